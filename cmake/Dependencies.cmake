@@ -1,0 +1,26 @@
+# The libraries Rondo builds on. scripts/packages.sh names their Debian packages.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
+find_package(fmt REQUIRED)
+find_package(muparser REQUIRED)
+find_package(nlohmann_json REQUIRED)
+# Linked statically: every shared library less is start-up time saved on every rank.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options stacktrace_backtrace)
+
+if(RONDO_FRAMEWORK)
+  pkg_check_modules(fftw3 REQUIRED IMPORTED_TARGET fftw3)
+  find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+  find_package(Kokkos REQUIRED)
+  add_library(rondo_kokkos INTERFACE)
+  if(Kokkos_TPL_LIST OR Kokkos_PACKAGE_LIST)
+    # The Kokkos inside Debian's Trilinos exports a Kokkos::kokkos that names a folder which does not exist.
+    target_include_directories(rondo_kokkos SYSTEM INTERFACE ${Kokkos_INCLUDE_DIRS})
+    target_link_libraries(rondo_kokkos INTERFACE ${Kokkos_LIBRARIES})
+  else()
+    target_link_libraries(rondo_kokkos INTERFACE Kokkos::kokkos)
+  endif()
+endif()

@@ -1,0 +1,49 @@
+# How every Rondo target is compiled.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Parsing Kokkos, Boost and GoogleTest is most of the cost of a source file, for clang-tidy too, so sources are
+# compiled in batches. File-local names must therefore be unique within a target.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
+function(rondo_compile target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # Private headers are named from the root, as in "comm/engine.hpp".
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  # -g1 keeps the line tables that crash reports read. Files are named relative to the checkout.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow $<$<CONFIG:Release>:-g1>
+                         -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  if(RONDO_WERROR)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+  if(RONDO_NATIVE)
+    target_compile_options(${target} PRIVATE -march=native)
+  endif()
+  if(RONDO_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${RONDO_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=${RONDO_SANITIZE})
+  endif()
+endfunction()
+
+# rondo_library(NAME SOURCE...) makes the static library Rondo::NAME, whose public headers are in ./include.
+function(rondo_library name)
+  add_library(rondo_${name} STATIC ${ARGN})
+  add_library(Rondo::${name} ALIAS rondo_${name})
+  target_include_directories(rondo_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  rondo_compile(rondo_${name})
+endfunction()
+
+# rondo_program(NAME SOURCES ... LIBRARIES ...) makes bin/NAME.
+function(rondo_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  rondo_compile(${name})
+endfunction()

@@ -1,0 +1,187 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <rondo/buffer.hpp>
+#include <rondo/error.hpp>
+#include <rondo/reduction.hpp>
+#include <rondo/request.hpp>
+
+namespace rondo {
+
+namespace comm {
+class Context;
+}
+
+/// Elements on their way to, or from, one rank.
+template <Element T>
+struct Parcel {
+  int rank = 0;
+  std::vector<T> data;
+};
+
+/// A numbered group of processes, and a space of messages that no other communicator can see.
+///
+/// Copies refer to the same communicator. One thread of a process may call at a time. Messages from one rank to
+/// another match in the order in which they were sent. Every rank must call the same collectives in the same order.
+/// Misuse, and any disagreement between ranks, throws `Error`.
+class Communicator {
+ public:
+  explicit Communicator(std::shared_ptr<comm::Context> context);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  // Point to point. Tags are not negative.
+
+  /// Returns once `data` may be reused, which for a long message is only after it was received.
+  void send(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  /// Returns only after a receive has matched the message.
+  void send_synchronous(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  /// The message may be shorter than `buffer`.
+  Status receive(ReceiveView buffer, int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
+  /// Receives a message of any length.
+  template <Element T>
+  std::vector<T> receive_vector(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const {
+    const Status status = probe(from, tag, caller);
+    std::vector<T> data(status.count<T>());
+    receive(data, status.source, status.tag, caller);
+    return data;
+  }
+
+  Request start_send(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  Request start_send_synchronous(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  Request start_receive(ReceiveView buffer, int from = any_source, int tag = any_tag,
+                        Caller caller = Caller::current()) const;
+
+  /// Describes the message that the same receive would get, and leaves it there.
+  Status probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
+  std::optional<Status> try_probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
+
+  // Collectives that move data. The plain forms cut the larger buffer into equal parts in rank order, and the `v` forms
+  // into one block per rank. What only the root uses may be empty elsewhere.
+
+  void barrier(Caller caller = Caller::current()) const;
+  Request start_barrier(Caller caller = Caller::current()) const;
+  void broadcast(ReceiveView data, int root = 0, Caller caller = Caller::current()) const;
+  void gather(SendView mine, ReceiveView all, int root = 0, Caller caller = Caller::current()) const;
+  void gatherv(SendView mine, ReceiveView all, std::span<const Block> blocks, int root = 0,
+               Caller caller = Caller::current()) const;
+  void scatter(SendView all, ReceiveView mine, int root = 0, Caller caller = Caller::current()) const;
+  void scatterv(SendView all, std::span<const Block> blocks, ReceiveView mine, int root = 0,
+                Caller caller = Caller::current()) const;
+  void allgather(SendView mine, ReceiveView all, Caller caller = Caller::current()) const;
+  void allgatherv(SendView mine, ReceiveView all, std::span<const Block> blocks,
+                  Caller caller = Caller::current()) const;
+  void alltoall(SendView outgoing, ReceiveView incoming, Caller caller = Caller::current()) const;
+  void alltoallv(SendView outgoing, std::span<const Block> outgoing_blocks, ReceiveView incoming,
+                 std::span<const Block> incoming_blocks, Caller caller = Caller::current()) const;
+
+  /// Every rank's value, in rank order.
+  template <Value T>
+  std::vector<T> allgather(const T& mine, Caller caller = Caller::current()) const {
+    std::vector<T> all(size());
+    allgather(mine, all, caller);
+    return all;
+  }
+
+  /// Every rank's elements, however many, joined in rank order.
+  template <Buffer R>
+  auto allgatherv(const R& mine, Caller caller = Caller::current()) const {
+    const std::vector<Block> blocks = adjacent_blocks(allgather(std::size_t{std::ranges::size(mine)}, caller));
+    std::vector<std::ranges::range_value_t<R>> all(blocks.back().offset + blocks.back().count);
+    allgatherv(mine, all, blocks, caller);
+    return all;
+  }
+
+  /// Delivers parcels to ranks that do not know who will send to them. Returns this rank's, ordered by sender.
+  template <Element T>
+  std::vector<Parcel<T>> sparse_exchange(const std::vector<Parcel<T>>& outgoing,
+                                         Caller caller = Caller::current()) const {
+    std::vector<Parcel<T>> incoming;
+    std::vector<ParcelView> views;
+    views.reserve(outgoing.size());
+    for (const Parcel<T>& parcel : outgoing) views.push_back({parcel.rank, parcel.data});
+    const auto make_room = [&](int from, std::size_t bytes) {
+      return ReceiveView(incoming.emplace_back(Parcel<T>{from, std::vector<T>(bytes / sizeof(T))}).data);
+    };
+    exchange_parcels(views, element_type<T>(), make_room, caller);
+    std::ranges::stable_sort(incoming, {}, &Parcel<T>::rank);
+    return incoming;
+  }
+
+  // Reductions, element by element. The order of operations depends on the rank count alone, so a result has the same
+  // bits on every rank and in every run. `in` and `out` may be the same buffer.
+
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  void allreduce(const In& in, ReceiveView out, const Op& op = {}, Caller caller = Caller::current()) const {
+    allreduce_erased(in, out, erase<In>(op), caller);
+  }
+
+  template <Value T, Reducer<T> Op = Sum>
+  [[nodiscard]] T allreduce(T value, const Op& op = {}, Caller caller = Caller::current()) const {
+    allreduce(std::span(&value, 1), value, op, caller);
+    return value;
+  }
+
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  void reduce(const In& in, ReceiveView out, int root = 0, const Op& op = {}, Caller caller = Caller::current()) const {
+    reduce_erased(in, out, root, erase<In>(op), caller);
+  }
+
+  /// Each rank gets its block of the result.
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  void reduce_scatter(const In& in, std::span<const Block> blocks, ReceiveView mine, const Op& op = {},
+                      Caller caller = Caller::current()) const {
+    reduce_scatter_erased(in, blocks, mine, erase<In>(op), caller);
+  }
+
+  /// Reduces over the ranks up to and including this one.
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  void scan(const In& in, ReceiveView out, const Op& op = {}, Caller caller = Caller::current()) const {
+    scan_erased(in, out, erase<In>(op), true, caller);
+  }
+
+  /// Reduces over the ranks before this one, and leaves `out` alone on rank 0.
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  void exclusive_scan(const In& in, ReceiveView out, const Op& op = {}, Caller caller = Caller::current()) const {
+    scan_erased(in, out, erase<In>(op), false, caller);
+  }
+
+  // New communicators. Both calls are collective.
+
+  /// Groups the ranks that give the same colour, ordered by `key` and then by their rank here.
+  Communicator split(int colour, int key = 0, Caller caller = Caller::current()) const;
+  /// The same ranks with a message space of their own.
+  Communicator dup(Caller caller = Caller::current()) const;
+
+ private:
+  struct ParcelView {
+    int rank;
+    SendView data;
+  };
+
+  template <class In, class Op>
+  static detail::Reduction erase(const Op& op) {
+    return detail::Reduction::of<std::ranges::range_value_t<In>>(op);
+  }
+
+  void allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction, Caller caller) const;
+  void reduce_erased(SendView in, ReceiveView out, int root, detail::Reduction reduction, Caller caller) const;
+  void reduce_scatter_erased(SendView in, std::span<const Block> blocks, ReceiveView mine, detail::Reduction reduction,
+                             Caller caller) const;
+  void scan_erased(SendView in, ReceiveView out, detail::Reduction reduction, bool inclusive, Caller caller) const;
+  void exchange_parcels(std::span<const ParcelView> outgoing, ElementType type,
+                        const std::function<ReceiveView(int, std::size_t)>& make_room, Caller caller) const;
+
+  std::shared_ptr<comm::Context> context_;
+  int rank_;
+  int size_;
+};
+
+}  // namespace rondo

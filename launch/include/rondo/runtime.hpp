@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <rondo/communicator.hpp>
+
+namespace rondo {
+
+/// This process as a rank of its job. `run_rank` makes the only one.
+class Runtime {
+ public:
+  class Process;
+  explicit Runtime(Process& process) : process_(process) {}
+
+  /// All the ranks that were started together.
+  const Communicator& world() const;
+  const std::string& host() const;
+  /// The ranks on this node, and this one's place among them.
+  int local_rank() const;
+  int local_size() const;
+  /// The cores that this rank has to itself, and at least 1: the number of threads to run.
+  int cores() const;
+
+  /// The time spent in blocking calls with nothing to do.
+  double seconds_waited() const;
+
+  /// Say where the program is, for the report of a failure. Each costs a few stores.
+  void set_step(std::int64_t step);
+  void set_phase(std::string_view phase);
+
+  /// Shows one line of progress, which the next replaces on a terminal. An empty one clears it.
+  void show_progress(std::string_view line);
+
+  /// Ends the whole job with this status, or with 1 if a shell would read it as success.
+  [[noreturn]] void abort(int status, std::string_view reason);
+
+ private:
+  Process& process_;
+};
+
+/// Joins the job, runs `body`, waits for the other ranks, and returns the status for `main` to return.
+///
+/// A program that was started without the launcher is a job of one rank. An exception that leaves `body` ends the job
+/// with its message, shown once however many ranks throw: with status 2 for an `InputError`, otherwise 1.
+int run_rank(const std::function<void(Runtime&)>& body);
+
+}  // namespace rondo

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# The Debian packages that Rondo needs, and the one function that installs them. Other scripts source this file.
+
+# shellcheck disable=SC2034  # each script uses some of the lists
+build_packages=(g++ cmake ninja-build pkg-config libhwloc-dev libtrilinos-kokkos-dev libboost-dev
+  libboost-program-options-dev libboost-stacktrace-dev libmuparser-dev libfftw3-dev librandom123-dev libfmt-dev
+  nlohmann-json3-dev)
+test_packages=(libgtest-dev libgmock-dev libboost-context-dev procps util-linux)
+lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
+peer_packages=(openmpi-bin libopenmpi-dev)
+
+# Installs those of the named packages that are missing. Where there is no apt, it names them and goes on.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian. Rondo needs your system's equivalents of: $*" >&2
+    return
+  fi
+
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "Installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get -qq update
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}

@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Test programs stay out of bin/, where the launcher looks for simulations.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+add_library(test_support STATIC support/shell.cpp)
+target_link_libraries(test_support PUBLIC GTest::gmock fmt::fmt)
+target_compile_definitions(test_support PRIVATE RONDO_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           RONDO_BINARY_DIR="${PROJECT_BINARY_DIR}")
+rondo_compile(test_support)
+
+# rondo_test(NAME SOURCES ... LIBRARIES ... [TIMEOUT seconds]) registers each GoogleTest case as a test of its own.
+function(rondo_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "SOURCES;LIBRARIES")
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 120)
+  endif()
+  rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT ${arg_TIMEOUT})
+endfunction()
+
+# rondo_parallel_test(NAME RANKS n... SOURCES ... LIBRARIES ...) runs all its cases under the launcher, once for each
+# rank count. One of the sources supplies a main that calls run_parallel_tests (support/parallel.hpp).
+function(rondo_parallel_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "RANKS;SOURCES;LIBRARIES")
+  rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support Rondo::launch)
+  foreach(ranks IN LISTS arg_RANKS)
+    add_test(NAME ${name}.${ranks}_ranks COMMAND rondo run -n ${ranks} $<TARGET_FILE:${name}>)
+    set_tests_properties(${name}.${ranks}_ranks PROPERTIES TIMEOUT 120)
+  endforeach()
+endfunction()
+
+add_subdirectory(topology)
+add_subdirectory(comm)
+add_subdirectory(launch)
+add_subdirectory(scenarios)
+if(RONDO_FRAMEWORK)
+  add_subdirectory(app_api)
+  add_subdirectory(examples)
+endif()
