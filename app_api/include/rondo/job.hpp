@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <iterator>
+#include <string_view>
+#include <vector>
+
+#include <rondo/key.hpp>
+#include <rondo/runtime.hpp>
+
+namespace rondo {
+
+/// One pass of the step loop, which takes the simulation from `time - dt` to `time`. Step 0 is the initial state.
+struct Step {
+  std::int64_t number = 0;
+  double time = 0;
+  double dt = 0;
+};
+
+/// A simulation under way: its parameters, its ranks, its clock and its results. `run` makes the only one.
+///
+///     job.record("peak", max(u));  // the row of step 0
+///     for (const Step step : job.steps()) {
+///       advance(u, step.dt);
+///       if (job.recording()) job.record("peak", max(u));
+///     }
+class Job : public Parameters {
+ public:
+  class State;
+  class Steps;
+  class Phase;
+
+  explicit Job(State& state);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  Runtime& runtime() const;
+  const Communicator& world() const { return runtime().world(); }
+
+  /// Steps 1 to `time.steps`, for one loop that every rank runs. History and progress come with it.
+  Steps steps();
+  /// The step under way: step 0 before the loop, and the last one after it.
+  Step step() const;
+
+  /// Whether this step gets a row in the history. All ranks agree, so it may guard a collective.
+  bool recording() const;
+  /// Sets a column of this step's row, if it has one. Rank 0's value is written: reduce over the ranks first.
+  void record(std::string_view column, double value);
+
+  /// Names what the rank does until the result is destroyed, for the closing summary and for the report of a failure.
+  /// Phases nest, and time counts towards the innermost.
+  Phase phase(std::string_view name);
+
+  /// Where the results go. The folder is made when the step loop begins.
+  const std::filesystem::path& results_folder() const;
+
+ private:
+  State& state_;
+};
+
+/// A range that is its own iterator.
+class Job::Steps {
+ public:
+  Steps begin() const { return *this; }
+  static std::default_sentinel_t end() { return {}; }
+
+  Step operator*() const;
+  Steps& operator++();
+  bool operator==(std::default_sentinel_t) const;
+
+ private:
+  friend Job;
+  explicit Steps(State& state) : state_(&state) {}
+
+  State* state_;
+};
+
+class [[nodiscard]] Job::Phase {
+ public:
+  Phase(const Phase&) = delete;
+  Phase& operator=(const Phase&) = delete;
+  ~Phase();
+
+ private:
+  friend Job;
+  Phase(State& state, std::string_view name);
+
+  State& state_;
+};
+
+/// The whole of a simulation's `main`. It reads and checks the deck, starts Kokkos, calls `simulate` on every rank and
+/// closes the results; or it answers `--help` or `--check`. The `time` and `output` keys need not be among `keys`.
+int run(int argc, char** argv, const std::function<void(Job&)>& simulate, const std::vector<KeyGroup>& keys = {});
+
+}  // namespace rondo

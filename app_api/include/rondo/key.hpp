@@ -1,0 +1,184 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <rondo/error.hpp>
+#include <rondo/profile.hpp>
+#include <rondo/vec3.hpp>
+
+namespace rondo {
+
+/// What a key accepts, as in `{.fallback = "0 0 0", .at_least = 0}`.
+struct KeyRules {
+  /// The default, as a deck would write it. A key without one is required, unless it is `optional`.
+  std::optional<std::string> fallback{};
+  /// The program asks `given` before it reads the key.
+  bool optional = false;
+  /// Bounds on a number, on each number of a triple, or on the values of a profile.
+  std::optional<double> above{};
+  std::optional<double> at_least{};
+  std::optional<double> at_most{};
+  /// For an enum, the names of its values 0, 1, 2...
+  std::vector<std::string> keywords{};
+};
+
+namespace detail {
+
+enum class KeyKind { number, integer, boolean, text, keyword, profile };
+
+/// A value, or one of a triple's. Booleans and keywords are held as integers.
+using KeyItem = std::variant<double, std::int64_t, std::string, Profile>;
+
+struct KeyType {
+  KeyKind kind = KeyKind::number;
+  int items = 1;
+  /// What the C++ type of an integer can hold.
+  double lowest = std::numeric_limits<double>::lowest();
+  double highest = std::numeric_limits<double>::max();
+};
+
+template <class T>
+struct KeyTraits {
+  static constexpr KeyType type() {
+    if constexpr (std::is_same_v<T, bool>) {
+      return {KeyKind::boolean};
+    } else if constexpr (std::is_enum_v<T>) {
+      return {KeyKind::keyword};
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      return {std::is_integral_v<T> ? KeyKind::integer : KeyKind::number, 1,
+              static_cast<double>(std::numeric_limits<T>::lowest()),
+              static_cast<double>(std::numeric_limits<T>::max())};
+    } else {
+      static_assert(std::is_same_v<T, Profile> || std::is_same_v<T, std::string>,
+                    "a key holds a number, bool, enum, std::string or Profile, a std::array of these, or a Vec3");
+      return {std::is_same_v<T, Profile> ? KeyKind::profile : KeyKind::text};
+    }
+  }
+
+  static T from(const KeyItem* item) {
+    using Whole = std::conditional_t<std::is_class_v<T>, T, std::int64_t>;
+    return static_cast<T>(std::get<std::conditional_t<std::is_floating_point_v<T>, double, Whole>>(*item));
+  }
+};
+
+template <class T, std::size_t N>
+struct KeyTraits<std::array<T, N>> {
+  static constexpr KeyType type() {
+    KeyType list = KeyTraits<T>::type();
+    list.items = N;
+    return list;
+  }
+
+  static std::array<T, N> from(const KeyItem* items) {
+    std::array<T, N> list{};
+    for (T& value : list) value = KeyTraits<T>::from(items++);
+    return list;
+  }
+};
+
+template <>
+struct KeyTraits<Vec3> {
+  static constexpr KeyType type() { return {KeyKind::number, 3}; }
+  static Vec3 from(const KeyItem* items) {
+    return {std::get<double>(items[0]), std::get<double>(items[1]), std::get<double>(items[2])};
+  }
+};
+
+class Values;
+
+}  // namespace detail
+
+/// The declaration of a deck key, whatever its type.
+struct AnyKey {
+  std::string name;
+  std::string help;
+  KeyRules rules;
+  detail::KeyType type;
+};
+
+/// A deck key whose value is a `T`: a number, bool, enum, string or Profile, a std::array of these, or a Vec3.
+///
+///     const Key<double> diffusivity{"heat.diffusivity", "in m^2/s", {.above = 0}};
+///     const Key<Loading> loading{"species.*.loading", "...", {.fallback = "random", .keywords = {"random", "quiet"}}};
+///
+/// A `*` in the name makes a family, with one key for each name that the deck puts there.
+template <class T>
+struct Key : AnyKey {
+  Key(std::string key_name, std::string help_with_unit, KeyRules key_rules = {})
+      : AnyKey{std::move(key_name), std::move(help_with_unit), std::move(key_rules), detail::KeyTraits<T>::type()} {}
+
+  /// One key of a family: `charge.of("ions")` is "species.ions.charge".
+  Key of(std::string_view instance) const {
+    Key member = *this;
+    member.name.replace(name.find('*'), 1, instance);
+    return member;
+  }
+};
+
+/// The value of every declared key, each already checked against its type and rules. The same on every rank.
+class Parameters {
+ public:
+  explicit Parameters(std::shared_ptr<const detail::Values> values) : values_(std::move(values)) {}
+
+  /// What the deck gives, or else the key's fallback. Throws an `InputError` if there is neither.
+  template <class T>
+  T operator[](const Key<T>& key) const {
+    return detail::KeyTraits<T>::from(items(key));
+  }
+
+  /// Whether the deck or the command line gives this key.
+  bool given(const AnyKey& key) const;
+
+  /// The names that follow `section` in the deck, in its order and in lower case: "species" gives {"beam", "ions"}.
+  std::vector<std::string> instances(std::string_view section) const;
+
+  /// The number of ranks that the run has, or would have.
+  int ranks() const;
+
+  /// Throws an `InputError` that gives the key's place in the deck, its value and then the reason.
+  [[noreturn]] void refuse(const AnyKey& key, std::string_view reason) const;
+
+ private:
+  const detail::KeyItem* items(const AnyKey& key) const;
+
+  std::shared_ptr<const detail::Values> values_;
+};
+
+/// What a part of a simulation expects to allocate.
+struct MemoryEstimate {
+  double total_bytes = 0;
+  double fullest_rank_bytes = 0;
+};
+
+/// The keys of one part of a simulation, with the checks that involve more than one of them.
+///
+/// Groups nest, so a solver can bring the grid's group along; a name that comes twice counts once. Of two keys with
+/// the same name the later stands, which is how a program gives one of the framework's keys another default.
+struct KeyGroup {
+  /// Calls `Parameters::refuse` on whatever the run could not use. It runs before every run and for `--check`, after
+  /// the checks of the group's members. It must not communicate, use Kokkos, or allocate what it estimates.
+  using Check = std::function<MemoryEstimate(const Parameters&)>;
+
+  KeyGroup(const AnyKey& only_key) : key(only_key) {}
+  KeyGroup(std::string group_name, std::vector<KeyGroup> group_members, Check group_check = {})
+      : name(std::move(group_name)), members(std::move(group_members)), check(std::move(group_check)) {}
+
+  std::optional<AnyKey> key;
+  /// Labels the group's line in the memory estimate.
+  std::string name;
+  std::vector<KeyGroup> members;
+  Check check;
+};
+
+}  // namespace rondo

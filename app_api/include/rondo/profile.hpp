@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include <rondo/vec3.hpp>
+
+namespace rondo {
+
+/// A function of position and time. It runs on the host, in any number of threads at once.
+///
+/// A profile from a deck never throws, so a parallel loop may call it. Where its value is not finite or lies outside
+/// its key's range it returns 0, and the job stops with the place and the position before it writes another row.
+class Profile {
+ public:
+  using Function = std::function<double(Vec3 position, double time)>;
+
+  /// The same value everywhere and always.
+  Profile(double value = 0) : value_(value) {}
+  explicit Profile(Function function) : function_(std::move(function)) {}
+
+  double operator()(Vec3 position, double time = 0) const { return function_ ? function_(position, time) : value_; }
+
+  /// Whether one evaluation serves for every position and time.
+  bool is_constant() const { return !function_; }
+
+ private:
+  double value_ = 0;
+  Function function_;
+};
+
+}  // namespace rondo

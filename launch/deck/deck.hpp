@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rondo::deck {
+
+/// One `key = value`, and where the user wrote it.
+struct Entry {
+  /// With its section, and in lower case except for the name of a constant: "grid.cells", "constants.Bz".
+  std::string key;
+  /// Without its comment, and without the blanks and quotes around it.
+  std::string value;
+  /// As "beam.inp:12" or "command line".
+  std::string place;
+
+  /// Throws an `InputError` that gives the place, the entry and then the reason.
+  [[noreturn]] void refuse(std::string_view reason) const;
+  /// Throws an `InputError` that calls the key unknown and offers the nearest of `valid_keys`.
+  [[noreturn]] void refuse_key(std::span<const std::string> valid_keys) const;
+
+  /// The value as a list, each item an entry of its own.
+  std::vector<Entry> items() const;
+  /// Reads true, yes, on, 1 and their opposites.
+  bool boolean() const;
+  /// The position of the value among `keywords`, ignoring case.
+  std::size_t keyword(std::span<const std::string> keywords) const;
+};
+
+using Constants = std::map<std::string, double, std::less<>>;
+
+/// The entries of a deck with its overrides applied, and the values of its constants. It knows the syntax, and leaves
+/// the meaning of keys to its readers. Every fault throws an `InputError` that names its place.
+class Deck {
+ public:
+  /// `name` is what messages call the text. Each override is a `key=value` from the command line.
+  Deck(std::string name, std::string_view text, std::span<const std::string> overrides = {});
+
+  const std::string& name() const { return name_; }
+  /// In the order of the text, followed by those that only an override gives. No key comes twice.
+  const std::vector<Entry>& entries() const { return entries_; }
+  /// The entries that came from overrides, in the order given.
+  const std::vector<Entry>& overrides() const { return overrides_; }
+  /// Null if the deck does not give this key.
+  const Entry* find(std::string_view key) const;
+
+  /// The built-in constants and the deck's own.
+  const Constants& constants() const { return constants_; }
+  /// The value as an expression over the constants. The result is finite.
+  double number(const Entry& entry) const;
+  std::int64_t integer(const Entry& entry) const;
+
+ private:
+  std::string name_;
+  std::vector<Entry> entries_;
+  std::vector<Entry> overrides_;
+  Constants constants_;
+};
+
+/// The text of a deck file. Throws an `InputError` if it is unreadable or too long to be a deck.
+std::string read_text(const std::filesystem::path& file);
+
+/// The candidate that the fewest slips of the keyboard turn into `name`, ignoring case. Empty if there are none.
+std::string nearest(std::string_view name, std::span<const std::string> candidates);
+
+}  // namespace rondo::deck
