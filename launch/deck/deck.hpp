@@ -58,13 +58,17 @@ class Deck {
   std::int64_t integer(const Entry& entry) const;
 
  private:
+  void apply(Entry entry);
+  void evaluate_constant(const Entry& entry, std::vector<std::string>& waiting);
+  void refuse_unused_new_constants(std::span<const Entry> added) const;
+
   std::string name_;
   std::vector<Entry> entries_;
   std::vector<Entry> overrides_;
   Constants constants_;
 };
 
-/// The text of a deck file. Throws an `InputError` if it is unreadable or too long to be a deck.
+/// The text of a deck file, or enough of an overlong one for `Deck` to refuse. Throws an `InputError` if unreadable.
 std::string read_text(const std::filesystem::path& file);
 
 /// The candidate that the fewest slips of the keyboard turn into `name`, ignoring case. Empty if there are none.

@@ -1,0 +1,188 @@
+#include "launch/deck/expression.hpp"
+
+#include <fmt/format.h>
+#include <muParser.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "launch/deck/text.hpp"
+
+namespace rondo::deck {
+namespace {
+
+struct Token {
+  enum Kind { number, name, function, symbol };
+  Kind kind;
+  /// As muparser spells it.
+  std::string text;
+};
+
+/// Other ways to write an operator, from Fortran, Python and typeset text.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> operator_spellings{{
+    {"**", "^"},
+    {"\u00D7", "*"},  // multiplication sign
+    {"\u2212", "-"},  // minus sign
+    {"\u2013", "-"},  // en dash
+}};
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+std::size_t skip(std::string_view text, std::size_t from, bool (*skipped)(char)) {
+  return std::find_if_not(text.begin() + from, text.end(), skipped) - text.begin();
+}
+
+Token number_at_start(std::string_view text) {
+  const std::size_t mark = skip(text, 0, [](char c) { return is_digit(c) || c == '.'; });
+  std::string number(text.substr(0, mark));
+  if (text.find_first_of("eEdD", mark) == mark) {
+    const std::size_t digits = text.find_first_of("+-", mark) == mark + 1 ? mark + 2 : mark + 1;
+    const std::size_t end = skip(text, digits, is_digit);
+    if (end > digits) number.append("e").append(text, mark + 1, end - mark - 1);
+  }
+  return {Token::number, number};
+}
+
+Token token_at_start(std::string_view text) {
+  if (is_digit(text[0]) || text[0] == '.') return number_at_start(text);
+  if (is_word(text[0])) {
+    const std::size_t end = skip(text, 0, is_word);
+    return {trim(text.substr(end)).starts_with('(') ? Token::function : Token::name, std::string(text.substr(0, end))};
+  }
+  std::size_t length = is_one_of(text.substr(0, 2), {"<=", ">=", "==", "!=", "&&", "||"}) ? 2 : 1;
+  if (!is_ascii(text[0])) length = skip(text, 0, [](char c) { return !is_ascii(c); });
+  return {Token::symbol, std::string(text.substr(0, length))};
+}
+
+std::vector<Token> tokenize(std::string text) {
+  for (const auto& [other, usual] : operator_spellings) replace_all(text, other, usual);
+  std::vector<Token> tokens;
+  for (std::string_view rest = trim(text); !rest.empty(); rest = trim(rest.substr(tokens.back().text.size()))) {
+    tokens.push_back(token_at_start(rest));
+  }
+  return tokens;
+}
+
+void check_symbols(const Entry& entry, std::span<const Token> tokens) {
+  for (const auto& [kind, text] : tokens) {
+    if (kind != Token::symbol) continue;
+    // muparser would assign to the variable on its left.
+    if (text == "=") entry.refuse("= cannot stand in an expression; compare with ==, and give each key its own line");
+    if (is_one_of(text, {";", "!", "%"})) entry.refuse(fmt::format("unexpected '{}'; a comment starts with #", text));
+    if (text.find_first_not_of("+-*/^()<>=!&|?:,") != std::string::npos) {
+      entry.refuse(fmt::format("'{}' cannot stand in an expression", text));
+    }
+  }
+}
+
+void check_operators_between_operands(const Entry& entry, std::span<const Token> tokens) {
+  const auto touch = [](const Token& left, const Token& right) {
+    return (left.kind == Token::number || left.kind == Token::name || left.text == ")") &&
+           (right.kind != Token::symbol || right.text == "(");
+  };
+  const auto left = std::ranges::adjacent_find(tokens, touch);
+  if (left == tokens.end()) return;
+  entry.refuse(fmt::format("expected one number, but no operator joins '{}' and '{}'{}", left[0].text, left[1].text,
+                           left[1].kind == Token::name ? "; multiply with *, and leave units out" : ""));
+}
+
+/// muparser reads "1,5" as two results and returns the last, and "0 < x < 1" as "(0 < x) < 1".
+void check_commas_and_comparisons(const Entry& entry, std::span<const Token> tokens) {
+  struct Bracket {
+    bool holds_arguments = false;
+    bool has_comparison = false;
+  };
+  std::vector<Bracket> open(1);
+  bool after_function = false;
+  for (const auto& [kind, text] : tokens) {
+    if (text == "(") open.push_back({.holds_arguments = after_function});
+    if (text == ")" && open.size() > 1) open.pop_back();
+    if (text == "," && !open.back().holds_arguments) {
+      entry.refuse("expected one number, without a decimal comma or thousands separator: write 0.5 and 1000");
+    }
+    if (is_one_of(text, {",", "&&", "||", "?", ":"})) open.back().has_comparison = false;
+    if (is_one_of(text, {"<", ">", "<=", ">=", "==", "!="}) && std::exchange(open.back().has_comparison, true)) {
+      entry.refuse("comparisons do not chain; write a < x && x < b");
+    }
+    after_function = kind == Token::function;
+  }
+  if (open.size() > 1) entry.refuse("a bracket is not closed");
+}
+
+template <class Map>
+[[noreturn]] void refuse_unknown(const Entry& entry, std::string_view what, const std::string& name, const Map& known) {
+  std::vector<std::string> names;
+  names.reserve(known.size());
+  for (const auto& definition : known) names.push_back(definition.first);
+  const std::string best = nearest(name, names);
+  entry.refuse(fmt::format("unknown {} {}; the nearest is {}{}", what, name, best,
+                           lower_case(best) == lower_case(name) ? " (letter case matters in expressions)" : ""));
+}
+
+void define_functions(mu::Parser& parser) {
+  using Function = double (*)(double);
+  parser.DefineFun("floor", static_cast<Function>(std::floor));
+  parser.DefineFun("ceil", static_cast<Function>(std::ceil));
+  parser.DefineFun("erf", static_cast<Function>(std::erf));
+}
+
+}  // namespace
+
+Expression::Expression(const Entry& entry, const Constants& constants) : parser_(std::make_unique<mu::Parser>()) {
+  const std::vector<Token> tokens = tokenize(entry.value);
+  check_symbols(entry, tokens);
+  check_commas_and_comparisons(entry, tokens);
+  check_operators_between_operands(entry, tokens);
+
+  try {
+    define_functions(*parser_);
+    std::string formula;
+    for (const auto& [kind, text] : tokens) {
+      // muparser knows a function only if its bracket follows at once.
+      formula += kind == Token::function ? text : text + ' ';
+      // Its optimiser truncates constant operands of these to int, which makes 0.5 && 1 false.
+      if (is_one_of(text, {"&&", "||"})) parser_->EnableOptimizer(false);
+      if (kind == Token::function && !parser_->GetFunDef().contains(text)) {
+        if (constants.contains(text)) entry.refuse(fmt::format("{} is not a function; multiply with *", text));
+        refuse_unknown(entry, "function", text, parser_->GetFunDef());
+      }
+      if (kind != Token::name) continue;
+
+      if (const auto* const variable = std::ranges::find(variable_names, text); variable != variable_names.end()) {
+        parser_->DefineVar(text, &variables_[variable - variable_names.begin()]);
+        uses_variables_ = true;
+      } else if (const auto constant = constants.find(text); constant != constants.end()) {
+        parser_->DefineConst(text, constant->second);
+      } else {
+        Constants known = constants;
+        for (const std::string_view name : variable_names) known.emplace(name, 0);
+        refuse_unknown(entry, "name", text, known);
+      }
+    }
+    parser_->SetExpr(formula);
+    parser_->Eval();  // muparser compiles, and so finds faults, on first use
+  } catch (const mu::ParserError& error) {
+    // Its positions count from the start of a formula that the user has not seen.
+    entry.refuse("not a valid expression: " + error.GetMsg().substr(0, error.GetMsg().find(" at ")));
+  }
+}
+
+Expression::~Expression() = default;
+
+double Expression::operator()(const Variables& variables) {
+  variables_ = variables;
+  return parser_->Eval();
+}
+
+std::vector<std::string> names_in(std::string_view text) {
+  std::vector<std::string> names;
+  for (Token& token : tokenize(std::string(text))) {
+    if (token.kind == Token::name) names.push_back(std::move(token.text));
+  }
+  return names;
+}
+
+}  // namespace rondo::deck
