@@ -20,6 +20,8 @@ function(rondo_compile target)
   # -g1 keeps the line tables that crash reports read. Files are named relative to the checkout.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow $<$<CONFIG:Release>:-g1>
                          -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  # g++ takes a source file in a batch for a header, and warns of file-local types in it.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   if(RONDO_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()

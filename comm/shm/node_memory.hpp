@@ -58,6 +58,7 @@ class NodeMemory {
 
   int descriptor() const { return file_.get(); }
   NodeLoad& load();
+  pid_t creator() const;
 
   Segment allocate(std::size_t bytes);
   /// Gives a segment's memory back to the system. Its offset is never used again.
@@ -67,12 +68,12 @@ class NodeMemory {
     return Mapping<T>(static_cast<T*>(map_bytes(segment)), Unmap{segment.bytes});
   }
 
-  /// Gives a process an inbox. Only the creator may call it, and does so before it starts any process that may write
-  /// there, so that no rank ever waits for another to start.
+  /// Gives a process an inbox. The creator calls it, in the order of the ids, before it starts any process that may
+  /// write there, so that no rank ever waits for another to start.
   void enrol(ProcessId process);
   /// The inbox of a process, mapped on first use, or null if it is not on this node.
   Inbox* find_inbox(ProcessId process);
-  /// Processes by the order of their enrolment.
+  /// Processes by the order of their enrolment. One that is not on this node has position -1.
   int position_of(ProcessId process) const;
   ProcessId process_at(int position) const;
 

@@ -83,4 +83,12 @@ inline std::vector<Block> adjacent_blocks(std::span<const std::size_t> counts) {
   return blocks;
 }
 
+namespace detail {
+
+struct ParcelView {
+  int rank;
+  SendView data;
+};
+
+}  // namespace detail
 }  // namespace rondo

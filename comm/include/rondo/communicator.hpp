@@ -104,7 +104,7 @@ class Communicator {
   std::vector<Parcel<T>> sparse_exchange(const std::vector<Parcel<T>>& outgoing,
                                          Caller caller = Caller::current()) const {
     std::vector<Parcel<T>> incoming;
-    std::vector<ParcelView> views;
+    std::vector<detail::ParcelView> views;
     views.reserve(outgoing.size());
     for (const Parcel<T>& parcel : outgoing) views.push_back({parcel.rank, parcel.data});
     const auto make_room = [&](int from, std::size_t bytes) {
@@ -161,11 +161,6 @@ class Communicator {
   Communicator dup(Caller caller = Caller::current()) const;
 
  private:
-  struct ParcelView {
-    int rank;
-    SendView data;
-  };
-
   template <class In, class Op>
   static detail::Reduction erase(const Op& op) {
     return detail::Reduction::of<std::ranges::range_value_t<In>>(op);
@@ -176,7 +171,7 @@ class Communicator {
   void reduce_scatter_erased(SendView in, std::span<const Block> blocks, ReceiveView mine, detail::Reduction reduction,
                              Caller caller) const;
   void scan_erased(SendView in, ReceiveView out, detail::Reduction reduction, bool inclusive, Caller caller) const;
-  void exchange_parcels(std::span<const ParcelView> outgoing, ElementType type,
+  void exchange_parcels(std::span<const detail::ParcelView> outgoing, ElementType type,
                         const std::function<ReceiveView(int, std::size_t)>& make_room, Caller caller) const;
 
   std::shared_ptr<comm::Context> context_;

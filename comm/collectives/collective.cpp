@@ -1,0 +1,82 @@
+#include "comm/collectives/collective.hpp"
+
+#include "comm/collectives/movement.hpp"
+
+namespace rondo::comm {
+
+Pool& pool_of(Collective& collective) { return collective.engine().pool(); }
+
+Collective::Collective(std::shared_ptr<Context> context, Signature signature, Caller caller)
+    : Operation(context->engine()),
+      context_(std::move(context)),
+      signature_(signature),
+      caller_(caller),
+      sequence_(context_->start_collective()) {}
+
+void Collective::start(Task algorithm) {
+  task_ = in_turn(*this, std::move(algorithm));
+  task_.start();
+  note_if_ended();
+  if (!done()) engine().adopt(*this);
+}
+
+Task Collective::in_turn(Collective& self, Task algorithm) {
+  Context& context = *self.context_;
+  co_await self.until([&] { return context.is_turn_of(self.sequence_); }, [] {});
+  if (context.lacks_board()) {
+    Segment segment = self.rank() == 0 ? context.allocate_board() : Segment{};
+    co_await broadcast_down_tree(self, std::as_writable_bytes(std::span(&segment, 1)), 0, Lane::board_setup);
+    context.join_board(segment);
+  }
+  co_await algorithm;
+}
+
+bool Collective::advance() {
+  if (!paused_.holds(paused_.condition)) return chore_ && chore_();
+  paused_.step.resume();
+  note_if_ended();
+  return true;
+}
+
+void Collective::note_if_ended() {
+  if (!task_.done()) return;
+  context_->finish_collective();
+  mark_done();
+}
+
+Status Collective::result() const {
+  task_.rethrow_failure();
+  return {};
+}
+
+Transfer Collective::send(ConstBytes data, int to, Lane lane, SendMode mode) {
+  const Envelope envelope = context_->envelope(signature_for(lane), tag_for(lane));
+  return Transfer(new (engine().pool()) Send(engine(), context_->members()[to], envelope, data, mode));
+}
+
+Transfer Collective::receive(Bytes buffer, int from, Lane lane) {
+  const Selector selector = context_->selector(signature_for(lane), from, tag_for(lane));
+  return Transfer(new (engine().pool()) Receive(engine(), selector, buffer, rank(), caller_));
+}
+
+std::optional<Status> Collective::probe(Lane lane) {
+  return engine().messenger().probe(context_->selector(signature_, any_source, tag_for(lane)));
+}
+
+void Collective::check_round() const {
+  for (int other = 0; other < size(); ++other) {
+    const Signature theirs = board()->signature_of(other);
+    if (!signature_.agrees_with(theirs)) throw_mismatch(rank(), signature_, caller_, other, theirs);
+  }
+}
+
+int Collective::tag_for(Lane lane) const {
+  return static_cast<int>(sequence_ % (1 << 29)) * 4 + static_cast<int>(lane);
+}
+
+Signature Collective::signature_for(Lane lane) const {
+  // Setting up succeeds even for ranks in different calls, so that the board can then tell every one of them.
+  return lane == Lane::board_setup ? Signature(Call::barrier) : signature_;
+}
+
+}  // namespace rondo::comm

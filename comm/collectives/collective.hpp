@@ -1,0 +1,110 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "comm/collectives/task.hpp"
+#include "comm/context.hpp"
+#include "comm/operation.hpp"
+
+namespace rondo::comm {
+
+/// A send or receive that is part of a collective.
+using Transfer = std::unique_ptr<Operation>;
+
+/// Keeps apart the messages of one collective that must not match each other.
+enum class Lane { main, parcels, board_setup };
+
+/// One rank's part in one collective call: an algorithm, written as a `Task`, and the means it has to reach the other
+/// ranks. The algorithm suspends only in `until`, and the engine resumes it.
+class Collective final : public Operation {
+  template <class Ready, class Then>
+  struct Awaiter {
+    Collective& collective;
+    Ready ready;
+    Then then;
+
+    bool await_ready() { return ready(); }
+    void await_suspend(std::coroutine_handle<> step) {
+      collective.paused_ = {step, &ready, [](void* erased) { return (*static_cast<Ready*>(erased))(); }};
+    }
+    void await_resume() { then(); }
+  };
+
+ public:
+  Collective(std::shared_ptr<Context> context, Signature signature, Caller caller);
+
+  void start(Task algorithm);
+  /// Starts the algorithm and waits for it.
+  void run(Task algorithm) {
+    start(std::move(algorithm));
+    engine().wait_for(*this);
+  }
+  /// Resumes the algorithm if it can go on. Tells whether anything happened.
+  bool advance();
+  Status result() const override;
+
+  // For algorithms.
+
+  int rank() const { return context_->rank(); }
+  int size() const { return context_->size(); }
+  /// The rank that lies `distance` places round the ring, either way.
+  int neighbour(int distance) const { return (rank() + distance + size()) % size(); }
+  Caller caller() const { return caller_; }
+  Signature signature() const { return signature_; }
+  /// Null unless all the ranks share memory.
+  Board* board() const { return context_->board(); }
+
+  Transfer send(ConstBytes data, int to, Lane lane = Lane::main, SendMode mode = SendMode::background);
+  /// The message must fill the buffer exactly.
+  Transfer receive(Bytes buffer, int from, Lane lane = Lane::main);
+  std::optional<Status> probe(Lane lane);
+
+  /// Has `chore` done while the algorithm is suspended. It tells whether it found anything to do.
+  void meanwhile(std::function<bool()> chore) { chore_ = std::move(chore); }
+
+  /// Suspends until `ready()`, and then calls `then`. Only the latter may throw.
+  template <class Ready, class Then>
+  auto until(Ready ready, Then then) {
+    return Awaiter<Ready, Then>{*this, ready, then};
+  }
+
+  /// Waits for a transfer, if there is one.
+  auto finish(const Transfer& transfer) {
+    return until([&transfer] { return !transfer || transfer->done(); },
+                 [&transfer] {
+                   if (transfer) transfer->result();
+                 });
+  }
+
+  /// Posts the draft on the board, and waits until every rank has done so as part of the same call.
+  auto round() {
+    board()->post(signature_);
+    return until([this] { return board()->complete(); }, [this] { check_round(); });
+  }
+
+ private:
+  /// The step that waits, and what for.
+  struct Pause {
+    std::coroutine_handle<> step;
+    void* condition;
+    bool (*holds)(void*);
+  };
+
+  static Task in_turn(Collective& self, Task algorithm);
+  void note_if_ended();
+  void check_round() const;
+  int tag_for(Lane lane) const;
+  Signature signature_for(Lane lane) const;
+
+  std::shared_ptr<Context> context_;
+  Signature signature_;
+  Caller caller_;
+  std::uint32_t sequence_;
+  Task task_;
+  Pause paused_{};
+  std::function<bool()> chore_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,135 @@
+#include "comm/collectives/movement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace rondo::comm {
+namespace {
+
+constexpr int exchange_window = 32;
+
+/// The next piece of `data` that fits on the board.
+template <class Byte>
+std::span<Byte> piece_from(std::span<Byte> data, std::size_t offset) {
+  return data.subspan(offset, std::min(Board::capacity, data.size() - offset));
+}
+
+void keep_own_part(const Collective& c, std::optional<ConstBytes> outgoing, std::optional<Bytes> incoming) {
+  if (!outgoing || !incoming) return;
+  if (outgoing->size() != incoming->size()) {
+    throw Error(fmt::format("size mismatch in {} at {}: rank {} expects {} bytes from itself, but sends {}",
+                            c.signature().describe(), place_of(c.caller()), c.rank(), incoming->size(),
+                            outgoing->size()));
+  }
+  move_bytes(*outgoing, incoming->data());
+}
+
+/// Bruck's algorithm: each step doubles the run of ranks, starting with its own, whose data a rank holds.
+Task allgather_by_doubling(Collective& c, ConstBytes mine, Bytes all) {
+  const std::size_t each = mine.size();
+  move_bytes(mine, all.data());
+  for (int held = 1; held < c.size(); held *= 2) {
+    const std::size_t bytes = std::min(held, c.size() - held) * each;
+    const Transfer incoming = c.receive(all.subspan(held * each, bytes), c.neighbour(held));
+    const Transfer outgoing = c.send(all.first(bytes), c.neighbour(-held));
+    co_await c.finish(incoming);
+    co_await c.finish(outgoing);
+  }
+  std::ranges::rotate(all, all.end() - c.rank() * each);
+}
+
+}  // namespace
+
+Task barrier(Collective& c) {
+  if (c.board() != nullptr) co_return co_await c.round();
+  for (int distance = 1; distance < c.size(); distance *= 2) {
+    const Transfer incoming = c.receive({}, c.neighbour(-distance));
+    const Transfer outgoing = c.send({}, c.neighbour(distance));
+    co_await c.finish(incoming);
+    co_await c.finish(outgoing);
+  }
+}
+
+Task broadcast(Collective& c, Bytes data, int root) {
+  const Board* board = c.board();
+  if (board == nullptr) co_return co_await broadcast_down_tree(c, data, root, Lane::main);
+  std::size_t offset = 0;
+  do {
+    const Bytes piece = piece_from(data, offset);
+    if (c.rank() == root) move_bytes(piece, board->draft(piece.size()));
+    co_await c.round();
+    if (c.rank() != root) move_bytes({board->data_of(root, piece.size()), piece.size()}, piece.data());
+    offset += piece.size();
+  } while (offset < data.size());
+}
+
+Task broadcast_down_tree(Collective& c, Bytes data, int root, Lane lane) {
+  // Counted from the root, a rank's parent is the rank with its lowest bit cleared.
+  const int place = (c.rank() - root + c.size()) % c.size();
+  const int reach = place == 0 ? std::bit_ceil<unsigned>(c.size()) : place & -place;
+  if (place != 0) {
+    const Transfer incoming = c.receive(data, c.neighbour(-reach), lane);
+    co_await c.finish(incoming);
+  }
+  for (int distance = reach / 2; distance > 0; distance /= 2) {
+    if (place + distance >= c.size()) continue;
+    const Transfer outgoing = c.send(data, c.neighbour(distance), lane);
+    co_await c.finish(outgoing);
+  }
+}
+
+Task allgather(Collective& c, ConstBytes mine, Bytes all) {
+  const Board* board = c.board();
+  if (board == nullptr) co_return co_await allgather_by_doubling(c, mine, all);
+  std::size_t offset = 0;
+  do {
+    const ConstBytes piece = piece_from(mine, offset);
+    move_bytes(piece, board->draft(piece.size()));
+    co_await c.round();
+    for (int rank = 0; rank < c.size(); ++rank) {
+      move_bytes({board->data_of(rank, piece.size()), piece.size()}, all.data() + rank * mine.size() + offset);
+    }
+    offset += piece.size();
+  } while (offset < mine.size());
+}
+
+Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming) {
+  const Board* board = c.board();
+  if (board == nullptr || outgoing.size() > Board::capacity) {
+    co_return co_await exchange(c, Outgoing::equal(outgoing, c.size()), Incoming::equal(incoming, c.size()));
+  }
+  move_bytes(outgoing, board->draft(outgoing.size()));
+  co_await c.round();
+  const std::size_t each = outgoing.size() / c.size();
+  for (int rank = 0; rank < c.size(); ++rank) {
+    move_bytes({board->data_of(rank, outgoing.size()) + c.rank() * each, each}, incoming.data() + rank * each);
+  }
+}
+
+Task exchange(Collective& c, Outgoing outgoing, Incoming incoming) {
+  if (c.board() != nullptr) co_await c.round();
+  keep_own_part(c, outgoing[c.rank()], incoming[c.rank()]);
+
+  // Every rank works through the distances in the same order, so the oldest transfer in any window can complete.
+  struct Pair {
+    Transfer receive;
+    Transfer send;
+  };
+  std::array<Pair, exchange_window> window;
+  const int width = std::min(exchange_window, c.size());
+  for (int distance = 1; distance < c.size() + width; ++distance) {
+    Pair& pair = window[distance % width];
+    co_await c.finish(pair.receive);
+    co_await c.finish(pair.send);
+    if (distance >= c.size()) continue;
+    const int from = c.neighbour(-distance);
+    const int to = c.neighbour(distance);
+    if (const auto part = incoming[from]) pair.receive = c.receive(*part, from);
+    if (const auto part = outgoing[to]) pair.send = c.send(*part, to);
+  }
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,153 @@
+#include "comm/collectives/reductions.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "comm/collectives/movement.hpp"
+
+namespace rondo::comm {
+namespace {
+
+/// Up to this many bytes from all ranks together, a second round costs more than every rank doing all the arithmetic.
+constexpr std::size_t redundant_bytes = 8 << 10;
+
+/// Evaluates the tree over contributions that all lie in this process's memory, at `source(rank)`.
+template <class Source>
+class Fold {
+ public:
+  Fold(Reduction combine, std::size_t bytes, Source source) : combine_(combine), bytes_(bytes), source_(source) {}
+
+  /// `out` must not be one of the contributions.
+  void into(std::byte* out, Collective& c) const {
+    // Each right branch holds at most half the ranks, and a leaf needs no room.
+    const Pool::Bytes scratch = pool_of(c).bytes(bytes_ * std::bit_width<unsigned>(c.size() / 4));
+    move_bytes({subtree(0, c.size(), out, scratch.get()), bytes_}, out);
+  }
+
+ private:
+  const std::byte* subtree(int first, int count, std::byte* out, std::byte* scratch) const {
+    if (count == 1) return source_(first);
+    const int half = std::bit_floor<unsigned>(count - 1);
+    const std::byte* left = subtree(first, half, out, scratch);
+    const std::byte* right =
+        count - half == 1 ? source_(first + half) : subtree(first + half, count - half, scratch, scratch + bytes_);
+    combine_(left, right, out, bytes_);
+    return out;
+  }
+
+  Reduction combine_;
+  std::size_t bytes_;
+  Source source_;
+};
+
+/// The bytes of a piece that one rank reduces.
+struct Share {
+  std::size_t offset;
+  std::size_t bytes;
+
+  Share(std::size_t piece_bytes, std::size_t element_size, int rank, int ranks)
+      : offset(piece_bytes / element_size * rank / ranks * element_size),
+        bytes(piece_bytes / element_size * (rank + 1) / ranks * element_size - offset) {}
+};
+
+/// Piece by piece, the ranks show their contributions, each reduces its share, and they show the results.
+Task reduce_in_shares(Collective& c, SendView in, Bytes out, bool wants_result, Reduction combine) {
+  const Board& board = *c.board();
+  const std::size_t longest = Board::capacity / in.element_size * in.element_size;
+  for (std::size_t offset = 0; offset < in.bytes.size(); offset += longest) {
+    const ConstBytes piece = in.bytes.subspan(offset, std::min(longest, in.bytes.size() - offset));
+    const Share mine(piece.size(), in.element_size, c.rank(), c.size());
+
+    std::byte* draft = board.draft(piece.size());
+    move_bytes(piece.first(mine.offset), draft);
+    move_bytes(piece.subspan(mine.offset + mine.bytes), draft + mine.offset + mine.bytes);
+    co_await c.round();
+
+    const auto contribution = [&](int rank) {
+      return (rank == c.rank() ? piece.data() : board.data_of(rank, piece.size())) + mine.offset;
+    };
+    Fold(combine, mine.bytes, contribution).into(board.draft(mine.bytes), c);
+    co_await c.round();
+
+    for (int rank = 0; wants_result && rank < c.size(); ++rank) {
+      const Share theirs(piece.size(), in.element_size, rank, c.size());
+      move_bytes({board.data_of(rank, theirs.bytes), theirs.bytes}, out.data() + offset + theirs.offset);
+    }
+  }
+}
+
+/// Each subtree is evaluated by its first rank, so the result ends on rank 0, which passes it on.
+Task reduce_up_tree(Collective& c, ConstBytes in, Bytes out, std::optional<int> root, Reduction combine) {
+  if (c.board() != nullptr) co_await c.round();
+  const Pool::Bytes storage = pool_of(c).bytes(2 * in.size());
+  const Bytes left(storage.get(), in.size());
+  const Bytes right(storage.get() + in.size(), in.size());
+  move_bytes(in, left.data());
+
+  for (int distance = 1; (c.rank() & distance) == 0 && c.rank() + distance < c.size(); distance *= 2) {
+    const Transfer incoming = c.receive(right, c.rank() + distance);
+    co_await c.finish(incoming);
+    combine(left.data(), right.data(), left.data(), in.size());
+  }
+
+  const int destination = root.value_or(0);
+  const int parent = c.rank() == 0 ? destination : c.rank() & (c.rank() - 1);
+  if (parent == c.rank()) {
+    move_bytes(left, out.data());
+  } else {
+    const Transfer outgoing = c.send(left, parent);
+    co_await c.finish(outgoing);
+    const Transfer incoming = c.rank() == destination ? c.receive(out, 0) : nullptr;
+    co_await c.finish(incoming);
+  }
+  if (!root) co_await broadcast_down_tree(c, out, 0, Lane::main);
+}
+
+}  // namespace
+
+Task reduce(Collective& c, SendView in, Bytes out, std::optional<int> root, Reduction combine) {
+  const Board* board = c.board();
+  const std::size_t bytes = in.bytes.size();
+  const bool wants_result = !root || root == c.rank();
+  if (board == nullptr || in.element_size > Board::capacity) {
+    co_await reduce_up_tree(c, in.bytes, out, root, combine);
+  } else if (bytes > in.element_size && bytes * c.size() > redundant_bytes) {
+    co_await reduce_in_shares(c, in, out, wants_result, combine);
+  } else {
+    move_bytes(in.bytes, board->draft(bytes));
+    co_await c.round();
+    if (wants_result) Fold(combine, bytes, [&](int rank) { return board->data_of(rank, bytes); }).into(out.data(), c);
+  }
+}
+
+Task reduce_scatter(Collective& c, Outgoing in, Bytes mine, Reduction combine) {
+  const Pool::Bytes storage = pool_of(c).bytes(mine.size() * c.size());
+  const Bytes contributions(storage.get(), mine.size() * c.size());
+  co_await exchange(c, in, Incoming::equal(contributions, c.size()));
+  Fold(combine, mine.size(), [&](int rank) { return contributions.data() + rank * mine.size(); }).into(mine.data(), c);
+}
+
+Task scan(Collective& c, ConstBytes in, Bytes out, bool inclusive, Reduction combine) {
+  if (c.board() != nullptr) co_await c.round();
+  const Pool::Bytes storage = pool_of(c).bytes(2 * in.size());
+  const Bytes so_far(storage.get(), in.size());
+  const Bytes before(storage.get() + in.size(), in.size());
+  move_bytes(in, so_far.data());
+
+  const auto shift = [&](int distance, Bytes into) {
+    return std::pair(c.rank() >= distance ? c.receive(into, c.rank() - distance) : nullptr,
+                     c.rank() + distance < c.size() ? c.send(so_far, c.rank() + distance) : nullptr);
+  };
+  for (int distance = 1; distance < c.size(); distance *= 2) {
+    const auto transfers = shift(distance, before);
+    co_await c.finish(transfers.first);
+    co_await c.finish(transfers.second);
+    if (c.rank() >= distance) combine(before.data(), so_far.data(), so_far.data(), in.size());
+  }
+  if (inclusive) co_return move_bytes(so_far, out.data());
+  const auto transfers = shift(1, out);
+  co_await c.finish(transfers.first);
+  co_await c.finish(transfers.second);
+}
+
+}  // namespace rondo::comm

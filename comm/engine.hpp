@@ -1,0 +1,82 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <vector>
+
+#include "comm/messages/messenger.hpp"
+#include "comm/pool.hpp"
+#include "comm/settings.hpp"
+#include "comm/transport.hpp"
+#include "comm/wait/waiter.hpp"
+
+namespace rondo::comm {
+
+class Collective;
+
+/// All the communication state of one process. It advances every operation under way, and holds the one loop in which
+/// any call blocks.
+class Engine {
+ public:
+  /// The job's processes have the ids 0 to `processes` - 1.
+  Engine(ProcessId self, std::size_t processes, const Settings& settings, std::unique_ptr<Waiter> waiter,
+         std::unique_ptr<Transport> transport);
+
+  ProcessId self() const { return self_; }
+  Pool& pool() { return pool_; }
+  const Waiter& waiter() const { return *waiter_; }
+  Transport& transport() { return *transport_; }
+  Messenger& messenger() {
+    if (failure_) std::rethrow_exception(failure_);
+    return messenger_;
+  }
+
+  ContextId new_context_id() { return ContextId{std::uint64_t{index_of(self_)} << 32 | ++contexts_named_}; }
+
+  /// Advances the collective from now on, until it is done.
+  void adopt(Collective& collective) { collectives_.push_back(&collective); }
+
+  /// Advances everything once, for a caller that must not block.
+  void poll() {
+    if (!progress()) waiter_->give_way();
+  }
+
+  /// `done` may depend only on what the engine itself changes.
+  template <class Done>
+  void wait_until(Done done) {
+    for (std::uint64_t idle_polls = 0; !done();) {
+      if (progress()) {
+        idle_polls = 0;
+      } else if (!waiter_->linger(idle_polls++) && sleep_unless_progress()) {
+        idle_polls = 0;
+      }
+    }
+  }
+
+  Status wait_for(const Operation& operation) {
+    wait_until([&] { return operation.done(); });
+    return operation.result();
+  }
+
+  /// Makes every later call throw the first such failure.
+  void fail(const std::exception_ptr& failure) noexcept {
+    if (!failure_) failure_ = failure;
+  }
+
+ private:
+  /// Tells whether anything happened.
+  bool progress();
+  /// Tells whether anything happened instead.
+  bool sleep_unless_progress();
+
+  ProcessId self_;
+  Pool pool_;
+  std::unique_ptr<Waiter> waiter_;
+  std::unique_ptr<Transport> transport_;
+  Messenger messenger_;
+  std::vector<Collective*> collectives_;
+  std::uint32_t contexts_named_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "comm/process_id.hpp"
+#include "comm/signature.hpp"
+
+namespace rondo::comm {
+
+using ConstBytes = std::span<const std::byte>;
+using Bytes = std::span<std::byte>;
+
+/// Names a communicator for the whole job: the id of its first process, and a number that this process uses only once.
+enum class ContextId : std::uint64_t {};
+
+/// Names a transfer under way within the process that started it.
+enum class Handle : std::uint64_t {};
+
+/// What a receive selects a message by, and then checks it against.
+struct Envelope {
+  ContextId context;
+  Signature signature;
+  std::int32_t source;
+  std::int32_t tag;
+};
+
+enum class FrameKind : std::uint8_t {
+  /// A whole message. It spends credit.
+  eager,
+  /// An envelope with an `Offer`. The receiver answers it, once it is matched, with `taken` or `accept`.
+  offer,
+  /// The receiver has read the offered bytes itself.
+  taken,
+  /// The receiver asks for the offered bytes as `data` frames.
+  accept,
+  data,
+  /// Nothing but the credits that every header can carry.
+  credit,
+};
+
+/// The payload of an `offer` frame.
+struct Offer {
+  std::uint64_t bytes;
+  Handle send;
+  /// Where the receiver may read the message in the sender's memory, or 0.
+  std::uint64_t address;
+};
+
+/// The start of every frame. Transports move it without looking inside.
+struct Header {
+  struct Handles {
+    Handle send;
+    Handle receive;
+  };
+
+  union {
+    /// Of `eager` and `offer` frames.
+    Envelope envelope;
+    /// Of `taken`, `accept` and `data` frames.
+    Handles handles;
+  };
+  ProcessId sender;
+  FrameKind kind : 8;
+  /// Credits that the sender gives back.
+  std::uint32_t credits : 24;
+};
+
+static_assert(sizeof(Header) == 32);
+
+}  // namespace rondo::comm

@@ -1,0 +1,94 @@
+// The point-to-point calls of Communicator.
+
+#include <fmt/format.h>
+
+#include <rondo/communicator.hpp>
+
+#include "comm/context.hpp"
+
+namespace rondo {
+namespace {
+
+using comm::Context;
+using comm::SendMode;
+
+void check_tag(int tag, Caller caller) {
+  if (tag < 0)
+    throw Error(fmt::format("the tag at {} is {}, but tags cannot be negative", comm::place_of(caller), tag));
+}
+
+comm::Envelope envelope_for(const Context& context, SendView data, int to, int tag, Caller caller) {
+  context.check_rank(to, "destination", caller);
+  check_tag(tag, caller);
+  return context.envelope(comm::Signature(comm::Call::message, data.type), tag);
+}
+
+comm::Selector selector_for(const Context& context, ElementType type, int from, int tag, Caller caller) {
+  if (from != any_source) context.check_rank(from, "source", caller);
+  if (tag != any_tag) check_tag(tag, caller);
+  return context.selector(comm::Signature(comm::Call::message, type), from, tag);
+}
+
+void send_and_wait(const Context& context, SendView data, int to, int tag, SendMode mode, Caller caller) {
+  const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
+  comm::Send send(context.engine(), context.members()[to], envelope, data.bytes, mode);
+  context.engine().wait_for(send);
+}
+
+Request start_sending(const Context& context, SendView data, int to, int tag, SendMode mode, Caller caller) {
+  const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
+  comm::Engine& engine = context.engine();
+  return Request(new (engine.pool()) comm::Send(engine, context.members()[to], envelope, data.bytes, mode));
+}
+
+}  // namespace
+
+Communicator::Communicator(std::shared_ptr<Context> context)
+    : context_(std::move(context)), rank_(context_->rank()), size_(context_->size()) {}
+
+void Communicator::send(SendView data, int to, int tag, Caller caller) const {
+  send_and_wait(*context_, data, to, tag, SendMode::blocking, caller);
+}
+
+void Communicator::send_synchronous(SendView data, int to, int tag, Caller caller) const {
+  send_and_wait(*context_, data, to, tag, SendMode::synchronous, caller);
+}
+
+Request Communicator::start_send(SendView data, int to, int tag, Caller caller) const {
+  return start_sending(*context_, data, to, tag, SendMode::background, caller);
+}
+
+Request Communicator::start_send_synchronous(SendView data, int to, int tag, Caller caller) const {
+  return start_sending(*context_, data, to, tag, SendMode::synchronous, caller);
+}
+
+Status Communicator::receive(ReceiveView buffer, int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
+  comm::Receive receive(engine, selector, buffer.bytes, rank_, caller);
+  return engine.wait_for(receive);
+}
+
+Request Communicator::start_receive(ReceiveView buffer, int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
+  return Request(new (engine.pool()) comm::Receive(engine, selector, buffer.bytes, rank_, caller));
+}
+
+Status Communicator::probe(int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, ElementType::packed, from, tag, caller);
+  std::optional<Status> found;
+  engine.wait_until([&] { return (found = engine.messenger().probe(selector)).has_value(); });
+  return *found;
+}
+
+std::optional<Status> Communicator::try_probe(int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, ElementType::packed, from, tag, caller);
+  if (const auto found = engine.messenger().probe(selector)) return found;
+  engine.poll();
+  return engine.messenger().probe(selector);
+}
+
+}  // namespace rondo

@@ -1,0 +1,42 @@
+#include "comm/messages/matcher.hpp"
+
+namespace rondo::comm {
+namespace {
+
+template <class List, class Predicate>
+typename List::pointer first_of(List& list, Predicate suits) {
+  for (auto& element : list) {
+    if (suits(element)) return &element;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void Matcher::post(Receive& receive) {
+  const std::optional<ProcessId> sender = receive.selector_.sender;
+  receive.posting_order_ = posted_++;
+  (sender ? senders_[index_of(*sender)].receives : receives_from_anyone_).push_back(receive);
+}
+
+Receive* Matcher::take_receive(ProcessId sender, const Envelope& message) {
+  const auto suits = [&](const Receive& receive) { return receive.selector_.selects(message); };
+  Receive* oldest = first_of(senders_[index_of(sender)].receives, suits);
+  Receive* wildcard = first_of(receives_from_anyone_, suits);
+  if (oldest == nullptr || (wildcard != nullptr && wildcard->posting_order_ < oldest->posting_order_))
+    oldest = wildcard;
+  if (oldest != nullptr) oldest->hook_.unlink();
+  return oldest;
+}
+
+void Matcher::keep(std::unique_ptr<Arrival> arrival) {
+  senders_[index_of(arrival->header.sender)].arrivals.push_back(*arrival);
+  arrivals_.push_back(*arrival.release());
+}
+
+Arrival* Matcher::find_arrival(const Selector& selector) {
+  const auto suits = [&](const Arrival& arrival) { return selector.selects(arrival.header.envelope); };
+  return selector.sender ? first_of(senders_[index_of(*selector.sender)].arrivals, suits) : first_of(arrivals_, suits);
+}
+
+}  // namespace rondo::comm

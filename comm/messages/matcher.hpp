@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+
+#include <vector>
+
+#include "comm/messages/transfer.hpp"
+
+namespace rondo::comm {
+
+/// An `eager` or `offer` frame that came before its receive.
+struct Arrival : Pooled {
+  Header header;
+  Pool::Bytes storage;
+  ConstBytes payload;
+  ListHook from_sender;
+  ListHook from_anyone;
+};
+
+/// Pairs messages with receives: each takes the oldest of the other kind that suits it.
+///
+/// Both are kept by sender, so that a flood from one rank does not slow the search for another's.
+class Matcher {
+ public:
+  explicit Matcher(std::size_t processes) : senders_(processes) {}
+  Matcher(const Matcher&) = delete;
+  Matcher& operator=(const Matcher&) = delete;
+  ~Matcher() { arrivals_.clear_and_dispose(std::default_delete<Arrival>()); }
+
+  void post(Receive& receive);
+  /// Removes and returns the receive that a new message belongs to, if it is posted.
+  Receive* take_receive(ProcessId sender, const Envelope& message);
+
+  void keep(std::unique_ptr<Arrival> arrival);
+  /// Deleting the arrival removes it.
+  Arrival* find_arrival(const Selector& selector);
+  const Arrival* oldest_arrival() const { return arrivals_.empty() ? nullptr : &arrivals_.front(); }
+
+ private:
+  template <class T, ListHook T::* Hook>
+  using List = boost::intrusive::list<T, boost::intrusive::member_hook<T, ListHook, Hook>,
+                                      boost::intrusive::constant_time_size<false>>;
+  using Receives = List<Receive, &Receive::hook_>;
+
+  struct Sender {
+    Receives receives;
+    List<Arrival, &Arrival::from_sender> arrivals;
+  };
+
+  std::vector<Sender> senders_;
+  Receives receives_from_anyone_;
+  /// Owns them.
+  List<Arrival, &Arrival::from_anyone> arrivals_;
+  std::uint64_t posted_ = 0;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,171 @@
+#include "comm/messages/messenger.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace rondo::comm {
+namespace {
+
+constexpr std::size_t bytes_per_credit = 64;
+/// As many as a header can return.
+constexpr std::size_t most_credits = (1 << 24) - 1;
+
+/// An empty message costs something too, since the receiver has to keep its envelope.
+std::uint32_t credits_for(std::size_t bytes) { return (sizeof(Arrival) + bytes) / bytes_per_credit + 1; }
+
+Offer offer_in(ConstBytes payload) {
+  Offer offer{};
+  std::memcpy(&offer, payload.data(), sizeof offer);
+  return offer;
+}
+
+Send& take_offered(std::unordered_map<Handle, Send*>& offered, Handle handle) {
+  Send& send = *offered.at(handle);
+  offered.erase(handle);
+  return send;
+}
+
+}  // namespace
+
+Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport,
+                     const Waiter& waiter, Pool& pool)
+    : self_(self),
+      settings_(settings),
+      transport_(transport),
+      waiter_(waiter),
+      pool_(pool),
+      allowance_(std::min(settings.unmatched_limit_bytes / processes / bytes_per_credit, most_credits)),
+      accounts_(processes, Account{allowance_}),
+      outbox_(transport),
+      user_messages_(processes),
+      collective_messages_(processes) {
+  settings_.eager_limit_bytes = std::min(settings.eager_limit_bytes, Transport::max_payload);
+}
+
+void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
+  const std::size_t bytes = send.data_.size();
+  const bool eager = mode != SendMode::synchronous && bytes <= settings_.eager_limit_bytes && try_spend(to, bytes);
+  Header header = header_for(to, eager ? FrameKind::eager : FrameKind::offer);
+  header.envelope = envelope;
+  if (eager) return outbox_.send(to, {header, send.data_, &send});
+
+  // Two copies that overlap on two cores take less time than one copy by the kernel.
+  const bool stream = !settings_.single_copy || (mode == SendMode::blocking && !waiter_.crowded());
+  send.offer_ = {bytes, Handle{++handles_issued_}, stream ? 0 : reinterpret_cast<std::uint64_t>(send.data_.data())};
+  offered_.emplace(send.offer_.send, &send);
+  outbox_.send(to, {header, std::as_bytes(std::span(&send.offer_, 1))});
+}
+
+void Messenger::start(Receive& receive) {
+  Matcher& matcher = matcher_for(receive.selector_.envelope);
+  if (const std::unique_ptr<Arrival> arrival{matcher.find_arrival(receive.selector_)}) {
+    match(receive, arrival->header, arrival->payload);
+  } else {
+    matcher.post(receive);
+  }
+}
+
+std::optional<Status> Messenger::probe(const Selector& selector) {
+  const Arrival* arrival = matcher_for(selector.envelope).find_arrival(selector);
+  if (arrival == nullptr) return std::nullopt;
+  const Header& header = arrival->header;
+  const std::size_t bytes =
+      header.kind == FrameKind::eager ? arrival->payload.size() : offer_in(arrival->payload).bytes;
+  return Status{header.envelope.source, header.envelope.tag, bytes};
+}
+
+std::optional<Envelope> Messenger::stray_collective_message() const {
+  const Arrival* arrival = collective_messages_.oldest_arrival();
+  return arrival == nullptr ? std::nullopt : std::optional(arrival->header.envelope);
+}
+
+void Messenger::deliver(const Header& header, ConstBytes payload) {
+  accounts_[index_of(header.sender)].available += header.credits;
+  switch (header.kind) {
+    case FrameKind::eager:
+    case FrameKind::offer: return arrive(header, payload);
+    case FrameKind::taken: return take_offered(offered_, header.handles.send).mark_done();
+    case FrameKind::accept: {
+      Send& send = take_offered(offered_, header.handles.send);
+      return answer(header.sender, FrameKind::data, header.handles, send.data_, &send);
+    }
+    case FrameKind::data: return receive_piece(header.handles.receive, payload);
+    case FrameKind::credit: return;
+  }
+}
+
+void Messenger::arrive(const Header& header, ConstBytes payload) {
+  Matcher& matcher = matcher_for(header.envelope);
+  if (Receive* receive = matcher.take_receive(header.sender, header.envelope)) return match(*receive, header, payload);
+
+  std::unique_ptr<Arrival> arrival(new (pool_) Arrival);
+  arrival->header = header;
+  arrival->storage = pool_.bytes(payload.size());
+  arrival->payload = {arrival->storage.get(), payload.size()};
+  std::ranges::copy(payload, arrival->storage.get());
+  matcher.keep(std::move(arrival));
+}
+
+void Messenger::match(Receive& receive, const Header& header, ConstBytes payload) {
+  if (header.kind == FrameKind::offer) return fetch(receive, header, offer_in(payload));
+  if (const auto place = receive.accept(header.envelope, payload.size())) std::ranges::copy(payload, place->data());
+  receive.mark_done();
+  refund(header.sender, payload.size());
+}
+
+void Messenger::fetch(Receive& receive, const Header& header, const Offer& offer) {
+  const Bytes place = receive.accept(header.envelope, offer.bytes).value_or(Bytes{});
+  if (place.empty() || (offer.address != 0 && transport_.try_read(header.sender, offer.address, place))) {
+    // The receive is not done until the answer has left: its caller might otherwise never return to send it.
+    return answer(header.sender, FrameKind::taken, {offer.send, {}}, {}, &receive);
+  }
+  const Handle handle{++handles_issued_};
+  streaming_.emplace(handle, &receive);
+  answer(header.sender, FrameKind::accept, {offer.send, handle}, {}, nullptr);
+}
+
+void Messenger::receive_piece(Handle handle, ConstBytes piece) {
+  Receive& receive = *streaming_.at(handle);
+  std::ranges::copy(piece, receive.buffer_.data() + receive.streamed_bytes_);
+  receive.streamed_bytes_ += piece.size();
+  if (receive.streamed_bytes_ < receive.message_bytes_) return;
+  streaming_.erase(handle);
+  receive.mark_done();
+}
+
+bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {
+  const std::uint32_t cost = credits_for(bytes);
+  Account& account = accounts_[index_of(peer)];
+  // A rank that only sends has had no other reason to look for refunds.
+  if (account.available < cost) progress();
+  if (account.available < cost) return false;
+  account.available -= cost;
+  return true;
+}
+
+void Messenger::refund(ProcessId peer, std::size_t bytes) {
+  Account& account = accounts_[index_of(peer)];
+  account.owed += credits_for(bytes);
+  if (account.owed >= allowance_ / 4) answer(peer, FrameKind::credit, {}, {}, nullptr);
+}
+
+Header Messenger::header_for(ProcessId to, FrameKind kind) {
+  Header header{};
+  header.sender = self_;
+  header.kind = kind;
+  header.credits = std::exchange(accounts_[index_of(to)].owed, 0);
+  return header;
+}
+
+void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
+                       Operation* completes) {
+  Header header = header_for(to, kind);
+  header.handles = handles;
+  outbox_.send(to, {header, payload, completes});
+}
+
+Matcher& Messenger::matcher_for(const Envelope& envelope) {
+  return envelope.signature.call() == Call::message ? user_messages_ : collective_messages_;
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "comm/messages/matcher.hpp"
+#include "comm/messages/outbox.hpp"
+#include "comm/settings.hpp"
+#include "comm/wait/waiter.hpp"
+
+namespace rondo::comm {
+
+/// The protocol that turns sends and receives into frames.
+///
+/// A short message travels at once if its sender has credit with the receiver, who returns the credit on matching it.
+/// That bounds the payload a rank holds unmatched. Any other message is only offered. Offers and answers need no
+/// credit, and every frame is drained whether or not it matches, so every send that was started can be matched.
+class Messenger final : FrameSink {
+ public:
+  Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport, const Waiter& waiter,
+            Pool& pool);
+
+  void start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode);
+  void start(Receive& receive);
+  std::optional<Status> probe(const Selector& selector);
+
+  /// Moves frames both ways, and tells whether any moved.
+  bool progress() {
+    const bool sent = outbox_.flush();
+    return transport_.poll(*this) || sent;
+  }
+
+  /// A message that another rank sent as part of a collective and that nothing here has asked for.
+  std::optional<Envelope> stray_collective_message() const;
+
+ private:
+  struct Account {
+    /// What this process may still spend on eager messages to the peer.
+    std::uint32_t available;
+    /// What the peer spent on messages that were matched here, and has not yet been given back.
+    std::uint32_t owed = 0;
+  };
+
+  void deliver(const Header& header, ConstBytes payload) override;
+  void arrive(const Header& header, ConstBytes payload);
+  void match(Receive& receive, const Header& header, ConstBytes payload);
+  void fetch(Receive& receive, const Header& header, const Offer& offer);
+  void receive_piece(Handle handle, ConstBytes piece);
+
+  bool try_spend(ProcessId peer, std::size_t bytes);
+  void refund(ProcessId peer, std::size_t bytes);
+
+  /// Every header takes with it the credits owed to its addressee.
+  Header header_for(ProcessId to, FrameKind kind);
+  void answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload, Operation* completes);
+  Matcher& matcher_for(const Envelope& envelope);
+
+  ProcessId self_;
+  Settings settings_;
+  Transport& transport_;
+  const Waiter& waiter_;
+  Pool& pool_;
+
+  /// The credits that each peer starts with.
+  std::uint32_t allowance_;
+  std::vector<Account> accounts_;
+  Outbox outbox_;
+  Matcher user_messages_;
+  Matcher collective_messages_;
+
+  std::uint64_t handles_issued_ = 0;
+  std::unordered_map<Handle, Send*> offered_;
+  std::unordered_map<Handle, Receive*> streaming_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "comm/operation.hpp"
+#include "comm/transport.hpp"
+
+namespace rondo::comm {
+
+/// Hands frames to the transport, and keeps those that it has no room for, in order for each peer.
+/// It never copies a payload, so an operation is not done until its frame has left.
+class Outbox {
+ public:
+  struct Frame {
+    Header header;
+    /// That of a `data` frame may have any length, and leaves in pieces.
+    ConstBytes payload;
+    Operation* completes = nullptr;
+  };
+
+  explicit Outbox(Transport& transport) : transport_(transport) {}
+
+  void send(ProcessId to, Frame frame) {
+    if ((!backlogs_.empty() && backlogs_.contains(to)) || !try_send(to, frame)) backlogs_[to].push_back(frame);
+  }
+
+  /// Tries the frames that were kept, and tells whether any bytes left.
+  bool flush() { return !backlogs_.empty() && flush_backlogs(); }
+
+ private:
+  /// Leaves in `frame` what is still to send.
+  bool try_send(ProcessId to, Frame& frame);
+  bool flush_backlogs();
+
+  Transport& transport_;
+  /// None is empty.
+  std::unordered_map<ProcessId, std::deque<Frame>> backlogs_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,58 @@
+#include "comm/messages/transfer.hpp"
+
+#include <fmt/format.h>
+
+#include "comm/engine.hpp"
+
+namespace rondo::comm {
+
+Send::Send(Engine& engine, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode)
+    : Operation(engine), data_(data) {
+  engine.messenger().start(*this, to, envelope, mode);
+}
+
+Receive::Receive(Engine& engine, const Selector& selector, Bytes buffer, int rank, Caller caller)
+    : Operation(engine), selector_(selector), buffer_(buffer), rank_(rank), caller_(caller) {
+  engine.messenger().start(*this);
+}
+
+bool Receive::cancel() {
+  if (!hook_.is_linked()) return false;
+  hook_.unlink();
+  mark_done();
+  return true;
+}
+
+Status Receive::result() const {
+  if (message_fits()) return {message_.source, message_.tag, message_bytes_};
+
+  const Signature mine = selector_.envelope.signature;
+  if (mine.call() != Call::message && !mine.agrees_with(message_.signature)) {
+    throw_mismatch(rank_, mine, caller_, message_.source, message_.signature);
+  }
+  if (mine.call() != Call::message) {
+    throw Error(fmt::format("size mismatch in {} at {}: rank {} expects {} bytes from rank {}, which sent {}",
+                            mine.describe(), place_of(caller_), rank_, buffer_.size(), message_.source,
+                            message_bytes_));
+  }
+  throw Error(fmt::format(
+      "receive mismatch at {}: rank {} has room for a {} of {} bytes, but rank {} sent a {} of {} bytes with tag {}",
+      place_of(caller_), rank_, mine.describe(), buffer_.size(), message_.source, message_.signature.describe(),
+      message_bytes_, message_.tag));
+}
+
+std::optional<Bytes> Receive::accept(const Envelope& message, std::size_t bytes) {
+  message_ = message;
+  message_bytes_ = bytes;
+  if (!message_fits()) return std::nullopt;
+  return buffer_.first(bytes);
+}
+
+bool Receive::message_fits() const {
+  const Signature mine = selector_.envelope.signature;
+  // A collective knows what to expect, and a shorter message would leave stale data in its result.
+  return mine.agrees_with(message_.signature) &&
+         (mine.call() == Call::message ? message_bytes_ <= buffer_.size() : message_bytes_ == buffer_.size());
+}
+
+}  // namespace rondo::comm

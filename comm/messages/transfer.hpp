@@ -1,0 +1,79 @@
+#pragma once
+
+#include <boost/intrusive/list_hook.hpp>
+
+#include <optional>
+
+#include "comm/frame.hpp"
+#include "comm/operation.hpp"
+
+namespace rondo::comm {
+
+/// Puts an object in a list, and takes it out again when it is destroyed.
+using ListHook = boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+enum class SendMode {
+  /// The sender may go and compute before the message is matched.
+  background,
+  /// The sender waits for nothing else, so it has time to help with the copying.
+  blocking,
+  /// The send is done only when it has been matched.
+  synchronous,
+};
+
+class Send final : public Operation {
+ public:
+  /// Starts the send.
+  Send(Engine& engine, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode);
+
+ private:
+  friend class Messenger;
+
+  ConstBytes data_;
+  Offer offer_{};
+};
+
+/// The messages that a receive or a probe would take.
+struct Selector {
+  /// Its tag may be `any_tag`.
+  Envelope envelope;
+  /// Empty for any source.
+  std::optional<ProcessId> sender;
+
+  bool selects(const Envelope& message) const {
+    return message.context == envelope.context && (message.tag == envelope.tag || envelope.tag == any_tag);
+  }
+};
+
+class Receive final : public Operation {
+ public:
+  /// Starts the receive. `rank` and `caller` are for the report of a mismatch.
+  Receive(Engine& engine, const Selector& selector, Bytes buffer, int rank, Caller caller);
+  ~Receive() override { cancel(); }
+
+  bool cancel() override;
+  Status result() const override;
+
+ private:
+  friend class Matcher;
+  friend class Messenger;
+
+  /// Notes the message that was matched, and returns the place for its bytes, or nothing if they must be dropped.
+  std::optional<Bytes> accept(const Envelope& message, std::size_t bytes);
+  bool message_fits() const;
+
+  Selector selector_;
+  Bytes buffer_;
+  int rank_;
+  Caller caller_;
+
+  /// Linked while no message has matched.
+  ListHook hook_;
+  std::uint64_t posting_order_ = 0;
+
+  Envelope message_{};
+  std::size_t message_bytes_ = 0;
+  std::size_t streamed_bytes_ = 0;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,32 @@
+#include "comm/shm/board.hpp"
+
+#include "comm/shm/shm_transport.hpp"
+
+namespace rondo::comm {
+
+std::size_t Board::bytes_for(std::size_t ranks) { return sizeof(Head) + 2 * ranks * (sizeof(Slot) + capacity); }
+
+Board::Board(ShmTransport& transport, Segment segment, std::span<const ProcessId> members, int rank)
+    : transport_(transport),
+      segment_(segment),
+      head_(transport.node().map<Head>(segment)),
+      members_(members),
+      rank_(rank) {}
+
+Board::~Board() {
+  if (++head_->departed == members_.size()) transport_.node().release(segment_);
+}
+
+void Board::post(Signature signature) {
+  Slot& mine = slot(++round_, rank_);
+  mine.signature = signature;
+  mine.round = round_;
+  seen_ = 0;
+  // These accesses are sequentially consistent: the last rank to post finds the round complete, and a sleeper either
+  // finds it so too or has raised its flag by then.
+  if (complete() && head_->has_sleepers && head_->has_sleepers.exchange(false)) {
+    for (const ProcessId member : members_) transport_.rouse(member);
+  }
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "comm/shm/node_memory.hpp"
+#include "comm/transport.hpp"
+#include "comm/wait/waiter.hpp"
+
+namespace rondo::comm {
+
+/// The one queue through which a process receives from all others on its node: lock-free, with many writers and one
+/// reader, in shared memory that starts as zeros.
+///
+/// Positions count slots and never wrap. A writer claims slots by moving `tail_`, fills them, and then stamps the
+/// first. The reader watches only that stamp, so a short frame costs it one cache line. `head_` trails the reader by
+/// less than a quarter of the ring, which keeps its line in the writers' caches.
+class Inbox {
+ public:
+  /// Written by the owner before it first sends or sleeps.
+  struct Owner {
+    pid_t pid;
+    WakeAddress wake_address;
+    /// Where the owner keeps a copy of this record in its private memory.
+    std::uint64_t copy_address;
+
+    bool operator==(const Owner&) const = default;
+  };
+
+  enum class Pushed { no_room, done, owner_asleep };
+
+  alignas(cache_line) Owner owner;
+
+  // For writers.
+
+  Pushed try_push(const Header& header, ConstBytes payload) {
+    const std::uint64_t count = slots_for(payload.size());
+    std::uint64_t tail = tail_.load(std::memory_order_relaxed);
+    do {
+      if ((tail & ~asleep) + count > head_.load() + slot_count) return Pushed::no_room;
+    } while (!tail_.compare_exchange_weak(tail, (tail & ~asleep) + count));
+
+    const std::uint64_t position = tail & ~asleep;
+    Slot& slot = slots_[position % slot_count];
+    std::ranges::copy(payload, payload_at(position, payload.size()));
+    slot.header = header;
+    slot.stamp.store(lap_of(position) << 32 | payload.size(), std::memory_order_release);
+    return (tail & asleep) != 0 ? Pushed::owner_asleep : Pushed::done;
+  }
+
+  /// Asks to be named at the reader's next `make_room`. Room may have come meanwhile, so push again before sleeping.
+  void ask_for_room(int writer) {
+    std::atomic<std::uint64_t>& word = wanting_room_[writer / 64];
+    const std::uint64_t bit = std::uint64_t{1} << (writer % 64);
+    if ((word.load() & bit) == 0) word.fetch_or(bit);
+  }
+
+  /// Lowers the owner's flag, and tells whether it was up: the caller must then wake the owner.
+  bool clear_sleep_flag() { return (tail_.load() & asleep) != 0 && (tail_.fetch_and(~asleep) & asleep) != 0; }
+
+  // For the reader.
+
+  bool try_pop(FrameSink& sink) {
+    const Slot& slot = slots_[read_ % slot_count];
+    const std::uint64_t stamp = slot.stamp.load(std::memory_order_acquire);
+    if (stamp >> 32 != lap_of(read_)) return false;
+    const std::size_t bytes = static_cast<std::uint32_t>(stamp);
+    const std::uint64_t position = std::exchange(read_, read_ + slots_for(bytes));
+    sink.deliver(slot.header, {payload_at(position, bytes), bytes});
+    return true;
+  }
+
+  bool should_make_room() const { return read_ - head_.load(std::memory_order_relaxed) >= slot_count / 4; }
+
+  /// Hands the slots that were read back to the writers, and names each writer that asked.
+  template <class Notify>
+  void make_room(Notify notify) {
+    head_.store(read_);
+    for (std::size_t i = 0; i < wanting_room_.size(); ++i) {
+      if (wanting_room_[i].load() == 0) continue;
+      for (std::uint64_t bits = wanting_room_[i].exchange(0); bits != 0; bits &= bits - 1) {
+        notify(static_cast<int>(64 * i) + std::countr_zero(bits));
+      }
+    }
+  }
+
+  /// Fails unless the inbox is empty. The flag shares a word with the tail, so the next writer cannot miss it.
+  bool try_raise_sleep_flag() {
+    std::uint64_t empty = read_;
+    return tail_.compare_exchange_strong(empty, read_ | asleep);
+  }
+
+ private:
+  static constexpr std::uint64_t asleep = std::uint64_t{1} << 63;
+  static constexpr std::size_t slot_count = 1024;
+  /// Each slot stands for this much of `cells_`.
+  static constexpr std::size_t cell_bytes = 256;
+  static_assert(Transport::max_payload <= slot_count * cell_bytes / 4 * 3, "a drained inbox must fit any frame");
+
+  struct alignas(cache_line) Slot {
+    /// The lap of the ring in the high half and the payload's length in the low.
+    std::atomic<std::uint64_t> stamp;
+    Header header;
+    std::array<std::byte, sizeof(Offer)> short_payload;
+  };
+  static_assert(sizeof(Slot) == cache_line && std::atomic<std::uint64_t>::is_always_lock_free);
+
+  static std::uint64_t lap_of(std::uint64_t position) { return static_cast<std::uint32_t>(position / slot_count + 1); }
+  static std::uint64_t slots_for(std::size_t bytes) { return bytes == 0 ? 1 : (bytes + cell_bytes - 1) / cell_bytes; }
+
+  std::byte* payload_at(std::uint64_t position, std::size_t bytes) {
+    const std::size_t index = position % slot_count;
+    return bytes <= sizeof(Slot::short_payload) ? slots_[index].short_payload.data() : &cells_[index * cell_bytes];
+  }
+
+  // Cores fetch lines in pairs, so what different processes write lies two lines apart.
+  alignas(2 * cache_line) std::atomic<std::uint64_t> tail_;
+  alignas(2 * cache_line) std::atomic<std::uint64_t> head_;
+  alignas(2 * cache_line) std::uint64_t read_;
+  alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, max_processes_per_node / 64> wanting_room_;
+  std::array<Slot, slot_count> slots_;
+  /// A payload that starts near the end runs on past it instead of wrapping.
+  std::array<std::byte, slot_count * cell_bytes + Transport::max_payload> cells_;
+};
+
+}  // namespace rondo::comm

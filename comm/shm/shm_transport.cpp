@@ -1,0 +1,92 @@
+#include "comm/shm/shm_transport.hpp"
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+namespace rondo::comm {
+namespace {
+
+/// A rank that is being flooded must still return to its caller now and then.
+constexpr int frames_per_poll = 64;
+
+bool read_process(pid_t pid, std::uint64_t address, Bytes into) {
+  // One call moves at most 2 GiB.
+  while (!into.empty()) {
+    const iovec local{into.data(), into.size()};
+    const iovec remote{reinterpret_cast<void*>(address), into.size()};  // NOLINT(performance-no-int-to-ptr)
+    const ssize_t moved = ::process_vm_readv(pid, &local, 1, &remote, 1, 0);
+    if (moved <= 0) return false;
+    address += moved;
+    into = into.subspan(moved);
+  }
+  return true;
+}
+
+/// Also proves that the pid means the same process here, which it need not if ranks run in containers.
+bool can_read(const Inbox::Owner& owner) {
+  Inbox::Owner copy{};
+  return read_process(owner.pid, owner.copy_address, std::as_writable_bytes(std::span(&copy, 1))) && copy == owner;
+}
+
+}  // namespace
+
+ShmTransport::ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Waiter& waiter)
+    : node_(std::move(node)),
+      waiter_(waiter),
+      inbox_(*peer(self).inbox),
+      position_(node_->position_of(self)),
+      identity_{::getpid(), waiter.address(), reinterpret_cast<std::uint64_t>(&identity_)} {
+  inbox_.owner = identity_;
+  // Under Yama, this lets the agent's descendants read this process. Elsewhere it fails, harmlessly.
+  ::prctl(PR_SET_PTRACER, node_->creator());
+}
+
+bool ShmTransport::try_send(ProcessId to, const Header& header, ConstBytes payload) {
+  Inbox& inbox = *peer(to).inbox;
+  Inbox::Pushed pushed = inbox.try_push(header, payload);
+  if (pushed == Inbox::Pushed::no_room) {
+    inbox.ask_for_room(position_);
+    pushed = inbox.try_push(header, payload);
+  }
+  if (pushed == Inbox::Pushed::owner_asleep) waiter_.wake(inbox.owner.wake_address);
+  return pushed != Inbox::Pushed::no_room;
+}
+
+bool ShmTransport::poll(FrameSink& sink) {
+  int frames = 0;
+  for (; frames < frames_per_poll && inbox_.try_pop(sink); ++frames) {
+    if (inbox_.should_make_room()) inbox_.make_room([&](int writer) { rouse(node_->process_at(writer)); });
+  }
+  return frames > 0;
+}
+
+bool ShmTransport::try_read(ProcessId from, std::uint64_t address, Bytes into) {
+  Peer& source = peer(from);
+  const Inbox::Owner& owner = source.inbox->owner;
+  if (source.readable == Readable::untried) source.readable = can_read(owner) ? Readable::yes : Readable::no;
+  return source.readable == Readable::yes && read_process(owner.pid, address, into);
+}
+
+ShmTransport* ShmTransport::shared_with(std::span<const ProcessId> processes) {
+  const auto is_here = [&](ProcessId process) { return node_->position_of(process) >= 0; };
+  return std::ranges::all_of(processes, is_here) ? this : nullptr;
+}
+
+void ShmTransport::rouse(ProcessId process) {
+  Inbox& inbox = *peer(process).inbox;
+  if (inbox.clear_sleep_flag()) waiter_.wake(inbox.owner.wake_address);
+}
+
+ShmTransport::Peer& ShmTransport::peer(ProcessId process) {
+  const std::size_t index = index_of(process);
+  if (index >= peers_.size() || peers_[index].inbox == nullptr) [[unlikely]] {
+    Inbox* inbox = node_->find_inbox(process);
+    if (inbox == nullptr) throw Error(fmt::format("process {} is not on this node", index));
+    peers_.resize(std::max(peers_.size(), index + 1));
+    peers_[index].inbox = inbox;
+  }
+  return peers_[index];
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,99 @@
+#include "comm/wait/adaptive_waiter.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace rondo::comm {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Longer than it takes to wake a sleeping core, or two ranks that once slept would keep putting each other to sleep.
+constexpr auto spin_for = 50us;
+constexpr auto sleep_after = 2ms;
+constexpr std::uint64_t polls_per_clock_reading = 32;
+
+/// A yield that takes this long has given the core to a process that does not give it back.
+constexpr auto slow_yield = 500us;
+/// Yields are then avoided for this many times the loss, which bounds the share of time lost to trying again.
+constexpr int yield_penalty = 20;
+constexpr AdaptiveWaiter::Clock::duration longest_penalty = 1s;
+
+void relax_cpu() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
+}  // namespace
+
+AdaptiveWaiter::AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, std::optional<double> quota)
+    : mode_(mode), load_(load), self_(self), quota_(quota) {}
+
+bool AdaptiveWaiter::linger(std::uint64_t idle_polls) {
+  if (idle_polls == 0) {
+    observe_core();
+    started_.reset();
+    spinning_ = mode_ == WaitMode::spin || (mode_ == WaitMode::adaptive && !crowded_);
+  }
+  if (spinning_) {
+    relax_cpu();
+    if ((idle_polls + 1) % polls_per_clock_reading == 0) {
+      tick();
+      spinning_ = should_spin();
+    }
+    return true;
+  }
+  if (!started_) tick();
+  if (!should_yield()) return false;
+  yield();
+  return true;
+}
+
+void AdaptiveWaiter::give_way() {
+  observe_core();
+  if (crowded_ && mode_ != WaitMode::spin) sched_yield();
+}
+
+void AdaptiveWaiter::sleep() {
+  doorbell_.await();
+  tick();
+}
+
+void AdaptiveWaiter::observe_core() {
+  // The counts miss ranks that were moved onto one core behind the agent's back. Those find each other's marks.
+  std::atomic<ProcessId>& mark = load_.cpus[static_cast<unsigned>(sched_getcpu()) % load_.cpus.size()].last_waiter;
+  const bool shared = mark.load(std::memory_order_relaxed) != self_;
+  if (shared) mark.store(self_, std::memory_order_relaxed);
+  crowded_ =
+      shared || load_.live_ranks.load(std::memory_order_relaxed) > load_.usable_cpus.load(std::memory_order_relaxed);
+}
+
+bool AdaptiveWaiter::should_spin() const { return mode_ == WaitMode::spin || now_ - *started_ < spin_for; }
+
+bool AdaptiveWaiter::should_yield() const {
+  if (mode_ != WaitMode::adaptive) return mode_ == WaitMode::yield;
+  const bool rationed = quota_ && *quota_ < std::min(load_.live_ranks.load(), load_.usable_cpus.load());
+  return !rationed && now_ >= no_yield_before_ && now_ - *started_ < sleep_after;
+}
+
+void AdaptiveWaiter::yield() {
+  sched_yield();
+  const Clock::duration lost = tick();
+  if (lost > slow_yield) no_yield_before_ = now_ + std::min(yield_penalty * lost, longest_penalty);
+}
+
+AdaptiveWaiter::Clock::duration AdaptiveWaiter::tick() {
+  const Clock::time_point before = std::exchange(now_, Clock::now());
+  if (!started_) {
+    started_ = now_;
+    return {};
+  }
+  waited_ += now_ - before;
+  return now_ - before;
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "comm/settings.hpp"
+#include "comm/shm/node_memory.hpp"
+#include "comm/wait/doorbell.hpp"
+#include "comm/wait/waiter.hpp"
+
+namespace rondo::comm {
+
+/// Spins, then yields, then sleeps, and leaves out whichever stage would do harm on the node as it is now.
+///
+/// Spinning harms a rank that needs this core. Yielding harms this rank when the core goes to a process that keeps it
+/// for a whole time slice, and harms all ranks when it spends a CPU quota.
+class AdaptiveWaiter final : public Waiter {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// `load` must outlive the waiter. `quota` is the CPU time, in cores, that the node's ranks may use between them.
+  AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, std::optional<double> quota);
+
+  bool linger(std::uint64_t idle_polls) override;
+  void give_way() override;
+  void sleep() override;
+  void wake(WakeAddress other) override { doorbell_.ring(other); }
+  WakeAddress address() const override { return doorbell_.address(); }
+  bool crowded() const override { return crowded_; }
+  double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
+
+ private:
+  void observe_core();
+  bool should_spin() const;
+  bool should_yield() const;
+  void yield();
+  /// Reads the clock, and returns the time that has passed since the last reading in this wait.
+  Clock::duration tick();
+
+  WaitMode mode_;
+  NodeLoad& load_;
+  ProcessId self_;
+  std::optional<double> quota_;
+  Doorbell doorbell_;
+
+  bool crowded_ = false;
+  bool spinning_ = false;
+  /// Empty until a wait has lasted long enough to be worth timing.
+  std::optional<Clock::time_point> started_;
+  Clock::time_point now_;
+  Clock::time_point no_yield_before_;
+  Clock::duration waited_{};
+};
+
+}  // namespace rondo::comm
