@@ -1,0 +1,99 @@
+#include "tests/comm/conformance.hpp"
+
+namespace rondo::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+/// Runs three ranks, of which the last is the odd one out, and returns the job's first error.
+std::string first_error(Link link, const Body& most, const Body& odd) {
+  return error_of(
+      [&] { run_as_fibres(3, link, {}, [&](const Communicator& world) { (world.rank() < 2 ? most : odd)(world); }); });
+}
+
+template <class T>
+Body broadcast_of(std::size_t count, int root) {
+  return [=](const Communicator& world) {
+    std::vector<T> data(count);
+    world.broadcast(data, root);
+  };
+}
+
+TEST(Mismatch, OfAnyTwoCollectivesShowsBothToEveryRank) {
+  const std::vector<std::pair<std::string, Body>> calls{
+      {"barrier", [](const Communicator& world) { world.barrier(); }},
+      {"broadcast", broadcast_of<double>(1, 0)},
+      {"allreduce", [](const Communicator& world) { std::ignore = world.allreduce(1.0); }},
+      {"allgather", [](const Communicator& world) { world.allgather(1.0); }},
+      {"scatter", [](const Communicator& world) { world.scatter({}, {}); }},
+      {"scan", [](const Communicator& world) { world.scan(std::vector<int>(), {}); }},
+      {"sparse_exchange", [](const Communicator& world) { world.sparse_exchange<int>({{2, {1}}}); }},
+      {"split", [](const Communicator& world) { world.split(0); }},
+  };
+  for (const auto& most : calls) {
+    for (const auto& odd : calls) {
+      if (&most == &odd) continue;
+      run_as_fibres(3, Link::shared_memory, {}, [&](const Communicator& world) {
+        EXPECT_THAT(error_of([&] { (world.rank() < 2 ? most : odd).second(world); }),
+                    AllOf(HasSubstr("mismatch"), HasSubstr("called " + most.first), HasSubstr("called " + odd.first),
+                          HasSubstr("mismatch_test.cpp:")));
+      });
+    }
+  }
+}
+
+TEST(Mismatch, OfSizeTypeOrRootIsFoundWithOrWithoutSharedMemory) {
+  for (const Link link : {Link::shared_memory, Link::queues}) {
+    const Body usual = broadcast_of<double>(2, 0);
+    EXPECT_THAT(first_error(link, usual, broadcast_of<double>(3, 0)),
+                AllOf(HasSubstr("mismatch"), HasSubstr("16 bytes"), HasSubstr("24 bytes")));
+    EXPECT_THAT(first_error(link, usual, broadcast_of<float>(4, 0)),
+                AllOf(HasSubstr("mismatch"), HasSubstr("double"), HasSubstr("float")));
+    // Without shared memory both roots only send, and return. Finalising finds their messages.
+    EXPECT_THAT(first_error(link, usual, broadcast_of<double>(2, 2)),
+                AllOf(HasSubstr("mismatch"), HasSubstr("called broadcast")));
+    EXPECT_EQ(first_error(link, usual, broadcast_of<std::byte>(16, 0)), "nothing was thrown");
+  }
+}
+
+TEST(Mismatch, WithARankThatHasFinished) {
+  EXPECT_THAT(first_error(
+                  Link::shared_memory, [](const Communicator& world) { world.barrier(); }, [](const Communicator&) {}),
+              AllOf(HasSubstr("called barrier"), HasSubstr("called finalize")));
+}
+
+TEST(Mismatch, OfOneBlockNamesBothLengths) {
+  const auto gathering = [](std::size_t count) -> Body {
+    return [=](const Communicator& world) {
+      std::vector<int> all(6);
+      world.gatherv(std::vector<int>(count), all, std::array{Block{0, 2}, Block{2, 2}, Block{4, 2}});
+    };
+  };
+  EXPECT_THAT(first_error(Link::shared_memory, gathering(2), gathering(1)),
+              HasSubstr("rank 0 expects 8 bytes from rank 2, which sent 4"));
+  EXPECT_THAT(first_error(Link::shared_memory, gathering(1), gathering(2)),
+              HasSubstr("rank 0 expects 8 bytes from itself"));
+}
+
+TEST(Mismatch, AmongOneRanksArgumentsIsRefusedBeforeAnythingIsSent) {
+  run_as_fibres(2, Link::shared_memory, {}, [](const Communicator& world) {
+    std::vector<int> three(3);
+    std::vector<int> four(4);
+    std::vector<float> floats(3);
+    EXPECT_THAT(error_of([&] { world.allgather(three, four); }), HasSubstr("`all` has 16 bytes instead of 24"));
+    EXPECT_THAT(error_of([&] { world.allreduce(three, floats); }), HasSubstr("another type"));
+    EXPECT_THAT(error_of([&] { world.alltoall(three, four); }), HasSubstr("2 equal parts"));
+    EXPECT_THAT(error_of([&] { world.alltoall(four, four); }), HasSubstr("the same buffer"));
+    EXPECT_THAT(error_of([&] { world.allgatherv(three, four, std::array{Block{}}); }),
+                HasSubstr("1 blocks for 2 ranks"));
+    EXPECT_THAT(error_of([&] { world.allgatherv(three, four, std::array{Block{}, Block{2, 3}}); }),
+                HasSubstr("too few for a block of 3 at 2"));
+    EXPECT_THAT(error_of([&] { world.broadcast(three, 2); }), HasSubstr("the root at"));
+    EXPECT_THAT(error_of([&] { world.sparse_exchange<int>({{5, {}}}); }), HasSubstr("is rank 5"));
+    EXPECT_EQ(world.allreduce(1), 2);
+  });
+}
+
+}  // namespace
+}  // namespace rondo::test

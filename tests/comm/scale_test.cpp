@@ -1,0 +1,129 @@
+// What comm costs as ranks, messages and communicators multiply.
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <numeric>
+
+#include "tests/comm/conformance.hpp"
+#include "tests/comm/footprint.hpp"
+
+namespace rondo::test {
+namespace {
+
+void use_every_kind_of_collective(const Communicator& world) {
+  const int rank = world.rank();
+  const int size = world.size();
+  std::vector<int> ranks(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+
+  world.barrier();
+  int value = rank;
+  world.broadcast(value, 617);
+  EXPECT_EQ(value, 617);
+  EXPECT_EQ(world.allreduce(rank), size * (size - 1) / 2);
+  EXPECT_EQ(world.allgather(rank), ranks);
+  world.scan(std::array{1}, value);
+  EXPECT_EQ(value, rank + 1);
+  world.scatter(ranks, value, 3);
+  EXPECT_EQ(value, rank);
+
+  std::vector<int> transposed(size);
+  world.alltoall(ranks, transposed);
+  EXPECT_EQ(transposed, std::vector(size, rank));
+
+  const auto parcels = world.sparse_exchange<int>({{(rank + 333) % size, {rank}}});
+  ASSERT_EQ(parcels.size(), 1);
+  EXPECT_EQ(parcels[0].data, std::vector{(rank + size - 333) % size});
+
+  EXPECT_EQ(world.split(rank / 100).allreduce(rank, Min{}), rank / 100 * 100);
+}
+
+TEST(Scale, ThousandFibresOnSharedMemory) {
+  run_as_fibres(1'000, Link::shared_memory, {}, use_every_kind_of_collective);
+}
+
+TEST(Scale, ThousandFibresOnMessagesAlone) { run_as_fibres(1'000, Link::queues, {}, use_every_kind_of_collective); }
+
+TEST(Scale, NoWakeUpIsLostInAnyOfManySchedules) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    const auto body = [](const Communicator& world) {
+      // Each round overfills rank 0's inbox, so that senders sleep for want of room as well as of messages.
+      for (int round = 0; round < 3; ++round) {
+        const auto sent = pattern(4'000, world.rank(), round);
+        std::array<Request, 4> sends;
+        for (Request& send : sends) send = world.start_send(sent, 0);
+        for (int i = 0; world.rank() == 0 && i < 4 * world.size(); ++i) {
+          EXPECT_EQ(world.receive_vector<std::int64_t>(i / 4), pattern(4'000, i / 4, round));
+        }
+        wait_all(sends);
+        EXPECT_EQ(world.allreduce(round), round * world.size());
+      }
+    };
+    ASSERT_NO_THROW(run_as_fibres(5, Link::shared_memory, {}, body, seed)) << "seed " << seed;
+  }
+}
+
+TEST(Scale, IdlePeerCostsUnder256Bytes) {
+  constexpr int ranks = 1'000;
+  const std::size_t before = heap_bytes();
+  run_as_fibres(ranks, Link::shared_memory, {}, [&](const Communicator& world) {
+    world.barrier();
+    if (world.rank() == 0) {
+      EXPECT_THAT((heap_bytes() - before) / ranks / ranks, testing::AllOf(testing::Gt(0), testing::Lt(256)));
+    }
+  });
+}
+
+/// The memory that the node's shared file takes up.
+std::size_t shared_bytes() {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    struct stat status{};
+    if (read_symlink(entry).string().starts_with("/memfd:rondo") && stat(entry.path().c_str(), &status) == 0) {
+      return status.st_blocks * 512;
+    }
+  }
+  throw Error("there is no shared memory");
+}
+
+TEST(Scale, SharedMemoryGrowsWithTheRanksAndNotTheirSquare) {
+  run_as_fibres(128, Link::shared_memory, {}, [](const Communicator& world) {
+    std::vector<std::int64_t> incoming(2'048 * world.size());
+    world.alltoall(pattern(incoming.size(), world.rank()), incoming);
+    world.barrier();
+    // A buffer for each pair would take 2 MiB a rank.
+    EXPECT_LT(shared_bytes() / world.size(), 512 << 10);
+  });
+}
+
+TEST(Scale, CommunicatorsGiveTheirSharedMemoryBack) {
+  run_as_fibres(3, Link::shared_memory, {}, [](const Communicator& world) {
+    std::vector<double> data(20'000);
+    for (int i = 0; i < 200; ++i) world.dup().allreduce(data, data);
+    world.barrier();
+    EXPECT_LT(shared_bytes(), 2 << 20);
+  });
+}
+
+TEST(Scale, SmallMessagesAndCollectivesAllocateNothing) {
+  run_as_processes(2, {}, [](const Communicator& world) {
+    const auto round = [&] {
+      // The barrier makes the message arrive before its receive, which is the dearer case.
+      double value = 1;
+      Request send = world.start_send(value, 1 - world.rank());
+      world.barrier();
+      world.probe();
+      send.wait();
+      world.receive(value);
+      value = world.allreduce(value);
+    };
+    for (int i = 0; i < 10; ++i) round();
+    const std::size_t before = allocation_count();
+    ASSERT_GT(before, 0);
+    for (int i = 0; i < 1'000; ++i) round();
+    EXPECT_EQ(allocation_count(), before);
+  });
+}
+
+}  // namespace
+}  // namespace rondo::test
