@@ -1,2 +1,2 @@
-rondo_library(topology cpu_quota.cpp)
+rondo_library(topology cpu_quota.cpp hardware.cpp machine.cpp placement.cpp reservation.cpp)
 target_link_libraries(rondo_topology PRIVATE PkgConfig::hwloc fmt::fmt)
