@@ -5,13 +5,16 @@
 
 #include <algorithm>
 
+#include "topology/affinity.hpp"
 #include "topology/cpu_quota.hpp"
 #include "topology/descriptor.hpp"
 
 namespace rondo::topology {
 namespace {
 
-auto make_bitmap() { return std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>(hwloc_bitmap_alloc(), hwloc_bitmap_free); }
+auto make_bitmap() {
+  return std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+}
 
 /// A level that the machine lacks counts as one domain.
 int index_of_ancestor(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_obj_t object) {
@@ -45,13 +48,10 @@ Hardware::Hardware() : topology_(nullptr, hwloc_topology_destroy) {
 
 Machine Hardware::machine() const {
   hwloc_topology_t topology = topology_.get();
-  // hwloc leaves out what the cgroup forbids, but not what the affinity mask does.
-  const auto inherited = make_bitmap();
-  checked(hwloc_get_cpubind(topology, inherited.get(), HWLOC_CPUBIND_PROCESS), "read the CPU affinity");
-
   Machine machine{.cores = {}, .quota = cpu_quota()};
   for (hwloc_obj_t thread = nullptr; (thread = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, thread));) {
-    if (!hwloc_bitmap_isset(inherited.get(), thread->os_index)) continue;
+    // hwloc leaves out what the cgroup forbids, but not what the affinity mask does.
+    if (hwloc_topology_is_thissystem(topology) != 0 && !is_inherited_cpu(static_cast<int>(thread->os_index))) continue;
     const hwloc_obj* core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, thread);
     const int id = hwloc_bitmap_first((core != nullptr ? core : thread)->complete_cpuset);
     if (machine.cores.empty() || machine.cores.back().id != id) {

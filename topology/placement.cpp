@@ -87,19 +87,15 @@ Cores widen(const Cores& own, const Cores& all, Level level) {
 }  // namespace
 
 std::vector<std::vector<int>> assign_to_nodes(std::span<const int> slots, int ranks, MapBy map_by) {
+  const int ranks_per_slot = (ranks + total(slots) - 1) / total(slots);
   std::vector<int> room(slots.size());
-  for (int left = ranks; left > 0;) {
-    for (std::size_t node = 0; node < slots.size() && left > 0; ++node) {
-      room[node] += map_by == MapBy::node ? slots[node] : std::min(slots[node], left);
-      left -= slots[node];
-    }
-  }
+  std::ranges::transform(slots, room.begin(), [&](int count) { return count * ranks_per_slot; });
   if (map_by == MapBy::node) return deal(ranks, room);
 
-  std::vector<std::vector<int>> nodes;
-  for (int first = 0; const int count : room) {
-    std::vector<int>& node = nodes.emplace_back(count);
-    std::iota(node.begin(), node.end(), std::exchange(first, first + count));
+  std::vector<std::vector<int>> nodes(slots.size());
+  for (int rank = 0, node = 0; rank < ranks; ++rank) {
+    while (std::ssize(nodes[node]) == room[node]) ++node;
+    nodes[node].push_back(rank);
   }
   return nodes;
 }

@@ -47,7 +47,7 @@ struct Seat {
   std::vector<Core> allowed = {};
 };
 
-/// The ranks of each node, given the nodes' slots. Ranks beyond the slots are shared out in the same proportion.
+/// The ranks of each node, given the nodes' slots. If those are too few, every slot counts as several.
 std::vector<std::vector<int>> assign_to_nodes(std::span<const int> slots, int ranks, MapBy map_by);
 
 /// A seat for each of a node's ranks. If they cannot all have cores of their own, none is bound.

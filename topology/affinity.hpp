@@ -1,0 +1,12 @@
+#pragma once
+
+/// The CPUs that this process inherited. They are noted before any shared library starts, because an OpenMP runtime
+/// that finds OMP_PROC_BIND set pins the main thread as it loads. Merely linking muparser or Kokkos brings one in.
+namespace rondo::topology {
+
+bool is_inherited_cpu(int cpu);
+
+/// Lets this thread, and whatever it starts, use them all again.
+void restore_inherited_affinity();
+
+}  // namespace rondo::topology
