@@ -1,1 +1,24 @@
 add_subdirectory(deck)
+
+# libbacktrace comes with GCC. Its header is named by its path, since clang-tidy does not look in GCC's folders.
+find_file(RONDO_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES} REQUIRED)
+
+# What every rank links.
+rondo_library(launch console.cpp failure.cpp rank_status.cpp rank/crash_handler.cpp rank/runtime.cpp rank/supervisor.cpp)
+target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers backtrace fmt::fmt ${CMAKE_DL_LIBS})
+target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
+                           PRIVATE RONDO_BACKTRACE_HEADER="${RONDO_BACKTRACE_HEADER}")
+
+# The launcher and the agent, which only `rondo` links.
+add_library(rondo_launcher STATIC channel.cpp options.cpp
+            agent/agent.cpp agent/spawn.cpp agent/watched_rank.cpp
+            command/command_line.cpp command/job_request.cpp command/verbs.cpp
+            launcher/launcher.cpp launcher/local_agent.cpp launcher/roster.cpp launcher/standard_input.cpp)
+target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
+                      PRIVATE Boost::program_options Threads::Threads)
+rondo_compile(rondo_launcher)
+# Asio is parsed once, and none of this is hot enough to repay the time that full optimisation takes.
+set_target_properties(rondo_launcher PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(rondo_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
+
+rondo_program(rondo SOURCES command/main.cpp LIBRARIES rondo_launcher)

@@ -1,0 +1,117 @@
+#include "launch/agent/spawn.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "launch/channel.hpp"
+
+namespace rondo::launch {
+namespace {
+
+/// A copy that survives exec, above the numbers that shell scripts take for their own.
+int pass_on(int descriptor) { return checked(fcntl(descriptor, F_DUPFD, 10), "pass a descriptor to a rank"); }
+
+/// Has the kernel send SIGKILL to this process group when the pipe loses its writer. Unlike PR_SET_PDEATHSIG, this
+/// also reaches a program behind a shell.
+void tie_group_to(int lifeline) {
+  checked(fcntl(lifeline, F_SETOWN, -getpid()), "tie a rank to its agent");
+  checked(fcntl(lifeline, F_SETSIG, SIGKILL), "tie a rank to its agent");
+  checked(fcntl(lifeline, F_SETFL, O_ASYNC), "tie a rank to its agent");
+  pass_on(lifeline);
+}
+
+void export_variable(const char* name, const auto& value) { setenv(name, fmt::to_string(value).c_str(), 1); }
+
+/// Gives each OpenMP thread a core of the rank's own, as far as the user has left that open.
+void export_thread_placement(const topology::Seat& seat) {
+  const auto user_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  if (!user_set("OMP_NUM_THREADS")) export_variable("OMP_NUM_THREADS", seat.threads);
+  if (std::ranges::any_of(std::array{"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"}, user_set))
+    return;
+
+  const bool pinned = !seat.own.empty() && seat.own.size() == seat.allowed.size();
+  export_variable("OMP_PROC_BIND", pinned ? "close" : "false");
+  if (!pinned) return;
+  std::vector<std::string> places;
+  places.reserve(seat.own.size());
+  for (const topology::Core& core : seat.own) places.push_back(fmt::format("{{{}}}", fmt::join(core.cpus, ",")));
+  export_variable("OMP_PLACES", fmt::join(places, ","));
+}
+
+void export_identity(const Welcome& identity) {
+  export_variable("RONDO_RANK", identity.rank);
+  export_variable("RONDO_SIZE", identity.size);
+  export_variable("RONDO_LOCAL_RANK", identity.local_rank);
+}
+
+[[noreturn]] void execute(std::span<const std::string> command) {
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(),
+                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  execvp(arguments[0], arguments.data());
+  throw InputError(fmt::format("cannot run {} on {}: {}", command[0], topology::host_name(), std::strerror(errno)));
+}
+
+/// Forks a child that leads a new process group by the time either side goes on, and has all signals at their default.
+pid_t fork_group_leader() {
+  // Until the child has dropped the agent's handlers, they would report its signals to the agent.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &previous);
+  const pid_t pid = fork();
+  const int fork_error = errno;
+  if (pid >= 0) setpgid(pid, pid);
+  if (pid == 0) {
+    for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
+    sigemptyset(&previous);
+  }
+  sigprocmask(SIG_SETMASK, &previous, nullptr);
+  errno = fork_error;
+  return pid;
+}
+
+}  // namespace
+
+Child spawn_rank(std::span<const std::string> command, const Welcome& identity, const topology::Seat& seat,
+                 const topology::Hardware& hardware, const comm::NodeMemory& node) {
+  Ends lifeline = make_pipe();
+  Ends link = make_socket_pair();
+  Ends in = identity.rank == 0
+                ? make_pipe()
+                : Ends{Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")), {}};
+  Ends out = make_pipe();
+  Ends err = make_pipe();
+
+  if (const pid_t pid = checked(fork_group_leader(), fmt::format("start rank {}", identity.rank)); pid != 0) {
+    return {pid,
+            std::move(lifeline.writer),
+            std::move(link.reader),
+            std::move(in.writer),
+            std::move(out.reader),
+            std::move(err.reader)};
+  }
+
+  try {
+    tie_group_to(lifeline.reader.get());
+    dup2(in.reader.get(), STDIN_FILENO);
+    dup2(out.writer.get(), STDOUT_FILENO);
+    dup2(err.writer.get(), STDERR_FILENO);
+    export_variable(agent_variable, fmt::format("{} {}", pass_on(link.writer.get()), pass_on(node.descriptor())));
+    export_identity(identity);
+    export_thread_placement(seat);
+    if (!seat.allowed.empty()) hardware.bind(seat.allowed);
+    execute(command);
+  } catch (const std::exception& error) {
+    const Failure failure = failure_from(error);
+    const std::string frame = wire::encode(FromRank(failure));
+    std::ignore = write(link.writer.get(), frame.data(), frame.size());
+    std::_Exit(failure.status);
+  }
+}
+
+}  // namespace rondo::launch

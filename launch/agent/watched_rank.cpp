@@ -1,0 +1,98 @@
+#include "launch/agent/watched_rank.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace rondo::launch {
+
+WatchedRank::OutputPipe::OutputPipe(asio::io_context& loop, Descriptor reader, WatchedRank& writer, Stream which)
+    : rank(writer), stream(which), pipe(loop, std::move(reader), [this](std::string_view bytes) { pass_on(bytes); }) {}
+
+void WatchedRank::OutputPipe::pass_on(std::string_view bytes) {
+  if (std::string text = lines.add(bytes); !text.empty())
+    rank.report_(Output{rank.welcome_.rank, stream, std::move(text)});
+}
+
+WatchedRank::WatchedRank(asio::io_context& loop, Child child, const Welcome& welcome, comm::NodeMemory& node,
+                         Report report)
+    : welcome_(welcome),
+      report_(std::move(report)),
+      status_(node.map<RankStatus>(welcome.status)),
+      pid_(child.pid),
+      program_pid_(child.pid),
+      lifeline_(std::move(child.lifeline)),
+      link_(
+          loop, std::move(child.link), [this](const auto& message) { this->receive(message); }, [] {}),
+      out_(loop, std::move(child.out), *this, Stream::out),
+      err_(loop, std::move(child.err), *this, Stream::err) {
+  if (child.in) in_.emplace(loop, std::move(child.in));
+}
+
+void WatchedRank::signal(int number) const {
+  // Once the process has been reaped, its number may come to mean another.
+  if (alive_) kill(-pid_, number);
+}
+
+void WatchedRank::give_input(std::string_view bytes) {
+  if (!in_) return;
+  if (bytes.empty()) return in_->close();
+  in_->write(bytes, [this] { report_(InputTaken{}); });
+}
+
+void WatchedRank::pause_output() {
+  for (OutputPipe* output : {&out_, &err_}) output->pipe.pause();
+}
+
+void WatchedRank::resume_output() {
+  for (OutputPipe* output : {&out_, &err_}) output->pipe.resume();
+}
+
+void WatchedRank::flush_output() {
+  for (OutputPipe* output : {&out_, &err_}) {
+    output->pipe.drain();
+    output->pass_on({});
+  }
+}
+
+void WatchedRank::receive(const Hello& hello) {
+  program_pid_ = hello.pid;
+  if (hello.version != version) {
+    report_(culprit().blame(exit_status::failure, fmt::format("was built with Rondo {}", hello.version),
+                            fmt::format("the launcher is {}; rebuild the program or use its own launcher", version)));
+  } else if (stage_ != Stage::started) {
+    report_(culprit().blame(exit_status::failure, "started a second Rondo program",
+                            "a rank joins its job once, so give each program a `rondo run` of its own"));
+  } else {
+    stage_ = Stage::joined;
+    link_.send(welcome_);
+    report_(RankJoined{welcome_.rank});
+  }
+}
+
+void WatchedRank::receive(const Progress& progress) { report_(progress); }
+void WatchedRank::receive(const Finalized& /*finalized*/) { stage_ = Stage::finalized; }
+void WatchedRank::receive(const Failure& failure) { report_(failure); }
+
+void WatchedRank::ended(int wait_status) {
+  link_.drain();
+  alive_ = false;
+
+  // The rank's own record comes first: a shell in front of it turns a crash into a mere status.
+  if (const int crash = status_->crash_signal; crash != 0) {
+    report_(culprit().died_of(crash));
+  } else if (WIFSIGNALED(wait_status)) {
+    report_(culprit().died_of(WTERMSIG(wait_status)));
+  } else if (const int status = WEXITSTATUS(wait_status); status != 0) {
+    report_(culprit().blame(status, fmt::format("exited with status {}", status)));
+  } else if (stage_ == Stage::joined) {
+    report_(culprit().blame(exit_status::failure, "exited with status 0 without finalising"));
+  } else if (stage_ == Stage::started) {
+    report_(Deserted{culprit().blame(exit_status::failure, "exited with status 0 without initialising Rondo",
+                                     "the ranks that did would wait for it for ever")});
+  }
+  report_(RankEnded{welcome_.rank});
+}
+
+}  // namespace rondo::launch

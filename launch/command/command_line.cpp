@@ -1,0 +1,92 @@
+#include "launch/command/command_line.hpp"
+
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <rondo/error.hpp>
+
+namespace rondo::launch {
+namespace {
+
+namespace po = boost::program_options;
+
+bool is_rank_count(const Option& option) { return option.key == "launch.ranks"; }
+
+po::options_description known_flags() {
+  po::options_description known;
+  known.add_options()("help,h", "");
+  for (const Option& option : option_table()) {
+    const std::string names = option.flag() + (is_rank_count(option) ? ",n" : "");
+    if (option.syntax.empty()) {
+      known.add_options()(names.c_str(), "");
+    } else {
+      known.add_options()(names.c_str(), po::value<std::string>(), "");
+    }
+  }
+  return known;
+}
+
+/// Takes all the words that are left, if the first is no option: those that follow a program are the program's.
+std::vector<po::option> take_operands(std::vector<std::string>& words) {
+  if (words.front().starts_with('-')) return {};
+  std::vector<po::option> operands(words.size());
+  for (std::size_t i = 0; i < words.size(); ++i) operands[i].value = operands[i].original_tokens = {words[i]};
+  words.clear();
+  return operands;
+}
+
+std::vector<po::option> parse_words(std::span<const std::string> words) {
+  // An abbreviation that works today would break when an option is added.
+  constexpr int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
+  const po::options_description known = known_flags();
+  try {
+    return po::command_line_parser({words.begin(), words.end()})
+        .options(known)
+        .style(style)
+        .extra_style_parser(take_operands)
+        .run()
+        .options;
+  } catch (const po::unknown_option& error) {
+    std::vector<std::string> flags;
+    for (const Option& option : option_table()) flags.push_back("--" + option.flag());
+    const std::string name = error.get_option_name();
+    throw InputError(fmt::format("command line: unknown option {}; the nearest is {}, and --help lists all", name,
+                                 deck::nearest(name, flags)));
+  } catch (const po::error& error) {
+    throw InputError(fmt::format("command line: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+CommandLine::CommandLine(std::span<const std::string> words) {
+  for (const po::option& word : parse_words(words)) {
+    if (word.string_key.empty()) {
+      operands.push_back(word.value.front());
+    } else if (word.string_key == "help") {
+      help = true;
+    } else {
+      const auto option = std::ranges::find(option_table(), word.string_key, &Option::flag);
+      const std::string name = word.original_tokens.front().starts_with("--") ? "--" + word.string_key : "-n";
+      flags.push_back({&*option, {name, word.value.empty() ? "on" : word.value.front(), "command line"}});
+    }
+  }
+}
+
+std::string describe_options() {
+  std::string text =
+      "Each option is also the deck key and the variable shown with it. The command line beats the environment, which\n"
+      "beats the deck.\n";
+  for (const Option& option : option_table()) {
+    text += fmt::format("\n  {}--{}{}{}\n      {}\n      default: {}; {}, {}\n", is_rank_count(option) ? "-n, " : "",
+                        option.flag(), option.syntax.empty() ? "" : " ", option.syntax, option.help,
+                        option.default_value, option.key, option.variable());
+  }
+  return text;
+}
+
+}  // namespace rondo::launch

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "launch/command/command_line.hpp"
+
+/// What `rondo` can do. Each returns the exit status, and has a row in main.cpp.
+namespace rondo::launch::verbs {
+
+int run(const CommandLine& line);
+int check(const CommandLine& line);
+int plan(const CommandLine& line);
+int agent(const CommandLine& line);
+
+}  // namespace rondo::launch::verbs

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <tuple>
+
+namespace rondo::launch {
+
+namespace exit_status {
+inline constexpr int failure = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int timeout = 124;
+constexpr int of_signal(int signal) { return 128 + signal; }
+}  // namespace exit_status
+
+/// Why a job ends early.
+struct Failure {
+  int status = exit_status::failure;
+  /// What the user reads after "rondo: ". Further lines are indented. Empty if nothing needs saying.
+  std::string report;
+  /// The rank that is to blame, if one is.
+  std::optional<int> rank = std::nullopt;
+
+  static auto fields(auto& self) { return std::tie(self.status, self.report, self.rank); }
+};
+
+/// For an exception that no rank is to blame for.
+Failure failure_from(const std::exception& error);
+
+/// As "SIGSEGV".
+std::string signal_name(int signal);
+
+}  // namespace rondo::launch

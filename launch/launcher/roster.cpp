@@ -1,0 +1,42 @@
+#include "launch/launcher/roster.hpp"
+
+#include <fmt/format.h>
+
+namespace rondo::launch {
+
+void Roster::joined(int rank) {
+  ranks_.at(rank).joined = any_joined_ = true;
+  if (first_desertion_) failed(*first_desertion_);
+}
+
+void Roster::ended(int rank) {
+  ranks_.at(rank).ended = true;
+  if (failure_ && failure_->rank && rank != failure_->rank) ++stopped_;
+}
+
+void Roster::deserted(const Failure& failure) {
+  if (!first_desertion_) first_desertion_ = failure;
+  if (any_joined_) failed(failure);
+}
+
+void Roster::failed(const Failure& failure) {
+  if (!failure_) failure_ = failure;
+}
+
+std::vector<int> Roster::missing() const {
+  std::vector<int> missing;
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    if (!ranks_[rank].joined && !ranks_[rank].ended) missing.push_back(rank);
+  }
+  return missing;
+}
+
+std::optional<Failure> Roster::verdict() const {
+  std::optional<Failure> verdict = failure_;
+  if (stopped_ > 0) {
+    verdict->report += fmt::format("\n  {} other {} stopped.", stopped_, stopped_ == 1 ? "rank was" : "ranks were");
+  }
+  return verdict;
+}
+
+}  // namespace rondo::launch

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "launch/failure.hpp"
+
+namespace rondo::launch {
+
+/// What has become of each rank, and so of the job: the first failure decides, and later ones are its echoes.
+class Roster {
+ public:
+  void enrol(int ranks) { ranks_.resize(ranks); }
+
+  void joined(int rank);
+  void ended(int rank);
+  /// A rank exited with 0 and never joined, which is a failure as soon as any other has joined.
+  void deserted(const Failure& failure);
+  void failed(const Failure& failure);
+
+  bool any_joined() const { return any_joined_; }
+  bool has_failed() const { return failure_.has_value(); }
+  /// The live ranks that have not joined.
+  std::vector<int> missing() const;
+
+  /// The first failure, with a line on the ranks that were stopped because of it.
+  std::optional<Failure> verdict() const;
+
+ private:
+  struct Rank {
+    bool joined = false;
+    bool ended = false;
+  };
+
+  std::vector<Rank> ranks_;
+  bool any_joined_ = false;
+  std::optional<Failure> first_desertion_;
+  std::optional<Failure> failure_;
+  int stopped_ = 0;
+};
+
+}  // namespace rondo::launch

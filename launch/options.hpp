@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "comm/settings.hpp"
+#include "launch/deck/deck.hpp"
+#include "topology/placement.hpp"
+
+namespace rondo::launch {
+
+enum class Transport { shm };
+
+/// All that a user may choose about how a job is run. The initial values are the defaults.
+struct Options {
+  std::optional<int> ranks;
+  topology::Policy placement;
+  bool tag_output = false;
+  std::optional<double> timeout_seconds;
+  double grace_seconds = 2;
+  std::vector<Transport> transports = {Transport::shm};
+  comm::Settings comm;
+
+  /// How many ranks to start where there are this many slots.
+  int ranks_on(int slots) const { return ranks.value_or(std::max(1, slots / placement.cores_per_rank.value_or(1))); }
+};
+
+/// One row of the table in options.cpp. The row "launch.map_by" is that deck key, --map-by and RONDO_MAP_BY.
+struct Option {
+  std::string key;
+  /// What a value looks like. A switch has none, since it needs no value on the command line.
+  std::string syntax;
+  std::string default_value;
+  std::string_view help;
+  /// Numbers are expressions over the constants of `deck`.
+  std::function<void(Options&, const deck::Entry&, const deck::Deck& deck)> set;
+
+  std::string flag() const;
+  std::string variable() const;
+};
+
+std::span<const Option> option_table();
+
+/// A value that the command line gives to an option.
+struct Flag {
+  const Option* option;
+  deck::Entry entry;
+};
+
+/// The command line, which includes the deck's overrides, beats the environment, which beats the deck.
+/// A bad value in any of them, or an unknown key in [launch] or [comm], throws an `InputError` that names its place.
+Options resolve_options(const deck::Deck& deck = {"", ""}, std::span<const Flag> flags = {});
+
+}  // namespace rondo::launch

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <csignal>
+#include <functional>
+#include <memory>
+
+#include "launch/rank_status.hpp"
+
+namespace rondo::launch {
+
+/// While it lives, a crash of this process leaves its signal and stack trace in `status`, and then takes its course.
+/// There is one at a time. Only the thread that made it can record an overflow of its own stack.
+class CrashHandler {
+ public:
+  /// `last_words`, if given, is called from the signal handler once the trace is recorded.
+  explicit CrashHandler(RankStatus& status, std::function<void()> last_words = {});
+  CrashHandler(const CrashHandler&) = delete;
+  CrashHandler& operator=(const CrashHandler&) = delete;
+  ~CrashHandler();
+
+ private:
+  static constexpr std::array signals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+
+  static void handle(int signal, siginfo_t* info, void* context);
+
+  RankStatus& status_;
+  std::function<void()> last_words_;
+  pid_t pid_;
+  std::unique_ptr<char[]> stack_;
+  stack_t previous_stack_{};
+  std::array<struct sigaction, signals.size()> previous_actions_{};
+};
+
+}  // namespace rondo::launch

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "launch/failure.hpp"
+
+namespace rondo::launch {
+
+/// Text that can live in shared memory and be set by a signal handler. What does not fit is cut off.
+template <std::size_t Capacity>
+class FixedText {
+ public:
+  void assign(std::string_view text) { chars_[text.copy(chars_.data(), Capacity - 1)] = '\0'; }
+  std::string_view view() const { return {chars_.data(), strnlen(chars_.data(), Capacity)}; }
+
+ private:
+  std::array<char, Capacity> chars_;
+};
+
+struct StackFrame {
+  /// As the linker spells it.
+  FixedText<1024> function;
+  /// The source file; or, if `line` is 0, the library or program.
+  FixedText<256> file;
+  int line;
+  /// How many more calls of a recursion this frame stands for.
+  int repeats;
+};
+
+/// Where a rank is. It lives in the node's memory, so the agent can still read it after the rank has died in any way.
+/// Only the rank writes it, and it starts as zeros.
+struct RankStatus {
+  std::atomic<bool> has_step;
+  std::atomic<std::int64_t> step;
+  FixedText<64> phase;
+
+  /// Set by the crash handler, which then adds the frames, innermost first.
+  std::atomic<int> crash_signal;
+  bool stack_overflow;
+  std::atomic<std::size_t> depth;
+  std::array<StackFrame, 32> frames;
+};
+
+/// A rank as the report of its failure names it.
+struct Culprit {
+  int rank;
+  std::string_view host;
+  int pid;
+  const RankStatus& status;
+
+  /// As in `rank 7 on node2 (pid 834) WHAT in step 212, during "deposit": DETAIL`.
+  Failure blame(int exit_status, std::string_view what, std::string_view detail = {}) const;
+  /// With the stack trace, if the rank left one.
+  Failure died_of(int signal) const;
+};
+
+}  // namespace rondo::launch

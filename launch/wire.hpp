@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+#include <rondo/error.hpp>
+
+/// Messages as bytes. A frame is a length, the index of the message in its variant, and the message.
+///
+/// Plain data travels as it lies in memory, since both ends are the same build. Any other struct lists its members in
+/// a static `fields(self)`.
+namespace rondo::launch::wire {
+
+using Length = std::uint32_t;
+inline constexpr Length max_frame_bytes = 64 << 20;
+
+template <class T>
+void write(std::string& bytes, const T& value) {
+  if constexpr (std::is_empty_v<T>) {
+    return;
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
+  } else if constexpr (std::ranges::range<T>) {
+    write(bytes, static_cast<Length>(value.size()));
+    if constexpr (std::is_same_v<T, std::string>) {
+      bytes += value;
+    } else {
+      for (const auto& item : value) write(bytes, item);
+    }
+  } else {
+    std::apply([&](const auto&... field) { (write(bytes, field), ...); }, T::fields(value));
+  }
+}
+
+inline std::string_view take(std::string_view& bytes, std::size_t count) {
+  if (count > bytes.size()) throw Error("a control message is cut short");
+  return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+}
+
+template <class T>
+void read(std::string_view& bytes, T& value) {
+  if constexpr (std::is_empty_v<T>) {
+    return;
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    std::memcpy(&value, take(bytes, sizeof(T)).data(), sizeof(T));
+  } else if constexpr (std::ranges::range<T>) {
+    Length count = 0;
+    read(bytes, count);
+    if constexpr (std::is_same_v<T, std::string>) {
+      value = take(bytes, count);
+    } else {
+      while (count-- > 0) read(bytes, value.emplace_back());
+    }
+  } else {
+    std::apply([&](auto&... field) { (read(bytes, field), ...); }, T::fields(value));
+  }
+}
+
+template <class Variant>
+std::string encode(const Variant& message) {
+  std::string frame(sizeof(Length), '\0');
+  write(frame, static_cast<std::uint8_t>(message.index()));
+  std::visit([&](const auto& body) { write(frame, body); }, message);
+  const auto length = static_cast<Length>(frame.size() - sizeof(Length));
+  std::memcpy(frame.data(), &length, sizeof(length));
+  return frame;
+}
+
+template <class Variant, std::size_t Index = 0>
+Variant read_alternative(std::string_view bytes, std::size_t index) {
+  if constexpr (Index == std::variant_size_v<Variant>) {
+    throw Error("a control message is of unknown kind " + std::to_string(index));
+  } else {
+    if (index != Index) return read_alternative<Variant, Index + 1>(bytes, index);
+    Variant message;
+    read(bytes, message.template emplace<Index>());
+    return message;
+  }
+}
+
+/// Cuts a stream of bytes into messages.
+template <class Variant>
+class Decoder {
+ public:
+  void feed(std::string_view bytes) {
+    buffer_.erase(0, std::exchange(consumed_, 0));
+    buffer_ += bytes;
+  }
+
+  /// The next message, once all of it has arrived.
+  std::optional<Variant> next() {
+    std::string_view bytes = std::string_view(buffer_).substr(consumed_);
+    Length length = 0;
+    if (bytes.size() < sizeof(length)) return std::nullopt;
+    read(bytes, length);
+    if (length > max_frame_bytes)
+      throw Error("a control message claims to be " + std::to_string(length) + " bytes long");
+    if (bytes.size() < length) return std::nullopt;
+
+    consumed_ += sizeof(length) + length;
+    std::string_view frame = bytes.substr(0, length);
+    std::uint8_t index = 0;
+    read(frame, index);
+    return read_alternative<Variant>(frame, index);
+  }
+
+ private:
+  std::string buffer_;
+  std::size_t consumed_ = 0;
+};
+
+}  // namespace rondo::launch::wire
