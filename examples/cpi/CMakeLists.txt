@@ -1,0 +1,1 @@
+rondo_program(cpi SOURCES cpi.cpp LIBRARIES Rondo::launch)
