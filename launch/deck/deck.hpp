@@ -71,6 +71,9 @@ class Deck {
 /// The text of a deck file, or enough of an overlong one for `Deck` to refuse. Throws an `InputError` if unreadable.
 std::string read_text(const std::filesystem::path& file);
 
+/// The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 /// The candidate that the fewest slips of the keyboard turn into `name`, ignoring case. Empty if there are none.
 std::string nearest(std::string_view name, std::span<const std::string> candidates);
 

@@ -5,9 +5,7 @@
 #include "launch/deck/text.hpp"
 
 namespace rondo::deck {
-namespace {
 
-/// The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> table((a.size() + 1) * (b.size() + 1));
   const auto cost = [&](std::size_t i, std::size_t j) -> std::size_t& { return table[i * (b.size() + 1) + j]; };
@@ -23,13 +21,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return cost(a.size(), b.size());
 }
 
-std::string_view after_last_dot(std::string_view key) { return key.substr(key.rfind('.') + 1); }
-
-}  // namespace
-
 std::string nearest(std::string_view name, std::span<const std::string> candidates) {
   // Filing a key under the wrong section is one mistake, however different the sections' names are.
   constexpr std::size_t wrong_section = 2;
+  const auto after_last_dot = [](std::string_view key) { return key.substr(key.rfind('.') + 1); };
   const std::string typed = lower_case(name);
   std::vector<std::pair<std::size_t, std::size_t>> distances;
   for (const std::string& candidate : candidates) {

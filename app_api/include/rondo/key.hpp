@@ -163,8 +163,8 @@ struct MemoryEstimate {
 
 /// The keys of one part of a simulation, with the checks that involve more than one of them.
 ///
-/// Groups nest, so a solver can bring the grid's group along; a name that comes twice counts once. Of two keys with
-/// the same name the later stands, which is how a program gives one of the framework's keys another default.
+/// Groups nest, so a solver can bring the grid's group along. Of two keys or two groups with the same name only the
+/// later counts, which is how a program gives one of the framework's keys another default.
 struct KeyGroup {
   /// Calls `Parameters::refuse` on whatever the run could not use. It runs before every run and for `--check`, after
   /// the checks of the group's members. It must not communicate, use Kokkos, or allocate what it estimates.

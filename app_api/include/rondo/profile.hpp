@@ -10,7 +10,7 @@ namespace rondo {
 /// A function of position and time. It runs on the host, in any number of threads at once.
 ///
 /// A profile from a deck never throws, so a parallel loop may call it. Where its value is not finite or lies outside
-/// its key's range it returns 0, and the job stops with the place and the position before it writes another row.
+/// its key's range it returns 0, and at the end of that step the job stops and names the place and the position.
 class Profile {
  public:
   using Function = std::function<double(Vec3 position, double time)>;

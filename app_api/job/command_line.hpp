@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rondo::job {
+
+/// The arguments of a simulation.
+struct CommandLine {
+  /// Throws an `InputError` if they make no sense.
+  CommandLine(int argc, char** argv);
+
+  std::string program;
+  bool help = false;
+  bool check = false;
+  /// The rank count to check for.
+  std::optional<int> ranks;
+  std::string deck;
+  std::vector<std::string> overrides;
+};
+
+}  // namespace rondo::job

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rondo::job {
+
+/// The table in history.csv. Each row is in the file before the next step begins, and the file holds only whole rows.
+class History {
+ public:
+  /// The file is made with the first row.
+  explicit History(std::filesystem::path file) : file_(std::move(file)) {}
+
+  /// Sets a cell of the next row. Columns come in the order in which they were first set.
+  void set(std::string_view column, double value);
+
+  void write_row(std::int64_t step, double time);
+
+ private:
+  void rewrite_with_new_columns();
+
+  std::filesystem::path file_;
+  std::ofstream stream_;
+  std::uintmax_t bytes_written_ = 0;
+  std::vector<std::string> columns_;
+  std::size_t columns_written_ = 0;
+  std::vector<double> row_;
+};
+
+}  // namespace rondo::job

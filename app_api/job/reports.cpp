@@ -1,0 +1,116 @@
+#include "app_api/job/reports.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "app_api/job/declarations.hpp"
+
+namespace rondo::job {
+namespace {
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string as_duration(double seconds) {
+  if (seconds < 10) return fmt::format("{:.2g} s", seconds);
+  const std::int64_t whole = std::llround(seconds);
+  if (whole < 60) return fmt::format("{} s", whole);
+  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  return fmt::format("{} h {} min", whole / 3600, whole % 3600 / 60);
+}
+
+std::string as_size(double bytes) {
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB"};
+  std::size_t unit = 0;
+  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); bytes /= 1024) ++unit;
+  return fmt::format("{:.1f} {}", bytes, units[unit]);
+}
+
+std::string describe_item(const AnyKey& key) {
+  switch (key.type.kind) {
+    case detail::KeyKind::number: return "number";
+    case detail::KeyKind::integer: return "whole number";
+    case detail::KeyKind::boolean: return "true|false";
+    case detail::KeyKind::keyword: return fmt::format("{}", fmt::join(key.rules.keywords, "|"));
+    case detail::KeyKind::profile: return "expression of x y z t";
+    case detail::KeyKind::text: break;
+  }
+  return "text";
+}
+
+/// As "3 x whole number, at least 1; default 1 1 1".
+std::string describe_value(const AnyKey& key) {
+  std::string text = (key.type.items == 1 ? "" : fmt::format("{} x ", key.type.items)) + describe_item(key);
+  if (const std::string bounds = describe_bounds(key.rules); !bounds.empty()) text += ", " + bounds;
+  if (key.rules.fallback) return text + "; default " + *key.rules.fallback;
+  return text + (key.rules.optional ? "; optional" : "; required");
+}
+
+}  // namespace
+
+std::string help_text(std::string_view program, std::span<const AnyKey> keys) {
+  std::string text = fmt::format(
+      "Usage: rondo run [options] {0} DECK [key=value ...]\n"
+      "       {0} DECK [key=value ...]                      run as one rank\n"
+      "       {0} --check [--ranks N] DECK [key=value ...]  validate and estimate memory, without running\n"
+      "\n"
+      "Deck keys. Any number may be an expression over [constants] and pi c q_e m_e m_p m_u epsilon0 mu0 k_B.\n",
+      program);
+  std::string_view section;
+  for (const AnyKey& key : keys) {
+    const std::string_view next = std::string_view(key.name).substr(0, key.name.find('.'));
+    if (std::exchange(section, next) != next) text += '\n';
+    text += fmt::format("  {}  ({})\n      {}\n", member_name(key.name, "NAME"), describe_value(key), key.help);
+  }
+  return text;
+}
+
+std::string check_report(std::string_view deck, int ranks, const std::filesystem::path& results,
+                         std::span<const GroupMemory> memory) {
+  std::string text = fmt::format("{} is valid on {}. Results would go to {}\n  {:<20}{:>14}{:>20}\n", deck,
+                                 counted(ranks, "rank"), results.string(), "memory", "total", "per rank, at most");
+  const auto add_row = [&](std::string_view name, MemoryEstimate row) {
+    text += fmt::format("  {:<20}{:>14}{:>20}\n", name, as_size(row.total_bytes), as_size(row.fullest_rank_bytes));
+  };
+  MemoryEstimate sum;
+  for (const auto& [name, estimate] : memory) {
+    if (estimate.total_bytes > 0) add_row(name, estimate);
+    sum.total_bytes += estimate.total_bytes;
+    sum.fullest_rank_bytes += estimate.fullest_rank_bytes;
+  }
+  add_row("all", sum);
+  return text;
+}
+
+std::string progress_line(std::int64_t step, std::int64_t last_step, double steps_per_second) {
+  const std::string rate = steps_per_second < 1     ? as_duration(1 / steps_per_second) + "/step"
+                           : steps_per_second < 100 ? fmt::format("{:.1f} steps/s", steps_per_second)
+                                                    : fmt::format("{:.0f} steps/s", steps_per_second);
+  const double seconds_left = std::ceil(static_cast<double>(last_step - step) / steps_per_second);
+  return fmt::format("step {} of {}, {}, {} left", step, last_step, rate, as_duration(seconds_left));
+}
+
+std::string closing_summary(std::int64_t steps, int ranks, const std::filesystem::path& results,
+                            std::span<const PhaseTime> phases) {
+  PhaseTime all{"all"};
+  for (const PhaseTime& phase : phases) {
+    all.seconds += phase.seconds;
+    all.seconds_waited += phase.seconds_waited;
+  }
+
+  std::string text = fmt::format("Finished {} in {} on {}. Results are in {}\n  {:<20}{:>10}{:>8}{:>9}\n",
+                                 counted(steps, "step"), as_duration(all.seconds), counted(ranks, "rank"),
+                                 results.string(), "phase", "seconds", "share", "waiting");
+  const auto add_row = [&](const PhaseTime& row) {
+    text += fmt::format("  {:<20}{:>10.3f}{:>7.1f}%{:>8.1f}%\n", row.name, row.seconds, 100 * row.seconds / all.seconds,
+                        100 * row.seconds_waited / all.seconds);
+  };
+  for (const PhaseTime& phase : phases) add_row(phase);
+  add_row(all);
+  return text;
+}
+
+}  // namespace rondo::job

@@ -1,0 +1,127 @@
+#include "app_api/job/results_folder.hpp"
+
+#include <boost/crc.hpp>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "app_api/job/job_keys.hpp"
+#include "launch/deck/text.hpp"
+
+namespace rondo::job {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view resolved_deck_file = "resolved.inp";
+
+bool is_physics(const deck::Entry& entry) {
+  const std::string section = entry.key.substr(0, entry.key.find('.'));
+  return section != "app" && section != "output" && section != "launch" && section != "comm";
+}
+
+/// `text` with nothing that a shell or a file system treats specially, and short enough to leave room in a name. If
+/// that loses anything, a checksum keeps different texts apart.
+std::string safe_in_file_name(const std::string& text) {
+  constexpr std::size_t longest = 120;
+  std::string safe = text.substr(0, longest);
+  const auto is_safe = [](char c) {
+    return deck::is_word(c) || std::string_view(".,=+-").find(c) != std::string::npos;
+  };
+  std::ranges::replace_if(safe, std::not_fn(is_safe), '_');
+  if (safe == text) return safe;
+
+  boost::crc_32_type checksum;
+  checksum.process_bytes(text.data(), text.size());
+  return fmt::format("{}_{:08x}", safe, checksum.checksum());
+}
+
+/// Only a folder that is plainly a run's is ever moved.
+bool holds_results(const fs::path& folder) {
+  return fs::is_directory(folder) && !fs::is_empty(folder) &&
+         (fs::exists(folder / resolved_deck_file) || folder.extension() == ".out");
+}
+
+/// Follows links, so that one to a scratch disk stays in place and the results stay on that disk.
+fs::path real_path(const fs::path& folder) {
+  const fs::path real = fs::weakly_canonical(fs::absolute(folder));
+  return real.has_filename() ? real : real.parent_path();
+}
+
+/// Why the run cannot write to `folder`. Empty if it can.
+std::string obstacle_to(const fs::path& folder) {
+  fs::path to_write = folder;
+  if (holds_results(folder)) {
+    const fs::path here = fs::current_path();
+    if (std::ranges::mismatch(folder, here).in1 == folder.end()) {
+      return "it holds earlier results, which cannot be moved aside from inside it";
+    }
+    to_write = folder.parent_path();
+  } else if (fs::is_directory(folder) && !fs::is_empty(folder)) {
+    return "it holds files that are not the results of a run; name a new or empty folder";
+  }
+
+  while (!fs::exists(to_write)) to_write = to_write.parent_path();
+  if (!fs::is_directory(to_write)) return to_write.string() + " is not a folder";
+  if (access(to_write.c_str(), W_OK | X_OK) != 0) return fmt::format("{}: {}", to_write.string(), std::strerror(errno));
+  return "";
+}
+
+}  // namespace
+
+fs::path choose_results_folder(const Parameters& parameters, const deck::Deck& deck) {
+  if (parameters.given(job_keys.directory)) return parameters[job_keys.directory];
+
+  std::string overrides;
+  for (const deck::Entry& entry : deck.overrides()) {
+    if (is_physics(entry)) overrides += fmt::format("_{}={}", entry.key, entry.value);
+  }
+  deck::replace_all(overrides, ", ", ",");
+  deck::replace_all(overrides, " ", ",");
+  return fs::path(deck.name()).stem().string() + safe_in_file_name(overrides) + ".out";
+}
+
+void check_results_folder(const Parameters& parameters, const fs::path& folder) {
+  std::string obstacle;
+  try {
+    obstacle = obstacle_to(real_path(folder));
+  } catch (const fs::filesystem_error& error) {
+    obstacle = error.code().message();
+  }
+  if (!obstacle.empty()) {
+    parameters.refuse(job_keys.directory, fmt::format("results cannot go to {}: {}", folder.string(), obstacle));
+  }
+}
+
+void open_results_folder(const fs::path& folder, std::string_view resolved_deck) {
+  try {
+    const fs::path real = real_path(folder);
+    if (holds_results(real)) {
+      fs::path aside;
+      for (int n = 1; aside.empty() || fs::exists(fs::symlink_status(aside)); ++n) {
+        aside = fmt::format("{}.{}", real.string(), n);
+      }
+      fs::rename(real, aside);
+      fmt::print("Moved the earlier results in {} to {}\n", folder.string(),
+                 (folder.is_absolute() ? aside : fs::proximate(aside)).string());
+      std::fflush(stdout);
+    }
+    fs::create_directories(real);
+  } catch (const fs::filesystem_error& error) {
+    throw Error(fmt::format("cannot make the results folder {}: {}", folder.string(), error.code().message()));
+  }
+  write_file(folder / resolved_deck_file, resolved_deck);
+}
+
+void write_file(const fs::path& file, std::string_view text) {
+  std::ofstream stream(file);
+  stream << text;
+  stream.close();
+  if (!stream) throw Error(fmt::format("cannot write {}: {}", file.string(), std::strerror(errno)));
+}
+
+}  // namespace rondo::job

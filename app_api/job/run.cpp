@@ -1,0 +1,87 @@
+#include <Kokkos_Core.hpp>
+#include <fmt/format.h>
+
+#include <rondo/job.hpp>
+
+#include "app_api/job/broadcast_text.hpp"
+#include "app_api/job/command_line.hpp"
+#include "app_api/job/declarations.hpp"
+#include "app_api/job/job_keys.hpp"
+#include "app_api/job/job_state.hpp"
+#include "app_api/job/reports.hpp"
+#include "app_api/job/results_folder.hpp"
+
+namespace rondo::job {
+namespace {
+
+/// Left to itself, Kokkos would take every core, and look for MPI's or Slurm's local rank to choose a device. Its
+/// warnings are about binding, which the launcher has done.
+auto kokkos_settings(const Runtime& runtime) {
+#if KOKKOS_VERSION >= 30700
+  Kokkos::InitializationSettings settings;
+  settings.set_num_threads(runtime.cores()).set_disable_warnings(true);
+#if KOKKOS_VERSION >= 40300
+  if (const int devices = Kokkos::num_devices(); devices > 0) settings.set_device_id(runtime.local_rank() % devices);
+#endif
+#else
+  Kokkos::InitArguments settings(runtime.cores());
+  settings.disable_warnings = true;
+#endif
+  return settings;
+}
+
+Declarations with_framework_keys(const std::vector<KeyGroup>& program_keys) {
+  std::vector<KeyGroup> groups{job_keys.dt, job_keys.steps, job_keys.directory, job_keys.history_every};
+  groups.insert(groups.end(), program_keys.begin(), program_keys.end());
+  return Declarations(groups);
+}
+
+/// The deck need not be on the other ranks' file systems.
+deck::Deck share_deck(const Communicator& world, const CommandLine& command) {
+  const std::string text = broadcast_text(world, world.rank() == 0 ? deck::read_text(command.deck) : "");
+  return {command.deck, text, command.overrides};
+}
+
+void run_on_rank(Runtime& runtime, const CommandLine& command, const Declarations& declared,
+                 const std::function<void(Job&)>& simulate) {
+  const Communicator& world = runtime.world();
+  const bool is_root = world.rank() == 0;
+  if (command.help) {
+    if (is_root) fmt::print("{}", help_text(command.program, declared.keys));
+    return;
+  }
+
+  const auto values = std::make_shared<const detail::Values>(share_deck(world, command), declared.keys,
+                                                             command.ranks.value_or(world.size()));
+  const Parameters parameters(values);
+  std::vector<GroupMemory> memory;
+  for (const KeyGroup& group : declared.checked) {
+    memory.push_back({group.name, group.check(parameters)});
+    values->refuse_profile_faults();
+  }
+  const std::filesystem::path results = choose_results_folder(parameters, values->deck());
+  if (is_root) check_results_folder(parameters, results);
+  if (command.check) {
+    if (is_root) fmt::print("{}", check_report(command.deck, parameters.ranks(), results, memory));
+    return;
+  }
+
+  Job::State state(runtime, values, results);
+  const Kokkos::ScopeGuard kokkos(kokkos_settings(runtime));
+  Job job(state);
+  simulate(job);
+  state.finish();
+}
+
+}  // namespace
+}  // namespace rondo::job
+
+namespace rondo {
+
+int run(int argc, char** argv, const std::function<void(Job&)>& simulate, const std::vector<KeyGroup>& keys) {
+  return run_rank([&](Runtime& runtime) {
+    job::run_on_rank(runtime, job::CommandLine(argc, argv), job::with_framework_keys(keys), simulate);
+  });
+}
+
+}  // namespace rondo

@@ -1,0 +1,220 @@
+#include "app_api/job/values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app_api/job/declarations.hpp"
+#include "launch/deck/expression.hpp"
+#include "launch/deck/syntax.hpp"
+#include "launch/deck/text.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// The deck has evaluated its constants, and the launcher checks its own keys.
+constexpr std::array<std::string_view, 3> sections_checked_elsewhere{deck::constants_section, "launch.", "comm."};
+
+bool is_checked_elsewhere(std::string_view key) {
+  const auto holds_key = [&](std::string_view section) { return key.starts_with(section); };
+  return key == "app" || std::ranges::any_of(sections_checked_elsewhere, holds_key);
+}
+
+/// The keys that an unknown one may have been meant as. A family takes the instance that the unknown key names.
+std::vector<std::string> keys_to_offer(std::string_view unknown, std::span<const AnyKey> keys) {
+  const auto dots = [](std::string_view name) { return std::ranges::count(name, '.'); };
+  std::vector<std::string> offers{"app"};
+  for (const AnyKey& key : keys) {
+    const auto dots_before_instance = dots(key.name.substr(0, key.name.find('*')));
+    std::string_view rest = unknown;
+    for (int dot = 0; dot < dots_before_instance; ++dot) rest.remove_prefix(rest.find('.') + 1);
+    const bool names_instance = dots(unknown) > dots_before_instance;
+    offers.push_back(job::member_name(key.name, names_instance ? rest.substr(0, rest.find('.')) : "NAME"));
+  }
+
+  // Any name is valid in those sections, so one is offered only if it is the section that seems misspelt.
+  const std::string_view section = unknown.substr(0, unknown.find('.') + 1);
+  for (const std::string_view open : sections_checked_elsewhere) {
+    if (deck::edit_distance(section, open) <= 2) offers.push_back(std::string(open).append(unknown, section.size()));
+  }
+  return offers;
+}
+
+void refuse_unknown_keys(const deck::Deck& deck, std::span<const AnyKey> keys) {
+  for (const deck::Entry& entry : deck.entries()) {
+    const auto declares = [&](const AnyKey& key) {
+      return key.name == entry.key || !job::instance_in(entry.key, key.name).empty();
+    };
+    if (is_checked_elsewhere(entry.key) || std::ranges::any_of(keys, declares)) continue;
+
+    std::vector<std::string> offers = keys_to_offer(entry.key, keys);
+    for (const deck::Entry& other : deck.entries()) {
+      if (other.key.starts_with(deck::constants_section)) offers.push_back(other.key);
+    }
+    entry.refuse_key(offers);
+  }
+}
+
+double within_bounds(double value, const deck::Entry& item, const AnyKey& key) {
+  if (!job::within(value, key.rules)) {
+    item.refuse(fmt::format("must be {}, but is {}", job::describe_bounds(key.rules), value));
+  }
+  if (value < key.type.lowest || value > key.type.highest) {
+    item.refuse(fmt::format("must lie between {} and {}, but is {}", key.type.lowest, key.type.highest, value));
+  }
+  return value;
+}
+
+std::vector<deck::Entry> exactly(std::size_t count, const deck::Entry& list) {
+  std::vector<deck::Entry> items = list.items();
+  if (items.size() == count) return items;
+
+  std::string_view advice;
+  if (items.size() > count) {
+    advice = list.value.find(',') == std::string::npos ? "; if an item has blanks in it, separate the items by commas"
+                                                       : "; a decimal comma also splits, so write 0.5 for 0,5";
+  }
+  list.refuse(fmt::format("expected a list of {} items, but found {}{}", count, items.size(), advice));
+}
+
+/// The items as numbers, or nothing if any is not one number.
+std::string evaluated(std::span<const KeyItem> items) {
+  std::vector<double> numbers;
+  for (const KeyItem& item : items) {
+    if (const auto* number = std::get_if<double>(&item)) numbers.push_back(*number);
+    if (const auto* whole = std::get_if<std::int64_t>(&item)) numbers.push_back(static_cast<double>(*whole));
+    if (const auto* profile = std::get_if<Profile>(&item); profile && profile->is_constant()) {
+      numbers.push_back((*profile)({}));
+    }
+  }
+  return numbers.size() == items.size() ? fmt::format("{}", fmt::join(numbers, " ")) : "";
+}
+
+}  // namespace
+
+Values::Values(deck::Deck deck, std::span<const AnyKey> keys, int ranks) : deck_(std::move(deck)), ranks_(ranks) {
+  if (deck_.entries().empty()) throw InputError(deck_.name() + ": the deck is empty");
+  refuse_unknown_keys(deck_, keys);
+  for (const AnyKey& key : keys) {
+    const std::size_t star = key.name.find(".*");
+    if (star == std::string::npos) {
+      settle(key);
+      continue;
+    }
+    for (const std::string& instance : instances(key.name.substr(0, star))) {
+      settle({job::member_name(key.name, instance), key.help, key.rules, key.type});
+    }
+  }
+}
+
+void Values::settle(AnyKey key) {
+  std::vector<KeyItem> items;
+  if (const deck::Entry* entry = deck_.find(key.name)) {
+    items = read(*entry, key);
+  } else if (key.rules.fallback) {
+    items = read({key.name, *key.rules.fallback, "the program's default"}, key);
+  } else if (!key.rules.optional) {
+    refuse_missing(key);
+  }
+  const std::string name = key.name;
+  settings_[name] = {std::move(key), std::move(items)};
+}
+
+std::vector<KeyItem> Values::read(const deck::Entry& entry, const AnyKey& key) {
+  if (key.type.items == 1) return {read_item(entry, key)};
+  std::vector<KeyItem> items;
+  for (const deck::Entry& item : exactly(key.type.items, entry)) items.push_back(read_item(item, key));
+  return items;
+}
+
+KeyItem Values::read_item(const deck::Entry& item, const AnyKey& key) {
+  switch (key.type.kind) {
+    case KeyKind::number: return within_bounds(deck_.number(item), item, key);
+    case KeyKind::integer:
+      return static_cast<std::int64_t>(within_bounds(static_cast<double>(deck_.integer(item)), item, key));
+    case KeyKind::boolean: return std::int64_t{item.boolean()};
+    case KeyKind::keyword: return static_cast<std::int64_t>(item.keyword(key.rules.keywords));
+    case KeyKind::profile:
+      return deck::Expression(item, deck_.constants()).uses_variables()
+                 ? profiles_.make(item, deck_.constants(), key.rules)
+                 : Profile(within_bounds(deck_.number(item), item, key));
+    case KeyKind::text: break;
+  }
+  return item.value;
+}
+
+const Values::Setting& Values::setting(const AnyKey& key) const {
+  const auto found = settings_.find(deck::lower_case(key.name));
+  if (found == settings_.end()) {
+    throw Error(fmt::format("the program reads {}, which is not among the keys that it gave to rondo::run", key.name));
+  }
+  return found->second;
+}
+
+void Values::refuse_missing(const AnyKey& key) const {
+  throw InputError(fmt::format("{}: {} is missing ({})", deck_.name(), key.name, key.help));
+}
+
+const KeyItem* Values::items(const AnyKey& key) const {
+  const auto& [declared, items] = setting(key);
+  if (declared.type.kind != key.type.kind || declared.type.items != key.type.items) {
+    throw Error(fmt::format("the program declares {} with one type and reads it with another", key.name));
+  }
+  if (items.empty()) refuse_missing(declared);
+  return items.data();
+}
+
+bool Values::given(const AnyKey& key) const { return deck_.find(setting(key).key.name) != nullptr; }
+
+std::vector<std::string> Values::instances(std::string_view section) const {
+  const std::string prefix = deck::lower_case(section) + '.';
+  std::vector<std::string> names;
+  for (const deck::Entry& entry : deck_.entries()) {
+    const std::size_t end = entry.key.find('.', prefix.size());
+    if (!entry.key.starts_with(prefix) || end == std::string::npos) continue;
+    std::string name = entry.key.substr(prefix.size(), end - prefix.size());
+    if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+void Values::refuse(const AnyKey& key, std::string_view reason) const {
+  const AnyKey& declared = setting(key).key;
+  if (const deck::Entry* entry = deck_.find(declared.name)) entry->refuse(reason);
+  const std::string value = declared.rules.fallback ? *declared.rules.fallback + " (the default)" : "(not given)";
+  deck::Entry{declared.name, value, deck_.name()}.refuse(reason);
+}
+
+std::string Values::resolved_deck() const {
+  std::string text = "# The deck of this run, with its overrides applied. Comments give values and defaults.\n\n";
+  for (const deck::Entry& entry : deck_.entries()) {
+    std::string value;
+    if (entry.key.starts_with(deck::constants_section)) {
+      value = fmt::format("{}", deck_.number(entry));
+    } else if (const auto found = settings_.find(entry.key); found != settings_.end()) {
+      const auto& [key, items] = found->second;
+      if (key.type.kind != KeyKind::keyword && key.type.kind != KeyKind::boolean) value = evaluated(items);
+    }
+    text += deck::to_line(entry) + (value.empty() || value == entry.value ? "" : "  # " + value) + '\n';
+  }
+
+  // As entries they would count as given, which a program can tell from a default.
+  text += '\n';
+  for (const auto& [name, setting] : settings_) {
+    const std::optional<std::string>& fallback = setting.key.rules.fallback;
+    if (fallback && !deck_.find(name)) text += fmt::format("# {} = {}\n", name, *fallback);
+  }
+  return text;
+}
+
+}  // namespace rondo::detail
+
+namespace rondo {
+
+const detail::KeyItem* Parameters::items(const AnyKey& key) const { return values_->items(key); }
+bool Parameters::given(const AnyKey& key) const { return values_->given(key); }
+std::vector<std::string> Parameters::instances(std::string_view section) const { return values_->instances(section); }
+int Parameters::ranks() const { return values_->ranks(); }
+void Parameters::refuse(const AnyKey& key, std::string_view reason) const { values_->refuse(key, reason); }
+
+}  // namespace rondo

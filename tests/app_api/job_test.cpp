@@ -1,0 +1,228 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "tests/support/shell.hpp"
+
+namespace rondo::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::UnorderedElementsAre;
+
+/// A folder that holds toy.inp, whose line 3 is free for a test to fill.
+class ToyRun : public testing::Test {
+ protected:
+  ToyRun() { write_deck(""); }
+
+  void write_deck(const std::string& line_3) const {
+    shell.write("toy.inp", "app = toy\ntime.steps = 2\n" + line_3 + "\n[constants]\nscale = 2\n");
+  }
+
+  /// Returns what the script printed.
+  std::string succeed(const std::string& script) const {
+    const Outcome outcome = shell.run(script);
+    EXPECT_EQ(outcome.status, 0) << script << '\n' << outcome;
+    return outcome.out + outcome.err;
+  }
+
+  /// Returns the message.
+  std::string refused(const std::string& script) const {
+    const Outcome outcome = shell.run(script);
+    EXPECT_EQ(outcome.status, 2) << script << '\n' << outcome;
+    return outcome.err;
+  }
+
+  std::vector<std::string> history(const std::string& folder = "toy.out") const {
+    return lines_of(shell.read(folder + "/history.csv"));
+  }
+
+  std::vector<std::string> folders() const {
+    std::vector<std::string> names;
+    for (const auto& entry : std::filesystem::directory_iterator(shell.folder())) {
+      if (entry.is_directory()) names.push_back(entry.path().filename());
+    }
+    return names;
+  }
+
+  Shell shell;
+};
+
+using JobKeys = ToyRun;
+using JobHistory = ToyRun;
+using JobResults = ToyRun;
+using JobReports = ToyRun;
+using JobOnRanks = ToyRun;
+
+TEST_F(JobKeys, OfEveryTypeAreRead) {
+  write_deck(
+      "[toy]\norigin = 1, -scale / 4, 3\nwalls = Closed open CLOSED\ntitle = \"Run #1\"\n"
+      "[body.Sun]\nmass = 2e30\n[body.earth]\nmotion.spin = 1\nmass = 6\n[launch]\nranks = 9\n[comm]\nwait = spin");
+  EXPECT_THAT(succeed("toy toy.inp"),
+              HasSubstr("origin 1 -0.5 3\nclosed walls 2\ntitle Run #1\nbody sun 2e+30 7\nbody earth 6 1\n"));
+}
+
+TEST_F(JobKeys, FaultsStopBothRunAndCheckWithTheirPlace) {
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"toy.rat = 1", "toy.inp:3: unknown key toy.rat; the nearest valid one is toy.rate"},
+      {"body.sun.mas = 1", "the nearest valid one is body.sun.mass"},
+      {"bodies.sun.spin = 1", "the nearest valid one is body.sun.motion.spin"},
+      {"constant.other = 1", "the nearest valid one is constants.other"},
+      {"scale = 1", "the nearest valid one is constants.scale"},
+      {"Time.Steps = 3", "toy.inp:3: time.steps = 3: this key is repeated"},
+      {"toy.rate = 0", "toy.inp:3: toy.rate = 0: must be above 0 and at most 10"},
+      {"toy.rate = 11", "must be above 0 and at most 10"},
+      {"toy.items = 3e9", "must lie between -2147483648 and 2147483647"},
+      {"toy.origin = 1 2", "expected a list of 3 items, but found 2"},
+      {"toy.origin = 2 * pi 1 1", "separate the items by commas"},
+      {"toy.origin = 0,5, 1, 1", "decimal comma"},
+      {"toy.walls = open open close", "toy.walls (item 3) = close: expected one of open, closed"},
+      {"toy.source = -1", "must be at least 0"},
+      {"toy.source = x * Scale", "unknown name Scale"},
+      {"body.sun.motion.spin = 1", "toy.inp: body.sun.mass is missing (in kg)"},
+      {"toy.items = 0", "toy.inp:3: toy.items = 0: there are fewer items than ranks"}};
+  for (const auto& [line, message] : faults) {
+    write_deck(line);
+    EXPECT_THAT(refused("toy toy.inp"), HasSubstr(message));
+    EXPECT_THAT(refused("toy --check toy.inp"), HasSubstr(message));
+  }
+  EXPECT_THAT(folders(), IsEmpty());
+}
+
+TEST_F(JobKeys, ABadCommandLineIsExplained) {
+  EXPECT_THAT(refused("toy"), HasSubstr("no deck was given"));
+  EXPECT_THAT(refused("toy none.inp"), HasSubstr("cannot read the deck none.inp"));
+  EXPECT_THAT(refused("toy /dev/null"), HasSubstr("the deck is empty"));
+  EXPECT_THAT(refused("toy --fast toy.inp"), HasSubstr("--fast"));
+  EXPECT_THAT(refused("toy --ranks 2 toy.inp"), HasSubstr("rondo run -n"));
+  EXPECT_THAT(refused("toy toy.inp time.stpes=1"), HasSubstr("command line: unknown key time.stpes"));
+}
+
+TEST_F(JobKeys, AProfileGivesEachThreadItsOwnResults) {
+  write_deck("toy.source = (x + t) * (x < 1e9)\ntoy.items = 1e6");
+  const std::string out = succeed("toy toy.inp");
+  EXPECT_EQ(history().back(), "2,1,0.3333333333333333,500000500000") << out;
+}
+
+TEST_F(JobKeys, AProfileThatGoesWrongStopsTheRunAtThatStep) {
+  write_deck("toy.source = x == 5 ? 1 / (1 - t) : 0");
+  EXPECT_THAT(refused("toy toy.inp"),
+              AllOf(HasSubstr("toy.inp:3: toy.source"), HasSubstr("is inf at x = 5, y = 0, z = 0, t = 1")));
+  EXPECT_EQ(history().size(), 3);
+}
+
+TEST_F(JobHistory, HasStepZeroAndEveryNthAtFullPrecision) {
+  write_deck("output.history_every = 2");
+  for (const std::string steps : {"4", "5"}) {
+    succeed("toy toy.inp output.directory=toy.out time.steps=" + steps);
+    EXPECT_THAT(history(), ElementsAre("step,time,grown,source", "0,0,0,0", "2,1,0.3333333333333333,0",
+                                       "4,2,0.6666666666666666,0"));
+  }
+  succeed("toy toy.inp output.directory=toy.out time.steps=0");
+  EXPECT_THAT(history(), ElementsAre("step,time,grown,source", "0,0,0,0"));
+}
+
+TEST_F(JobHistory, ALateColumnIsNanBeforeItBeginsAndALeftLoopKeepsItsRow) {
+  write_deck("[toy]\nrecord_start = no\nrate = 2\nstop_at = 1");
+  EXPECT_THAT(succeed("toy toy.inp"), HasSubstr("Finished 1 step "));
+  EXPECT_THAT(history(), ElementsAre("step,time,grown,source", "0,0,nan,nan", "1,0.5,1,0"));
+}
+
+TEST_F(JobHistory, AFailedWriteIsReportedAndLeavesWholeRows) {
+  const Outcome outcome =
+      shell.run("trap '' XFSZ; ulimit -f 2048; toy toy.inp time.steps=1e6 toy.items=1 output.directory=toy.out");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("toy.out/history.csv: File too large"));
+  EXPECT_TRUE(shell.read("toy.out/history.csv").ends_with(",0\n"));
+}
+
+TEST_F(JobResults, AreNamedAfterTheDeckAndItsPhysicsOverrides) {
+  succeed(
+      "mkdir decks; mv toy.inp decks; toy decks/toy.inp output.history_every=2 comm.wait=sleep &&"
+      "toy decks/toy.inp constants.scale=0.5 'toy.origin=1, 2, -3'");
+  EXPECT_THAT(folders(), UnorderedElementsAre("decks", "toy.out", "toy_constants.scale=0.5_toy.origin=1,2,-3.out"));
+}
+
+TEST_F(JobResults, AwkwardOverridesGiveDistinctPlainNames) {
+  succeed("set -e; for title in a/b 'a*b' '../$(x)' " + std::string(300, 'a') +
+          "{1,2}; do toy toy.inp toy.title=\"$title\"; done");
+  EXPECT_THAT(folders(), AllOf(testing::SizeIs(5), testing::Each(testing::MatchesRegex("toy_[a-z0-9_.=]*\\.out"))));
+}
+
+TEST_F(JobResults, EarlierOnesAreMovedAsideWithWhatTheUserAdded) {
+  EXPECT_THAT(succeed("toy toy.inp && echo mine >toy.out/notes"), Not(HasSubstr("Moved")));
+  EXPECT_THAT(succeed("toy toy.inp"), HasSubstr("Moved the earlier results in toy.out to toy.out.1"));
+  EXPECT_THAT(succeed("toy toy.inp output.directory=./toy.out/"), HasSubstr("to toy.out.2"));
+  EXPECT_EQ(shell.read("toy.out.1/notes"), "mine\n");
+}
+
+TEST_F(JobResults, ALinkedFolderStaysLinked) {
+  succeed("mkdir -p scratch/run; ln -s scratch/run toy.out; toy toy.inp && toy toy.inp && test -L toy.out");
+  EXPECT_EQ(history("scratch/run"), history("scratch/run.1"));
+}
+
+TEST_F(JobResults, OtherFilesAreNeverMoved) {
+  EXPECT_THAT(refused("toy toy.inp output.directory=."), HasSubstr("not the results of a run"));
+  EXPECT_THAT(refused("toy --check toy.inp output.directory=toy.inp/a"), HasSubstr("toy.inp is not a folder"));
+  succeed("toy toy.inp");
+  EXPECT_THAT(refused("cd toy.out; toy resolved.inp output.directory=."), HasSubstr("from inside it"));
+}
+
+TEST_F(JobResults, TheResolvedDeckRepeatsTheRun) {
+  write_deck("toy.source = scale * x");
+  const std::string overrides = " constants.scale=1/4 toy.rate=2*scale 'toy.title=# 1' output.directory=first";
+  succeed("toy toy.inp" + overrides);
+  EXPECT_THAT(shell.read("first/resolved.inp"),
+              AllOf(HasSubstr("toy.rate = 2*scale  # 0.5\n"), HasSubstr("\n# toy.items = 1024\n")));
+  EXPECT_THAT(succeed("toy first/resolved.inp output.directory=second"), HasSubstr("title # 1\n"));
+  EXPECT_EQ(history("second"), history("first"));
+  EXPECT_EQ(history("second").back(), "2,1,0.5,130944");
+}
+
+TEST_F(JobReports, HelpListsEveryKey) {
+  EXPECT_THAT(
+      succeed("toy --help"),
+      AllOf(HasSubstr("toy.rate  (number, above 0 and at most 10; default 1/3)\n      growth, in 1/s\n"),
+            HasSubstr("toy.walls  (3 x open|closed; default"), HasSubstr("body.NAME.mass  (number, above 0; required)"),
+            HasSubstr("time.dt  (number, above 0; default 0.5)"), HasSubstr("output.history_every")));
+}
+
+TEST_F(JobReports, CheckCountsEachGroupOnceAndRunsNothing) {
+  EXPECT_THAT(succeed("toy --check --ranks 4 toy.inp toy.items=2^30"),
+              AllOf(ContainsRegex("all +1.0 TiB +256.0 GiB"), Not(HasSubstr("origin"))));
+  EXPECT_THAT(refused("toy --check --ranks 2000 toy.inp"),
+              HasSubstr("toy.items = 1024 (the default): there are fewer"));
+  EXPECT_THAT(folders(), IsEmpty());
+}
+
+TEST_F(JobOnRanks, TheHistoryIsTheSameAndOnlyRankZeroReadsTheDeck) {
+  write_deck("toy.source = x + t");
+  succeed("toy toy.inp");
+  succeed("mkdir elsewhere; rondo run -n 3 sh -c '[ $RONDO_RANK = 0 ] || cd elsewhere; exec toy toy.inp'");
+  EXPECT_EQ(history(), history("toy.out.1"));
+  EXPECT_TRUE(std::filesystem::is_empty(shell.folder() / "elsewhere"));
+}
+
+TEST_F(JobOnRanks, AFaultThatOneRankFindsInSetUpLeavesEarlierResultsInPlace) {
+  succeed("toy toy.inp");
+  write_deck("toy.source = x == 1 ? -1 : 0");
+  EXPECT_THAT(refused("rondo run -n 2 toy toy.inp"), HasSubstr("must be at least 0, but is -1 at x = 1"));
+  EXPECT_THAT(folders(), ElementsAre("toy.out"));
+  EXPECT_EQ(history().size(), 4);
+}
+
+TEST_F(JobOnRanks, ProgressAndSummaryAreShown) {
+  write_deck("toy.nap_ms = 300");
+  EXPECT_THAT(
+      succeed("rondo run -n 2 toy toy.inp"),
+      AllOf(ContainsRegex("step 1 of 2, .*step.*, .* s left"), HasSubstr("on 2 ranks. Results are in toy.out"),
+            ContainsRegex("\n  set-up .*\n  work .*\n  nap +[0-9.]*[1-9][0-9]* .* 0\\.0%\n  other .*\n  all ")));
+}
+
+}  // namespace
+}  // namespace rondo::test

@@ -1,0 +1,89 @@
+// A simulation with a key of every type. It prints what it reads and records what a test can predict.
+
+#include <Kokkos_Core.hpp>
+#include <fmt/format.h>
+
+#include <chrono>
+#include <thread>
+
+#include <rondo/job.hpp>
+
+namespace {
+
+using rondo::Key;
+
+enum class Wall { open, closed };
+
+const Key<double> rate{"toy.rate", "growth, in 1/s", {.fallback = "1/3", .above = 0, .at_most = 10}};
+const Key<int> items{"toy.items", "how many there are", {.fallback = "1024", .at_least = 0}};
+const Key<rondo::Vec3> origin{"toy.origin", "in m", {.fallback = "0 0 0"}};
+const Key<std::array<Wall, 3>> walls{
+    "toy.walls", "per axis", {.fallback = "open open open", .keywords = {"open", "closed"}}};
+const Key<std::string> title{"toy.title", "printed at the start", {.optional = true}};
+const Key<rondo::Profile> source{"toy.source", "summed over x = 0, 1, 2...", {.fallback = "0", .at_least = 0}};
+const Key<bool> record_start{"toy.record_start", "whether step 0 has values", {.fallback = "true"}};
+const Key<int> stop_at{"toy.stop_at", "the step that leaves the loop", {.fallback = "-1"}};
+const Key<int> nap_ms{"toy.nap_ms", "how long rank 0 sleeps in each step", {.fallback = "0"}};
+const Key<double> mass{"body.*.mass", "in kg", {.above = 0}};
+const Key<double> spin{"body.*.motion.spin", "in 1/s", {.fallback = "7"}};
+
+rondo::KeyGroup item_keys() {
+  return {"items", {items}, [](const rondo::Parameters& deck) {
+            if (deck[items] < deck.ranks()) deck.refuse(items, "there are fewer items than ranks");
+            const double bytes = 1024.0 * deck[items];
+            return rondo::MemoryEstimate{bytes, bytes / deck.ranks()};
+          }};
+}
+
+void print_parameters(const rondo::Job& job) {
+  const rondo::Vec3 at = job[origin];
+  fmt::print("origin {} {} {}\n", at.x, at.y, at.z);
+  fmt::print("closed walls {}\n", std::ranges::count(job[walls], Wall::closed));
+  if (job.given(title)) fmt::print("title {}\n", job[title]);
+  for (const std::string& name : job.instances("body")) {
+    fmt::print("body {} {} {}\n", name, job[mass.of(name)], job[spin.of(name)]);
+  }
+  fmt::print("threads {} of {}\n", Kokkos::DefaultHostExecutionSpace().concurrency(), job.runtime().cores());
+}
+
+/// Each rank takes every size-th item, on all its threads.
+double sum_source(const rondo::Job& job) {
+  const rondo::Profile profile = job[source];
+  const int rank = job.world().rank();
+  const int size = job.world().size();
+  const double time = job.step().time;
+  double sum = 0;
+  Kokkos::parallel_reduce(
+      Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, job[items]),
+      [=](int i, double& partial) { partial += i % size == rank ? profile({static_cast<double>(i), 0, 0}, time) : 0; },
+      sum);
+  return job.world().allreduce(sum);
+}
+
+void simulate(rondo::Job& job) {
+  const auto record = [&] {
+    job.record("grown", job[rate] * job.step().time);
+    job.record("source", sum_source(job));
+  };
+
+  if (job.world().rank() == 0) print_parameters(job);
+  if (job[record_start]) record();
+  for (const rondo::Step step : job.steps()) {
+    const auto outer = job.phase("work");
+    if (job.world().rank() == 0) {
+      const auto inner = job.phase("nap");
+      std::this_thread::sleep_for(std::chrono::milliseconds(job[nap_ms]));
+    }
+    if (job.recording()) record();
+    if (step.number == job[stop_at]) break;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const Key<double> dt{"time.dt", "in s", {.fallback = "0.5", .above = 0}};
+  const rondo::KeyGroup bodies{"bodies", {item_keys(), mass, spin}};
+  return rondo::run(argc, argv, simulate,
+                    {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, bodies});
+}
