@@ -23,7 +23,9 @@ constexpr std::array verb_table = {
     Verb{"run", "{PROGRAM [arguments] | [PROGRAM] DECK [key=value ...]}", "start a job", verbs::run},
     Verb{"check", "[PROGRAM] DECK [key=value ...]", "validate a deck and estimate its memory", verbs::check},
     Verb{"plan", "[[PROGRAM] DECK [key=value ...]]", "show who would run where, and start nothing", verbs::plan},
+    Verb{"bench", "{pair | crowd}", "time messages between 2 ranks, or collectives among 8 or -n", verbs::bench},
     Verb{"agent", "", "", verbs::agent},
+    Verb{"bench-rank", "", "", verbs::bench_rank},
 };
 
 std::string usage_of(const Verb& verb) {

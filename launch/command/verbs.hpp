@@ -8,6 +8,8 @@ namespace rondo::launch::verbs {
 int run(const CommandLine& line);
 int check(const CommandLine& line);
 int plan(const CommandLine& line);
+int bench(const CommandLine& line);
 int agent(const CommandLine& line);
+int bench_rank(const CommandLine& line);
 
 }  // namespace rondo::launch::verbs

@@ -2,7 +2,12 @@ find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 rondo_test(comm_test
   SOURCES beds/fibres.cpp beds/processes.cpp collectives_test.cpp footprint.cpp messages_test.cpp mismatch_test.cpp
-          reductions_test.cpp scale_test.cpp scenarios_test.cpp
+          reductions_test.cpp scale_test.cpp scenarios_test.cpp waiting_scenarios_test.cpp
   LIBRARIES Rondo::comm Boost::context)
 # Inlined into its callers, the replacement for operator new looks to the compiler like a mismatched malloc.
 set_source_files_properties(footprint.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# It replaces sched_yield, so it is a program of its own.
+rondo_test(waiter_test SOURCES waiter_test.cpp LIBRARIES Rondo::comm)
+
+rondo_program(unbalanced SOURCES unbalanced.cpp LIBRARIES Rondo::launch)

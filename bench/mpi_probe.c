@@ -1,0 +1,83 @@
+/* The work of `rondo bench`, for any MPI. Usage: mpi_probe pair|crowd. Prints "name value unit". */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int rank, size;
+static char *out, *in;
+static MPI_Comm comm;
+
+static int ascending(const void* a, const void* b) {
+  double d = *(double*)a - *(double*)b;
+  return (d > 0) - (d < 0);
+}
+
+/* Median over 7 batches of the slowest rank's seconds per call; batches are sized to about 50 ms. */
+static double seconds_per(void (*op)(int), int bytes) {
+  double batch[7];
+  int calls = 1;
+  for (int i = -1; i < 7;) {
+    MPI_Barrier(comm);
+    double t = MPI_Wtime();
+    for (int k = 0; k < calls; k++) op(bytes);
+    t = MPI_Wtime() - t;
+    MPI_Allreduce(MPI_IN_PLACE, &t, 1, MPI_DOUBLE, MPI_MAX, comm);
+    if (i < 0 && t < 0.05) {
+      calls *= 2;
+      continue;
+    }
+    if (i >= 0) batch[i] = t / calls;
+    i++;
+  }
+  qsort(batch, 7, sizeof *batch, ascending);
+  return batch[3];
+}
+
+static void pingpong(int n) {
+  if (rank == 0) MPI_Send(out, n, MPI_BYTE, 1, 0, comm);
+  MPI_Recv(in, n, MPI_BYTE, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
+  if (rank == 1) MPI_Send(out, n, MPI_BYTE, 0, 0, comm);
+}
+static void window(int n) {
+  MPI_Request r[64];
+  for (int i = 0; i < 64; i++)
+    rank ? MPI_Irecv(in + i * n, n, MPI_BYTE, 0, 0, comm, r + i)
+         : MPI_Isend(out + i * n, n, MPI_BYTE, 1, 0, comm, r + i);
+  MPI_Waitall(64, r, MPI_STATUSES_IGNORE);
+  rank ? MPI_Send(out, 0, MPI_BYTE, 0, 1, comm) : MPI_Recv(in, 0, MPI_BYTE, 1, 1, comm, MPI_STATUS_IGNORE);
+}
+static void allreduce(int n) { MPI_Allreduce(out, in, n / 8, MPI_DOUBLE, MPI_SUM, comm); }
+static void alltoall(int n) { MPI_Alltoall(out, n, MPI_BYTE, in, n, MPI_BYTE, comm); }
+static void report(const char* name, double value, const char* unit) {
+  if (!rank) printf("%s %.3f %s\n", name, value, unit);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  comm = MPI_COMM_WORLD;
+  MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &size);
+  const char* which = argc > 1 ? argv[1] : "hello";
+  if (strcmp(which, "hello") != 0) {
+    out = malloc(1 << 23);
+    in = malloc(1 << 23);
+  }
+  if (!strcmp(which, "pair")) {
+    memset(out, 0, 1 << 23);
+    memset(in, 0, 1 << 23);
+    report("latency_8B", seconds_per(pingpong, 8) / 2 * 1e6, "us");
+    report("latency_4KiB", seconds_per(pingpong, 4096) / 2 * 1e6, "us");
+    report("latency_64KiB", seconds_per(pingpong, 65536) / 2 * 1e6, "us");
+    report("bandwidth_4MiB", (1 << 22) / (seconds_per(pingpong, 1 << 22) / 2) / 1e9, "GB/s");
+    report("rate_8B", 64 / seconds_per(window, 8) / 1e6, "Mmsg/s");
+    report("allreduce_8B", seconds_per(allreduce, 8) * 1e6, "us");
+    report("allreduce_1MiB", seconds_per(allreduce, 1 << 20) * 1e6, "us");
+  } else if (!strcmp(which, "crowd")) {
+    memset(out, 0, size * 8192);
+    report("allreduce_8B", seconds_per(allreduce, 8) * 1e6, "us");
+    report("alltoall_8KiB", seconds_per(alltoall, 8192) * 1e6, "us");
+  }
+  MPI_Barrier(comm);
+  return MPI_Finalize();
+}

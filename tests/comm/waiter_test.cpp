@@ -1,0 +1,121 @@
+// What a waiting rank decides to do, seen through its calls to sched_yield.
+
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "comm/wait/adaptive_waiter.hpp"
+
+namespace {
+
+int yields = 0;
+/// Stands for a process that keeps the core once it is given it.
+std::chrono::milliseconds yield_lasts{0};
+
+}  // namespace
+
+extern "C" int sched_yield() noexcept {
+  ++yields;
+  std::this_thread::sleep_for(yield_lasts);
+  return 0;
+}
+
+namespace rondo::comm {
+namespace {
+
+class Waiting : public testing::Test {
+ protected:
+  struct Spell {
+    bool spun;
+    bool yielded;
+    bool slept;
+
+    bool operator==(const Spell&) const = default;
+    friend std::ostream& operator<<(std::ostream& out, const Spell& spell) {
+      return out << "spun " << spell.spun << ", yielded " << spell.yielded << ", slept " << spell.slept;
+    }
+  };
+
+  Waiting() {
+    load.live_ranks = 2;
+    load.usable_cpus = 2;
+    yield_lasts = {};
+  }
+
+  /// Waits for 20 ms or until told to sleep.
+  static Spell wait_once(Waiter& waiter) {
+    yields = 0;
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+    Spell spell{};
+    for (int polls = 0; !spell.slept && (polls < 1'000 || std::chrono::steady_clock::now() < end); ++polls) {
+      spell.slept = !waiter.linger(polls);
+      spell.spun = spell.spun || (!spell.slept && yields == 0);
+    }
+    spell.yielded = yields > 0;
+    return spell;
+  }
+
+  /// A wait during which this process loses its core for long goes straight to sleep, so several are made.
+  Spell wait_with(WaitMode mode, std::optional<double> quota = {}) {
+    Spell any{};
+    for (int i = 0; i < 5; ++i) {
+      AdaptiveWaiter waiter(mode, load, ProcessId{}, quota);
+      const Spell spell = wait_once(waiter);
+      any = {any.spun || spell.spun, any.yielded || spell.yielded, any.slept || spell.slept};
+    }
+    return any;
+  }
+
+  NodeLoad load{};
+};
+
+TEST_F(Waiting, SpinsThenYieldsThenSleeps) { EXPECT_EQ(wait_with(WaitMode::adaptive), (Spell{true, true, true})); }
+
+TEST_F(Waiting, FollowsTheNumberOfRanksAliveNow) {
+  AdaptiveWaiter waiter(WaitMode::adaptive, load, ProcessId{}, {});
+  EXPECT_TRUE(wait_once(waiter).spun);
+  load.live_ranks = 3;
+  EXPECT_FALSE(wait_once(waiter).spun);
+  load.live_ranks = 2;
+  EXPECT_TRUE(wait_once(waiter).spun);
+}
+
+TEST_F(Waiting, DoesNotSpinOnACoreWhereAnotherRankHasJustWaited) {
+  AdaptiveWaiter waiter(WaitMode::adaptive, load, ProcessId{}, {});
+  for (NodeLoad::Cpu& cpu : load.cpus) cpu.last_waiter = ProcessId{1};
+  EXPECT_FALSE(wait_once(waiter).spun);
+}
+
+TEST_F(Waiting, DoesNotYieldAwayAQuota) {
+  EXPECT_EQ(wait_with(WaitMode::adaptive, 1.0), (Spell{true, false, true}));
+  EXPECT_EQ(wait_with(WaitMode::adaptive, 2.0), (Spell{true, true, true}));
+}
+
+TEST_F(Waiting, StopsYieldingToAProcessThatKeepsTheCore) {
+  load.live_ranks = 3;
+  yield_lasts = std::chrono::milliseconds(100);
+  AdaptiveWaiter waiter(WaitMode::adaptive, load, ProcessId{}, {});
+  EXPECT_EQ(wait_once(waiter), (Spell{false, true, true}));
+  EXPECT_EQ(wait_once(waiter), (Spell{false, false, true}));
+  EXPECT_GE(waiter.seconds_waited(), 0.1);
+}
+
+TEST_F(Waiting, DoesOnlyWhatTheUserChose) {
+  load.live_ranks = 3;
+  EXPECT_EQ(wait_with(WaitMode::spin), (Spell{true, false, false}));
+  EXPECT_EQ(wait_with(WaitMode::yield), (Spell{false, true, false}));
+  EXPECT_EQ(wait_with(WaitMode::sleep), (Spell{false, false, true}));
+}
+
+TEST(Doorbell, OneProcessCanWakeMoreSleepersThanItsSocketHoldsRings) {
+  Doorbell ringer;
+  std::vector<Doorbell> sleepers(400);
+  for (const Doorbell& sleeper : sleepers) {
+    for (int i = 0; i < 3; ++i) ringer.ring(sleeper.address());
+  }
+  // A lost ring would block here until the test's time limit.
+  for (Doorbell& sleeper : sleepers) ASSERT_NO_THROW(sleeper.await());
+}
+
+}  // namespace
+}  // namespace rondo::comm
