@@ -1,4 +1,10 @@
 rondo_library(app_api)
-target_link_libraries(rondo_app_api PUBLIC Rondo::launch rondo_kokkos)
+target_link_libraries(rondo_app_api PUBLIC Rondo::launch rondo_kokkos PRIVATE fmt::fmt)
+# Without these a loop with a square root or a guarded division does not vectorise. Neither changes a result.
+target_compile_options(rondo_app_api PRIVATE -fno-math-errno -fno-trapping-math)
 
 add_subdirectory(job)
+add_subdirectory(grid)
+add_subdirectory(spectral)
+add_subdirectory(particles)
+add_subdirectory(solvers)

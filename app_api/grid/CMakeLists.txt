@@ -1,0 +1,1 @@
+target_sources(rondo_app_api PRIVATE accumulator.cpp decomposition.cpp exchange.cpp field.cpp grid.cpp grid_keys.cpp)

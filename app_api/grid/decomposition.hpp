@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include <rondo/grid.hpp>
+
+namespace rondo::detail {
+
+/// Cuts a box into nearly equal blocks, numbered fastest along x. Where there are too few indices, some are empty.
+std::vector<Box> cut(const Box& whole, Index3 blocks);
+
+/// The way to write `ranks` as a product of three that costs least. Of equals, the one that cuts later axes wins,
+/// since that leaves rows whole.
+Index3 cheapest_blocks(int ranks, const std::function<double(Index3 blocks)>& cost);
+
+/// The extents of the largest box that `cut` makes.
+Index3 largest_block(const Box& whole, Index3 blocks);
+
+/// The cells of each rank, as `spec.ranks` asks or else with the least work for the busiest.
+std::vector<Box> decompose(const GridSpec& spec, int ranks);
+
+/// The nodes that go with a box of cells.
+Box nodes_of(const Box& cells, const Geometry& geometry);
+
+/// The halo's depth along each axis.
+Index3 halo_of(const GridSpec& spec);
+
+/// The parts of a box of nodes that lie on each wall. They overlap where walls meet.
+std::vector<Box> walls_of(const Box& nodes, const Geometry& geometry);
+
+}  // namespace rondo::detail

@@ -1,0 +1,114 @@
+#include "app_api/grid/exchange.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rondo::detail {
+namespace {
+
+/// Sets or adds to a region of `to` what `from` has at indices that are lower by `shift`.
+void transfer(const Patch& from, const Patch& to, const Box& region, Index3 shift, Exchange::Mode mode) {
+  const std::int64_t row_length = std::int64_t{region.extent(0)} * to.width;
+  for_each_index(
+      "transfer", region.with(0, region.lo.x, region.lo.x + 1), KOKKOS_LAMBDA(Index3 row) {
+        const double* source = from.data + from.box.offset(row - shift) * from.width;
+        double* target = to.data + to.box.offset(row) * to.width;
+        for (std::int64_t i = 0; i < row_length; ++i) {
+          target[i] = mode == Exchange::Mode::add ? target[i] + source[i] : source[i];
+        }
+      });
+}
+
+}  // namespace
+
+Exchange::Exchange(Communicator ranks, std::span<const Box> sources, std::span<const Box> targets, Index3 period)
+    : ranks_(std::move(ranks)) {
+  const int me = ranks_.rank();
+  local_ = overlap(sources[me], targets[me], period);
+  for (int peer = 0; peer < ranks_.size(); ++peer) {
+    if (peer == me) continue;
+    outgoing_.add(peer, overlap(sources[me], targets[peer], period));
+    incoming_.add(peer, overlap(sources[peer], targets[me], period));
+  }
+}
+
+std::vector<Exchange::Piece> Exchange::overlap(const Box& source, const Box& target, Index3 period) {
+  // A halo that is deeper than the domain is long meets several images of one box.
+  Box images{{}, {1, 1, 1}};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (period[axis] == 0) continue;
+    const int reach = std::max(target.hi[axis] - source.lo[axis], source.hi[axis] - target.lo[axis]) / period[axis];
+    images = images.with(axis, -reach, reach + 1);
+  }
+
+  std::vector<Piece> pieces;
+  for (std::int64_t i = 0; i < images.size(); ++i) {
+    const Index3 image = images.at(i);
+    const Index3 shift{image.x * period.x, image.y * period.y, image.z * period.z};
+    const Box region = intersection(source.shifted(shift), target);
+    if (!region.empty()) pieces.push_back({region, shift});
+  }
+  return pieces;
+}
+
+void Exchange::Mailbag::add(int rank, std::vector<Piece> pieces) {
+  if (pieces.empty()) return;
+  std::int64_t count = 0;
+  for (const Piece& piece : pieces) count += piece.region.size();
+  messages.push_back({rank, std::move(pieces), count});
+  size += count;
+}
+
+void Exchange::Mailbag::make_room(int width) {
+  if (std::cmp_greater_equal(buffer.size(), size * width)) return;
+  buffer = allocate<double>("messages", size * width);
+  host = Kokkos::create_mirror_view(buffer);
+}
+
+void Exchange::pack(const Patch& from) {
+  double* next = outgoing_.buffer.data();
+  for (const Message& message : outgoing_.messages) {
+    for (const Piece& piece : message.pieces) {
+      transfer(from, {next, piece.region, from.width}, piece.region, piece.shift, Mode::copy);
+      next += piece.region.size() * from.width;
+    }
+  }
+  Kokkos::deep_copy(outgoing_.host, outgoing_.buffer);
+}
+
+void Exchange::unpack(const Patch& to, Mode mode) const {
+  Kokkos::deep_copy(incoming_.buffer, incoming_.host);
+  double* next = incoming_.buffer.data();
+  for (const Message& message : incoming_.messages) {
+    for (const Piece& piece : message.pieces) {
+      transfer({next, piece.region, to.width}, to, piece.region, {}, mode);
+      next += piece.region.size() * to.width;
+    }
+  }
+}
+
+void Exchange::run(const Patch& from, const Patch& to, Mode mode) {
+  std::vector<Request> requests;
+  const auto start_each = [&](const Mailbag& mailbag, auto start) {
+    double* next = mailbag.host.data();
+    for (const Message& message : mailbag.messages) {
+      requests.push_back(start(std::span(next, message.size * to.width), message.rank));
+      next += message.size * to.width;
+    }
+  };
+
+  incoming_.make_room(to.width);
+  outgoing_.make_room(to.width);
+  start_each(incoming_, [&](std::span<double> data, int rank) { return ranks_.start_receive(data, rank, 0); });
+  pack(from);
+  start_each(outgoing_, [&](std::span<double> data, int rank) { return ranks_.start_send(data, rank, 0); });
+
+  for (const Piece& piece : local_) {
+    const bool in_place = from.data == to.data && piece.shift == Index3{};
+    if (!in_place) transfer(from, to, piece.region, piece.shift, mode);
+  }
+  wait_all(requests);
+  unpack(to, mode);
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,69 @@
+#include "app_api/grid/grid_keys.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace rondo {
+namespace {
+
+/// Indices of one axis are ints that must survive a halo and a period; particle ids are multiples of a cell's number.
+constexpr double most_cells_per_axis = 1 << 28;
+constexpr double most_cells = 1e13;
+
+struct GridKeys {
+  Key<std::array<int, 3>> cells{"grid.cells",
+                                "cells along x, y and z; an axis with 1 drops out but contributes its length",
+                                {.at_least = 1, .at_most = most_cells_per_axis}};
+  Key<Vec3> lo{"grid.lo", "the low corner of the domain, in m", {.fallback = "0 0 0"}};
+  Key<Vec3> hi{"grid.hi", "the high corner of the domain, in m"};
+  Key<std::array<int, 3>> ranks{"grid.ranks",
+                                "blocks along x, y and z, one for each rank; chosen for you if left out",
+                                {.optional = true, .at_least = 1}};
+  Key<std::array<Boundary, 3>> boundary{
+      "fields.boundary",
+      "what bounds the domain along x, y and z",
+      {.fallback = "periodic periodic periodic", .keywords = {"periodic", "conductor"}}};
+};
+
+Index3 to_index(const std::array<int, 3>& triple) { return {triple[0], triple[1], triple[2]}; }
+double product(Index3 counts) { return static_cast<double>(counts.x) * counts.y * counts.z; }
+
+MemoryEstimate check_grid(const Parameters& parameters) {
+  const GridKeys keys;
+  const GridSpec spec = detail::grid_spec(parameters);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (spec.hi[axis] > spec.lo[axis]) continue;
+    parameters.refuse(keys.hi, fmt::format("it must lie above grid.lo on every axis, but along {} it is {} against {}",
+                                           detail::axis_names[axis], spec.hi[axis], spec.lo[axis]));
+  }
+  if (product(spec.cells) > most_cells) {
+    parameters.refuse(keys.cells,
+                      fmt::format("that is {:.3g} cells, and a grid can have {:g}", product(spec.cells), most_cells));
+  }
+  if (parameters.given(keys.ranks) && product(spec.ranks) != parameters.ranks()) {
+    parameters.refuse(keys.ranks,
+                      fmt::format("that needs {0} ranks and the run has {1}; start it with -n {0}, or leave "
+                                  "the key out",
+                                  product(spec.ranks), parameters.ranks()));
+  }
+  return {};
+}
+
+}  // namespace
+
+GridSpec detail::grid_spec(const Parameters& parameters) {
+  const GridKeys keys;
+  return {.cells = to_index(parameters[keys.cells]),
+          .lo = parameters[keys.lo],
+          .hi = parameters[keys.hi],
+          .boundary = parameters[keys.boundary],
+          .ranks = parameters.given(keys.ranks) ? to_index(parameters[keys.ranks]) : Index3{}};
+}
+
+KeyGroup grid_keys() {
+  const GridKeys keys;
+  return {"grid", {keys.cells, keys.lo, keys.hi, keys.ranks, keys.boundary}, check_grid};
+}
+
+}  // namespace rondo

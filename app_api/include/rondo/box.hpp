@@ -1,0 +1,74 @@
+#pragma once
+
+#include <Kokkos_Macros.hpp>
+
+#include <cstdint>
+
+namespace rondo {
+
+/// The global index of a cell, node or mode, or a count per axis.
+struct Index3 {
+  int x = 0;
+  int y = 0;
+  int z = 0;
+
+  KOKKOS_FUNCTION constexpr int& operator[](int axis) { return axis == 0 ? x : axis == 1 ? y : z; }
+  KOKKOS_FUNCTION constexpr int operator[](int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
+
+  friend bool operator==(const Index3&, const Index3&) = default;
+};
+
+KOKKOS_INLINE_FUNCTION constexpr Index3 operator+(Index3 a, Index3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+KOKKOS_INLINE_FUNCTION constexpr Index3 operator-(Index3 a, Index3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+
+/// The indices from `lo` up to, and without, `hi`. An array over a box runs fastest along x.
+struct Box {
+  Index3 lo{};
+  Index3 hi{};
+
+  KOKKOS_FUNCTION constexpr int extent(int axis) const { return hi[axis] - lo[axis]; }
+  KOKKOS_FUNCTION constexpr bool empty() const { return extent(0) <= 0 || extent(1) <= 0 || extent(2) <= 0; }
+  KOKKOS_FUNCTION constexpr std::int64_t size() const {
+    return empty() ? 0 : std::int64_t{extent(0)} * extent(1) * extent(2);
+  }
+
+  KOKKOS_FUNCTION constexpr bool contains(Index3 i) const {
+    return lo.x <= i.x && i.x < hi.x && lo.y <= i.y && i.y < hi.y && lo.z <= i.z && i.z < hi.z;
+  }
+
+  /// The place of `i` in an array over this box.
+  KOKKOS_FUNCTION constexpr std::int64_t offset(Index3 i) const {
+    return (std::int64_t{i.z - lo.z} * extent(1) + (i.y - lo.y)) * extent(0) + (i.x - lo.x);
+  }
+
+  /// The inverse of `offset`.
+  KOKKOS_FUNCTION constexpr Index3 at(std::int64_t place) const {
+    const std::int64_t row = place / extent(0);
+    return lo + Index3{static_cast<int>(place % extent(0)), static_cast<int>(row % extent(1)),
+                       static_cast<int>(row / extent(1))};
+  }
+
+  constexpr Box shifted(Index3 by) const { return {lo + by, hi + by}; }
+  /// An empty box stays empty.
+  constexpr Box grown(Index3 by) const { return empty() ? Box{} : Box{lo - by, hi + by}; }
+
+  /// The same box with another range along one axis.
+  constexpr Box with(int axis, int from, int to) const {
+    Box changed = *this;
+    changed.lo[axis] = from;
+    changed.hi[axis] = to;
+    return changed;
+  }
+
+  friend bool operator==(const Box&, const Box&) = default;
+};
+
+constexpr Box intersection(Box a, const Box& b) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (a.lo[axis] < b.lo[axis]) a.lo[axis] = b.lo[axis];
+    if (a.hi[axis] > b.hi[axis]) a.hi[axis] = b.hi[axis];
+  }
+  return a.empty() ? Box{} : a;
+}
+
+}  // namespace rondo

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+
+#include <cstdint>
+#include <string>
+
+#include <rondo/box.hpp>
+#include <rondo/communicator.hpp>
+
+namespace rondo {
+
+/// Memory that kernels can reach.
+template <class T>
+using Storage = Kokkos::View<T*>;
+
+/// Uninitialised elements. Every field, particle, work array and message buffer of the framework comes from here.
+template <class T>
+Storage<T> allocate(const std::string& label, std::int64_t count) {
+  return Storage<T>(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), count);
+}
+
+using Range = Kokkos::RangePolicy<Kokkos::IndexType<std::int64_t>>;
+
+/// Runs the kernel `visit(Index3)` for every index in the box.
+template <class Visit>
+void for_each_index(const std::string& label, const Box& box, const Visit& visit) {
+  if (box.empty()) return;
+  // A plain inner loop vectorises, and MDRangePolicy's does not.
+  const std::int64_t rows_per_plane = box.extent(1);
+  Kokkos::parallel_for(
+      label, Range(0, rows_per_plane * box.extent(2)), KOKKOS_LAMBDA(std::int64_t row) {
+        // A copy that no store can alias, so what the kernel captured stays in registers.
+        const Visit local = visit;
+        const Index3 first =
+            box.lo + Index3{0, static_cast<int>(row % rows_per_plane), static_cast<int>(row / rows_per_plane)};
+        const int length = box.extent(0);
+        for (int i = 0; i < length; ++i) local(first + Index3{i, 0, 0});
+      });
+}
+
+/// Adds up the kernel `term(i)` for i from 0 to this rank's `count`, and then over the ranks. Collective.
+/// Every sum that the framework reports passes through here.
+template <class Term>
+double global_sum(const std::string& label, const Communicator& ranks, std::int64_t count, const Term& term) {
+  double sum = 0;
+  Kokkos::parallel_reduce(
+      label, Range(0, count), KOKKOS_LAMBDA(std::int64_t i, double& partial) { partial += term(i); }, sum);
+  return ranks.allreduce(sum);
+}
+
+}  // namespace rondo

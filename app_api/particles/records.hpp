@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <rondo/particles.hpp>
+
+// Particles pass between kernels and the host, and between ranks, as records: a Particle and then its attributes.
+
+namespace rondo::detail {
+
+static_assert(sizeof(Particle) == ParticleView::fixed_columns * sizeof(double));
+
+template <class T>
+Storage<T> to_kernels(std::span<const T> values) {
+  Storage<T> copy = allocate<T>("upload", std::ssize(values));
+  Kokkos::deep_copy(copy, Kokkos::View<const T*, Kokkos::HostSpace>(values.data(), values.size()));
+  return copy;
+}
+
+/// The first `count` values.
+template <class T>
+std::vector<T> to_host(const Storage<T>& values, std::int64_t count) {
+  std::vector<T> copy(count);
+  Kokkos::deep_copy(Kokkos::View<T*, Kokkos::HostSpace>(copy.data(), count), Storage<T>(values.data(), count));
+  return copy;
+}
+
+/// The records, `width` columns each, of the particles at the places that the kernel `place_of(i)` names.
+template <class PlaceOf>
+std::vector<double> read_records(const ParticleView& particles, std::int64_t count, int width,
+                                 const PlaceOf& place_of) {
+  const Storage<double> records = allocate<double>("records", count * width);
+  Kokkos::parallel_for(
+      "read records", Range(0, count), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int column = 0; column < width; ++column) {
+          records(i * width + column) = particles.column(column, place_of(i));
+        }
+      });
+  return to_host(records, count * width);
+}
+
+inline Particle particle_in(std::span<const double> record) {
+  Particle particle;
+  std::memcpy(static_cast<void*>(&particle), record.data(), sizeof particle);
+  return particle;
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,76 @@
+#include "app_api/particles/sampler.hpp"
+
+#include <Random123/philox.h>
+#include <Random123/uniform.hpp>
+#include <boost/math/special_functions/erf.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace rondo::detail {
+namespace {
+
+/// FNV-1a, since std::hash may differ between libraries.
+std::uint64_t hash_name(std::string_view name) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char letter : name) hash = (hash ^ letter) * 0x100000001b3;
+  return hash;
+}
+
+/// The digits of `number`, mirrored about the point. Any base^n numbers in a row put one value in each of as many bins.
+template <int base>
+double radical_inverse(std::uint64_t number) {
+  double value = 0;
+  for (double digit = 1.0 / base; number != 0; number /= base) {
+    value += digit * static_cast<double>(number % base);
+    digit *= 1.0 / base;
+  }
+  return value;
+}
+
+double normal_quantile(double probability) {
+  using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return -std::numbers::sqrt2 * boost::math::erfc_inv(2 * probability, InDouble());
+}
+
+}  // namespace
+
+Sampler::Sampler(Sampling sampling, const SpeciesSpec& species, const Geometry& geometry, int per_cell)
+    : sampling_(sampling), seed_(species.seed), stream_(hash_name(species.name)), per_cell_(per_cell) {
+  std::array order{0, 1, 2};
+  std::ranges::stable_partition(order, [&](int axis) { return geometry.resolved(axis); });
+  axes_ = {order[0], order[1], order[2]};
+}
+
+Vec3 Sampler::place(std::uint64_t id) const {
+  if (sampling_ == Sampling::random) return random(id, 0);
+  // Every cell gets the same pattern, so a uniform density deposits as exactly uniform. The two irrational steps are
+  // the inverse powers of the plastic number, which spread points evenly over a square.
+  const auto number = static_cast<double>(id % per_cell_);
+  const auto fraction = [](double value) { return value - std::floor(value); };
+  return along_axes({(number + 0.5) / per_cell_, fraction(0.5 + number * 0.7548776662466927),
+                     fraction(0.5 + number * 0.5698402909980532)});
+}
+
+Vec3 Sampler::normal(std::uint64_t id) const {
+  // One Halton sequence runs through all the cells, so the tails are there even with few particles in each.
+  const Vec3 uniform =
+      sampling_ == Sampling::random
+          ? random(id, 1)
+          : along_axes({radical_inverse<2>(id + 1), radical_inverse<3>(id + 1), radical_inverse<5>(id + 1)});
+  return {normal_quantile(uniform.x), normal_quantile(uniform.y), normal_quantile(uniform.z)};
+}
+
+Vec3 Sampler::random(std::uint64_t id, std::uint64_t purpose) const {
+  const auto bits = r123::Philox4x64()({{id, purpose, 0, 0}}, {{seed_, stream_}});
+  return {r123::u01fixedpt<double>(bits[0]), r123::u01fixedpt<double>(bits[1]), r123::u01fixedpt<double>(bits[2])};
+}
+
+Vec3 Sampler::along_axes(Vec3 point) const {
+  Vec3 turned;
+  for (int i = 0; i < 3; ++i) turned[axes_[i]] = point[i];
+  return turned;
+}
+
+}  // namespace rondo::detail

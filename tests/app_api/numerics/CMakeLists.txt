@@ -1,0 +1,3 @@
+rondo_parallel_test(numerics_test RANKS 1 2 3 7 12
+                    SOURCES main.cpp fft_test.cpp field_test.cpp particles_test.cpp poisson_test.cpp species_test.cpp
+                    LIBRARIES Rondo::app_api)

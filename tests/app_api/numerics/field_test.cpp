@@ -1,0 +1,115 @@
+#include "tests/app_api/numerics/grids.hpp"
+
+namespace rondo::test {
+namespace {
+
+TEST(Grid, GivesEveryNodeToOneRank) {
+  on_many_grids([](const Grid& grid) {
+    const Box all{{}, grid.geometry().nodes()};
+    std::vector<int> owners(all.size());
+    for (const Index3 node : indices_of(grid.nodes())) ++owners.at(all.offset(node));
+    world().allreduce(owners, owners);
+    EXPECT_THAT(owners, testing::Each(1));
+  });
+}
+
+TEST(Grid, CutsAlongTheAxisThatIsAskedFor) {
+  const Grid grid({.cells = {84, 2, 500}, .ranks = {world().size(), 1, 1}}, world());
+  const int width = 84 / world().size();
+  EXPECT_EQ(grid.cells(), (Box{{world().rank() * width, 0, 0}, {(world().rank() + 1) * width, 2, 500}}));
+}
+
+TEST(Grid, CutsTheLongAxisByItself) {
+  const Grid grid({.cells = {4, 840, 4}}, world());
+  EXPECT_EQ(grid.cells().extent(1), 840 / world().size());
+}
+
+TEST(Grid, RefusesWhatDoesNotCoverTheDomain) {
+  const GridSpec spec{.cells = {4, 4, 4}};
+  const auto make = [&](const Box& first) {
+    std::vector<Box> boxes(world().size());
+    boxes.front() = first;
+    return [=] { const Grid grid(spec, world(), boxes); };
+  };
+  expect_error(make({{}, {4, 4, 3}}), "48 of the grid's 64 cells");
+  expect_error(make({{0, 0, 1}, {4, 4, 5}}), "reaches outside");
+  expect_error([] { const Grid grid({.cells = {4, 4, 4}, .ranks = {5, 5, 5}}, world()); }, "5 x 5 x 5 blocks");
+  expect_error([] { const Grid grid({.cells = {4, 4, 4}, .hi = {1, 0, 1}}, world()); }, "along y");
+  if (world().size() > 1) {
+    expect_error([&] { const Grid grid(spec, world(), std::vector(world().size(), Box{{}, {1, 1, 1}})); }, "overlap");
+  }
+}
+
+TEST(Field, FillsItsHaloFromTheOwners) {
+  on_many_grids([](const Grid& grid) {
+    const auto value = [](Index3 node) { return Vec3{noise(node), 1.0 + node.x, 2.0 + node.z}; };
+    Field<Vec3> field(grid, "vectors");
+    const HostField before(field);
+    for (const Index3 node : indices_of(grid.nodes())) before(node) = value(node);
+    before.copy_to(field);
+
+    field.fill_halo();
+
+    const HostField after(field);
+    for (const Index3 node : indices_of(grid.stored_nodes())) {
+      const Index3 mirrored = wrapped(grid.geometry(), node);
+      EXPECT_EQ(after(node), (Box{{}, grid.geometry().nodes()}.contains(mirrored) ? value(mirrored) : Vec3{}));
+    }
+  });
+}
+
+TEST(Field, SumsEveryCopyOfANode) {
+  on_many_grids([](const Grid& grid) {
+    const Box all{{}, grid.geometry().nodes()};
+    Field<double> field(grid, "sums");
+    const HostField host(field);
+    std::vector<double> sums(all.size());
+    for (const Index3 node : indices_of(grid.stored_nodes())) {
+      host(node) = noise(node) + world().rank();
+      const Index3 mirrored = wrapped(grid.geometry(), node);
+      if (all.contains(mirrored)) sums[all.offset(mirrored)] += host(node);
+    }
+    host.copy_to(field);
+    world().allreduce(sums, sums);
+
+    field.sum_halo();
+
+    EXPECT_LT(largest_error(field, [&](Index3 node) { return sums[all.offset(node)]; }), 1e-11);
+  });
+}
+
+TEST(Field, ReducesAProfileOverTheDomain) {
+  const Grid grid({.cells = {4, 6, 1}, .hi = {2, 3, 5}, .boundary = {conductor, periodic, conductor}}, world());
+  const Field<double> field(grid, "ramp", Profile([](Vec3 r, double) { return r.x - 7 + std::cos(2 * pi * r.y / 3); }));
+  EXPECT_NEAR(integral(field), (1 - 7) * 2 * 3 * 5, 1e-12);
+  EXPECT_NEAR(max(field), -4, 1e-14);
+  EXPECT_NEAR(min(field), -8, 1e-14);
+}
+
+TEST(Field, HasAGradientThatIsOneSidedAtWalls) {
+  on_many_grids([](const Grid& grid) {
+    const Geometry& geometry = grid.geometry();
+    Field<double> field = field_of(grid, noise);
+    field.fill_halo();
+    Field<Vec3> slopes(grid, "slopes");
+
+    gradient(field, slopes, -2);
+
+    const HostField host(slopes);
+    const Box corners = grid.cells().empty() ? Box{} : Box{grid.cells().lo, grid.cells().hi + Index3{1, 1, 1}};
+    for (const Index3 node : indices_of(intersection(corners, grid.stored_nodes()))) {
+      for (int axis = 0; axis < 3; ++axis) {
+        Index3 below = node;
+        Index3 above = node;
+        below[axis] -= geometry.on_wall(node, axis) && node[axis] == 0 ? 0 : 1;
+        above[axis] += geometry.on_wall(node, axis) && node[axis] != 0 ? 0 : 1;
+        const double rise = noise(wrapped(geometry, above)) - noise(wrapped(geometry, below));
+        const double run = geometry.position(above)[axis] - geometry.position(below)[axis];
+        EXPECT_NEAR(host(node)[axis], -2 * rise / run, 1e-11);
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace rondo::test

@@ -1,0 +1,173 @@
+#include "tests/app_api/numerics/grids.hpp"
+
+namespace rondo::test {
+namespace {
+
+/// A place for each id, up to `reach` lengths of the domain from its centre.
+Vec3 scattered_position(const Geometry& geometry, std::uint64_t id, double reach) {
+  Vec3 position;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double offset = 0.5 + reach * noise({static_cast<int>(id % 1000), axis, 1});
+    position[axis] = geometry.lo()[axis] + offset * (geometry.hi() - geometry.lo())[axis];
+  }
+  return position;
+}
+
+/// Ids whose bits read as NaNs, to show that nothing computes with them.
+constexpr std::uint64_t first_id = 0x7ff0000000000001;
+constexpr int scattered_count = 200;
+
+void tag_with_ids(Particles& particles) {
+  const ParticleView view = particles.view();
+  const int tag = particles.attribute("tag");
+  Kokkos::parallel_for(
+      Range(0, particles.size()), KOKKOS_LAMBDA(std::int64_t p) { view.attribute(tag, p) += 1.0 + view.id(p) % 1000; });
+}
+
+double count_wrong_tags(const Particles& particles) {
+  const ParticleView view = particles.view();
+  const int tag = particles.attribute("tag");
+  return global_sum(
+      "tags", world(), particles.size(),
+      KOKKOS_LAMBDA(std::int64_t p) { return view.attribute(tag, p) == 1.0 + view.id(p) % 1000 ? 0 : 1; });
+}
+
+/// Particles that are dealt out to the ranks without regard to where they lie.
+Particles scattered_particles(const Grid& grid, double reach) {
+  Particles particles(grid, "scattered", {"age", "tag"});
+  for (int i = world().rank(); i < scattered_count; i += world().size()) {
+    const std::uint64_t id = first_id + i;
+    particles.add(std::array{Particle{scattered_position(grid.geometry(), id, reach), {1.0 * i, 0, -1}, 2.0 + i, id}});
+  }
+  tag_with_ids(particles);
+  return particles;
+}
+
+TEST(Particles, MigrateOverAnyDistanceWithAllThatTheyCarry) {
+  on_many_grids([](const Grid& grid) {
+    const Geometry& geometry = grid.geometry();
+    const double reach = geometry.nodes() == geometry.cells() ? 3.7 : 0.6;
+    Particles particles = scattered_particles(grid, reach);
+    int lost = 0;
+
+    particles.migrate([&](Particle&) { ++lost; });
+
+    for (const Particle& particle : particles.copy_to_host()) {
+      EXPECT_TRUE(grid.cells().contains(geometry.cell_of(particle.position)));
+    }
+    std::vector<Particle> expected;
+    for (int i = 0; i < scattered_count; ++i) {
+      Particle particle{scattered_position(geometry, first_id + i, reach), {1.0 * i, 0, -1}, 2.0 + i, first_id + i};
+      bool inside = true;
+      for (int axis = 0; axis < 3; ++axis) {
+        const double size = (geometry.hi() - geometry.lo())[axis];
+        const double turns = std::floor((particle.position - geometry.lo())[axis] / size);
+        particle.position[axis] -= turns * size;
+        inside = inside && (turns == 0 || !geometry.has_walls(axis));
+      }
+      if (inside) expected.push_back(particle);
+    }
+    const auto same = [](const Particle& a, const Particle& b) {
+      return length(a.position - b.position) < 1e-13 && a.momentum == b.momentum && a.weight == b.weight &&
+             a.id == b.id;
+    };
+    EXPECT_TRUE(std::ranges::equal(all_of(particles), expected, same));
+    EXPECT_EQ(world().allreduce(lost), scattered_count - std::ssize(expected));
+    EXPECT_EQ(count_wrong_tags(particles), 0);
+  });
+}
+
+TEST(Particles, StayOnTheFacesOfTheDomainAndGoWithoutWeight) {
+  const Grid grid({.cells = {3, 7, 5}, .hi = {0.3, 0.7, 0.1}, .boundary = {conductor, periodic, conductor}}, world());
+  Particles particles(grid, "edges");
+  if (world().rank() == 0) {
+    particles.add(std::array{Particle{.position = {0, 0, 0}, .id = 1}, Particle{.position = {0.3, 0.7, 0.1}, .id = 2},
+                             Particle{.position = {0.1, -1e-300, 0.1}, .id = 3},
+                             Particle{.position = {0.01, 0.01, 0.01}, .weight = 0, .id = 4}});
+  }
+  particles.migrate();
+  const auto has_id = [](int id) { return testing::Field(&Particle::id, id); };
+  EXPECT_THAT(all_of(particles), testing::ElementsAre(has_id(1), has_id(2), has_id(3)));
+  EXPECT_NO_THROW(particles.sort_by_cell());
+}
+
+TEST(Particles, SortByCellWithAllThatTheyCarry) {
+  const Grid grid({.cells = {5, 4, 3}}, world());
+  Particles particles = scattered_particles(grid, 0.49);
+  particles.migrate();
+  const std::vector<Particle> before = all_of(particles);
+
+  particles.sort_by_cell();
+
+  const auto cell_number = [&](const Particle& p) { return grid.cells().offset(grid.geometry().cell_of(p.position)); };
+  EXPECT_TRUE(std::ranges::is_sorted(particles.copy_to_host(), {}, cell_number));
+  EXPECT_TRUE(std::ranges::equal(all_of(particles), before, {}, &Particle::position, &Particle::position));
+  EXPECT_EQ(count_wrong_tags(particles), 0);
+}
+
+TEST(Particles, ExplainMisuse) {
+  Particles particles(Grid({.cells = {4, 4, 4}}, world()), "dust", {"age"});
+  expect_error([&] { particles.attribute("size"); }, "'dust' were made without the attribute 'size'");
+  particles.add(std::array{Particle{.position = {-3, 0, 0}}, Particle{.position = {0, std::nan(""), 0}, .id = 17}});
+  expect_error([&] { particles.sort_by_cell(); }, "migrate before sorting");
+  expect_error([&] { particles.migrate(); }, "particle 17 of 'dust'");
+}
+
+void deposit_weights(const Particles& particles, Field<double>& density) {
+  Accumulator sum(density);
+  const Accumulator::Sink sink = sum.sink();
+  const Geometry geometry = particles.grid().geometry();
+  const ParticleView view = particles.view();
+  Kokkos::parallel_for(
+      Range(0, particles.size()),
+      KOKKOS_LAMBDA(std::int64_t p) { LinearShape(geometry, view.position(p)).deposit(sink, view.weight(p)); });
+  sum.finish();
+}
+
+double weighted_sum(const Particles& particles, const Field<double>& field) {
+  const Geometry geometry = particles.grid().geometry();
+  const ParticleView view = particles.view();
+  const FieldView<const double> values = field.view();
+  return global_sum(
+      "interpolate", world(), particles.size(), KOKKOS_LAMBDA(std::int64_t p) {
+        return view.weight(p) * LinearShape(geometry, view.position(p)).interpolate(values);
+      });
+}
+
+/// The share of a particle that belongs to a node.
+double tent(const Geometry& geometry, Index3 node, Vec3 position) {
+  double share = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    double distance = geometry.in_cells(position)[axis] - node[axis];
+    if (!geometry.has_walls(axis)) distance = std::remainder(distance, geometry.cells()[axis]);
+    if (geometry.resolved(axis)) share *= std::max(0.0, 1 - std::abs(distance));
+  }
+  return share;
+}
+
+TEST(LinearShape, DepositsAndInterpolatesWithTheSameTent) {
+  on_many_grids([](const Grid& grid) {
+    const Geometry& geometry = grid.geometry();
+    Particles particles = scattered_particles(grid, 0.499);
+    particles.migrate();
+    const std::vector<Particle> all = all_of(particles);
+    const auto amount_at = [&](Index3 node) {
+      double amount = 0;
+      for (const Particle& particle : all) amount += particle.weight * tent(geometry, node, particle.position);
+      return amount;
+    };
+
+    Field<double> density = field_of(grid, noise);
+    deposit_weights(particles, density);
+    EXPECT_LT(largest_error(density, [&](Index3 node) { return amount_at(node) / geometry.node_volume(node); }), 1e-7);
+
+    Field<double> field = field_of(grid, noise);
+    field.fill_halo();
+    double expected = 0;
+    for (const Index3 node : indices_of(grid.nodes())) expected += noise(node) * amount_at(node);
+    EXPECT_NEAR(weighted_sum(particles, field), world().allreduce(expected), 1e-9);
+  });
+}
+
+}  // namespace
+}  // namespace rondo::test

@@ -1,0 +1,231 @@
+#include "tests/app_api/numerics/grids.hpp"
+
+namespace rondo::test {
+namespace {
+
+using constants::c;
+using constants::m_e;
+using constants::q_e;
+
+/// Particles that feel external fields but not each other.
+class Flight {
+ public:
+  Flight(const GridSpec& grid, SpeciesSpec spec, const ElectrostaticSpec& external = {})
+      : grid_(grid, world()), fields_(grid_, external), species_(grid_, std::move(spec)) {
+    fields_.solve();
+  }
+
+  void launch(Vec3 position, Vec3 momentum) {
+    if (world().rank() == 0) species_.particles().add(std::array{Particle{position, momentum}});
+    species_.particles().migrate();
+  }
+
+  void run(int steps, double dt) {
+    species_.stagger(fields_.forces(), dt);
+    for (int number = 1; number <= steps; ++number) {
+      species_.push(fields_.forces(), dt);
+      species_.inject(fields_.forces(), {number, number * dt, dt});
+      species_.migrate();
+    }
+    dt_ = dt;
+  }
+
+  std::vector<Particle> particles() const { return all_of(species_.particles()); }
+  SpeciesTotals totals() const { return species_.totals(); }
+  double kinetic_energy() const { return species_.kinetic_energy(fields_.forces(), dt_); }
+
+ private:
+  Grid grid_;
+  Electrostatic fields_;
+  Species species_;
+  double dt_ = 0;
+};
+
+SpeciesSpec electrons() { return {.name = "electrons", .charge = -q_e, .mass = m_e}; }
+const GridSpec walled_cube{.cells = {4, 5, 6}, .lo = {-1, -1, -1}, .boundary = {conductor, conductor, conductor}};
+
+TEST(Species, GyratesWithTheRelativisticRadiusAndPeriod) {
+  const double u = 3 * c;
+  const double b = m_e * u / (q_e * 0.4);
+  const double period = 2 * pi * std::sqrt(10) * m_e / (q_e * b);
+  Flight flight(walled_cube, electrons(), {.external_b = {0, 0, b}});
+  flight.launch({0.4, 0, 0}, {0, u, 0});
+
+  flight.run(150, period / 200);
+
+  EXPECT_LT(length(flight.particles().at(0).position - Vec3{0, -0.4, 0}), 3e-4);
+  EXPECT_NEAR(flight.kinetic_energy() / ((std::sqrt(10) - 1) * m_e * c * c), 1, 1e-13);
+}
+
+TEST(Species, DriftsAcrossCrossedFields) {
+  const double period = 2 * pi * m_e / (q_e * 1e-5);
+  Flight flight(walled_cube, electrons(), {.external_e = {0, 1, 0}, .external_b = {1e-5, 0, 0}});
+  flight.launch({0, 0, 0.5}, {});
+
+  flight.run(300, period / 100);
+
+  EXPECT_LT(length(flight.particles().at(0).position - Vec3{0, 0, 0.5 - 1e5 * 3 * period}), 1e-3);
+}
+
+TEST(Species, FollowsHyperbolicMotionBetweenPlates) {
+  const double force = q_e * 1e6;
+  const double time = 5e-9;
+  Flight flight({.cells = {1, 16, 1}, .hi = {1, 2, 1}, .boundary = {periodic, conductor, periodic}}, electrons(),
+                {.walls = {.hi = {0, 2e6, 0}}});
+  flight.launch({0.5, 0.1, 0.5}, {});
+
+  flight.run(200, time / 200);
+
+  const double energy = std::hypot(m_e * c * c, force * time * c) - m_e * c * c;
+  EXPECT_NEAR(flight.kinetic_energy() / energy, 1, 1e-12);
+  EXPECT_NEAR(flight.particles().at(0).position.y, 0.1 + energy / force, 1e-5);
+}
+
+TEST(Species, BouncesOffReflectingWallsAnyNumberOfTimes) {
+  SpeciesSpec spec = electrons();
+  spec.boundary = WallAction::reflect;
+  Flight flight({.cells = {4, 5, 6}, .boundary = {conductor, conductor, periodic}}, spec);
+  flight.launch({0.5, 0.5, 0.5}, {0.7, -4.2, 0.7});
+
+  flight.run(1, 1);
+
+  const Particle particle = flight.particles().at(0);
+  EXPECT_LT(length(particle.position - Vec3{0.8, 0.3, 0.2}), 1e-13);
+  EXPECT_EQ(particle.momentum, (Vec3{-0.7, -4.2, 0.7}));
+  EXPECT_EQ(flight.totals().absorbed, 0);
+}
+
+TEST(Species, IsAbsorbedByWallsButNotAlongAnAxisThatDropsOut) {
+  Flight flight({.cells = {4, 1, 6}, .boundary = {conductor, conductor, conductor}}, electrons());
+  for (const Vec3 momentum : {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{-1, 0, -1}}) flight.launch({0.5, 0.5, 0.5}, momentum);
+
+  flight.run(10, 0.1);
+
+  EXPECT_EQ(flight.totals().count, 1);
+  EXPECT_EQ(flight.totals().charge, -q_e);
+  EXPECT_EQ(flight.totals().absorbed, -2 * q_e);
+}
+
+TEST(Species, EntersThroughEachFaceAndFallsThroughTheField) {
+  for (int face = 0; face < 6; ++face) {
+    const int axis = face / 2;
+    const double inward = face % 2 == 0 ? 1 : -1;
+    SpeciesSpec spec = electrons();
+    spec.injection = {.face = Face{face}, .current_density = 2e-3, .energy_ev = 1e-3, .per_cell = 3};
+    ElectrostaticSpec external;
+    external.external_e[axis] = -inward * 1e-2;
+    Flight flight(walled_cube, spec, external);
+    const double dt = 2e-6;
+
+    flight.run(5, dt);
+
+    EXPECT_NEAR(flight.totals().injected / (-2e-3 * 4 * 5 * dt), 1, 1e-13);
+    const std::vector<Particle> particles = flight.particles();
+    EXPECT_EQ(particles.size(), 4 * 5 * 6 / walled_cube.cells[axis] * 3 * 5);
+    // Leapfrog is exact in a uniform field, so each particle tells when it entered.
+    const double acceleration = q_e * 1e-2 / m_e;
+    const double entry_speed = std::sqrt(2 * q_e * 1e-3 / m_e);
+    std::vector<int> entries_by_third_of_step(15);
+    for (const Particle& particle : particles) {
+      const double age = (inward * particle.momentum[axis] - entry_speed) / acceleration + dt / 2;
+      EXPECT_NEAR(1 + inward * particle.position[axis], entry_speed * age + acceleration * age * age / 2, 1e-7);
+      ++entries_by_third_of_step.at(static_cast<int>(3 * age / dt));
+    }
+    EXPECT_THAT(entries_by_third_of_step, testing::Each(particles.size() / 15));
+  }
+}
+
+TEST(Species, InjectsOnlyWhereAndWhenThereIsCurrent) {
+  SpeciesSpec spec = electrons();
+  const Profile pulse([](Vec3 r, double t) { return r.x > 0.1 && r.z == 1 && t < 1.5e-10 ? 1 + r.x : 0; });
+  spec.injection = {.face = Face::z_hi, .current_density = pulse, .energy_ev = 2e6, .per_cell = 200};
+  Flight flight(walled_cube, spec);
+
+  flight.run(3, 1e-10);
+
+  double weight = 0;
+  for (const Particle& particle : flight.particles()) {
+    EXPECT_GT(particle.position.x, 0.1);
+    EXPECT_NEAR(particle.weight * q_e / ((1 + particle.position.x) * 0.5 * 0.4 * 1e-10 / 200), 1, 1e-13);
+    weight += particle.weight;
+  }
+  EXPECT_NEAR(flight.totals().count / (20 * 200 * 1.5 * 0.45), 1, 0.02);
+  EXPECT_NEAR(flight.kinetic_energy() / (weight * 2e6 * q_e), 1, 1e-12);
+}
+
+SpeciesSpec warm_half_space(Sampling sampling) {
+  SpeciesSpec spec = electrons();
+  spec.loading = {.density = Profile([](Vec3 r, double) { return r.y > 0 ? 5 * r.y : 0; }),
+                  .per_cell = 400,
+                  .thermal_speed = {1, 2, 3},
+                  .drift = {-1, 0, 4},
+                  .sampling = sampling};
+  return spec;
+}
+
+TEST(Species, LoadsTheDensityAndMomentsThatAreAskedFor) {
+  // A random mean of 24,000 has a standard deviation of 0.0065. Quiet loading must do better than that.
+  for (const auto& [sampling, tolerance] : {std::pair{Sampling::random, 0.026}, {Sampling::quiet, 0.005}}) {
+    const SpeciesSpec spec = warm_half_space(sampling);
+    const Flight flight(walled_cube, spec);
+    const std::vector<Particle> particles = flight.particles();
+    const auto count = static_cast<double>(particles.size());
+    EXPECT_NEAR(count / (120 * 400 / 2.0), 1, tolerance);
+    EXPECT_NEAR(flight.totals().charge / (-q_e * 2.5 * 4), 1, tolerance);
+
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto normal = [&](const Particle& particle, int along) {
+        return (particle.momentum - spec.loading->drift)[along] / spec.loading->thermal_speed[along];
+      };
+      Vec3 moments;
+      for (const Particle& particle : particles) {
+        const double value = normal(particle, axis);
+        moments +=
+            Vec3{value, (value * value - 1) / std::numbers::sqrt2, value * normal(particle, (axis + 1) % 3)} / count;
+      }
+      for (int moment = 0; moment < 3; ++moment) EXPECT_NEAR(moments[moment], 0, tolerance);
+    }
+  }
+}
+
+TEST(Species, LoadsAUniformDensityWithoutNoiseWhenQuiet) {
+  const Grid grid({.cells = {4, 5, 6}}, world());
+  SpeciesSpec spec{.name = "ions", .charge = 2, .mass = 1};
+  spec.loading = {.density = 3, .per_cell = 7, .sampling = Sampling::quiet};
+  const std::array species{Species(grid, spec)};
+  Electrostatic fields(grid, ElectrostaticSpec{});
+  fields.deposit(species);
+  EXPECT_LT(largest_error(fields.charge_density(), [](Index3) { return 6; }), 1e-13);
+}
+
+TEST(Species, DrawsTheSameParticlesOnAnyNumberOfRanks) {
+  const auto draw = [](const Communicator& ranks, SpeciesSpec spec) {
+    spec.injection = {.face = Face::x_hi, .current_density = 1, .energy_ev = 1, .per_cell = 2};
+    const Grid grid(walled_cube, ranks);
+    const Field<Vec3> no_field(grid, "none");
+    Species species(grid, spec);
+    for (const int step : {1, 2}) species.inject({no_field.view()}, {step, step * 1e-9, 1e-9});
+    return all_of(species.particles());
+  };
+  const auto same = [](const Particle& a, const Particle& b) {
+    return a.position == b.position && a.momentum == b.momentum && a.weight == b.weight && a.id == b.id;
+  };
+  const Communicator alone = world().split(world().rank());
+
+  for (const Sampling sampling : {Sampling::random, Sampling::quiet}) {
+    const std::vector<Particle> particles = draw(world(), warm_half_space(sampling));
+    EXPECT_TRUE(std::ranges::equal(particles, draw(alone, warm_half_space(sampling)), same));
+    EXPECT_EQ(std::ranges::adjacent_find(particles, {}, &Particle::id), particles.end());
+  }
+
+  SpeciesSpec renamed = warm_half_space(Sampling::random);
+  SpeciesSpec reseeded = renamed;
+  const Vec3 last = draw(world(), renamed).back().position;
+  renamed.name = "others";
+  reseeded.seed = 1;
+  EXPECT_NE(draw(world(), renamed).back().position, last);
+  EXPECT_NE(draw(world(), reseeded).back().position, last);
+}
+
+}  // namespace
+}  // namespace rondo::test
