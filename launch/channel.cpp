@@ -27,8 +27,9 @@ void ByteStream::await_bytes() {
   if (paused_ || !descriptor_.is_open() || std::exchange(awaiting_bytes_, true)) return;
   descriptor_.async_wait(asio::posix::descriptor_base::wait_read, [this](boost::system::error_code) {
     awaiting_bytes_ = false;
-    if (!paused_) read_some();
-    await_bytes();
+    if (paused_) return;
+    await_bytes();  // First, in case the reader throws.
+    read_some();
   });
 }
 

@@ -46,6 +46,8 @@ struct Welcome {
   comm::Settings settings = {};
   /// Holds the rank's `RankStatus`.
   comm::Segment status = {};
+  /// Holds the node's `CrashLatch`.
+  comm::Segment crash_latch = {};
 };
 
 struct Finalized {};

@@ -12,7 +12,7 @@ namespace {
 /// Drops parameters and template arguments, which in Kokkos run to pages. File and line tell overloads apart.
 std::string short_function_name(std::string_view symbol) {
   // A plain C name such as "f" would be demangled as a type.
-  std::string full =
+  const std::string full =
       symbol.starts_with("_Z") ? boost::core::demangle(std::string(symbol).c_str()) : std::string(symbol);
   std::string name;
   int depth = 0;

@@ -46,6 +46,9 @@ struct RankStatus {
   std::array<StackFrame, 32> frames;
 };
 
+/// Raised by the first thread of a node to crash. Reading a stack trace is slow, and one is enough.
+using CrashLatch = std::atomic<bool>;
+
 /// A rank as the report of its failure names it.
 struct Culprit {
   int rank;

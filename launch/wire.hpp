@@ -50,7 +50,7 @@ void read(std::string_view& bytes, T& value) {
   if constexpr (std::is_empty_v<T>) {
     return;
   } else if constexpr (std::is_trivially_copyable_v<T>) {
-    std::memcpy(&value, take(bytes, sizeof(T)).data(), sizeof(T));
+    take(bytes, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
   } else if constexpr (std::ranges::range<T>) {
     Length count = 0;
     read(bytes, count);

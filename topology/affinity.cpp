@@ -13,7 +13,7 @@ namespace {
 constinit std::array<cpu_set_t, 8192 / CPU_SETSIZE> inherited_cpus{};
 
 // The sanitizers have not started either when this runs.
-[[gnu::no_sanitize("address", "thread", "undefined")]] void note_inherited_cpus() {
+__attribute__((no_sanitize("address", "thread", "undefined"))) void note_inherited_cpus() {
   sched_getaffinity(0, sizeof(inherited_cpus), reinterpret_cast<cpu_set_t*>(&inherited_cpus));
 }
 

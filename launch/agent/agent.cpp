@@ -66,7 +66,7 @@ class Agent {
         loop_.run();
       } catch (const std::exception& error) {
         launcher_.send(failure_from(error));
-        kill_all();
+        asio::post(loop_, [this] { kill_all(); });
       }
     }
   }
@@ -86,6 +86,7 @@ class Agent {
     for (const int rank : start.ranks) node.enrol(static_cast<comm::ProcessId>(rank));
     node.load().usable_cpus = usable_cpus(machine, seats);
     node.load().live_ranks = count;
+    const comm::Segment crash_latch = node.allocate(sizeof(CrashLatch));
 
     for (int local = 0; local < count; ++local) {
       const Welcome welcome{.rank = start.ranks[local],
@@ -94,7 +95,8 @@ class Agent {
                             .local_size = count,
                             .cores = seats[local].threads,
                             .settings = start.settings,
-                            .status = node.allocate(sizeof(RankStatus))};
+                            .status = node.allocate(sizeof(RankStatus)),
+                            .crash_latch = crash_latch};
       ranks_.emplace_back(loop_, spawn_rank(start.command, welcome, seats[local], *hardware_, node), welcome, node,
                           [this](const FromAgent& news) { report(news); });
     }

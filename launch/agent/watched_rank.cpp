@@ -76,8 +76,8 @@ void WatchedRank::receive(const Finalized& /*finalized*/) { stage_ = Stage::fina
 void WatchedRank::receive(const Failure& failure) { report_(failure); }
 
 void WatchedRank::ended(int wait_status) {
-  link_.drain();
   alive_ = false;
+  link_.drain();
 
   // The rank's own record comes first: a shell in front of it turns a crash into a mere status.
   if (const int crash = status_->crash_signal; crash != 0) {

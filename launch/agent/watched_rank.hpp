@@ -37,7 +37,7 @@ class WatchedRank {
   enum class Stage { started, joined, finalized };
 
   struct OutputPipe {
-    OutputPipe(asio::io_context& loop, Descriptor pipe, WatchedRank& rank, Stream stream);
+    OutputPipe(asio::io_context& loop, Descriptor reader, WatchedRank& writer, Stream which);
     void pass_on(std::string_view bytes);
 
     WatchedRank& rank;

@@ -58,6 +58,7 @@ class Launcher {
     Channel<FromAgent, ToAgent> agent;
     std::string host = "this node";
     std::optional<int> slots;
+    std::vector<int> ranks;
     bool finished = false;
   };
 
@@ -128,6 +129,7 @@ class Launcher {
     roster_.enrol(size);
     const std::vector<std::vector<int>> ranks = topology::assign_to_nodes(slots, size, options_.placement.map_by);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      nodes_[i].ranks = ranks[i];
       nodes_[i].agent.send(Start{command_, ranks[i], size, options_.placement, options_.comm});
     }
 
@@ -139,13 +141,16 @@ class Launcher {
   }
 
   void name_missing_ranks() {
-    const std::vector<int> missing = roster_.missing();
-    if (missing.empty() || stopping_) return;
-    const std::string notice =
-        fmt::format("{} {} {} not initialised Rondo after {} s, and the others are still waiting",
-                    missing.size() == 1 ? "rank" : "ranks", topology::format_ranges(missing),
-                    missing.size() == 1 ? "has" : "have", patience_with_missing_ranks_seconds);
-    printer_.post([notice](Console& console) { console.report(notice); });
+    for (const Node& node : nodes_) {
+      std::vector<int> missing = node.ranks;
+      std::erase_if(missing, [this](int rank) { return !roster_.is_missing(rank); });
+      if (missing.empty() || stopping_) continue;
+      const bool one = missing.size() == 1;
+      const std::string notice = fmt::format(
+          "{} {} on {} {} not initialised Rondo after {} s, and the others are still waiting", one ? "rank" : "ranks",
+          topology::format_ranges(missing), node.host, one ? "has" : "have", patience_with_missing_ranks_seconds);
+      printer_.post([notice](Console& console) { console.report(notice); });
+    }
   }
 
   void pass_on(int signal) {
@@ -160,11 +165,12 @@ class Launcher {
     }
   }
 
-  /// Ends the job from outside. If it is already ending, the ranks have had their chance.
+  /// Ends the job from outside. A second Ctrl-C ends it at once; a second SIGTERM, as timeout(1) sends, does not.
   void interrupt(int signal, const Failure& reason) {
     roster_.failed(reason);
-    const double grace = std::exchange(stopping_, true) ? 0 : options_.grace_seconds;
-    tell_agents(Stop{signal, grace});
+    const bool again = std::exchange(stopping_, true);
+    const double grace = again && signal == SIGINT ? 0 : options_.grace_seconds;
+    if (!again || signal == SIGINT) tell_agents(Stop{signal, grace});
     deadline_.start(grace + patience_with_ending_seconds, [this] { std::_Exit(status()); });
   }
 

@@ -23,14 +23,6 @@ void Roster::failed(const Failure& failure) {
   if (!failure_) failure_ = failure;
 }
 
-std::vector<int> Roster::missing() const {
-  std::vector<int> missing;
-  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
-    if (!ranks_[rank].joined && !ranks_[rank].ended) missing.push_back(rank);
-  }
-  return missing;
-}
-
 std::optional<Failure> Roster::verdict() const {
   std::optional<Failure> verdict = failure_;
   if (stopped_ > 0) {

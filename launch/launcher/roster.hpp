@@ -20,8 +20,8 @@ class Roster {
 
   bool any_joined() const { return any_joined_; }
   bool has_failed() const { return failure_.has_value(); }
-  /// The live ranks that have not joined.
-  std::vector<int> missing() const;
+  /// Whether a rank is alive and has not joined.
+  bool is_missing(int rank) const { return !ranks_[rank].joined && !ranks_[rank].ended; }
 
   /// The first failure, with a line on the ranks that were stopped because of it.
   std::optional<Failure> verdict() const;

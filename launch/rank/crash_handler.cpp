@@ -64,6 +64,8 @@ class StackWalk {
     const std::string_view name = function != nullptr ? function : "";
 
     const std::size_t depth = status_.depth;
+    const bool in_standard_library = std::string_view(file).find("/c++/") != std::string_view::npos;
+    if (depth > 0 && in_standard_library) return true;
     if (depth > 0 && line > 0 && status_.frames[depth - 1].line == line &&
         status_.frames[depth - 1].file.view() == file) {
       return ++status_.frames[depth - 1].repeats < max_repeats;
@@ -91,8 +93,9 @@ bool is_stack_overflow(int signal, const siginfo_t& info, const Registers& regis
 
 }  // namespace
 
-CrashHandler::CrashHandler(RankStatus& status, std::function<void()> last_words)
+CrashHandler::CrashHandler(RankStatus& status, CrashLatch& latch, std::function<void()> last_words)
     : status_(status),
+      latch_(latch),
       last_words_(std::move(last_words)),
       pid_(getpid()),
       stack_(std::make_unique_for_overwrite<char[]>(signal_stack_bytes)) {
@@ -118,10 +121,9 @@ void CrashHandler::handle(int signal, siginfo_t* info, void* context) {
   const CrashHandler& self = *installed_handler;
   // A child that the rank has forked shares `status_`, but its crash is not the rank's.
   if (getpid() == self.pid_) {
-    // When several threads crash, the first speaks for all and ends the process.
-    if (int none = 0; !self.status_.crash_signal.compare_exchange_strong(none, signal)) {
-      for (;;) pause();
-    }
+    // When several ranks or threads crash, the first speaks for all, and its death ends the job.
+    while (self.latch_.exchange(true)) pause();
+    self.status_.crash_signal = signal;
     const Registers registers = registers_of(*static_cast<ucontext_t*>(context));
     self.status_.stack_overflow = is_stack_overflow(signal, *info, registers);
     StackWalk(self.status_, registers.instruction);

@@ -14,7 +14,7 @@ namespace rondo::launch {
 class CrashHandler {
  public:
   /// `last_words`, if given, is called from the signal handler once the trace is recorded.
-  explicit CrashHandler(RankStatus& status, std::function<void()> last_words = {});
+  CrashHandler(RankStatus& status, CrashLatch& latch, std::function<void()> last_words);
   CrashHandler(const CrashHandler&) = delete;
   CrashHandler& operator=(const CrashHandler&) = delete;
   ~CrashHandler();
@@ -25,6 +25,7 @@ class CrashHandler {
   static void handle(int signal, siginfo_t* info, void* context);
 
   RankStatus& status_;
+  CrashLatch& latch_;
   std::function<void()> last_words_;
   pid_t pid_;
   std::unique_ptr<char[]> stack_;

@@ -55,7 +55,9 @@ class Runtime::Process {
   std::unique_ptr<launch::Supervisor> supervisor_ = launch::find_supervisor();
   launch::Supervisor::Admission admission_ = supervisor_->join();
   comm::Mapping<launch::RankStatus> status_ = admission_.node->map<launch::RankStatus>(admission_.welcome.status);
-  launch::CrashHandler crash_handler_{*status_, crash_report()};
+  comm::Mapping<launch::CrashLatch> crash_latch_ =
+      admission_.node->map<launch::CrashLatch>(admission_.welcome.crash_latch);
+  launch::CrashHandler crash_handler_{*status_, *crash_latch_, crash_report()};
   comm::Endpoint endpoint_{admission_.node, static_cast<comm::ProcessId>(admission_.welcome.rank),
                            admission_.welcome.size, admission_.welcome.settings};
   std::chrono::steady_clock::time_point next_progress_;

@@ -80,7 +80,10 @@ class LoneSupervisor final : public Supervisor {
     node->enrol(comm::ProcessId{0});
     node->load().live_ranks = 1;
     node->load().usable_cpus = static_cast<int>(topology::cpus_of(machine.cores).size());
-    return {{.cores = machine.slots(), .status = node->allocate(sizeof(RankStatus))}, node};
+    return {{.cores = machine.slots(),
+             .status = node->allocate(sizeof(RankStatus)),
+             .crash_latch = node->allocate(sizeof(CrashLatch))},
+            node};
   }
 
   void tell(const FromRank& news) override {
