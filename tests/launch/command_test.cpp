@@ -1,0 +1,115 @@
+#include "launch/options.hpp"
+#include "tests/launch/job_test.hpp"
+#include "tests/topology/synthetic.hpp"
+
+namespace rondo::test {
+namespace {
+
+class Command : public JobTest {
+ protected:
+  void SetUp() override {
+    write("app", "#!/bin/sh\n[ $RONDO_RANK != 0 ] || echo $RONDO_SIZE: \"$@\"\n");
+    std::filesystem::permissions(folder() / "app", std::filesystem::perms::owner_all);
+    write("scan.inp", "app = app\n[constants]\nn = 3\n[launch]\nranks = n\n");
+  }
+
+  void expect_refusal(std::string_view script, const std::string& message) const {
+    const Outcome outcome = run(script);
+    EXPECT_EQ(outcome.status, 2) << script;
+    EXPECT_EQ(outcome.out, "") << script;
+    EXPECT_THAT(outcome.err, HasSubstr(message)) << script;
+  }
+};
+
+TEST_F(Command, RunsTheProgramThatADeckNames) {
+  EXPECT_EQ(run("rondo run scan.inp time.steps=5").out, "3: scan.inp time.steps=5\n");
+  EXPECT_EQ(run("cp scan.inp deck; rondo run deck").out, "3: deck\n");
+  EXPECT_EQ(run("chmod +x scan.inp; rondo run ./scan.inp").out, "3: ./scan.inp\n");
+}
+
+TEST_F(Command, ReadsADeckThatFollowsItsProgram) {
+  EXPECT_EQ(run("rondo run app scan.inp app=other constants.n=4").out, "4: scan.inp app=other constants.n=4\n");
+}
+
+TEST_F(Command, PassesOnAFileThatIsNoDeck) {
+  EXPECT_EQ(run("echo '&control /' > other.inp; rondo run -n 1 cat other.inp").out, "&control /\n");
+}
+
+TEST_F(Command, LineBeatsEnvironmentWhichBeatsDeck) {
+  EXPECT_THAT(run("RONDO_RANKS=4 rondo run scan.inp").out, StartsWith("4:"));
+  EXPECT_THAT(run("RONDO_RANKS=4 rondo run -n 5 scan.inp").out, StartsWith("5:"));
+  EXPECT_THAT(run("RONDO_RANKS=4 rondo run scan.inp launch.ranks=6").out, StartsWith("6:"));
+}
+
+TEST_F(Command, SaysWhereABadValueCameFrom) {
+  write("bad.inp", "app = app\n[comm]\nwait = spinn\n");
+  expect_refusal("rondo run bad.inp", "bad.inp:3: comm.wait = spinn: expected one of");
+  expect_refusal("RONDO_WAIT=spinn rondo run app", "environment: RONDO_WAIT = spinn");
+  expect_refusal("rondo run --wait spinn app", "command line: --wait = spinn");
+  expect_refusal("rondo run -n 0 app", "command line: -n = 0");
+  expect_refusal("rondo run -n 2.5 app", "command line: -n = 2.5");
+  expect_refusal("rondo run --timeout -1 app", "command line: --timeout = -1");
+  expect_refusal("rondo run --transport shm,tcp app", "tcp: expected one of shm");
+}
+
+TEST_F(Command, OffersTheNearestToAMisspeltName) {
+  write("bad.inp", "app = app\n[launch]\ntimeuot = 5\n");
+  for (const char* script : {"rondo run bad.inp", "rondo run app bad.inp", "rondo check bad.inp"}) {
+    expect_refusal(script, "bad.inp:3: unknown key launch.timeuot; the nearest valid one is launch.timeout");
+  }
+  expect_refusal("rondo run --timeuot 5 app", "the nearest is --timeout");
+  expect_refusal("rondo pln", "the nearest is plan");
+}
+
+TEST_F(Command, RefusesWhatItCannotStart) {
+  write("nameless.inp", "[time]\nsteps = 1\n");
+  expect_refusal("rondo", "Usage:");
+  expect_refusal("rondo run", "name a program or a deck");
+  expect_refusal("rondo run -n", "is missing");
+  expect_refusal("rondo run absent.inp", "absent.inp");
+  expect_refusal("rondo run nameless.inp", "no `app = PROGRAM` line");
+  expect_refusal("rondo run scan.inp app=nonesuch", "command line: app = nonesuch: there is no such program");
+  expect_refusal("rondo run scan.inp -n 2", "-n must come before the deck");
+  expect_refusal("rondo run -n 100000 app", "a node runs at most");
+}
+
+TEST_F(Command, ChecksWithOneProcessThatIsToldTheRankCount) {
+  EXPECT_EQ(run("rondo check scan.inp a=1").out, "1: --check --ranks 3 scan.inp a=1\n");
+  EXPECT_EQ(run("rondo check -n 12 app scan.inp").out, "1: --check --ranks 12 scan.inp\n");
+}
+
+TEST_F(Command, PlansWithoutStartingAnything) {
+  const Outcome plan = run(
+      fmt::format("HWLOC_SYNTHETIC='{}' rondo plan --map-by package --bind-to core scan.inp", two_sockets_with_smt));
+  EXPECT_THAT(
+      lines_of(plan.out),
+      ElementsAre(HasSubstr("16 cores, CPUs 0-31"), MatchesRegex("rank +host +threads +package +numa +l3 +cpus"),
+                  MatchesRegex(" +0 .* 1 +0 +0 +0 +0,16"), MatchesRegex(" +1 .* 1 +1 +2 +4 +8,24"),
+                  MatchesRegex(" +2 .* 1 +0 +1 +2 +4,20")));
+  EXPECT_THAT(run("HWLOC_SYNTHETIC='core:2 pu:1' rondo plan -n 3").out,
+              AllOf(HasSubstr("oversubscribed"), HasSubstr("unbound")));
+}
+
+TEST_F(Command, AndTheManualDescribeEveryOption) {
+  const std::string help = run("rondo --help").out;
+  const std::string manual = run("cat $SOURCE/docs/running.md").out;
+  for (const launch::Option& option : launch::option_table()) {
+    EXPECT_THAT(help, AllOf(HasSubstr("--" + option.flag()), HasSubstr(option.key), HasSubstr(option.variable())));
+    EXPECT_THAT(manual,
+                ContainsRegex(fmt::format("--{}.*`{}` . {} ", option.flag(), option.key, option.default_value)));
+  }
+  EXPECT_EQ(run("rondo --version").out, "rondo " RONDO_VERSION "\n");
+}
+
+TEST(Options, ReachTheSettingsOfComm) {
+  const deck::Deck deck("test.inp",
+                        "[comm]\nwait = Sleep\neager_limit = 64 KiB\nunmatched_limit = 2^20\nsingle_copy = off\n");
+  const comm::Settings settings = launch::resolve_options(deck).comm;
+  EXPECT_EQ(settings.wait, comm::WaitMode::sleep);
+  EXPECT_EQ(settings.eager_limit_bytes, 65536);
+  EXPECT_EQ(settings.unmatched_limit_bytes, 1 << 20);
+  EXPECT_FALSE(settings.single_copy);
+}
+
+}  // namespace
+}  // namespace rondo::test

@@ -1,0 +1,123 @@
+// A Rondo program for tests of the launcher. In `probe ACTION [RANK|all] [ARGUMENT]`, the chosen ranks do the action in
+// step 212, during "deposit", and then all meet at a barrier.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <thread>
+
+#include <rondo/runtime.hpp>
+
+#include "comm/shm/node_memory.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+
+__attribute__((noinline, no_sanitize("address", "undefined"))) void write_through(volatile int* address) {
+  *address = 1;  // the line of the crash
+}
+
+[[gnu::noinline]] int recurse_for_ever(int depth) {
+  const volatile int next = depth + 1;
+  return next < 0 ? 0 : recurse_for_ever(next) ^ next;
+}
+
+void crash() {
+  int* const volatile nowhere = nullptr;
+  write_through(nowhere);
+}
+
+void chatter(rondo::Runtime& runtime) {
+  for (int line = 0; line < 10'000; ++line) {
+    // In two writes, so that only the agent can keep the line whole.
+    std::printf("rank %d ", runtime.world().rank());
+    std::fflush(stdout);
+    std::printf("line %d\n", line);
+  }
+}
+
+/// Prints the node's load whenever it changes, until this rank is the last. It does not join the job.
+int watch_load() {
+  const std::string descriptors = std::getenv("RONDO_AGENT");
+  rondo::comm::NodeMemory node{rondo::Descriptor(std::stoi(descriptors.substr(descriptors.find(' '))))};
+  for (int shown = 0; shown != 1; std::this_thread::sleep_for(1ms)) {
+    if (const int live = node.load().live_ranks; std::exchange(shown, live) != live) {
+      fmt::print("{} ranks, {} CPUs\n", live, node.load().usable_cpus.load());
+      std::fflush(stdout);
+    }
+  }
+  return 0;
+}
+
+void act(rondo::Runtime& runtime, const std::string& action, const std::string& argument) {
+  const rondo::Communicator& world = runtime.world();
+  const std::map<std::string, std::function<void()>> actions = {
+      {"describe",
+       [&] {
+         fmt::print("{} of {}, local {} of {}, {} cores\n", world.rank(), world.size(), runtime.local_rank(),
+                    runtime.local_size(), runtime.cores());
+       }},
+      {"exit", [&] { std::_Exit(std::stoi(argument)); }},
+      {"abort", [&] { runtime.abort(std::stoi(argument), "the mesh is tangled"); }},
+      {"throw", [] { throw std::runtime_error("the solver diverged"); }},
+      {"raise", [&] { std::raise(std::stoi(argument)); }},
+      {"crash", crash},
+      {"crash-in-thread", [] { std::thread(crash).join(); }},
+      {"overflow", [] { recurse_for_ever(0); }},
+      {"hang",
+       [] {
+         fmt::print("hanging\n");
+         std::this_thread::sleep_for(60s);
+       }},
+      {"communicate",
+       [&] {
+         const auto end = std::chrono::steady_clock::now() + 60s;
+         for (std::vector<double> data(1 << 16); std::chrono::steady_clock::now() < end;) world.allreduce(data, data);
+       }},
+      {"exchange",
+       [&] {
+         const std::vector<int> outgoing(world.size() << 18, world.rank());
+         std::vector<int> incoming(outgoing.size());
+         world.alltoall(outgoing, incoming);
+         if (incoming.back() != world.size() - 1) throw std::runtime_error("wrong data arrived");
+       }},
+      {"chatter-then-abort",
+       [&] {
+         chatter(runtime);
+         world.barrier();
+         if (world.rank() != 1) return;
+         std::printf("last wor");
+         std::abort();
+       }},
+      {"progress",
+       [&] {
+         for (int step = 0; step < 5; ++step, std::this_thread::sleep_for(60ms))
+           runtime.show_progress(fmt::format("step {}", step));
+       }},
+      {"system", [&] { std::ignore = std::system(argument.c_str()); }},
+  };
+  actions.at(action)();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const auto argument = [&](int index, const char* otherwise) {
+    return std::string(index < argc ? argv[index] : otherwise);
+  };
+  if (argument(1, "") == "watch-load") return watch_load();
+  return rondo::run_rank([&](rondo::Runtime& runtime) {
+    if (argument(1, "") == "refuse") throw rondo::InputError("beam.inp:3: no such face");
+    runtime.set_step(212);
+    runtime.set_phase("deposit");
+    runtime.world().barrier();
+    const std::string actor = argument(2, "all");
+    if (actor == "all" || std::stoi(actor) == runtime.world().rank())
+      act(runtime, argument(1, "describe"), argument(3, ""));
+    runtime.world().barrier();
+  });
+}

@@ -1,0 +1,41 @@
+#include "launch/wire.hpp"
+
+#include <gtest/gtest.h>
+
+#include "launch/protocol.hpp"
+
+namespace rondo::test {
+namespace {
+
+using Decoder = launch::wire::Decoder<launch::ToAgent>;
+
+TEST(Wire, DeliversMessagesHoweverTheStreamIsCut) {
+  const launch::Start start{{"pic", "", "a b"}, {4, 5}, 6, {.cores_per_rank = 3}, {.wait = comm::WaitMode::sleep}};
+  Decoder decoder;
+  std::vector<launch::ToAgent> messages;
+  for (const char byte :
+       launch::wire::encode<launch::ToAgent>(start) + launch::wire::encode<launch::ToAgent>(launch::Signal{15})) {
+    decoder.feed({&byte, 1});
+    if (const auto message = decoder.next()) messages.push_back(*message);
+  }
+
+  ASSERT_EQ(messages.size(), 2);
+  const auto& copy = std::get<launch::Start>(messages[0]);
+  EXPECT_EQ(std::tie(copy.command, copy.ranks, copy.size), std::tie(start.command, start.ranks, start.size));
+  EXPECT_EQ(copy.placement.cores_per_rank, 3);
+  EXPECT_EQ(copy.settings.wait, comm::WaitMode::sleep);
+  EXPECT_EQ(std::get<launch::Signal>(messages[1]).number, 15);
+}
+
+TEST(Wire, RefusesWhatIsNoMessage) {
+  using namespace std::string_view_literals;
+  // Too long, empty, of an unknown kind, and a list longer than its frame.
+  for (const std::string_view junk : {"hello"sv, "\0\0\0\0"sv, "\1\0\0\0\x63"sv, "\5\0\0\0\0\xff\xff\xff\xff"sv}) {
+    Decoder decoder;
+    decoder.feed(junk);
+    EXPECT_THROW(decoder.next(), Error);
+  }
+}
+
+}  // namespace
+}  // namespace rondo::test
