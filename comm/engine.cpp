@@ -9,7 +9,7 @@ Engine::Engine(ProcessId self, std::size_t processes, const Settings& settings, 
     : self_(self),
       waiter_(std::move(waiter)),
       transport_(std::move(transport)),
-      messenger_(self, processes, settings, *transport_, *waiter_, pool_) {}
+      messenger_(self, processes, settings, *transport_, pool_) {}
 
 bool Engine::progress() {
   bool happened = messenger().progress();

@@ -2,15 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
+#include "comm/bytes.hpp"
 #include "comm/process_id.hpp"
 #include "comm/signature.hpp"
 
 namespace rondo::comm {
-
-using ConstBytes = std::span<const std::byte>;
-using Bytes = std::span<std::byte>;
 
 /// Names a communicator for the whole job: the id of its first process, and a number that this process uses only once.
 enum class ContextId : std::uint64_t {};

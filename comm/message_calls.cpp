@@ -17,7 +17,7 @@ void check_tag(int tag, Caller caller) {
     throw Error(fmt::format("the tag at {} is {}, but tags cannot be negative", comm::place_of(caller), tag));
 }
 
-comm::Envelope envelope_for(const Context& context, SendView data, int to, int tag, Caller caller) {
+comm::Envelope envelope_for(const Context& context, const SendView& data, int to, int tag, Caller caller) {
   context.check_rank(to, "destination", caller);
   check_tag(tag, caller);
   return context.envelope(comm::Signature(comm::Call::message, data.type), tag);
@@ -29,13 +29,13 @@ comm::Selector selector_for(const Context& context, ElementType type, int from, 
   return context.selector(comm::Signature(comm::Call::message, type), from, tag);
 }
 
-void send_and_wait(const Context& context, SendView data, int to, int tag, SendMode mode, Caller caller) {
+void send_and_wait(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
   const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
   comm::Send send(context.engine(), context.members()[to], envelope, data.bytes, mode);
   context.engine().wait_for(send);
 }
 
-Request start_sending(const Context& context, SendView data, int to, int tag, SendMode mode, Caller caller) {
+Request start_sending(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
   const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
   comm::Engine& engine = context.engine();
   return Request(new (engine.pool()) comm::Send(engine, context.members()[to], envelope, data.bytes, mode));
@@ -46,30 +46,30 @@ Request start_sending(const Context& context, SendView data, int to, int tag, Se
 Communicator::Communicator(std::shared_ptr<Context> context)
     : context_(std::move(context)), rank_(context_->rank()), size_(context_->size()) {}
 
-void Communicator::send(SendView data, int to, int tag, Caller caller) const {
-  send_and_wait(*context_, data, to, tag, SendMode::blocking, caller);
+void Communicator::send(const SendView& data, int to, int tag, Caller caller) const {
+  send_and_wait(*context_, data, to, tag, SendMode::standard, caller);
 }
 
-void Communicator::send_synchronous(SendView data, int to, int tag, Caller caller) const {
+void Communicator::send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
   send_and_wait(*context_, data, to, tag, SendMode::synchronous, caller);
 }
 
-Request Communicator::start_send(SendView data, int to, int tag, Caller caller) const {
-  return start_sending(*context_, data, to, tag, SendMode::background, caller);
+Request Communicator::start_send(const SendView& data, int to, int tag, Caller caller) const {
+  return start_sending(*context_, data, to, tag, SendMode::standard, caller);
 }
 
-Request Communicator::start_send_synchronous(SendView data, int to, int tag, Caller caller) const {
+Request Communicator::start_send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
   return start_sending(*context_, data, to, tag, SendMode::synchronous, caller);
 }
 
-Status Communicator::receive(ReceiveView buffer, int from, int tag, Caller caller) const {
+Status Communicator::receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
   comm::Receive receive(engine, selector, buffer.bytes, rank_, caller);
   return engine.wait_for(receive);
 }
 
-Request Communicator::start_receive(ReceiveView buffer, int from, int tag, Caller caller) const {
+Request Communicator::start_receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
   return Request(new (engine.pool()) comm::Receive(engine, selector, buffer.bytes, rank_, caller));

@@ -10,7 +10,7 @@ enum class WaitMode { adaptive, spin, yield, sleep };
 struct Settings {
   WaitMode wait = WaitMode::adaptive;
   /// The longest message that may travel before its receive is posted.
-  std::size_t eager_limit_bytes = 32 << 10;
+  std::size_t eager_limit_bytes = 16 << 10;
   /// The most payload that a rank holds for receives not yet posted, all senders together.
   std::size_t unmatched_limit_bytes = 32 << 20;
   /// Whether long messages may go straight from one process's memory to another's.

@@ -18,13 +18,13 @@ std::string Signature::describe() const {
   static constexpr std::array types{"packed", "int8",   "int16",  "int32", "int64", "uint8",
                                     "uint16", "uint32", "uint64", "float", "double"};
   static_assert(types.size() == static_cast<std::size_t>(ElementType::f64) + 1);
-  const bool rooted = (call_ >= Call::broadcast && call_ <= Call::scatterv) || call_ == Call::reduce;
+  const bool rooted = (call() >= Call::broadcast && call() <= Call::scatterv) || call() == Call::reduce;
 
   std::vector<std::string> details;
-  if (bytes_ != 0) details.push_back(fmt::format("{} bytes", std::uint64_t{bytes_}));
-  if (type_ != ElementType::packed) details.emplace_back(types.at(static_cast<std::size_t>(type_)));
-  if (rooted) details.push_back(fmt::format("root {}", std::uint64_t{root_}));
-  const char* name = calls.at(static_cast<std::size_t>(call_));
+  if (bits_ >> bytes_at != 0) details.push_back(fmt::format("{} bytes", bits_ >> bytes_at));
+  if (type() != ElementType::packed) details.emplace_back(types.at(static_cast<std::size_t>(type())));
+  if (rooted) details.push_back(fmt::format("root {}", field(root_at, bytes_at)));
+  const char* name = calls.at(static_cast<std::size_t>(call()));
   return details.empty() ? name : fmt::format("{} ({})", name, fmt::join(details, ", "));
 }
 

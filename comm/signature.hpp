@@ -38,28 +38,33 @@ class Signature {
   Signature() = default;
   /// `bytes` is the length on which all ranks must agree, if there is one. Its low bits stand for it.
   explicit Signature(Call call, ElementType type = ElementType::packed, std::size_t bytes = 0, int root = 0)
-      : type_(type), root_(root), bytes_(bytes), call_(call) {}
+      : bits_(static_cast<std::uint64_t>(call) | static_cast<std::uint64_t>(type) << type_at |
+              std::uint64_t(root) << root_at | bytes << bytes_at) {}
 
-  Call call() const { return call_; }
+  Call call() const { return static_cast<Call>(field(0, type_at)); }
 
-  bool admits(ElementType type) const {
-    return type_ == type || type_ == ElementType::packed || type == ElementType::packed;
+  bool admits(ElementType other) const {
+    return type() == other || type() == ElementType::packed || other == ElementType::packed;
   }
   bool agrees_with(Signature other) const {
-    return call_ == other.call_ && root_ == other.root_ && bytes_ == other.bytes_ && admits(other.type_);
+    return bits_ == other.bits_ ||
+           (call() == other.call() && bits_ >> root_at == other.bits_ >> root_at && admits(other.type()));
   }
 
   /// As in "broadcast (24 bytes, double, root 2)".
   std::string describe() const;
 
  private:
-  ElementType type_ : 4;
-  std::uint64_t root_ : 20;
-  std::uint64_t bytes_ : 35;
-  Call call_ : 5;
-};
+  // Shifts keep it in a register, where bit-fields would be put together in memory.
+  static constexpr int type_at = 5;
+  static constexpr int root_at = 9;
+  static constexpr int bytes_at = 29;
 
-static_assert(sizeof(Signature) == 8);
+  std::uint64_t field(int from, int to) const { return bits_ % (std::uint64_t{1} << to) >> from; }
+  ElementType type() const { return static_cast<ElementType>(field(type_at, root_at)); }
+
+  std::uint64_t bits_;
+};
 
 /// As in "main.cpp:12".
 std::string place_of(Caller caller);

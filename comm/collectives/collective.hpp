@@ -56,7 +56,7 @@ class Collective final : public Operation {
   /// Null unless all the ranks share memory.
   Board* board() const { return context_->board(); }
 
-  Transfer send(ConstBytes data, int to, Lane lane = Lane::main, SendMode mode = SendMode::background);
+  Transfer send(ConstBytes data, int to, Lane lane = Lane::main, SendMode mode = SendMode::standard);
   /// The message must fill the buffer exactly.
   Transfer receive(Bytes buffer, int from, Lane lane = Lane::main);
   std::optional<Status> probe(Lane lane);

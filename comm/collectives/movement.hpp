@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstring>
-
 #include "comm/collectives/collective.hpp"
 #include "comm/collectives/parts.hpp"
 
@@ -20,10 +18,5 @@ Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming);
 /// Sends each rank its outgoing part and fills its incoming one: every gather, scatter and all-to-all is one of these.
 /// Only a bounded number of transfers is under way at a time, however many ranks there are.
 Task exchange(Collective& c, Outgoing outgoing, Incoming incoming);
-
-/// Copies between buffers that may overlap.
-inline void move_bytes(ConstBytes from, std::byte* to) {
-  if (!from.empty() && from.data() != to) std::memmove(to, from.data(), from.size());
-}
 
 }  // namespace rondo::comm

@@ -27,12 +27,10 @@ Send& take_offered(std::unordered_map<Handle, Send*>& offered, Handle handle) {
 
 }  // namespace
 
-Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport,
-                     const Waiter& waiter, Pool& pool)
+Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport, Pool& pool)
     : self_(self),
       settings_(settings),
       transport_(transport),
-      waiter_(waiter),
       pool_(pool),
       allowance_(std::min(settings.unmatched_limit_bytes / processes / bytes_per_credit, most_credits)),
       accounts_(processes, Account{allowance_}),
@@ -45,15 +43,13 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
 void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
   const std::size_t bytes = send.data_.size();
   const bool eager = mode != SendMode::synchronous && bytes <= settings_.eager_limit_bytes && try_spend(to, bytes);
-  Header header = header_for(to, eager ? FrameKind::eager : FrameKind::offer);
-  header.envelope = envelope;
-  if (eager) return outbox_.send(to, {header, send.data_, &send});
+  const auto header = [&](FrameKind kind) { return Header{{.envelope = envelope}, self_, kind, take_owed(to)}; };
+  if (eager) return outbox_.send(to, {header(FrameKind::eager), send.data_, &send});
 
-  // Two copies that overlap on two cores take less time than one copy by the kernel.
-  const bool stream = !settings_.single_copy || (mode == SendMode::blocking && !waiter_.crowded());
-  send.offer_ = {bytes, Handle{++handles_issued_}, stream ? 0 : reinterpret_cast<std::uint64_t>(send.data_.data())};
+  const std::uint64_t address = settings_.single_copy ? reinterpret_cast<std::uint64_t>(send.data_.data()) : 0;
+  send.offer_ = {bytes, Handle{++handles_issued_}, address};
   offered_.emplace(send.offer_.send, &send);
-  outbox_.send(to, {header, std::as_bytes(std::span(&send.offer_, 1))});
+  outbox_.send(to, {header(FrameKind::offer), std::as_bytes(std::span(&send.offer_, 1))});
 }
 
 void Messenger::start(Receive& receive) {
@@ -102,13 +98,13 @@ void Messenger::arrive(const Header& header, ConstBytes payload) {
   arrival->header = header;
   arrival->storage = pool_.bytes(payload.size());
   arrival->payload = {arrival->storage.get(), payload.size()};
-  std::ranges::copy(payload, arrival->storage.get());
+  move_bytes(payload, arrival->storage.get());
   matcher.keep(std::move(arrival));
 }
 
 void Messenger::match(Receive& receive, const Header& header, ConstBytes payload) {
   if (header.kind == FrameKind::offer) return fetch(receive, header, offer_in(payload));
-  if (const auto place = receive.accept(header.envelope, payload.size())) std::ranges::copy(payload, place->data());
+  if (const auto place = receive.accept(header.envelope, payload.size())) move_bytes(payload, place->data());
   receive.mark_done();
   refund(header.sender, payload.size());
 }
@@ -126,7 +122,7 @@ void Messenger::fetch(Receive& receive, const Header& header, const Offer& offer
 
 void Messenger::receive_piece(Handle handle, ConstBytes piece) {
   Receive& receive = *streaming_.at(handle);
-  std::ranges::copy(piece, receive.buffer_.data() + receive.streamed_bytes_);
+  move_bytes(piece, receive.buffer_.data() + receive.streamed_bytes_);
   receive.streamed_bytes_ += piece.size();
   if (receive.streamed_bytes_ < receive.message_bytes_) return;
   streaming_.erase(handle);
@@ -149,19 +145,11 @@ void Messenger::refund(ProcessId peer, std::size_t bytes) {
   if (account.owed >= allowance_ / 4) answer(peer, FrameKind::credit, {}, {}, nullptr);
 }
 
-Header Messenger::header_for(ProcessId to, FrameKind kind) {
-  Header header{};
-  header.sender = self_;
-  header.kind = kind;
-  header.credits = std::exchange(accounts_[index_of(to)].owed, 0);
-  return header;
-}
+std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(accounts_[index_of(peer)].owed, 0); }
 
 void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
                        Operation* completes) {
-  Header header = header_for(to, kind);
-  header.handles = handles;
-  outbox_.send(to, {header, payload, completes});
+  outbox_.send(to, {{{.handles = handles}, self_, kind, take_owed(to)}, payload, completes});
 }
 
 Matcher& Messenger::matcher_for(const Envelope& envelope) {

@@ -7,7 +7,6 @@
 #include "comm/messages/matcher.hpp"
 #include "comm/messages/outbox.hpp"
 #include "comm/settings.hpp"
-#include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {
 
@@ -18,8 +17,7 @@ namespace rondo::comm {
 /// credit, and every frame is drained whether or not it matches, so every send that was started can be matched.
 class Messenger final : FrameSink {
  public:
-  Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport, const Waiter& waiter,
-            Pool& pool);
+  Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport, Pool& pool);
 
   void start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode);
   void start(Receive& receive);
@@ -50,16 +48,15 @@ class Messenger final : FrameSink {
 
   bool try_spend(ProcessId peer, std::size_t bytes);
   void refund(ProcessId peer, std::size_t bytes);
-
   /// Every header takes with it the credits owed to its addressee.
-  Header header_for(ProcessId to, FrameKind kind);
+  std::uint32_t take_owed(ProcessId peer);
+
   void answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload, Operation* completes);
   Matcher& matcher_for(const Envelope& envelope);
 
   ProcessId self_;
   Settings settings_;
   Transport& transport_;
-  const Waiter& waiter_;
   Pool& pool_;
 
   /// The credits that each peer starts with.

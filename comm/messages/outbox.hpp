@@ -21,7 +21,7 @@ class Outbox {
 
   explicit Outbox(Transport& transport) : transport_(transport) {}
 
-  void send(ProcessId to, Frame frame) {
+  void send(ProcessId to, Frame&& frame) {
     if ((!backlogs_.empty() && backlogs_.contains(to)) || !try_send(to, frame)) backlogs_[to].push_back(frame);
   }
 

@@ -13,10 +13,7 @@ namespace rondo::comm {
 using ListHook = boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
 enum class SendMode {
-  /// The sender may go and compute before the message is matched.
-  background,
-  /// The sender waits for nothing else, so it has time to help with the copying.
-  blocking,
+  standard,
   /// The send is done only when it has been matched.
   synchronous,
 };

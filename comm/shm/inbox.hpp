@@ -47,7 +47,7 @@ class Inbox {
 
     const std::uint64_t position = tail & ~asleep;
     Slot& slot = slots_[position % slot_count];
-    std::ranges::copy(payload, payload_at(position, payload.size()));
+    move_bytes(payload, payload_at(position, payload.size()));
     slot.header = header;
     slot.stamp.store(lap_of(position) << 32 | payload.size(), std::memory_order_release);
     return (tail & asleep) != 0 ? Pushed::owner_asleep : Pushed::done;

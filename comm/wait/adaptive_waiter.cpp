@@ -35,9 +35,8 @@ AdaptiveWaiter::AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, st
 
 bool AdaptiveWaiter::linger(std::uint64_t idle_polls) {
   if (idle_polls == 0) {
-    observe_core();
     started_.reset();
-    spinning_ = mode_ == WaitMode::spin || (mode_ == WaitMode::adaptive && !crowded_);
+    spinning_ = mode_ == WaitMode::spin || (mode_ == WaitMode::adaptive && !find_core_crowded());
   }
   if (spinning_) {
     relax_cpu();
@@ -54,8 +53,7 @@ bool AdaptiveWaiter::linger(std::uint64_t idle_polls) {
 }
 
 void AdaptiveWaiter::give_way() {
-  observe_core();
-  if (crowded_ && mode_ != WaitMode::spin) sched_yield();
+  if (mode_ != WaitMode::spin && find_core_crowded()) sched_yield();
 }
 
 void AdaptiveWaiter::sleep() {
@@ -63,13 +61,12 @@ void AdaptiveWaiter::sleep() {
   tick();
 }
 
-void AdaptiveWaiter::observe_core() {
+bool AdaptiveWaiter::find_core_crowded() {
   // The counts miss ranks that were moved onto one core behind the agent's back. Those find each other's marks.
   std::atomic<ProcessId>& mark = load_.cpus[static_cast<unsigned>(sched_getcpu()) % load_.cpus.size()].last_waiter;
   const bool shared = mark.load(std::memory_order_relaxed) != self_;
   if (shared) mark.store(self_, std::memory_order_relaxed);
-  crowded_ =
-      shared || load_.live_ranks.load(std::memory_order_relaxed) > load_.usable_cpus.load(std::memory_order_relaxed);
+  return shared || load_.live_ranks.load(std::memory_order_relaxed) > load_.usable_cpus.load(std::memory_order_relaxed);
 }
 
 bool AdaptiveWaiter::should_spin() const { return mode_ == WaitMode::spin || now_ - *started_ < spin_for; }

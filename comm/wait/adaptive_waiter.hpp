@@ -26,11 +26,11 @@ class AdaptiveWaiter final : public Waiter {
   void sleep() override;
   void wake(WakeAddress other) override { doorbell_.ring(other); }
   WakeAddress address() const override { return doorbell_.address(); }
-  bool crowded() const override { return crowded_; }
   double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
 
  private:
-  void observe_core();
+  /// Whether ranks are taking turns on this core.
+  bool find_core_crowded();
   bool should_spin() const;
   bool should_yield() const;
   void yield();
@@ -43,7 +43,6 @@ class AdaptiveWaiter final : public Waiter {
   std::optional<double> quota_;
   Doorbell doorbell_;
 
-  bool crowded_ = false;
   bool spinning_ = false;
   /// Empty until a wait has lasted long enough to be worth timing.
   std::optional<Clock::time_point> started_;

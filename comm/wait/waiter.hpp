@@ -25,8 +25,6 @@ class Waiter {
   virtual void wake(WakeAddress other) = 0;
   virtual WakeAddress address() const = 0;
 
-  /// Whether ranks are taking turns on this core.
-  virtual bool crowded() const = 0;
   virtual double seconds_waited() const = 0;
 };
 

@@ -64,8 +64,8 @@ TEST(Scenario, MessageOfMoreThanFourGibibytesArrivesWhole) {
     const std::span<char> data(memory.get(), bytes);
     if (world.rank() == 0) {
       for (std::size_t i = (bytes - 1) % mark_every; i < bytes; i += mark_every) data[i] = mark(i);
-      world.start_send(data, 1).wait();
-      // A receiver that may not read the sender takes the other path, and a blocking send does if there are two cores.
+      // Once by single copy, and once in pieces.
+      world.send(data, 1);
       return world.send(data, 1);
     }
     for (int round = 0; round < 2; ++round) {

@@ -40,11 +40,12 @@ class Communicator {
   // Point to point. Tags are not negative.
 
   /// Returns once `data` may be reused, which for a long message is only after it was received.
-  void send(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  void send(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
   /// Returns only after a receive has matched the message.
-  void send_synchronous(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  void send_synchronous(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
   /// The message may be shorter than `buffer`.
-  Status receive(ReceiveView buffer, int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
+  Status receive(const ReceiveView& buffer, int from = any_source, int tag = any_tag,
+                 Caller caller = Caller::current()) const;
   /// Receives a message of any length.
   template <Element T>
   std::vector<T> receive_vector(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const {
@@ -54,9 +55,9 @@ class Communicator {
     return data;
   }
 
-  Request start_send(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
-  Request start_send_synchronous(SendView data, int to, int tag = 0, Caller caller = Caller::current()) const;
-  Request start_receive(ReceiveView buffer, int from = any_source, int tag = any_tag,
+  Request start_send(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  Request start_send_synchronous(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
+  Request start_receive(const ReceiveView& buffer, int from = any_source, int tag = any_tag,
                         Caller caller = Caller::current()) const;
 
   /// Describes the message that the same receive would get, and leaves it there.

@@ -137,7 +137,6 @@ class FibreWaiter final : public comm::Waiter {
   void sleep() override { scheduler_.sleep(rank_); }
   void wake(comm::WakeAddress other) override { scheduler_.wake(static_cast<int>(other)); }
   comm::WakeAddress address() const override { return static_cast<comm::WakeAddress>(rank_); }
-  bool crowded() const override { return scheduler_.coin(); }
   double seconds_waited() const override { return 0; }
 
  private:
