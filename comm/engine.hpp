@@ -45,11 +45,8 @@ class Engine {
   template <class Done>
   void wait_until(Done done) {
     for (std::uint64_t idle_polls = 0; !done();) {
-      if (progress()) {
-        idle_polls = 0;
-      } else if (!waiter_->linger(idle_polls++) && sleep_unless_progress()) {
-        idle_polls = 0;
-      }
+      const bool happened = progress() || (!waiter_->linger(idle_polls) && sleep_unless_progress());
+      idle_polls = happened ? 0 : idle_polls + 1;
     }
   }
 

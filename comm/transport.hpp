@@ -12,11 +12,9 @@ class ShmTransport;
 
 class FrameSink {
  public:
+  virtual ~FrameSink() = default;
   /// The payload is borrowed until the call returns.
   virtual void deliver(const Header& header, ConstBytes payload) = 0;
-
- protected:
-  ~FrameSink() = default;
 };
 
 /// Moves frames between processes, in order for each pair. No call blocks.

@@ -1,6 +1,5 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
-#include <sanitizer/common_interface_defs.h>
 
 #include <deque>
 #include <random>
@@ -11,8 +10,8 @@
 #include "tests/comm/beds/beds.hpp"
 
 // Null unless AddressSanitizer is linked in, which must be told of every change of stack.
-#pragma weak __sanitizer_start_switch_fiber
-#pragma weak __sanitizer_finish_switch_fiber
+[[gnu::weak]] void start_switch(void**, const void*, std::size_t) asm("__sanitizer_start_switch_fiber");
+[[gnu::weak]] void finish_switch(void*, const void**, std::size_t*) asm("__sanitizer_finish_switch_fiber");
 
 namespace rondo::test {
 namespace {
@@ -69,14 +68,13 @@ class Scheduler {
   };
 
   static void leave_for(Stack stack) {
-    if (&__sanitizer_start_switch_fiber != nullptr) __sanitizer_start_switch_fiber(nullptr, stack.bottom, stack.bytes);
+    if (&start_switch != nullptr) start_switch(nullptr, stack.bottom, stack.bytes);
   }
 
   /// Returns the stack that was left.
   static Stack arrive() {
     Stack left;
-    if (&__sanitizer_finish_switch_fiber != nullptr)
-      __sanitizer_finish_switch_fiber(nullptr, &left.bottom, &left.bytes);
+    if (&finish_switch != nullptr) finish_switch(nullptr, &left.bottom, &left.bytes);
     return left;
   }
 
