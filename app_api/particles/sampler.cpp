@@ -37,9 +37,13 @@ double normal_quantile(double probability) {
 }  // namespace
 
 Sampler::Sampler(Sampling sampling, const SpeciesSpec& species, const Geometry& geometry, int per_cell)
-    : sampling_(sampling), seed_(species.seed), stream_(hash_name(species.name)), per_cell_(per_cell) {
+    : sampling_(sampling),
+      seed_(species.seed),
+      stream_(hash_name(species.name)),
+      per_cell_(per_cell),
+      cells_(geometry.cells()) {
   std::array order{0, 1, 2};
-  std::ranges::stable_partition(order, [&](int axis) { return geometry.resolved(axis); });
+  std::ranges::stable_sort(order, std::greater{}, [&](int axis) { return cells_[axis]; });
   axes_ = {order[0], order[1], order[2]};
 }
 
@@ -54,12 +58,18 @@ Vec3 Sampler::place(std::uint64_t id) const {
 }
 
 Vec3 Sampler::normal(std::uint64_t id) const {
-  // One Halton sequence runs through all the cells, so the tails are there even with few particles in each.
-  const Vec3 uniform =
-      sampling_ == Sampling::random
-          ? random(id, 1)
-          : along_axes({radical_inverse<2>(id + 1), radical_inverse<3>(id + 1), radical_inverse<5>(id + 1)});
+  const Vec3 uniform = sampling_ == Sampling::random ? random(id, 1) : halton(id);
   return {normal_quantile(uniform.x), normal_quantile(uniform.y), normal_quantile(uniform.z)};
+}
+
+// One sequence runs through all the cells, so the tails are there even with few particles in each. It runs along the
+// longest axis first, where waves most need its evenness.
+Vec3 Sampler::halton(std::uint64_t id) const {
+  const Index3 cell = Box{{}, cells_}.at(static_cast<std::int64_t>(id / per_cell_));
+  std::uint64_t cells_before = 0;
+  for (int i = 2; i >= 0; --i) cells_before = cells_before * cells_[axes_[i]] + cell[axes_[i]];
+  const std::uint64_t number = cells_before * per_cell_ + id % per_cell_ + 1;
+  return along_axes({radical_inverse<2>(number), radical_inverse<3>(number), radical_inverse<5>(number)});
 }
 
 Vec3 Sampler::random(std::uint64_t id, std::uint64_t purpose) const {

@@ -15,18 +15,20 @@ class Sampler {
 
   /// Where the candidate lies in its cell. The ids of one cell follow on from a multiple of `per_cell`.
   Vec3 place(std::uint64_t id) const;
-  /// Three independent standard normal values.
+  /// Three independent standard normal values, for a candidate of the loading.
   Vec3 normal(std::uint64_t id) const;
 
  private:
   Vec3 random(std::uint64_t id, std::uint64_t purpose) const;
+  Vec3 halton(std::uint64_t id) const;
   Vec3 along_axes(Vec3 point) const;
 
   Sampling sampling_;
   std::uint64_t seed_;
   std::uint64_t stream_;
   int per_cell_;
-  /// The axes, resolved ones first, since the first coordinates of a quiet sequence are the most even.
+  Index3 cells_;
+  /// The axes, most cells first, since the first coordinates of a quiet sequence are the most even.
   Index3 axes_;
 };
 
