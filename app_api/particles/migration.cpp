@@ -6,6 +6,7 @@
 #include <rondo/particles.hpp>
 
 #include "app_api/particles/records.hpp"
+#include "app_api/particles/runs.hpp"
 
 // Kernels only pick out the few particles that have left a rank's cells. Boundaries and routing happen on the host.
 
@@ -22,18 +23,26 @@ std::int64_t list_strays(const Particles& all, const Storage<std::int64_t>& plac
     hi[axis] = all.grid().cells().hi[axis];
   }
   const ParticleView particles = all.view();
+  const auto is_stray = KOKKOS_LAMBDA(std::int64_t p) {
+    const Vec3 distance = geometry.in_cells(particles.position(p));
+    // Sums in place of && keep branches out, so that counting vectorises. A NaN passes no comparison.
+    int passed = particles.weight(p) != 0;
+    for (int axis = 0; axis < 3; ++axis) passed += (distance[axis] >= lo[axis]) + (distance[axis] < hi[axis]);
+    return passed < 7;
+  };
+
+  const std::int64_t size = all.size();
   std::int64_t count = 0;
   Kokkos::parallel_scan(
-      "list strays", Range(0, all.size()),
-      KOKKOS_LAMBDA(std::int64_t p, std::int64_t& before, bool final) {
-        const Vec3 distance = geometry.in_cells(particles.position(p));
-        bool stays = particles.weight(p) != 0;
-        for (int axis = 0; axis < 3; ++axis) {
-          stays = stays && distance[axis] >= lo[axis] && distance[axis] < hi[axis];
+      "list strays", Range(0, detail::Run::needed_for(size)),
+      KOKKOS_LAMBDA(std::int64_t number, std::int64_t& before, bool final) {
+        const detail::Run run(number, size);
+        std::int64_t after = before;
+        for (std::int64_t p = run.first; p < run.end(); ++p) after += is_stray(p);
+        for (std::int64_t p = run.first; final && before < after; ++p) {
+          if (is_stray(p)) places(before++) = p;
         }
-        if (stays) return;
-        if (final) places(before) = p;
-        ++before;
+        before = after;
       },
       count);
   return count;

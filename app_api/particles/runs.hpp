@@ -17,6 +17,8 @@ struct Run {
   KOKKOS_FUNCTION Run(std::int64_t number, std::int64_t particles)
       : first(number * longest), length(particles - first < longest ? static_cast<int>(particles - first) : longest) {}
 
+  KOKKOS_FUNCTION std::int64_t end() const { return first + length; }
+
   std::int64_t first;
   int length;
 };

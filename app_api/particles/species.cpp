@@ -30,7 +30,8 @@ class Motion {
   /// Calls `visit(p, electric)` for each particle of the run. Interpolation does not vectorise, so it goes first and
   /// leaves a loop that does.
   template <class Visit>
-  KOKKOS_FUNCTION void in_field(const ParticleView& particles, detail::Run run, const Visit& visit) const {
+  [[gnu::flatten]] KOKKOS_FUNCTION void in_field(const ParticleView& particles, detail::Run run,
+                                                 const Visit& visit) const {
     double electric[3][detail::Run::longest];
     for (int i = 0; i < run.length; ++i) {
       const Vec3 value = electric_at(particles.position(run.first + i));
@@ -159,7 +160,7 @@ void Species::deposit(const Accumulator& charge) const {
   const double charge_per_weight = spec_.charge;
   detail::for_each_run(
       "deposit", particles_.size(), KOKKOS_LAMBDA(detail::Run run) {
-        for (std::int64_t p = run.first; p < run.first + run.length; ++p) {
+        for (std::int64_t p = run.first; p < run.end(); ++p) {
           LinearShape(geometry, view.position(p)).deposit(sink, charge_per_weight * view.weight(p));
         }
       });

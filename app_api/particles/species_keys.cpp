@@ -100,6 +100,16 @@ void refuse_impossible_injection(const Parameters& parameters, const SpeciesSpec
   }
 }
 
+/// Memory runs out far sooner, but beyond this limit the count of bytes would overflow before an allocation failed.
+void refuse_countless_particles(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
+  constexpr double most_candidates = 1e16;
+  if (!spec.loading) return;
+  const double candidates = static_cast<double>(Box{{}, geometry.cells()}.size()) * spec.loading->per_cell;
+  if (candidates <= most_candidates) return;
+  parameters.refuse(SpeciesKeys().per_cell.of(spec.name),
+                    fmt::format("that is {:.3g} particles, and a species can have {:g}", candidates, most_candidates));
+}
+
 MemoryEstimate check_species(const Parameters& parameters) {
   const GridSpec grid = detail::grid_spec(parameters);
   const Geometry geometry(grid);
@@ -114,6 +124,7 @@ MemoryEstimate check_species(const Parameters& parameters) {
     const SpeciesSpec spec = species_spec(parameters, name);
     refuse_idle_keys(parameters, spec);
     refuse_impossible_injection(parameters, spec, geometry);
+    refuse_countless_particles(parameters, spec, geometry);
     for (std::size_t rank = 0; rank < subdomains.size(); ++rank) {
       particles[rank] += detail::expected_loaded(spec, geometry, subdomains[rank], probes) +
                          detail::expected_injected(spec, geometry, subdomains[rank], probes, last);
