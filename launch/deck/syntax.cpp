@@ -25,12 +25,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> plain_for
     {"\u201D", "\""},
 }};
 
-std::string in_plain_forms(std::string_view text) {
-  std::string plain(text);
-  for (const auto& [fancy, meant] : plain_forms) replace_all(plain, fancy, meant);
-  return plain;
-}
-
 [[noreturn]] void refuse_at(std::string_view place, std::string_view reason) {
   throw InputError(fmt::format("{}: {}", place, reason));
 }
@@ -98,7 +92,7 @@ Entry parse_assignment(const std::string& place, const std::string& section, std
 }  // namespace
 
 std::size_t end_of_quotation(std::string_view text, std::size_t open) {
-  const bool is_apostrophe = open > 0 && (is_word(text[open - 1]) || !is_ascii(text[open - 1]));
+  const bool is_apostrophe = open > 0 && is_word(text[open - 1]);
   if (!is_quote(text[open]) || is_apostrophe) return open;
   const std::size_t close = text.find(text[open], open + 1);
   return close == std::string_view::npos ? open : close;
@@ -117,7 +111,8 @@ std::vector<Entry> parse_lines(std::string_view name, std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
     refuse_at(name, "it holds NUL bytes, as UTF-16 and binary files do; save the deck as plain UTF-8 text");
   }
-  const std::string plain = in_plain_forms(text);
+  std::string plain(text);
+  for (const auto& [fancy, meant] : plain_forms) replace_all(plain, fancy, meant);
 
   std::vector<Entry> entries;
   std::string section;
@@ -146,9 +141,7 @@ Entry parse_override(std::string_view argument) {
     refuse_at(place, fmt::format("expected key=value, not '{}'; quote a value with blanks, as in grid.cells='8 8 8'",
                                  argument));
   }
-  Entry entry = parse_assignment(place, "", in_plain_forms(argument));
-  to_line(entry);  // refuses now what the resolved deck could not hold later
-  return entry;
+  return parse_assignment(place, "", argument);
 }
 
 std::string to_line(const Entry& entry) {

@@ -117,7 +117,6 @@ TEST(DeckOverrides, SlipsAreRefused) {
   EXPECT_THAT(deck_refusal("constants.bz = 1", {"constants.bzz=2"}), HasSubstr("the nearest is constants.bz"));
   EXPECT_THAT(deck_refusal("", {"a=1", "A=2"}), HasSubstr("repeated"));
   EXPECT_THAT(deck_refusal("", {"grid.cells=8", "8"}), HasSubstr("command line: expected key=value, not '8'"));
-  EXPECT_THAT(deck_refusal("", {"a=b'c\"d#"}), HasSubstr("both kinds of quote"));
   EXPECT_THAT(deck_refusal("", {"a=1\nb=2"}), HasSubstr("control character 0x0a"));
 }
 

@@ -1,0 +1,275 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <numeric>
+#include <span>
+#include <sstream>
+
+#include "tests/support/shell.hpp"
+
+namespace rondo::test {
+namespace {
+
+using testing::AllOf;
+using testing::Each;
+using testing::HasSubstr;
+using testing::Not;
+
+using Column = std::vector<double>;
+using Columns = std::map<std::string, Column>;
+
+class Pic : public testing::Test {
+ protected:
+  Pic() { shell.run("cp \"$SOURCE\"/examples/decks/*.inp ."); }
+
+  /// Runs a deck with overrides, and returns its history.
+  Columns run(int ranks, std::string_view arguments) {
+    const Outcome outcome = shell.run(fmt::format("rondo run -n {} {} output.directory=out", ranks, arguments));
+    if (outcome.status != 0) throw std::runtime_error(testing::PrintToString(outcome));
+
+    const std::vector<std::string> lines = lines_of(shell.read("out/history.csv"));
+    Columns columns;
+    for (const std::string& line : std::span(lines).subspan(1)) {
+      std::istringstream names(lines.front());
+      std::istringstream values(line);
+      for (std::string name, value; getline(names, name, ',') && getline(values, value, ',');) {
+        columns[name].push_back(std::stod(value));
+      }
+    }
+    return columns;
+  }
+
+  Shell shell;
+};
+
+void expect_within(double share, double actual, double expected) {
+  EXPECT_NEAR(actual, expected, share * std::abs(expected));
+}
+
+void expect_same_history(const Columns& actual, const Columns& expected, double share) {
+  ASSERT_EQ(actual.size(), expected.size());
+  for (const auto& [name, column] : expected) {
+    SCOPED_TRACE(name);
+    ASSERT_EQ(actual.at(name).size(), column.size());
+    for (std::size_t row = 0; row < column.size(); ++row) expect_within(share, actual.at(name)[row], column[row]);
+  }
+}
+
+void expect_charge_conserved(const Columns& history, const std::string& species) {
+  const Column& injected = history.at(species + ".injected");
+  const Column& absorbed = history.at(species + ".absorbed");
+  const Column& charge = history.at(species + ".charge");
+  for (std::size_t row = 0; row < charge.size(); ++row)
+    expect_within(1e-10, absorbed[row] + charge[row], injected[row]);
+}
+
+/// Of the least-squares line.
+double slope(const Column& x, const Column& y) {
+  const double mean = std::reduce(x.begin(), x.end()) / static_cast<double>(x.size());
+  double covariance = 0;
+  double variance = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    covariance += (x[i] - mean) * y[i];
+    variance += (x[i] - mean) * (x[i] - mean);
+  }
+  return covariance / variance;
+}
+
+/// The values are a root of the dispersion relation at k = 0.5 over the Debye length, in units of the plasma frequency.
+void expect_landau_damping(const Columns& history) {
+  constexpr double dt = 0.1;
+  const Column& energy = history.at("field_energy");
+  Column times;
+  Column log_peaks;
+  for (std::size_t step = 40; step <= 145; ++step) {
+    const double before = std::log(energy.at(step - 1));
+    const double here = std::log(energy.at(step));
+    const double after = std::log(energy.at(step + 1));
+    if (here < before || here < after) continue;
+    // The top of the parabola through the three rows.
+    const double offset = (after - before) / (2 * (2 * here - before - after));
+    times.push_back((static_cast<double>(step) + offset) * dt);
+    log_peaks.push_back(here + (after - before) * offset / 4);
+  }
+  ASSERT_EQ(times.size(), 5);
+  // The energy peaks twice in each period, and decays at twice the rate of the field.
+  const double frequency = std::numbers::pi / slope({0, 1, 2, 3, 4}, times);
+  const double rate = slope(times, log_peaks) / 2;
+  fmt::print("frequency {:.6f}, damping rate {:.6f}\n", frequency, rate);
+  expect_within(0.01, frequency, 1.415662);
+  expect_within(0.03, rate, -0.153359);
+}
+
+// The values are those of WarpX 26.10 on the same problem.
+TEST_F(Pic, InjectsABeamAsWarpXDoes) {
+  const Columns history = run(2, "beam_injection.inp");
+  ASSERT_EQ(history.at("step").size(), 61);
+  expect_within(0.02, history.at("beam.charge").back(), -8.872e-9);
+  expect_within(0.02, history.at("kinetic_energy").back(), 7.625e-5);
+  expect_within(0.05, history.at("field_energy").back(), 6.235e-6);
+  expect_charge_conserved(history, "beam");
+}
+
+TEST_F(Pic, GivesTheSameBeamOnAnyNumberOfRanks) {
+  const std::string beam = "beam_injection.inp time.steps=100 output.history_every=1";
+  const Columns alone = run(1, beam);
+  ASSERT_EQ(alone.at("step").size(), 101);
+  for (const int ranks : {2, 3, 5, 12}) {
+    SCOPED_TRACE(ranks);
+    expect_same_history(run(ranks, beam), alone, 1e-9);
+  }
+  expect_same_history(run(12, beam + " grid.ranks=4,3,1"), alone, 1e-9);
+}
+
+TEST_F(Pic, DampsALangmuirWaveAtLandausRate) { expect_landau_damping(run(2, "landau.inp")); }
+
+TEST_F(Pic, DampsALangmuirWaveAlongAnotherAxisOfAPlane) {
+  expect_landau_damping(
+      run(3,
+          "landau.inp grid.cells=1,2,63 'grid.hi=1,pi/k/8,2*pi/k' species.electrons.per_cell=8000 "
+          "'species.electrons.density=n0*(1+0.02*cos(k*z))' species.electrons.thermal_speed=vt,vt,vt"));
+}
+
+// The value is that of the exact steady flow.
+TEST_F(Pic, FillsADiodeWithTheChargeOfTheSteadyFlow) {
+  const Columns history = run(2, "diode.inp");
+  const Column& charge = history.at("ions.charge");
+  ASSERT_EQ(charge.size(), 401);
+  expect_within(0.01, std::reduce(charge.end() - 100, charge.end()) / 100, 5.0165e-6);
+  expect_charge_conserved(history, "ions");
+}
+
+// The value is the analytic mean over the distribution of gamma v.
+TEST_F(Pic, LoadsTheEnergyOfAThermalPlasma) {
+  expect_within(0.003, run(2, "thermal_walls.inp time.steps=0").at("kinetic_energy").at(0), 2.448e-6);
+}
+
+// Cold beams at kv = sqrt(3/8) of the plasma frequency grow at 1/sqrt(8) of it.
+TEST_F(Pic, GrowsTheTwoStreamInstability) {
+  shell.write("streams.inp", R"(
+    app = pic
+    constants.wp = sqrt(1e18 * q_e^2 / (epsilon0 * m_e))
+    constants.k = 0.612372 * wp / 1e6
+    grid.cells = 1 64 1
+    grid.hi = 1, 2*pi/k, 1
+    time.dt = 0.05 / wp
+    time.steps = 500
+    [species.up]
+    charge = -q_e
+    mass = m_e
+    density = 0.5e18 * (1 + 1e-6 * cos(k * y))
+    drift = 0 1e6 0
+    per_cell = 64
+    loading = quiet
+    [species.down]
+    charge = -q_e
+    mass = m_e
+    density = 0.5e18
+    drift = 0 -1e6 0
+    per_cell = 64
+    loading = quiet)");
+  const Column energy = run(3, "streams.inp").at("field_energy");
+  expect_within(0.03, std::log(energy.at(500) / energy.at(400)) / (2 * 100 * 0.05), 0.353553);
+}
+
+TEST_F(Pic, GivesTheSameDiodeThroughEachOfTheSixFaces) {
+  const auto diode = [&](int axis, std::string_view side) {
+    const auto triple = [&](std::string_view along, std::string_view across) {
+      return fmt::format("{},{},{}", axis == 0 ? along : across, axis == 1 ? along : across,
+                         axis == 2 ? along : across);
+    };
+    return run(3, fmt::format("diode.inp grid.cells={} grid.hi={} fields.boundary={} fields.potential_lo={} "
+                              "fields.potential_hi={} species.ions.inject.face={}_{} time.steps=1200",
+                              triple("32", "2"), triple("gap", "1"), triple("conductor", "periodic"),
+                              triple(side == "lo" ? "0" : "-volts", "0"), triple(side == "hi" ? "0" : "-volts", "0"),
+                              "xyz"[axis], side));
+  };
+  const Columns reference = diode(2, "lo");
+  expect_within(0.02, reference.at("ions.charge").back(), 5.0165e-6);
+  for (const auto& [axis, side] : {std::pair{0, "lo"}, {0, "hi"}, {1, "lo"}, {1, "hi"}, {2, "hi"}}) {
+    SCOPED_TRACE(fmt::format("{} {}", axis, side));
+    const Columns history = diode(axis, side);
+    for (const auto& [name, column] : reference) expect_within(2e-3, history.at(name).back(), column.back());
+    expect_charge_conserved(history, "ions");
+  }
+}
+
+const std::string small_plasma =
+    "thermal_walls.inp grid.hi=2e-6,2e-6,1e-6 time.steps=200 "
+    "fields.boundary=conductor,periodic,conductor ";
+
+TEST_F(Pic, KeepsParticlesAndEnergyBetweenReflectingWalls) {
+  const Columns history =
+      run(5, small_plasma + "grid.cells=9,7,5 species.electrons.boundary=reflect species.electrons.per_cell=64");
+  EXPECT_THAT(history.at("electrons.count"), Each(9 * 7 * 5 * 64));
+  EXPECT_THAT(history.at("electrons.absorbed"), Each(0));
+  const Column& field = history.at("field_energy");
+  const Column& kinetic = history.at("kinetic_energy");
+  EXPECT_LT(field.back(), 0.9 * field.front());
+  expect_within(0.03, field.back() + kinetic.back(), field.front() + kinetic.front());
+}
+
+TEST_F(Pic, RunsAlikeWithMoreRanksThanCells) {
+  const std::string tiny =
+      small_plasma + "grid.cells=3,1,2 species.electrons.per_cell=200 species.electrons.density=1e22";
+  const Columns alone = run(1, tiny);
+  EXPECT_LT(alone.at("electrons.absorbed").back(), 0);
+  expect_same_history(run(11, tiny), alone, 1e-9);
+}
+
+TEST_F(Pic, IsNotAlteredByItsOutput) {
+  const std::string plasma =
+      small_plasma + "grid.cells=9,7,5 species.electrons.boundary=reflect fields.external_b=100,0,200 ";
+  const Columns often = run(2, plasma + "output.history_every=1");
+  const Columns seldom = run(2, plasma + "output.history_every=200");
+  for (const auto& [name, column] : seldom) expect_within(1e-9, often.at(name).back(), column.back());
+}
+
+TEST_F(Pic, WritesTheColumnsOfEachSpecies) {
+  run(1, "diode.inp time.steps=0 species.gas.charge=0 species.gas.mass=m_u");
+  EXPECT_EQ(lines_of(shell.read("out/history.csv")).front(),
+            "step,time,field_energy,kinetic_energy,ions.count,ions.charge,ions.injected,ions.absorbed,"
+            "gas.count,gas.charge,gas.injected,gas.absorbed");
+}
+
+TEST_F(Pic, RefusesAnInconsistentDeckBeforeItRuns) {
+  struct Refusal {
+    std::string arguments;
+    std::string key;
+    std::string cause;
+  };
+  for (const auto& [arguments, key, cause] : std::vector<Refusal>{
+           {"diode.inp grid.lo=0,0,1", "diode.inp:14: grid.hi", "along z"},
+           {"diode.inp grid.cells=1,0,8", "grid.cells", "at least 1"},
+           {"diode.inp grid.cells=1e6,1e6,1e6", "grid.cells", "1e+18 cells"},
+           {"landau.inp grid.cells=1e4,1e4,1e4", "species.electrons.per_cell", "1.64e+16 particles"},
+           {"diode.inp grid.ranks=1,1,5", "grid.ranks", "needs 5 ranks"},
+           {"diode.inp fields.boundary=periodic,periodic,periodic", "diode.inp:23: fields.potential_hi", "periodic"},
+           {"diode.inp fields.potential_lo=5,0,0", "fields.potential_lo", "one cell"},
+           {"diode.inp species.ions.inject.face=y_hi", "species.ions.inject.face", "no faces"},
+           {"diode.inp species.ions.charge=0", "species.ions.charge", "without charge"},
+           {"diode.inp species.ions.drift=0,0,1", "species.ions.drift", "without species.ions.density"},
+           {"diode.inp species.ions.density=1", "species.ions.per_cell", "missing"},
+           {"landau.inp species.electrons.inject.energy_ev=1", "inject.energy_ev",
+            "without species.electrons.inject.face"},
+           {"landau.inp 'species.electrons.density=cos(k*x)'", "species.electrons.density", "at least 0"}}) {
+    for (const std::string_view verb : {"check", "run -n 2"}) {
+      const Outcome outcome = shell.run(fmt::format("rondo {} {}", verb, arguments));
+      EXPECT_EQ(outcome.status, 2) << arguments << '\n' << outcome;
+      EXPECT_THAT(outcome.err, AllOf(HasSubstr(key), HasSubstr(cause)));
+    }
+  }
+  EXPECT_THAT(shell.run("ls").out, Not(HasSubstr(".out")));
+}
+
+TEST_F(Pic, LoadsNoSharedLibraryOfRondo) {
+  const Outcome outcome = shell.run("ldd \"$(command -v pic)\" | awk '{print tolower($1)}'");
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("libc.so"), Not(HasSubstr("rondo")), Not(HasSubstr("libmpi"))));
+}
+
+}  // namespace
+}  // namespace rondo::test
