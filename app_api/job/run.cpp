@@ -1,6 +1,7 @@
 #include <Kokkos_Core.hpp>
 #include <fmt/format.h>
 
+#include <rondo/grid.hpp>
 #include <rondo/job.hpp>
 
 #include "app_api/job/broadcast_text.hpp"
@@ -31,7 +32,7 @@ auto kokkos_settings(const Runtime& runtime) {
 }
 
 Declarations with_framework_keys(const std::vector<KeyGroup>& program_keys) {
-  std::vector<KeyGroup> groups{job_keys.dt, job_keys.steps, job_keys.directory, job_keys.history_every};
+  std::vector<KeyGroup> groups{job_keys.dt, job_keys.steps, job_keys.directory, job_keys.history_every, grid_keys()};
   groups.insert(groups.end(), program_keys.begin(), program_keys.end());
   return Declarations(groups);
 }

@@ -1,4 +1,5 @@
 rondo_program(toy SOURCES toy_simulation.cpp LIBRARIES Rondo::app_api fmt::fmt)
+rondo_program(bare SOURCES bare_simulation.cpp LIBRARIES Rondo::app_api)
 rondo_test(job_test SOURCES job_test.cpp)
-add_dependencies(job_test toy rondo)
+add_dependencies(job_test bare toy rondo)
 add_subdirectory(numerics)

@@ -94,6 +94,13 @@ TEST_F(JobKeys, FaultsStopBothRunAndCheckWithTheirPlace) {
   EXPECT_THAT(folders(), IsEmpty());
 }
 
+TEST_F(JobKeys, ThoseOfTheFrameworkNeedNoDeclaration) {
+  write_deck("time.dt = 1\ngrid.cells = 4 4 4");
+  EXPECT_THAT(refused("bare --check toy.inp"), HasSubstr("grid.hi is missing"));
+  succeed("bare toy.inp 'grid.hi=1 1 1' output.directory=toy.out");
+  EXPECT_THAT(history(), ElementsAre("step,time,answer", "0,0,42"));
+}
+
 TEST_F(JobKeys, ABadCommandLineIsExplained) {
   EXPECT_THAT(refused("toy"), HasSubstr("no deck was given"));
   EXPECT_THAT(refused("toy none.inp"), HasSubstr("cannot read the deck none.inp"));

@@ -83,7 +83,9 @@ void simulate(rondo::Job& job) {
 
 int main(int argc, char** argv) {
   const Key<double> dt{"time.dt", "in s", {.fallback = "0.5", .above = 0}};
+  const rondo::KeyGroup no_grid{"grid", {}};
   const rondo::KeyGroup bodies{"bodies", {item_keys(), mass, spin}};
-  return rondo::run(argc, argv, simulate,
-                    {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, bodies});
+  return rondo::run(
+      argc, argv, simulate,
+      {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, bodies, no_grid});
 }

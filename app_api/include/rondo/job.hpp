@@ -92,7 +92,9 @@ class [[nodiscard]] Job::Phase {
 };
 
 /// The whole of a simulation's `main`. It reads and checks the deck, starts Kokkos, calls `simulate` on every rank and
-/// closes the results; or it answers `--help` or `--check`. The `time` and `output` keys need not be among `keys`.
+/// closes the results; or it answers `--help` or `--check`.
+///
+/// The `time`, `output` and `grid` keys need not be among `keys`. A program with no grid passes `{"grid", {}}`.
 int run(int argc, char** argv, const std::function<void(Job&)>& simulate, const std::vector<KeyGroup>& keys = {});
 
 }  // namespace rondo

@@ -1,0 +1,7 @@
+// The least that a simulation can be: no keys of its own, and no step loop.
+
+#include <rondo/job.hpp>
+
+int main(int argc, char** argv) {
+  return rondo::run(argc, argv, [](rondo::Job& job) { job.record("answer", 42); });
+}
