@@ -1,3 +1,11 @@
-target_sources(rondo_app_api PRIVATE command_line.cpp declarations.cpp history.cpp job.cpp phase_clock.cpp profiles.cpp
-               reports.cpp results_folder.cpp run.cpp values.cpp)
+# Compiled apart from the numerics, in one batch: none of this is hot enough to repay the time of full optimisation.
+add_library(rondo_job OBJECT command_line.cpp declarations.cpp history.cpp job.cpp phase_clock.cpp profiles.cpp
+            reports.cpp results_folder.cpp run.cpp values.cpp)
+target_link_libraries(rondo_job PRIVATE Rondo::launch rondo_kokkos Boost::headers fmt::fmt)
+target_include_directories(rondo_job PRIVATE ../include)
+rondo_compile(rondo_job)
+set_target_properties(rondo_job PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(rondo_job PRIVATE $<$<CONFIG:Release>:-O1>)
+
+target_sources(rondo_app_api PRIVATE $<TARGET_OBJECTS:rondo_job>)
 target_link_libraries(rondo_app_api PRIVATE rondo_deck Boost::program_options fmt::fmt)

@@ -18,7 +18,8 @@ CommandLine::CommandLine(int argc, char** argv) : program(std::filesystem::path(
   po::options_description options;
   options.add_options()("help,h", po::bool_switch(&help))("check", po::bool_switch(&check))("ranks", po::value<int>());
   try {
-    const po::parsed_options parsed = po::command_line_parser(argc, argv).options(options).run();
+    constexpr int no_abbreviations = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
+    const auto parsed = po::command_line_parser(argc, argv).options(options).style(no_abbreviations).run();
     po::variables_map given;
     po::store(parsed, given);
     po::notify(given);

@@ -22,9 +22,10 @@ class Profiles::Formula {
 
     const std::scoped_lock lock(mutex_);
     if (fault_.empty()) {
-      fault_ = fmt::format("must be {}, but is {:g} at x = {:g}, y = {:g}, z = {:g}, t = {:g}",
-                           std::isfinite(value) ? describe_bounds(rules_) : "a finite number", value, position.x,
-                           position.y, position.z, time);
+      fault_ = fmt::format("must be {}, but is {} at x = {:g}, y = {:g}, z = {:g}, t = {:g}",
+                           std::isfinite(value) ? describe_bounds(rules_) : "finite",
+                           std::isnan(value) ? "not a number" : fmt::format("{:g}", value), position.x, position.y,
+                           position.z, time);
     }
     return 0;
   }

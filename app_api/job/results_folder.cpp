@@ -86,6 +86,9 @@ fs::path choose_results_folder(const Parameters& parameters, const deck::Deck& d
 }
 
 void check_results_folder(const Parameters& parameters, const fs::path& folder) {
+  // A shell leaves the ~ in output.directory=~/runs alone, and a folder of that name is dangerous to remove.
+  if (folder.string().starts_with("~/"))
+    parameters.refuse(job_keys.directory, "~ is not expanded; write the full path");
   std::string obstacle;
   try {
     obstacle = obstacle_to(real_path(folder));

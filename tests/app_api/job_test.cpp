@@ -112,8 +112,8 @@ TEST_F(JobKeys, ABadCommandLineIsExplained) {
 
 TEST_F(JobKeys, AProfileGivesEachThreadItsOwnResults) {
   write_deck("toy.source = (x + t) * (x < 1e9)\ntoy.items = 1e6");
-  const std::string out = succeed("toy toy.inp");
-  EXPECT_EQ(history().back(), "2,1,0.3333333333333333,500000500000") << out;
+  succeed("toy toy.inp");
+  EXPECT_EQ(history().back(), "2,1,0.3333333333333333,500000500000");
 }
 
 TEST_F(JobKeys, AProfileThatGoesWrongStopsTheRunAtThatStep) {
@@ -176,6 +176,7 @@ TEST_F(JobResults, ALinkedFolderStaysLinked) {
 TEST_F(JobResults, OtherFilesAreNeverMoved) {
   EXPECT_THAT(refused("toy toy.inp output.directory=."), HasSubstr("not the results of a run"));
   EXPECT_THAT(refused("toy --check toy.inp output.directory=toy.inp/a"), HasSubstr("toy.inp is not a folder"));
+  EXPECT_THAT(refused("toy --check toy.inp 'output.directory=~/runs'"), HasSubstr("~ is not expanded"));
   succeed("toy toy.inp");
   EXPECT_THAT(refused("cd toy.out; toy resolved.inp output.directory=."), HasSubstr("from inside it"));
 }
@@ -221,6 +222,11 @@ TEST_F(JobOnRanks, AFaultThatOneRankFindsInSetUpLeavesEarlierResultsInPlace) {
   EXPECT_THAT(refused("rondo run -n 2 toy toy.inp"), HasSubstr("must be at least 0, but is -1 at x = 1"));
   EXPECT_THAT(folders(), ElementsAre("toy.out"));
   EXPECT_EQ(history().size(), 4);
+}
+
+TEST_F(JobOnRanks, KokkosRunsOneThreadForEachCoreOfTheRank) {
+  EXPECT_THAT(succeed("toy toy.inp"), HasSubstr("idle cores 0\n"));
+  EXPECT_THAT(succeed("rondo run -n 3 --bind-to none toy toy.inp"), HasSubstr("idle cores 0\n"));
 }
 
 TEST_F(JobOnRanks, ProgressAndSummaryAreShown) {

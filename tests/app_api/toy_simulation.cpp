@@ -11,6 +11,7 @@
 namespace {
 
 using rondo::Key;
+using Host = Kokkos::DefaultHostExecutionSpace;
 
 enum class Wall { open, closed };
 
@@ -43,18 +44,21 @@ void print_parameters(const rondo::Job& job) {
   for (const std::string& name : job.instances("body")) {
     fmt::print("body {} {} {}\n", name, job[mass.of(name)], job[spin.of(name)]);
   }
-  fmt::print("threads {} of {}\n", Kokkos::DefaultHostExecutionSpace().concurrency(), job.runtime().cores());
+  const bool has_threads = std::string_view(Host::name()) != "Serial";
+  fmt::print("idle cores {}\n", has_threads ? job.runtime().cores() - Host().concurrency() : 0);
 }
 
 /// Each rank takes every size-th item, on all its threads.
 double sum_source(const rondo::Job& job) {
   const rondo::Profile profile = job[source];
+  if (profile.is_constant()) return profile({}) * job[items];
+
   const int rank = job.world().rank();
   const int size = job.world().size();
   const double time = job.step().time;
   double sum = 0;
   Kokkos::parallel_reduce(
-      Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, job[items]),
+      Kokkos::RangePolicy<Host>(0, job[items]),
       [=](int i, double& partial) { partial += i % size == rank ? profile({static_cast<double>(i), 0, 0}, time) : 0; },
       sum);
   return job.world().allreduce(sum);
