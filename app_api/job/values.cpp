@@ -20,6 +20,8 @@ bool is_checked_elsewhere(std::string_view key) {
   return key == "app" || std::ranges::any_of(sections_checked_elsewhere, holds_key);
 }
 
+bool is_slip_of(std::string_view typed, std::string_view meant) { return deck::edit_distance(typed, meant) <= 2; }
+
 /// The keys that an unknown one may have been meant as. A family takes the instance that the unknown key names.
 std::vector<std::string> keys_to_offer(std::string_view unknown, std::span<const AnyKey> keys) {
   const auto dots = [](std::string_view name) { return std::ranges::count(name, '.'); };
@@ -35,7 +37,7 @@ std::vector<std::string> keys_to_offer(std::string_view unknown, std::span<const
   // Any name is valid in those sections, so one is offered only if it is the section that seems misspelt.
   const std::string_view section = unknown.substr(0, unknown.find('.') + 1);
   for (const std::string_view open : sections_checked_elsewhere) {
-    if (deck::edit_distance(section, open) <= 2) offers.push_back(std::string(open).append(unknown, section.size()));
+    if (is_slip_of(section, open)) offers.push_back(std::string(open).append(unknown, section.size()));
   }
   return offers;
 }
@@ -69,7 +71,7 @@ std::vector<deck::Entry> exactly(std::size_t count, const deck::Entry& list) {
   std::vector<deck::Entry> items = list.items();
   if (items.size() == count) return items;
 
-  std::string_view advice;
+  std::string_view advice = "; give every item, separated by commas or blanks";
   if (items.size() > count) {
     advice = list.value.find(',') == std::string::npos ? "; if an item has blanks in it, separate the items by commas"
                                                        : "; a decimal comma also splits, so write 0.5 for 0,5";
@@ -93,7 +95,6 @@ std::string evaluated(std::span<const KeyItem> items) {
 }  // namespace
 
 Values::Values(deck::Deck deck, std::span<const AnyKey> keys, int ranks) : deck_(std::move(deck)), ranks_(ranks) {
-  if (deck_.entries().empty()) throw InputError(deck_.name() + ": the deck is empty");
   refuse_unknown_keys(deck_, keys);
   for (const AnyKey& key : keys) {
     const std::size_t star = key.name.find(".*");
@@ -101,10 +102,28 @@ Values::Values(deck::Deck deck, std::span<const AnyKey> keys, int ranks) : deck_
       settle(key);
       continue;
     }
-    for (const std::string& instance : instances(key.name.substr(0, star))) {
-      settle({job::member_name(key.name, instance), key.help, key.rules, key.type});
+    const std::string section = key.name.substr(0, star);
+    for (const std::string& instance : instances(section)) {
+      AnyKey member{job::member_name(key.name, instance), key.help, key.rules, key.type};
+      const bool is_required = !key.rules.fallback && !key.rules.optional;
+      if (is_required && !deck_.find(member.name)) refuse_incomplete(section, instance, member);
+      settle(std::move(member));
     }
   }
+}
+
+/// A misspelt instance looks like a new one that lacks its other keys, so the message points to where it is named.
+void Values::refuse_incomplete(const std::string& section, const std::string& instance, const AnyKey& missing) const {
+  std::string reason = fmt::format("{} is missing ({})", missing.name, missing.help);
+  for (const std::string& other : instances(section)) {
+    if (other != instance && is_slip_of(instance, other))
+      reason += fmt::format("; or did you mean {}.{}?", section, other);
+  }
+
+  const std::string prefix = fmt::format("{}.{}.", section, instance);
+  const auto first =
+      std::ranges::find_if(deck_.entries(), [&](const deck::Entry& entry) { return entry.key.starts_with(prefix); });
+  throw InputError(fmt::format("{}: {}", first->place, reason));
 }
 
 void Values::settle(AnyKey key) {
@@ -152,7 +171,9 @@ const Values::Setting& Values::setting(const AnyKey& key) const {
 }
 
 void Values::refuse_missing(const AnyKey& key) const {
-  throw InputError(fmt::format("{}: {} is missing ({})", deck_.name(), key.name, key.help));
+  const auto in_file = [](const deck::Entry& entry) { return entry.place != deck::command_line; };
+  const std::string_view cause = std::ranges::any_of(deck_.entries(), in_file) ? "" : "the deck is empty, so ";
+  throw InputError(fmt::format("{}: {}{} is missing ({})", deck_.name(), cause, key.name, key.help));
 }
 
 const KeyItem* Values::items(const AnyKey& key) const {

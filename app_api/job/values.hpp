@@ -45,6 +45,8 @@ class Values {
   KeyItem read_item(const deck::Entry& item, const AnyKey& key);
   const Setting& setting(const AnyKey& key) const;
   [[noreturn]] void refuse_missing(const AnyKey& key) const;
+  [[noreturn]] void refuse_incomplete(const std::string& section, const std::string& instance,
+                                      const AnyKey& missing) const;
 
   deck::Deck deck_;
   int ranks_;

@@ -25,6 +25,12 @@ std::vector<std::size_t> find_outside_brackets(std::string_view text, std::strin
   return positions;
 }
 
+bool is_in_brackets(std::string_view list) {
+  const bool has_both =
+      (list.starts_with('(') && list.ends_with(')')) || (list.starts_with('[') && list.ends_with(']'));
+  return has_both && find_outside_brackets(list, "([").size() == 1;
+}
+
 /// Whether `list` reads as numbers with decimal commas between blanks. Cut at its commas, "0,5 -0,5 -1" would be three
 /// valid expressions.
 bool has_decimal_commas(std::string_view list) {
@@ -54,7 +60,7 @@ void Entry::refuse_key(std::span<const std::string> valid_keys) const {
 
 std::vector<Entry> Entry::items() const {
   std::string_view list = trim(value);
-  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
+  if (is_in_brackets(list)) list = list.substr(1, list.size() - 2);
   if (has_decimal_commas(list)) refuse("this looks like a decimal comma; write decimals with a point, as in 0.5");
 
   std::vector<std::size_t> ends = find_outside_brackets(list, ",");

@@ -122,6 +122,12 @@ template <class Map>
                            lower_case(best) == lower_case(name) ? " (letter case matters in expressions)" : ""));
 }
 
+[[noreturn]] void refuse_name(const Entry& entry, const std::string& name, Constants known) {
+  if (name == "e") entry.refuse("unknown name e; the elementary charge is q_e, and Euler's number is exp(1)");
+  for (const std::string_view variable : variable_names) known.emplace(variable, 0);
+  refuse_unknown(entry, "name", name, known);
+}
+
 void define_functions(mu::Parser& parser) {
   using Function = double (*)(double);
   parser.DefineFun("floor", static_cast<Function>(std::floor));
@@ -157,9 +163,7 @@ Expression::Expression(const Entry& entry, const Constants& constants) : parser_
       } else if (const auto constant = constants.find(text); constant != constants.end()) {
         parser_->DefineConst(text, constant->second);
       } else {
-        Constants known = constants;
-        for (const std::string_view name : variable_names) known.emplace(name, 0);
-        refuse_unknown(entry, "name", text, known);
+        refuse_name(entry, text, constants);
       }
     }
     parser_->SetExpr(formula);

@@ -135,7 +135,7 @@ std::vector<Entry> parse_lines(std::string_view name, std::string_view text) {
 }
 
 Entry parse_override(std::string_view argument) {
-  const std::string place = "command line";
+  const std::string place(command_line);
   refuse_unprintable(place, argument);
   if (argument.find('=') == std::string_view::npos) {
     refuse_at(place, fmt::format("expected key=value, not '{}'; quote a value with blanks, as in grid.cells='8 8 8'",

@@ -18,6 +18,8 @@ inline constexpr std::size_t max_key_bytes = 100;
 inline constexpr std::size_t max_value_bytes = 4096;
 
 inline constexpr std::string_view constants_section = "constants.";
+/// The place of an override.
+inline constexpr std::string_view command_line = "command line";
 
 /// Every `key = value` of a deck, repeats included. `name` is what messages call it.
 std::vector<Entry> parse_lines(std::string_view name, std::string_view text);

@@ -84,7 +84,9 @@ TEST_F(JobKeys, FaultsStopBothRunAndCheckWithTheirPlace) {
       {"toy.walls = open open close", "toy.walls (item 3) = close: expected one of open, closed"},
       {"toy.source = -1", "must be at least 0"},
       {"toy.source = x * Scale", "unknown name Scale"},
-      {"body.sun.motion.spin = 1", "toy.inp: body.sun.mass is missing (in kg)"},
+      {"body.sun.motion.spin = 1", "toy.inp:3: body.sun.mass is missing (in kg)"},
+      {"body.sun.mass = 1\nbody.snu.motion.spin = 1",
+       "toy.inp:4: body.snu.mass is missing (in kg); or did you mean body.sun?"},
       {"toy.items = 0", "toy.inp:3: toy.items = 0: there are fewer items than ranks"}};
   for (const auto& [line, message] : faults) {
     write_deck(line);

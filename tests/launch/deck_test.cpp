@@ -173,6 +173,7 @@ TEST(DeckNumbers, FaultsNameTheirCause) {
                                                                {"(1", "bracket is not closed"},
                                                                {"_pi", "unknown name _pi; the nearest is pi"},
                                                                {"sqr(2)", "unknown function sqr; the nearest is sqrt"},
+                                                               {"-e", "the elementary charge is q_e"},
                                                                {"2 * x", "cannot depend on x"}};
   for (const auto& fault : cases) {
     EXPECT_THAT(refusal_of([&] { number_of(fault.first); }),
@@ -199,6 +200,8 @@ TEST(DeckLists, SplitAtCommasIfThereAreAnyAndOtherwiseAtBlanks) {
   EXPECT_THAT(items_of("max(1, 2) (3 + 4) 5"), ElementsAre("max(1, 2)", "(3 + 4)", "5"));
   EXPECT_THAT(items_of("\"2 * pi\" 'a,b' c"), ElementsAre("2 * pi", "a,b", "c"));
   EXPECT_THAT(items_of("[1,2,3]"), ElementsAre("1", "2", "3"));
+  EXPECT_THAT(items_of("(1, (2), 3)"), ElementsAre("1", "(2)", "3"));
+  EXPECT_THAT(items_of("(1) 2 (3)"), ElementsAre("(1)", "2", "(3)"));
 }
 
 TEST(DeckLists, AmbiguousOnesAreRefused) {
