@@ -5,6 +5,7 @@
 #include <span>
 
 #include "comm/frame.hpp"
+#include "comm/settings.hpp"
 
 namespace rondo::comm {
 
@@ -21,7 +22,7 @@ class FrameSink {
 class Transport {
  public:
   /// Every transport carries a payload of this length.
-  static constexpr std::size_t max_payload = 64 << 10;
+  static constexpr std::size_t max_payload = max_eager_bytes;
 
   virtual ~Transport() = default;
 

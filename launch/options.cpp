@@ -38,14 +38,14 @@ struct SecondsType {
 
 /// An expression, or a whole number with a binary unit: 64K, 64 KiB, 64kB.
 struct BytesType {
+  std::int64_t most = std::int64_t{1} << 40;
   std::string syntax = "BYTES";
   static constexpr std::string_view units = "KMG";
-  static constexpr std::int64_t most = std::int64_t{1} << 40;
 
-  static std::size_t parse(const deck::Entry& entry, const deck::Deck& deck) {
+  std::size_t parse(const deck::Entry& entry, const deck::Deck& deck) const {
     const std::optional<std::int64_t> literal = with_unit(entry.value);
     const std::int64_t bytes = literal ? *literal : deck.integer(entry);
-    if (bytes < 0 || bytes > most) entry.refuse("it must be from 0 to 1024G");
+    if (bytes < 0 || bytes > most) entry.refuse("it must be from 0 to " + show(most));
     return bytes;
   }
   static std::string show(std::size_t bytes) {
@@ -149,8 +149,9 @@ std::vector<Option> make_option_table() {
                  &Options::transports),
       option_row("comm.wait", KeywordType<comm::WaitMode>{{"adaptive", "spin", "yield", "sleep"}},
                  "what a rank does while it waits", &Options::comm, &Settings::wait),
-      option_row("comm.eager_limit", BytesType{}, "the longest message that may travel before its receive is posted",
-                 &Options::comm, &Settings::eager_limit_bytes),
+      option_row("comm.eager_limit", BytesType{comm::max_eager_bytes},
+                 "the longest message that may travel before its receive is posted", &Options::comm,
+                 &Settings::eager_limit_bytes),
       option_row("comm.unmatched_limit", BytesType{}, "the most payload that a rank holds for receives not yet posted",
                  &Options::comm, &Settings::unmatched_limit_bytes),
       option_row("comm.single_copy", BooleanType{}, "copy long messages straight from one process to another",

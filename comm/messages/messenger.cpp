@@ -36,9 +36,7 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
       accounts_(processes, Account{allowance_}),
       outbox_(transport),
       user_messages_(processes),
-      collective_messages_(processes) {
-  settings_.eager_limit_bytes = std::min(settings.eager_limit_bytes, Transport::max_payload);
-}
+      collective_messages_(processes) {}
 
 void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
   const std::size_t bytes = send.data_.size();
