@@ -2,6 +2,15 @@ rondo_library(comm
   collective_calls.cpp context.cpp endpoint.cpp engine.cpp message_calls.cpp request.cpp signature.cpp
   collectives/collective.cpp collectives/movement.cpp collectives/reductions.cpp collectives/sparse_exchange.cpp
   messages/matcher.cpp messages/messenger.cpp messages/outbox.cpp messages/transfer.cpp
+  net/call.cpp net/handshake.cpp net/listener.cpp net/site.cpp
   shm/board.cpp shm/node_memory.cpp shm/shm_transport.cpp
   wait/adaptive_waiter.cpp wait/doorbell.cpp)
-target_link_libraries(rondo_comm PUBLIC Rondo::topology PRIVATE Boost::headers fmt::fmt)
+target_link_libraries(rondo_comm PUBLIC Rondo::topology PRIVATE Boost::headers fmt::fmt PkgConfig::sodium)
+
+# Asio is parsed once, and apart from the hot code.
+get_target_property(sources rondo_comm SOURCES)
+foreach(source IN LISTS sources)
+  string(REGEX MATCH "^(net|collective)" group ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP comm_${group})
+endforeach()
+set_target_properties(rondo_comm PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -1,22 +1,46 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 
 namespace rondo::comm {
 
 enum class WaitMode { adaptive, spin, yield, sleep };
 
+/// The transports that may be used.
+struct Transports {
+  bool shm = true;
+  bool tcp = true;
+  bool verbs = true;
+
+  bool operator==(const Transports&) const = default;
+};
+
+/// The ports on which a job may listen, both ends included. By default the kernel chooses.
+struct PortRange {
+  std::uint16_t first = 0;
+  std::uint16_t last = 0;
+};
+
 inline constexpr std::size_t max_eager_bytes = 64 << 10;
 
 /// What a user may choose about communication. Every process of a job has the same.
 struct Settings {
+  Transports transports = {};
   WaitMode wait = WaitMode::adaptive;
-  /// The longest message that may travel before its receive is posted. At most `max_eager_bytes`.
-  std::size_t eager_limit_bytes = 16 << 10;
+  /// The longest message that may travel before its receive is posted, if not the one that suits its transport.
+  std::optional<std::size_t> eager_limit_bytes = std::nullopt;
   /// The most payload that a rank holds for receives not yet posted, all senders together.
   std::size_t unmatched_limit_bytes = 32 << 20;
   /// Whether long messages may go straight from one process's memory to another's.
   bool single_copy = true;
+
+  PortRange ports = {};
+  /// How long a rank goes on trying to reach another.
+  double connect_timeout_seconds = 30;
+  /// How long another node may fail to answer before it counts as lost.
+  double host_timeout_seconds = 10;
 };
 
 }  // namespace rondo::comm

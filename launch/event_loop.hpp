@@ -1,42 +1,19 @@
 #pragma once
 
-// clang-format off
-#include <utility>  // Boost 1.74's Asio uses std::exchange without including this.
-// clang-format on
+#include "comm/net/event_loop.hpp"
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
+// Asio needs the header above to come first.
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
 
-#include <chrono>
 #include <csignal>
 #include <functional>
 #include <vector>
 
-/// The launcher and the agent each run on one Asio event loop, which stops before anything on it is destroyed.
+/// The launcher and the agent each run on one event loop.
 namespace rondo::launch {
 
 namespace asio = boost::asio;
-
-class Timer {
- public:
-  explicit Timer(asio::io_context& loop) : timer_(loop) {}
-
-  /// Replaces any action still to come.
-  void start(double seconds, std::function<void()> action) {
-    timer_.expires_after(
-        std::chrono::duration_cast<asio::steady_timer::duration>(std::chrono::duration<double>(seconds)));
-    timer_.async_wait([action = std::move(action)](boost::system::error_code cancelled) {
-      if (!cancelled) action();
-    });
-  }
-
- private:
-  asio::steady_timer timer_;
-};
+using comm::Timer;
 
 class SignalWatch {
  public:

@@ -8,13 +8,15 @@
 #include <string_view>
 #include <vector>
 
+#include "comm/net/site.hpp"
 #include "comm/settings.hpp"
 #include "launch/deck/deck.hpp"
+#include "launch/hosts/host.hpp"
 #include "topology/placement.hpp"
 
 namespace rondo::launch {
 
-enum class Transport { shm };
+enum class Preconnect { automatic, ring, lazy };
 
 /// All that a user may choose about how a job is run. The initial values are the defaults.
 struct Options {
@@ -23,8 +25,24 @@ struct Options {
   bool tag_output = false;
   std::optional<double> timeout_seconds;
   double grace_seconds = 2;
-  std::vector<Transport> transports = {Transport::shm};
+
+  /// Those that the user named, in a list or a file.
+  std::vector<Host> hosts;
+  /// The words of the command that logs in to a host. Empty for the scheduler's own way, or else ssh.
+  std::vector<std::string> rsh;
+  /// Variables for every rank, as "NAME=value".
+  std::vector<std::string> exports;
+  bool ship = false;
+  /// How long an agent may take to report, once it has been started.
+  double start_timeout_seconds = 30;
+
   comm::Settings comm;
+  comm::InterfaceFilter interfaces;
+  Preconnect preconnect = Preconnect::automatic;
+  /// The most connects of the ring that are in flight to one host.
+  int connect_window = 64;
+  /// The steps of the ring between barriers.
+  int preconnect_barrier = 64;
 
   /// How many ranks to start where there are this many slots.
   int ranks_on(int slots) const { return ranks.value_or(std::max(1, slots / placement.cores_per_rank.value_or(1))); }

@@ -40,7 +40,8 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
 
 void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
   const std::size_t bytes = send.data_.size();
-  const bool eager = mode != SendMode::synchronous && bytes <= settings_.eager_limit_bytes && try_spend(to, bytes);
+  const bool eager =
+      mode != SendMode::synchronous && bytes <= settings_.eager_limit_bytes.value_or(16 << 10) && try_spend(to, bytes);
   const auto header = [&](FrameKind kind) { return Header{{.envelope = envelope}, self_, kind, take_owed(to)}; };
   if (eager) return outbox_.send(to, {header(FrameKind::eager), send.data_, &send});
 

@@ -49,7 +49,6 @@ TEST_F(Command, SaysWhereABadValueCameFrom) {
   expect_refusal("rondo run -n 0 app", "command line: -n = 0");
   expect_refusal("rondo run -n 2.5 app", "command line: -n = 2.5");
   expect_refusal("rondo run --timeout -1 app", "command line: --timeout = -1");
-  expect_refusal("rondo run --transport shm,tcp app", "tcp: expected one of shm");
 }
 
 TEST_F(Command, OffersTheNearestToAMisspeltName) {

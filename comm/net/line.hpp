@@ -1,0 +1,68 @@
+#pragma once
+
+#include "comm/net/event_loop.hpp"
+
+// Asio needs the header above to come first.
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/write.hpp>
+#include <fcntl.h>
+
+#include <memory>
+
+#include "comm/net/handshake.hpp"
+#include "topology/descriptor.hpp"
+
+namespace rondo::comm {
+
+/// A connection whose handshake is under way. It lives as long as something is expected on it.
+class Line : public std::enable_shared_from_this<Line> {
+ public:
+  using ErrorCode = boost::system::error_code;
+
+  explicit Line(asio::io_context& loop) : socket(loop), deadline_(loop) {}
+
+  /// These few bytes always fit the socket's buffer. If the other end has gone, the next `expect` says so.
+  template <class Message>
+  void say(const Message& message) {
+    ErrorCode ignored;
+    asio::write(socket, asio::buffer(&message, sizeof message), ignored);
+  }
+
+  /// Reads exactly one message, into a member of this line.
+  template <class Message>
+  void expect(Message& message, std::function<void(ErrorCode)> then) {
+    asio::async_read(socket, asio::buffer(&message, sizeof message),
+                     [self = shared_from_this(), then = std::move(then)](ErrorCode error, std::size_t /*bytes*/) {
+                       then(self->socket.is_open() ? error : asio::error::timed_out);
+                     });
+  }
+
+  /// Replaces any earlier deadline.
+  void hang_up_after(double seconds) {
+    deadline_.start(seconds, [weak = weak_from_this(), number = ++deadlines_] {
+      if (const auto self = weak.lock(); self && self->deadlines_ == number) self->socket.close();
+    });
+  }
+  void lift_deadline() { ++deadlines_; }
+
+  /// Takes the connection off the event loop. It stays non-blocking.
+  Descriptor release() {
+    ErrorCode ignored;
+    socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+    Descriptor connection(socket.release());
+    // Asio leaves sockets open across exec.
+    ::fcntl(connection.get(), F_SETFD, FD_CLOEXEC);
+    return connection;
+  }
+
+  asio::ip::tcp::socket socket;
+  Handshake handshake;
+  Signed heard;
+
+ private:
+  Timer deadline_;
+  int deadlines_ = 0;
+};
+
+}  // namespace rondo::comm

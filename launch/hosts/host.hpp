@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace rondo::launch {
+
+/// A machine that a job may use, as a user or a scheduler names it.
+struct Host {
+  std::string name;
+  /// Empty for one on each core.
+  std::optional<int> slots = std::nullopt;
+  /// The most ranks that it may be given, even in an oversubscribed job.
+  std::optional<int> max_slots = std::nullopt;
+  /// How to log in there, if not in the usual way.
+  std::string user = {};
+  std::optional<int> port = std::nullopt;
+
+  bool operator==(const Host&) const = default;
+};
+
+enum class Scheduler { none, slurm, lsf, pbs };
+
+}  // namespace rondo::launch
