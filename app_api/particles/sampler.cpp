@@ -48,7 +48,7 @@ Sampler::Sampler(Sampling sampling, const SpeciesSpec& species, const Geometry& 
 }
 
 Vec3 Sampler::place(std::uint64_t id) const {
-  if (sampling_ == Sampling::random) return random(id, 0);
+  if (sampling_ == Sampling::random) return random(id, Purpose::place);
   // Every cell gets the same pattern, so a uniform density deposits as exactly uniform. The two irrational steps are
   // the inverse powers of the plastic number, which spread points evenly over a square.
   const auto number = static_cast<double>(id % per_cell_);
@@ -58,22 +58,23 @@ Vec3 Sampler::place(std::uint64_t id) const {
 }
 
 Vec3 Sampler::normal(std::uint64_t id) const {
-  const Vec3 uniform = sampling_ == Sampling::random ? random(id, 1) : halton(id);
+  const Vec3 uniform = sampling_ == Sampling::random ? random(id, Purpose::momentum) : halton(id);
   return {normal_quantile(uniform.x), normal_quantile(uniform.y), normal_quantile(uniform.z)};
 }
 
-// One sequence runs through all the cells, so the tails are there even with few particles in each. It runs along the
-// longest axis first, where waves most need its evenness.
+// One sequence runs through a row of cells, so the tails are there even with few particles in each. Rows lie along the
+// longest axis, where waves most need its evenness. Further rows join it at random places: were they to follow on, rows
+// of 2^n particles would repeat one another's momenta, and their noise would add up to sheets of current.
 Vec3 Sampler::halton(std::uint64_t id) const {
   const Index3 cell = Box{{}, cells_}.at(static_cast<std::int64_t>(id / per_cell_));
-  std::uint64_t cells_before = 0;
-  for (int i = 2; i >= 0; --i) cells_before = cells_before * cells_[axes_[i]] + cell[axes_[i]];
-  const std::uint64_t number = cells_before * per_cell_ + id % per_cell_ + 1;
+  const std::uint64_t row = static_cast<std::uint64_t>(cell[axes_[2]]) * cells_[axes_[1]] + cell[axes_[1]];
+  const auto start = static_cast<std::uint64_t>(row == 0 ? 0 : random(row, Purpose::row_start).x * 0x1p32);
+  const std::uint64_t number = start + static_cast<std::uint64_t>(cell[axes_[0]]) * per_cell_ + id % per_cell_ + 1;
   return along_axes({radical_inverse<2>(number), radical_inverse<3>(number), radical_inverse<5>(number)});
 }
 
-Vec3 Sampler::random(std::uint64_t id, std::uint64_t purpose) const {
-  const auto bits = r123::Philox4x64()({{id, purpose, 0, 0}}, {{seed_, stream_}});
+Vec3 Sampler::random(std::uint64_t id, Purpose purpose) const {
+  const auto bits = r123::Philox4x64()({{id, static_cast<std::uint64_t>(purpose), 0, 0}}, {{seed_, stream_}});
   return {r123::u01fixedpt<double>(bits[0]), r123::u01fixedpt<double>(bits[1]), r123::u01fixedpt<double>(bits[2])};
 }
 

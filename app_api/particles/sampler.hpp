@@ -19,7 +19,9 @@ class Sampler {
   Vec3 normal(std::uint64_t id) const;
 
  private:
-  Vec3 random(std::uint64_t id, std::uint64_t purpose) const;
+  enum class Purpose { place, momentum, row_start };
+
+  Vec3 random(std::uint64_t id, Purpose purpose) const;
   Vec3 halton(std::uint64_t id) const;
   Vec3 along_axes(Vec3 point) const;
 

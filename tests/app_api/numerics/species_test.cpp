@@ -198,6 +198,26 @@ TEST(Species, LoadsAUniformDensityWithoutNoiseWhenQuiet) {
   EXPECT_LT(largest_error(fields.charge_density(), [](Index3) { return 6; }), 1e-13);
 }
 
+TEST(Species, LoadsLessCurrentInEachPlaneThanChanceWouldWhenQuiet) {
+  SpeciesSpec spec = electrons();
+  spec.loading = {.density = 1, .per_cell = 8, .thermal_speed = {1, 1, 1}, .sampling = Sampling::quiet};
+  // Counts made of the sequence's own bases are the hard case.
+  for (const Index3 cells : {Index3{16, 16, 16}, {1, 27, 27}, {25, 1, 25}}) {
+    const Grid grid({.cells = cells}, world());
+    const std::vector<Particle> particles = all_of(Species(grid, spec).particles());
+    for (int axis = 0; axis < 3; ++axis) {
+      std::vector<Vec3> planes(cells[axis]);
+      for (const Particle& particle : particles) {
+        planes.at(grid.geometry().cell_of(particle.position)[axis]) += particle.momentum;
+      }
+      double squares = 0;
+      for (const Vec3 current : planes) squares += dot(current, current);
+      // Random draws give 1.
+      EXPECT_LT(squares / (3.0 * particles.size()), 0.5) << cells[axis] << " cells along axis " << axis;
+    }
+  }
+}
+
 TEST(Species, DrawsTheSameParticlesOnAnyNumberOfRanks) {
   const auto draw = [](const Communicator& ranks, SpeciesSpec spec) {
     spec.injection = {.face = Face::x_hi, .current_density = 1, .energy_ev = 1, .per_cell = 2};
