@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <rondo/field.hpp>
 
 namespace rondo {
@@ -9,9 +11,15 @@ double largest_multiple(const Field<double>& field, double factor) {
   double largest = 0;
   Kokkos::parallel_reduce(
       "extremum", Range(0, nodes.size()),
-      KOKKOS_LAMBDA(std::int64_t i, double& so_far) { so_far = fmax(so_far, factor * values(nodes.at(i))); },
+      KOKKOS_LAMBDA(std::int64_t i, double& so_far) {
+        // A maximum passes over NaN, and would hide a run that has failed. Infinity carries it through.
+        so_far = fmax(so_far, fmin(factor * values(nodes.at(i)), HUGE_VAL));
+      },
       Kokkos::Max<double>(largest));
-  return field.grid().ranks().allreduce(largest, Max{});
+  largest = field.grid().ranks().allreduce(largest, Max{});
+  if (!std::isinf(largest)) return largest;
+  const auto is_nan = KOKKOS_LAMBDA(std::int64_t i) { return values(nodes.at(i)) != values(nodes.at(i)) ? 1 : 0; };
+  return global_sum("count NaN", field.grid().ranks(), nodes.size(), is_nan) > 0 ? NAN : largest;
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ double integrate(const Grid& grid, const Integrand& integrand) {
       });
 }
 
-// Over the whole domain. Collective.
+// Over the whole domain, and NaN if any node is. Collective.
 double integral(const Field<double>& field);
 double min(const Field<double>& field);
 double max(const Field<double>& field);

@@ -86,6 +86,17 @@ TEST(Field, ReducesAProfileOverTheDomain) {
   EXPECT_NEAR(min(field), -8, 1e-14);
 }
 
+TEST(Field, HasNoExtremaIfANodeIsNotANumber) {
+  const Grid grid({.cells = {4, 6, 1}}, world());
+  const auto one_node_of = [&](double value) {
+    return field_of(grid, [&](Index3 node) { return node == Index3{2, 3, 0} ? value : 1; });
+  };
+  EXPECT_TRUE(std::isnan(max(one_node_of(NAN))));
+  EXPECT_TRUE(std::isnan(min(one_node_of(NAN))));
+  EXPECT_EQ(max(one_node_of(INFINITY)), INFINITY);
+  EXPECT_EQ(min(one_node_of(INFINITY)), 1);
+}
+
 TEST(Field, HasAGradientThatIsOneSidedAtWalls) {
   on_many_grids([](const Grid& grid) {
     const Geometry& geometry = grid.geometry();
