@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 #include <optional>
+#include <utility>
 
 #include <rondo/fft.hpp>
 
@@ -38,6 +39,23 @@ Storage<double> wavenumber_table(const Geometry& geometry, int axis, const Box& 
   }
   Kokkos::deep_copy(table, host);
   return table;
+}
+
+std::vector<detail::ModeBlock> split_at_nyquist(const Box& modes, const Geometry& geometry) {
+  std::vector<detail::ModeBlock> blocks{{modes, {1, 1, 1}}};
+  for (int axis = 0; axis < 3; ++axis) {
+    const int cells = geometry.cells()[axis];
+    if (geometry.has_walls(axis) || cells % 2 == 1) continue;
+    const std::array edges{0, cells / 2, cells / 2 + 1, cells};
+    for (const detail::ModeBlock& whole : std::exchange(blocks, {})) {
+      for (int part = 0; part < 3; ++part) {
+        const Box range = whole.modes.with(axis, edges[part], edges[part + 1]);
+        blocks.push_back({intersection(whole.modes, range), whole.signs});
+        if (part == 1) blocks.back().signs[axis] = 2;
+      }
+    }
+  }
+  return blocks;
 }
 
 void clear_walls(Field<double>& field) {
@@ -79,9 +97,11 @@ class Fft::Plan {
     for (int axis = 0; axis < 3; ++axis) {
       wavenumbers_[axis] = wavenumber_table(geometry, axis, stages_.back().result.box, wavenumbers);
     }
+    mode_blocks_ = split_at_nyquist(stages_.back().result.box, geometry);
   }
 
   const Grid& grid() const { return grid_; }
+  std::span<const detail::ModeBlock> mode_blocks() const { return mode_blocks_; }
   bool has_phases() const { return stages_.back().result.width == 2; }
 
   detail::Spectrum forward(detail::Patch data) {
@@ -179,6 +199,7 @@ class Fft::Plan {
   std::array<std::int64_t, 2> array_sizes_{};
   std::array<Storage<double>, 2> arrays_;
   std::array<Storage<double>, 3> wavenumbers_;
+  std::vector<detail::ModeBlock> mode_blocks_;
   double normalisation_ = 1;
 };
 
@@ -194,6 +215,8 @@ detail::Spectrum Fft::forward(const Field<double>& field, bool needs_phases) {
   }
   return plan_->forward(field.patch());
 }
+
+std::span<const detail::ModeBlock> Fft::mode_blocks() const { return plan_->mode_blocks(); }
 
 void Fft::backward(Field<double>& field) {
   plan_->backward(field.patch());

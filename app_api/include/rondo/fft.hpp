@@ -3,6 +3,7 @@
 #include <Kokkos_Complex.hpp>
 
 #include <memory>
+#include <span>
 #include <type_traits>
 
 #include <rondo/field.hpp>
@@ -27,17 +28,42 @@ struct Spectrum {
   Kokkos::Array<const double*, 3> wavenumbers;
   /// Undoes the growth of a round trip.
   double normalisation;
+
+  KOKKOS_FUNCTION Vec3 k_of(Index3 mode) const {
+    const Index3 place = mode - modes.box.lo;
+    return {wavenumbers[0][place.x], wavenumbers[1][place.y], wavenumbers[2][place.z]};
+  }
+};
+
+/// Modes that are all at the Nyquist wavenumber along the axes where `signs` is 2, and all off it where it is 1.
+struct ModeBlock {
+  Box modes;
+  Index3 signs;
 };
 
 template <class Mode, class Multiplier>
-void multiply(const Spectrum& spectrum, const Multiplier& multiplier) {
+void multiply(const Spectrum& spectrum, std::span<const ModeBlock> blocks, const Multiplier& multiplier) {
   const FieldView<Mode> modes{reinterpret_cast<Mode*>(spectrum.modes.data), spectrum.modes.box};
-  for_each_index(
-      "multiply", modes.box, KOKKOS_LAMBDA(Index3 mode) {
-        Vec3 k;
-        for (int axis = 0; axis < 3; ++axis) k[axis] = spectrum.wavenumbers[axis][mode[axis] - modes.box.lo[axis]];
-        modes(mode) *= spectrum.normalisation * multiplier(k);
-      });
+  for (const ModeBlock& block : blocks) {
+    const Box signs{{}, block.signs};
+    if (signs.size() == 1) {
+      for_each_index(
+          "multiply", block.modes,
+          KOKKOS_LAMBDA(Index3 mode) { modes(mode) *= spectrum.normalisation * multiplier(spectrum.k_of(mode)); });
+      continue;
+    }
+    // Either sign alone would make the result depend on the order of the axes, and so on the ranks.
+    for_each_index(
+        "multiply at Nyquist", block.modes, KOKKOS_LAMBDA(Index3 mode) {
+          Mode sum = 0;
+          for (std::int64_t i = 0; i < signs.size(); ++i) {
+            Vec3 k = spectrum.k_of(mode);
+            for (int axis = 0; axis < 3; ++axis) k[axis] *= 1 - 2 * signs.at(i)[axis];
+            sum += multiplier(k);
+          }
+          modes(mode) *= spectrum.normalisation / static_cast<double>(signs.size()) * sum;
+        });
+  }
 }
 
 }  // namespace detail
@@ -55,15 +81,16 @@ class Fft {
   /// The halo is neither read nor written.
   ///
   /// The multiplier returns double or Complex. For the field to stay real, its value at the opposite of k's periodic
-  /// part must be the conjugate; it is called for only one of each such pair.
+  /// part must be the conjugate; it is called for only one of each such pair. The Nyquist mode of an even periodic axis
+  /// stands for both signs of its wavenumber, and gets the mean of the two values.
   template <class Multiplier>
   void filter(Field<double>& field, const Multiplier& multiplier) {
     constexpr bool is_complex = std::is_same_v<std::invoke_result_t<Multiplier, Vec3>, Complex>;
     const detail::Spectrum spectrum = forward(field, is_complex);
     if (spectrum.modes.width == 2) {
-      detail::multiply<Complex>(spectrum, multiplier);
+      detail::multiply<Complex>(spectrum, mode_blocks(), multiplier);
     } else if constexpr (!is_complex) {
-      detail::multiply<double>(spectrum, multiplier);
+      detail::multiply<double>(spectrum, mode_blocks(), multiplier);
     }
     backward(field);
   }
@@ -73,6 +100,7 @@ class Fft {
 
   detail::Spectrum forward(const Field<double>& field, bool needs_phases);
   void backward(Field<double>& field);
+  std::span<const detail::ModeBlock> mode_blocks() const;
 
   std::unique_ptr<Plan> plan_;
 };

@@ -70,6 +70,31 @@ TEST(Fft, ShiftsAFieldByAPhaseEachTime) {
   }
 }
 
+// The wave that alternates from node to node is a cosine, whose slope is zero on every node.
+TEST(Fft, FindsNoSlopeInTheShortestWaveHoweverTheGridIsCut) {
+  for (int cut = 0; cut < 3; ++cut) {
+    GridSpec spec{.cells = {8, 6, 4}, .ranks = {1, 1, 1}};
+    spec.ranks[cut] = world().size();
+    const Grid grid(spec, world());
+    Fft fft(grid);
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto alternating = [&](Index3 node) {
+        const int sign = 1 - 2 * (node[axis] % 2);
+        node[axis] = 0;
+        return sign * noise(node);
+      };
+      Field<double> slope = field_of(grid, alternating);
+      Field<double> mixed_derivative = field_of(grid, alternating);
+
+      fft.filter(slope, KOKKOS_LAMBDA(Vec3 k) { return Complex(0, k[axis]); });
+      fft.filter(mixed_derivative, KOKKOS_LAMBDA(Vec3 k) { return -k[axis] * k[(axis + 1) % 3]; });
+
+      EXPECT_LT(largest_error(slope, [](Index3) { return 0; }), 1e-12);
+      EXPECT_LT(largest_error(mixed_derivative, [](Index3) { return 0; }), 1e-12);
+    }
+  }
+}
+
 TEST(Fft, RefusesWhatItCannotFilter) {
   const GridSpec spec{.cells = {4, 4, 4}, .boundary = {conductor, conductor, conductor}};
   const Grid grid(spec, world());
