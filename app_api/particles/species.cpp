@@ -37,7 +37,9 @@ class Motion {
       const Vec3 value = electric_at(particles.position(run.first + i));
       for (int axis = 0; axis < 3; ++axis) electric[axis][i] = value[axis];
     }
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (int i = 0; i < run.length; ++i) visit(run.first + i, Vec3{electric[0][i], electric[1][i], electric[2][i]});
   }
 
