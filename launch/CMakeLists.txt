@@ -13,6 +13,8 @@ target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}
 add_library(rondo_launcher STATIC channel.cpp options.cpp
             agent/agent.cpp agent/spawn.cpp agent/watched_rank.cpp
             command/command_line.cpp command/job_request.cpp command/verbs.cpp
+            hosts/allocation.cpp hosts/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
+            hosts/hostfile.cpp
             launcher/launcher.cpp launcher/local_agent.cpp launcher/roster.cpp launcher/standard_input.cpp)
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
                       PRIVATE Boost::program_options Threads::Threads)

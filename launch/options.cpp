@@ -3,116 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
-#include <charconv>
 #include <cstdlib>
+
+#include "launch/hosts/allocation.hpp"
+#include "launch/hosts/host_list.hpp"
+#include "launch/hosts/hostfile.hpp"
+#include "launch/option_types.hpp"
 
 namespace rondo::launch {
 namespace {
-
-// The types of option. Each has a `syntax`, reads a value with `parse` and writes one with `show`.
-
-struct CountType {
-  std::string syntax = "N";
-  static constexpr int most = 1 << 24;
-
-  static int parse(const deck::Entry& entry, const deck::Deck& deck) {
-    const std::int64_t count = deck.integer(entry);
-    if (count < 1 || count > most) entry.refuse(fmt::format("it must be from 1 to {}", most));
-    return static_cast<int>(count);
-  }
-  static std::string show(int count) { return std::to_string(count); }
-};
-
-struct SecondsType {
-  std::string syntax = "SECONDS";
-  static constexpr double most = 1e9;
-
-  static double parse(const deck::Entry& entry, const deck::Deck& deck) {
-    const double seconds = deck.number(entry);
-    if (seconds <= 0 || seconds > most) entry.refuse(fmt::format("it must be above 0 and at most {:g} seconds", most));
-    return seconds;
-  }
-  static std::string show(double seconds) { return fmt::format("{}", seconds); }
-};
-
-/// An expression, or a whole number with a binary unit: 64K, 64 KiB, 64kB.
-struct BytesType {
-  std::int64_t most = std::int64_t{1} << 40;
-  std::string syntax = "BYTES";
-  static constexpr std::string_view units = "KMG";
-
-  std::size_t parse(const deck::Entry& entry, const deck::Deck& deck) const {
-    const std::optional<std::int64_t> literal = with_unit(entry.value);
-    const std::int64_t bytes = literal ? *literal : deck.integer(entry);
-    if (bytes < 0 || bytes > most) entry.refuse("it must be from 0 to " + show(most));
-    return bytes;
-  }
-  static std::string show(std::size_t bytes) {
-    std::string unit;
-    for (const char* next = units.begin(); next != units.end() && bytes > 0 && bytes % 1024 == 0; bytes /= 1024) {
-      unit = *next++;
-    }
-    return std::to_string(bytes) + unit;
-  }
-
- private:
-  static std::optional<std::int64_t> with_unit(std::string_view text) {
-    int count = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-    const std::string_view unit(std::find_if(end, text.end(), [](char c) { return c != ' '; }), text.end());
-    if (error != std::errc() || unit.empty()) return std::nullopt;
-    const std::size_t power = units.find(static_cast<char>(std::toupper(static_cast<unsigned char>(unit[0]))));
-    const std::string_view rest = unit.substr(1);
-    if (power == std::string_view::npos || !(rest.empty() || rest == "B" || rest == "iB")) return std::nullopt;
-    return count * (std::int64_t{1024} << 10 * power);
-  }
-};
-
-struct BooleanType {
-  std::string syntax = "on|off";
-
-  static bool parse(const deck::Entry& entry, const deck::Deck& /*deck*/) { return entry.boolean(); }
-  static std::string show(bool on) { return on ? "on" : "off"; }
-};
-
-/// `names` are in the order of the enumerators.
-template <class Enum>
-struct KeywordType {
-  std::vector<std::string> names;
-  std::string syntax = fmt::format("{}", fmt::join(names, "|"));
-
-  Enum parse(const deck::Entry& entry, const deck::Deck& /*deck*/) const {
-    return static_cast<Enum>(entry.keyword(names));
-  }
-  std::string show(Enum value) const { return names[static_cast<std::size_t>(value)]; }
-};
-
-template <class Item>
-struct ListType {
-  Item item;
-  std::string syntax = item.syntax + ",...";
-
-  auto parse(const deck::Entry& entry, const deck::Deck& deck) const {
-    std::vector<decltype(item.parse(entry, deck))> values;
-    for (const deck::Entry& each : entry.items()) values.push_back(item.parse(each, deck));
-    if (values.empty()) entry.refuse("the list is empty");
-    return values;
-  }
-  std::string show(const auto& values) const {
-    std::string text;
-    for (const auto& value : values) text += (text.empty() ? "" : ",") + item.show(value);
-    return text;
-  }
-};
-
-/// For an option whose default is no value, but a behaviour.
-template <class Type>
-struct Otherwise : Type {
-  std::string_view behaviour;
-
-  std::string show(const auto& value) const { return value ? Type::show(*value) : std::string(behaviour); }
-};
 
 /// Follows a path of member pointers down from `object`.
 template <class... Member>
@@ -129,11 +30,32 @@ Option option_row(std::string key, const Type& type, std::string_view help, Memb
           }};
 }
 
+void add_host_list(Options& options, const deck::Entry& entry, const deck::Deck& /*deck*/) {
+  std::ranges::move(parse_host_list(entry.value, place_and_key(entry)), std::back_inserter(options.hosts));
+}
+
+void add_hostfile(Options& options, const deck::Entry& entry, const deck::Deck& /*deck*/) {
+  Hostfile file = read_hostfile(entry.value, entry.place);
+  std::ranges::move(file.hosts, std::back_inserter(options.hosts));
+  std::ranges::move(file.excluded, std::back_inserter(options.excluded_hosts));
+}
+
+/// A flag gives one variable, whatever its value holds. A key cannot be repeated, so it gives a list.
+void add_exports(Options& options, const deck::Entry& entry, const deck::Deck& deck) {
+  for (const deck::Entry& item : entry.key.starts_with('-') ? std::vector{entry} : entry.items()) {
+    const std::string variable = VariableType::parse(item, deck);
+    const std::string_view name_and_equals(variable.data(), variable.find('=') + 1);
+    std::erase_if(options.exports, [&](const std::string& earlier) { return earlier.starts_with(name_and_equals); });
+    options.exports.push_back(variable);
+  }
+}
+
 std::vector<Option> make_option_table() {
+  using comm::InterfaceFilter;
   using comm::Settings;
   using topology::Policy;
   return {
-      option_row("launch.ranks", Otherwise<CountType>{{}, "one per core"}, "how many ranks to start", &Options::ranks),
+      option_row("launch.ranks", Otherwise<CountType>{{}, "one per slot"}, "how many ranks to start", &Options::ranks),
       option_row("launch.map_by", KeywordType<topology::MapBy>{{"slot", "node", "package", "numa", "l3", "core"}},
                  "the order in which ranks take their places", &Options::placement, &Policy::map_by),
       option_row("launch.bind_to", KeywordType<topology::BindTo>{{"share", "core", "l3", "numa", "package", "none"}},
@@ -145,6 +67,17 @@ std::vector<Option> make_option_table() {
                  &Options::timeout_seconds),
       option_row("launch.grace", SecondsType{}, "how long ranks have to end after a signal or the timeout",
                  &Options::grace_seconds),
+      {"launch.host", "HOST[:SLOTS],...", "the allocation, or this machine", "the hosts to run on", add_host_list},
+      {"launch.hostfile", "FILE", "none", "a file that names the hosts, as for Open MPI or Hydra", add_hostfile},
+      option_row("launch.rsh", Otherwise<CommandType>{{}, "srun, blaunch or ssh"}, "the command that logs in to a host",
+                 &Options::rsh),
+      {"launch.export", VariableType().syntax, "none", "a variable for every rank; may be repeated", add_exports},
+      option_row("launch.ship", BooleanType{""}, "copy rondo, the program, its deck and its libraries to the hosts",
+                 &Options::ship),
+      option_row("launch.start_timeout", SecondsType{}, "how long a host may take to start its agent",
+                 &Options::start_timeout_seconds),
+      option_row("comm.transport", Otherwise<TransportsType>{{}, "all"}, "the transports that may be used",
+                 &Options::comm, &Settings::transports),
       option_row("comm.wait", KeywordType<comm::WaitMode>{{"adaptive", "spin", "yield", "sleep"}},
                  "what a rank does while it waits", &Options::comm, &Settings::wait),
       option_row("comm.eager_limit", Otherwise<BytesType>{{comm::max_eager_bytes}, "16K in shared memory, else 64K"},
@@ -154,20 +87,67 @@ std::vector<Option> make_option_table() {
                  &Options::comm, &Settings::unmatched_limit_bytes),
       option_row("comm.single_copy", BooleanType{}, "copy long messages straight from one process to another",
                  &Options::comm, &Settings::single_copy),
+      option_row("comm.preconnect", KeywordType<Preconnect>{{"auto", "ring", "lazy"}},
+                 "connect all ranks at the start, or each pair when it first talks", &Options::preconnect),
+      option_row("comm.connect_window", CountType{}, "the most connects of the ring in flight to one host",
+                 &Options::connect_window),
+      option_row("comm.preconnect_barrier", CountType{}, "the steps of the ring between barriers",
+                 &Options::preconnect_barrier),
+      option_row("comm.ports", Otherwise<PortsType>{{}, "any"}, "the ports on which the job may listen", &Options::comm,
+                 &Settings::ports),
+      option_row("comm.interfaces", Otherwise<InterfacesType>{{}, "all"}, "the network interfaces that may be used",
+                 &Options::interfaces, &InterfaceFilter::include),
+      option_row("comm.exclude_interfaces", Otherwise<InterfacesType>{{}, "none"},
+                 "the network interfaces that may not be used", &Options::interfaces, &InterfaceFilter::exclude),
+      option_row("comm.connect_timeout", SecondsType{}, "how long a rank goes on trying to reach another",
+                 &Options::comm, &Settings::connect_timeout_seconds),
+      option_row("comm.host_timeout", SecondsType{}, "how long a host may fail to answer before it counts as lost",
+                 &Options::comm, &Settings::host_timeout_seconds),
   };
 }
 
-/// Applies the entries of [launch] and [comm], and passes over the simulation's.
-void set_from_entries(Options& options, std::span<const deck::Entry> entries, const deck::Deck& deck) {
+const Option& option_for(const deck::Entry& entry) {
+  const auto option = std::ranges::find(option_table(), entry.key, &Option::key);
+  if (option != option_table().end()) return *option;
+  std::vector<std::string> keys(option_table().size());
+  std::ranges::transform(option_table(), keys.begin(), &Option::key);
+  entry.refuse_key(keys);
+}
+
+/// The entries of [launch] and [comm], without the simulation's.
+std::vector<Flag> flags_among(std::span<const deck::Entry> entries) {
+  std::vector<Flag> flags;
   for (const deck::Entry& entry : entries) {
-    if (!entry.key.starts_with("launch.") && !entry.key.starts_with("comm.")) continue;
-    const auto option = std::ranges::find(option_table(), entry.key, &Option::key);
-    if (option == option_table().end()) {
-      std::vector<std::string> keys(option_table().size());
-      std::ranges::transform(option_table(), keys.begin(), &Option::key);
-      entry.refuse_key(keys);
+    if (entry.key.starts_with("launch.") || entry.key.starts_with("comm."))
+      flags.push_back({&option_for(entry), entry});
+  }
+  return flags;
+}
+
+std::vector<Flag> flags_of_environment() {
+  std::vector<Flag> flags;
+  for (const Option& option : option_table()) {
+    const char* value = std::getenv(option.variable().c_str());
+    if (value != nullptr && *value != '\0') flags.push_back({&option, {option.variable(), value, "environment"}});
+  }
+  return flags;
+}
+
+/// A list and a file are two ways to give one setting, so either hides both in every weaker source.
+void keep_strongest_hosts(std::span<std::vector<Flag>> weakest_first) {
+  const auto names_hosts = [](const Flag& flag) {
+    return flag.option->key == "launch.host" || flag.option->key == "launch.hostfile";
+  };
+  const Flag* strongest = nullptr;
+  for (auto source = weakest_first.rbegin(); source != weakest_first.rend(); ++source) {
+    if (strongest != nullptr) std::erase_if(*source, names_hosts);
+    for (const Flag& flag : *source) {
+      if (!names_hosts(flag)) continue;
+      if (strongest != nullptr && strongest->option != flag.option) {
+        flag.entry.refuse(fmt::format("{} names the hosts too; give only one of the two", strongest->entry.key));
+      }
+      strongest = &flag;
     }
-    option->set(options, entry, deck);
   }
 }
 
@@ -191,14 +171,15 @@ std::span<const Option> option_table() {
 }
 
 Options resolve_options(const deck::Deck& deck, std::span<const Flag> flags) {
+  std::array sources = {flags_among(deck.entries()), flags_of_environment(), flags_among(deck.overrides())};
+  std::ranges::copy(flags, std::back_inserter(sources.back()));
+  keep_strongest_hosts(sources);
+
   Options options;
-  set_from_entries(options, deck.entries(), deck);
-  for (const Option& option : option_table()) {
-    const char* value = std::getenv(option.variable().c_str());
-    if (value != nullptr && *value != '\0') option.set(options, {option.variable(), value, "environment"}, deck);
+  options.placement.cores_per_rank = allocated_cores_per_rank();
+  for (const std::vector<Flag>& source : sources) {
+    for (const Flag& flag : source) flag.option->set(options, flag.entry, deck);
   }
-  set_from_entries(options, deck.overrides(), deck);
-  for (const Flag& flag : flags) flag.option->set(options, flag.entry, deck);
   return options;
 }
 

@@ -16,6 +16,8 @@
 
 namespace rondo::launch {
 
+inline constexpr int max_ranks = 1 << 24;
+
 enum class Preconnect { automatic, ring, lazy };
 
 /// All that a user may choose about how a job is run. The initial values are the defaults.
@@ -28,6 +30,7 @@ struct Options {
 
   /// Those that the user named, in a list or a file.
   std::vector<Host> hosts;
+  std::vector<Host> excluded_hosts;
   /// The words of the command that logs in to a host. Empty for the scheduler's own way, or else ssh.
   std::vector<std::string> rsh;
   /// Variables for every rank, as "NAME=value".
@@ -64,7 +67,7 @@ struct Option {
 
 std::span<const Option> option_table();
 
-/// A value that the command line gives to an option.
+/// A value given to an option.
 struct Flag {
   const Option* option;
   deck::Entry entry;

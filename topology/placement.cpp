@@ -1,8 +1,10 @@
 #include "topology/placement.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace rondo::topology {
@@ -93,20 +95,35 @@ Cores widen(const Cores& own, const Cores& all, Level level) {
   return wide;
 }
 
+/// The slots of each node. While they are too few, the node that it crowds least takes one more rank.
+std::vector<int> room_on(std::span<const Capacity> nodes, int ranks) {
+  std::vector<int> room(nodes.size());
+  std::ranges::transform(nodes, room.begin(), &Capacity::slots);
+  std::set<std::pair<double, std::size_t>> by_crowding;
+  const auto offer = [&](std::size_t node) {
+    if (room[node] < nodes[node].limit) by_crowding.emplace((room[node] + 1.0) / nodes[node].slots, node);
+  };
+  for (std::size_t node = 0; node < nodes.size(); ++node) offer(node);
+  for (auto seated = std::accumulate(room.begin(), room.end(), std::int64_t{0}); seated < ranks; ++seated) {
+    const std::size_t node = by_crowding.extract(by_crowding.begin()).value().second;
+    ++room[node];
+    offer(node);
+  }
+  return room;
+}
+
 }  // namespace
 
-std::vector<std::vector<int>> assign_to_nodes(std::span<const int> slots, int ranks, MapBy map_by) {
-  const int ranks_per_slot = (ranks + total(slots) - 1) / total(slots);
-  std::vector<int> room(slots.size());
-  std::ranges::transform(slots, room.begin(), [&](int count) { return count * ranks_per_slot; });
+std::vector<std::vector<int>> assign_to_nodes(std::span<const Capacity> nodes, int ranks, MapBy map_by) {
+  const std::vector<int> room = room_on(nodes, ranks);
   if (map_by == MapBy::node) return deal(ranks, room);
 
-  std::vector<std::vector<int>> nodes(slots.size());
+  std::vector<std::vector<int>> residents(nodes.size());
   for (int rank = 0, node = 0; rank < ranks; ++rank) {
-    while (std::ssize(nodes[node]) == room[node]) ++node;
-    nodes[node].push_back(rank);
+    while (std::ssize(residents[node]) == room[node]) ++node;
+    residents[node].push_back(rank);
   }
-  return nodes;
+  return residents;
 }
 
 std::vector<Seat> place(const Machine& machine, int ranks, const Policy& policy) {

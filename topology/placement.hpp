@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -47,8 +48,15 @@ struct Seat {
   std::vector<Core> allowed = {};
 };
 
-/// The ranks of each node, given the nodes' slots. If those are too few, every slot counts as several.
-std::vector<std::vector<int>> assign_to_nodes(std::span<const int> slots, int ranks, MapBy map_by);
+/// The ranks that a node takes as a rule, and the most that it ever does.
+struct Capacity {
+  int slots = 1;
+  int limit = std::numeric_limits<int>::max();
+};
+
+/// The ranks of each node, in rising order. Those beyond the slots are shared out in proportion to the slots, as far as
+/// the limits allow, which must leave room for all.
+std::vector<std::vector<int>> assign_to_nodes(std::span<const Capacity> nodes, int ranks, MapBy map_by);
 
 /// A seat for each of a node's ranks. If they cannot all have cores of their own, none is bound.
 std::vector<Seat> place(const Machine& machine, int ranks, const Policy& policy);

@@ -14,13 +14,16 @@ namespace {
 
 namespace po = boost::program_options;
 
-bool is_rank_count(const Option& option) { return option.key == "launch.ranks"; }
+/// The letter of an option that has a short form, or else nothing.
+std::string letter_of(const Option& option) {
+  return option.key == "launch.ranks" ? "n" : option.key == "launch.export" ? "x" : "";
+}
 
 po::options_description known_flags() {
   po::options_description known;
   known.add_options()("help,h", "");
   for (const Option& option : option_table()) {
-    const std::string names = option.flag() + (is_rank_count(option) ? ",n" : "");
+    const std::string names = option.flag() + (letter_of(option).empty() ? "" : "," + letter_of(option));
     if (option.syntax.empty()) {
       known.add_options()(names.c_str(), "");
     } else {
@@ -71,7 +74,8 @@ CommandLine::CommandLine(std::span<const std::string> words) {
       help = true;
     } else {
       const auto option = std::ranges::find(option_table(), word.string_key, &Option::flag);
-      const std::string name = word.original_tokens.front().starts_with("--") ? "--" + word.string_key : "-n";
+      const std::string name =
+          word.original_tokens.front().starts_with("--") ? "--" + word.string_key : "-" + letter_of(*option);
       flags.push_back({&*option, {name, word.value.empty() ? "on" : word.value.front(), "command line"}});
     }
   }
@@ -82,9 +86,10 @@ std::string describe_options() {
       "Each option is also the deck key and the variable shown with it. The command line beats the environment, which\n"
       "beats the deck.\n";
   for (const Option& option : option_table()) {
-    text += fmt::format("\n  {}--{}{}{}\n      {}\n      default: {}; {}, {}\n", is_rank_count(option) ? "-n, " : "",
-                        option.flag(), option.syntax.empty() ? "" : " ", option.syntax, option.help,
-                        option.default_value, option.key, option.variable());
+    text += fmt::format("\n  {}--{}{}{}\n      {}\n      default: {}; {}, {}\n",
+                        letter_of(option).empty() ? "" : "-" + letter_of(option) + ", ", option.flag(),
+                        option.syntax.empty() ? "" : " ", option.syntax, option.help, option.default_value, option.key,
+                        option.variable());
   }
   return text;
 }

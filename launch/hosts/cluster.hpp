@@ -1,10 +1,10 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
-#include "launch/hosts/host.hpp"
+#include "launch/hosts/host_list.hpp"
+#include "launch/hosts/host_set.hpp"
 #include "launch/options.hpp"
 
 namespace rondo::launch {
@@ -19,11 +19,6 @@ struct Cluster {
 
 /// The hosts that the user named, inside the scheduler's allocation if there is one; or else this machine alone.
 Cluster find_cluster(const Options& options);
-
-bool is_this_machine(std::string_view host_name);
-
-/// Reads a list as `--host` does. `place` says where it was written, for errors.
-std::vector<Host> parse_host_list(std::string_view list, std::string_view place);
 
 struct Assignment {
   /// For each host, in rising order. Some may have none.

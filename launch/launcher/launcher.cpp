@@ -127,7 +127,8 @@ class Launcher {
     std::ranges::transform(nodes_, slots.begin(), [](const Node& node) { return *node.slots; });
     const int size = options_.ranks_on(std::reduce(slots.begin(), slots.end()));
     roster_.enrol(size);
-    const std::vector<std::vector<int>> ranks = topology::assign_to_nodes(slots, size, options_.placement.map_by);
+    const std::vector<std::vector<int>> ranks =
+        topology::assign_to_nodes(std::vector{topology::Capacity{slots[0]}}, size, options_.placement.map_by);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       nodes_[i].ranks = ranks[i];
       nodes_[i].agent.send(Start{command_, ranks[i], size, options_.placement, options_.comm});

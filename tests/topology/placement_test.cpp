@@ -114,22 +114,28 @@ TEST_F(Placement, NeverGivesACoreToTwoRanks) {
 
 using Ranks = std::vector<int>;
 
+std::vector<Ranks> assigned(std::initializer_list<topology::Capacity> nodes, int ranks, MapBy map_by) {
+  return topology::assign_to_nodes(nodes, ranks, map_by);
+}
+
 TEST(Nodes, AreFilledInTurnBySlot) {
-  EXPECT_THAT(topology::assign_to_nodes(std::vector{2, 3, 2}, 4, MapBy::slot),
-              ElementsAre(Ranks{0, 1}, Ranks{2, 3}, Ranks{}));
+  EXPECT_THAT(assigned({{2}, {3}, {2}}, 4, MapBy::slot), ElementsAre(Ranks{0, 1}, Ranks{2, 3}, Ranks{}));
 }
 
 TEST(Nodes, AreDealtRanksByNode) {
-  EXPECT_THAT(topology::assign_to_nodes(std::vector{1, 3, 2}, 5, MapBy::node),
-              ElementsAre(Ranks{0}, Ranks{1, 3}, Ranks{2, 4}));
-  EXPECT_THAT(topology::assign_to_nodes(std::vector{4, 4}, 2, MapBy::node), ElementsAre(Ranks{0}, Ranks{1}));
+  EXPECT_THAT(assigned({{1}, {3}, {2}}, 5, MapBy::node), ElementsAre(Ranks{0}, Ranks{1, 3}, Ranks{2, 4}));
+  EXPECT_THAT(assigned({{4}, {4}}, 2, MapBy::node), ElementsAre(Ranks{0}, Ranks{1}));
 }
 
 TEST(Nodes, AreOversubscribedInProportion) {
-  EXPECT_THAT(topology::assign_to_nodes(std::vector{1, 2}, 6, MapBy::slot),
-              ElementsAre(Ranks{0, 1}, Ranks{2, 3, 4, 5}));
-  EXPECT_THAT(topology::assign_to_nodes(std::vector{1, 2}, 6, MapBy::node),
-              ElementsAre(Ranks{0, 2}, Ranks{1, 3, 4, 5}));
+  EXPECT_THAT(assigned({{1}, {2}}, 6, MapBy::slot), ElementsAre(Ranks{0, 1}, Ranks{2, 3, 4, 5}));
+  EXPECT_THAT(assigned({{1}, {2}}, 6, MapBy::node), ElementsAre(Ranks{0, 2}, Ranks{1, 3, 4, 5}));
+  EXPECT_THAT(assigned({{2}, {2}}, 5, MapBy::slot), ElementsAre(Ranks{0, 1, 2}, Ranks{3, 4}));
+}
+
+TEST(Nodes, AreNeverFilledBeyondTheirLimits) {
+  EXPECT_THAT(assigned({{2, 2}, {1}}, 5, MapBy::slot), ElementsAre(Ranks{0, 1}, Ranks{2, 3, 4}));
+  EXPECT_THAT(assigned({{1, 2}, {1, 3}}, 5, MapBy::node), ElementsAre(Ranks{0, 2}, Ranks{1, 3, 4}));
 }
 
 }  // namespace
