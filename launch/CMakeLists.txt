@@ -12,7 +12,8 @@ target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}
 # The launcher and the agent, which only `rondo` links.
 add_library(rondo_launcher STATIC channel.cpp options.cpp
             agent/agent.cpp agent/spawn.cpp agent/watched_rank.cpp
-            command/command_line.cpp command/job_request.cpp command/verbs.cpp
+            command/command_line.cpp command/job_request.cpp command/mpirun_habits.cpp command/previews.cpp
+            command/verbs.cpp
             hosts/allocation.cpp hosts/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
             hosts/hostfile.cpp
             launcher/launcher.cpp launcher/local_agent.cpp launcher/roster.cpp launcher/standard_input.cpp)

@@ -116,7 +116,8 @@ struct PortsType {
 
   static comm::PortRange parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
     const auto port = [&](std::string_view digits) {
-      return static_cast<std::uint16_t>(parse_count(deck::trim(digits), 65535, "a port", place_and_key(entry)));
+      return static_cast<std::uint16_t>(
+          parse_count(deck::trim(digits), 65535, "a port", entry.value, place_and_key(entry)));
     };
     const std::string_view text = entry.value;
     const std::size_t dash = text.find_first_of("-:");
@@ -153,7 +154,7 @@ struct CommandType {
       if (words.empty()) entry.refuse("the command is empty");
       return words;
     } catch (const boost::escaped_list_error&) {
-      entry.refuse("a backslash may stand only before a quote or another backslash");
+      entry.refuse("a backslash may stand only before a quote, a blank or another backslash");
     }
   }
 };

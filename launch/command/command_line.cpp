@@ -9,6 +9,9 @@
 
 #include <rondo/error.hpp>
 
+#include "launch/command/mpirun_habits.hpp"
+#include "launch/console.hpp"
+
 namespace rondo::launch {
 namespace {
 
@@ -42,6 +45,15 @@ std::vector<po::option> take_operands(std::vector<std::string>& words) {
   return operands;
 }
 
+/// Boost would read -np as -n p, so a habit is taken first, and passes through it as an unregistered option.
+std::vector<po::option> take_habit_or_operands(std::vector<std::string>& words) {
+  const std::optional<Habit> habit = take_habit(words);
+  if (!habit) return take_operands(words);
+  po::option option("", *habit);
+  option.unregistered = true;
+  return {option};
+}
+
 std::vector<po::option> parse_words(std::span<const std::string> words) {
   // An abbreviation that works today would break when an option is added.
   constexpr int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
@@ -50,7 +62,7 @@ std::vector<po::option> parse_words(std::span<const std::string> words) {
     return po::command_line_parser({words.begin(), words.end()})
         .options(known)
         .style(style)
-        .extra_style_parser(take_operands)
+        .extra_style_parser(take_habit_or_operands)
         .run()
         .options;
   } catch (const po::unknown_option& error) {
@@ -67,8 +79,11 @@ std::vector<po::option> parse_words(std::span<const std::string> words) {
 }  // namespace
 
 CommandLine::CommandLine(std::span<const std::string> words) {
+  std::vector<Habit> habits;
   for (const po::option& word : parse_words(words)) {
-    if (word.string_key.empty()) {
+    if (word.unregistered) {
+      habits.push_back(word.value);
+    } else if (word.string_key.empty()) {
       operands.push_back(word.value.front());
     } else if (word.string_key == "help") {
       help = true;
@@ -79,6 +94,11 @@ CommandLine::CommandLine(std::span<const std::string> words) {
       flags.push_back({&*option, {name, word.value.empty() ? "on" : word.value.front(), "command line"}});
     }
   }
+
+  // They go first, so that Rondo's own options beat them.
+  const Translation translation = translate(habits);
+  flags.insert(flags.begin(), translation.flags.begin(), translation.flags.end());
+  for (const std::string& notice : translation.notices) Console().report(notice);
 }
 
 std::string describe_options() {
@@ -91,7 +111,7 @@ std::string describe_options() {
                         option.syntax.empty() ? "" : " ", option.syntax, option.help, option.default_value, option.key,
                         option.variable());
   }
-  return text;
+  return text + "\nThe usual options of mpirun work too: -np, -H, -f, -machinefile, -bynode, -mca btl and others.\n";
 }
 
 }  // namespace rondo::launch

@@ -10,6 +10,7 @@ namespace rondo::launch {
 
 /// The words after a verb: options first, and from the first other word on, operands that are taken as they are.
 struct CommandLine {
+  /// Says on standard error which options of mpirun it passes over.
   explicit CommandLine(std::span<const std::string> words);
 
   bool help = false;

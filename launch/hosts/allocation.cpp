@@ -19,7 +19,7 @@ struct SchedulerVariable {
     if (const char* text = std::getenv(name)) value = text;
   }
   explicit operator bool() const { return !value.empty(); }
-  int count() const { return parse_count(value, 1 << 24, "a count", place); }
+  int count() const { return parse_count(value, 1 << 24, "a count", value, place); }
 
   std::string place;
   std::string value;
@@ -31,8 +31,8 @@ std::vector<int> counts_per_node(const SchedulerVariable& variable, std::size_t 
   for (const std::string_view item : split_items(variable.value)) {
     const std::size_t open = item.ends_with(')') ? item.find("(x") : std::string_view::npos;
     const std::string_view times = open == std::string_view::npos ? "1" : item.substr(open + 2, item.size() - open - 3);
-    counts.insert(counts.end(), parse_count(times, max_hosts, "a number of nodes", variable.place),
-                  parse_count(item.substr(0, open), max_slots_per_host, "a count for each node", variable.place));
+    counts.insert(counts.end(), parse_count(times, max_hosts, "a number of nodes", item, variable.place),
+                  parse_count(item.substr(0, open), max_slots_per_host, "a count for each node", item, variable.place));
     if (counts.size() > nodes) break;
   }
   if (counts.size() != nodes) {
@@ -89,7 +89,8 @@ Allocation lsf_allocation(const SchedulerVariable& list, int cores_per_rank) {
   HostSet cores;
   for (std::size_t i = 0; i < words.size(); i += 2) {
     check_name(words[i], list.place);
-    const int count = parse_count(words[i + 1], max_slots_per_host, "a count after each host", list.place);
+    const int count =
+        parse_count(words[i + 1], max_slots_per_host, "a count after each host", words[i + 1], list.place);
     cores.add({std::string(words[i]), count}, list.place);
   }
 

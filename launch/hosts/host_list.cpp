@@ -24,7 +24,8 @@ std::vector<Host> parse_host_item(std::string_view item, std::optional<int> unst
       colon != std::string_view::npos && !is_ipv6_address(name) && !name.ends_with(']')) {
     const std::string_view count = name.substr(colon + 1);
     host.slots = std::nullopt;
-    if (count != "*") host.slots = parse_count(count, max_slots_per_host, "a number of slots after the colon", place);
+    if (count != "*")
+      host.slots = parse_count(count, max_slots_per_host, "a number of slots after the colon", item, place);
     name = name.substr(0, colon);
   }
   if (name.empty()) refuse_word(place, item, "the host has no name");

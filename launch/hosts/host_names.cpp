@@ -107,10 +107,11 @@ bool is_ipv6_address(std::string_view text) {
   return inet_pton(AF_INET6, std::string(text).c_str(), &address) == 1;
 }
 
-int parse_count(std::string_view digits, int most, std::string_view meaning, std::string_view place) {
+int parse_count(std::string_view digits, int most, std::string_view meaning, std::string_view word,
+                std::string_view place) {
   const std::uint64_t count = read_digits(digits).value_or(0);
   if (count < 1 || count > static_cast<std::uint64_t>(most)) {
-    refuse_word(place, digits.empty() ? "(nothing)" : digits, fmt::format("expected {}, from 1 to {}", meaning, most));
+    refuse_word(place, word, fmt::format("expected {}, from 1 to {}", meaning, most));
   }
   return static_cast<int>(count);
 }

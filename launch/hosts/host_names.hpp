@@ -27,7 +27,8 @@ void check_name(std::string_view name, std::string_view place);
 
 bool is_ipv6_address(std::string_view text);
 
-/// Reads a number from 1 to `most`. `meaning` is what it counts.
-int parse_count(std::string_view digits, int most, std::string_view meaning, std::string_view place);
+/// Reads a number from 1 to `most`, which is a part of `word`. `meaning` is what it counts.
+int parse_count(std::string_view digits, int most, std::string_view meaning, std::string_view word,
+                std::string_view place);
 
 }  // namespace rondo::launch

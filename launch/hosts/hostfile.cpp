@@ -62,14 +62,14 @@ void apply_attribute(Host& host, std::string_view word, std::string_view place) 
   const auto is_among = [&](std::initializer_list<std::string_view> keys) { return std::ranges::count(keys, key) > 0; };
 
   if (is_among({"slots", "count", "cpu"})) {
-    host.slots = parse_count(value, max_slots_per_host, "a number of slots", place);
+    host.slots = parse_count(value, max_slots_per_host, "a number of slots", word, place);
   } else if (is_among({"max_slots", "max_count", "max_cpu", "slots_max", "count_max", "cpu_max"})) {
-    host.max_slots = parse_count(value, max_slots_per_host, "a number of slots", place);
+    host.max_slots = parse_count(value, max_slots_per_host, "a number of slots", word, place);
   } else if (is_among({"user", "username", "user_name"})) {
     check_name(value, place);
     host.user = value;
   } else if (key == "port") {
-    host.port = parse_count(value, 65535, "a port", place);
+    host.port = parse_count(value, 65535, "a port", word, place);
   } else if (!is_among({"binding", "ifhn", "boards", "sockets", "cores", "sockets_per_board", "cores_per_socket"})) {
     // Those describe what Rondo finds out for itself.
     refuse_word(place, word, "expected slots=, max_slots=, user= or port=");

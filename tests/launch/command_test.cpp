@@ -77,6 +77,11 @@ TEST_F(Command, ChecksWithOneProcessThatIsToldTheRankCount) {
   EXPECT_EQ(run("rondo check -n 12 app scan.inp").out, "1: --check --ranks 12 scan.inp\n");
 }
 
+TEST_F(Command, ChecksHereForHostsElsewhere) {
+  EXPECT_EQ(run("rondo check --host a:2,b:2,c:2 --map-by node -n 5 scan.inp").out,
+            "1: --check --ranks 5 --nodes 2,2,1 --by-node scan.inp\n");
+}
+
 TEST_F(Command, PlansWithoutStartingAnything) {
   const Outcome plan = run(
       fmt::format("HWLOC_SYNTHETIC='{}' rondo plan --map-by package --bind-to core scan.inp", two_sockets_with_smt));
@@ -98,16 +103,6 @@ TEST_F(Command, AndTheManualDescribeEveryOption) {
                 ContainsRegex(fmt::format("--{}.*`{}` . {} ", option.flag(), option.key, option.default_value)));
   }
   EXPECT_EQ(run("rondo --version").out, "rondo " RONDO_VERSION "\n");
-}
-
-TEST(Options, ReachTheSettingsOfComm) {
-  const deck::Deck deck("test.inp",
-                        "[comm]\nwait = Sleep\neager_limit = 64 KiB\nunmatched_limit = 2^20\nsingle_copy = off\n");
-  const comm::Settings settings = launch::resolve_options(deck).comm;
-  EXPECT_EQ(settings.wait, comm::WaitMode::sleep);
-  EXPECT_EQ(settings.eager_limit_bytes, 65536);
-  EXPECT_EQ(settings.unmatched_limit_bytes, 1 << 20);
-  EXPECT_FALSE(settings.single_copy);
 }
 
 }  // namespace

@@ -1,0 +1,214 @@
+#include "launch/hosts/cluster.hpp"
+#include "launch/hosts/host_names.hpp"
+#include "launch/hosts/hostfile.hpp"
+#include "tests/launch/job_test.hpp"
+#include "topology/machine.hpp"
+
+namespace rondo::test {
+namespace {
+
+using launch::Host;
+
+/// As "user@a:2..4#22 b", where 4 is the most slots and 22 the port.
+std::string spelt(std::span<const Host> hosts) {
+  std::vector<std::string> words;
+  for (const Host& host : hosts) {
+    std::string& word = words.emplace_back((host.user.empty() ? "" : host.user + "@") + host.name);
+    if (host.slots) word += fmt::format(":{}", *host.slots);
+    if (host.max_slots) word += fmt::format("..{}", *host.max_slots);
+    if (host.port) word += fmt::format("#{}", *host.port);
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::string or_refusal(const auto& read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+std::string from_list(std::string_view list) {
+  return or_refusal([&] { return spelt(launch::parse_host_list(list, "list")); });
+}
+
+std::string from_file(const std::string& text) {
+  return or_refusal([&] { return spelt(launch::parse_hostfile(text, "file").hosts); });
+}
+
+std::string expanded(std::string_view item) {
+  return or_refusal([&] { return fmt::format("{}", fmt::join(launch::expand_ranges(item, "list"), " ")); });
+}
+
+TEST(HostRanges, ExpandAsInSlurm) {
+  EXPECT_EQ(expanded("n[08-11]"), "n08 n09 n10 n11");
+  EXPECT_EQ(expanded("n[9-10,003]"), "n9 n10 n003");
+  EXPECT_EQ(expanded("r[1-2]n[1-2]"), "r1n1 r1n2 r2n1 r2n2");
+  EXPECT_EQ(expanded("n[1-2]-ib"), "n1-ib n2-ib");
+  EXPECT_EQ(expanded("host-[001-002]"), "host-001 host-002");
+  EXPECT_EQ(expanded("login-node"), "login-node");
+}
+
+TEST(HostRanges, AreRefusedIfMalformed) {
+  for (const char* item : {"n[2-1]", "n[]", "n[1,]", "n[1-]", "n[a-c]", "n[1-2", "n1]", "n[[1]]", "n[1-2-3]"}) {
+    EXPECT_THAT(expanded(item), StartsWith(fmt::format("list: {}: ", item)));
+  }
+}
+
+TEST(HostRanges, AreRefusedBeyondTheLimitOnHosts) {
+  EXPECT_EQ(launch::parse_host_list("n[1-65536]", "list").size(), 65536);
+  for (const char* list :
+       {"n[0-65536]", "n[0-18446744073709551615]", "r[1-60000]n[1-60000]", "a[1-40000],b[1-40000]"}) {
+    EXPECT_THAT(from_list(list), HasSubstr("at most 65536 hosts"));
+  }
+}
+
+TEST(HostLists, GiveABareHostOneSlotAndAddUpRepeats) {
+  EXPECT_EQ(from_list("a,b:2,A c:*"), "a:2 b:2 c");
+  EXPECT_EQ(from_list("me@n[1,3]:4"), "me@n1:4 me@n3:4");
+  EXPECT_EQ(from_list("2001:db8::1,[2001:db8::2]:4,[2001:db8::3]"), "2001:db8::1:1 2001:db8::2:4 2001:db8::3:1");
+}
+
+TEST(HostLists, MergeTheNamesOfThisMachine) {
+  EXPECT_EQ(from_list(fmt::format("localhost:2,far,127.0.0.1,::1,{}", topology::host_name())), "localhost:5 far:1");
+}
+
+TEST(HostLists, RefuseNamesThatSshOrAShellCouldMisread) {
+  for (const char* list :
+       {"-oProxyCommand=x", "-l@a", "me@-v", "a;b", "$(a)", "`a`", "a'b", "a*", "../a", "n[1-2]|b"}) {
+    EXPECT_THAT(from_list(list), HasSubstr("a name is made of")) << list;
+  }
+  EXPECT_THAT(from_file("a user=-v"), HasSubstr("a name is made of"));
+}
+
+TEST(Hostfiles, AreReadInOpenMpisDialect) {
+  EXPECT_EQ(from_file("# rack 1\na slots=2 max_slots=4 # fast\nb\n\nme@c\tcpu = 3 port=2222 // far\n"
+                      "/* d\ne */ f max-slots=6\n2001:db8::1 slots=2"),
+            "a:2..4 b me@c:3#2222 f:6..6 2001:db8::1:2");
+}
+
+TEST(Hostfiles, AreReadInHydrasDialect) {
+  EXPECT_EQ(from_file("a:2\nb:4 binding=user:0,1 user=me\nn[1-2]:3\n"), "a:2 me@b:4 n1:3 n2:3");
+}
+
+TEST(Hostfiles, GiveARepeatedHostASlotForEachLine) {
+  EXPECT_EQ(from_file("a\nb\na\nc:2\na\nc slots=3\n"), "a:3 b c:5");
+}
+
+TEST(Hostfiles, MayComeFromWindows) { EXPECT_EQ(from_file("\xEF\xBB\xBFn1:2\r\nn2 slots=3\r\n\r\n"), "n1:2 n2:3"); }
+
+TEST(Hostfiles, AreRefusedWithFileAndLine) {
+  EXPECT_THAT(from_file("/* a\r\nb */\r\nh:x\r\n"), StartsWith("file:3: h:x: expected a number of slots"));
+  for (const char* line : {"h:0", "h:", "h:-1", "h:2.5", "h:99999999999", ":2", "@h", "h slots=", "h slot=2", "h 2",
+                           "h i", "h,i", "h slots=3 max_slots=2", "h port=70000", "me@a", "a max_slots=1", "/* h"}) {
+    EXPECT_THAT(from_file(fmt::format("a\n{}\n", line)), StartsWith("file:2: ")) << line;
+  }
+  EXPECT_THAT(from_file("a\xC2\xA0slots=2"), HasSubstr("a\\xc2\\xa0slots"));
+  EXPECT_EQ(from_file("# nothing\n"), "file: the hostfile names no host");
+}
+
+TEST(RanksOnHosts, FillTheCoresWhereSlotsAreNotStated) {
+  const std::vector<Host> hosts = {{"a"}, {"b", 3}, {"c"}};
+  launch::Options options;
+  options.placement.cores_per_rank = 2;
+  const launch::Assignment assignment = launch::assign_ranks(hosts, std::vector{5, 1, 1}, options);
+  EXPECT_THAT(assignment.ranks, ElementsAre(ElementsAre(0, 1), ElementsAre(2, 3, 4), ElementsAre(5)));
+  EXPECT_FALSE(assignment.oversubscribed);
+}
+
+TEST(RanksOnHosts, OverflowUpToMaxSlots) {
+  const std::vector<Host> hosts = {{"a", 1, 1}, {"b", 1, 3}};
+  launch::Options options;
+  options.ranks = 4;
+  const launch::Assignment assignment = launch::assign_ranks(hosts, std::vector{8, 8}, options);
+  EXPECT_THAT(assignment.ranks, ElementsAre(ElementsAre(0), ElementsAre(1, 2, 3)));
+  EXPECT_TRUE(assignment.oversubscribed);
+  options.ranks = 5;
+  EXPECT_THROW(launch::assign_ranks(hosts, std::vector{8, 8}, options), InputError);
+}
+
+class Plan : public JobTest {
+ protected:
+  /// The host of each rank that a script's `rondo plan` shows on machines of 8 cores, or else its complaint.
+  std::string hosts_of(std::string_view script) const {
+    const Outcome outcome = run(fmt::format(
+        "set -o pipefail; export HWLOC_SYNTHETIC='core:8 pu:1'; {} | awk '$1 ~ /^[0-9]+$/ {{ print $2 }}' | xargs",
+        script));
+    EXPECT_EQ(outcome.status, outcome.err.empty() ? 0 : 2) << outcome;
+    return outcome.err.empty() ? outcome.out.substr(0, outcome.out.size() - 1) : outcome.err;
+  }
+
+  const std::string slurm = "export SLURM_JOB_NODELIST=n[08-09],m SLURM_TASKS_PER_NODE='2(x2),1'; ";
+};
+
+TEST_F(Plan, ShowsEachHostAndSaysWhatItAssumes) {
+  EXPECT_THAT(lines_of(run("HWLOC_SYNTHETIC='core:4 pu:1' rondo plan -n 3 --host a:2,b:2,c").out),
+              ElementsAre(HasSubstr("assumes that each has the cores of this machine"),
+                          "a: 4 cores, CPUs 0-3, 2 of 2 slots", "b: 4 cores, CPUs 0-3, 1 of 2 slots", "c: unused",
+                          StartsWith("rank"), MatchesRegex(" +0 +a +2 .* 0-1"), MatchesRegex(" +1 +a +2 .* 2-3"),
+                          MatchesRegex(" +2 +b +4 .* 0-3")));
+  EXPECT_EQ(hosts_of("rondo plan --map-by node --host a:3,b:1 --host c"), "a b c a a");
+}
+
+TEST_F(Plan, TakesHostsFromTheStrongestSourceAlone) {
+  write("hosts", "file\n^other\n");
+  write("file.inp", "app = true\n[launch]\nranks = 2\nhostfile = absent\n");
+  write("list.inp", "app = true\n[launch]\nranks = 2\nhost = deck[1-2]\n");
+  EXPECT_EQ(hosts_of("rondo plan list.inp"), "deck1 deck2");
+  EXPECT_EQ(hosts_of("RONDO_HOSTFILE=hosts rondo plan list.inp"), "file file");
+  EXPECT_EQ(hosts_of("RONDO_HOST=variable rondo plan file.inp"), "variable variable");
+  EXPECT_EQ(hosts_of("RONDO_HOSTFILE=hosts rondo plan file.inp launch.host=other"), "other other");
+  EXPECT_EQ(hosts_of("RONDO_HOST=variable rondo plan --hostfile hosts list.inp"), "file file");
+  EXPECT_THAT(hosts_of("rondo plan file.inp"), HasSubstr("file.inp:4: cannot read the hostfile absent"));
+  EXPECT_THAT(hosts_of("rondo plan --host a --hostfile hosts"), HasSubstr("give only one"));
+}
+
+TEST_F(Plan, RefusesAHostfileThatIsNoText) {
+  EXPECT_THAT(hosts_of("rondo plan --hostfile ."), HasSubstr("Is a directory"));
+  EXPECT_THAT(hosts_of("rondo plan --hostfile /dev/zero"), HasSubstr("longer than"));
+  EXPECT_THAT(hosts_of("rondo plan --hostfile <(echo a | iconv -t UTF-16)"), HasSubstr("as UTF-8"));
+}
+
+TEST_F(Plan, FillsASlurmAllocation) {
+  EXPECT_EQ(hosts_of(slurm + "rondo plan"), "n08 n08 n09 n09 m");
+  EXPECT_EQ(hosts_of(slurm + "SLURM_JOB_CPUS_PER_NODE='4,2(x2)' rondo plan --cores-per-rank 2"), "n08 n08 n09 m");
+  EXPECT_THAT(hosts_of(slurm + "SLURM_TASKS_PER_NODE='2(x4)' rondo plan"), HasSubstr("SLURM_TASKS_PER_NODE: 2(x4): "));
+}
+
+TEST_F(Plan, GivesEachRankSlurmsCpusPerTask) {
+  const std::string script = slurm + "SLURM_CPUS_PER_TASK=3 HWLOC_SYNTHETIC='core:8 pu:1' rondo plan -n 1";
+  EXPECT_THAT(run(script).out, ContainsRegex("0 +n08 +3 "));
+  EXPECT_THAT(run(script + " --cores-per-rank 2").out, ContainsRegex("0 +n08 +2 "));
+}
+
+TEST_F(Plan, RefusesToBeOneOfSeveralTasksOfAStep) {
+  const std::string step = slurm + "SLURM_STEP_NUM_TASKS=4 SLURM_STEP_NODELIST=m SLURM_STEP_TASKS_PER_NODE=4 ";
+  EXPECT_THAT(hosts_of(step + "rondo plan"), HasSubstr("`rondo run -n 4 PROGRAM`"));
+  EXPECT_EQ(hosts_of(step + "SLURM_PTY_PORT=1 rondo plan"), "m m m m");
+}
+
+TEST_F(Plan, StaysOnItsNodeAsTheOnlyTaskOfAStep) {
+  const std::string step = slurm + "SLURM_STEP_NUM_TASKS=1 ";
+  EXPECT_EQ(hosts_of(step + "rondo plan -n 1"), topology::host_name());
+  EXPECT_EQ(hosts_of(step + "SLURM_STEP_ID=4294967290 rondo plan"), "n08 n08 n09 n09 m");
+}
+
+TEST_F(Plan, FillsAnAllocationOfLsfOrPbs) {
+  EXPECT_EQ(hosts_of("LSB_MCPU_HOSTS='a 1 b 2 a 2 ' rondo plan"), "a a a b b");
+  EXPECT_EQ(hosts_of("LSB_MCPU_HOSTS='a 4 b 2' rondo plan --cores-per-rank 2"), "a a b");
+  EXPECT_THAT(hosts_of("LSB_MCPU_HOSTS='a 4 b' rondo plan"), HasSubstr("environment: LSB_MCPU_HOSTS"));
+  write("nodes", "a\nb\na\n");
+  EXPECT_EQ(hosts_of("PBS_NODEFILE=nodes rondo plan"), "a a b");
+}
+
+TEST_F(Plan, FiltersAnAllocationByTheHostsNamed) {
+  EXPECT_EQ(hosts_of(slurm + "rondo plan --host m:9,n09"), "m n09");
+  EXPECT_EQ(hosts_of(slurm + "rondo plan --hostfile <(echo n09.example.org)"), "n09 n09");
+  EXPECT_EQ(hosts_of(slurm + "rondo plan --hostfile <(echo ^n08)"), "n09 n09 m");
+  EXPECT_EQ(hosts_of("LSB_MCPU_HOSTS='a.lab 1 b.lab 2' rondo plan --host b:2"), "b.lab b.lab");
+  EXPECT_THAT(hosts_of(slurm + "rondo plan --host n10"), HasSubstr("n10 is not in this job's allocation"));
+}
+
+}  // namespace
+}  // namespace rondo::test
