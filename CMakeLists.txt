@@ -4,7 +4,6 @@ project(Rondo VERSION 0.1.0 LANGUAGES CXX
 
 option(RONDO_FRAMEWORK "Build app_api and the examples, which need Kokkos; off leaves the runtime alone" ON)
 option(RONDO_TESTS "Build the tests" OFF)
-option(RONDO_NATIVE "Use every instruction of the building machine; turn off for nodes older than it" ON)
 set(RONDO_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 option(RONDO_WERROR "Treat warnings as errors" OFF)
 
@@ -15,6 +14,7 @@ add_subdirectory(topology)
 add_subdirectory(comm)
 add_subdirectory(launch)
 add_subdirectory(examples/cpi)
+add_subdirectory(examples/spawn_merge)
 if(RONDO_FRAMEWORK)
   add_subdirectory(app_api)
   add_subdirectory(examples)

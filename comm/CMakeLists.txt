@@ -1,9 +1,12 @@
 rondo_library(comm
   collective_calls.cpp context.cpp endpoint.cpp engine.cpp message_calls.cpp request.cpp signature.cpp
-  collectives/collective.cpp collectives/movement.cpp collectives/reductions.cpp collectives/sparse_exchange.cpp
+  collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
+  collectives/sparse_exchange.cpp
   messages/matcher.cpp messages/messenger.cpp messages/outbox.cpp messages/transfer.cpp
-  net/call.cpp net/handshake.cpp net/listener.cpp net/site.cpp
+  net/call.cpp net/connector.cpp net/fabric.cpp net/handshake.cpp net/listener.cpp net/service_thread.cpp net/site.cpp
+  net/switchboard.cpp
   shm/board.cpp shm/node_memory.cpp shm/shm_transport.cpp
+  tcp/frame_reader.cpp tcp/tcp_transport.cpp
   wait/adaptive_waiter.cpp wait/doorbell.cpp)
 target_link_libraries(rondo_comm PUBLIC Rondo::topology PRIVATE Boost::headers fmt::fmt PkgConfig::sodium)
 

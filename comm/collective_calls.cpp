@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_map>
+
 #include <rondo/communicator.hpp>
 
 #include "comm/collectives/movement.hpp"
@@ -11,7 +13,7 @@
 namespace rondo {
 namespace {
 
-using comm::Call;
+using comm::CallKind;
 using comm::Collective;
 using comm::Incoming;
 using comm::Outgoing;
@@ -80,62 +82,65 @@ class Arguments {
 
 }  // namespace
 
+Communicator::Communicator(std::shared_ptr<comm::Context> context)
+    : PointToPoint(std::move(context)), rank_(context_->rank()), size_(context_->size()) {}
+
 void Communicator::barrier(Caller caller) const {
-  Arguments(context_, Signature(Call::barrier), caller).run(comm::barrier);
+  Arguments(context_, Signature(CallKind::barrier), caller).run(comm::barrier);
 }
 
 Request Communicator::start_barrier(Caller caller) const {
   std::unique_ptr<Collective> collective(new (context_->engine().pool())
-                                             Collective(context_, Signature(Call::barrier), caller));
+                                             Collective(context_, Signature(CallKind::barrier), caller));
   collective->start(comm::barrier(*collective));
   return Request(collective.release());
 }
 
 void Communicator::broadcast(ReceiveView data, int root, Caller caller) const {
   context_->check_rank(root, "root", caller);
-  Arguments(context_, Signature(Call::broadcast, data.type, data.bytes.size(), root), caller)
+  Arguments(context_, Signature(CallKind::broadcast, data.type, data.bytes.size(), root), caller)
       .run(comm::broadcast, data.bytes, root);
 }
 
 void Communicator::gather(SendView mine, ReceiveView all, int root, Caller caller) const {
-  const Arguments call(context_, Signature(Call::gather, mine.type, mine.bytes.size(), root), caller);
+  const Arguments call(context_, Signature(CallKind::gather, mine.type, mine.bytes.size(), root), caller);
   const Incoming incoming = call.at_root(root) ? call.equal_parts(all, "all", mine.bytes.size()) : Incoming();
   call.run(comm::exchange, Outgoing::whole_for(mine.bytes, root), incoming);
 }
 
 void Communicator::gatherv(SendView mine, ReceiveView all, std::span<const Block> blocks, int root,
                            Caller caller) const {
-  const Arguments call(context_, Signature(Call::gatherv, mine.type, 0, root), caller);
+  const Arguments call(context_, Signature(CallKind::gatherv, mine.type, 0, root), caller);
   const Incoming incoming = call.at_root(root) ? call.block_parts(all, "all", blocks) : Incoming();
   call.run(comm::exchange, Outgoing::whole_for(mine.bytes, root), incoming);
 }
 
 void Communicator::scatter(SendView all, ReceiveView mine, int root, Caller caller) const {
-  const Arguments call(context_, Signature(Call::scatter, mine.type, mine.bytes.size(), root), caller);
+  const Arguments call(context_, Signature(CallKind::scatter, mine.type, mine.bytes.size(), root), caller);
   const Outgoing outgoing = call.at_root(root) ? call.equal_parts(all, "all", mine.bytes.size()) : Outgoing();
   call.run(comm::exchange, outgoing, Incoming::whole_for(mine.bytes, root));
 }
 
 void Communicator::scatterv(SendView all, std::span<const Block> blocks, ReceiveView mine, int root,
                             Caller caller) const {
-  const Arguments call(context_, Signature(Call::scatterv, mine.type, 0, root), caller);
+  const Arguments call(context_, Signature(CallKind::scatterv, mine.type, 0, root), caller);
   const Outgoing outgoing = call.at_root(root) ? call.block_parts(all, "all", blocks) : Outgoing();
   call.run(comm::exchange, outgoing, Incoming::whole_for(mine.bytes, root));
 }
 
 void Communicator::allgather(SendView mine, ReceiveView all, Caller caller) const {
-  const Arguments call(context_, Signature(Call::allgather, mine.type, mine.bytes.size()), caller);
+  const Arguments call(context_, Signature(CallKind::allgather, mine.type, mine.bytes.size()), caller);
   call.need(all, "all", mine.bytes.size() * size_);
   call.run(comm::allgather, mine.bytes, all.bytes);
 }
 
 void Communicator::allgatherv(SendView mine, ReceiveView all, std::span<const Block> blocks, Caller caller) const {
-  const Arguments call(context_, Signature(Call::allgatherv, mine.type), caller);
+  const Arguments call(context_, Signature(CallKind::allgatherv, mine.type), caller);
   call.run(comm::exchange, Outgoing::whole_for_each(mine.bytes), call.block_parts(all, "all", blocks));
 }
 
 void Communicator::alltoall(SendView outgoing, ReceiveView incoming, Caller caller) const {
-  const Arguments call(context_, Signature(Call::alltoall, outgoing.type, outgoing.bytes.size()), caller);
+  const Arguments call(context_, Signature(CallKind::alltoall, outgoing.type, outgoing.bytes.size()), caller);
   if (outgoing.count() % size_ != 0)
     call.refuse("{} elements cannot be cut into {} equal parts", outgoing.count(), size_);
   if (!incoming.bytes.empty() && outgoing.bytes.data() == incoming.bytes.data())
@@ -146,7 +151,7 @@ void Communicator::alltoall(SendView outgoing, ReceiveView incoming, Caller call
 
 void Communicator::alltoallv(SendView outgoing, std::span<const Block> outgoing_blocks, ReceiveView incoming,
                              std::span<const Block> incoming_blocks, Caller caller) const {
-  const Arguments call(context_, Signature(Call::alltoallv, outgoing.type), caller);
+  const Arguments call(context_, Signature(CallKind::alltoallv, outgoing.type), caller);
   call.run(comm::exchange, call.block_parts(outgoing, "outgoing", outgoing_blocks),
            call.block_parts(incoming, "incoming", incoming_blocks));
 }
@@ -154,25 +159,26 @@ void Communicator::alltoallv(SendView outgoing, std::span<const Block> outgoing_
 void Communicator::exchange_parcels(std::span<const detail::ParcelView> outgoing, ElementType type,
                                     const comm::MakeRoom& make_room, Caller caller) const {
   for (const detail::ParcelView& parcel : outgoing) context_->check_rank(parcel.rank, "destination", caller);
-  Arguments(context_, Signature(Call::sparse_exchange, type), caller).run(comm::sparse_exchange, outgoing, make_room);
+  Arguments(context_, Signature(CallKind::sparse_exchange, type), caller)
+      .run(comm::sparse_exchange, outgoing, make_room);
 }
 
 void Communicator::allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction, Caller caller) const {
-  const Arguments call(context_, Signature(Call::allreduce, in.type, in.bytes.size()), caller);
+  const Arguments call(context_, Signature(CallKind::allreduce, in.type, in.bytes.size()), caller);
   call.need(out, "out", in.bytes.size());
   call.run(comm::reduce, in, out.bytes, std::nullopt, reduction);
 }
 
 void Communicator::reduce_erased(SendView in, ReceiveView out, int root, detail::Reduction reduction,
                                  Caller caller) const {
-  const Arguments call(context_, Signature(Call::reduce, in.type, in.bytes.size(), root), caller);
+  const Arguments call(context_, Signature(CallKind::reduce, in.type, in.bytes.size(), root), caller);
   if (call.at_root(root)) call.need(out, "out", in.bytes.size());
   call.run(comm::reduce, in, out.bytes, root, reduction);
 }
 
 void Communicator::reduce_scatter_erased(SendView in, std::span<const Block> blocks, ReceiveView mine,
                                          detail::Reduction reduction, Caller caller) const {
-  const Arguments call(context_, Signature(Call::reduce_scatter, in.type, in.bytes.size()), caller);
+  const Arguments call(context_, Signature(CallKind::reduce_scatter, in.type, in.bytes.size()), caller);
   const Outgoing outgoing = call.block_parts(in, "in", blocks);
   call.need(mine, "mine", outgoing[rank_]->size());
   call.run(comm::reduce_scatter, outgoing, mine.bytes, reduction);
@@ -180,10 +186,20 @@ void Communicator::reduce_scatter_erased(SendView in, std::span<const Block> blo
 
 void Communicator::scan_erased(SendView in, ReceiveView out, detail::Reduction reduction, bool inclusive,
                                Caller caller) const {
-  const Arguments call(context_, Signature(inclusive ? Call::scan : Call::exclusive_scan, in.type, in.bytes.size()),
-                       caller);
+  const Arguments call(
+      context_, Signature(inclusive ? CallKind::scan : CallKind::exclusive_scan, in.type, in.bytes.size()), caller);
   call.need(out, "out", in.bytes.size());
   call.run(comm::scan, in.bytes, out.bytes, inclusive, reduction);
+}
+
+std::vector<int> Communicator::nodes(Caller caller) const {
+  // A node goes by the first process that it ran.
+  const std::vector<comm::ProcessId> names = allgather(context_->engine().router().shm().node().process_at(0), caller);
+  std::unordered_map<comm::ProcessId, int> numbers;
+  std::vector<int> nodes(size_);
+  std::ranges::transform(names, nodes.begin(),
+                         [&](comm::ProcessId name) { return numbers.try_emplace(name, numbers.size()).first->second; });
+  return nodes;
 }
 
 Communicator Communicator::split(int colour, int key, Caller caller) const {
@@ -194,7 +210,7 @@ Communicator Communicator::split(int colour, int key, Caller caller) const {
   };
   const Entry mine{context_->engine().new_context_id(), colour, key};
   std::vector<Entry> entries(size_);
-  Arguments(context_, Signature(Call::split), caller)
+  Arguments(context_, Signature(CallKind::split), caller)
       .run(comm::allgather, SendView(mine).bytes, ReceiveView(entries).bytes);
 
   std::vector<int> ranks;
@@ -210,7 +226,7 @@ Communicator Communicator::split(int colour, int key, Caller caller) const {
 
 Communicator Communicator::dup(Caller caller) const {
   comm::ContextId id = context_->engine().new_context_id();
-  Arguments(context_, Signature(Call::dup), caller).run(comm::broadcast, ReceiveView(id).bytes, 0);
+  Arguments(context_, Signature(CallKind::dup), caller).run(comm::broadcast, ReceiveView(id).bytes, 0);
   return Communicator(context_->derive(id, context_->members(), rank_));
 }
 

@@ -11,7 +11,8 @@ Context::Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<Proce
       id_(id),
       members_(std::move(members)),
       rank_(rank),
-      shared_memory_(members_.size() > 1 ? engine_->transport().shared_with(members_) : nullptr) {}
+      shared_memory_(members_.size() > 1 && engine_->router().are_near(members_) ? &engine_->router().shm() : nullptr) {
+}
 
 Segment Context::allocate_board() const { return shared_memory_->node().allocate(Board::bytes_for(members_.size())); }
 

@@ -1,44 +1,74 @@
 #include "comm/endpoint.hpp"
 
 #include "comm/collectives/movement.hpp"
-#include "comm/shm/shm_transport.hpp"
+#include "comm/collectives/preconnect.hpp"
+#include "comm/net/fabric.hpp"
 #include "comm/wait/adaptive_waiter.hpp"
 #include "topology/cpu_quota.hpp"
 
 namespace rondo::comm {
 namespace {
 
-std::shared_ptr<Engine> engine_on(const std::shared_ptr<NodeMemory>& node, ProcessId self, int size,
-                                  const Settings& settings) {
+std::shared_ptr<Engine> engine_on(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self,
+                                  int processes, const Settings& settings) {
   auto waiter = std::make_unique<AdaptiveWaiter>(settings.wait, node->load(), self, topology::cpu_quota());
-  auto transport = std::make_unique<ShmTransport>(node, self, *waiter);
-  return std::make_shared<Engine>(self, size, settings, std::move(waiter), std::move(transport));
-}
-
-std::shared_ptr<Context> world_of(const std::shared_ptr<Engine>& engine, int size) {
-  std::vector<ProcessId> members(size);
-  for (int rank = 0; rank < size; ++rank) members[rank] = static_cast<ProcessId>(rank);
-  return std::make_shared<Context>(engine, ContextId{}, std::move(members), index_of(engine->self()));
+  auto network = std::make_unique<Fabric>(connector, *waiter, settings);
+  return std::make_shared<Engine>(self, processes, settings, std::move(waiter), node, std::move(network));
 }
 
 }  // namespace
 
-Endpoint::Endpoint(const std::shared_ptr<NodeMemory>& node, ProcessId self, int size, const Settings& settings)
-    : Endpoint(engine_on(node, self, size, settings), size) {}
+Endpoint::Endpoint(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self, Group world,
+                   int processes, const Settings& settings)
+    : Endpoint(engine_on(node, connector, self, processes, settings), world) {}
 
-Endpoint::Endpoint(const std::shared_ptr<Engine>& engine, int size)
-    : context_(world_of(engine, size)), world_(context_) {}
+Endpoint::Endpoint(const std::shared_ptr<Engine>& engine, Group world)
+    : world_(std::make_shared<Context>(engine, context_id(world.first, Birthright::world), world.members(),
+                                       index_of(engine->self()) - index_of(world.first))) {}
 
-double Endpoint::seconds_waited() const { return context_->engine().waiter().seconds_waited(); }
+void Endpoint::preconnect(const RingPacing& pacing, const std::function<void(int, int)>& progress) {
+  Collective collective(world_.context_, Signature(CallKind::preconnect), Caller::current());
+  collective.run(connect_ring(collective, pacing, progress));
+}
+
+std::vector<ProcessId> Endpoint::processes_of(const Communicator& communicator) {
+  return communicator.context_->members();
+}
+
+Intercommunicator Endpoint::link_to_children(const Communicator& parents, Group children) const {
+  return link(processes_of(parents), children, false, parents.rank());
+}
+
+Intercommunicator Endpoint::link_to_parents(const std::vector<ProcessId>& parents) const {
+  return link(parents, {world_.context_->members().front(), world_.size()}, true, world_.rank());
+}
+
+Intercommunicator Endpoint::link(const std::vector<ProcessId>& parents, Group children, bool is_child, int rank) const {
+  std::vector<ProcessId> both = parents;
+  std::ranges::copy(children.members(), std::back_inserter(both));
+  const Context& world = *world_.context_;
+  const auto across =
+      world.derive(context_id(children.first, Birthright::across), is_child ? parents : children.members(), rank);
+  return {across, across->size(),
+          Communicator(world.derive(context_id(children.first, Birthright::with_parents), std::move(both),
+                                    is_child ? parents.size() + rank : rank))};
+}
+
+double Endpoint::seconds_waited() const { return world_.context_->engine().waiter().seconds_waited(); }
 
 void Endpoint::finalize(Caller caller) {
-  const Signature signature(Call::finalize);
-  Collective collective(context_, signature, caller);
+  Engine& engine = world_.context_->engine();
+  const Signature signature(CallKind::finalize);
+  Collective collective(world_.context_, signature, caller);
   collective.run(barrier(collective));
   // A rank that only sends in a collective returns without learning what the others did. Its message shows it here.
-  if (const auto stray = context_->engine().messenger().stray_collective_message()) {
+  if (const auto stray = engine.messenger().stray_collective_message()) {
     throw_mismatch(world_.rank(), signature, caller, stray->source, stray->signature);
   }
+
+  Network& network = engine.router().network();
+  network.close();
+  engine.wait_until([&] { return network.drained(); });
 }
 
 }  // namespace rondo::comm

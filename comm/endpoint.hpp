@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <vector>
 
-#include <rondo/communicator.hpp>
+#include <rondo/intercommunicator.hpp>
 
 #include "comm/process_id.hpp"
 #include "comm/settings.hpp"
@@ -10,26 +12,37 @@
 
 namespace rondo::comm {
 
+class Connector;
 class Engine;
 
 /// One process's place in a job: all that `launch` needs of `comm`.
 class Endpoint {
  public:
-  /// Joins the processes 0 to `size` - 1, which are enrolled in `node`, without waiting for any of them.
-  Endpoint(const std::shared_ptr<NodeMemory>& node, ProcessId self, int size, const Settings& settings);
-  /// The same with an engine whose wait and transports the caller chose.
-  Endpoint(const std::shared_ptr<Engine>& engine, int size);
+  /// Joins `world` without waiting for any of it. `self` is enrolled in `node`, and the job has `processes` in all.
+  Endpoint(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self, Group world, int processes,
+           const Settings& settings);
+  /// The same with an engine whose wait and network the caller chose.
+  Endpoint(const std::shared_ptr<Engine>& engine, Group world);
 
   const Communicator& world() const { return world_; }
+
+  /// Connects every pair of the world's ranks. `progress` hears of each step that this rank has finished.
+  void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress);
+
+  static std::vector<ProcessId> processes_of(const Communicator& communicator);
+  /// The two ends of a spawn. The children must be enrolled on their nodes.
+  Intercommunicator link_to_children(const Communicator& parents, Group children) const;
+  Intercommunicator link_to_parents(const std::vector<ProcessId>& parents) const;
 
   /// The time spent in blocking calls with nothing to do.
   double seconds_waited() const;
 
-  /// Waits for every rank to do the same. Throws if ranks disagreed on a collective.
+  /// Waits for the world's other ranks to do the same. Throws if ranks disagreed on a collective.
   void finalize(Caller caller = Caller::current());
 
  private:
-  std::shared_ptr<Context> context_;
+  Intercommunicator link(const std::vector<ProcessId>& parents, Group children, bool is_child, int rank) const;
+
   Communicator world_;
 };
 

@@ -5,14 +5,14 @@
 namespace rondo::comm {
 
 Engine::Engine(ProcessId self, std::size_t processes, const Settings& settings, std::unique_ptr<Waiter> waiter,
-               std::unique_ptr<Transport> transport)
+               std::shared_ptr<NodeMemory> node, std::unique_ptr<Network> network)
     : self_(self),
       waiter_(std::move(waiter)),
-      transport_(std::move(transport)),
-      messenger_(self, processes, settings, *transport_, pool_) {}
+      router_(std::move(node), self, *waiter_, settings.transports.shm, std::move(network)),
+      messenger_(self, processes, settings, router_, pool_) {}
 
-bool Engine::progress() {
-  bool happened = messenger().progress();
+bool Engine::progress(Polling polling) {
+  bool happened = messenger().progress(polling);
   for (Collective* collective : collectives_) {
     if (collective->advance()) happened = true;
   }
@@ -21,7 +21,7 @@ bool Engine::progress() {
 }
 
 bool Engine::sleep_unless_progress() {
-  if (!transport_->announce_sleep()) {
+  if (!router_.shm().announce_sleep()) {
     waiter_->give_way();
     return false;
   }
@@ -29,9 +29,9 @@ bool Engine::sleep_unless_progress() {
     if (Board* board = collective->board()) board->ask_to_be_woken();
   }
   // What happens after the announcements wakes this process, and this look finds what happened before them.
-  const bool happened = progress();
+  const bool happened = progress(Polling::thorough);
   if (!happened) waiter_->sleep();
-  transport_->announce_waking();
+  router_.shm().announce_waking();
   return happened;
 }
 

@@ -6,8 +6,8 @@
 
 #include "comm/messages/messenger.hpp"
 #include "comm/pool.hpp"
+#include "comm/router.hpp"
 #include "comm/settings.hpp"
-#include "comm/transport.hpp"
 #include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {
@@ -18,34 +18,39 @@ class Collective;
 /// any call blocks.
 class Engine {
  public:
-  /// The job's processes have the ids 0 to `processes` - 1.
+  /// `processes` are those of the job now. `self` is enrolled in `node`.
   Engine(ProcessId self, std::size_t processes, const Settings& settings, std::unique_ptr<Waiter> waiter,
-         std::unique_ptr<Transport> transport);
+         std::shared_ptr<NodeMemory> node, std::unique_ptr<Network> network);
 
   ProcessId self() const { return self_; }
   Pool& pool() { return pool_; }
   const Waiter& waiter() const { return *waiter_; }
-  Transport& transport() { return *transport_; }
+  Router& router() { return router_; }
   Messenger& messenger() {
     if (failure_) std::rethrow_exception(failure_);
     return messenger_;
   }
 
-  ContextId new_context_id() { return ContextId{std::uint64_t{index_of(self_)} << 32 | ++contexts_named_}; }
+  ContextId new_context_id() { return context_id(self_, ++last_context_number_); }
 
   /// Advances the collective from now on, until it is done.
   void adopt(Collective& collective) { collectives_.push_back(&collective); }
 
   /// Advances everything once, for a caller that must not block.
   void poll() {
-    if (!progress()) waiter_->give_way();
+    if (!progress(Polling::thorough)) waiter_->give_way();
   }
 
   /// `done` may depend only on what the engine itself changes.
   template <class Done>
   void wait_until(Done done) {
+    Lingered lingered = Lingered::spinning;
     for (std::uint64_t idle_polls = 0; !done();) {
-      const bool happened = progress() || (!waiter_->linger(idle_polls) && sleep_unless_progress());
+      bool happened = progress(lingered == Lingered::spinning ? Polling::quick : Polling::thorough);
+      if (!happened) {
+        lingered = waiter_->linger(idle_polls);
+        happened = lingered == Lingered::long_enough && sleep_unless_progress();
+      }
       idle_polls = happened ? 0 : idle_polls + 1;
     }
   }
@@ -62,17 +67,17 @@ class Engine {
 
  private:
   /// Tells whether anything happened.
-  bool progress();
+  bool progress(Polling polling);
   /// Tells whether anything happened instead.
   bool sleep_unless_progress();
 
   ProcessId self_;
   Pool pool_;
   std::unique_ptr<Waiter> waiter_;
-  std::unique_ptr<Transport> transport_;
+  Router router_;
   Messenger messenger_;
   std::vector<Collective*> collectives_;
-  std::uint32_t contexts_named_ = 0;
+  std::uint32_t last_context_number_ = static_cast<std::uint32_t>(Birthright::last);
   std::exception_ptr failure_;
 };
 

@@ -12,6 +12,14 @@ namespace rondo::comm {
 /// Names a communicator for the whole job: the id of its first process, and a number that this process uses only once.
 enum class ContextId : std::uint64_t {};
 
+/// The numbers of the communicators that a group has from its start. Those of later ones follow.
+enum class Birthright : std::uint32_t { world, across, with_parents, last = with_parents };
+
+template <class Number>
+ContextId context_id(ProcessId first, Number number) {
+  return ContextId{std::uint64_t{index_of(first)} << 32 | static_cast<std::uint32_t>(number)};
+}
+
 /// Names a transfer under way within the process that started it.
 enum class Handle : std::uint64_t {};
 

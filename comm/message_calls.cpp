@@ -1,8 +1,6 @@
-// The point-to-point calls of Communicator.
-
 #include <fmt/format.h>
 
-#include <rondo/communicator.hpp>
+#include <rondo/point_to_point.hpp>
 
 #include "comm/context.hpp"
 
@@ -20,13 +18,13 @@ void check_tag(int tag, Caller caller) {
 comm::Envelope envelope_for(const Context& context, const SendView& data, int to, int tag, Caller caller) {
   context.check_rank(to, "destination", caller);
   check_tag(tag, caller);
-  return context.envelope(comm::Signature(comm::Call::message, data.type), tag);
+  return context.envelope(comm::Signature(comm::CallKind::message, data.type), tag);
 }
 
 comm::Selector selector_for(const Context& context, ElementType type, int from, int tag, Caller caller) {
   if (from != any_source) context.check_rank(from, "source", caller);
   if (tag != any_tag) check_tag(tag, caller);
-  return context.selector(comm::Signature(comm::Call::message, type), from, tag);
+  return context.selector(comm::Signature(comm::CallKind::message, type), from, tag);
 }
 
 void send_and_wait(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
@@ -43,39 +41,36 @@ Request start_sending(const Context& context, const SendView& data, int to, int 
 
 }  // namespace
 
-Communicator::Communicator(std::shared_ptr<Context> context)
-    : context_(std::move(context)), rank_(context_->rank()), size_(context_->size()) {}
-
-void Communicator::send(const SendView& data, int to, int tag, Caller caller) const {
+void PointToPoint::send(const SendView& data, int to, int tag, Caller caller) const {
   send_and_wait(*context_, data, to, tag, SendMode::standard, caller);
 }
 
-void Communicator::send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
+void PointToPoint::send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
   send_and_wait(*context_, data, to, tag, SendMode::synchronous, caller);
 }
 
-Request Communicator::start_send(const SendView& data, int to, int tag, Caller caller) const {
+Request PointToPoint::start_send(const SendView& data, int to, int tag, Caller caller) const {
   return start_sending(*context_, data, to, tag, SendMode::standard, caller);
 }
 
-Request Communicator::start_send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
+Request PointToPoint::start_send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
   return start_sending(*context_, data, to, tag, SendMode::synchronous, caller);
 }
 
-Status Communicator::receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
+Status PointToPoint::receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
-  comm::Receive receive(engine, selector, buffer.bytes, rank_, caller);
+  comm::Receive receive(engine, selector, buffer.bytes, context_->rank(), caller);
   return engine.wait_for(receive);
 }
 
-Request Communicator::start_receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
+Request PointToPoint::start_receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
-  return Request(new (engine.pool()) comm::Receive(engine, selector, buffer.bytes, rank_, caller));
+  return Request(new (engine.pool()) comm::Receive(engine, selector, buffer.bytes, context_->rank(), caller));
 }
 
-Status Communicator::probe(int from, int tag, Caller caller) const {
+Status PointToPoint::probe(int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, ElementType::packed, from, tag, caller);
   std::optional<Status> found;
@@ -83,7 +78,7 @@ Status Communicator::probe(int from, int tag, Caller caller) const {
   return *found;
 }
 
-std::optional<Status> Communicator::try_probe(int from, int tag, Caller caller) const {
+std::optional<Status> PointToPoint::try_probe(int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, ElementType::packed, from, tag, caller);
   if (const auto found = engine.messenger().probe(selector)) return found;

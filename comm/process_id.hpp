@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace rondo::comm {
 
@@ -10,5 +11,35 @@ namespace rondo::comm {
 enum class ProcessId : std::uint32_t {};
 
 inline std::size_t index_of(ProcessId process) { return static_cast<std::size_t>(process); }
+
+/// Processes that were started together.
+struct Group {
+  ProcessId first{};
+  int size = 1;
+
+  ProcessId at(int rank) const { return static_cast<ProcessId>(index_of(first) + rank); }
+
+  std::vector<ProcessId> members() const {
+    std::vector<ProcessId> all(size);
+    for (int rank = 0; rank < size; ++rank) all[rank] = at(rank);
+    return all;
+  }
+};
+
+/// A value for every process, present or still to be spawned. Looking up one that is new moves the others.
+template <class T>
+class ByProcess {
+ public:
+  explicit ByProcess(std::size_t expected = 0) : values_(expected) {}
+
+  T& operator[](ProcessId process) {
+    if (index_of(process) >= values_.size()) [[unlikely]]
+      values_.resize(index_of(process) + 1);
+    return values_[index_of(process)];
+  }
+
+ private:
+  std::vector<T> values_;
+};
 
 }  // namespace rondo::comm

@@ -23,6 +23,13 @@ struct PortRange {
   std::uint16_t last = 0;
 };
 
+/// How fast the ring connects every pair of ranks.
+struct RingPacing {
+  /// The most connects in flight from any rank, and to any rank.
+  int window = 1;
+  int steps_between_barriers = 64;
+};
+
 inline constexpr std::size_t max_eager_bytes = 64 << 10;
 
 /// What a user may choose about communication. Every process of a job has the same.

@@ -13,12 +13,13 @@ std::string Signature::describe() const {
   static constexpr std::array calls{"message",   "barrier",         "broadcast", "gather",     "gatherv",
                                     "scatter",   "scatterv",        "allgather", "allgatherv", "alltoall",
                                     "alltoallv", "sparse_exchange", "reduce",    "allreduce",  "reduce_scatter",
-                                    "scan",      "exclusive_scan",  "split",     "dup",        "finalize"};
-  static_assert(calls.size() == static_cast<std::size_t>(Call::finalize) + 1);
+                                    "scan",      "exclusive_scan",  "split",     "dup",        "preconnect",
+                                    "finalize"};
+  static_assert(calls.size() == static_cast<std::size_t>(CallKind::finalize) + 1);
   static constexpr std::array types{"packed", "int8",   "int16",  "int32", "int64", "uint8",
                                     "uint16", "uint32", "uint64", "float", "double"};
   static_assert(types.size() == static_cast<std::size_t>(ElementType::f64) + 1);
-  const bool rooted = (call() >= Call::broadcast && call() <= Call::scatterv) || call() == Call::reduce;
+  const bool rooted = (call() >= CallKind::broadcast && call() <= CallKind::scatterv) || call() == CallKind::reduce;
 
   std::vector<std::string> details;
   if (bits_ >> bytes_at != 0) details.push_back(fmt::format("{} bytes", bits_ >> bytes_at));

@@ -9,7 +9,7 @@
 
 namespace rondo::comm {
 
-enum class Call : std::uint8_t {
+enum class CallKind : std::uint8_t {
   message,
   barrier,
   broadcast,
@@ -29,6 +29,7 @@ enum class Call : std::uint8_t {
   exclusive_scan,
   split,
   dup,
+  preconnect,
   finalize,
 };
 
@@ -37,11 +38,11 @@ class Signature {
  public:
   Signature() = default;
   /// `bytes` is the length on which all ranks must agree, if there is one. Its low bits stand for it.
-  explicit Signature(Call call, ElementType type = ElementType::packed, std::size_t bytes = 0, int root = 0)
+  explicit Signature(CallKind call, ElementType type = ElementType::packed, std::size_t bytes = 0, int root = 0)
       : bits_(static_cast<std::uint64_t>(call) | static_cast<std::uint64_t>(type) << type_at |
               std::uint64_t(root) << root_at | bytes << bytes_at) {}
 
-  Call call() const { return static_cast<Call>(field(0, type_at)); }
+  CallKind call() const { return static_cast<CallKind>(field(0, type_at)); }
 
   bool admits(ElementType other) const {
     return type() == other || type() == ElementType::packed || other == ElementType::packed;

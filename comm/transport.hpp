@@ -1,21 +1,27 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 
 #include "comm/frame.hpp"
 #include "comm/settings.hpp"
 
 namespace rondo::comm {
 
-class ShmTransport;
-
 class FrameSink {
  public:
   virtual ~FrameSink() = default;
   /// The payload is borrowed until the call returns.
   virtual void deliver(const Header& header, ConstBytes payload) = 0;
+  /// Where the payload of this `data` frame belongs. A transport that puts it there before delivering saves a copy.
+  virtual Bytes destination(const Header& header) = 0;
+};
+
+/// The lengths that suit a transport.
+struct FrameSizes {
+  /// Up to this length, a message is faster sent at once than offered.
+  std::size_t eager_bytes;
+  /// The longest payload of a `data` frame.
+  std::size_t piece_bytes;
 };
 
 /// Moves frames between processes, in order for each pair. No call blocks.
@@ -26,22 +32,26 @@ class Transport {
 
   virtual ~Transport() = default;
 
+  virtual FrameSizes sizes(ProcessId to) = 0;
+
   /// True means that the frame will arrive with no further call here. False is back-pressure: the caller tries the
-  /// same frame again later, and if it sleeps meanwhile it is woken when there is room.
+  /// same frame again before any other to that process, and if it sleeps meanwhile it is woken when there is room.
   virtual bool try_send(ProcessId to, const Header& header, ConstBytes payload) = 0;
 
-  /// Delivers some of the frames that have arrived, and tells whether there were any.
+  /// Delivers some of the frames that have arrived, and tells whether anything happened.
   virtual bool poll(FrameSink& sink) = 0;
+};
 
-  /// Copies straight out of another process's memory, if the system allows it.
-  virtual bool try_read(ProcessId /*from*/, std::uint64_t /*address*/, Bytes /*into*/) { return false; }
+/// The transport to processes that share no memory with this one. A frame to a process that is not yet connected
+/// starts the connection and is refused. Whatever `poll` would find wakes the process.
+class Network : public Transport {
+ public:
+  virtual void connect(ProcessId peer) = 0;
+  virtual bool is_connected(ProcessId peer) = 0;
 
-  /// Asks that whatever happens from now on wake this process. Refuses if a frame is already on its way in.
-  virtual bool announce_sleep() = 0;
-  virtual void announce_waking() = 0;
-
-  /// The memory that all these processes share with this one, if there is any.
-  virtual ShmTransport* shared_with(std::span<const ProcessId> /*processes*/) { return nullptr; }
+  /// Sends nothing more. The process may end once the network is `drained`, and loses nothing that it has sent.
+  virtual void close() = 0;
+  virtual bool drained() const = 0;
 };
 
 }  // namespace rondo::comm

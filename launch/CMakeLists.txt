@@ -4,19 +4,25 @@ add_subdirectory(deck)
 find_file(RONDO_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES} REQUIRED)
 
 # What every rank links.
-rondo_library(launch console.cpp failure.cpp rank_status.cpp rank/crash_handler.cpp rank/runtime.cpp rank/supervisor.cpp)
+rondo_library(launch console.cpp failure.cpp local_socket.cpp rank_status.cpp
+              rank/admission.cpp rank/crash_handler.cpp rank/founding.cpp rank/runtime.cpp rank/service.cpp
+              rank/srun_step.cpp)
+set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers backtrace fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
-                           PRIVATE RONDO_BACKTRACE_HEADER="${RONDO_BACKTRACE_HEADER}")
+                           PRIVATE RONDO_BACKTRACE_HEADER="${RONDO_BACKTRACE_HEADER}"
+                                   RONDO_LAUNCHER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo")
 
 # The launcher and the agent, which only `rondo` links.
 add_library(rondo_launcher STATIC channel.cpp options.cpp
-            agent/agent.cpp agent/spawn.cpp agent/watched_rank.cpp
+            agent/adoption.cpp agent/agent.cpp agent/child.cpp agent/limits.cpp agent/residents.cpp
+            agent/watched_rank.cpp
             command/command_line.cpp command/job_request.cpp command/mpirun_habits.cpp command/previews.cpp
-            command/verbs.cpp
+            command/adoption_verbs.cpp command/verbs.cpp
             hosts/allocation.cpp hosts/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
             hosts/hostfile.cpp
-            launcher/launcher.cpp launcher/local_agent.cpp launcher/roster.cpp launcher/standard_input.cpp)
+            launcher/connection_plan.cpp launcher/dispatcher.cpp launcher/launcher.cpp launcher/local_agent.cpp
+            launcher/nodes.cpp launcher/roster.cpp launcher/standard_input.cpp)
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
                       PRIVATE Boost::program_options Threads::Threads)
 rondo_compile(rondo_launcher)

@@ -1,8 +1,5 @@
 #include "launch/channel.hpp"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-
 #include <array>
 
 namespace rondo::launch {
@@ -65,17 +62,5 @@ void ByteStream::flush() {
 }
 
 void ByteStream::close() { descriptor_.close(); }
-
-Ends make_pipe() {
-  std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-Ends make_socket_pair() {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a pair of sockets");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 }  // namespace rondo::launch

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "launch/event_loop.hpp"
+#include "launch/local_socket.hpp"
 #include "launch/wire.hpp"
 #include "topology/descriptor.hpp"
 
@@ -27,6 +28,7 @@ class ByteStream {
   /// Queues bytes, and calls `written` once the queue is empty. If the other end has gone, neither happens.
   void write(std::string_view bytes, std::function<void()> written = {});
   void close();
+  int descriptor() { return descriptor_.native_handle(); }
 
  private:
   void await_bytes();
@@ -56,19 +58,11 @@ class Channel {
   void send(const Outgoing& message) { stream_.write(wire::encode(message)); }
   void drain() { stream_.drain(); }
   void close() { stream_.close(); }
+  int descriptor() { return stream_.descriptor(); }
 
  private:
   wire::Decoder<Incoming> decoder_;
   ByteStream stream_;
 };
-
-/// The two ends of a pipe or a pair of sockets. Both close on exec.
-struct Ends {
-  Descriptor reader;
-  Descriptor writer;
-};
-
-Ends make_pipe();
-Ends make_socket_pair();
 
 }  // namespace rondo::launch

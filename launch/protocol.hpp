@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "comm/net/directory.hpp"
+#include "comm/net/handshake.hpp"
 #include "comm/settings.hpp"
 #include "comm/shm/node_memory.hpp"
 #include "launch/console.hpp"
@@ -35,31 +37,115 @@ struct Progress {
   static auto fields(auto& self) { return std::tie(self.line); }
 };
 
+/// Something for the user to know, which ends nothing.
+struct Notice {
+  std::string text;
+  static auto fields(auto& self) { return std::tie(self.text); }
+};
+
+/// The ranks that start together: the job's first, or those of one spawn. In all other messages, and in reports, a rank
+/// goes by the number of its process.
+struct Cohort {
+  comm::Group group = {};
+  std::vector<comm::ProcessId> parents = {};
+  /// The job's live processes, these included.
+  int processes = 1;
+  /// Empty if connections are made on demand.
+  std::optional<comm::RingPacing> ring = std::nullopt;
+  comm::Settings settings = {};
+  static auto fields(auto& self) {
+    return std::tie(self.group, self.parents, self.processes, self.ring, self.settings);
+  }
+};
+
+// Between ranks and the launcher, through their agents.
+
+/// Sent once the job needs the network. Each rank answers with `Listening`, and is then kept up to date with a
+/// `comm::Directory`.
+struct Listen {
+  comm::Secret secret;
+  comm::PortRange ports;
+};
+
+struct Listening {
+  int rank = 0;
+  std::uint16_t port = 0;
+};
+
+struct SpawnRequest {
+  /// The one that awaits the answer.
+  int rank = 0;
+  std::vector<comm::ProcessId> parents;
+  std::vector<std::string> command;
+  std::string folder;
+  int ranks = 0;
+  std::string hosts;
+  static auto fields(auto& self) {
+    return std::tie(self.rank, self.parents, self.command, self.folder, self.ranks, self.hosts);
+  }
+};
+
+/// The children are enrolled on their nodes, unless there is a refusal.
+struct Spawned {
+  int rank = 0;
+  comm::Group children = {};
+  std::string refusal = {};
+  static auto fields(auto& self) { return std::tie(self.rank, self.children, self.refusal); }
+};
+
+/// The job is over, and the user has its report. Ranks that an agent adopted, rather than started, now exit.
+struct Dismissal {
+  int status = 0;
+};
+
 // Between a rank and its agent.
 
 struct Welcome {
+  Cohort cohort = {};
   int rank = 0;
-  int size = 1;
   int local_rank = 0;
   int local_size = 1;
   int cores = 1;
-  comm::Settings settings = {};
   /// Holds the rank's `RankStatus`.
   comm::Segment status = {};
   /// Holds the node's `CrashLatch`.
   comm::Segment crash_latch = {};
+
+  int rank_in_cohort() const { return rank - static_cast<int>(cohort.group.first); }
+  static auto fields(auto& self) {
+    return std::tie(self.cohort, self.rank, self.local_rank, self.local_size, self.cores, self.status,
+                    self.crash_latch);
+  }
 };
 
 struct Finalized {};
 
-using FromRank = std::variant<Hello, Progress, Finalized, Failure>;
-using ToRank = std::variant<Welcome>;
+using FromRank = std::variant<Hello, Progress, Notice, Listening, SpawnRequest, Finalized, Failure>;
+using ToRank = std::variant<Welcome, Listen, comm::Directory, Spawned, Dismissal>;
 
 // From an agent to the launcher.
 
-struct Capacity {
-  int slots = 0;
+/// What the node's kernel allows.
+struct SocketLimits {
+  /// The hard limit of each process, and that of all together.
+  std::int64_t descriptors = 0;
+  std::int64_t descriptors_in_all = 0;
+  std::int64_t backlog = 0;
+  std::int64_t local_ports = 0;
 };
+
+struct Capacity {
+  int cores = 0;
+  SocketLimits limits = {};
+  /// The ranks that were already running when the agent started.
+  std::vector<int> adopted = {};
+  static auto fields(auto& self) { return std::tie(self.cores, self.limits, self.adopted); }
+};
+
+/// Answers `Start`: the ranks are enrolled.
+struct Started {};
+
+struct Heartbeat {};
 
 /// Whole lines, unless the stream has ended or one line is too long to hold.
 struct Output {
@@ -86,25 +172,44 @@ struct Deserted {
   static auto fields(auto& self) { return std::tie(self.failure); }
 };
 
-/// No process of the job is left on the node, and all its output has been sent.
+/// Answers `Stop` or `WindUp`: no process that the agent started is left, and all output has been sent.
 struct Finished {};
 
-using FromAgent =
-    std::variant<Hello, Capacity, Output, Progress, InputTaken, RankJoined, RankEnded, Deserted, Failure, Finished>;
+using FromAgent = std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, Output,
+                               Progress, Notice, InputTaken, RankJoined, RankEnded, Deserted, Failure, Finished>;
 
 // From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
 
-struct Start {
-  /// The program's path, then its arguments.
+/// For an agent across the network. It sends a `Heartbeat` every second, and ends if the launcher's host goes dark.
+struct KeepInTouch {
+  std::string launcher_host;
+  double timeout_seconds = 0;
+  static auto fields(auto& self) { return std::tie(self.launcher_host, self.timeout_seconds); }
+};
+
+/// The agent answers with its `comm::Site`, and passes `listen` to each rank.
+struct OpenNetwork {
+  Listen listen;
+  comm::InterfaceFilter interfaces;
+  static auto fields(auto& self) { return std::tie(self.listen, self.interfaces); }
+};
+
+struct Program {
+  /// Its path, then its arguments. Empty for ranks that are adopted.
   std::vector<std::string> command;
+  std::string folder;
+  /// Added to the agent's environment, as "NAME=value".
+  std::vector<std::string> variables;
+  static auto fields(auto& self) { return std::tie(self.command, self.folder, self.variables); }
+};
+
+struct Start {
+  Program program;
+  Cohort cohort;
   /// Those that run on this node.
   std::vector<int> ranks;
-  int size = 0;
   topology::Policy placement;
-  comm::Settings settings;
-  static auto fields(auto& self) {
-    return std::tie(self.command, self.ranks, self.size, self.placement, self.settings);
-  }
+  static auto fields(auto& self) { return std::tie(self.program, self.cohort, self.ranks, self.placement); }
 };
 
 /// For rank 0's standard input. Empty at its end.
@@ -128,6 +233,10 @@ struct Stop {
   double grace_seconds = 0;
 };
 
-using ToAgent = std::variant<Start, Input, OutputShown, Signal, Stop>;
+/// Every rank of the job has ended. What they left in the background has a moment to follow.
+struct WindUp {};
+
+using ToAgent = std::variant<KeepInTouch, OpenNetwork, comm::Directory, Start, Spawned, Input, OutputShown, Signal,
+                             Stop, WindUp, Dismissal>;
 
 }  // namespace rondo::launch

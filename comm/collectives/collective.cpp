@@ -76,7 +76,7 @@ int Collective::tag_for(Lane lane) const {
 
 Signature Collective::signature_for(Lane lane) const {
   // Setting up succeeds even for ranks in different calls, so that the board can then tell every one of them.
-  return lane == Lane::board_setup ? Signature(Call::barrier) : signature_;
+  return lane == Lane::board_setup ? Signature(CallKind::barrier) : signature_;
 }
 
 }  // namespace rondo::comm

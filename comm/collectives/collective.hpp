@@ -14,7 +14,7 @@ namespace rondo::comm {
 using Transfer = std::unique_ptr<Operation>;
 
 /// Keeps apart the messages of one collective that must not match each other.
-enum class Lane { main, parcels, board_setup };
+enum class Lane { main, aside, board_setup };
 
 /// One rank's part in one collective call: an algorithm, written as a `Task`, and the means it has to reach the other
 /// ranks. The algorithm suspends only in `until`, and the engine resumes it.
@@ -51,6 +51,7 @@ class Collective final : public Operation {
   int size() const { return context_->size(); }
   /// The rank that lies `distance` places round the ring, either way.
   int neighbour(int distance) const { return (rank() + distance + size()) % size(); }
+  ProcessId process_of(int rank) const { return context_->members()[rank]; }
   Caller caller() const { return caller_; }
   Signature signature() const { return signature_; }
   /// Null unless all the ranks share memory.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <vector>
 
 #include "comm/collectives/movement.hpp"
 
@@ -10,6 +11,8 @@ namespace {
 
 /// Up to this many bytes from all ranks together, a second round costs more than every rank doing all the arithmetic.
 constexpr std::size_t redundant_bytes = 8 << 10;
+/// From this length, a share takes longer to cross a network than a message of its own takes to start.
+constexpr std::size_t worthwhile_share_bytes = 64 << 10;
 
 /// Evaluates the tree over contributions that all lie in this process's memory, at `source(rank)`.
 template <class Source>
@@ -103,13 +106,45 @@ Task reduce_up_tree(Collective& c, ConstBytes in, Bytes out, std::optional<int> 
   if (!root) co_await broadcast_down_tree(c, out, 0, Lane::main);
 }
 
+/// For a power of two of ranks. Every rank of a subtree evaluates it, so that no result has to travel back down.
+Task allreduce_by_doubling(Collective& c, ConstBytes in, Bytes out, Reduction combine) {
+  const Pool::Bytes theirs = pool_of(c).bytes(in.size());
+  move_bytes(in, out.data());
+  for (int distance = 1; distance < c.size(); distance *= 2) {
+    const int partner = c.rank() ^ distance;
+    const Transfer incoming = c.receive({theirs.get(), in.size()}, partner);
+    const Transfer outgoing = c.send(out, partner);
+    co_await c.finish(incoming);
+    co_await c.finish(outgoing);
+    const bool is_left = c.rank() < partner;
+    combine(is_left ? out.data() : theirs.get(), is_left ? theirs.get() : out.data(), out.data(), in.size());
+  }
+}
+
+/// Each rank reduces one share, so that none sends or receives more than twice the buffer.
+Task allreduce_by_scattering(Collective& c, SendView in, Bytes out, Reduction combine) {
+  std::vector<Block> shares(c.size());
+  for (int rank = 0; rank < c.size(); ++rank) {
+    const Share share(in.bytes.size(), in.element_size, rank, c.size());
+    shares[rank] = {.offset = share.offset, .count = share.bytes};
+  }
+  const Incoming results = Incoming::in_blocks(out, shares);
+  const Bytes mine = *results[c.rank()];
+  co_await reduce_scatter(c, Outgoing::in_blocks(in.bytes, shares), mine, combine);
+  co_await exchange(c, Outgoing::whole_for_each(mine), results);
+}
+
 }  // namespace
 
 Task reduce(Collective& c, SendView in, Bytes out, std::optional<int> root, Reduction combine) {
   const Board* board = c.board();
   const std::size_t bytes = in.bytes.size();
   const bool wants_result = !root || root == c.rank();
-  if (board == nullptr || in.element_size > Board::capacity) {
+  if (board == nullptr && !root && c.size() > 1 && bytes / c.size() >= worthwhile_share_bytes) {
+    co_await allreduce_by_scattering(c, in, out, combine);
+  } else if (board == nullptr && !root && std::has_single_bit<unsigned>(c.size())) {
+    co_await allreduce_by_doubling(c, in.bytes, out, combine);
+  } else if (board == nullptr || in.element_size > Board::capacity) {
     co_await reduce_up_tree(c, in.bytes, out, root, combine);
   } else if (bytes > in.element_size && bytes * c.size() > redundant_bytes) {
     co_await reduce_in_shares(c, in, out, wants_result, combine);

@@ -12,14 +12,14 @@ Task sparse_exchange(Collective& c, std::span<const detail::ParcelView> outgoing
   std::vector<Transfer> sends;
   sends.reserve(outgoing.size());
   for (const detail::ParcelView& parcel : outgoing) {
-    sends.push_back(c.send(parcel.data.bytes, parcel.rank, Lane::parcels, SendMode::synchronous));
+    sends.push_back(c.send(parcel.data.bytes, parcel.rank, Lane::aside, SendMode::synchronous));
   }
 
   std::vector<Transfer> receives;
   c.meanwhile([&] {
-    const std::optional<Status> parcel = c.probe(Lane::parcels);
+    const std::optional<Status> parcel = c.probe(Lane::aside);
     if (parcel)
-      receives.push_back(c.receive(make_room(parcel->source, parcel->bytes).bytes, parcel->source, Lane::parcels));
+      receives.push_back(c.receive(make_room(parcel->source, parcel->bytes).bytes, parcel->source, Lane::aside));
     return parcel.has_value();
   });
   for (const Transfer& send : sends) co_await c.finish(send);

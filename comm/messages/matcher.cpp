@@ -16,12 +16,12 @@ typename List::pointer first_of(List& list, Predicate suits) {
 void Matcher::post(Receive& receive) {
   const std::optional<ProcessId> sender = receive.selector_.sender;
   receive.posting_order_ = posted_++;
-  (sender ? senders_[index_of(*sender)].receives : receives_from_anyone_).push_back(receive);
+  (sender ? senders_[*sender].receives : receives_from_anyone_).push_back(receive);
 }
 
 Receive* Matcher::take_receive(ProcessId sender, const Envelope& message) {
   const auto suits = [&](const Receive& receive) { return receive.selector_.selects(message); };
-  Receive* oldest = first_of(senders_[index_of(sender)].receives, suits);
+  Receive* oldest = first_of(senders_[sender].receives, suits);
   Receive* wildcard = first_of(receives_from_anyone_, suits);
   if (oldest == nullptr || (wildcard != nullptr && wildcard->posting_order_ < oldest->posting_order_))
     oldest = wildcard;
@@ -30,13 +30,13 @@ Receive* Matcher::take_receive(ProcessId sender, const Envelope& message) {
 }
 
 void Matcher::keep(std::unique_ptr<Arrival> arrival) {
-  senders_[index_of(arrival->header.sender)].arrivals.push_back(*arrival);
+  senders_[arrival->header.sender].arrivals.push_back(*arrival);
   arrivals_.push_back(*arrival.release());
 }
 
 Arrival* Matcher::find_arrival(const Selector& selector) {
   const auto suits = [&](const Arrival& arrival) { return selector.selects(arrival.header.envelope); };
-  return selector.sender ? first_of(senders_[index_of(*selector.sender)].arrivals, suits) : first_of(arrivals_, suits);
+  return selector.sender ? first_of(senders_[*selector.sender].arrivals, suits) : first_of(arrivals_, suits);
 }
 
 }  // namespace rondo::comm

@@ -2,8 +2,6 @@
 
 #include <boost/intrusive/list.hpp>
 
-#include <vector>
-
 #include "comm/messages/transfer.hpp"
 
 namespace rondo::comm {
@@ -47,7 +45,7 @@ class Matcher {
     List<Arrival, &Arrival::from_sender> arrivals;
   };
 
-  std::vector<Sender> senders_;
+  ByProcess<Sender> senders_;
   Receives receives_from_anyone_;
   /// Owns them.
   List<Arrival, &Arrival::from_anyone> arrivals_;

@@ -27,25 +27,25 @@ Send& take_offered(std::unordered_map<Handle, Send*>& offered, Handle handle) {
 
 }  // namespace
 
-Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport, Pool& pool)
+Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router, Pool& pool)
     : self_(self),
       settings_(settings),
-      transport_(transport),
+      router_(router),
       pool_(pool),
       allowance_(std::min(settings.unmatched_limit_bytes / processes / bytes_per_credit, most_credits)),
-      accounts_(processes, Account{allowance_}),
-      outbox_(transport),
+      accounts_(processes),
+      outbox_(router),
       user_messages_(processes),
       collective_messages_(processes) {}
 
 void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
   const std::size_t bytes = send.data_.size();
-  const bool eager =
-      mode != SendMode::synchronous && bytes <= settings_.eager_limit_bytes.value_or(16 << 10) && try_spend(to, bytes);
+  const bool eager = mode != SendMode::synchronous && is_short(to, bytes) && try_spend(to, bytes);
   const auto header = [&](FrameKind kind) { return Header{{.envelope = envelope}, self_, kind, take_owed(to)}; };
   if (eager) return outbox_.send(to, {header(FrameKind::eager), send.data_, &send});
 
-  const std::uint64_t address = settings_.single_copy ? reinterpret_cast<std::uint64_t>(send.data_.data()) : 0;
+  const bool readable = settings_.single_copy && router_.is_near(to);
+  const std::uint64_t address = readable ? reinterpret_cast<std::uint64_t>(send.data_.data()) : 0;
   send.offer_ = {bytes, Handle{++handles_issued_}, address};
   offered_.emplace(send.offer_.send, &send);
   outbox_.send(to, {header(FrameKind::offer), std::as_bytes(std::span(&send.offer_, 1))});
@@ -75,7 +75,7 @@ std::optional<Envelope> Messenger::stray_collective_message() const {
 }
 
 void Messenger::deliver(const Header& header, ConstBytes payload) {
-  accounts_[index_of(header.sender)].available += header.credits;
+  accounts_[header.sender].spent -= header.credits;
   switch (header.kind) {
     case FrameKind::eager:
     case FrameKind::offer: return arrive(header, payload);
@@ -87,6 +87,11 @@ void Messenger::deliver(const Header& header, ConstBytes payload) {
     case FrameKind::data: return receive_piece(header.handles.receive, payload);
     case FrameKind::credit: return;
   }
+}
+
+Bytes Messenger::destination(const Header& header) {
+  const Receive& receive = *streaming_.at(header.handles.receive);
+  return receive.buffer_.first(receive.message_bytes_).subspan(receive.streamed_bytes_);
 }
 
 void Messenger::arrive(const Header& header, ConstBytes payload) {
@@ -110,7 +115,7 @@ void Messenger::match(Receive& receive, const Header& header, ConstBytes payload
 
 void Messenger::fetch(Receive& receive, const Header& header, const Offer& offer) {
   const Bytes place = receive.accept(header.envelope, offer.bytes).value_or(Bytes{});
-  if (place.empty() || (offer.address != 0 && transport_.try_read(header.sender, offer.address, place))) {
+  if (place.empty() || (offer.address != 0 && router_.shm().try_read(header.sender, offer.address, place))) {
     // The receive is not done until the answer has left: its caller might otherwise never return to send it.
     return answer(header.sender, FrameKind::taken, {offer.send, {}}, {}, &receive);
   }
@@ -128,23 +133,27 @@ void Messenger::receive_piece(Handle handle, ConstBytes piece) {
   receive.mark_done();
 }
 
+bool Messenger::is_short(ProcessId to, std::size_t bytes) {
+  return bytes <= (settings_.eager_limit_bytes ? *settings_.eager_limit_bytes : router_.sizes(to).eager_bytes);
+}
+
 bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {
   const std::uint32_t cost = credits_for(bytes);
-  Account& account = accounts_[index_of(peer)];
+  const auto can_afford = [&] { return accounts_[peer].spent + cost <= allowance_; };
   // A rank that only sends has had no other reason to look for refunds.
-  if (account.available < cost) progress();
-  if (account.available < cost) return false;
-  account.available -= cost;
+  if (!can_afford()) progress(Polling::quick);
+  if (!can_afford()) return false;
+  accounts_[peer].spent += cost;
   return true;
 }
 
 void Messenger::refund(ProcessId peer, std::size_t bytes) {
-  Account& account = accounts_[index_of(peer)];
+  Account& account = accounts_[peer];
   account.owed += credits_for(bytes);
   if (account.owed >= allowance_ / 4) answer(peer, FrameKind::credit, {}, {}, nullptr);
 }
 
-std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(accounts_[index_of(peer)].owed, 0); }
+std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(accounts_[peer].owed, 0); }
 
 void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
                        Operation* completes) {
@@ -152,7 +161,7 @@ void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, Co
 }
 
 Matcher& Messenger::matcher_for(const Envelope& envelope) {
-  return envelope.signature.call() == Call::message ? user_messages_ : collective_messages_;
+  return envelope.signature.call() == CallKind::message ? user_messages_ : collective_messages_;
 }
 
 }  // namespace rondo::comm

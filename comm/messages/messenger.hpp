@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <unordered_map>
-#include <vector>
 
 #include "comm/messages/matcher.hpp"
 #include "comm/messages/outbox.hpp"
@@ -17,16 +16,17 @@ namespace rondo::comm {
 /// credit, and every frame is drained whether or not it matches, so every send that was started can be matched.
 class Messenger final : FrameSink {
  public:
-  Messenger(ProcessId self, std::size_t processes, const Settings& settings, Transport& transport, Pool& pool);
+  /// The credit is shared out among `processes` peers. Those that are spawned later get as much again each.
+  Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router, Pool& pool);
 
   void start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode);
   void start(Receive& receive);
   std::optional<Status> probe(const Selector& selector);
 
   /// Moves frames both ways, and tells whether any moved.
-  bool progress() {
+  bool progress(Polling polling) {
     const bool sent = outbox_.flush();
-    return transport_.poll(*this) || sent;
+    return router_.poll(*this, polling) || sent;
   }
 
   /// A message that another rank sent as part of a collective and that nothing here has asked for.
@@ -34,18 +34,20 @@ class Messenger final : FrameSink {
 
  private:
   struct Account {
-    /// What this process may still spend on eager messages to the peer.
-    std::uint32_t available;
+    /// What this process has spent on eager messages to the peer, and not yet got back.
+    std::uint32_t spent = 0;
     /// What the peer spent on messages that were matched here, and has not yet been given back.
     std::uint32_t owed = 0;
   };
 
   void deliver(const Header& header, ConstBytes payload) override;
+  Bytes destination(const Header& header) override;
   void arrive(const Header& header, ConstBytes payload);
   void match(Receive& receive, const Header& header, ConstBytes payload);
   void fetch(Receive& receive, const Header& header, const Offer& offer);
   void receive_piece(Handle handle, ConstBytes piece);
 
+  bool is_short(ProcessId to, std::size_t bytes);
   bool try_spend(ProcessId peer, std::size_t bytes);
   void refund(ProcessId peer, std::size_t bytes);
   /// Every header takes with it the credits owed to its addressee.
@@ -56,12 +58,12 @@ class Messenger final : FrameSink {
 
   ProcessId self_;
   Settings settings_;
-  Transport& transport_;
+  Router& router_;
   Pool& pool_;
 
-  /// The credits that each peer starts with.
+  /// The most that this process may have spent with one peer.
   std::uint32_t allowance_;
-  std::vector<Account> accounts_;
+  ByProcess<Account> accounts_;
   Outbox outbox_;
   Matcher user_messages_;
   Matcher collective_messages_;

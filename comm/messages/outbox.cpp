@@ -3,18 +3,13 @@
 #include <algorithm>
 
 namespace rondo::comm {
-namespace {
-
-/// Short enough for the receiver to copy one piece out while the sender copies the next ones in.
-constexpr std::size_t piece_bytes = 16 << 10;
-
-}  // namespace
 
 bool Outbox::try_send(ProcessId to, Frame& frame) {
-  const std::size_t longest = frame.header.kind == FrameKind::data ? piece_bytes : Transport::max_payload;
+  const std::size_t longest =
+      frame.header.kind == FrameKind::data ? router_.sizes(to).piece_bytes : Transport::max_payload;
   do {
     const std::size_t bytes = std::min(frame.payload.size(), longest);
-    if (!transport_.try_send(to, frame.header, frame.payload.first(bytes))) return false;
+    if (!router_.try_send(to, frame.header, frame.payload.first(bytes))) return false;
     frame.payload = frame.payload.subspan(bytes);
     frame.header.credits = 0;
   } while (!frame.payload.empty());

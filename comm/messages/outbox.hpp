@@ -4,11 +4,11 @@
 #include <unordered_map>
 
 #include "comm/operation.hpp"
-#include "comm/transport.hpp"
+#include "comm/router.hpp"
 
 namespace rondo::comm {
 
-/// Hands frames to the transport, and keeps those that it has no room for, in order for each peer.
+/// Hands frames to their transports, and keeps those that there is no room for, in order for each peer.
 /// It never copies a payload, so an operation is not done until its frame has left.
 class Outbox {
  public:
@@ -19,7 +19,7 @@ class Outbox {
     Operation* completes = nullptr;
   };
 
-  explicit Outbox(Transport& transport) : transport_(transport) {}
+  explicit Outbox(Router& router) : router_(router) {}
 
   void send(ProcessId to, Frame&& frame) {
     if ((!backlogs_.empty() && backlogs_.contains(to)) || !try_send(to, frame)) backlogs_[to].push_back(frame);
@@ -33,7 +33,7 @@ class Outbox {
   bool try_send(ProcessId to, Frame& frame);
   bool flush_backlogs();
 
-  Transport& transport_;
+  Router& router_;
   /// None is empty.
   std::unordered_map<ProcessId, std::deque<Frame>> backlogs_;
 };

@@ -27,10 +27,10 @@ Status Receive::result() const {
   if (message_fits()) return {message_.source, message_.tag, message_bytes_};
 
   const Signature mine = selector_.envelope.signature;
-  if (mine.call() != Call::message && !mine.agrees_with(message_.signature)) {
+  if (mine.call() != CallKind::message && !mine.agrees_with(message_.signature)) {
     throw_mismatch(rank_, mine, caller_, message_.source, message_.signature);
   }
-  if (mine.call() != Call::message) {
+  if (mine.call() != CallKind::message) {
     throw Error(fmt::format("size mismatch in {} at {}: rank {} expects {} bytes from rank {}, which sent {}",
                             mine.describe(), place_of(caller_), rank_, buffer_.size(), message_.source,
                             message_bytes_));
@@ -52,7 +52,7 @@ bool Receive::message_fits() const {
   const Signature mine = selector_.envelope.signature;
   // A collective knows what to expect, and a shorter message would leave stale data in its result.
   return mine.agrees_with(message_.signature) &&
-         (mine.call() == Call::message ? message_bytes_ <= buffer_.size() : message_bytes_ == buffer_.size());
+         (mine.call() == CallKind::message ? message_bytes_ <= buffer_.size() : message_bytes_ == buffer_.size());
 }
 
 }  // namespace rondo::comm

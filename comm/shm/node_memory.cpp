@@ -59,11 +59,13 @@ void NodeMemory::release(Segment segment) noexcept {
 void NodeMemory::enrol(ProcessId process) {
   const int position = directory_->enrolled;
   if (position == max_processes_per_node) {
-    throw InputError(fmt::format("a node can run at most {} ranks", max_processes_per_node));
+    throw InputError(fmt::format("a node can run at most {} ranks in one job", max_processes_per_node));
   }
   directory_->entries[position] = {process, allocate(sizeof(Inbox))};
   directory_->enrolled = position + 1;
 }
+
+void NodeMemory::dismiss(ProcessId process) { release(directory_->entries[position_of(process)].inbox); }
 
 Inbox* NodeMemory::find_inbox(ProcessId process) {
   if (const auto mapped = inboxes_.find(process); mapped != inboxes_.end()) return mapped->second.get();

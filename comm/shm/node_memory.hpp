@@ -71,6 +71,8 @@ class NodeMemory {
   /// Gives a process an inbox. The creator calls it, in the order of the ids, before it starts any process that may
   /// write there, so that no rank ever waits for another to start.
   void enrol(ProcessId process);
+  /// Frees the inbox of a process that has ended.
+  void dismiss(ProcessId process);
   /// The inbox of a process, mapped on first use, or null if it is not on this node.
   Inbox* find_inbox(ProcessId process);
   /// Processes by the order of their enrolment. One that is not on this node has position -1.

@@ -68,25 +68,17 @@ bool ShmTransport::try_read(ProcessId from, std::uint64_t address, Bytes into) {
   return source.readable == Readable::yes && read_process(owner.pid, address, into);
 }
 
-ShmTransport* ShmTransport::shared_with(std::span<const ProcessId> processes) {
-  const auto is_here = [&](ProcessId process) { return node_->position_of(process) >= 0; };
-  return std::ranges::all_of(processes, is_here) ? this : nullptr;
-}
-
 void ShmTransport::rouse(ProcessId process) {
   Inbox& inbox = *peer(process).inbox;
   if (inbox.clear_sleep_flag()) waiter_.wake(inbox.owner.wake_address);
 }
 
+bool ShmTransport::find(ProcessId process) { return (peers_[process].inbox = node_->find_inbox(process)) != nullptr; }
+
 ShmTransport::Peer& ShmTransport::peer(ProcessId process) {
-  const std::size_t index = index_of(process);
-  if (index >= peers_.size() || peers_[index].inbox == nullptr) [[unlikely]] {
-    Inbox* inbox = node_->find_inbox(process);
-    if (inbox == nullptr) throw Error(fmt::format("process {} is not on this node", index));
-    peers_.resize(std::max(peers_.size(), index + 1));
-    peers_[index].inbox = inbox;
-  }
-  return peers_[index];
+  if (!reaches(process)) [[unlikely]]
+    throw Error(fmt::format("process {} is not on this node", index_of(process)));
+  return peers_[process];
 }
 
 }  // namespace rondo::comm

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "comm/shm/inbox.hpp"
 #include "comm/shm/node_memory.hpp"
@@ -18,12 +17,18 @@ class ShmTransport final : public Transport {
   ShmTransport(const ShmTransport&) = delete;
   ShmTransport& operator=(const ShmTransport&) = delete;
 
+  bool reaches(ProcessId process) { return peers_[process].inbox != nullptr || find(process); }
+
+  /// Pieces are short enough for the receiver to copy one out while the sender copies the next ones in.
+  FrameSizes sizes(ProcessId /*to*/) override { return {.eager_bytes = 16 << 10, .piece_bytes = 16 << 10}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
-  bool try_read(ProcessId from, std::uint64_t address, Bytes into) override;
-  bool announce_sleep() override { return inbox_.try_raise_sleep_flag(); }
-  void announce_waking() override { inbox_.clear_sleep_flag(); }
-  ShmTransport* shared_with(std::span<const ProcessId> processes) override;
+  /// Copies straight out of another process's memory, if the system allows it.
+  bool try_read(ProcessId from, std::uint64_t address, Bytes into);
+
+  /// Asks that whatever happens from now on wake this process. Refuses if a frame is already on its way in.
+  bool announce_sleep() { return inbox_.try_raise_sleep_flag(); }
+  void announce_waking() { inbox_.clear_sleep_flag(); }
 
   NodeMemory& node() const { return *node_; }
   /// Wakes a process if it is asleep, after a change in shared memory that it may be waiting for.
@@ -37,12 +42,14 @@ class ShmTransport final : public Transport {
     Readable readable = Readable::untried;
   };
 
+  /// Maps the inbox of a process, if it is on this node.
+  bool find(ProcessId process);
   Peer& peer(ProcessId process);
 
   std::shared_ptr<NodeMemory> node_;
   Waiter& waiter_;
-  /// By id, and filled in on first contact.
-  std::vector<Peer> peers_;
+  /// Filled in on first contact.
+  ByProcess<Peer> peers_;
   Inbox& inbox_;
   int position_;
   Inbox::Owner identity_;

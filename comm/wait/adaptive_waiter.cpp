@@ -33,7 +33,7 @@ void relax_cpu() {
 AdaptiveWaiter::AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, std::optional<double> quota)
     : mode_(mode), load_(load), self_(self), quota_(quota) {}
 
-bool AdaptiveWaiter::linger(std::uint64_t idle_polls) {
+Lingered AdaptiveWaiter::linger(std::uint64_t idle_polls) {
   if (idle_polls == 0) {
     started_.reset();
     spinning_ = mode_ == WaitMode::spin || (mode_ == WaitMode::adaptive && !find_core_crowded());
@@ -44,12 +44,12 @@ bool AdaptiveWaiter::linger(std::uint64_t idle_polls) {
       tick();
       spinning_ = should_spin();
     }
-    return true;
+    return Lingered::spinning;
   }
   if (!started_) tick();
-  if (!should_yield()) return false;
+  if (!should_yield()) return Lingered::long_enough;
   yield();
-  return true;
+  return Lingered::yielding;
 }
 
 void AdaptiveWaiter::give_way() {

@@ -21,9 +21,10 @@ class AdaptiveWaiter final : public Waiter {
   /// `load` must outlive the waiter. `quota` is the CPU time, in cores, that the node's ranks may use between them.
   AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, std::optional<double> quota);
 
-  bool linger(std::uint64_t idle_polls) override;
+  Lingered linger(std::uint64_t idle_polls) override;
   void give_way() override;
   void sleep() override;
+  void watch(int descriptor) override { doorbell_.watch(descriptor); }
   void wake(WakeAddress other) override { doorbell_.ring(other); }
   WakeAddress address() const override { return doorbell_.address(); }
   double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }

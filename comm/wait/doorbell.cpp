@@ -38,6 +38,7 @@ Doorbell::Doorbell() : socket_(open_datagram_socket()) {
   std::uint32_t number = 0;
   std::from_chars(name.sun_path + 1, name.sun_path + 1 + name_digits, number, 16);
   address_ = WakeAddress{number};
+  watch(socket_.get());
 }
 
 void Doorbell::ring(WakeAddress other) {
@@ -47,6 +48,7 @@ void Doorbell::ring(WakeAddress other) {
 }
 
 void Doorbell::await() {
+  if (watched_.size() > 1 && (::poll(watched_.data(), watched_.size(), -1) <= 0 || watched_[0].revents == 0)) return;
   char ring = 0;
   if (::recv(socket_.get(), &ring, 1, 0) < 0 && errno != EINTR) throw_errno("wait for another rank");
 }

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <poll.h>
+
+#include <vector>
+
 #include "comm/wait/waiter.hpp"
 #include "topology/descriptor.hpp"
 
@@ -14,11 +18,14 @@ class Doorbell {
 
   WakeAddress address() const { return address_; }
   void ring(WakeAddress other);
-  /// Blocks until a ring or a signal.
+  void watch(int descriptor) { watched_.push_back({descriptor, POLLIN, 0}); }
+  /// Blocks until a ring, a signal, or a watched descriptor is readable.
   void await();
 
  private:
   Descriptor socket_;
+  /// The socket comes first.
+  std::vector<pollfd> watched_;
   WakeAddress address_{};
 };
 

@@ -7,6 +7,8 @@ namespace rondo::comm {
 /// Tells the processes of a node how to wake one of them.
 enum class WakeAddress : std::uint32_t {};
 
+enum class Lingered { spinning, yielding, long_enough };
+
 /// How a process passes the time while it has nothing to do. All of comm's dealings with the scheduler and the clock
 /// go through it, so that a test can run ranks as fibres.
 class Waiter {
@@ -14,14 +16,17 @@ class Waiter {
   virtual ~Waiter() = default;
 
   /// Called after each poll that found nothing, with the number of those that came just before it.
-  /// Spins or yields for a moment and returns true, or returns false when it is time to sleep.
-  virtual bool linger(std::uint64_t idle_polls) = 0;
+  /// Spins or yields for a moment, unless it is time to sleep.
+  virtual Lingered linger(std::uint64_t idle_polls) = 0;
 
   /// Lets another rank run, if any is short of a core.
   virtual void give_way() = 0;
 
   /// Returns after a `wake`, even one that came before the call, and possibly for no reason.
   virtual void sleep() = 0;
+  /// From now on, sleep also ends while this descriptor is readable.
+  virtual void watch(int descriptor) = 0;
+  /// Any thread may call it.
   virtual void wake(WakeAddress other) = 0;
   virtual WakeAddress address() const = 0;
 

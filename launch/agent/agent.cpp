@@ -1,45 +1,23 @@
 #include "launch/agent/agent.hpp"
 
 #include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
-#include <deque>
-#include <filesystem>
 #include <fstream>
-#include <set>
 
-#include "launch/agent/watched_rank.hpp"
+#include "launch/agent/residents.hpp"
 #include "launch/event_loop.hpp"
-#include "topology/reservation.hpp"
 
 namespace rondo::launch {
 namespace {
 
 /// The output that may be on its way to the user before ranks are made to wait.
 constexpr std::size_t output_window_bytes = 1 << 20;
-/// How long what the ranks left in the background may outlive the last of them.
+/// How long what the ranks left in the background may outlive the last rank of the job.
 constexpr double linger_seconds = 0.5;
-
-/// Raises the soft limit on descriptors as far as this node's part of the job needs. Ranks inherit it.
-void make_room_for_descriptors(std::size_t ranks, std::size_t cores) {
-  // The node's memory, rank 0's input, and the far ends of the pipes of the rank being started.
-  constexpr std::size_t others = 12;
-  const std::size_t in_use = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
-  const rlim_t need = in_use + others + cores + ranks * descriptors_per_child;
-
-  rlimit limit{};
-  checked(getrlimit(RLIMIT_NOFILE, &limit), "read the limit on open files");
-  if (need > limit.rlim_max) {
-    throw InputError(fmt::format(
-        "{} ranks on {} need {} file descriptors, and the hard limit on open files is {}; raise it (ulimit -Hn) or "
-        "start fewer ranks",
-        ranks, topology::host_name(), need, limit.rlim_max));
-  }
-  limit.rlim_cur = std::max(limit.rlim_cur, need);
-  checked(setrlimit(RLIMIT_NOFILE, &limit), "raise the limit on open files");
-}
 
 /// The agent adopts every orphan below it, so killing its children until there are none leaves no process of the job.
 void kill_children() {
@@ -52,15 +30,16 @@ void kill_children() {
 
 class Agent {
  public:
-  explicit Agent(Descriptor link)
+  Agent(Descriptor link, Adoption adoption)
       : launcher_(
-            loop_, std::move(link), [this](const auto& message) { this->receive(message); }, [this] { hang_up(); }) {
+            loop_, std::move(link), [this](const auto& message) { this->receive(message); }, [this] { hang_up(); }),
+        ranks_(loop_, std::move(adoption), [this](const FromAgent& news) { report(news); }) {
     checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the job's orphans");
   }
 
   void run() {
     launcher_.send(Hello{std::string(version), topology::host_name(), getpid()});
-    asio::post(loop_, [this] { launcher_.send(Capacity{hardware_.emplace().machine().slots()}); });
+    launcher_.send(ranks_.capacity());
     while (!loop_.stopped()) {
       try {
         loop_.run();
@@ -72,35 +51,33 @@ class Agent {
   }
 
  private:
-  void receive(const Start& start) {
-    const int count = static_cast<int>(start.ranks.size());
-    if (count > comm::max_processes_per_node) {
-      throw InputError(fmt::format("{} ranks are too many for {}: a node runs at most {}", count, topology::host_name(),
-                                   comm::max_processes_per_node));
-    }
-    const topology::Machine machine = hardware_->machine();
-    make_room_for_descriptors(count, machine.cores.size());
-    const std::vector<topology::Seat>& seats = reservation_.emplace(machine, count, start.placement).seats();
-
-    comm::NodeMemory& node = node_.emplace();
-    for (const int rank : start.ranks) node.enrol(static_cast<comm::ProcessId>(rank));
-    node.load().usable_cpus = usable_cpus(machine, seats);
-    node.load().live_ranks = count;
-    const comm::Segment crash_latch = node.allocate(sizeof(CrashLatch));
-
-    for (int local = 0; local < count; ++local) {
-      const Welcome welcome{.rank = start.ranks[local],
-                            .size = start.size,
-                            .local_rank = local,
-                            .local_size = count,
-                            .cores = seats[local].threads,
-                            .settings = start.settings,
-                            .status = node.allocate(sizeof(RankStatus)),
-                            .crash_latch = crash_latch};
-      ranks_.emplace_back(loop_, spawn_rank(start.command, welcome, seats[local], *hardware_, node), welcome, node,
-                          [this](const FromAgent& news) { report(news); });
-    }
+  void receive(const KeepInTouch& order) {
+    launcher_host_ = order.launcher_host;
+    // The launcher may be suspended, so it is its kernel that must answer: for the heartbeats.
+    const auto milliseconds = static_cast<unsigned>(std::min(order.timeout_seconds * 1e3, 2e9));
+    checked(setsockopt(launcher_.descriptor(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, sizeof milliseconds),
+            "set a time-out on the link to the launcher");
+    beat();
   }
+
+  void beat() {
+    launcher_.send(Heartbeat{});
+    heartbeat_.start(1, [this] { beat(); });
+  }
+
+  void receive(const OpenNetwork& order) {
+    launcher_.send(comm::this_site(order.interfaces));
+    ranks_.announce(order.listen);
+  }
+
+  void receive(const comm::Directory& more) { ranks_.announce(more); }
+
+  void receive(const Start& start) {
+    ranks_.admit(start);
+    launcher_.send(Started{});
+  }
+
+  void receive(const Spawned& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->tell(answer); }
 
   void receive(const Input& input) {
     for (WatchedRank& rank : ranks_) rank.give_input(input.bytes);
@@ -120,14 +97,32 @@ class Agent {
   void receive(const Stop& stop) {
     receive(Signal{stop.signal});
     receive(Signal{SIGCONT});
-    stopping_ = true;
-    kill_timer_.start(stop.grace_seconds, [this] { kill_all(); });
-    reap();
+    for (WatchedRank& rank : ranks_) rank.give_up_if_adopted();
+    wind_up(stop.grace_seconds);
+  }
+
+  void receive(const WindUp& /*order*/) { wind_up(linger_seconds); }
+
+  void receive(const Dismissal& dismissal) {
+    launcher_host_.clear();
+    for (WatchedRank& rank : ranks_) {
+      if (rank.pid() == 0) rank.tell(dismissal);
+    }
   }
 
   void hang_up() {
+    if (!launcher_host_.empty()) {
+      Console().report(
+          fmt::format("{} has lost the launcher on {}, and ends its ranks", topology::host_name(), launcher_host_));
+    }
     launcher_gone_ = true;
     kill_all();
+  }
+
+  void wind_up(double grace_seconds) {
+    winding_up_ = true;
+    kill_timer_.start(grace_seconds, [this] { kill_all(); });
+    reap();
   }
 
   void report(const FromAgent& news) {
@@ -139,7 +134,7 @@ class Agent {
   }
 
   void kill_all() {
-    stopping_ = killing_ = true;
+    winding_up_ = killing_ = true;
     receive(Signal{SIGKILL});
     reap();
   }
@@ -149,48 +144,32 @@ class Agent {
     for (int status = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
       const auto rank =
           std::ranges::find_if(ranks_, [&](const WatchedRank& each) { return each.alive() && each.pid() == pid; });
-      if (rank == ranks_.end()) continue;
-      --node_->load().live_ranks;
-      rank->ended(status);
+      if (rank != ranks_.end()) rank->ended(status);
     }
 
-    if (const bool childless = pid < 0; childless) return finish();
+    if (const bool childless = pid < 0; childless && winding_up_) return finish();
     if (killing_) kill_children();
-    if (std::ranges::none_of(ranks_, &WatchedRank::alive) && !std::exchange(stopping_, true)) {
-      kill_timer_.start(linger_seconds, [this] { kill_all(); });
-    }
   }
 
   void finish() {
     if (launcher_gone_) return loop_.stop();
     if (std::exchange(finished_, true)) return;
     for (WatchedRank& rank : ranks_) rank.flush_output();
-    // The user's next job may start the moment that the launcher hears of the end.
-    reservation_.reset();
     launcher_.send(Finished{});
-  }
-
-  static int usable_cpus(const topology::Machine& machine, const std::vector<topology::Seat>& seats) {
-    std::set<int> cpus;
-    for (const topology::Seat& seat : seats) {
-      for (const int cpu : topology::cpus_of(seat.allowed.empty() ? machine.cores : seat.allowed)) cpus.insert(cpu);
-    }
-    return static_cast<int>(cpus.size());
   }
 
   asio::io_context loop_{1};
   Channel<ToAgent, FromAgent> launcher_;
   SignalWatch child_signals_{loop_, {SIGCHLD}, [this](int) { reap(); }};
   Timer kill_timer_{loop_};
-
-  std::optional<topology::Hardware> hardware_;
-  std::optional<topology::Reservation> reservation_;
-  std::optional<comm::NodeMemory> node_;
-  std::deque<WatchedRank> ranks_;
+  Timer heartbeat_{loop_};
+  Residents ranks_;
+  /// Known while the launcher is across the network and has not said goodbye.
+  std::string launcher_host_;
 
   std::size_t unshown_bytes_ = 0;
   bool output_paused_ = false;
-  bool stopping_ = false;
+  bool winding_up_ = false;
   bool killing_ = false;
   bool finished_ = false;
   bool launcher_gone_ = false;
@@ -198,9 +177,9 @@ class Agent {
 
 }  // namespace
 
-void run_agent(Descriptor link) {
+void run_agent(Descriptor link, Adoption adoption) {
   std::signal(SIGPIPE, SIG_IGN);
-  Agent(std::move(link)).run();
+  Agent(std::move(link), std::move(adoption)).run();
 }
 
 }  // namespace rondo::launch

@@ -24,15 +24,19 @@ WatchedRank::WatchedRank(asio::io_context& loop, Child child, const Welcome& wel
       program_pid_(child.pid),
       lifeline_(std::move(child.lifeline)),
       link_(
-          loop, std::move(child.link), [this](const auto& message) { this->receive(message); }, [] {}),
-      out_(loop, std::move(child.out), *this, Stream::out),
-      err_(loop, std::move(child.err), *this, Stream::err) {
+          loop, std::move(child.link), [this](const auto& message) { this->receive(message); }, [this] { hang_up(); }) {
   if (child.in) in_.emplace(loop, std::move(child.in));
+  if (child.out) outputs_.emplace_back(loop, std::move(child.out), *this, Stream::out);
+  if (child.err) outputs_.emplace_back(loop, std::move(child.err), *this, Stream::err);
+}
+
+void WatchedRank::tell(const ToRank& message) {
+  stage_ == Stage::started ? untold_.push_back(message) : link_.send(message);
 }
 
 void WatchedRank::signal(int number) const {
   // Once the process has been reaped, its number may come to mean another.
-  if (alive_) kill(-pid_, number);
+  if (alive_ && pid_ != 0) kill(-pid_, number);
 }
 
 void WatchedRank::give_input(std::string_view bytes) {
@@ -42,17 +46,17 @@ void WatchedRank::give_input(std::string_view bytes) {
 }
 
 void WatchedRank::pause_output() {
-  for (OutputPipe* output : {&out_, &err_}) output->pipe.pause();
+  for (OutputPipe& output : outputs_) output.pipe.pause();
 }
 
 void WatchedRank::resume_output() {
-  for (OutputPipe* output : {&out_, &err_}) output->pipe.resume();
+  for (OutputPipe& output : outputs_) output.pipe.resume();
 }
 
 void WatchedRank::flush_output() {
-  for (OutputPipe* output : {&out_, &err_}) {
-    output->pipe.drain();
-    output->pass_on({});
+  for (OutputPipe& output : outputs_) {
+    output.pipe.drain();
+    output.pass_on({});
   }
 }
 
@@ -67,16 +71,28 @@ void WatchedRank::receive(const Hello& hello) {
   } else {
     stage_ = Stage::joined;
     link_.send(welcome_);
+    for (const ToRank& message : std::exchange(untold_, {})) link_.send(message);
     report_(RankJoined{welcome_.rank});
   }
 }
 
-void WatchedRank::receive(const Progress& progress) { report_(progress); }
-void WatchedRank::receive(const Finalized& /*finalized*/) { stage_ = Stage::finalized; }
-void WatchedRank::receive(const Failure& failure) { report_(failure); }
+void WatchedRank::receive(const Finalized& /*finalized*/) {
+  stage_ = Stage::finalized;
+  give_up_if_adopted();
+}
+
+/// An adopted rank stays until the launcher has given its verdict, so this is either a failure or too late to be one.
+void WatchedRank::hang_up() {
+  if (pid_ != 0) return;
+  report_(culprit().blame(exit_status::failure, "was killed, or exited without finalising"));
+  give_up_if_adopted();
+}
+
+void WatchedRank::give_up_if_adopted() {
+  if (pid_ == 0 && alive_) report_end();
+}
 
 void WatchedRank::ended(int wait_status) {
-  alive_ = false;
   link_.drain();
 
   // The rank's own record comes first: a shell in front of it turns a crash into a mere status.
@@ -92,6 +108,12 @@ void WatchedRank::ended(int wait_status) {
     report_(Deserted{culprit().blame(exit_status::failure, "exited with status 0 without initialising Rondo",
                                      "the ranks that did would wait for it for ever")});
   }
+  report_end();
+}
+
+void WatchedRank::report_end() {
+  alive_ = false;
+  untold_.clear();
   report_(RankEnded{welcome_.rank});
 }
 

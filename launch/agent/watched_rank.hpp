@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <optional>
 
+#include "launch/agent/child.hpp"
 #include "launch/agent/line_buffer.hpp"
-#include "launch/agent/spawn.hpp"
 #include "launch/channel.hpp"
 #include "launch/protocol.hpp"
 #include "launch/rank_status.hpp"
@@ -18,8 +19,13 @@ class WatchedRank {
 
   WatchedRank(asio::io_context& loop, Child child, const Welcome& welcome, comm::NodeMemory& node, Report report);
 
+  int rank() const { return welcome_.rank; }
+  /// 0 if it was adopted.
   pid_t pid() const { return pid_; }
   bool alive() const { return alive_; }
+
+  /// A rank that has not joined hears it when it does.
+  void tell(const ToRank& message);
 
   /// Reaches the rank's whole process group.
   void signal(int number) const;
@@ -32,6 +38,8 @@ class WatchedRank {
 
   /// Gives the verdict on the process, from its status as `waitpid` returned it.
   void ended(int wait_status);
+  /// An adopted rank is not the agent's to stop. It counts as ended from now on, and awaits its `Dismissal`.
+  void give_up_if_adopted();
 
  private:
   enum class Stage { started, joined, finalized };
@@ -47,9 +55,11 @@ class WatchedRank {
   };
 
   void receive(const Hello& hello);
-  void receive(const Progress& progress);
   void receive(const Finalized& finalized);
-  void receive(const Failure& failure);
+  /// All else is for the launcher.
+  void receive(const auto& news) { report_(news); }
+  void hang_up();
+  void report_end();
   Culprit culprit() const { return {welcome_.rank, host_, program_pid_, *status_}; }
 
   Welcome welcome_;
@@ -61,12 +71,12 @@ class WatchedRank {
   pid_t program_pid_;
   Stage stage_ = Stage::started;
   bool alive_ = true;
+  std::vector<ToRank> untold_;
 
   Descriptor lifeline_;
   Channel<FromRank, ToRank> link_;
   std::optional<ByteStream> in_;
-  OutputPipe out_;
-  OutputPipe err_;
+  std::list<OutputPipe> outputs_;
 };
 
 }  // namespace rondo::launch

@@ -25,6 +25,8 @@ constexpr std::array verb_table = {
     Verb{"plan", "[[PROGRAM] DECK [key=value ...]]", "show who would run where, and start nothing", verbs::plan},
     Verb{"bench", "{pair | crowd}", "time messages between 2 ranks, or collectives among 8 or -n", verbs::bench},
     Verb{"agent", "", "", verbs::agent},
+    Verb{"lead", "", "", verbs::lead},
+    Verb{"adopt", "", "", verbs::adopt},
     Verb{"bench-rank", "", "", verbs::bench_rank},
 };
 

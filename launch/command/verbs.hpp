@@ -10,6 +10,8 @@ int check(const CommandLine& line);
 int plan(const CommandLine& line);
 int bench(const CommandLine& line);
 int agent(const CommandLine& line);
+int lead(const CommandLine& line);
+int adopt(const CommandLine& line);
 int bench_rank(const CommandLine& line);
 
 }  // namespace rondo::launch::verbs

@@ -4,11 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <deque>
-#include <numeric>
 
-#include "launch/channel.hpp"
-#include "launch/launcher/local_agent.hpp"
+#include "launch/launcher/dispatcher.hpp"
 #include "launch/launcher/printer.hpp"
 #include "launch/launcher/roster.hpp"
 #include "launch/launcher/standard_input.hpp"
@@ -32,9 +29,7 @@ std::vector<int> signals_to_pass_on() {
 
 class Launcher {
  public:
-  Launcher(std::vector<std::string> command, Options options)
-      : command_(std::move(command)), options_(std::move(options)) {
-    nodes_.emplace_back(*this, local_agent_.take_link());
+  Launcher(Cluster cluster, Options options) : cluster_(std::move(cluster)), options_(std::move(options)) {
     if (const auto seconds = options_.timeout_seconds) {
       timeout_.start(*seconds, [this, seconds] {
         interrupt(SIGTERM,
@@ -43,42 +38,46 @@ class Launcher {
     }
   }
 
-  int run() {
-    loop_.run();
+  Nodes& nodes() { return nodes_; }
+
+  int run(const std::vector<std::string>& command) {
+    relays_input_ = !command.empty();
+    asio::post(loop_, [&] { dispatcher_.start(command); });
+    while (!loop_.stopped()) {
+      try {
+        loop_.run();
+      } catch (const std::exception& error) {
+        fail(failure_from(error));
+      }
+    }
     return status();
   }
 
  private:
-  struct Node {
-    Node(Launcher& launcher, Descriptor link)
-        : agent(
-              launcher.loop_, std::move(link), [&launcher, this](const auto& news) { launcher.receive(*this, news); },
-              [&launcher, this] { launcher.lose(*this); }) {}
+  /// These concern only `Nodes`.
+  static void receive(Node& /*node*/, const Hello& /*hello*/) {}
+  static void receive(Node& /*node*/, const Heartbeat& /*beat*/) {}
 
-    Channel<FromAgent, ToAgent> agent;
-    std::string host = "this node";
-    std::optional<int> slots;
-    std::vector<int> ranks;
-    bool finished = false;
-  };
-
-  void receive(Node& node, const Hello& hello) {
-    node.host = hello.host;
-    if (hello.version != version) {
-      throw Error(
-          fmt::format("the agent on {} is Rondo {}, and the launcher is {}", node.host, hello.version, version));
-    }
+  void receive(Node& /*node*/, const Capacity& /*capacity*/) {
+    if (!stopping_) dispatcher_.node_ready();
   }
 
-  void receive(Node& node, const Capacity& capacity) {
-    node.slots = capacity.slots;
-    if (!stopping_ && std::ranges::all_of(nodes_, [](const Node& each) { return each.slots.has_value(); })) start();
+  void receive(Node& /*node*/, const Started& /*started*/) {
+    if (!stopping_) dispatcher_.node_started();
   }
+
+  void receive(Node& /*node*/, const SpawnRequest& request) {
+    if (!stopping_) dispatcher_.spawn(request);
+  }
+
+  void receive(Node& node, const comm::Site& site) { phone_book_.add(node, site); }
+  void receive(Node& node, const Listening& news) { phone_book_.add(node, news, roster_.size()); }
+  void receive(Node& /*node*/, const Notice& notice) { notify(notice.text); }
 
   void receive(Node& node, const Output& output) {
     printer_.post([output](Console& console) { console.print(output.rank, output.stream, output.text); },
                   [this, &node, bytes = output.text.size()](int error) {
-                    node.agent.send(OutputShown{bytes});
+                    node.tell(OutputShown{bytes});
                     if (error != 0) lose_output(error);
                   });
   }
@@ -90,12 +89,16 @@ class Launcher {
   void receive(Node& /*node*/, const InputTaken& /*taken*/) { input_->resume(); }
 
   void receive(Node& /*node*/, const RankJoined& news) {
-    if (!roster_.any_joined()) roll_call_.start(patience_with_missing_ranks_seconds, [this] { name_missing_ranks(); });
+    if (!roster_.any_joined()) call_the_roll();
     roster_.joined(news.rank);
     stop_if_failed();
   }
 
-  void receive(Node& /*node*/, const RankEnded& news) { roster_.ended(news.rank); }
+  void receive(Node& node, const RankEnded& news) {
+    --node.live_ranks;
+    roster_.ended(news.rank);
+    if (roster_.all_ended() && !std::exchange(stopping_, true)) wind_up(WindUp{});
+  }
 
   void receive(Node& /*node*/, const Deserted& news) {
     roster_.deserted(news.failure);
@@ -104,16 +107,7 @@ class Launcher {
 
   void receive(Node& /*node*/, const Failure& failure) { fail(failure); }
 
-  void receive(Node& node, const Finished& /*finished*/) {
-    node.finished = true;
-    node.agent.close();
-    if (std::ranges::all_of(nodes_, &Node::finished)) conclude();
-  }
-
-  void lose(Node& node) {
-    fail({exit_status::failure, fmt::format("the agent on {} died, and its ranks with it", node.host)});
-    receive(node, Finished{});
-  }
+  void receive(Node& /*node*/, const Finished& /*finished*/) { conclude_if_finished(); }
 
   /// A reader that has seen enough, as `head` does, ends the job as quietly as it would any other program.
   void lose_output(int error) {
@@ -122,23 +116,23 @@ class Launcher {
              : Failure{exit_status::failure, fmt::format("cannot write the job's output: {}", std::strerror(error))});
   }
 
-  void start() {
-    std::vector<int> slots(nodes_.size());
-    std::ranges::transform(nodes_, slots.begin(), [](const Node& node) { return *node.slots; });
-    const int size = options_.ranks_on(std::reduce(slots.begin(), slots.end()));
-    roster_.enrol(size);
-    const std::vector<std::vector<int>> ranks =
-        topology::assign_to_nodes(std::vector{topology::Capacity{slots[0]}}, size, options_.placement.map_by);
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      nodes_[i].ranks = ranks[i];
-      nodes_[i].agent.send(Start{command_, ranks[i], size, options_.placement, options_.comm});
-    }
-
-    // Rank 0 is always on the first node.
-    input_.emplace(loop_, relay_standard_input(), [this](std::string_view bytes) {
+  void enrol(comm::Group group) {
+    roster_.enrol(group.size);
+    if (roster_.any_joined()) call_the_roll();
+    if (!relays_input_ || input_) return;
+    Node& first = *std::ranges::find_if(nodes_, [](const Node& node) { return std::ranges::count(node.ranks, 0) > 0; });
+    input_.emplace(loop_, relay_standard_input(), [this, &first](std::string_view bytes) {
       input_->pause();
-      nodes_.front().agent.send(Input{std::string(bytes)});
+      first.tell(Input{std::string(bytes)});
     });
+  }
+
+  void notify(const std::string& text) {
+    printer_.post([text](Console& console) { console.report(text); });
+  }
+
+  void call_the_roll() {
+    roll_call_.start(patience_with_missing_ranks_seconds, [this] { name_missing_ranks(); });
   }
 
   void name_missing_ranks() {
@@ -147,18 +141,18 @@ class Launcher {
       std::erase_if(missing, [this](int rank) { return !roster_.is_missing(rank); });
       if (missing.empty() || stopping_) continue;
       const bool one = missing.size() == 1;
-      const std::string notice = fmt::format(
-          "{} {} on {} {} not initialised Rondo after {} s, and the others are still waiting", one ? "rank" : "ranks",
-          topology::format_ranges(missing), node.host, one ? "has" : "have", patience_with_missing_ranks_seconds);
-      printer_.post([notice](Console& console) { console.report(notice); });
+      notify(fmt::format("{} {} on {} {} not initialised Rondo after {} s, and the others are still waiting",
+                         one ? "rank" : "ranks", topology::format_ranges(missing),
+                         is_this_machine(node.host.name) ? topology::host_name() : node.host.name, one ? "has" : "have",
+                         patience_with_missing_ranks_seconds));
     }
   }
 
   void pass_on(int signal) {
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
-      tell_agents(Signal{signal});
+      nodes_.tell_all(Signal{signal});
     } else if (signal == SIGTSTP) {
-      tell_agents(Signal{SIGSTOP});
+      nodes_.tell_all(Signal{SIGSTOP});
       raise(SIGSTOP);
     } else {
       interrupt(signal,
@@ -171,7 +165,7 @@ class Launcher {
     roster_.failed(reason);
     const bool again = std::exchange(stopping_, true);
     const double grace = again && signal == SIGINT ? 0 : options_.grace_seconds;
-    if (!again || signal == SIGINT) tell_agents(Stop{signal, grace});
+    if (!again || signal == SIGINT) wind_up(Stop{signal, grace});
     deadline_.start(grace + patience_with_ending_seconds, [this] { std::_Exit(status()); });
   }
 
@@ -181,38 +175,60 @@ class Launcher {
   }
 
   void stop_if_failed() {
-    if (roster_.has_failed() && !std::exchange(stopping_, true))
-      tell_agents(Stop{SIGTERM, grace_after_failure_seconds});
+    if (roster_.has_failed() && !std::exchange(stopping_, true)) wind_up(Stop{SIGTERM, grace_after_failure_seconds});
   }
 
-  void tell_agents(const ToAgent& message) {
-    for (Node& node : nodes_) node.agent.send(message);
+  void wind_up(const ToAgent& order) {
+    nodes_.abandon_starting();
+    nodes_.tell_all(order);
+    conclude_if_finished();
   }
 
   /// The verdict waits for all output, since writing that may yet fail, and so stands last on the screen.
-  void conclude() {
-    printer_.post([](Console& console) { console.show_progress(""); },
-                  [this](int /*error*/) {
-                    const std::string report = roster_.verdict().value_or(Failure{}).report;
-                    printer_.post(
-                        [report](Console& console) {
-                          if (!report.empty()) console.report(report);
-                        },
-                        [this](int /*error*/) { loop_.stop(); });
-                  });
+  void conclude_if_finished() {
+    const auto has_finished = [](const Node& node) { return node.stage == Node::Stage::finished; };
+    if (!std::ranges::all_of(nodes_, has_finished) || std::exchange(concluded_, true)) return;
+    printer_.post([](Console& console) { console.show_progress(""); }, [this](int /*error*/) { give_verdict(); });
+  }
+
+  void give_verdict() {
+    const std::string report = roster_.verdict().value_or(Failure{}).report;
+    printer_.post(
+        [report = report.empty() ? "" : report + nodes_.last_words()](Console& console) {
+          if (!report.empty()) console.report(report);
+        },
+        [this](int /*error*/) {
+          nodes_.tell_all(Dismissal{status()});
+          loop_.stop();
+        });
   }
 
   int status() const { return roster_.has_failed() ? roster_.verdict()->status : 0; }
 
-  std::vector<std::string> command_;
+  Cluster cluster_;
   Options options_;
   Roster roster_;
+  bool relays_input_ = false;
   bool stopping_ = false;
+  bool concluded_ = false;
 
-  LocalAgent local_agent_;
   asio::io_context loop_;
+  Nodes nodes_{loop_,
+               options_,
+               cluster_.scheduler,
+               {.news =
+                    [this](Node& node, const FromAgent& news) {
+                      std::visit([&](const auto& each) { this->receive(node, each); }, news);
+                    },
+                .failed = [this](const Failure& failure) { fail(failure); }}};
+  PhoneBook phone_book_{loop_, nodes_};
+  Dispatcher dispatcher_{nodes_,
+                         phone_book_,
+                         options_,
+                         cluster_,
+                         {.enrolled = [this](comm::Group group) { enrol(group); },
+                          .notice = [this](const std::string& text) { notify(text); }}};
   SignalWatch signals_{loop_, signals_to_pass_on(), [this](int signal) { pass_on(signal); }};
-  std::deque<Node> nodes_;
   std::optional<ByteStream> input_;
   Timer timeout_{loop_};
   Timer roll_call_{loop_};
@@ -224,7 +240,15 @@ class Launcher {
 
 int run_job(const std::vector<std::string>& command, const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  return Launcher(command, options).run();
+  return Launcher(find_cluster(options), options).run(command);
+}
+
+int lead_job(int nodes, Descriptor link, Descriptor ticket_socket, const Cluster& cluster, const Options& options) {
+  std::signal(SIGPIPE, SIG_IGN);
+  Launcher launcher(cluster, options);
+  send_all(ticket_socket.get(), launcher.nodes().expect(nodes, std::move(link)));
+  ticket_socket = {};
+  return launcher.run({});
 }
 
 }  // namespace rondo::launch

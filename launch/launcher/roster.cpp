@@ -11,6 +11,7 @@ void Roster::joined(int rank) {
 
 void Roster::ended(int rank) {
   ranks_.at(rank).ended = true;
+  --live_;
   if (failure_ && failure_->rank && rank != failure_->rank) ++stopped_;
 }
 

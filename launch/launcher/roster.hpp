@@ -10,7 +10,10 @@ namespace rondo::launch {
 /// What has become of each rank, and so of the job: the first failure decides, and later ones are its echoes.
 class Roster {
  public:
-  void enrol(int ranks) { ranks_.resize(ranks); }
+  void enrol(int more) {
+    ranks_.resize(ranks_.size() + more);
+    live_ += more;
+  }
 
   void joined(int rank);
   void ended(int rank);
@@ -18,6 +21,8 @@ class Roster {
   void deserted(const Failure& failure);
   void failed(const Failure& failure);
 
+  int size() const { return static_cast<int>(ranks_.size()); }
+  bool all_ended() const { return live_ == 0; }
   bool any_joined() const { return any_joined_; }
   bool has_failed() const { return failure_.has_value(); }
   /// Whether a rank is alive and has not joined.
@@ -33,6 +38,7 @@ class Roster {
   };
 
   std::vector<Rank> ranks_;
+  int live_ = 0;
   bool any_joined_ = false;
   std::optional<Failure> first_desertion_;
   std::optional<Failure> failure_;

@@ -10,34 +10,33 @@
 
 namespace rondo::test {
 
-enum class Bed {
-  processes,
-  /// Sleeps at once, has credit for hardly a message, and may not read another process.
-  starved_processes,
-  fibres,
-  fibres_without_shared_memory,
+/// What carries a job's messages, and how its ranks wait.
+struct Bed {
+  std::string_view name;
+  bool fibres = false;
+  int nodes = 1;
+  comm::Settings settings = {};
 };
 
-inline const auto all_beds =
-    testing::Values(Bed::processes, Bed::starved_processes, Bed::fibres, Bed::fibres_without_shared_memory);
+/// Sleeps at once, has credit for hardly a message, and may not read another process.
+inline constexpr comm::Settings starved{
+    .wait = comm::WaitMode::sleep, .unmatched_limit_bytes = 4096, .single_copy = false};
 
-inline std::string bed_name(const testing::TestParamInfo<Bed>& bed) {
-  return std::array{"processes", "starved_processes", "fibres", "fibres_without_shared_memory"}.at(
-      static_cast<int>(bed.param));
-}
+inline const auto all_beds = testing::Values(
+    Bed{.name = "processes"}, Bed{.name = "starved_processes", .settings = starved},
+    Bed{.name = "tcp", .settings = network_only},
+    Bed{.name = "starved_on_three_nodes", .nodes = 3, .settings = starved}, Bed{.name = "fibres", .fibres = true},
+    Bed{.name = "fibres_on_five_nodes", .fibres = true, .nodes = 5});
 
-/// A test of what comm promises, whatever carries the messages and however ranks wait.
+inline std::string bed_name(const testing::TestParamInfo<Bed>& bed) { return std::string(bed.param.name); }
+
+/// A test of what comm promises on any bed.
 class Conformance : public testing::TestWithParam<Bed> {
  protected:
   static void run(int ranks, const Body& body) {
-    switch (GetParam()) {
-      case Bed::processes: return run_as_processes(ranks, {}, body);
-      case Bed::starved_processes:
-        return run_as_processes(
-            ranks, {.wait = comm::WaitMode::sleep, .unmatched_limit_bytes = 4096, .single_copy = false}, body);
-      case Bed::fibres: return run_as_fibres(ranks, Link::shared_memory, {}, body);
-      case Bed::fibres_without_shared_memory: return run_as_fibres(ranks, Link::queues, {}, body);
-    }
+    const Bed& bed = GetParam();
+    if (bed.fibres) return run_as_fibres({ranks, bed.nodes}, bed.settings, body);
+    run_as_processes({ranks, bed.nodes}, bed.settings, body);
   }
 
   static void run_at_several_sizes(const Body& body) {

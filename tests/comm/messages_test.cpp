@@ -219,7 +219,7 @@ TEST(Request, AbandonedByAnExceptionStopsTheRankInsteadOfHanging) {
       throw Error("unrelated");
     });
   };
-  EXPECT_THAT(error_of([&] { run_as_fibres(1, Link::shared_memory, {}, body); }), HasSubstr("transfers unfinished"));
+  EXPECT_THAT(error_of([&] { run_as_fibres({1}, {}, body); }), HasSubstr("transfers unfinished"));
 }
 
 }  // namespace

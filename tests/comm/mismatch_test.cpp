@@ -7,9 +7,10 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 /// Runs three ranks, of which the last is the odd one out, and returns the job's first error.
-std::string first_error(Link link, const Body& most, const Body& odd) {
-  return error_of(
-      [&] { run_as_fibres(3, link, {}, [&](const Communicator& world) { (world.rank() < 2 ? most : odd)(world); }); });
+std::string first_error(int nodes, const Body& most, const Body& odd) {
+  return error_of([&] {
+    run_as_fibres({3, nodes}, {}, [&](const Communicator& world) { (world.rank() < 2 ? most : odd)(world); });
+  });
 }
 
 template <class T>
@@ -34,7 +35,7 @@ TEST(Mismatch, OfAnyTwoCollectivesShowsBothToEveryRank) {
   for (const auto& most : calls) {
     for (const auto& odd : calls) {
       if (&most == &odd) continue;
-      run_as_fibres(3, Link::shared_memory, {}, [&](const Communicator& world) {
+      run_as_fibres({3}, {}, [&](const Communicator& world) {
         EXPECT_THAT(error_of([&] { (world.rank() < 2 ? most : odd).second(world); }),
                     AllOf(HasSubstr("mismatch"), HasSubstr("called " + most.first), HasSubstr("called " + odd.first),
                           HasSubstr("mismatch_test.cpp:")));
@@ -44,22 +45,22 @@ TEST(Mismatch, OfAnyTwoCollectivesShowsBothToEveryRank) {
 }
 
 TEST(Mismatch, OfSizeTypeOrRootIsFoundWithOrWithoutSharedMemory) {
-  for (const Link link : {Link::shared_memory, Link::queues}) {
+  for (const int nodes : {1, 3}) {
     const Body usual = broadcast_of<double>(2, 0);
-    EXPECT_THAT(first_error(link, usual, broadcast_of<double>(3, 0)),
+    EXPECT_THAT(first_error(nodes, usual, broadcast_of<double>(3, 0)),
                 AllOf(HasSubstr("mismatch"), HasSubstr("16 bytes"), HasSubstr("24 bytes")));
-    EXPECT_THAT(first_error(link, usual, broadcast_of<float>(4, 0)),
+    EXPECT_THAT(first_error(nodes, usual, broadcast_of<float>(4, 0)),
                 AllOf(HasSubstr("mismatch"), HasSubstr("double"), HasSubstr("float")));
     // Without shared memory both roots only send, and return. Finalising finds their messages.
-    EXPECT_THAT(first_error(link, usual, broadcast_of<double>(2, 2)),
+    EXPECT_THAT(first_error(nodes, usual, broadcast_of<double>(2, 2)),
                 AllOf(HasSubstr("mismatch"), HasSubstr("called broadcast")));
-    EXPECT_EQ(first_error(link, usual, broadcast_of<std::byte>(16, 0)), "nothing was thrown");
+    EXPECT_EQ(first_error(nodes, usual, broadcast_of<std::byte>(16, 0)), "nothing was thrown");
   }
 }
 
 TEST(Mismatch, WithARankThatHasFinished) {
   EXPECT_THAT(first_error(
-                  Link::shared_memory, [](const Communicator& world) { world.barrier(); }, [](const Communicator&) {}),
+                  1, [](const Communicator& world) { world.barrier(); }, [](const Communicator&) {}),
               AllOf(HasSubstr("called barrier"), HasSubstr("called finalize")));
 }
 
@@ -70,14 +71,13 @@ TEST(Mismatch, OfOneBlockNamesBothLengths) {
       world.gatherv(std::vector<int>(count), all, std::array{Block{0, 2}, Block{2, 2}, Block{4, 2}});
     };
   };
-  EXPECT_THAT(first_error(Link::shared_memory, gathering(2), gathering(1)),
+  EXPECT_THAT(first_error(1, gathering(2), gathering(1)),
               HasSubstr("rank 0 expects 8 bytes from rank 2, which sent 4"));
-  EXPECT_THAT(first_error(Link::shared_memory, gathering(1), gathering(2)),
-              HasSubstr("rank 0 expects 8 bytes from itself"));
+  EXPECT_THAT(first_error(1, gathering(1), gathering(2)), HasSubstr("rank 0 expects 8 bytes from itself"));
 }
 
 TEST(Mismatch, AmongOneRanksArgumentsIsRefusedBeforeAnythingIsSent) {
-  run_as_fibres(2, Link::shared_memory, {}, [](const Communicator& world) {
+  run_as_fibres({2}, {}, [](const Communicator& world) {
     std::vector<int> three(3);
     std::vector<int> four(4);
     std::vector<float> floats(3);

@@ -39,11 +39,9 @@ void use_every_kind_of_collective(const Communicator& world) {
   EXPECT_EQ(world.split(rank / 100).allreduce(rank, Min{}), rank / 100 * 100);
 }
 
-TEST(Scale, ThousandFibresOnSharedMemory) {
-  run_as_fibres(1'000, Link::shared_memory, {}, use_every_kind_of_collective);
-}
+TEST(Scale, ThousandFibresOnSharedMemory) { run_as_fibres({1'000}, {}, use_every_kind_of_collective); }
 
-TEST(Scale, ThousandFibresOnMessagesAlone) { run_as_fibres(1'000, Link::queues, {}, use_every_kind_of_collective); }
+TEST(Scale, ThousandFibresOnMessagesAlone) { run_as_fibres({1'000}, network_only, use_every_kind_of_collective); }
 
 TEST(Scale, NoWakeUpIsLostInAnyOfManySchedules) {
   for (unsigned seed = 0; seed < 200; ++seed) {
@@ -60,14 +58,14 @@ TEST(Scale, NoWakeUpIsLostInAnyOfManySchedules) {
         EXPECT_EQ(world.allreduce(round), round * world.size());
       }
     };
-    ASSERT_NO_THROW(run_as_fibres(5, Link::shared_memory, {}, body, seed)) << "seed " << seed;
+    ASSERT_NO_THROW(run_as_fibres({5}, {}, body, seed)) << "seed " << seed;
   }
 }
 
 TEST(Scale, IdlePeerCostsUnder256Bytes) {
   constexpr int ranks = 1'000;
   const std::size_t before = heap_bytes();
-  run_as_fibres(ranks, Link::shared_memory, {}, [&](const Communicator& world) {
+  run_as_fibres({ranks}, {}, [&](const Communicator& world) {
     world.barrier();
     if (world.rank() == 0) {
       EXPECT_THAT((heap_bytes() - before) / ranks / ranks, testing::AllOf(testing::Gt(0), testing::Lt(256)));
@@ -87,7 +85,7 @@ std::size_t shared_bytes() {
 }
 
 TEST(Scale, SharedMemoryGrowsWithTheRanksAndNotTheirSquare) {
-  run_as_fibres(128, Link::shared_memory, {}, [](const Communicator& world) {
+  run_as_fibres({128}, {}, [](const Communicator& world) {
     std::vector<std::int64_t> incoming(2'048 * world.size());
     world.alltoall(pattern(incoming.size(), world.rank()), incoming);
     world.barrier();
@@ -97,7 +95,7 @@ TEST(Scale, SharedMemoryGrowsWithTheRanksAndNotTheirSquare) {
 }
 
 TEST(Scale, CommunicatorsGiveTheirSharedMemoryBack) {
-  run_as_fibres(3, Link::shared_memory, {}, [](const Communicator& world) {
+  run_as_fibres({3}, {}, [](const Communicator& world) {
     std::vector<double> data(20'000);
     for (int i = 0; i < 200; ++i) world.dup().allreduce(data, data);
     world.barrier();
@@ -106,7 +104,7 @@ TEST(Scale, CommunicatorsGiveTheirSharedMemoryBack) {
 }
 
 TEST(Scale, SmallMessagesAndCollectivesAllocateNothing) {
-  run_as_processes(2, {}, [](const Communicator& world) {
+  run_as_processes({2}, {}, [](const Communicator& world) {
     const auto round = [&] {
       // The barrier makes the message arrive before its receive, which is the dearer case.
       double value = 1;

@@ -40,7 +40,7 @@ void forbid_process_vm_readv() {
 }
 
 TEST(Scenario, CopiesInsteadWhenProcessVmReadvIsRefused) {
-  run_as_processes(2, {}, [](const Communicator& world) {
+  run_as_processes({2}, {}, [](const Communicator& world) {
     // Rank 0 is refused from the start, and rank 1 only after it has succeeded once.
     for (int round = 0; round < 3; ++round) {
       if (round == world.rank()) forbid_process_vm_readv();
@@ -58,7 +58,7 @@ TEST(Scenario, MessageOfMoreThanFourGibibytesArrivesWhole) {
   // Only the receiver's pages take memory: the sender marks a byte here and there among untouched zeros.
   constexpr std::size_t mark_every = 16'777'259;
   const auto mark = [](std::size_t offset) { return static_cast<char>(offset / mark_every % 100 + 1); };
-  run_as_processes(2, {}, [&](const Communicator& world) {
+  run_as_processes({2}, {}, [&](const Communicator& world) {
     const auto memory = map_anonymous<char>(bytes, MAP_PRIVATE);
     madvise(memory.get(), bytes, world.rank() == 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
     const std::span<char> data(memory.get(), bytes);
@@ -81,7 +81,7 @@ TEST(Scenario, MessageOfMoreThanFourGibibytesArrivesWhole) {
 
 TEST(Scenario, CompletedSendArrivesWithNoFurtherCallByItsSender) {
   const auto received = map_anonymous<std::atomic<int>>(sizeof(int), MAP_SHARED);
-  run_as_processes(2, {}, [&](const Communicator& world) {
+  run_as_processes({2}, {}, [&](const Communicator& world) {
     // Together the messages of a round overfill the receiver's inbox.
     for (int round = 1; round <= 4; ++round) {
       const auto data = pattern(std::size_t{1} << 4 * round, round);
@@ -113,7 +113,7 @@ void receive_flood_in_order(const Communicator& world) {
 }
 
 TEST(Scenario, FloodOfBlockingSendsStaysWithinTheLimit) {
-  run_as_processes(8, small_budget, [](const Communicator& world) {
+  run_as_processes({8}, small_budget, [](const Communicator& world) {
     if (world.rank() != 0) {
       for (FloodMessage message{}; message.back() < flood_length; ++message.back()) world.send(message, 0);
       return;
@@ -131,7 +131,7 @@ TEST(Scenario, FloodOfBlockingSendsStaysWithinTheLimit) {
 }
 
 TEST(Scenario, AwaitedMessageGetsThroughAFloodOfNonBlockingSends) {
-  run_as_processes(8, small_budget, [](const Communicator& world) {
+  run_as_processes({8}, small_budget, [](const Communicator& world) {
     if (world.rank() != 0) {
       std::vector<FloodMessage> messages(flood_length);
       std::vector<Request> sends(flood_length);
@@ -161,14 +161,14 @@ TEST(Scenario, IllConditionedSumsHaveTheSameBitsEverywhere) {
   for (int ranks = 1; ranks <= 17; ++ranks) {
     // The sums that messages alone give, as between nodes, are the yardstick for shared memory.
     std::vector<double> expected(count);
-    run_as_fibres(ranks, Link::queues, {},
+    run_as_fibres({ranks}, network_only,
                   [&](const Communicator& world) { world.reduce(terms_of(world.rank()), expected); });
     std::vector<double> backwards(count);
     for (int rank = ranks - 1; rank >= 0; --rank)
       std::ranges::transform(backwards, terms_of(rank), backwards.begin(), Sum{});
     ASSERT_EQ(backwards == expected, ranks <= 2) << "these sums must depend on their order";
 
-    run_as_processes(ranks, {}, [&](const Communicator& world) {
+    run_as_processes({ranks}, {}, [&](const Communicator& world) {
       const std::vector<double> terms = terms_of(world.rank());
       std::random_device delays;
       for (const std::size_t length : {std::size_t{1}, std::size_t{40}, count, count}) {

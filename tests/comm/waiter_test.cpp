@@ -48,7 +48,7 @@ class Waiting : public testing::Test {
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
     Spell spell{};
     for (int polls = 0; !spell.slept && (polls < 1'000 || std::chrono::steady_clock::now() < end); ++polls) {
-      spell.slept = !waiter.linger(polls);
+      spell.slept = waiter.linger(polls) == Lingered::long_enough;
       spell.spun = spell.spun || (!spell.slept && yields == 0);
     }
     spell.yielded = yields > 0;

@@ -40,17 +40,29 @@ void chatter(rondo::Runtime& runtime) {
   }
 }
 
-/// Prints the node's load whenever it changes, until this rank is the last. It does not join the job.
-int watch_load() {
+/// Opens the node's memory a second time. It must be called before the process joins its job.
+rondo::comm::NodeMemory open_node_memory() {
   const std::string descriptors = std::getenv("RONDO_AGENT");
-  rondo::comm::NodeMemory node{rondo::Descriptor(std::stoi(descriptors.substr(descriptors.find(' '))))};
+  return rondo::comm::NodeMemory(rondo::Descriptor(dup(std::stoi(descriptors.substr(descriptors.find(' '))))));
+}
+
+/// Prints the node's load whenever it changes, until this rank is the last.
+int watch_load(const rondo::comm::NodeLoad& load) {
   for (int shown = 0; shown != 1; std::this_thread::sleep_for(1ms)) {
-    if (const int live = node.load().live_ranks; std::exchange(shown, live) != live) {
-      fmt::print("{} ranks, {} CPUs\n", live, node.load().usable_cpus.load());
-      std::fflush(stdout);
-    }
+    const int live = load.live_ranks;
+    if (std::exchange(shown, live) != live) fmt::print("{} ranks, {} CPUs\n", live, load.usable_cpus.load());
+    std::fflush(stdout);
   }
   return 0;
+}
+
+/// Watches the load from the moment that it has spawned a child, which lives until the file "go" exists.
+int spawn_and_watch_load() {
+  rondo::comm::NodeMemory node = open_node_memory();
+  return rondo::run_rank([&](rondo::Runtime& runtime) {
+    runtime.spawn(runtime.world(), {"sh", {"-c", "until [ -e go ]; do sleep 0.01; done; exec probe exchange"}});
+    watch_load(node.load());
+  });
 }
 
 void act(rondo::Runtime& runtime, const std::string& action, const std::string& argument) {
@@ -109,7 +121,8 @@ int main(int argc, char** argv) {
   const auto argument = [&](int index, const char* otherwise) {
     return std::string(index < argc ? argv[index] : otherwise);
   };
-  if (argument(1, "") == "watch-load") return watch_load();
+  if (argument(1, "") == "watch-load") return watch_load(open_node_memory().load());
+  if (argument(1, "") == "spawn-and-watch-load") return spawn_and_watch_load();
   return rondo::run_rank([&](rondo::Runtime& runtime) {
     if (argument(1, "") == "refuse") throw rondo::InputError("beam.inp:3: no such face");
     runtime.set_step(212);

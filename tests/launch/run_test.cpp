@@ -111,6 +111,21 @@ TEST_F(Launch, TellsWaitingRanksHowBusyTheNodeIsNow) {
   EXPECT_THAT(lines_of(read("out")), ElementsAre("3 ranks, 6 CPUs", "2 ranks, 6 CPUs", "1 ranks, 6 CPUs"));
 }
 
+TEST_F(Launch, CpiPrintsPiAndTheHostOfEachRank) {
+  const std::string host = lines_of(run("hostname").out).at(0);
+  EXPECT_THAT(lines_of(run("rondo run -n 3 cpi").out),
+              UnorderedElementsAre("rank 0 of 3 is on " + host, "rank 1 of 3 is on " + host,
+                                   "rank 2 of 3 is on " + host, "pi is approximately 3.141592653590"));
+}
+
+TEST_F(Launch, BenchPrintsTheLinesOfTheMpiProbe) {
+  const Outcome outcome = run(R"sh(
+    { rondo bench pair; rondo bench crowd -n 3; } | sed -E 's/ [0-9]+\.[0-9]{3} / /' > ours
+    sed -nE 's/.*report\("([^"]*)".*"([^"]*)"\);/\1 \2/p' "$SOURCE/bench/mpi_probe.c" | diff - ours)sh");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(lines_of(read("ours")).size(), 9);
+}
+
 using Signals = JobTest;
 
 TEST_F(Signals, ThatEndTheJobReachRanksAndSetTheStatus) {

@@ -10,7 +10,8 @@ namespace {
 using Decoder = launch::wire::Decoder<launch::ToAgent>;
 
 TEST(Wire, DeliversMessagesHoweverTheStreamIsCut) {
-  const launch::Start start{{"pic", "", "a b"}, {4, 5}, 6, {.cores_per_rank = 3}, {.wait = comm::WaitMode::sleep}};
+  const launch::Start start{
+      {{"pic", "", "a b"}, "/", {}}, {.settings = {.wait = comm::WaitMode::sleep}}, {4, 5}, {.cores_per_rank = 3}};
   Decoder decoder;
   std::vector<launch::ToAgent> messages;
   for (const char byte :
@@ -21,9 +22,9 @@ TEST(Wire, DeliversMessagesHoweverTheStreamIsCut) {
 
   ASSERT_EQ(messages.size(), 2);
   const auto& copy = std::get<launch::Start>(messages[0]);
-  EXPECT_EQ(std::tie(copy.command, copy.ranks, copy.size), std::tie(start.command, start.ranks, start.size));
+  EXPECT_EQ(std::tie(copy.program.command, copy.ranks), std::tie(start.program.command, start.ranks));
   EXPECT_EQ(copy.placement.cores_per_rank, 3);
-  EXPECT_EQ(copy.settings.wait, comm::WaitMode::sleep);
+  EXPECT_EQ(copy.cohort.settings.wait, comm::WaitMode::sleep);
   EXPECT_EQ(std::get<launch::Signal>(messages[1]).number, 15);
 }
 

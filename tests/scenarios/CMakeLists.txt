@@ -2,6 +2,8 @@ rondo_program(openmp_probe SOURCES openmp_probe.cpp)
 target_compile_options(openmp_probe PRIVATE -fopenmp)
 target_link_options(openmp_probe PRIVATE -fopenmp)
 
+rondo_program(cluster_probe SOURCES cluster_probe.cpp LIBRARIES Rondo::launch fmt::fmt)
+
 rondo_test(scenario_test SOURCES one_node_endings_test.cpp one_node_resources_test.cpp
            LIBRARIES Rondo::topology PkgConfig::hwloc)
 add_dependencies(scenario_test rondo probe openmp_probe)

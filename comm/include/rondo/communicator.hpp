@@ -9,14 +9,11 @@
 
 #include <rondo/buffer.hpp>
 #include <rondo/error.hpp>
+#include <rondo/point_to_point.hpp>
 #include <rondo/reduction.hpp>
 #include <rondo/request.hpp>
 
 namespace rondo {
-
-namespace comm {
-class Context;
-}
 
 /// Elements on their way to, or from, one rank.
 template <Element T>
@@ -27,42 +24,14 @@ struct Parcel {
 
 /// A numbered group of processes, and a space of messages that no other communicator can see.
 ///
-/// Copies refer to the same communicator. One thread of a process may call at a time. Messages from one rank to
-/// another match in the order in which they were sent. Every rank must call the same collectives in the same order.
+/// Copies refer to the same communicator. Every rank must call the same collectives in the same order.
 /// Misuse, and any disagreement between ranks, throws `Error`.
-class Communicator {
+class Communicator : public PointToPoint {
  public:
   explicit Communicator(std::shared_ptr<comm::Context> context);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-
-  // Point to point. Tags are not negative.
-
-  /// Returns once `data` may be reused, which for a long message is only after it was received.
-  void send(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
-  /// Returns only after a receive has matched the message.
-  void send_synchronous(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
-  /// The message may be shorter than `buffer`.
-  Status receive(const ReceiveView& buffer, int from = any_source, int tag = any_tag,
-                 Caller caller = Caller::current()) const;
-  /// Receives a message of any length.
-  template <Element T>
-  std::vector<T> receive_vector(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const {
-    const Status status = probe(from, tag, caller);
-    std::vector<T> data(status.count<T>());
-    receive(data, status.source, status.tag, caller);
-    return data;
-  }
-
-  Request start_send(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
-  Request start_send_synchronous(const SendView& data, int to, int tag = 0, Caller caller = Caller::current()) const;
-  Request start_receive(const ReceiveView& buffer, int from = any_source, int tag = any_tag,
-                        Caller caller = Caller::current()) const;
-
-  /// Describes the message that the same receive would get, and leaves it there.
-  Status probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
-  std::optional<Status> try_probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
 
   // Collectives that move data. The plain forms cut the larger buffer into equal parts in rank order, and the `v` forms
   // into one block per rank. What only the root uses may be empty elsewhere.
@@ -154,6 +123,9 @@ class Communicator {
     scan_erased(in, out, erase<In>(op), false, caller);
   }
 
+  /// The node of each rank. Nodes are numbered from 0, in the order of their first ranks. This call is collective.
+  std::vector<int> nodes(Caller caller = Caller::current()) const;
+
   // New communicators. Both calls are collective.
 
   /// Groups the ranks that give the same colour, ordered by `key` and then by their rank here.
@@ -175,7 +147,6 @@ class Communicator {
   void exchange_parcels(std::span<const detail::ParcelView> outgoing, ElementType type,
                         const std::function<ReceiveView(int, std::size_t)>& make_room, Caller caller) const;
 
-  std::shared_ptr<comm::Context> context_;
   int rank_;
   int size_;
 };

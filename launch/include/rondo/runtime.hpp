@@ -2,13 +2,24 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include <rondo/communicator.hpp>
+#include <rondo/intercommunicator.hpp>
 
 namespace rondo {
+
+/// Ranks to start while the job runs. They start in their parent's folder.
+struct Spawn {
+  /// Empty for this program. A name without a `/` is looked up beside this program, then on PATH.
+  std::string program = {};
+  std::vector<std::string> arguments = {};
+  int ranks = 1;
+  /// As for `--host`, such as "a:2,b:2". If empty, they take the job's free slots, and then share those in use.
+  std::string hosts = {};
+};
 
 /// This process as a rank of its job. `run_rank` makes the only one.
 class Runtime {
@@ -19,11 +30,17 @@ class Runtime {
   /// All the ranks that were started together.
   const Communicator& world() const;
   const std::string& host() const;
-  /// The ranks on this node, and this one's place among them.
+  /// Those of them on this node, and this one's place among them.
   int local_rank() const;
   int local_size() const;
   /// The cores that this rank has to itself, and at least 1: the number of threads to run.
   int cores() const;
+
+  /// Starts more ranks, which form a world of their own. Every rank of `parents` calls it, and its rank 0 says what to
+  /// start. If the request is refused, all of them get an `Error` and the job can go on.
+  Intercommunicator spawn(const Communicator& parents, const Spawn& children, Caller caller = Caller::current());
+  /// The ranks that spawned this one's world, if any did.
+  const std::optional<Intercommunicator>& parents() const;
 
   /// The time spent in blocking calls with nothing to do.
   double seconds_waited() const;

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <vector>
 
 #include <rondo/communicator.hpp>
 
 #include "comm/settings.hpp"
+#include "comm/shm/node_memory.hpp"
 
 // Ways to run the real comm code as a job, with no launcher. Each runs `body` on every rank and then finalises.
 
@@ -12,17 +15,32 @@ namespace rondo::test {
 
 using Body = std::function<void(const Communicator& world)>;
 
-/// One forked process for each rank. A rank that throws or fails an expectation fails the test and ends the others.
-void run_as_processes(int ranks, const comm::Settings& settings, const Body& body);
+/// Ranks, dealt to nodes in turn.
+struct Layout {
+  int ranks = 1;
+  int nodes = 1;
 
-enum class Link {
-  shared_memory,
-  /// Short queues of frames and nothing else, as between nodes.
-  queues,
+  /// The node of each rank, with the rank enrolled.
+  std::vector<std::shared_ptr<comm::NodeMemory>> make_nodes() const {
+    std::vector<std::shared_ptr<comm::NodeMemory>> of_rank(ranks);
+    for (int rank = 0; rank < ranks; ++rank) {
+      of_rank[rank] = rank < nodes ? std::make_shared<comm::NodeMemory>() : of_rank[rank - nodes];
+      of_rank[rank]->enrol(static_cast<comm::ProcessId>(rank));
+    }
+    return of_rank;
+  }
 };
 
-/// One fibre for each rank, switched in an order that depends only on `seed`. When all are asleep, which on a correct
-/// program means a lost wake-up, each throws "deadlock". Rethrows the first exception of any rank.
-void run_as_fibres(int ranks, Link link, const comm::Settings& settings, const Body& body, unsigned seed = 1);
+/// As `--transport tcp`.
+inline constexpr comm::Settings network_only{.transports = {.shm = false}};
+
+/// One forked process for each rank, with TCP over loopback between nodes. A rank that throws or fails an expectation
+/// fails the test and ends the others.
+void run_as_processes(Layout layout, const comm::Settings& settings, const Body& body);
+
+/// One fibre for each rank, with short queues of frames between nodes, switched in an order that depends only on
+/// `seed`. When all are asleep, which on a correct program means a lost wake-up, each throws "deadlock". Rethrows the
+/// first exception of any rank.
+void run_as_fibres(Layout layout, const comm::Settings& settings, const Body& body, unsigned seed = 1);
 
 }  // namespace rondo::test

@@ -6,7 +6,6 @@
 
 #include "comm/endpoint.hpp"
 #include "comm/engine.hpp"
-#include "comm/shm/shm_transport.hpp"
 #include "tests/comm/beds/beds.hpp"
 
 // Null unless AddressSanitizer is linked in, which must be told of every change of stack.
@@ -127,12 +126,14 @@ class FibreWaiter final : public comm::Waiter {
   FibreWaiter(Scheduler& scheduler, int rank) : scheduler_(scheduler), rank_(rank) {}
 
   /// Others also run between a rank's last poll and its announcement of sleep, where wake-ups are most easily lost.
-  bool linger(std::uint64_t /*idle_polls*/) override {
+  comm::Lingered linger(std::uint64_t /*idle_polls*/) override {
     give_way();
-    return scheduler_.coin();
+    if (scheduler_.coin()) return comm::Lingered::long_enough;
+    return scheduler_.coin() ? comm::Lingered::spinning : comm::Lingered::yielding;
   }
   void give_way() override { scheduler_.yield(rank_); }
   void sleep() override { scheduler_.sleep(rank_); }
+  void watch(int /*descriptor*/) override { throw Error("a fibre cannot sleep on a descriptor"); }
   void wake(comm::WakeAddress other) override { scheduler_.wake(static_cast<int>(other)); }
   comm::WakeAddress address() const override { return static_cast<comm::WakeAddress>(rank_); }
   double seconds_waited() const override { return 0; }
@@ -147,10 +148,12 @@ struct Queue {
   std::vector<int> blocked_senders;
 };
 
-class QueueTransport final : public comm::Transport {
+class QueueNetwork final : public comm::Network {
  public:
-  QueueTransport(Scheduler& scheduler, std::vector<Queue>& queues, int rank)
+  QueueNetwork(Scheduler& scheduler, std::vector<Queue>& queues, int rank)
       : scheduler_(scheduler), queues_(queues), rank_(rank) {}
+
+  comm::FrameSizes sizes(comm::ProcessId /*to*/) override { return {4 << 10, 16 << 10}; }
 
   bool try_send(comm::ProcessId to, const comm::Header& header, comm::ConstBytes payload) override {
     Queue& queue = queues_[index_of(to)];
@@ -172,8 +175,10 @@ class QueueTransport final : public comm::Transport {
     return true;
   }
 
-  bool announce_sleep() override { return true; }
-  void announce_waking() override {}
+  void connect(comm::ProcessId /*peer*/) override {}
+  bool is_connected(comm::ProcessId /*peer*/) override { return true; }
+  void close() override {}
+  bool drained() const override { return true; }
 
  private:
   Scheduler& scheduler_;
@@ -183,23 +188,16 @@ class QueueTransport final : public comm::Transport {
 
 }  // namespace
 
-void run_as_fibres(int ranks, Link link, const comm::Settings& settings, const Body& body, unsigned seed) {
-  const auto node = std::make_shared<comm::NodeMemory>();
-  for (int rank = 0; rank < ranks; ++rank) node->enrol(static_cast<comm::ProcessId>(rank));
-  std::vector<Queue> queues(ranks);
+void run_as_fibres(Layout layout, const comm::Settings& settings, const Body& body, unsigned seed) {
+  const std::vector<std::shared_ptr<comm::NodeMemory>> nodes = layout.make_nodes();
+  std::vector<Queue> queues(layout.ranks);
 
-  Scheduler scheduler(ranks, seed);
+  Scheduler scheduler(layout.ranks, seed);
   scheduler.run([&](int rank) {
-    const auto self = static_cast<comm::ProcessId>(rank);
-    auto waiter = std::make_unique<FibreWaiter>(scheduler, rank);
-    std::unique_ptr<comm::Transport> transport;
-    if (link == Link::shared_memory) {
-      transport = std::make_unique<comm::ShmTransport>(node, self, *waiter);
-    } else {
-      transport = std::make_unique<QueueTransport>(scheduler, queues, rank);
-    }
-    comm::Endpoint endpoint(
-        std::make_shared<comm::Engine>(self, ranks, settings, std::move(waiter), std::move(transport)), ranks);
+    const auto engine = std::make_shared<comm::Engine>(static_cast<comm::ProcessId>(rank), layout.ranks, settings,
+                                                       std::make_unique<FibreWaiter>(scheduler, rank), nodes[rank],
+                                                       std::make_unique<QueueNetwork>(scheduler, queues, rank));
+    comm::Endpoint endpoint(engine, {.size = layout.ranks});
     body(endpoint.world());
     endpoint.finalize();
   });

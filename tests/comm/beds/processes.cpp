@@ -7,40 +7,83 @@
 #include <set>
 
 #include "comm/endpoint.hpp"
+#include "comm/net/connector.hpp"
+#include "comm/net/service_thread.hpp"
 #include "tests/comm/beds/beds.hpp"
 
 namespace rondo::test {
 namespace {
 
-[[noreturn]] void be_rank(const std::shared_ptr<comm::NodeMemory>& node, int rank, int ranks,
-                          const comm::Settings& settings, const Body& body) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  try {
-    comm::Endpoint endpoint(node, static_cast<comm::ProcessId>(rank), ranks, settings);
-    body(endpoint.world());
-    if (!testing::Test::HasFailure()) endpoint.finalize();
-  } catch (const std::exception& error) {
-    ADD_FAILURE() << "rank " << rank << " threw: " << error.what();
+/// Stands in for the launcher's directory: a port for each rank, in memory that they all share.
+class PortList {
+ public:
+  explicit PortList(int ranks) : ranks_(ranks), ports_(memory_.map<Port>(memory_.allocate(ranks * sizeof(Port)))) {}
+
+  /// Waits for every rank to give its port.
+  comm::Directory exchange(int rank, std::uint16_t port) const {
+    ports_.get()[rank] = port;
+    comm::Directory directory{{comm::this_site({})}, {}};
+    for (int other = 0; other < ranks_; ++other) {
+      while (ports_.get()[other] == 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
+      directory.contacts.push_back({static_cast<comm::ProcessId>(other), 0, ports_.get()[other]});
+    }
+    return directory;
   }
+
+  const comm::Secret secret = comm::Secret::random();
+
+ private:
+  using Port = std::atomic<std::uint16_t>;
+
+  int ranks_;
+  comm::NodeMemory memory_;
+  comm::Mapping<Port> ports_;
+};
+
+[[noreturn]] void end_rank(int rank, const std::exception* error) {
+  if (error != nullptr) ADD_FAILURE() << "rank " << rank << " threw: " << error->what();
   std::fflush(nullptr);
   _exit(testing::Test::HasFailure() ? 1 : 0);
 }
 
+[[noreturn]] void be_rank(const std::shared_ptr<comm::NodeMemory>& node, int rank, Layout layout, const PortList& ports,
+                          const comm::Settings& settings, const Body& body) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  try {
+    const auto self = static_cast<comm::ProcessId>(rank);
+    comm::asio::io_context loop;
+    comm::Connector connector(loop, self, settings);
+    comm::Endpoint endpoint(node, connector, self, {.size = layout.ranks}, layout.ranks, settings);
+    if (layout.nodes > 1 || !settings.transports.shm) {
+      connector.learn(ports.exchange(rank, connector.listen(ports.secret, {})));
+    }
+    const comm::ServiceThread service(loop, [rank](const std::exception& error) { end_rank(rank, &error); });
+    body(endpoint.world());
+    if (!testing::Test::HasFailure()) endpoint.finalize();
+  } catch (const std::exception& error) {
+    end_rank(rank, &error);
+  }
+  end_rank(rank, nullptr);
+}
+
 }  // namespace
 
-void run_as_processes(int ranks, const comm::Settings& settings, const Body& body) {
-  const auto node = std::make_shared<comm::NodeMemory>();
-  for (int rank = 0; rank < ranks; ++rank) node->enrol(static_cast<comm::ProcessId>(rank));
+void run_as_processes(Layout layout, const comm::Settings& settings, const Body& body) {
+  const int ranks = layout.ranks;
+  const std::vector<std::shared_ptr<comm::NodeMemory>> nodes = layout.make_nodes();
+  const PortList ports(ranks);
   cpu_set_t cpus;
   checked(sched_getaffinity(0, sizeof cpus, &cpus), "read the affinity");
-  node->load().live_ranks = ranks;
-  node->load().usable_cpus = CPU_COUNT(&cpus);
+  for (const auto& node : nodes) {
+    node->load().live_ranks = ranks;
+    node->load().usable_cpus = CPU_COUNT(&cpus);
+  }
 
   std::fflush(nullptr);
   std::set<pid_t> running;
   for (int rank = 0; rank < ranks; ++rank) {
     const pid_t pid = checked(fork(), "fork");
-    if (pid == 0) be_rank(node, rank, ranks, settings, body);
+    if (pid == 0) be_rank(nodes[rank], rank, layout, ports, settings, body);
     running.insert(pid);
   }
   for (bool failed = false; !running.empty();) {

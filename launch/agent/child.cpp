@@ -1,4 +1,4 @@
-#include "launch/agent/spawn.hpp"
+#include "launch/agent/child.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -6,8 +6,11 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <span>
 
-#include "launch/channel.hpp"
+#include "launch/local_socket.hpp"
+#include "launch/rank_variables.hpp"
+#include "launch/wire.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -23,8 +26,6 @@ void tie_group_to(int lifeline) {
   checked(fcntl(lifeline, F_SETFL, O_ASYNC), "tie a rank to its agent");
   pass_on(lifeline);
 }
-
-void export_variable(const char* name, const auto& value) { setenv(name, fmt::to_string(value).c_str(), 1); }
 
 /// Gives each OpenMP thread a core of the rank's own, as far as the user has left that open.
 void export_thread_placement(const topology::Seat& seat) {
@@ -42,10 +43,13 @@ void export_thread_placement(const topology::Seat& seat) {
   export_variable("OMP_PLACES", fmt::join(places, ","));
 }
 
-void export_identity(const Welcome& identity) {
-  export_variable("RONDO_RANK", identity.rank);
-  export_variable("RONDO_SIZE", identity.size);
-  export_variable("RONDO_LOCAL_RANK", identity.local_rank);
+void enter(const Program& program) {
+  if (chdir(program.folder.c_str()) != 0) {
+    throw InputError(fmt::format("cannot enter the folder {} on {}: {}; use --ship if the hosts share no file system",
+                                 program.folder, topology::host_name(), std::strerror(errno)));
+  }
+  export_variable("PWD", program.folder);
+  for (const std::string& variable : program.variables) putenv(const_cast<char*>(variable.c_str()));
 }
 
 [[noreturn]] void execute(std::span<const std::string> command) {
@@ -77,7 +81,7 @@ pid_t fork_group_leader() {
 
 }  // namespace
 
-Child spawn_rank(std::span<const std::string> command, const Welcome& identity, const topology::Seat& seat,
+Child start_rank(const Program& program, const Welcome& identity, const topology::Seat& seat,
                  const topology::Hardware& hardware, const comm::NodeMemory& node) {
   Ends lifeline = make_pipe();
   Ends link = make_socket_pair();
@@ -102,10 +106,11 @@ Child spawn_rank(std::span<const std::string> command, const Welcome& identity, 
     dup2(out.writer.get(), STDOUT_FILENO);
     dup2(err.writer.get(), STDERR_FILENO);
     export_variable(agent_variable, fmt::format("{} {}", pass_on(link.writer.get()), pass_on(node.descriptor())));
+    enter(program);
     export_identity(identity);
     export_thread_placement(seat);
     if (!seat.allowed.empty()) hardware.bind(seat.allowed);
-    execute(command);
+    execute(program.command);
   } catch (const std::exception& error) {
     const Failure failure = failure_from(error);
     const std::string frame = wire::encode(FromRank(failure));

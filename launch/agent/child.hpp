@@ -2,32 +2,30 @@
 
 #include <sys/types.h>
 
-#include <span>
-#include <string>
-
 #include "launch/protocol.hpp"
 #include "topology/descriptor.hpp"
 #include "topology/hardware.hpp"
 
 namespace rondo::launch {
 
-/// The agent's hold on a rank's process, which leads a process group of its own.
+/// The agent's hold on a rank's process, which leads a process group of its own. Of one that was adopted it has only
+/// the link.
 struct Child {
   pid_t pid = 0;
   /// When this closes, as it does however the agent ends, the kernel kills the whole group.
-  Descriptor lifeline;
+  Descriptor lifeline = {};
   Descriptor link;
   /// Only rank 0 has one. The others read /dev/null.
-  Descriptor in;
-  Descriptor out;
-  Descriptor err;
+  Descriptor in = {};
+  Descriptor out = {};
+  Descriptor err = {};
 };
 
 inline constexpr int descriptors_per_child = 4;
 
 /// Starts a rank in its seat. If the program cannot be run, the child says so on its link, as a `Failure`.
 /// The calling process must have only one thread.
-Child spawn_rank(std::span<const std::string> command, const Welcome& identity, const topology::Seat& seat,
+Child start_rank(const Program& program, const Welcome& identity, const topology::Seat& seat,
                  const topology::Hardware& hardware, const comm::NodeMemory& node);
 
 }  // namespace rondo::launch

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "comm/net/call.hpp"
+#include "comm/net/directory.hpp"
+#include "comm/net/listener.hpp"
+#include "comm/net/path.hpp"
+#include "comm/net/switchboard.hpp"
+
+namespace rondo::comm {
+
+/// Makes a process's connections on its service thread, so that it accepts them while it computes, and hands them to
+/// the thread that communicates. A peer that cannot be reached is an exception on the event loop.
+class Connector {
+ public:
+  struct Connection {
+    ProcessId peer;
+    std::string host;
+    Descriptor socket;
+  };
+
+  /// What a process needs for this many connections, with a margin for its standard streams and the runtime's own.
+  static std::int64_t descriptors_for(std::int64_t peers) { return peers + Listener::descriptors + 32; }
+
+  Connector(asio::io_context& loop, ProcessId self, const Settings& settings);
+
+  // For the service thread.
+
+  /// Opens the process's one port.
+  std::uint16_t listen(const Secret& secret, PortRange ports);
+  void learn(const Directory& more);
+
+  // For the thread that communicates.
+
+  /// `wake` is called when connections await collection. Set it before `listen`.
+  void on_connection(std::function<void()> wake) { wake_ = std::move(wake); }
+  void request(ProcessId peer);
+  bool has_connections() const { return has_connections_.load(std::memory_order_relaxed); }
+  std::vector<Connection> collect();
+
+ private:
+  /// The calls to one peer that have failed.
+  struct Trouble {
+    std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
+    std::set<std::string> reasons;
+  };
+
+  bool knows(ProcessId process) { return contacts_[process].port != 0; }
+  void want_those_known();
+  Path& path_to(ProcessId peer);
+  void call(ProcessId peer, int failures);
+  void end_call(ProcessId peer, const Address& address, int failures, Call::Outcome outcome);
+  void note_failure(ProcessId peer, int failures, const std::string& reason);
+  Listener::Answer answer(const Note& note);
+  void hand_over(ProcessId peer, const std::string& host, Descriptor socket);
+
+  asio::io_context& loop_;
+  ProcessId self_;
+  double connect_timeout_seconds_;
+  Secret secret_;
+  std::optional<Listener> listener_;
+  Switchboard switchboard_;
+
+  std::vector<Site> sites_;
+  ByProcess<Contact> contacts_;
+  /// Requested before they had said where they listen.
+  std::vector<ProcessId> unlisted_;
+  /// By site.
+  std::unordered_map<std::uint32_t, Path> paths_;
+  std::optional<Address> last_proven_;
+  std::unordered_map<ProcessId, Trouble> troubles_;
+
+  std::function<void()> wake_;
+  std::mutex mutex_;
+  std::vector<Connection> connections_;
+  std::atomic<bool> has_connections_ = false;
+};
+
+}  // namespace rondo::comm

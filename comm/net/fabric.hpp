@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "comm/tcp/tcp_transport.hpp"
+#include "comm/transport.hpp"
+#include "comm/wait/waiter.hpp"
+
+namespace rondo::comm {
+
+class Connector;
+
+/// The real network. It asks the connector for connections, and gives each to the transport that carries it.
+/// Until there is one, it holds no descriptor and polling it makes no system call.
+class Fabric final : public Network {
+ public:
+  /// `connector` must last until the fabric is closed.
+  Fabric(Connector& connector, Waiter& waiter, const Settings& settings);
+
+  FrameSizes sizes(ProcessId /*to*/) override { return TcpTransport::frame_sizes; }
+  bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
+  bool poll(FrameSink& sink) override;
+
+  void connect(ProcessId peer) override;
+  bool is_connected(ProcessId peer) override { return peers_[peer].transport != nullptr; }
+  void close() override;
+  bool drained() const override { return !tcp_ || tcp_->drained(); }
+
+ private:
+  struct Peer {
+    Transport* transport = nullptr;
+    bool requested = false;
+  };
+
+  bool collect_connections();
+
+  /// Null once closed.
+  Connector* connector_;
+  Waiter& waiter_;
+  double host_timeout_seconds_;
+  ByProcess<Peer> peers_;
+  std::optional<TcpTransport> tcp_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,177 @@
+#include "comm/tcp/tcp_transport.hpp"
+
+#include <fmt/format.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+
+#include <array>
+
+namespace rondo::comm {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto agents_head_start = 2s;
+
+void set_events(const Descriptor& events, int change, const Descriptor& source, std::uint32_t wanted, void* tag) {
+  epoll_event event{wanted, {.ptr = tag}};
+  checked(::epoll_ctl(events.get(), change, source.get(), &event), "watch a connection");
+}
+
+/// Sends what it can of the two parts, less their first `skipped` bytes.
+ssize_t send_parts(const Descriptor& socket, std::array<ConstBytes, 2> parts, std::size_t skipped) {
+  std::array<iovec, 2> vectors{};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::size_t behind = std::min(skipped, parts[i].size());
+    vectors[i] = {const_cast<std::byte*>(parts[i].data()) + behind, parts[i].size() - behind};
+    skipped -= behind;
+  }
+  msghdr message{};
+  message.msg_iov = vectors.data();
+  message.msg_iovlen = vectors.size();
+  return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL);
+}
+
+/// Whether the latest packet or probe has had no answer. The kernel of a peer that is busy, or stopped, still answers.
+bool is_unanswered(const Descriptor& socket) {
+  tcp_info info{};
+  socklen_t length = sizeof info;
+  checked(::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &length), "inspect a connection");
+  const bool asked =
+      info.tcpi_probes > 0 || (info.tcpi_unacked > 0 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv);
+  return asked && std::chrono::milliseconds(info.tcpi_last_ack_recv) >= 1s;
+}
+
+}  // namespace
+
+TcpTransport::TcpTransport(double host_timeout_seconds)
+    : host_timeout_(host_timeout_seconds),
+      events_(checked(::epoll_create1(EPOLL_CLOEXEC), "watch connections")),
+      timer_(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")),
+      scratch_(sizeof(Preamble) + max_payload) {
+  set_events(events_, EPOLL_CTL_ADD, timer_, EPOLLIN, nullptr);
+}
+
+void TcpTransport::add(ProcessId peer, std::string host, Descriptor socket) {
+  Connection& connection =
+      connections_.emplace(peer, Connection{peer, std::move(socket), std::move(host)}).first->second;
+  set_events(events_, EPOLL_CTL_ADD, connection.socket, EPOLLIN, &connection);
+}
+
+bool TcpTransport::try_send(ProcessId to, const Header& header, ConstBytes payload) {
+  Connection& connection = connections_.at(to);
+  // What is still sent once either end has finalised is credit, which neither needs any more.
+  if (closed_ || !connection.socket) return connection.error == 0;
+  if (connection.full) return false;
+
+  const Preamble preamble{header, payload.size()};
+  const ssize_t sent =
+      send_parts(connection.socket, {std::as_bytes(std::span(&preamble, 1)), payload}, connection.sent_bytes);
+  // EPIPE follows an orderly end, and what the peer sent before that is still to be read.
+  if (sent < 0 && errno != EAGAIN && errno != EPIPE) {
+    drop(connection, errno);
+    return false;
+  }
+  await_confirmation(connection);
+  connection.sent_bytes += std::max<ssize_t>(sent, 0);
+  if (connection.sent_bytes < sizeof preamble + payload.size()) {
+    await_room(connection, true);
+    return false;
+  }
+  connection.sent_bytes = 0;
+  return true;
+}
+
+bool TcpTransport::poll(FrameSink& sink) {
+  std::array<epoll_event, 64> events;
+  const int count = ::epoll_wait(events_.get(), events.data(), events.size(), 0);
+  bool happened = false;
+  for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
+    auto* connection = static_cast<Connection*>(event.data.ptr);
+    if (connection == nullptr) {
+      check_unconfirmed();
+      happened = happened || drained();
+      continue;
+    }
+    if (connection->socket && (event.events & EPOLLOUT) != 0) await_room(*connection, false);
+    if (connection->socket && event.events != EPOLLOUT) receive(*connection, sink);
+    happened = true;
+  }
+  return happened;
+}
+
+void TcpTransport::close() {
+  closed_ = true;
+  for (auto& [peer, connection] : connections_) {
+    if (!connection.socket) continue;
+    ::shutdown(connection.socket.get(), SHUT_WR);
+    await_confirmation(connection);
+  }
+  check_every(2ms);
+}
+
+void TcpTransport::receive(Connection& connection, FrameSink& sink) {
+  const Bytes wanted = connection.reader.wanted();
+  const Bytes room = wanted.empty() ? scratch_ : wanted;
+  const ssize_t count = ::recv(connection.socket.get(), room.data(), room.size(), 0);
+  if (count > 0) return connection.reader.feed(room.first(count), connection.peer, sink);
+  // A peer that finalises at the same time as this process may reset the connection, and wants nothing more from it.
+  if (count == 0 || errno != EAGAIN) drop(connection, count == 0 || (closed_ && errno == ECONNRESET) ? 0 : errno);
+}
+
+void TcpTransport::await_room(Connection& connection, bool full) {
+  connection.full = full;
+  set_events(events_, EPOLL_CTL_MOD, connection.socket, full ? EPOLLIN | EPOLLOUT : EPOLLIN, &connection);
+}
+
+void TcpTransport::drop(Connection& connection, int error) {
+  // Closing alone would leave it watched while a forked child has a copy.
+  set_events(events_, EPOLL_CTL_DEL, connection.socket, 0, nullptr);
+  connection.socket = {};
+  connection.error = error;
+  if (error != 0) await_confirmation(connection);
+}
+
+void TcpTransport::await_confirmation(Connection& connection) {
+  if (std::exchange(connection.unconfirmed, true)) return;
+  if (unconfirmed_.empty()) check_every(1s);
+  unconfirmed_.push_back(&connection);
+}
+
+void TcpTransport::check_unconfirmed() {
+  std::uint64_t expiries = 0;
+  std::ignore = ::read(timer_.get(), &expiries, sizeof expiries);
+  std::erase_if(unconfirmed_,
+                [&](Connection* connection) { return !(connection->unconfirmed = !is_confirmed(*connection)); });
+  if (unconfirmed_.empty()) check_every(0s);
+}
+
+bool TcpTransport::is_confirmed(Connection& connection) const {
+  int queued = 0;
+  if (connection.socket) checked(::ioctl(connection.socket.get(), SIOCOUTQ, &queued), "inspect a connection");
+  if (connection.error == 0 && (queued == 0 || !is_unanswered(connection.socket))) {
+    connection.troubled_since.reset();
+    return queued == 0;
+  }
+
+  if (!connection.troubled_since) connection.troubled_since = Clock::now();
+  const std::chrono::duration<double> lasted = Clock::now() - *connection.troubled_since;
+  if (lasted < agents_head_start + (connection.error == 0 ? host_timeout_ - 1s : 0s)) return false;
+  throw Error(fmt::format("the connection to rank {} on {} {}", index_of(connection.peer), connection.host,
+                          connection.error != 0
+                              ? "broke: " + std::generic_category().message(connection.error)
+                              : fmt::format("has gone dark: nothing sent in {:.0f} s has arrived", lasted.count())));
+}
+
+void TcpTransport::check_every(std::chrono::nanoseconds interval) {
+  const timespec period{interval / 1s, (interval % 1s).count()};
+  const itimerspec setting{period, period};
+  checked(::timerfd_settime(timer_.get(), 0, &setting, nullptr), "set a timer");
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "comm/tcp/frame_reader.hpp"
+#include "comm/transport.hpp"
+#include "topology/descriptor.hpp"
+
+namespace rondo::comm {
+
+/// Moves frames over connections that it is given. It buffers nothing that it sends.
+///
+/// A peer that ends is not its concern, since only agents declare a rank dead. A connection that is reset, or whose
+/// packets go unanswered, is an error once the agents have had time to give a better explanation.
+class TcpTransport final : public Transport {
+ public:
+  /// An offer costs a round trip, and a piece lands in place however long it is.
+  static constexpr FrameSizes frame_sizes{.eager_bytes = max_payload, .piece_bytes = 1 << 30};
+
+  explicit TcpTransport(double host_timeout_seconds);
+
+  /// Readable whenever `poll` has something to do.
+  int descriptor() const { return events_.get(); }
+  /// `socket` is non-blocking.
+  void add(ProcessId peer, std::string host, Descriptor socket);
+
+  FrameSizes sizes(ProcessId /*to*/) override { return frame_sizes; }
+  bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
+  bool poll(FrameSink& sink) override;
+
+  void close();
+  /// Whether the peers' kernels have everything. Closing a socket sooner would discard the rest, if it has unread
+  /// bytes.
+  bool drained() const { return closed_ && unconfirmed_.empty(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Connection {
+    ProcessId peer;
+    /// None once the peer has ended or the connection has broken.
+    Descriptor socket;
+    std::string host;
+    FrameReader reader = {};
+    /// Of the frame that was last refused.
+    std::size_t sent_bytes = 0;
+    bool full = false;
+    /// Whether it is in `unconfirmed_`.
+    bool unconfirmed = false;
+    /// The errno that broke it.
+    int error = 0;
+    std::optional<Clock::time_point> troubled_since = std::nullopt;
+  };
+
+  void receive(Connection& connection, FrameSink& sink);
+  void await_room(Connection& connection, bool full);
+  void drop(Connection& connection, int error);
+  void await_confirmation(Connection& connection);
+  void check_unconfirmed();
+  bool is_confirmed(Connection& connection) const;
+  void check_every(std::chrono::nanoseconds interval);
+
+  std::chrono::duration<double> host_timeout_;
+  Descriptor events_;
+  Descriptor timer_;
+  std::unordered_map<ProcessId, Connection> connections_;
+  /// Those that are broken, or have sent bytes which the peer's kernel is not known to have. The timer checks on them.
+  std::vector<Connection*> unconfirmed_;
+  std::vector<std::byte> scratch_;
+  bool closed_ = false;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,47 @@
+// The verbs that ranks run for themselves if `rondo run` did not start them: see rank/founding.hpp.
+
+#include <fcntl.h>
+
+#include <iostream>
+
+#include "launch/agent/agent.hpp"
+#include "launch/command/verbs.hpp"
+#include "launch/launcher/launcher.hpp"
+#include "launch/remote/ticket.hpp"
+
+namespace rondo::launch::verbs {
+namespace {
+
+Descriptor take_standard_input() {
+  Descriptor link(checked(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "take the link"));
+  // The other end must notice when the link closes.
+  const Descriptor nothing(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
+  dup2(nothing.get(), STDIN_FILENO);
+  return link;
+}
+
+}  // namespace
+
+int lead(const CommandLine& line) {
+  if (line.operands.size() != 2) throw InputError("this verb is for a rank that was started without `rondo run`");
+  Descriptor ticket(std::stoi(line.operands[1]));
+  Options options = resolve_options();
+  if (line.operands[0] != "lone") {
+    return lead_job(std::stoi(line.operands[0]), take_standard_input(), std::move(ticket), {{}, Scheduler::slurm},
+                    options);
+  }
+  // The program has been running with the defaults, and its children must agree with it.
+  options.comm.transports = {};
+  return lead_job(1, take_standard_input(), std::move(ticket), find_cluster(options), options);
+}
+
+int adopt(const CommandLine& line) {
+  Adoption adoption(std::span(line.operands).subspan(std::min<std::size_t>(1, line.operands.size())));
+  const int node = std::stoi(line.operands[0]);
+  std::string ticket;
+  if (node != 0) std::getline(std::cin, ticket);
+  run_agent(node == 0 ? take_standard_input() : call_launcher(ticket, node), std::move(adoption));
+  return 0;
+}
+
+}  // namespace rondo::launch::verbs

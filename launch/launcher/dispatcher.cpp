@@ -1,0 +1,178 @@
+#include "launch/launcher/dispatcher.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "launch/launcher/connection_plan.hpp"
+#include "launch/launcher/vacancies.hpp"
+#include "launch/working_folder.hpp"
+
+namespace rondo::launch {
+namespace {
+
+/// Ranks on other hosts get a login's environment. These settings must not differ from rank to rank.
+std::vector<std::string> variables_for_ranks(const Options& options) {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (variable.starts_with("OMP_") || variable.starts_with("KOKKOS_")) variables.emplace_back(variable);
+  }
+  variables.insert(variables.end(), options.exports.begin(), options.exports.end());
+  return variables;
+}
+
+bool is_ready(const Node& node) { return node.stage == Node::Stage::ready; }
+
+/// A node whose agent has not reported is taken to have one core. That may start an agent in vain, but misses none.
+int cores_of(const Node& node) { return is_ready(node) ? node.capacity.cores : 1; }
+
+}  // namespace
+
+Dispatcher::Dispatcher(Nodes& nodes, PhoneBook& phone_book, const Options& options, const Cluster& cluster,
+                       Events events)
+    : nodes_(nodes), phone_book_(phone_book), options_(options), cluster_(cluster), events_(std::move(events)) {}
+
+void Dispatcher::start(std::vector<std::string> command) {
+  orders_.push_back({{std::move(command), working_folder(), variables_for_ranks(options_)}});
+  advance();
+}
+
+void Dispatcher::spawn(const SpawnRequest& request) {
+  orders_.push_back({{request.command, request.folder, variables_for_ranks(options_)}, request});
+  advance();
+}
+
+void Dispatcher::node_started() {
+  if (--nodes_awaited_ > 0) return;
+  if (const std::optional<SpawnRequest>& request = orders_.front().request) answer(*request, "");
+  orders_.pop_front();
+  advance();
+}
+
+void Dispatcher::advance() {
+  while (!orders_.empty() && nodes_awaited_ == 0) {
+    try {
+      if (!try_to_start(orders_.front())) return;
+    } catch (const InputError& error) {
+      if (!orders_.front().request) throw;
+      answer(*orders_.front().request, error.what());
+      orders_.pop_front();
+    }
+  }
+}
+
+bool Dispatcher::try_to_start(const Order& order) {
+  if (std::ranges::count(nodes_, Node::Stage::starting, &Node::stage) > 0) return false;
+  bool oversubscribed = false;
+  std::vector<Share> shares = order.request                   ? share_out_children(*order.request)
+                              : order.program.command.empty() ? share_out_adopted()
+                                                              : share_out_first(oversubscribed);
+  std::erase_if(shares, [](const Share& share) { return share.ranks.empty(); });
+  std::vector<Node*> unready;
+  for (const Share& share : shares) {
+    if (!is_ready(*share.node)) unready.push_back(share.node);
+  }
+  nodes_.start(unready, order.program.command);
+  if (!unready.empty()) return false;
+
+  const Cohort cohort = plan(order, shares);
+  open_network_if_needed(shares);
+  // On a laptop, more ranks than cores is everyday use.
+  if (oversubscribed && (cluster_.hosts.size() > 1 || cluster_.hosts[0].slots)) {
+    events_.notice(fmt::format("{} ranks are more than the hosts have slots, so they share them", cohort.group.size));
+  }
+
+  group_ = cohort.group;
+  nodes_awaited_ = shares.size();
+  for (auto& [node, ranks] : shares) {
+    for (int& rank : ranks) node->ranks.push_back(rank = static_cast<int>(group_.at(rank)));
+    node->live_ranks += static_cast<int>(ranks.size());
+    node->tell(Start{order.program, cohort, ranks, options_.placement});
+  }
+  events_.enrolled(group_);
+  return true;
+}
+
+std::vector<Dispatcher::Share> Dispatcher::share_out_first(bool& oversubscribed) {
+  std::vector<Share> shares;
+  std::vector<int> cores;
+  for (const Host& host : cluster_.hosts) {
+    shares.push_back({&nodes_.find(host), {}});
+    cores.push_back(cores_of(*shares.back().node));
+  }
+  Assignment assignment = assign_ranks(cluster_.hosts, cores, options_);
+  for (std::size_t i = 0; i < shares.size(); ++i) shares[i].ranks = std::move(assignment.ranks[i]);
+  oversubscribed = assignment.oversubscribed;
+  return shares;
+}
+
+std::vector<Dispatcher::Share> Dispatcher::share_out_adopted() {
+  std::vector<Share> shares;
+  for (Node& node : nodes_) shares.push_back({&node, node.capacity.adopted});
+  for (const Host& host : cluster_.hosts) nodes_.find(host).host = host;
+  return shares;
+}
+
+std::vector<Dispatcher::Share> Dispatcher::share_out_children(const SpawnRequest& request) {
+  std::vector<Share> shares;
+  std::vector<Vacancy> vacancies;
+  const auto offer = [&](Node& node, int slots, int taken) {
+    shares.push_back({&node, {}});
+    vacancies.push_back({slots, taken, node.host.max_slots.value_or(comm::max_processes_per_node) - node.live_ranks});
+  };
+  if (request.hosts.empty()) {
+    const int cores_per_rank = options_.placement.cores_per_rank.value_or(1);
+    for (Node& node : nodes_)
+      offer(node, node.host.slots.value_or(std::max(1, cores_of(node) / cores_per_rank)), node.live_ranks);
+  } else {
+    for (const Host& host : parse_host_list(request.hosts, "the hosts to spawn on")) {
+      if (cluster_.scheduler != Scheduler::none && nodes_.find_known(host.name) == nullptr) {
+        throw InputError(fmt::format("{} is not one of the job's hosts, which the scheduler has fixed", host.name));
+      }
+      offer(nodes_.find({.name = host.name, .user = host.user, .port = host.port}), host.slots.value_or(1), 0);
+    }
+  }
+  const std::vector<std::vector<int>> ranks = fill(vacancies, request.ranks);
+  for (std::size_t i = 0; i < shares.size(); ++i) shares[i].ranks = ranks[i];
+  return shares;
+}
+
+Cohort Dispatcher::plan(const Order& order, std::span<const Share> shares) {
+  Cohort cohort{.group = {group_.at(group_.size), 0}, .processes = 0, .settings = options_.comm};
+  if (order.request) cohort.parents = order.request->parents;
+  std::vector<NodeShare> parts;
+  for (const auto& [node, ranks] : shares) {
+    parts.push_back({node->host.name, static_cast<int>(ranks.size()), node->capacity.limits});
+    cohort.group.size += parts.back().ranks;
+  }
+  cohort.processes = cohort.group.size;
+  for (const Node& node : nodes_) cohort.processes += node.live_ranks;
+  cohort.ring = plan_ring(parts, options_);
+  return cohort;
+}
+
+void Dispatcher::open_network_if_needed(std::span<const Share> shares) {
+  std::map<Node*, int> listeners;
+  for (const auto& [node, ranks] : shares) listeners[node] = static_cast<int>(ranks.size());
+  for (Node& node : nodes_) {
+    if (node.live_ranks > 0) listeners[&node] += node.live_ranks;
+  }
+  const comm::Transports& allowed = options_.comm.transports;
+  if (listeners.size() == 1 && (allowed.shm || listeners.begin()->second == 1) && !phone_book_.is_open()) return;
+
+  if (!allowed.tcp)
+    throw InputError("these ranks can reach each other only over the network, and --transport lacks tcp");
+  for (const auto& [node, ranks] : listeners) {
+    check_ports(node->host.name, ranks, !node->remote && nodes_.is_listening(), options_.comm.ports);
+  }
+  for (const auto& [node, ranks] : listeners) phone_book_.open(*node, options_);
+}
+
+void Dispatcher::answer(const SpawnRequest& request, const std::string& refusal) {
+  for (Node& node : nodes_) {
+    if (std::ranges::binary_search(node.ranks, request.rank)) node.tell(Spawned{request.rank, group_, refusal});
+  }
+}
+
+}  // namespace rondo::launch

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+
+#include "launch/channel.hpp"
+#include "launch/hosts/cluster.hpp"
+#include "launch/launcher/local_agent.hpp"
+#include "launch/protocol.hpp"
+#include "launch/remote/remote_agents.hpp"
+
+namespace rondo::launch {
+
+/// A host, and the launcher's link to its agent.
+struct Node {
+  enum class Stage { unused, starting, ready, finished };
+
+  /// Whatever is told to a node without a link is dropped.
+  void tell(const ToAgent& message) {
+    if (link) link->send(message);
+  }
+
+  int number = 0;
+  Host host;
+  Stage stage = Stage::unused;
+  /// Whether its link crosses the network.
+  bool remote = false;
+  /// Known once it is ready.
+  Capacity capacity;
+  /// All that it has been given, and how many of them have not ended.
+  std::vector<int> ranks;
+  int live_ranks = 0;
+
+  std::optional<Channel<FromAgent, ToAgent>> link;
+  int silent_seconds = 0;
+};
+
+/// The nodes of a job. It starts an agent on each when asked, and notices when one is lost.
+class Nodes {
+ public:
+  struct Events {
+    std::function<void(Node&, const FromAgent&)> news;
+    /// A node that was lost is then reported as `Finished`.
+    std::function<void(const Failure&)> failed;
+  };
+
+  Nodes(asio::io_context& loop, const Options& options, Scheduler scheduler, Events events);
+
+  /// Adds the host, unless it is known.
+  Node& find(const Host& host);
+  Node* find_known(std::string_view host_name);
+  /// Starts agents on those that are unused. `command` is what they are to run.
+  void start(std::span<Node* const> nodes, std::span<const std::string> command);
+  /// Adds nodes whose agents someone else starts: the first at the end of `link`, the others with the returned ticket.
+  std::string expect(int count, Descriptor link);
+  /// Stops waiting for agents that have not called.
+  void abandon_starting();
+
+  void tell_all(const ToAgent& message);
+  const comm::Secret& secret();
+  /// Whether the launcher has a port of its own.
+  bool is_listening() const { return remote_agents_.has_value(); }
+  /// What is known of the end of the first node that was lost, as indented lines.
+  std::string last_words() const { return first_lost_ ? remote_agents_->last_words(*first_lost_) : ""; }
+
+  auto begin() { return nodes_.begin(); }
+  auto end() { return nodes_.end(); }
+
+ private:
+  Node& add(const Host& host);
+  RemoteAgents& remote_agents();
+  void link(Node& node, Descriptor socket);
+  void hear(Node& node, const FromAgent& news);
+  void lose(Node& node, const std::string& report);
+  void count_silence();
+
+  asio::io_context& loop_;
+  const Options& options_;
+  Scheduler scheduler_;
+  Events events_;
+  std::optional<comm::Secret> secret_;
+  // These wait for their agents, which end once the links below have closed.
+  std::optional<LocalAgent> local_agent_;
+  std::optional<RemoteAgents> remote_agents_;
+  std::deque<Node> nodes_;
+  std::optional<int> first_lost_;
+  Timer clock_{loop_};
+};
+
+}  // namespace rondo::launch

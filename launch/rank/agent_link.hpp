@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <array>
+#include <mutex>
+#include <optional>
+
+#include "launch/local_socket.hpp"
+#include "launch/protocol.hpp"
+#include "launch/wire.hpp"
+
+namespace rondo::launch {
+
+/// A rank's end of the link to its agent. Any thread may tell, and one at a time may listen.
+class AgentLink {
+ public:
+  explicit AgentLink(Descriptor socket) : socket_(std::move(socket)) {}
+
+  int descriptor() const { return socket_.get(); }
+
+  void tell(const FromRank& news) {
+    const std::string frame = wire::encode(news);
+    const std::scoped_lock lock(mutex_);
+    send_all(socket_.get(), frame);
+  }
+
+  /// Reads once, and tells whether the agent is still there.
+  bool read() {
+    std::array<char, 4096> bytes;
+    const ssize_t count = TEMP_FAILURE_RETRY(recv(socket_.get(), bytes.data(), bytes.size(), 0));
+    if (count > 0) decoder_.feed({bytes.data(), static_cast<std::size_t>(count)});
+    return count > 0 || (count < 0 && errno == EAGAIN);
+  }
+
+  std::optional<ToRank> next() { return decoder_.next(); }
+
+ private:
+  Descriptor socket_;
+  std::mutex mutex_;
+  wire::Decoder<ToRank> decoder_;
+};
+
+}  // namespace rondo::launch

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "topology/descriptor.hpp"
+
+/// How ranks that `rondo run` did not start get a launcher and agents after all: they run `rondo` themselves.
+namespace rondo::launch {
+
+struct Lead {
+  /// For the agent of this node.
+  Descriptor link;
+  /// For the agents of any others.
+  std::string ticket;
+};
+
+/// Starts the launcher of a job on this many nodes.
+Lead start_lead(int nodes, bool is_lone_program);
+
+/// Starts the agent that adopts the ranks at the ends of `links`. `input` is the lead's link on node 0, and elsewhere
+/// delivers the ticket.
+void start_agent(int node, const Descriptor& input, int memory, const std::map<int, int>& links);
+
+}  // namespace rondo::launch

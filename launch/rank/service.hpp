@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "comm/net/connector.hpp"
+#include "comm/net/service_thread.hpp"
+#include "launch/console.hpp"
+#include "launch/rank/admission.hpp"
+
+namespace rondo::launch {
+
+/// A rank's dealings with its agent. What the agent says is handled on the service thread, also while the rank
+/// computes. A lone program has no agent, and no thread, until it spawns: it shows its own news.
+class Service {
+ public:
+  /// `blame` makes the report of what goes wrong on the service thread.
+  Service(Admission& admission, std::function<Failure(const std::exception&)> blame);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service() { console_.show_progress(""); }
+
+  comm::Connector& connector() { return connector_; }
+  /// Call `stop` before the endpoint that uses the connector goes.
+  void start();
+  void stop() { thread_.reset(); }
+
+  void tell(const FromRank& news);
+  Spawned spawn(const SpawnRequest& request);
+
+  /// Tells the last news, and returns the status to exit with. A rank that the agent did not start first waits for the
+  /// job to end: srun would kill the agent of a node whose tasks had left, and a shell would miss a child's failure.
+  int leave(const FromRank& news, int status);
+
+ private:
+  void hear_agent();
+  void receive(const Welcome& welcome);
+  void receive(const Listen& order);
+  void receive(const comm::Directory& more);
+  void receive(const Spawned& answer);
+  void receive(const Dismissal& dismissal);
+
+  Admission& admission_;
+  std::function<Failure(const std::exception&)> blame_;
+  Console console_;
+  comm::asio::io_context loop_{1};
+  comm::Connector connector_;
+  std::optional<comm::asio::posix::stream_descriptor> readable_;
+
+  std::promise<Spawned> spawned_;
+  std::atomic<bool> leaving_ = false;
+  std::promise<int> dismissed_;
+  std::optional<comm::ServiceThread> thread_;
+};
+
+}  // namespace rondo::launch

@@ -1,0 +1,185 @@
+// The parts that make a connection, each by itself.
+
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "comm/net/call.hpp"
+#include "comm/net/listener.hpp"
+#include "comm/net/path.hpp"
+#include "comm/net/switchboard.hpp"
+
+namespace rondo::comm {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(Handshake, SignatureHoldsOnlyForItsSecretConnectionAuthorAndNote) {
+  const Secret secret = Secret::random();
+  const Handshake handshake{Greeting::fresh(), Greeting::fresh()};
+  const Signed message = handshake.sign(secret, Role::caller, Note(7));
+  EXPECT_TRUE(handshake.verify(secret, Role::caller, message));
+
+  EXPECT_FALSE(handshake.verify(Secret::random(), Role::caller, message));
+  EXPECT_FALSE((Handshake{handshake.of_caller, Greeting::fresh()}.verify(secret, Role::caller, message)));
+  EXPECT_FALSE((Handshake{Greeting::fresh(), handshake.of_listener}.verify(secret, Role::caller, message)));
+  EXPECT_FALSE(handshake.verify(secret, Role::listener, message));
+  EXPECT_FALSE(handshake.verify(secret, Role::caller, {Note(8), message.signature}));
+}
+
+Address ipv4(std::array<unsigned char, 4> bytes, int prefix_bits = 24) {
+  return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, bytes[0], bytes[1], bytes[2], bytes[3]},
+          static_cast<std::uint8_t>(96 + prefix_bits)};
+}
+
+std::vector<std::string> texts_of(const std::vector<Address>& addresses) {
+  std::vector<std::string> texts(addresses.size());
+  std::ranges::transform(addresses, texts.begin(), &Address::text);
+  return texts;
+}
+
+const Site here{"a", "one stack", {ipv4({172, 17, 0, 1}), ipv4({10, 0, 0, 1})}};
+const Site there{"b", "another", {ipv4({172, 17, 0, 1}), ipv4({10, 9, 0, 2}), ipv4({10, 0, 0, 2})}};
+
+TEST(Routes, TryTheSharedSubnetFirstAndAnAddressOfOurOwnLast) {
+  EXPECT_THAT(texts_of(routes(here, there)), ElementsAre("10.0.0.2", "10.9.0.2", "172.17.0.1"));
+  EXPECT_THAT(texts_of(routes(here, here)), ElementsAre("127.0.0.1"));
+}
+
+TEST(Routes, MoveOnOnceForAnyNumberOfFailuresAndKeepWhatWasProven) {
+  Path path(here, there, std::nullopt);
+  const Address first = path.address();
+  path.doubt(first);
+  path.doubt(first);
+  EXPECT_EQ(path.address().text(), "10.9.0.2");
+  path.prove(path.address());
+  path.doubt(path.address());
+  EXPECT_EQ(path.address().text(), "10.9.0.2");
+  EXPECT_EQ(Path(here, there, ipv4({10, 9, 0, 3})).address().text(), "10.9.0.2");
+}
+
+/// A switchboard whose calls and timers the test carries out.
+struct Exchange {
+  explicit Exchange(unsigned self)
+      : board(ProcessId{self}, {[this](ProcessId peer, int) { calls.push_back(index_of(peer)); },
+                                [this](double seconds, const auto& action) { timers.emplace_back(seconds, action); }}) {
+  }
+
+  std::vector<std::size_t> calls;
+  std::vector<std::pair<double, std::function<void()>>> timers;
+  Switchboard board;
+};
+
+TEST(Switchboard, AdmitsExactlyOneOfTwoCallsThatCross) {
+  Exchange low(1);
+  Exchange high(2);
+  low.board.want(ProcessId{2});
+  high.board.want(ProcessId{1});
+  EXPECT_FALSE(low.board.admit(ProcessId{2}));
+  high.board.call_ended(ProcessId{1}, false);
+  EXPECT_TRUE(high.board.admit(ProcessId{1}));
+  low.board.call_ended(ProcessId{2}, true);
+
+  high.timers.at(0).second();
+  EXPECT_THAT(high.calls, ElementsAre(1));
+  EXPECT_FALSE(low.board.admit(ProcessId{2}));
+}
+
+TEST(Switchboard, PlacesAFewCallsAtATimeInOrder) {
+  Exchange exchange(0);
+  for (unsigned peer = 1; peer < 100; ++peer) exchange.board.want(ProcessId{peer});
+  EXPECT_EQ(exchange.calls.size(), Switchboard::most_calls);
+  exchange.board.call_ended(ProcessId{3}, true);
+  EXPECT_EQ(exchange.calls.size(), Switchboard::most_calls + 1);
+  EXPECT_EQ(exchange.calls.back(), Switchboard::most_calls + 1);
+}
+
+TEST(Switchboard, RepeatsAFailedCallEverMoreSlowlyAndOutOfStepWithOthers) {
+  const auto delays = [](unsigned self) {
+    Exchange exchange(self);
+    exchange.board.want(ProcessId{0});
+    std::vector<double> seconds;
+    while (exchange.calls.size() <= 12) {
+      exchange.board.call_ended(ProcessId{0}, false);
+      seconds.push_back(exchange.timers.back().first);
+      exchange.timers.back().second();
+    }
+    return seconds;
+  };
+  EXPECT_LT(delays(1).front(), 0.02);
+  EXPECT_THAT(delays(1).back(), testing::AllOf(testing::Ge(0.5), testing::Le(1.5)));
+  EXPECT_NE(delays(1).back(), delays(2).back());
+}
+
+class Listening : public testing::Test {
+ protected:
+  Call::Outcome call(const Secret& with, std::uint16_t port) {
+    std::optional<Call::Outcome> outcome;
+    Call{ipv4({127, 0, 0, 1}), port, with, Note(20), 60, 60}.place(
+        loop, [&](Call::Outcome got) { outcome = std::move(got); });
+    while (!outcome) loop.run_one();
+    return std::move(*outcome);
+  }
+
+  asio::ip::tcp::socket stranger() {
+    asio::ip::tcp::socket socket(loop);
+    socket.connect({asio::ip::address_v4::loopback(), listener.port()});
+    return socket;
+  }
+
+  /// What the listener says before it hangs up.
+  std::string heard_by(asio::ip::tcp::socket& socket) {
+    std::string heard;
+    bool ended = false;
+    asio::async_read(socket, asio::dynamic_buffer(heard), [&](Line::ErrorCode, std::size_t) { ended = true; });
+    while (!ended) loop.run_one();
+    return heard;
+  }
+
+  asio::io_context loop;
+  Secret secret = Secret::random();
+  int answered = 0;
+  Listener listener{loop, {}, secret, [this](const Note& request) {
+                      ++answered;
+                      return Listener::Answer{Note(request.as<int>() + 1)};
+                    }};
+};
+
+TEST_F(Listening, AnswersOnlyACallerWithTheSecret) {
+  EXPECT_THAT(call(Secret::random(), listener.port()).failure, HasSubstr("not part of this job"));
+  EXPECT_EQ(answered, 0);
+  EXPECT_EQ(call(secret, listener.port()).reply.as<int>(), 21);
+}
+
+TEST_F(Listening, HangsUpOnAnotherVersionAfterSayingItsOwn) {
+  asio::ip::tcp::socket socket = stranger();
+  const Greeting newer{.protocol = Greeting::this_protocol + 1};
+  asio::write(socket, asio::buffer(&newer, sizeof newer));
+  EXPECT_EQ(heard_by(socket).size(), sizeof(Greeting));
+}
+
+TEST_F(Listening, CallerNamesAnotherVersion) {
+  asio::ip::tcp::acceptor other(loop, {asio::ip::address_v4::loopback(), 0});
+  asio::ip::tcp::socket socket(loop);
+  const Greeting newer{.protocol = 77};
+  other.async_accept(socket, [&](Line::ErrorCode) { asio::write(socket, asio::buffer(&newer, sizeof newer)); });
+  EXPECT_THAT(call(secret, other.local_endpoint().port()).failure, HasSubstr("version 77"));
+}
+
+TEST_F(Listening, SilentStrangersHoldFewDescriptorsAndKeepNobodyOut) {
+  std::vector<asio::ip::tcp::socket> silent;
+  while (silent.size() < 2 * Listener::descriptors) {
+    silent.push_back(stranger());
+    loop.poll();
+  }
+  EXPECT_TRUE(call(secret, listener.port()).connection);
+  const auto is_dropped = [](asio::ip::tcp::socket& socket) {
+    pollfd state{socket.native_handle(), POLLRDHUP, 0};
+    return poll(&state, 1, 0) == 1;
+  };
+  EXPECT_GE(std::ranges::count_if(silent, is_dropped), Listener::descriptors);
+}
+
+}  // namespace
+}  // namespace rondo::comm
