@@ -43,14 +43,14 @@ Index3 largest_block(const Box& whole, Index3 blocks) {
   return extents;
 }
 
-std::vector<Box> decompose(const GridSpec& spec, int ranks) {
+Index3 choose_blocks(const GridSpec& spec, int ranks) {
   const Box domain{{}, spec.cells};
   if (spec.ranks != Index3{}) {
     if (Box{{}, spec.ranks}.size() != ranks) {
       throw Error(fmt::format("a grid of {} x {} x {} blocks cannot be shared among {} ranks", spec.ranks.x,
                               spec.ranks.y, spec.ranks.z, ranks));
     }
-    return cut(domain, spec.ranks);
+    return spec.ranks;
   }
   const auto cells_and_halo = [&](Index3 blocks) {
     const Index3 extents = largest_block(domain, blocks);
@@ -58,7 +58,11 @@ std::vector<Box> decompose(const GridSpec& spec, int ranks) {
     for (int axis = 0; axis < 3; ++axis) size *= extents[axis] + (blocks[axis] > 1 ? 2 * spec.halo : 0);
     return size;
   };
-  return cut(domain, cheapest_blocks(ranks, cells_and_halo));
+  return cheapest_blocks(ranks, cells_and_halo);
+}
+
+std::vector<Box> decompose(const GridSpec& spec, int ranks) {
+  return cut({{}, spec.cells}, choose_blocks(spec, ranks));
 }
 
 Box nodes_of(const Box& cells, const Geometry& geometry) {

@@ -18,7 +18,10 @@ Index3 cheapest_blocks(int ranks, const std::function<double(Index3 blocks)>& co
 /// The extents of the largest box that `cut` makes.
 Index3 largest_block(const Box& whole, Index3 blocks);
 
-/// The cells of each rank, as `spec.ranks` asks or else with the least work for the busiest.
+/// The blocks along each axis, as `spec.ranks` asks or else with the least work for the busiest rank.
+Index3 choose_blocks(const GridSpec& spec, int ranks);
+
+/// The cells of each of those blocks.
 std::vector<Box> decompose(const GridSpec& spec, int ranks);
 
 /// The nodes that go with a box of cells.

@@ -8,6 +8,7 @@
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/exchange.hpp"
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/numbering.hpp"
 
 namespace rondo {
 namespace {
@@ -32,6 +33,13 @@ void check_subdomains(std::span<const Box> subdomains, const Box& domain, const 
   if (cells != domain.size()) {
     throw Error(fmt::format("the subdomains hold {} of the grid's {} cells", cells, domain.size()));
   }
+}
+
+/// Renumbers the ranks, and not the blocks, so that the order of sums and the layout of transforms are the same
+/// wherever the ranks run.
+Communicator numbered_by_block(const GridSpec& spec, const Communicator& ranks) {
+  const detail::BlockGraph graph(spec, ranks.size());
+  return ranks.split(0, detail::compact_numbering(graph, ranks.nodes())[ranks.rank()]);
 }
 
 }  // namespace
@@ -60,7 +68,7 @@ struct Grid::State {
 Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {}
 
 Grid::Grid(const GridSpec& spec, const Communicator& ranks)
-    : Grid(spec, ranks, detail::decompose(spec, ranks.size())) {}
+    : Grid(spec, numbered_by_block(spec, ranks), detail::decompose(spec, ranks.size())) {}
 
 Grid::Grid(const GridSpec& spec, const Communicator& ranks, std::vector<Box> subdomains) {
   const Geometry domain(spec);

@@ -16,6 +16,8 @@ struct CommandLine {
   bool check = false;
   /// The rank count to check for.
   std::optional<int> ranks;
+  /// The node of each of those ranks, if there are several nodes.
+  std::vector<int> nodes;
   std::string deck;
   std::vector<std::string> overrides;
 };

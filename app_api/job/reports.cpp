@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "app_api/grid/numbering.hpp"
 #include "app_api/job/declarations.hpp"
 
 namespace rondo::job {
@@ -56,6 +58,7 @@ std::string help_text(std::string_view program, std::span<const AnyKey> keys) {
       "Usage: rondo run [options] {0} DECK [key=value ...]\n"
       "       {0} DECK [key=value ...]                      run as one rank\n"
       "       {0} --check [--ranks N] DECK [key=value ...]  validate and estimate memory, without running\n"
+      "         [--nodes 4,4,2 [--by-node]]  with so many ranks on each node, as `rondo check` does for hosts\n"
       "\n"
       "Deck keys. Any number may be an expression over [constants] and pi c q_e m_e m_p m_u epsilon0 mu0 k_B.\n",
       program);
@@ -83,6 +86,19 @@ std::string check_report(std::string_view deck, int ranks, const std::filesystem
   }
   add_row("all", sum);
   return text;
+}
+
+std::string halo_report(const GridSpec& spec, std::span<const int> nodes) {
+  const auto ranks = static_cast<int>(nodes.size());
+  const detail::BlockGraph graph(spec, ranks);
+  const auto bytes = [&](const std::vector<int>& numbering) {
+    return sizeof(double) * detail::halo_between_hosts(graph, numbering, nodes);
+  };
+  return fmt::format(
+      "The grid has {} x {} x {} blocks on {} nodes. Halo bytes that cross nodes, in one exchange of a scalar field:\n"
+      "  {:<20}{:>14}\n  {:<20}{:>14}\n",
+      graph.blocks.x, graph.blocks.y, graph.blocks.z, std::ranges::max(nodes) + 1, "compact, as run",
+      bytes(detail::compact_numbering(graph, nodes)), "row-major", bytes(detail::row_major_numbering(ranks)));
 }
 
 std::string progress_line(std::int64_t step, std::int64_t last_step, double steps_per_second) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <rondo/grid.hpp>
 #include <rondo/key.hpp>
 
 #include "app_api/job/phase_clock.hpp"
@@ -23,6 +24,9 @@ std::string help_text(std::string_view program, std::span<const AnyKey> keys);
 
 std::string check_report(std::string_view deck, int ranks, const std::filesystem::path& results,
                          std::span<const GroupMemory> memory);
+
+/// What the grid's numbering saves, given the node of each rank.
+std::string halo_report(const GridSpec& spec, std::span<const int> nodes);
 
 std::string progress_line(std::int64_t step, std::int64_t last_step, double steps_per_second);
 

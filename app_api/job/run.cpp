@@ -1,9 +1,12 @@
 #include <Kokkos_Core.hpp>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <rondo/grid.hpp>
 #include <rondo/job.hpp>
 
+#include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/broadcast_text.hpp"
 #include "app_api/job/command_line.hpp"
 #include "app_api/job/declarations.hpp"
@@ -64,6 +67,10 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
   if (is_root) check_results_folder(parameters, results);
   if (command.check) {
     if (is_root) fmt::print("{}", check_report(command.deck, parameters.ranks(), results, memory));
+    const bool has_grid = std::ranges::count(declared.keys, "grid.cells", &AnyKey::name) > 0;
+    if (is_root && has_grid && !command.nodes.empty()) {
+      fmt::print("{}", halo_report(detail::grid_spec(parameters), command.nodes));
+    }
     return;
   }
 

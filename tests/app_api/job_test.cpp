@@ -210,6 +210,15 @@ TEST_F(JobReports, CheckCountsEachGroupOnceAndRunsNothing) {
   EXPECT_THAT(folders(), IsEmpty());
 }
 
+TEST_F(JobReports, CheckSetsTheHaloBetweenNodesAgainstRowMajorNumbering) {
+  shell.write("line.inp", "app = bare\ntime.dt = 1\ntime.steps = 1\n[grid]\ncells = 400 1 1\nhi = 1 1 1\n");
+  // Each border that parts two nodes carries two doubles each way. There are two such borders on a ring, or all four.
+  EXPECT_THAT(succeed("rondo check --host a:2,b:2 --map-by node line.inp"),
+              AllOf(HasSubstr("4 x 1 x 1 blocks on 2 nodes"), ContainsRegex("as run +64\n +row-major +128\n")));
+  EXPECT_THAT(succeed("rondo check --host a:2,b:2 toy.inp"), Not(HasSubstr("Halo")));
+  EXPECT_THAT(refused("bare --check --ranks 4 --nodes 2,1 line.inp"), HasSubstr("must add up to --ranks"));
+}
+
 TEST_F(JobOnRanks, TheHistoryIsTheSameAndOnlyRankZeroReadsTheDeck) {
   write_deck("toy.source = x + t");
   succeed("toy toy.inp");

@@ -110,12 +110,13 @@ class Grid {
   Grid(const GridSpec& spec, const Communicator& ranks, std::vector<Box> subdomains);
 
   const Geometry& geometry() const;
-  /// The grid's own copy of the communicator, so its messages never meet the program's.
+  /// The grid's own communicator, so its messages never meet the program's. Unless the boxes were given, it orders the
+  /// ranks by their blocks, fastest along x, and only rank 0 is sure to keep its number.
   const Communicator& ranks() const;
   /// The halo's depth, which is 0 along an axis that is not resolved.
   Index3 halo() const;
 
-  /// The cells of every rank.
+  /// The cells of each of `ranks()`.
   std::span<const Box> subdomains() const;
   /// The cells of this rank.
   Box cells() const;

@@ -19,6 +19,13 @@ TEST(Grid, CutsAlongTheAxisThatIsAskedFor) {
   EXPECT_EQ(grid.cells(), (Box{{world().rank() * width, 0, 0}, {(world().rank() + 1) * width, 2, 500}}));
 }
 
+TEST(Grid, GivesTheFirstHalfOfTheRanksOneHalfOfTheLongAxis) {
+  if (world().size() % 4 != 0) return;
+  const int half = world().size() / 2;
+  const Grid grid({.cells = {840, 8, 1}, .ranks = {half, 2, 1}}, world());
+  EXPECT_EQ(grid.cells().lo.x < 420, world().rank() < half);
+}
+
 TEST(Grid, CutsTheLongAxisByItself) {
   const Grid grid({.cells = {4, 840, 4}}, world());
   EXPECT_EQ(grid.cells().extent(1), 840 / world().size());
