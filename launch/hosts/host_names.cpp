@@ -79,10 +79,14 @@ std::vector<std::string> expand_ranges(std::string_view item, std::string_view p
     if (close == std::string_view::npos) refuse_word(place, item, "a [ has no ]");
     const std::vector<std::string> numbers =
         numbers_in(rest.substr(open + 1, close - open - 1), max_hosts / names.size(), item, place);
-    std::vector<std::string> longer;
-    for (const std::string& name : names) {
-      for (const std::string& number : numbers) {
-        check_name(longer.emplace_back(fmt::format("{}{}{}", name, rest.substr(0, open), number)), place);
+    const bool is_last = rest.find('[', close) == std::string_view::npos;
+    std::vector<std::string> longer(names.size() * numbers.size());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      for (std::size_t j = 0; j < numbers.size(); ++j) {
+        // Slurm's order: the last range varies fastest, and then the first, the second and so on.
+        std::string& name = longer[is_last ? i * numbers.size() + j : j * names.size() + i];
+        name = fmt::format("{}{}{}", names[i], rest.substr(0, open), numbers[j]);
+        check_name(name, place);
       }
     }
     names = std::move(longer);

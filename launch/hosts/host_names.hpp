@@ -18,7 +18,7 @@ inline constexpr int max_slots_per_host = 1 << 20;
 /// Cuts at the commas and blanks that lie outside brackets. No item is empty.
 std::vector<std::string_view> split_items(std::string_view list);
 
-/// The names that one item of Slurm's grammar stands for, such as r[1-2]n[08-11,15]. The last range varies fastest.
+/// The names that one item of Slurm's grammar stands for, such as r[1-2]n[08-11,15].
 std::vector<std::string> expand_ranges(std::string_view item, std::string_view place);
 
 /// Names go into the command lines of ssh and srun, so any that could be taken for an option or shell syntax is

@@ -45,9 +45,22 @@ TEST(HostRanges, ExpandAsInSlurm) {
   EXPECT_EQ(expanded("n[08-11]"), "n08 n09 n10 n11");
   EXPECT_EQ(expanded("n[9-10,003]"), "n9 n10 n003");
   EXPECT_EQ(expanded("r[1-2]n[1-2]"), "r1n1 r1n2 r2n1 r2n2");
+  EXPECT_EQ(expanded("a[1-2]b[1-2]c[1]"), "a1b1c1 a2b1c1 a1b2c1 a2b2c1");
   EXPECT_EQ(expanded("n[1-2]-ib"), "n1-ib n2-ib");
   EXPECT_EQ(expanded("host-[001-002]"), "host-001 host-002");
   EXPECT_EQ(expanded("login-node"), "login-node");
+}
+
+TEST(HostRanges, ExpandAsScontrolDoes) {
+  const Shell shell;
+  if (shell.run("command -v scontrol").status != 0) GTEST_SKIP() << "needs Slurm's scontrol";
+  // It asks no daemon, but wants a configuration. Text after the last bracket would need Slurm 23.11.
+  shell.write("slurm.conf", "ClusterName=test\nSlurmctldHost=localhost\n");
+  for (const char* item : {"n[08-11]", "r[1-2]n[1-2]", "host-[001-002]", "n[9-10,003]", "n[1-003]", "n[098-101]",
+                           "a[1-2]b[3-5]c[6,8]d[1-2]", "n1[0-1]", "login-node"}) {
+    EXPECT_EQ(shell.run(fmt::format("SLURM_CONF=slurm.conf scontrol show hostnames '{}' | xargs", item)).out,
+              expanded(item) + "\n");
+  }
 }
 
 TEST(HostRanges, AreRefusedIfMalformed) {

@@ -27,8 +27,10 @@ Shell::~Shell() {
 }
 
 Outcome Shell::run(std::string_view script) const {
-  write(root_ / "script", fmt::format("export SOURCE='{0}' PATH='{1}/bin:{1}/tests/bin':\"$PATH\"\n{2}\n",
-                                      RONDO_SOURCE_DIR, RONDO_BINARY_DIR, script));
+  // Tests that are run inside a scheduler's job must not spread over its hosts.
+  constexpr std::string_view leave_allocation = "unset ${!SLURM_@} ${!LSB_@} ${!PBS_@}";
+  write(root_ / "script", fmt::format("export SOURCE='{0}' PATH='{1}/bin:{1}/tests/bin':\"$PATH\"; {2}\n{3}\n",
+                                      RONDO_SOURCE_DIR, RONDO_BINARY_DIR, leave_allocation, script));
   const int status =
       std::system(fmt::format("cd '{}' && exec bash ../script </dev/null >../out 2>../err", folder_.string()).c_str());
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read(root_ / "out"), read(root_ / "err")};
