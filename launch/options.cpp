@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <ranges>
 
 #include "launch/hosts/allocation.hpp"
 #include "launch/hosts/host_list.hpp"
@@ -139,9 +140,9 @@ void keep_strongest_hosts(std::span<std::vector<Flag>> weakest_first) {
     return flag.option->key == "launch.host" || flag.option->key == "launch.hostfile";
   };
   const Flag* strongest = nullptr;
-  for (auto source = weakest_first.rbegin(); source != weakest_first.rend(); ++source) {
-    if (strongest != nullptr) std::erase_if(*source, names_hosts);
-    for (const Flag& flag : *source) {
+  for (std::vector<Flag>& source : std::views::reverse(weakest_first)) {
+    if (strongest != nullptr) std::erase_if(source, names_hosts);
+    for (const Flag& flag : source) {
       if (!names_hosts(flag)) continue;
       if (strongest != nullptr && strongest->option != flag.option) {
         flag.entry.refuse(fmt::format("{} names the hosts too; give only one of the two", strongest->entry.key));
