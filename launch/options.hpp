@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <optional>
 #include <span>
@@ -46,9 +45,6 @@ struct Options {
   int connect_window = 64;
   /// The steps of the ring between barriers.
   int preconnect_barrier = 64;
-
-  /// How many ranks to start where there are this many slots.
-  int ranks_on(int slots) const { return ranks.value_or(std::max(1, slots / placement.cores_per_rank.value_or(1))); }
 };
 
 /// One row of the table in options.cpp. The row "launch.map_by" is that deck key, --map-by and RONDO_MAP_BY.
