@@ -13,6 +13,13 @@ target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}
                            PRIVATE RONDO_BACKTRACE_HEADER="${RONDO_BACKTRACE_HEADER}"
                                    RONDO_LAUNCHER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo")
 
+# libpmix is loaded only in a step that has PMIx, so programs start where it is absent.
+target_sources(rondo_launch PRIVATE rank/pmi.cpp rank/pmix.cpp)
+if(pmix_FOUND)
+  target_include_directories(rondo_launch SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
+  target_compile_definitions(rondo_launch PRIVATE RONDO_PMIX_FOLDER="${pmix_LIBDIR}")
+endif()
+
 # The launcher and the agent, which only `rondo` links.
 add_library(rondo_launcher STATIC channel.cpp options.cpp
             agent/adoption.cpp agent/agent.cpp agent/child.cpp agent/limits.cpp agent/residents.cpp
@@ -23,6 +30,8 @@ add_library(rondo_launcher STATIC channel.cpp options.cpp
             hosts/hostfile.cpp
             launcher/connection_plan.cpp launcher/dispatcher.cpp launcher/launcher.cpp launcher/local_agent.cpp
             launcher/nodes.cpp launcher/roster.cpp launcher/standard_input.cpp)
+target_sources(rondo_launcher PRIVATE command/remote_agent.cpp remote/helper_process.cpp remote/login.cpp
+               remote/login_method.cpp remote/remote_agents.cpp remote/start_script.cpp remote/ticket.cpp)
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
                       PRIVATE Boost::program_options Threads::Threads)
 rondo_compile(rondo_launcher)

@@ -27,6 +27,7 @@ constexpr std::array verb_table = {
     Verb{"agent", "", "", verbs::agent},
     Verb{"lead", "", "", verbs::lead},
     Verb{"adopt", "", "", verbs::adopt},
+    Verb{"remote-agent", "", "", verbs::remote_agent},
     Verb{"bench-rank", "", "", verbs::bench_rank},
 };
 

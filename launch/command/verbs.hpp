@@ -12,6 +12,7 @@ int bench(const CommandLine& line);
 int agent(const CommandLine& line);
 int lead(const CommandLine& line);
 int adopt(const CommandLine& line);
+int remote_agent(const CommandLine& line);
 int bench_rank(const CommandLine& line);
 
 }  // namespace rondo::launch::verbs

@@ -2,11 +2,15 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
+/// The process management interfaces, through which the tasks of a plain `srun` step find one another.
 namespace rondo::launch {
 
-/// This version speaks no PMI.
-inline bool step_has_pmi() { return false; }
-inline std::optional<std::string> share_through_pmi(std::string_view /*text_of_task_0*/) { return std::nullopt; }
+/// Whether the step was started with `--mpi=pmi2` or `--mpi=pmix`.
+bool step_has_pmi();
+
+/// Gives every task the text that task 0 passed, or nothing if the step has no PMI. Each task calls it once.
+std::optional<std::string> share_through_pmi(std::string_view text_of_task_0);
 
 }  // namespace rondo::launch

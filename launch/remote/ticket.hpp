@@ -1,13 +1,33 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tuple>
 
+#include "comm/net/handshake.hpp"
+#include "comm/net/site.hpp"
 #include "topology/descriptor.hpp"
 
 namespace rondo::launch {
 
-inline Descriptor call_launcher(std::string_view /*ticket*/, std::optional<int> /*node*/ = {}) {
-  throw InputError("this version runs jobs on one host only");
-}
+/// All that an agent on another host needs to call the launcher.
+struct Ticket {
+  comm::Site launcher;
+  std::uint16_t port = 0;
+  comm::Secret secret;
+  /// How long to go on trying.
+  double patience_seconds = 0;
+
+  static auto fields(auto& self) { return std::tie(self.launcher, self.port, self.secret, self.patience_seconds); }
+
+  /// One printable line with no newline. It holds the secret, so keep it off command lines, logs and the environment.
+  std::string text() const;
+  /// Throws if the text is no ticket, or is that of another version.
+  static Ticket parse(std::string_view text);
+};
+
+/// Blocks until the launcher has taken this process for the agent of `node`, and returns the link. Throws if it cannot.
+Descriptor call_launcher(std::string_view ticket, int node);
 
 }  // namespace rondo::launch

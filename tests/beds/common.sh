@@ -75,7 +75,6 @@ make_host() {
   exec unshare --net --uts --mount sh -ec '
     hostname "h$1"
     mount -t tmpfs shm /dev/shm
-    mount -t sysfs sys /sys 2>/dev/null || true
     nsenter --target 1 --net ip link add "to-h$1" up master br0 type veth peer name eth0 netns $$
     printf "%s\n" "link set lo up" "link set eth0 up" "address add 10.80.0.$1/24 dev eth0" | ip -batch -
     echo $$ >"$BED/hosts/h$1"
