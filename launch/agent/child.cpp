@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "launch/fork.hpp"
 #include "launch/local_socket.hpp"
 #include "launch/rank_variables.hpp"
 #include "launch/wire.hpp"
@@ -62,20 +63,8 @@ void enter(const Program& program) {
 
 /// Forks a child that leads a new process group by the time either side goes on, and has all signals at their default.
 pid_t fork_group_leader() {
-  // Until the child has dropped the agent's handlers, they would report its signals to the agent.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &previous);
-  const pid_t pid = fork();
-  const int fork_error = errno;
-  if (pid >= 0) setpgid(pid, pid);
-  if (pid == 0) {
-    for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
-    sigemptyset(&previous);
-  }
-  sigprocmask(SIG_SETMASK, &previous, nullptr);
-  errno = fork_error;
+  const pid_t pid = fork_with_default_signals(setpgrp);
+  if (pid > 0) setpgid(pid, pid);
   return pid;
 }
 

@@ -9,6 +9,6 @@ namespace rondo::launch {
 SocketLimits read_socket_limits();
 
 /// Raises the soft limit on descriptors as far as the agent needs to start these ranks, which inherit it.
-void make_room_for_descriptors(std::size_t ranks, std::size_t cores);
+void make_room_for_ranks(std::size_t ranks, std::size_t cores);
 
 }  // namespace rondo::launch

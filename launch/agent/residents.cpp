@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "launch/agent/limits.hpp"
+#include "launch/remote/cargo.hpp"
 
 namespace rondo::launch {
 
@@ -24,7 +25,8 @@ void Residents::admit(const Start& start) {
     throw InputError(fmt::format("{} ranks are too many for {}: a node runs at most {}", ranks_.size() + count,
                                  topology::host_name(), comm::max_processes_per_node));
   }
-  const bool adopting = start.program.command.empty();
+  const Program program = as_shipped(start.program);
+  const bool adopting = program.command.empty();
   const std::vector<topology::Seat> seats = adopting ? std::vector<topology::Seat>(count) : seat(start);
 
   for (int local = 0; local < count; ++local) {
@@ -38,7 +40,7 @@ void Residents::admit(const Start& start) {
                           .crash_latch = crash_latch_};
     if (adopting) census_.add(rank, cpus_of_peer(adopted_.at(rank)));
     Child child = adopting ? Child{.link = std::move(adopted_.at(rank))}
-                           : start_rank(start.program, welcome, seats[local], hardware_, node_);
+                           : start_rank(program, welcome, seats[local], hardware_, node_);
     ranks_.emplace_back(loop_, std::move(child), welcome, node_, [this](const FromAgent& news) { note(news); });
     for (const ToRank& message : announcements_) ranks_.back().tell(message);
   }
@@ -47,7 +49,7 @@ void Residents::admit(const Start& start) {
 /// All are enrolled and counted before any starts, so that those already here stop spinning in time.
 std::vector<topology::Seat> Residents::seat(const Start& start) {
   const topology::Machine machine = hardware_.machine();
-  make_room_for_descriptors(start.ranks.size(), machine.cores.size());
+  make_room_for_ranks(start.ranks.size(), machine.cores.size());
   const auto reservation = std::make_shared<topology::Reservation>(machine, start.ranks.size(), start.placement);
   for (auto seat = reservation->seats().begin(); const int rank : start.ranks) {
     node_.enrol(static_cast<comm::ProcessId>(rank));

@@ -12,6 +12,8 @@
 namespace rondo::launch {
 namespace {
 
+/// This ends ssh, and srun passes it on. SIGTERM or SIGKILL would have Slurm kill the tasks before they can clean up.
+constexpr int parting_signal = SIGUSR1;
 /// As a shell has it.
 constexpr int status_of_missing_program = 127;
 
@@ -24,7 +26,7 @@ pid_t start_helper(std::span<const std::string> command, int input, int output) 
   const pid_t pid = checked(fork_with_default_signals(setsid), "start " + command[0]);
   if (pid != 0) return pid;
 
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_PDEATHSIG, parting_signal);
   if (getppid() != parent) std::_Exit(1);
   dup2(input, STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
@@ -76,6 +78,8 @@ void HelperProcess::feed_next() {
     });
   });
 }
+
+void HelperProcess::dismiss() const { signal(parting_signal); }
 
 void HelperProcess::signal(int number) const {
   // Once it has been reaped, its number may come to mean another. Just after the fork it has no group yet.

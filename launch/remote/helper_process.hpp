@@ -14,8 +14,7 @@
 
 namespace rondo::launch {
 
-/// A child such as ssh. It has no terminal, so it neither prompts nor hears Ctrl-C, and it dies with the calling
-/// thread.
+/// A child such as ssh. It has no terminal, so it neither prompts nor hears Ctrl-C, and it ends with the launcher.
 class HelperProcess {
  public:
   /// `hear` gets each line of its output and its errors.
@@ -31,13 +30,15 @@ class HelperProcess {
   /// Closes its standard input once all has been fed.
   void end_input() { feed(nullptr); }
 
-  void signal(int number) const;
+  /// Asks it to end.
+  void dismiss() const;
   /// Hears what it has written so far. Returns its wait status if it has ended.
   std::optional<int> poll();
 
  private:
   HelperProcess(asio::io_context& loop, std::span<const std::string> command,
                 std::function<void(std::string_view line)> hear, Ends input, Ends output);
+  void signal(int number) const;
   void feed_next();
   void split_into_lines(std::string_view bytes);
 

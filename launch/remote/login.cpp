@@ -42,7 +42,8 @@ std::string quote_output(const std::deque<std::string>& lines) {
 
 }  // namespace
 
-Login::Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets) : loop_(loop), terms_(terms) {
+Login::Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets, std::shared_ptr<Cargo> cargo)
+    : loop_(loop), terms_(terms), cargo_(std::move(cargo)) {
   for (const Target& target : targets) agents_.emplace(target.node, Progress{target.host});
 }
 
@@ -54,7 +55,7 @@ void Login::begin() {
 void Login::attempt() {
   if (abandoned_) return;
   std::vector<Host> hosts;
-  std::vector<std::string> remote = start_script::command();
+  std::vector<std::string> remote = start_script::command(cargo_ != nullptr);
   for (auto& [node, agent] : agents_) {
     agent.output.clear();
     hosts.push_back(agent.host);
@@ -63,6 +64,14 @@ void Login::attempt() {
   HelperProcess& helper = attempts_.emplace_back(loop_, terms_.method.command(hosts, remote),
                                                  [this](std::string_view line) { hear(line); });
   running_ = true;
+  cargo_ ? helper.feed(cargo_->manifest()) : finish_input();
+}
+
+void Login::finish_input() {
+  HelperProcess& helper = attempts_.back();
+  if (cargo_) {
+    for (const auto& parcel : cargo_->parcels(lacking_libraries_)) helper.feed(parcel);
+  }
   helper.feed(std::make_shared<std::string>(terms_.ticket + '\n'));
   helper.end_input();
 }
@@ -88,18 +97,25 @@ void Login::hear(std::string_view line) {
 void Login::hear(const start_script::News& news) {
   using Kind = start_script::News::Kind;
   Progress& agent = agents_.at(news.node);
-  if (news.kind == Kind::ended) {
-    agent.ending = ending_of_agent(news.number);
-    if (agent.phase != Phase::linked) fail(agent, agent.ending);
-  } else if (agent.phase == Phase::logging_in) {
-    agent.phase = Phase::starting;
-    terms_.admitted();
+  // The agent's call may overtake the script's news.
+  if (agent.phase == Phase::linked && news.kind != Kind::ended) return;
+  switch (news.kind) {
+    case Kind::logged_in: agent.phase = cargo_ ? Phase::checking_libraries : Phase::starting; return terms_.admitted();
+    case Kind::lacks_library: lacking_libraries_.insert(news.number); return;
+    case Kind::awaits_parcels:
+      agent.phase = Phase::copying;
+      if (!abandoned_ && !any_in(Phase::logging_in) && !any_in(Phase::checking_libraries)) finish_input();
+      return;
+    case Kind::starts_agent: agent.phase = Phase::starting; return;
+    case Kind::ended:
+      agent.ending = agent.phase >= Phase::starting ? ending_of_agent(news.number)
+                                                    : fmt::format("the copy failed with status {}", news.number);
+      if (agent.phase != Phase::linked) fail(agent, agent.ending);
   }
 }
 
 bool Login::take_call(int node) {
   if (abandoned_ || std::exchange(agents_.at(node).phase, Phase::linked) == Phase::linked) return false;
-  // The call may overtake the script's news.
   terms_.admitted();
   return true;
 }
@@ -122,23 +138,25 @@ void Login::helper_ended(int wait_status) {
 }
 
 void Login::time_out() {
-  for (const auto& [node, agent] : agents_) {
-    if (agent.phase == Phase::linked) continue;
-    return fail(agent, fmt::format("no answer in {:g} s; --start-timeout allows more", terms_.timeout_seconds));
-  }
+  // Under srun, the others may be waiting for the one that is furthest behind.
+  const Progress& last =
+      std::ranges::min_element(agents_, {}, [](const auto& entry) { return entry.second.phase; })->second;
+  if (last.phase != Phase::linked)
+    fail(last, fmt::format("no answer in {:g} s; --start-timeout allows more", terms_.timeout_seconds));
 }
 
 void Login::fail(const Progress& agent, std::string_view cause) {
   if (abandoned_) return;
-  const std::string phase =
-      agent.phase == Phase::logging_in ? "logging in with " + terms_.method.name() : "waiting for its agent to call";
+  const std::string phase = agent.phase == Phase::logging_in ? "logging in with " + terms_.method.name()
+                            : agent.phase == Phase::starting ? "waiting for its agent to call"
+                                                             : "copying files for --ship";
   terms_.failed({exit_status::failure, fmt::format("cannot start on {}, while {}: {}{}", agent.host.name, phase, cause,
                                                    quote_output(agent.output))});
 }
 
 void Login::abandon() {
   abandoned_ = true;
-  if (running_ && !any_in(Phase::linked)) attempts_.back().signal(SIGTERM);
+  if (running_ && !any_in(Phase::linked)) attempts_.back().dismiss();
 }
 
 bool Login::any_in(Phase phase) const {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "launch/failure.hpp"
+#include "launch/remote/cargo.hpp"
 #include "launch/remote/helper_process.hpp"
 #include "launch/remote/login_method.hpp"
 #include "launch/remote/start_script.hpp"
@@ -32,7 +33,8 @@ class Login {
     std::function<void(const Failure&)> failed;
   };
 
-  Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets);
+  /// There is no cargo without --ship.
+  Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets, std::shared_ptr<Cargo> cargo);
 
   void begin();
   /// Whether this node's agent was expected. It is so only once.
@@ -48,7 +50,7 @@ class Login {
   std::string last_words(int node) const;
 
  private:
-  enum class Phase { logging_in, starting, linked };
+  enum class Phase { logging_in, checking_libraries, copying, starting, linked };
 
   struct Progress {
     Host host;
@@ -61,6 +63,7 @@ class Login {
   void attempt();
   void hear(std::string_view line);
   void hear(const start_script::News& news);
+  void finish_input();
   void helper_ended(int wait_status);
   void time_out();
   void fail(const Progress& agent, std::string_view cause);
@@ -70,6 +73,8 @@ class Login {
   const Terms& terms_;
   std::map<int, Progress> agents_;
   std::map<std::string, int> node_of_label_;
+  std::shared_ptr<Cargo> cargo_;
+  std::set<int> lacking_libraries_;
 
   /// The last is the present one. The others stay, since the event loop may still refer to them.
   std::list<HelperProcess> attempts_;

@@ -1,10 +1,11 @@
 #include "launch/remote/login_method.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>
+
+#include "launch/remote/shell_words.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -16,25 +17,19 @@ std::string default_login_program(Scheduler scheduler) {
   return std::filesystem::path(folder != nullptr ? folder : "") / "blaunch";
 }
 
-/// The command line from which a shell gets these words back. csh and fish read it as sh does.
-std::string as_command_line(std::span<const std::string> words) {
-  std::string line = "exec";
-  for (const std::string& word : words) line += " '" + boost::replace_all_copy(word, "'", R"('\'')") + "'";
-  return line;
-}
-
 /// Each of these overrules a default of the site, or a variable of the allocation.
 std::vector<std::string> srun_options(std::span<const Host> hosts) {
   std::vector<std::string_view> names;
   for (const Host& host : hosts) names.emplace_back(host.name);
+  // clang-format off
   return {fmt::format("--nodelist={}", fmt::join(names, ",")), fmt::format("--nodes={}", hosts.size()),
           fmt::format("--ntasks={}", hosts.size()), "--ntasks-per-node=1", "--distribution=block",
+          "--export=ALL", "--input=all", "--label", "--job-name=rondo", "--mpi=none",
           // An agent shares out all that the job has on its node, and the step of a spawn must not wait for that.
-          "--whole", "--overlap", "--cpu-bind=none", "--mpi=none",
+          "--whole", "--overlap", "--cpu-bind=none",
           // If Slurm ended the other agents, the launcher could not tell which was lost first.
-          "--kill-on-bad-exit=0", "--wait=0",
-          //
-          "--export=ALL", "--input=all", "--label", "--job-name=rondo"};
+          "--kill-on-bad-exit=0", "--wait=0"};
+  // clang-format on
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <thread>
 
+#include "launch/descriptor_limit.hpp"
+
 namespace rondo::launch {
 namespace {
 
@@ -24,6 +26,7 @@ RemoteAgents::RemoteAgents(asio::io_context& loop, const Options& options, Sched
                            const comm::Secret& secret, Events events)
     : loop_(loop),
       events_(std::move(events)),
+      ships_(options.ship),
       listener_(loop, options.comm.ports, secret, [this](const comm::Note& node) { return answer(node.as<int>()); }),
       // An agent gives up well before the launcher does, so that its reasons are in the report.
       ticket_{comm::this_site(options.interfaces), listener_.port(), secret, options.start_timeout_seconds / 2},
@@ -42,11 +45,14 @@ RemoteAgents::~RemoteAgents() {
   });
 }
 
-void RemoteAgents::start(std::span<const Target> targets, std::span<const std::string> /*command*/) {
+void RemoteAgents::start(std::span<const Target> targets, std::span<const std::string> command) {
+  // Each host has a link and its helper's output, and for a while its input.
+  make_room_for_descriptors(3 * targets.size() + comm::Listener::descriptors, targets.size(), "logins");
+  const std::shared_ptr<Cargo> cargo = ships_ ? std::make_shared<Cargo>(command) : nullptr;
   const std::size_t per_login = terms_.method.is_collective() ? targets.size() : 1;
   for (std::size_t first = 0; first < targets.size(); first += per_login) {
     const std::span<const Target> served = targets.subspan(first, per_login);
-    Login& login = logins_.emplace_back(loop_, terms_, served);
+    Login& login = logins_.emplace_back(loop_, terms_, served, cargo);
     not_begun_.push_back(&login);
     for (const Target& target : served) login_of_node_[target.node] = &login;
   }

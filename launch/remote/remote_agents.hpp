@@ -49,6 +49,7 @@ class RemoteAgents {
 
   asio::io_context& loop_;
   Events events_;
+  bool ships_;
   comm::Listener listener_;
   Ticket ticket_;
   Login::Terms terms_;
