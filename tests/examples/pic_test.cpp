@@ -9,18 +9,26 @@
 #include <span>
 #include <sstream>
 
-#include "tests/support/shell.hpp"
+#include "tests/scenarios/ways_to_start.hpp"
 
 namespace rondo::test {
 namespace {
 
-using testing::AllOf;
-using testing::Each;
-using testing::HasSubstr;
-using testing::Not;
-
 using Column = std::vector<double>;
 using Columns = std::map<std::string, Column>;
+
+Columns columns_of(const std::string& csv) {
+  const std::vector<std::string> lines = lines_of(csv);
+  Columns columns;
+  for (const std::string& line : std::span(lines).subspan(1)) {
+    std::istringstream names(lines.front());
+    std::istringstream values(line);
+    for (std::string name, value; getline(names, name, ',') && getline(values, value, ',');) {
+      columns[name].push_back(std::stod(value));
+    }
+  }
+  return columns;
+}
 
 class Pic : public testing::Test {
  protected:
@@ -31,16 +39,7 @@ class Pic : public testing::Test {
     const Outcome outcome = shell.run(fmt::format("rondo run -n {} {} output.directory=out", ranks, arguments));
     if (outcome.status != 0) throw std::runtime_error(testing::PrintToString(outcome));
 
-    const std::vector<std::string> lines = lines_of(shell.read("out/history.csv"));
-    Columns columns;
-    for (const std::string& line : std::span(lines).subspan(1)) {
-      std::istringstream names(lines.front());
-      std::istringstream values(line);
-      for (std::string name, value; getline(names, name, ',') && getline(values, value, ',');) {
-        columns[name].push_back(std::stod(value));
-      }
-    }
-    return columns;
+    return columns_of(shell.read("out/history.csv"));
   }
 
   Shell shell;
@@ -124,6 +123,23 @@ TEST_F(Pic, GivesTheSameBeamOnAnyNumberOfRanks) {
   }
   expect_same_history(run(12, beam + " grid.ranks=4,3,1"), alone, 1e-9);
 }
+
+class PicOnThreeHosts : public EachWayTest {};
+
+TEST_P(PicOnThreeHosts, GivesTheBeamOfOneNode) {
+  const Outcome jobs = run_on_three_hosts(R"sh(
+    beam=(pic "$SOURCE/examples/decks/beam_injection.inp" time.steps=100 output.history_every=1)
+    rondo run -n 2 "${beam[@]}" output.directory=one && start "${beam[@]}" output.directory=three)sh");
+  ASSERT_EQ(jobs.status, 0) << jobs;
+  EXPECT_THAT(jobs.out + jobs.err, HasSubstr("4 ranks"));
+  const Columns one_node = columns_of(read("one/history.csv"));
+  ASSERT_EQ(one_node.at("step").size(), 101);
+  expect_same_history(columns_of(read("three/history.csv")), one_node, 1e-9);
+}
+
+INSTANTIATE_TEST_SUITE_P(RondoRun, PicOnThreeHosts, testing::ValuesIn(ways_named({"rsh", "ssh", "salloc"})),
+                         EachWayTest::name_of);
+INSTANTIATE_TEST_SUITE_P(PlainSrun, PicOnThreeHosts, testing::ValuesIn(ways_through_plain_srun), EachWayTest::name_of);
 
 TEST_F(Pic, DampsALangmuirWaveAtLandausRate) { expect_landau_damping(run(2, "landau.inp")); }
 

@@ -7,3 +7,6 @@ rondo_program(cluster_probe SOURCES cluster_probe.cpp LIBRARIES Rondo::launch fm
 rondo_test(scenario_test SOURCES one_node_endings_test.cpp one_node_resources_test.cpp
            LIBRARIES Rondo::topology PkgConfig::hwloc)
 add_dependencies(scenario_test rondo probe openmp_probe)
+
+rondo_test(remote_test SOURCES remote_start_test.cpp ship_test.cpp TIMEOUT 180)
+add_dependencies(remote_test rondo cpi cluster_probe)

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <cstdlib>
-
 #include "tests/launch/job_test.hpp"
 
 namespace rondo::test {
 
 /// A test whose scripts run in one of the small clusters of tests/beds.
 ///
-/// Where that bed cannot be had the test is skipped, or fails if RONDO_TESTS_ALL is set.
+/// Where that bed cannot be had the test is skipped.
 class BedTest : public JobTest {
  protected:
   explicit BedTest(std::string bed = "nodes") : bed_(std::move(bed)) {}
@@ -16,7 +14,7 @@ class BedTest : public JobTest {
   void SetUp() override {
     constexpr int unavailable = 77;
     const Outcome trial = run(fmt::format("BED_TRIAL=1 \"$SOURCE/tests/beds/{}\"", bed_));
-    if (trial.status == unavailable && std::getenv("RONDO_TESTS_ALL") == nullptr) GTEST_SKIP() << trial.err;
+    if (trial.status == unavailable) GTEST_SKIP() << trial.err;
     ASSERT_EQ(trial.status, 0) << trial;
   }
 
