@@ -15,7 +15,7 @@ unavailable() {
 need_programs() {
   local program
   for program in "$@"; do
-    command -v "$program" >/dev/null || unavailable "needs $program"
+    [[ -x $(command -v "$program") ]] || unavailable "needs $program"
   done
 }
 
