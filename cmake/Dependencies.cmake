@@ -5,6 +5,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(pmix QUIET pmix)
+# Only its header: the library is loaded if a job needs it.
+find_path(verbs_INCLUDE_DIR infiniband/verbs.h REQUIRED)
 find_package(fmt REQUIRED)
 find_package(muparser REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -3,12 +3,14 @@ rondo_library(comm
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   collectives/sparse_exchange.cpp
   messages/matcher.cpp messages/messenger.cpp messages/outbox.cpp messages/transfer.cpp
-  net/call.cpp net/connector.cpp net/fabric.cpp net/handshake.cpp net/listener.cpp net/service_thread.cpp net/site.cpp
-  net/switchboard.cpp
+  net/call.cpp net/connector.cpp net/fabric.cpp net/frame_stream.cpp net/handshake.cpp net/listener.cpp
+  net/negotiator.cpp net/service_thread.cpp net/site.cpp net/switchboard.cpp
   shm/board.cpp shm/node_memory.cpp shm/shm_transport.cpp
-  tcp/frame_reader.cpp tcp/tcp_transport.cpp
+  tcp/tcp_transport.cpp
+  verbs/device.cpp verbs/gids.cpp verbs/library.cpp verbs/ports.cpp verbs/queue_pair.cpp verbs/verbs_transport.cpp
   wait/adaptive_waiter.cpp wait/doorbell.cpp)
-target_link_libraries(rondo_comm PUBLIC Rondo::topology PRIVATE Boost::headers fmt::fmt PkgConfig::sodium)
+target_link_libraries(rondo_comm PUBLIC Rondo::topology PRIVATE Boost::headers fmt::fmt PkgConfig::sodium ${CMAKE_DL_LIBS})
+target_include_directories(rondo_comm SYSTEM PUBLIC $<BUILD_INTERFACE:${verbs_INCLUDE_DIR}>)
 
 # Asio is parsed once, and apart from the hot code.
 get_target_property(sources rondo_comm SOURCES)

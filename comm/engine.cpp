@@ -25,6 +25,7 @@ bool Engine::sleep_unless_progress() {
     waiter_->give_way();
     return false;
   }
+  router_.network().announce_sleep();
   for (const Collective* collective : collectives_) {
     if (Board* board = collective->board()) board->ask_to_be_woken();
   }

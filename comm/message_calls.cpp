@@ -86,4 +86,8 @@ std::optional<Status> PointToPoint::try_probe(int from, int tag, Caller caller) 
   return engine.messenger().probe(selector);
 }
 
+Pin PointToPoint::pin(const SendView& buffer) const {
+  return Pin(context_->engine().router().network().pin(buffer.bytes));
+}
+
 }  // namespace rondo

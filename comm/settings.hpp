@@ -43,6 +43,10 @@ struct Settings {
   /// Whether long messages may go straight from one process's memory to another's.
   bool single_copy = true;
 
+  /// What all the ranks of a node may hold of its RDMA devices, if not whatever those allow.
+  std::optional<int> endpoints = std::nullopt;
+  std::optional<std::size_t> locked_memory_bytes = std::nullopt;
+
   PortRange ports = {};
   /// How long a rank goes on trying to reach another.
   double connect_timeout_seconds = 30;

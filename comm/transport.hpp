@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "comm/frame.hpp"
 #include "comm/settings.hpp"
@@ -43,11 +44,16 @@ class Transport {
 };
 
 /// The transport to processes that share no memory with this one. A frame to a process that is not yet connected
-/// starts the connection and is refused. Whatever `poll` would find wakes the process.
+/// starts the connection and is refused.
 class Network : public Transport {
  public:
   virtual void connect(ProcessId peer) = 0;
   virtual bool is_connected(ProcessId peer) = 0;
+
+  /// Asks that whatever a later `poll` would find wake this process.
+  virtual void announce_sleep() = 0;
+  /// The buffer stays mapped while the result lives, so a transport may keep it registered.
+  virtual std::shared_ptr<void> pin(ConstBytes buffer) = 0;
 
   /// Sends nothing more. The process may end once the network is `drained`, and loses nothing that it has sent.
   virtual void close() = 0;

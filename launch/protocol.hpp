@@ -40,7 +40,9 @@ struct Progress {
 /// Something for the user to know, which ends nothing.
 struct Notice {
   std::string text;
-  static auto fields(auto& self) { return std::tie(self.text); }
+  /// If it has one, only the job's first notice on that topic is shown.
+  std::string topic = {};
+  static auto fields(auto& self) { return std::tie(self.text, self.topic); }
 };
 
 /// The ranks that start together: the job's first, or those of one spawn. In all other messages, and in reports, a rank
@@ -70,6 +72,10 @@ struct Listen {
 struct Listening {
   int rank = 0;
   std::uint16_t port = 0;
+  /// The RDMA port that it has opened, or else why it has none.
+  std::string rdma_port = {};
+  std::string why_no_rdma = {};
+  static auto fields(auto& self) { return std::tie(self.rank, self.port, self.rdma_port, self.why_no_rdma); }
 };
 
 struct SpawnRequest {

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034  # each script uses some of the lists
 build_packages=(g++ cmake ninja-build pkg-config libhwloc-dev libtrilinos-kokkos-dev libboost-dev
   libboost-program-options-dev libboost-stacktrace-dev libmuparser-dev libfftw3-dev librandom123-dev libfmt-dev
-  nlohmann-json3-dev libsodium-dev libpmix-dev)
+  nlohmann-json3-dev libsodium-dev libpmix-dev libibverbs-dev)
 test_packages=(libgtest-dev libgmock-dev libboost-context-dev procps util-linux iproute2 nftables)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)

@@ -4,6 +4,7 @@
 #include <hwloc.h>
 
 #include <algorithm>
+#include <map>
 
 #include "topology/affinity.hpp"
 #include "topology/cpu_quota.hpp"
@@ -29,6 +30,13 @@ int speed_of(hwloc_topology_t topology, hwloc_obj_t thread) {
   return efficiency;
 }
 
+hwloc_const_cpuset_t cpus_local_to(hwloc_topology_t topology, const std::string& device) {
+  for (hwloc_obj_t each = nullptr; (each = hwloc_get_next_osdev(topology, each));) {
+    if (each->name == device) return hwloc_get_non_io_ancestor_obj(topology, each)->cpuset;
+  }
+  return hwloc_topology_get_topology_cpuset(topology);
+}
+
 bool has_memory_policy(hwloc_topology_t topology) {
   hwloc_membind_policy_t policy = HWLOC_MEMBIND_FIRSTTOUCH;
   hwloc_get_membind(topology, make_bitmap().get(), &policy, HWLOC_MEMBIND_THREAD);
@@ -37,12 +45,13 @@ bool has_memory_policy(hwloc_topology_t topology) {
 
 }  // namespace
 
-Hardware::Hardware() : topology_(nullptr, hwloc_topology_destroy) {
+Hardware::Hardware(Detail detail) : topology_(nullptr, hwloc_topology_destroy) {
   hwloc_topology_t topology = nullptr;
   checked(hwloc_topology_init(&topology), "start hwloc");
   topology_.reset(topology);
   // This component visits every CPU in turn, and so queues behind whatever runs there, to learn what /sys has told.
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  if (detail == Detail::with_devices) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   checked(hwloc_topology_load(topology), "discover the machine's topology");
 }
 
@@ -81,6 +90,18 @@ void Hardware::bind(std::span<const Core> cores) const {
     // Without HWLOC_MEMBIND_STRICT this is a preference. Containers often refuse it, and first touch then comes close.
     hwloc_set_membind(topology, cpuset.get(), HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_THREAD);
   }
+}
+
+std::vector<std::size_t> Hardware::nearest_devices(std::span<const std::string> devices,
+                                                   std::span<const Core> cores) const {
+  const std::vector<int> cpus = cpus_of(cores);
+  std::map<std::pair<std::ptrdiff_t, int>, std::vector<std::size_t>> by_distance;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    const hwloc_const_cpuset_t local = cpus_local_to(topology_.get(), devices[i]);
+    const auto is_far = [&](int cpu) { return hwloc_bitmap_isset(local, cpu) == 0; };
+    by_distance[{std::ranges::count_if(cpus, is_far), hwloc_bitmap_weight(local)}].push_back(i);
+  }
+  return by_distance.begin()->second;
 }
 
 }  // namespace rondo::topology

@@ -59,10 +59,12 @@ void Exchange::Mailbag::add(int rank, std::vector<Piece> pieces) {
   size += count;
 }
 
-void Exchange::Mailbag::make_room(int width) {
+void Exchange::Mailbag::make_room(int width, const Communicator& ranks) {
   if (std::cmp_greater_equal(buffer.size(), size * width)) return;
+  pin = {};
   buffer = allocate<double>("messages", size * width);
   host = Kokkos::create_mirror_view(buffer);
+  pin = ranks.pin(std::span(host.data(), host.size()));
 }
 
 void Exchange::pack(const Patch& from) {
@@ -97,8 +99,8 @@ void Exchange::run(const Patch& from, const Patch& to, Mode mode) {
     }
   };
 
-  incoming_.make_room(to.width);
-  outgoing_.make_room(to.width);
+  incoming_.make_room(to.width, ranks_);
+  outgoing_.make_room(to.width, ranks_);
   start_each(incoming_, [&](std::span<double> data, int rank) { return ranks_.start_receive(data, rank, 0); });
   pack(from);
   start_each(outgoing_, [&](std::span<double> data, int rank) { return ranks_.start_send(data, rank, 0); });

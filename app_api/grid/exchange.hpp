@@ -40,9 +40,10 @@ class Exchange {
     std::int64_t size = 0;
     Storage<double> buffer;
     Storage<double>::HostMirror host;
+    Pin pin;
 
     void add(int rank, std::vector<Piece> pieces);
-    void make_room(int width);
+    void make_room(int width, const Communicator& ranks);
   };
 
   static std::vector<Piece> overlap(const Box& source, const Box& target, Index3 period);

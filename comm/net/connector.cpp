@@ -11,7 +11,8 @@ struct Request {
   ProcessId from;
   ProcessId to;
   /// The listener may not have heard of the caller yet.
-  std::array<char, 32> host;
+  std::array<char, 31> host;
+  bool has_device;
 };
 
 enum class Verdict : std::uint8_t {
@@ -22,6 +23,12 @@ enum class Verdict : std::uint8_t {
   wrong_number,
 };
 
+struct Reply {
+  Verdict verdict;
+  bool has_device = false;
+};
+
+constexpr double agents_head_start_seconds = 2;
 /// Long enough for the kernel to repeat a lost SYN, which it first does after a second.
 constexpr double first_connect_seconds = 1.5;
 /// For an address that may lead to a stranger who accepts and stays silent.
@@ -32,13 +39,16 @@ constexpr double unproven_greeting_seconds = 5;
 Connector::Connector(asio::io_context& loop, ProcessId self, const Settings& settings)
     : loop_(loop),
       self_(self),
-      connect_timeout_seconds_(settings.connect_timeout_seconds),
+      settings_(settings),
       switchboard_(self, {.call = [this](ProcessId peer, int failures) { call(peer, failures); },
-                          .after =
-                              [this](double seconds, const std::function<void()>& action) {
-                                const auto timer = std::make_shared<Timer>(loop_);
-                                timer->start(seconds, [timer, action] { action(); });
-                              }}) {}
+                          .after = [this](double seconds, const auto& action) { after(seconds, action); }}) {}
+
+std::string Connector::open_device(const Tenancy& tenancy, const Negotiator::Explain& on_fallback) {
+  device_ = std::make_shared<Device>(settings_, tenancy);
+  device_watch_.emplace(loop_, device_, [this](const std::string& what) { report_break(what); });
+  negotiator_.emplace(loop_, device_, settings_, on_fallback);
+  return device_->port().name();
+}
 
 std::uint16_t Connector::listen(const Secret& secret, PortRange ports) {
   secret_ = secret;
@@ -76,7 +86,7 @@ Path& Connector::path_to(ProcessId peer) {
 
 void Connector::call(ProcessId peer, int failures) {
   const Path& path = path_to(peer);
-  Request request{self_, peer, {}};
+  Request request{self_, peer, {}, device_ != nullptr};
   sites_[contacts_[self_].site].host.copy(request.host.data(), request.host.size() - 1);
   // Calling a stalled peer again would only lengthen its queue, so on a settled path it has all the time it needs.
   const Call call{.address = path.address(),
@@ -91,7 +101,7 @@ void Connector::call(ProcessId peer, int failures) {
 }
 
 void Connector::end_call(ProcessId peer, const Address& address, int failures, Call::Outcome outcome) {
-  const auto verdict = outcome.connection ? outcome.reply.as<Verdict>() : Verdict::wrong_number;
+  const auto [verdict, has_device] = outcome.connection ? outcome.reply.as<Reply>() : Reply{Verdict::wrong_number};
   if (verdict == Verdict::wrong_number) {
     path_to(peer).doubt(address);
     note_failure(peer, failures + 1, outcome.connection ? address.text() + ": another rank answered" : outcome.failure);
@@ -100,7 +110,7 @@ void Connector::end_call(ProcessId peer, const Address& address, int failures, C
     last_proven_ = address;
   }
   if (verdict == Verdict::admitted && !switchboard_.is_connected(peer)) {
-    hand_over(peer, sites_[contacts_[peer].site].host, std::move(outcome.connection));
+    take_up(peer, sites_[contacts_[peer].site].host, std::move(outcome.connection), Role::caller, has_device);
   }
   switchboard_.call_ended(peer, verdict == Verdict::admitted);
 }
@@ -111,7 +121,7 @@ void Connector::note_failure(ProcessId peer, int failures, const std::string& re
   trouble.reasons.insert(reason);
   // The clock alone would condemn a job that was suspended between two calls.
   const std::chrono::duration<double> lasted = std::chrono::steady_clock::now() - trouble.since;
-  if (failures < 3 || lasted.count() < connect_timeout_seconds_) return;
+  if (failures < 3 || lasted.count() < settings_.connect_timeout_seconds) return;
   throw Error(fmt::format(
       "cannot reach rank {} on {} after {} calls in {:.0f} s\n  {}\n  If a firewall is in the way, give the ports that "
       "it leaves open with --ports. --interfaces chooses the network.",
@@ -120,18 +130,27 @@ void Connector::note_failure(ProcessId peer, int failures, const std::string& re
 
 Listener::Answer Connector::answer(const Note& note) {
   const auto request = note.as<Request>();
-  if (request.to != self_) return {Note(Verdict::wrong_number)};
-  if (!switchboard_.admit(request.from)) return {Note(Verdict::declined)};
-  return {Note(Verdict::admitted), [this, request](Descriptor socket) {
+  if (request.to != self_) return {Note(Reply{Verdict::wrong_number})};
+  if (!switchboard_.admit(request.from)) return {Note(Reply{Verdict::declined})};
+  return {Note(Reply{Verdict::admitted, device_ != nullptr}), [this, request](Descriptor socket) {
             const std::string host(request.host.begin(), std::ranges::find(request.host, '\0'));
-            hand_over(request.from, host, std::move(socket));
+            take_up(request.from, host, std::move(socket), Role::listener, request.has_device);
           }};
 }
 
-void Connector::hand_over(ProcessId peer, const std::string& host, Descriptor socket) {
+void Connector::take_up(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device) {
   troubles_.erase(peer);
+  const auto done = [this, peer, host](std::optional<QueuePair> queue_pair, Descriptor kept) {
+    hand_over({peer, host, std::move(queue_pair), std::move(kept)});
+  };
+  if (!negotiator_ || !peer_has_device) return done(std::nullopt, std::move(socket));
+  if (role == Role::listener) return negotiator_->follow(std::move(socket), done);
+  negotiator_->lead(std::move(socket), contacts_[peer].site, host, done);
+}
+
+void Connector::hand_over(Connection connection) {
   const std::scoped_lock lock(mutex_);
-  connections_.push_back({peer, host, std::move(socket)});
+  connections_.push_back(std::move(connection));
   if (!has_connections_.exchange(true)) wake_();
 }
 
@@ -139,6 +158,15 @@ std::vector<Connector::Connection> Connector::collect() {
   const std::scoped_lock lock(mutex_);
   has_connections_ = false;
   return std::exchange(connections_, {});
+}
+
+void Connector::report_break(const std::string& what) {
+  asio::post(loop_, [this, what] { after(agents_head_start_seconds, [what] { throw Error(what); }); });
+}
+
+void Connector::after(double seconds, const std::function<void()>& action) {
+  const auto timer = std::make_shared<Timer>(loop_);
+  timer->start(seconds, [timer, action] { action(); });
 }
 
 }  // namespace rondo::comm

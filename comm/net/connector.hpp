@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "comm/net/call.hpp"
+#include "comm/net/device_watch.hpp"
 #include "comm/net/directory.hpp"
 #include "comm/net/listener.hpp"
+#include "comm/net/negotiator.hpp"
 #include "comm/net/path.hpp"
 #include "comm/net/switchboard.hpp"
 
@@ -24,6 +26,8 @@ class Connector {
   struct Connection {
     ProcessId peer;
     std::string host;
+    /// If there is none, the socket.
+    std::optional<QueuePair> queue_pair;
     Descriptor socket;
   };
 
@@ -32,8 +36,13 @@ class Connector {
 
   Connector(asio::io_context& loop, ProcessId self, const Settings& settings);
 
+  ProcessId self() const { return self_; }
+
   // For the service thread.
 
+  /// Opens an RDMA device, for the connections that are made from now on, and returns the name of its port. Throws an
+  /// `Error` that says why it cannot. `on_fallback` hears why a pair of ranks that both have a device stays on TCP.
+  std::string open_device(const Tenancy& tenancy, const Negotiator::Explain& on_fallback);
   /// Opens the process's one port.
   std::uint16_t listen(const Secret& secret, PortRange ports);
   void learn(const Directory& more);
@@ -45,6 +54,10 @@ class Connector {
   void request(ProcessId peer);
   bool has_connections() const { return has_connections_.load(std::memory_order_relaxed); }
   std::vector<Connection> collect();
+  /// That of the queue pairs that were collected.
+  const std::shared_ptr<const Device>& device() const { return device_; }
+  /// Becomes an exception on the event loop, once the agents have had time to name a better cause, such as a death.
+  void report_break(const std::string& what);
 
  private:
   /// The calls to one peer that have failed.
@@ -60,14 +73,19 @@ class Connector {
   void end_call(ProcessId peer, const Address& address, int failures, Call::Outcome outcome);
   void note_failure(ProcessId peer, int failures, const std::string& reason);
   Listener::Answer answer(const Note& note);
-  void hand_over(ProcessId peer, const std::string& host, Descriptor socket);
+  void take_up(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device);
+  void hand_over(Connection connection);
+  void after(double seconds, const std::function<void()>& action);
 
   asio::io_context& loop_;
   ProcessId self_;
-  double connect_timeout_seconds_;
+  Settings settings_;
   Secret secret_;
   std::optional<Listener> listener_;
   Switchboard switchboard_;
+  std::shared_ptr<const Device> device_;
+  std::optional<DeviceWatch> device_watch_;
+  std::optional<Negotiator> negotiator_;
 
   std::vector<Site> sites_;
   ByProcess<Contact> contacts_;

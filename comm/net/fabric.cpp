@@ -5,8 +5,15 @@
 namespace rondo::comm {
 
 Fabric::Fabric(Connector& connector, Waiter& waiter, const Settings& settings)
-    : connector_(&connector), waiter_(waiter), host_timeout_seconds_(settings.host_timeout_seconds) {
+    : connector_(connector), waiter_(waiter), host_timeout_seconds_(settings.host_timeout_seconds) {
   connector.on_connection([&waiter] { waiter.wake(waiter.address()); });
+}
+
+FrameSizes Fabric::sizes(ProcessId to) {
+  // Every transport takes these.
+  constexpr FrameSizes until_connected{.eager_bytes = 32 << 10, .piece_bytes = max_payload};
+  Transport* transport = peers_[to].transport;
+  return transport != nullptr ? transport->sizes(to) : until_connected;
 }
 
 bool Fabric::try_send(ProcessId to, const Header& header, ConstBytes payload) {
@@ -17,25 +24,41 @@ bool Fabric::try_send(ProcessId to, const Header& header, ConstBytes payload) {
 
 bool Fabric::poll(FrameSink& sink) {
   const bool connected = collect_connections();
-  return (tcp_ && tcp_->poll(sink)) || connected;
+  const bool heard = verbs_ && verbs_->poll(sink);
+  return (tcp_ && tcp_->poll(sink)) || heard || connected;
 }
 
 void Fabric::connect(ProcessId peer) {
-  if (connector_ != nullptr && !std::exchange(peers_[peer].requested, true)) connector_->request(peer);
+  if (!std::exchange(peers_[peer].requested, true)) connector_.request(peer);
+}
+
+void Fabric::announce_sleep() {
+  if (verbs_) verbs_->device().ask_for_wake_up();
 }
 
 void Fabric::close() {
-  connector_ = nullptr;
+  closed_ = true;
   if (tcp_) tcp_->close();
+  if (verbs_) verbs_->close();
 }
 
 bool Fabric::collect_connections() {
-  if (connector_ == nullptr || !connector_->has_connections()) return false;
-  for (Connector::Connection& connection : connector_->collect()) {
-    if (!tcp_) waiter_.watch(tcp_.emplace(host_timeout_seconds_).descriptor());
-    tcp_->add(connection.peer, std::move(connection.host), std::move(connection.socket));
-    peers_[connection.peer].transport = &*tcp_;
+  if (!connector_.has_connections()) return false;
+  const auto report_break = [this](const std::string& what) { connector_.report_break(what); };
+  for (auto& [peer, host, queue_pair, socket] : connector_.collect()) {
+    if (queue_pair) {
+      if (!verbs_)
+        waiter_.watch(
+            verbs_.emplace(connector_.self(), connector_.device(), pins_, report_break).device().wake_descriptor());
+      verbs_->add(peer, std::move(host), std::move(*queue_pair));
+      peers_[peer].transport = &*verbs_;
+    } else {
+      if (!tcp_) waiter_.watch(tcp_.emplace(host_timeout_seconds_, report_break).descriptor());
+      tcp_->add(peer, std::move(host), std::move(socket));
+      peers_[peer].transport = &*tcp_;
+    }
   }
+  if (closed_) close();
   return true;
 }
 

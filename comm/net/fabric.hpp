@@ -4,6 +4,7 @@
 
 #include "comm/tcp/tcp_transport.hpp"
 #include "comm/transport.hpp"
+#include "comm/verbs/verbs_transport.hpp"
 #include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {
@@ -14,17 +15,19 @@ class Connector;
 /// Until there is one, it holds no descriptor and polling it makes no system call.
 class Fabric final : public Network {
  public:
-  /// `connector` must last until the fabric is closed.
+  /// `connector` must last until the fabric is drained.
   Fabric(Connector& connector, Waiter& waiter, const Settings& settings);
 
-  FrameSizes sizes(ProcessId /*to*/) override { return TcpTransport::frame_sizes; }
+  FrameSizes sizes(ProcessId to) override;
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
 
   void connect(ProcessId peer) override;
   bool is_connected(ProcessId peer) override { return peers_[peer].transport != nullptr; }
+  void announce_sleep() override;
+  std::shared_ptr<void> pin(ConstBytes buffer) override { return pins_.add(buffer); }
   void close() override;
-  bool drained() const override { return !tcp_ || tcp_->drained(); }
+  bool drained() const override { return (!tcp_ || tcp_->drained()) && (!verbs_ || verbs_->drained()); }
 
  private:
   struct Peer {
@@ -34,12 +37,14 @@ class Fabric final : public Network {
 
   bool collect_connections();
 
-  /// Null once closed.
-  Connector* connector_;
+  Connector& connector_;
   Waiter& waiter_;
   double host_timeout_seconds_;
   ByProcess<Peer> peers_;
+  Pins pins_;
   std::optional<TcpTransport> tcp_;
+  std::optional<VerbsTransport> verbs_;
+  bool closed_ = false;
 };
 
 }  // namespace rondo::comm

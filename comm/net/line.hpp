@@ -48,8 +48,7 @@ class Line : public std::enable_shared_from_this<Line> {
 
   /// Takes the connection off the event loop. It stays non-blocking.
   Descriptor release() {
-    ErrorCode ignored;
-    socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+    socket.set_option(asio::ip::tcp::no_delay(true));
     Descriptor connection(socket.release());
     // Asio leaves sockets open across exec.
     ::fcntl(connection.get(), F_SETFD, FD_CLOEXEC);

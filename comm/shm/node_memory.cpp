@@ -26,6 +26,7 @@ struct NodeMemory::Directory {
   pid_t creator;
   std::atomic<std::uint64_t> end;
   std::atomic<int> enrolled;
+  EndpointUse endpoint_use;
   NodeLoad load;
   std::array<Entry, max_processes_per_node> entries;
 };
@@ -43,6 +44,8 @@ NodeMemory::NodeMemory() : file_(checked(::memfd_create("rondo", MFD_CLOEXEC), "
 NodeMemory::NodeMemory(Descriptor file) : file_(std::move(file)), directory_(map<Directory>({0, sizeof(Directory)})) {}
 
 NodeLoad& NodeMemory::load() { return directory_->load; }
+
+EndpointUse& NodeMemory::endpoint_use() { return directory_->endpoint_use; }
 
 pid_t NodeMemory::creator() const { return directory_->creator; }
 

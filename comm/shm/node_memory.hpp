@@ -29,6 +29,12 @@ struct NodeLoad {
   std::array<Cpu, 1024> cpus;
 };
 
+/// What the node's ranks hold of its RDMA devices.
+struct EndpointUse {
+  std::atomic<std::int64_t> queue_pairs;
+  std::atomic<std::int64_t> locked_bytes;
+};
+
 /// A part of the node's memory. It means the same in every process.
 struct Segment {
   std::uint64_t offset = 0;
@@ -58,6 +64,7 @@ class NodeMemory {
 
   int descriptor() const { return file_.get(); }
   NodeLoad& load();
+  EndpointUse& endpoint_use();
   pid_t creator() const;
 
   Segment allocate(std::size_t bytes);

@@ -16,21 +16,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto agents_head_start = 2s;
-
 void set_events(const Descriptor& events, int change, const Descriptor& source, std::uint32_t wanted, void* tag) {
   epoll_event event{wanted, {.ptr = tag}};
   checked(::epoll_ctl(events.get(), change, source.get(), &event), "watch a connection");
 }
 
-/// Sends what it can of the two parts, less their first `skipped` bytes.
-ssize_t send_parts(const Descriptor& socket, std::array<ConstBytes, 2> parts, std::size_t skipped) {
+ssize_t send_parts(const Descriptor& socket, std::array<ConstBytes, 2> parts) {
   std::array<iovec, 2> vectors{};
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::size_t behind = std::min(skipped, parts[i].size());
-    vectors[i] = {const_cast<std::byte*>(parts[i].data()) + behind, parts[i].size() - behind};
-    skipped -= behind;
-  }
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    vectors[i] = {const_cast<std::byte*>(parts[i].data()), parts[i].size()};
   msghdr message{};
   message.msg_iov = vectors.data();
   message.msg_iovlen = vectors.size();
@@ -49,8 +43,9 @@ bool is_unanswered(const Descriptor& socket) {
 
 }  // namespace
 
-TcpTransport::TcpTransport(double host_timeout_seconds)
+TcpTransport::TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_break)
     : host_timeout_(host_timeout_seconds),
+      report_break_(std::move(report_break)),
       events_(checked(::epoll_create1(EPOLL_CLOEXEC), "watch connections")),
       timer_(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")),
       scratch_(sizeof(Preamble) + max_payload) {
@@ -66,12 +61,12 @@ void TcpTransport::add(ProcessId peer, std::string host, Descriptor socket) {
 bool TcpTransport::try_send(ProcessId to, const Header& header, ConstBytes payload) {
   Connection& connection = connections_.at(to);
   // What is still sent once either end has finalised is credit, which neither needs any more.
-  if (closed_ || !connection.socket) return connection.error == 0;
+  if (closed_ || !connection.socket) return !connection.broken;
   if (connection.full) return false;
 
   const Preamble preamble{header, payload.size()};
-  const ssize_t sent =
-      send_parts(connection.socket, {std::as_bytes(std::span(&preamble, 1)), payload}, connection.sent_bytes);
+  const FrameBytes frame(preamble, payload);
+  const ssize_t sent = send_parts(connection.socket, frame.slice(connection.sent_bytes, frame.size()));
   // EPIPE follows an orderly end, and what the peer sent before that is still to be read.
   if (sent < 0 && errno != EAGAIN && errno != EPIPE) {
     drop(connection, errno);
@@ -79,7 +74,7 @@ bool TcpTransport::try_send(ProcessId to, const Header& header, ConstBytes paylo
   }
   await_confirmation(connection);
   connection.sent_bytes += std::max<ssize_t>(sent, 0);
-  if (connection.sent_bytes < sizeof preamble + payload.size()) {
+  if (connection.sent_bytes < frame.size()) {
     await_room(connection, true);
     return false;
   }
@@ -133,8 +128,10 @@ void TcpTransport::drop(Connection& connection, int error) {
   // Closing alone would leave it watched while a forked child has a copy.
   set_events(events_, EPOLL_CTL_DEL, connection.socket, 0, nullptr);
   connection.socket = {};
-  connection.error = error;
-  if (error != 0) await_confirmation(connection);
+  if (error == 0) return;
+  connection.broken = any_broken_ = true;
+  report_break_(fmt::format("the connection to rank {} on {} {}", index_of(connection.peer), connection.host,
+                            error == ETIMEDOUT ? "has gone dark" : "broke: " + std::generic_category().message(error)));
 }
 
 void TcpTransport::await_confirmation(Connection& connection) {
@@ -151,21 +148,18 @@ void TcpTransport::check_unconfirmed() {
   if (unconfirmed_.empty()) check_every(0s);
 }
 
-bool TcpTransport::is_confirmed(Connection& connection) const {
+bool TcpTransport::is_confirmed(Connection& connection) {
   int queued = 0;
   if (connection.socket) checked(::ioctl(connection.socket.get(), SIOCOUTQ, &queued), "inspect a connection");
-  if (connection.error == 0 && (queued == 0 || !is_unanswered(connection.socket))) {
+  if (queued == 0 || !is_unanswered(connection.socket)) {
     connection.troubled_since.reset();
     return queued == 0;
   }
 
   if (!connection.troubled_since) connection.troubled_since = Clock::now();
-  const std::chrono::duration<double> lasted = Clock::now() - *connection.troubled_since;
-  if (lasted < agents_head_start + (connection.error == 0 ? host_timeout_ - 1s : 0s)) return false;
-  throw Error(fmt::format("the connection to rank {} on {} {}", index_of(connection.peer), connection.host,
-                          connection.error != 0
-                              ? "broke: " + std::generic_category().message(connection.error)
-                              : fmt::format("has gone dark: nothing sent in {:.0f} s has arrived", lasted.count())));
+  if (Clock::now() - *connection.troubled_since + 1s < host_timeout_) return false;
+  drop(connection, ETIMEDOUT);
+  return true;
 }
 
 void TcpTransport::check_every(std::chrono::nanoseconds interval) {

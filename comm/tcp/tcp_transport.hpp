@@ -1,12 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "comm/tcp/frame_reader.hpp"
+#include "comm/net/frame_stream.hpp"
 #include "comm/transport.hpp"
 #include "topology/descriptor.hpp"
 
@@ -14,14 +15,15 @@ namespace rondo::comm {
 
 /// Moves frames over connections that it is given. It buffers nothing that it sends.
 ///
-/// A peer that ends is not its concern, since only agents declare a rank dead. A connection that is reset, or whose
-/// packets go unanswered, is an error once the agents have had time to give a better explanation.
+/// A peer that ends is not its concern, since only agents declare a rank dead.
 class TcpTransport final : public Transport {
  public:
   /// An offer costs a round trip, and a piece lands in place however long it is.
   static constexpr FrameSizes frame_sizes{.eager_bytes = max_payload, .piece_bytes = 1 << 30};
 
-  explicit TcpTransport(double host_timeout_seconds);
+  /// `report_break` hears of a connection that was reset, or whose packets went unanswered for the time-out. Nothing
+  /// sent on it completes any more.
+  TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_break);
 
   /// Readable whenever `poll` has something to do.
   int descriptor() const { return events_.get(); }
@@ -35,7 +37,7 @@ class TcpTransport final : public Transport {
   void close();
   /// Whether the peers' kernels have everything. Closing a socket sooner would discard the rest, if it has unread
   /// bytes.
-  bool drained() const { return closed_ && unconfirmed_.empty(); }
+  bool drained() const { return closed_ && unconfirmed_.empty() && !any_broken_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -51,8 +53,7 @@ class TcpTransport final : public Transport {
     bool full = false;
     /// Whether it is in `unconfirmed_`.
     bool unconfirmed = false;
-    /// The errno that broke it.
-    int error = 0;
+    bool broken = false;
     std::optional<Clock::time_point> troubled_since = std::nullopt;
   };
 
@@ -61,17 +62,19 @@ class TcpTransport final : public Transport {
   void drop(Connection& connection, int error);
   void await_confirmation(Connection& connection);
   void check_unconfirmed();
-  bool is_confirmed(Connection& connection) const;
+  bool is_confirmed(Connection& connection);
   void check_every(std::chrono::nanoseconds interval);
 
   std::chrono::duration<double> host_timeout_;
+  std::function<void(std::string)> report_break_;
   Descriptor events_;
   Descriptor timer_;
   std::unordered_map<ProcessId, Connection> connections_;
-  /// Those that are broken, or have sent bytes which the peer's kernel is not known to have. The timer checks on them.
+  /// Those that have sent bytes which the peer's kernel is not known to have. The timer checks on them.
   std::vector<Connection*> unconfirmed_;
   std::vector<std::byte> scratch_;
   bool closed_ = false;
+  bool any_broken_ = false;
 };
 
 }  // namespace rondo::comm

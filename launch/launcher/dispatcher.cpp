@@ -161,8 +161,9 @@ void Dispatcher::open_network_if_needed(std::span<const Share> shares) {
   const comm::Transports& allowed = options_.comm.transports;
   if (listeners.size() == 1 && (allowed.shm || listeners.begin()->second == 1) && !phone_book_.is_open()) return;
 
-  if (!allowed.tcp)
-    throw InputError("these ranks can reach each other only over the network, and --transport lacks tcp");
+  if (!allowed.tcp && !allowed.verbs)
+    throw InputError(
+        "these ranks can reach each other only over the network, and --transport has neither tcp nor verbs");
   for (const auto& [node, ranks] : listeners) {
     check_ports(node->host.name, ranks, !node->remote && nodes_.is_listening(), options_.comm.ports);
   }

@@ -9,6 +9,7 @@
 #include "launch/launcher/printer.hpp"
 #include "launch/launcher/roster.hpp"
 #include "launch/launcher/standard_input.hpp"
+#include "launch/launcher/transport_summary.hpp"
 #include "launch/protocol.hpp"
 
 namespace rondo::launch {
@@ -71,8 +72,17 @@ class Launcher {
   }
 
   void receive(Node& node, const comm::Site& site) { phone_book_.add(node, site); }
-  void receive(Node& node, const Listening& news) { phone_book_.add(node, news, roster_.size()); }
-  void receive(Node& /*node*/, const Notice& notice) { notify(notice.text); }
+
+  void receive(Node& node, const Listening& news) {
+    phone_book_.add(node, news, roster_.size());
+    summary_.add(node.host.name, news);
+    if (summary_.ranks() == roster_.size() && !summary_.text().empty())
+      receive(node, Notice{summary_.text(), "summary"});
+  }
+
+  void receive(Node& /*node*/, const Notice& notice) {
+    if (notice.topic.empty() || topics_.insert(notice.topic).second) notify(notice.text);
+  }
 
   void receive(Node& node, const Output& output) {
     printer_.post([output](Console& console) { console.print(output.rank, output.stream, output.text); },
@@ -208,6 +218,9 @@ class Launcher {
   Cluster cluster_;
   Options options_;
   Roster roster_;
+  TransportSummary summary_;
+  /// Of the notices so far.
+  std::set<std::string> topics_;
   bool relays_input_ = false;
   bool stopping_ = false;
   bool concluded_ = false;

@@ -82,7 +82,30 @@ void Service::receive(const Welcome& /*welcome*/) { throw Error("the agent welco
 
 void Service::receive(const Listen& order) {
   allow_more_descriptors(comm::Connector::descriptors_for(admission_.welcome.cohort.processes));
-  tell(Listening{admission_.welcome.rank, connector_.listen(order.secret, order.ports)});
+  Listening news{admission_.welcome.rank};
+  if (admission_.welcome.cohort.settings.transports.verbs) open_device(news);
+  news.port = connector_.listen(order.secret, order.ports);
+  tell(news);
+}
+
+void Service::open_device(Listening& news) {
+  const Welcome& welcome = admission_.welcome;
+  const comm::Transports allowed = welcome.cohort.settings.transports;
+  const auto require_tcp = [allowed](const std::string& obstacle) {
+    if (!allowed.tcp) throw Error(obstacle + "; with tcp in --transport, the job would go on over that");
+  };
+  const auto fall_back = [this, require_tcp](comm::Negotiator::Obstacle obstacle, const std::string& what) {
+    require_tcp(what);
+    tell(Notice{fmt::format("some pairs of ranks use TCP: on {}, {}", topology::host_name(), what),
+                obstacle == comm::Negotiator::Obstacle::shortage ? "shortage of verbs" : "no path for verbs"});
+  };
+  try {
+    const int peers = std::max(1, welcome.cohort.processes - (allowed.shm ? welcome.local_size : 1));
+    news.rdma_port =
+        connector_.open_device({admission_.node, welcome.local_rank, welcome.local_size, peers}, fall_back);
+  } catch (const Error& error) {
+    require_tcp(news.why_no_rdma = error.what());
+  }
 }
 
 void Service::receive(const comm::Directory& more) {

@@ -39,6 +39,7 @@ class Service {
   void hear_agent();
   void receive(const Welcome& welcome);
   void receive(const Listen& order);
+  void open_device(Listening& news);
   void receive(const comm::Directory& more);
   void receive(const Spawned& answer);
   void receive(const Dismissal& dismissal);

@@ -16,12 +16,12 @@
 namespace rondo::launch {
 namespace {
 
-std::string_view slurm_text(const char* name) {
+std::string slurm_text(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 
-int slurm_number(const char* name) { return std::atoi(slurm_text(name).data()); }
+int slurm_number(const char* name) { return std::atoi(slurm_text(name).c_str()); }
 
 /// Gives the node's other tasks its memory, and returns the links to them, by task.
 std::map<int, Descriptor> meet_local_tasks(const Descriptor& listener, int count, const comm::NodeMemory& node) {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <thread>
 
-#include "comm/tcp/frame_reader.hpp"
+#include "comm/net/frame_stream.hpp"
 #include "tests/comm/conformance.hpp"
 #include "tests/support/sockets.hpp"
 

@@ -13,12 +13,12 @@ void expect_one_message(const Outcome& job) {
 class AnyStart : public EachWayTest {};
 
 TEST_P(AnyStart, MakesOneJobOfThreeHosts) {
-  const Outcome job = run_on_three_hosts("start cpi");
+  const Outcome job = run_on_three_hosts("start cpi 2>&1");
   EXPECT_EQ(job.status, 0) << job;
-  EXPECT_EQ(job.err, "");
   EXPECT_THAT(lines_of(job.out),
-              UnorderedElementsAre("rank 0 of 4 is on h1", "rank 1 of 4 is on h1", "rank 2 of 4 is on h2",
-                                   "rank 3 of 4 is on h3", "pi is approximately 3.141592653590"));
+              UnorderedElementsAre(StartsWith("rondo: 4 ranks on 3 nodes, with "), "rank 0 of 4 is on h1",
+                                   "rank 1 of 4 is on h1", "rank 2 of 4 is on h2", "rank 3 of 4 is on h3",
+                                   "pi is approximately 3.141592653590"));
 }
 
 TEST_P(AnyStart, ShowsTheSecretInNoCommandLineOrEnvironment) {

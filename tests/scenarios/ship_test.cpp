@@ -26,7 +26,7 @@ TEST_P(Ship, CarriesRondoTheProgramAndALackingLibraryAndLeavesNothing) {
   const Outcome job =
       run_apart("start cpi 2>&1 | grep -c 'use --ship'; start --ship cpi | grep ^pi; lasting_leftovers");
   EXPECT_EQ(job.out, "1\npi is approximately 3.141592653590\n") << job;
-  EXPECT_EQ(job.err, "");
+  EXPECT_THAT(lines_of(job.err), ElementsAre(StartsWith("rondo: 4 ranks on 3 nodes, with ")));
 }
 
 TEST_P(Ship, CarriesTheDeckAndOnlyTheLibrariesThatAreLacking) {

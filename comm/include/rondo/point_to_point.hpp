@@ -15,6 +15,19 @@ class Context;
 class Endpoint;
 }  // namespace comm
 
+/// While it or a copy lives, the memory of a buffer must stay mapped. In return RDMA registers the buffer once, instead
+/// of for each long message, and leaves it readable by the ranks that any of it was sent to.
+class Pin {
+ public:
+  Pin() = default;
+
+ private:
+  friend class PointToPoint;
+  explicit Pin(std::shared_ptr<void> hold) : hold_(std::move(hold)) {}
+
+  std::shared_ptr<void> hold_;
+};
+
 /// The calls that pass messages between two ranks of a `Communicator`, or across an `Intercommunicator`.
 ///
 /// One thread of a process may call at a time. Messages from one rank to another match in the order in which they were
@@ -45,6 +58,9 @@ class PointToPoint {
   /// Describes the message that the same receive would get, and leaves it there.
   Status probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
   std::optional<Status> try_probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
+
+  /// For a buffer that holds messages again and again, on any communicator.
+  [[nodiscard]] Pin pin(const SendView& buffer) const;
 
  protected:
   friend comm::Endpoint;

@@ -177,6 +177,8 @@ class QueueNetwork final : public comm::Network {
 
   void connect(comm::ProcessId /*peer*/) override {}
   bool is_connected(comm::ProcessId /*peer*/) override { return true; }
+  void announce_sleep() override {}
+  std::shared_ptr<void> pin(comm::ConstBytes /*buffer*/) override { return nullptr; }
   void close() override {}
   bool drained() const override { return true; }
 

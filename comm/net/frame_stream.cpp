@@ -1,4 +1,4 @@
-#include "comm/tcp/frame_reader.hpp"
+#include "comm/net/frame_stream.hpp"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,8 @@
 #include <rondo/error.hpp>
 
 namespace rondo::comm {
-namespace {
 
-void check(const Preamble& preamble, ProcessId sender, FrameSink& sink) {
+void check_frame(const Preamble& preamble, ProcessId sender, FrameSink& sink) {
   const Header& header = preamble.header;
   const std::size_t longest = header.kind == FrameKind::data ? sink.destination(header).size() : Transport::max_payload;
   if (header.sender == sender && header.kind <= FrameKind::credit && preamble.payload_bytes <= longest) return;
@@ -17,8 +16,6 @@ void check(const Preamble& preamble, ProcessId sender, FrameSink& sink) {
                           index_of(sender), static_cast<int>(header.kind), preamble.payload_bytes,
                           index_of(header.sender)));
 }
-
-}  // namespace
 
 Bytes FrameReader::wanted() const {
   return unfinished_ && !unfinished_->payload.empty() ? unfinished_->missing : Bytes{};
@@ -29,7 +26,7 @@ void FrameReader::feed(ConstBytes bytes, ProcessId sender, FrameSink& sink) {
     if (!unfinished_ && bytes.size() >= sizeof(Preamble)) {
       Preamble preamble{};
       std::memcpy(&preamble, bytes.data(), sizeof preamble);
-      check(preamble, sender, sink);
+      check_frame(preamble, sender, sink);
       if (const ConstBytes rest = bytes.subspan(sizeof preamble); rest.size() >= preamble.payload_bytes) {
         sink.deliver(preamble.header, rest.first(preamble.payload_bytes));
         bytes = rest.subspan(preamble.payload_bytes);
@@ -49,7 +46,7 @@ ConstBytes FrameReader::resume(ConstBytes bytes, ProcessId sender, FrameSink& si
   frame.missing = frame.missing.subspan(taken);
 
   if (frame.missing.empty() && frame.payload.empty()) {
-    check(frame.preamble, sender, sink);
+    check_frame(frame.preamble, sender, sink);
     const bool is_data = frame.preamble.header.kind == FrameKind::data;
     if (!is_data) frame.storage.resize(frame.preamble.payload_bytes);
     frame.payload =

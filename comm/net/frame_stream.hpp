@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -11,6 +13,31 @@ namespace rondo::comm {
 struct Preamble {
   Header header;
   std::uint64_t payload_bytes;
+};
+
+/// Throws unless the frame is from `sender` and its payload has a place.
+void check_frame(const Preamble& preamble, ProcessId sender, FrameSink& sink);
+
+/// A frame as the stream has it. Both parts are borrowed.
+class FrameBytes {
+ public:
+  FrameBytes(const Preamble& preamble, ConstBytes payload) : parts_{std::as_bytes(std::span(&preamble, 1)), payload} {}
+
+  std::size_t size() const { return parts_[0].size() + parts_[1].size(); }
+
+  std::array<ConstBytes, 2> slice(std::size_t offset, std::size_t longest) const {
+    std::array<ConstBytes, 2> slices = parts_;
+    for (ConstBytes& part : slices) {
+      const std::size_t skipped = std::min(offset, part.size());
+      part = part.subspan(skipped, std::min(longest, part.size() - skipped));
+      offset -= skipped;
+      longest -= part.size();
+    }
+    return slices;
+  }
+
+ private:
+  std::array<ConstBytes, 2> parts_;
 };
 
 /// Cuts one peer's stream of bytes into frames. Between frames it holds no memory.

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "comm/bytes.hpp"
+#include "comm/settings.hpp"
+#include "comm/shm/node_memory.hpp"
+#include "comm/verbs/budget.hpp"
+#include "comm/verbs/ports.hpp"
+
+namespace rondo::comm {
+
+template <class T>
+using Owned = std::unique_ptr<T, int (*)(T*)>;
+
+/// A rank's place among those that share a node's devices and budgets.
+struct Tenancy {
+  std::shared_ptr<NodeMemory> node;
+  int local_rank = 0;
+  int local_ranks = 1;
+  /// The ranks that each may have to reach over the network.
+  int peers = 0;
+};
+
+/// What one rank holds of an RDMA device, however many peers it has: one completion queue, one shared receive queue,
+/// and buffers that are registered once and closed to remote access. Any thread may call.
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  /// Room for 8 KiB of payload with its preamble.
+  static constexpr std::size_t buffer_bytes = (8 << 10) + 64;
+  /// The receive buffers have the first numbers.
+  static constexpr int receive_buffers = 192;
+  static constexpr int send_buffers = 96;
+  /// The most work requests that all send queues may hold together. Each can give one completion.
+  static constexpr int most_requests = 1024;
+  /// With an allowance for the queues, which the driver locks too.
+  static constexpr std::int64_t locked_bytes = (receive_buffers + send_buffers) * buffer_bytes + (256 << 10);
+  static constexpr std::int64_t locked_bytes_per_queue_pair = 16 << 10;
+
+  /// Registered memory, which keeps the device open.
+  using Region = std::shared_ptr<const ibv_mr>;
+
+  /// Throws an `Error` that says why the rank cannot use verbs.
+  Device(const Settings& settings, const Tenancy& tenancy);
+
+  const VerbsLibrary& verbs() const { return verbs_; }
+  const Port& port() const { return port_; }
+  ibv_cq* completions() const { return completions_.get(); }
+  /// Readable after a completion, if `ask_for_wake_up` came before it.
+  int wake_descriptor() const { return channel_->fd; }
+  void ask_for_wake_up() const;
+
+  Bytes buffer(int number) const { return {buffers_.get() + number * buffer_bytes, buffer_bytes}; }
+  std::uint32_t buffer_key() const { return buffer_region_->lkey; }
+  /// The completion has the buffer's number as its id.
+  void post_receive(int number) const;
+
+  /// Null if a limit on locked memory forbids it.
+  Region try_register(ConstBytes bytes, int access) const;
+  /// The longest run of memory that is worth registering at once.
+  std::size_t longest_region() const;
+
+  /// Throws an `Error` with the need and the limit if the node's budget or the device refuses.
+  std::shared_ptr<ibv_qp> create_queue_pair(ibv_qp_cap& capacity) const;
+
+ private:
+  template <class T>
+  Owned<T> own(T* object, int (*destroy)(T*), std::string_view what) const;
+  [[noreturn]] void explain_refusal(std::string_view what) const;
+  Budget::Share lock_memory(std::int64_t bytes) const;
+
+  Tenancy tenancy_;
+  VerbsLibrary verbs_;
+  Port port_;
+  Budget queue_pairs_;
+  Budget locked_memory_;
+
+  Budget::Share own_memory_;
+  Owned<ibv_pd> domain_;
+  Owned<ibv_comp_channel> channel_;
+  Owned<ibv_cq> completions_;
+  Mapping<std::byte> buffers_;
+  Owned<ibv_mr> buffer_region_;
+  Owned<ibv_srq> receives_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,106 @@
+#include "comm/verbs/queue_pair.hpp"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace rondo::comm {
+namespace {
+
+/// Not 7, with which Soft-RoCE retries for ever.
+constexpr std::uint8_t transport_retries = 6;
+constexpr std::uint8_t endless_retries = 7;
+/// The code for 1.28 ms.
+constexpr std::uint8_t pause_when_receiver_is_busy = 14;
+
+/// The device waits 4.096 µs times 2 to this power for each try.
+std::uint8_t timeout_exponent(double patience_seconds) {
+  return static_cast<std::uint8_t>(
+      std::clamp(std::ceil(std::log2(patience_seconds / (transport_retries + 1) / 4.096e-6)), 14.0, 31.0));
+}
+
+}  // namespace
+
+QueuePair::QueuePair(std::shared_ptr<const Device> device) : device_(std::move(device)) {
+  ibv_qp_cap capacity{
+      .max_send_wr = depth + 1, .max_recv_wr = 0, .max_send_sge = 1, .max_recv_sge = 0, .max_inline_data = 192};
+  pair_ = device_->create_queue_pair(capacity);
+  longest_inline_ = capacity.max_inline_data;
+
+  const Port& port = device_->port();
+  // Packets for an earlier queue pair of the same number may still be about.
+  card_ = {.number = pair_->qp_num,
+           .first_packet = std::random_device()() % (1 << 24),
+           .longest_read = static_cast<std::uint32_t>(device_->longest_region()),
+           .lid = port.attributes.lid,
+           .mtu = static_cast<std::uint8_t>(port.attributes.active_mtu),
+           .gid_count = static_cast<std::uint8_t>(std::min(port.gids.size(), card_.gid_table.size()))};
+  std::copy_n(port.gids.begin(), card_.gid_count, card_.gid_table.begin());
+}
+
+bool QueuePair::try_connect(const Card& other, const Gid& own_gid, const Gid& other_gid, double patience_seconds) {
+  const Port& port = device_->port();
+  longest_read_ = std::min(card_.longest_read, other.longest_read);
+
+  ibv_qp_attr attributes{};
+  attributes.port_num = attributes.ah_attr.port_num = port.number;
+  attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ;
+  attributes.path_mtu = static_cast<ibv_mtu>(std::min(card_.mtu, other.mtu));
+  attributes.dest_qp_num = other.number;
+  attributes.rq_psn = other.first_packet;
+  attributes.sq_psn = card_.first_packet;
+  attributes.max_dest_rd_atomic = attributes.max_rd_atomic = 1;
+  attributes.min_rnr_timer = pause_when_receiver_is_busy;
+  attributes.rnr_retry = endless_retries;
+  attributes.retry_cnt = transport_retries;
+  attributes.timeout = timeout_exponent(patience_seconds);
+
+  attributes.ah_attr.dlid = other.lid;
+  attributes.ah_attr.is_global = port.is_ethernet() || (port.attributes.flags & IBV_QPF_GRH_REQUIRED) != 0 ? 1 : 0;
+  std::ranges::copy(other_gid.bytes, attributes.ah_attr.grh.dgid.raw);
+  attributes.ah_attr.grh.sgid_index = own_gid.index;
+  attributes.ah_attr.grh.hop_limit = 64;
+
+  const auto move_to = [&](ibv_qp_state state, int mask) {
+    attributes.qp_state = state;
+    return device_->verbs().modify_qp(pair_.get(), &attributes, IBV_QP_STATE | mask) == 0;
+  };
+  return move_to(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) &&
+         move_to(IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                                  IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) &&
+         move_to(IBV_QPS_RTS,
+                 IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT);
+}
+
+void QueuePair::send(ConstBytes bytes, std::optional<std::uint32_t> key, std::uint32_t label, std::uint64_t id,
+                     bool signalled) const {
+  ibv_send_wr request{};
+  request.wr_id = id;
+  request.opcode = IBV_WR_SEND_WITH_IMM;
+  request.send_flags = (signalled ? IBV_SEND_SIGNALED : 0) | (key ? 0 : IBV_SEND_INLINE);
+  request.imm_data = htonl(label);
+  post(request, bytes, key.value_or(0));
+}
+
+void QueuePair::read(Window from, Bytes into, std::uint32_t key, std::uint64_t id, bool signalled) const {
+  ibv_send_wr request{};
+  request.wr_id = id;
+  request.opcode = IBV_WR_RDMA_READ;
+  request.send_flags = signalled ? IBV_SEND_SIGNALED : 0;
+  request.wr.rdma = {from.address, static_cast<std::uint32_t>(from.key)};
+  post(request, into, key);
+}
+
+void QueuePair::post(ibv_send_wr& request, ConstBytes local, std::uint32_t key) const {
+  ibv_sge part{reinterpret_cast<std::uint64_t>(local.data()), static_cast<std::uint32_t>(local.size()), key};
+  request.sg_list = &part;
+  // To some devices a part of length 0 means 2 GiB.
+  request.num_sge = local.empty() ? 0 : 1;
+  ibv_send_wr* refused = nullptr;
+  errno = ibv_post_send(pair_.get(), &request, &refused);
+  if (errno != 0) throw_errno("post a request on " + device_->port().name());
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <set>
+#include <string>
+
+#include "launch/protocol.hpp"
+
+namespace rondo::launch {
+
+/// Says which transport a job's ranks have found between their nodes, and why.
+class TransportSummary {
+ public:
+  void add(const std::string& host, const Listening& news) {
+    ++ranks_;
+    hosts_.insert(host);
+    if (!news.rdma_port.empty()) {
+      ports_.insert(news.rdma_port);
+    } else if (ranks_without_++ == 0) {
+      reason_ =
+          news.why_no_rdma.empty() ? "as --transport asks" : fmt::format("since on {} {}", host, news.why_no_rdma);
+    }
+  }
+
+  int ranks() const { return ranks_; }
+
+  /// Empty if there is nothing to say.
+  std::string text() const {
+    if (hosts_.size() == 1) return "";
+    const std::string start = fmt::format("{} ranks on {} nodes, with", ranks_, hosts_.size());
+    if (ports_.empty()) return fmt::format("{} TCP between them, {}", start, reason_);
+    const std::string verbs = fmt::format("{} verbs between them, through {}", start, fmt::join(ports_, ", "));
+    return ranks_without_ == 0 ? verbs : fmt::format("{}; {} of the ranks use TCP, {}", verbs, ranks_without_, reason_);
+  }
+
+ private:
+  int ranks_ = 0;
+  int ranks_without_ = 0;
+  std::set<std::string> hosts_;
+  std::set<std::string> ports_;
+  std::string reason_;
+};
+
+}  // namespace rondo::launch
