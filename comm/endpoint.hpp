@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include <rondo/intercommunicator.hpp>
@@ -30,6 +31,8 @@ class Endpoint {
   void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress);
 
   static std::vector<ProcessId> processes_of(const Communicator& communicator);
+  /// "shm", "tcp" or "verbs", for a rank with which this one has exchanged a message.
+  static std::string_view transport_to(const Communicator& communicator, int rank);
   /// The two ends of a spawn. The children must be enrolled on their nodes.
   Intercommunicator link_to_children(const Communicator& parents, Group children) const;
   Intercommunicator link_to_parents(const std::vector<ProcessId>& parents) const;

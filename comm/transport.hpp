@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string_view>
 
 #include "comm/frame.hpp"
 #include "comm/settings.hpp"
@@ -49,6 +50,8 @@ class Network : public Transport {
  public:
   virtual void connect(ProcessId peer) = 0;
   virtual bool is_connected(ProcessId peer) = 0;
+  /// What carries the frames of a connected peer, by its name in --transport.
+  virtual std::string_view transport_to(ProcessId peer) = 0;
 
   /// Asks that whatever a later `poll` would find wake this process.
   virtual void announce_sleep() = 0;

@@ -39,4 +39,6 @@ rondo_compile(rondo_launcher)
 set_target_properties(rondo_launcher PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(rondo_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 
-rondo_program(rondo SOURCES command/bench.cpp command/main.cpp LIBRARIES rondo_launcher)
+add_subdirectory(doctor)
+
+rondo_program(rondo SOURCES command/bench.cpp command/main.cpp LIBRARIES rondo_doctor rondo_launcher)

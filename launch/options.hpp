@@ -34,6 +34,8 @@ struct Options {
   std::vector<std::string> rsh;
   /// Variables for every rank, as "NAME=value".
   std::vector<std::string> exports;
+  /// Where the ranks start, if not in the current folder.
+  std::optional<std::string> folder;
   bool ship = false;
   /// How long an agent may take to report, once it has been started.
   double start_timeout_seconds = 30;

@@ -32,6 +32,10 @@ void Fabric::connect(ProcessId peer) {
   if (!std::exchange(peers_[peer].requested, true)) connector_.request(peer);
 }
 
+std::string_view Fabric::transport_to(ProcessId peer) {
+  return verbs_ && peers_[peer].transport == &*verbs_ ? "verbs" : "tcp";
+}
+
 void Fabric::announce_sleep() {
   if (verbs_) verbs_->device().ask_for_wake_up();
 }

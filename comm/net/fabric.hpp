@@ -24,6 +24,7 @@ class Fabric final : public Network {
 
   void connect(ProcessId peer) override;
   bool is_connected(ProcessId peer) override { return peers_[peer].transport != nullptr; }
+  std::string_view transport_to(ProcessId peer) override;
   void announce_sleep() override;
   std::shared_ptr<void> pin(ConstBytes buffer) override { return pins_.add(buffer); }
   void close() override;

@@ -24,11 +24,13 @@ constexpr std::array verb_table = {
     Verb{"check", "[PROGRAM] DECK [key=value ...]", "validate a deck and estimate its memory", verbs::check},
     Verb{"plan", "[[PROGRAM] DECK [key=value ...]]", "show who would run where, and start nothing", verbs::plan},
     Verb{"bench", "{pair | crowd}", "time messages between 2 ranks, or collectives among 8 or -n", verbs::bench},
+    Verb{"doctor", "[HOST ...]", "examine hosts and the network between them, and say what to mend", verbs::doctor},
     Verb{"agent", "", "", verbs::agent},
     Verb{"lead", "", "", verbs::lead},
     Verb{"adopt", "", "", verbs::adopt},
     Verb{"remote-agent", "", "", verbs::remote_agent},
     Verb{"bench-rank", "", "", verbs::bench_rank},
+    Verb{"doctor-rank", "", "", verbs::doctor_rank},
 };
 
 std::string usage_of(const Verb& verb) {

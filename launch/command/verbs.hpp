@@ -9,10 +9,12 @@ int run(const CommandLine& line);
 int check(const CommandLine& line);
 int plan(const CommandLine& line);
 int bench(const CommandLine& line);
+int doctor(const CommandLine& line);
 int agent(const CommandLine& line);
 int lead(const CommandLine& line);
 int adopt(const CommandLine& line);
 int remote_agent(const CommandLine& line);
 int bench_rank(const CommandLine& line);
+int doctor_rank(const CommandLine& line);
 
 }  // namespace rondo::launch::verbs

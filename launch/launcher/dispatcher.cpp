@@ -34,7 +34,7 @@ Dispatcher::Dispatcher(Nodes& nodes, PhoneBook& phone_book, const Options& optio
     : nodes_(nodes), phone_book_(phone_book), options_(options), cluster_(cluster), events_(std::move(events)) {}
 
 void Dispatcher::start(std::vector<std::string> command) {
-  orders_.push_back({{std::move(command), working_folder(), variables_for_ranks(options_)}});
+  orders_.push_back({{std::move(command), options_.folder.value_or(working_folder()), variables_for_ranks(options_)}});
   advance();
 }
 

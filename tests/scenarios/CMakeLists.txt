@@ -13,3 +13,6 @@ add_dependencies(remote_test rondo cpi cluster_probe)
 
 rondo_test(networks_test SOURCES networks_test.cpp)
 add_dependencies(networks_test rondo probe cluster_probe spawn_merge)
+
+rondo_test(doctor_test SOURCES doctor_test.cpp)
+add_dependencies(doctor_test rondo)

@@ -177,6 +177,7 @@ class QueueNetwork final : public comm::Network {
 
   void connect(comm::ProcessId /*peer*/) override {}
   bool is_connected(comm::ProcessId /*peer*/) override { return true; }
+  std::string_view transport_to(comm::ProcessId /*peer*/) override { return "fibres"; }
   void announce_sleep() override {}
   std::shared_ptr<void> pin(comm::ConstBytes /*buffer*/) override { return nullptr; }
   void close() override {}

@@ -1,0 +1,5 @@
+add_library(rondo_doctor STATIC diagnosis.cpp doctor.cpp probes.cpp report.cpp trials.cpp vitals.cpp)
+target_link_libraries(rondo_doctor PUBLIC rondo_launcher PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+rondo_compile(rondo_doctor)
+set_target_properties(rondo_doctor PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(rondo_doctor PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,0 +1,136 @@
+#include "launch/doctor/diagnosis.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "comm/net/connector.hpp"
+#include "comm/verbs/device.hpp"
+#include "launch/working_folder.hpp"
+
+namespace rondo::launch::doctor {
+namespace {
+
+struct Cure {
+  /// Words of the launcher, or of a login program that it quotes.
+  std::string_view symptom;
+  std::string_view remedy;
+};
+
+/// The first that fits applies, and the last always does.
+constexpr std::array cures = {
+    Cure{"IDENTIFICATION HAS CHANGED", "ask the site whether the host's key was replaced; if so, ssh-keygen -R HOST"},
+    Cure{"Host key verification failed", "log in once by hand with ssh, and check and accept the host's key"},
+    Cure{"Permission denied (",
+         "let a key log in without a prompt (ssh-copy-id, ssh-add), or name the user: USER@HOST"},
+    Cure{"Could not resolve hostname", "correct the host's name, or give its address"},
+    Cure{"connect to host", "check that the host is up and runs sshd; a hostfile's port= names another port"},
+    Cure{"while logging in", "make that command run `true` there without a prompt, or choose another with --rsh"},
+    Cure{"exited with status 127", "install rondo and its libraries at the same paths there, or use --ship"},
+    Cure{"and the launcher is", "install the same version of Rondo on every host, or use --ship"},
+    Cure{"no network address", "bring up a network interface, or widen --interfaces and --exclude-interfaces"},
+    Cure{"cannot reach", "open some TCP ports and name them with --ports, or choose a network with --interfaces"},
+    Cure{"for --ship", "point TMPDIR there at a folder that has room and lets programs run"},
+    Cure{"with tcp in --transport", "mend RDMA on that host, or add tcp to --transport"},
+    Cure{"stopped at its timeout", "look for a hung file system or unequal MTUs; --timeout allows more time"},
+    Cure{"", "mend what the message names; if it names nothing, send this report as a bug"},
+};
+
+/// Linux's default has never been lower.
+constexpr std::int64_t usual_backlog = 128;
+
+std::string as_evidence(const std::string& remarks) {
+  // Each of the launcher's messages starts with its name. Those after the first are indented instead.
+  return boost::algorithm::trim_copy(boost::algorithm::replace_all_copy("\n" + remarks, "\nrondo: ", "\n  "));
+}
+
+/// What keeps ranks off verbs, if the node was meant to have it.
+std::optional<Finding> diagnose_rdma(const Vitals& node, const Needs& needs, const comm::Transports& allowed) {
+  const Rdma& rdma = node.rdma;
+  const Severity severity = allowed.tcp ? Severity::warning : Severity::fault;
+  if (!allowed.verbs || (!rdma.has_device && rdma.ports.empty())) return std::nullopt;
+  if (rdma.library.empty()) return Finding{severity, rdma.obstacle, "install rdma-core 35 or later"};
+  if (!rdma.obstacle.empty())
+    return Finding{severity, rdma.obstacle, "let this user read and write /dev/infiniband/uverbs*"};
+  if (rdma.ports.empty()) {
+    return Finding{severity, "the kernel has an RDMA device, and libibverbs finds none for InfiniBand or RoCE",
+                   "install its provider (ibverbs-providers), load ib_uverbs, and give a container /dev/infiniband"};
+  }
+  // Beside one that works, a port without a cable is usual.
+  if (!rdma.is_usable()) {
+    const auto active = std::ranges::find_if(rdma.ports, &RdmaPort::is_active);
+    if (active != rdma.ports.end())
+      return Finding{severity, fmt::format("{} has no GID", active->name), "give its network interface an address"};
+    const RdmaPort& port = rdma.ports.front();
+    return Finding{severity, fmt::format("no RDMA port is active: {} is {}", port.name, port.state),
+                   port.is_ethernet ? "check the cable, and bring up the interface that `rdma link` names"
+                                    : "check the cable, and that a subnet manager such as opensm runs"};
+  }
+  if (node.lockable_bytes.value_or(needs.locked_bytes) >= needs.locked_bytes) return std::nullopt;
+  return Finding{severity, "the limit on locked memory is too low for verbs",
+                 "make `ulimit -Hl` unlimited: memlock in limits.conf, or LimitMEMLOCK for sshd or slurmd"};
+}
+
+}  // namespace
+
+Needs::Needs(const Vitals& node, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
+  const std::int64_t peers = ranks_of_job - ranks_of_job * node.slots / slots_of_job;
+  open_files = comm::Connector::descriptors_for(peers);
+  locked_bytes = comm::Device::locked_bytes + peers * comm::Device::locked_bytes_per_queue_pair;
+}
+
+std::vector<Finding> diagnose_node(const Vitals& node, const Needs& needs, const Options& options) {
+  std::vector<Finding> findings;
+  const auto warn = [&](std::string trouble, std::string remedy) {
+    findings.push_back({Severity::warning, std::move(trouble), std::move(remedy)});
+  };
+  if (node.folder == FolderAccess::none && !options.ship) {
+    findings.push_back({Severity::fault, fmt::format("ranks cannot enter the folder {}", working_folder()),
+                        "start from a folder that all hosts share, or use --ship"});
+  }
+  if (node.folder == FolderAccess::read_only) {
+    warn(fmt::format("ranks cannot write in the folder {}", working_folder()),
+         "start from another, or send results elsewhere");
+  }
+  if (node.slots < node.cores) {
+    warn(fmt::format("a cgroup's CPU quota keeps only {} of the {} cores busy", node.slots, node.cores),
+         "raise the quota (cpu.max, docker --cpus), or start no more ranks than that");
+  }
+  if (node.limits.descriptors < needs.open_files) {
+    warn("the limit on open files is too low to connect all ranks",
+         "raise `ulimit -Hn`: nofile in limits.conf, or LimitNOFILE for sshd or slurmd");
+  }
+  if (node.limits.backlog < usual_backlog) {
+    warn("a listener's queue is short, so ranks connect slowly", "sysctl -w net.core.somaxconn=4096");
+  }
+  if (!node.single_copy_obstacle.empty() && options.comm.single_copy) {
+    warn("ranks cannot read each other's memory, so long messages are copied twice",
+         "allow process_vm_readv: kernel.yama.ptrace_scope of at most 1, and CAP_SYS_PTRACE in a container");
+  }
+  if (const auto finding = diagnose_rdma(node, needs, options.comm.transports)) findings.push_back(*finding);
+  return findings;
+}
+
+Finding diagnose_failure(const std::string& remarks) {
+  const auto fits = [&](const Cure& cure) { return remarks.find(cure.symptom) != std::string::npos; };
+  return {Severity::fault, remarks.empty() ? "a trial job ended without a word" : as_evidence(remarks),
+          std::string(std::ranges::find_if(cures, fits)->remedy)};
+}
+
+std::optional<Finding> diagnose_link(const Probed<Link>& link, const Vitals& from, const Vitals& to,
+                                     const Options& options) {
+  const bool could_be_faster = options.comm.transports.verbs && (from.rdma.is_usable() || to.rdma.is_usable());
+  if (link.result->transport == "verbs" || !could_be_faster) return std::nullopt;
+  // The launcher's last notice ends in the reason.
+  const std::size_t reason = link.remarks.rfind("use TCP");
+  const std::string trouble = reason != std::string::npos ? "ranks " + link.remarks.substr(reason) : link.remarks;
+  const bool no_path = link.remarks.find("no packet gets") != std::string::npos;
+  return Finding{Severity::warning, as_evidence(trouble),
+                 no_path ? "put both ports on one fabric; RoCE v2 needs a route, and UDP port 4791 open"
+                         : "mend RDMA on that host, or leave it out of jobs"};
+}
+
+}  // namespace rondo::launch::doctor

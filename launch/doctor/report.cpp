@@ -1,0 +1,119 @@
+#include "launch/doctor/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "topology/machine.hpp"
+
+namespace rondo::launch::doctor {
+namespace {
+
+std::string row(std::string_view label, std::string_view text) { return fmt::format("  {:<17} {}\n", label, text); }
+
+std::string counted(std::size_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
+std::string listed(const std::vector<std::string>& items) {
+  return items.empty() ? "none" : fmt::to_string(fmt::join(items, ", "));
+}
+
+/// As --host reads them: runs of names that differ only in a rising last number become "n[08-11]".
+std::string fold_names(const std::vector<std::string>& names) {
+  const auto stem_of = [](const std::string& name) { return name.substr(0, name.find_last_not_of("0123456789") + 1); };
+  const auto digits_of = [&](const std::string& name) { return name.substr(stem_of(name).size()); };
+  const auto breaks_run = [&](const std::string& name, const std::string& next) {
+    const std::string digits = digits_of(name);
+    return digits.empty() || digits.size() > 9 || name.find_first_of(" :") != std::string::npos ||
+           next != fmt::format("{}{:0{}}", stem_of(name), std::stoi(digits) + 1, digits.size());
+  };
+  std::vector<std::string> runs;
+  for (auto first = names.begin(); first != names.end();) {
+    const auto last = std::min(std::adjacent_find(first, names.end(), breaks_run), names.end() - 1);
+    runs.push_back(first == last ? *first
+                                 : fmt::format("{}[{}-{}]", stem_of(*first), digits_of(*first), digits_of(*last)));
+    first = last + 1;
+  }
+  return listed(runs);
+}
+
+std::string describe(const Rdma& rdma) {
+  std::string text = row("libibverbs", rdma.library.empty() ? rdma.obstacle : rdma.library);
+  if (rdma.ports.empty()) text += row("RDMA", rdma.has_device ? "a device that cannot be used" : "no device");
+  for (const RdmaPort& port : rdma.ports) {
+    text += row("RDMA", fmt::format("{} {}, {}, MTU {}", port.name, port.state,
+                                    port.is_ethernet ? "Ethernet" : "InfiniBand", port.mtu_bytes));
+  }
+  return text;
+}
+
+std::string describe(const Vitals& node, const Needs& needs) {
+  constexpr std::array folder_states = {"missing", "read-only", "writable"};
+  const auto in_kibibytes = [](std::int64_t bytes) { return fmt::format("{} KiB", (bytes + 1023) / 1024); };
+  const std::string quota = node.quota ? fmt::format("a quota of {:g}", *node.quota) : "no quota";
+  const std::string lockable = node.lockable_bytes ? in_kibibytes(*node.lockable_bytes) : "unlimited";
+  // The launcher admits no agent of another version.
+  return row("Rondo", version) + row("kernel", node.kernel) + row("CPU", node.cpu_model) +
+         row("cores", fmt::format("{}, on CPUs {}, with {}", node.cores, topology::format_ranges(node.cpus), quota)) +
+         row("folder", folder_states.at(static_cast<int>(node.folder))) +
+         row("open files", fmt::format("{}; a rank needs {}", node.limits.descriptors, needs.open_files)) +
+         row("locked memory", fmt::format("{}; a rank on verbs needs {}", lockable, in_kibibytes(needs.locked_bytes))) +
+         row("somaxconn", fmt::to_string(node.limits.backlog)) +
+         row("process_vm_readv", node.single_copy_obstacle.empty() ? "works" : node.single_copy_obstacle) +
+         describe(node.rdma);
+}
+
+}  // namespace
+
+void Report::add_node(const std::string& host, const Vitals& vitals, const Needs& needs) {
+  const std::string description = describe(vitals, needs);
+  auto kind = std::ranges::find(kinds_, description, &Kind::description);
+  if (kind == kinds_.end()) kind = kinds_.insert(kind, {description});
+  kind->hosts.push_back(host);
+  kind->addresses += row("addresses", fmt::format("{}: {}", host, listed(vitals.addresses)));
+  for (const RdmaPort& port : vitals.rdma.ports)
+    kind->addresses += row("GIDs", fmt::format("{} {}: {}", host, port.name, listed(port.gids)));
+}
+
+void Report::add_link(const std::string& pair, const Link& link) {
+  links_[link.transport].emplace(link.latency_seconds * 1e6, pair);
+}
+
+std::string Report::nodes() const {
+  std::string text;
+  for (const Kind& kind : kinds_)
+    text += fmt::format("\n{}\n{}{}", fold_names(kind.hosts), kind.description, kind.addresses);
+  return text;
+}
+
+std::string Report::links() const {
+  constexpr std::size_t most_shown = 8;
+  std::string text;
+  for (const auto& [transport, pairs] : links_) {
+    text += fmt::format("\n{} over {}, with a median latency of {:.1f} us{}\n", counted(pairs.size(), "link"),
+                        transport, std::next(pairs.begin(), std::ssize(pairs) / 2)->first,
+                        pairs.size() > most_shown ? "; the slowest:" : "");
+    for (const auto& [microseconds, pair] : pairs | std::views::take(most_shown))
+      text += row(pair, fmt::format("{:.1f} us", microseconds));
+  }
+  return text;
+}
+
+std::string Report::findings() const {
+  std::string text;
+  for (const auto& [finding, places] : findings_) {
+    text += fmt::format("\n{}: {}: {}\n  remedy: {}\n", finding.severity == Severity::fault ? "fault" : "warning",
+                        fold_names(places), finding.trouble, finding.remedy);
+  }
+  return fmt::format("{}\n{}, {}\n", text, counted(count(Severity::fault), "fault"),
+                     counted(count(Severity::warning), "warning"));
+}
+
+int Report::count(Severity severity) const {
+  return static_cast<int>(std::ranges::count(findings_ | std::views::keys, severity, &Finding::severity));
+}
+
+}  // namespace rondo::launch::doctor
