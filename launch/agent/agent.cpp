@@ -105,9 +105,7 @@ class Agent {
 
   void receive(const Dismissal& dismissal) {
     launcher_host_.clear();
-    for (WatchedRank& rank : ranks_) {
-      if (rank.pid() == 0) rank.tell(dismissal);
-    }
+    ranks_.dismiss_adopted(dismissal);
   }
 
   void hang_up() {

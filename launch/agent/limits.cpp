@@ -1,8 +1,11 @@
 #include "launch/agent/limits.hpp"
 
+#include <fmt/format.h>
+
 #include <fstream>
 #include <limits>
 
+#include "comm/shm/node_memory.hpp"
 #include "launch/agent/child.hpp"
 #include "launch/descriptor_limit.hpp"
 
@@ -24,6 +27,12 @@ void make_room_for_ranks(std::size_t ranks, std::size_t cores) {
   // The node's memory, rank 0's input, and the far ends of the pipes of the rank being started.
   constexpr std::size_t others = 12;
   make_room_for_descriptors(others + cores + ranks * descriptors_per_child, ranks, "ranks");
+}
+
+void check_ranks_on_node(std::size_t ranks, const std::string& host) {
+  if (ranks <= comm::max_processes_per_node) return;
+  throw InputError(fmt::format("{} ranks are too many for {}: a node runs at most {}; name more hosts with --host",
+                               ranks, host, comm::max_processes_per_node));
 }
 
 }  // namespace rondo::launch

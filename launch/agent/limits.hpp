@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 #include "launch/protocol.hpp"
 
 namespace rondo::launch {
+
+/// Throws an `InputError` if no node can run this many.
+void check_ranks_on_node(std::size_t ranks, const std::string& host);
 
 SocketLimits read_socket_limits();
 

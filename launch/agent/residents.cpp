@@ -1,7 +1,5 @@
 #include "launch/agent/residents.hpp"
 
-#include <fmt/format.h>
-
 #include "launch/agent/limits.hpp"
 #include "launch/remote/cargo.hpp"
 
@@ -21,10 +19,7 @@ Capacity Residents::capacity() const {
 
 void Residents::admit(const Start& start) {
   const int count = static_cast<int>(start.ranks.size());
-  if (ranks_.size() + count > comm::max_processes_per_node) {
-    throw InputError(fmt::format("{} ranks are too many for {}: a node runs at most {}", ranks_.size() + count,
-                                 topology::host_name(), comm::max_processes_per_node));
-  }
+  check_ranks_on_node(ranks_.size() + count, topology::host_name());
   const Program program = as_shipped(start.program);
   const bool adopting = program.command.empty();
   const std::vector<topology::Seat> seats = adopting ? std::vector<topology::Seat>(count) : seat(start);
@@ -64,6 +59,16 @@ void Residents::announce(const ToRank& message) {
   announcements_.push_back(message);
   for (WatchedRank& rank : ranks_) {
     if (rank.alive()) rank.tell(message);
+  }
+}
+
+void Residents::dismiss_adopted(const Dismissal& dismissal) {
+  for (WatchedRank& rank : ranks_) {
+    if (rank.pid() == 0) rank.tell(dismissal);
+  }
+  const std::string frame = wire::encode(ToRank(dismissal));
+  for (const auto& [rank, link] : adopted_) {
+    if (link) std::ignore = send(link.get(), frame.data(), frame.size(), MSG_NOSIGNAL);
   }
 }
 

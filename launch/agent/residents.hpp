@@ -23,6 +23,8 @@ class Residents {
   void admit(const Start& start);
   /// For every rank, also those admitted later.
   void announce(const ToRank& message);
+  /// Gives the job's status to the ranks that started themselves, also if the job failed before it could admit them.
+  void dismiss_adopted(const Dismissal& dismissal);
 
   /// In the order of their numbers. Those that have ended stay.
   auto begin() { return ranks_.begin(); }

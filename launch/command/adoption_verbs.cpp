@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <iostream>
 
 #include "launch/agent/agent.hpp"
+#include "launch/command/job_request.hpp"
 #include "launch/command/verbs.hpp"
+#include "launch/hosts/host_list.hpp"
 #include "launch/launcher/launcher.hpp"
 #include "launch/remote/ticket.hpp"
 
@@ -20,19 +24,32 @@ Descriptor take_standard_input() {
   return link;
 }
 
+/// The hosts of the step of srun, in the order of their agents' numbers: from this one on, and round.
+std::vector<Host> hosts_of_step(int nodes) {
+  const char* list = std::getenv("SLURM_STEP_NODELIST");
+  const char* here = std::getenv("SLURM_NODEID");
+  std::vector<Host> hosts = list != nullptr ? parse_host_list(list, "SLURM_STEP_NODELIST") : std::vector<Host>();
+  hosts.resize(nodes, {"another node"});
+  std::ranges::rotate(hosts, hosts.begin() + std::clamp(here != nullptr ? std::atoi(here) : 0, 0, nodes));
+  return hosts;
+}
+
 }  // namespace
 
 int lead(const CommandLine& line) {
-  if (line.operands.size() != 2) throw InputError("this verb is for a rank that was started without `rondo run`");
+  if (line.operands.size() < 2) throw InputError("this verb is for a rank that was started without `rondo run`");
   Descriptor ticket(std::stoi(line.operands[1]));
-  Options options = resolve_options();
+  // The program's own command follows, and may name a deck.
+  CommandLine program = line;
+  program.operands.erase(program.operands.begin(), program.operands.begin() + 2);
+  Options options = JobRequest(program).options;
   if (line.operands[0] != "lone") {
-    return lead_job(std::stoi(line.operands[0]), take_standard_input(), std::move(ticket), {{}, Scheduler::slurm},
-                    options);
+    return lead_job(hosts_of_step(std::stoi(line.operands[0])), take_standard_input(), std::move(ticket),
+                    {{}, Scheduler::slurm}, options);
   }
   // The program has been running with the defaults, and its children must agree with it.
   options.comm.transports = {};
-  return lead_job(1, take_standard_input(), std::move(ticket), find_cluster(options), options);
+  return lead_job({{topology::host_name()}}, take_standard_input(), std::move(ticket), find_cluster(options), options);
 }
 
 int adopt(const CommandLine& line) {

@@ -11,6 +11,8 @@
 
 #include <rondo/error.hpp>
 
+#include "launch/deck/text.hpp"
+
 namespace rondo::launch {
 namespace {
 
@@ -41,9 +43,6 @@ std::optional<fs::path> find_program(const std::string& name) {
 
 constexpr std::string_view where_programs_are = "beside rondo, on PATH or in this folder";
 
-/// Some file systems call every file executable, so the usual extension settles it.
-bool is_deck(const std::string& word) { return word.ends_with(".inp") || (is_file(word) && !find_program(word)); }
-
 bool is_override(const std::string& word) { return !word.starts_with('-') && word.find('=') != std::string::npos; }
 
 deck::Deck read_deck(const std::string& file, std::span<const std::string> overrides) {
@@ -60,6 +59,17 @@ std::optional<deck::Deck> deck_among(std::span<const std::string> arguments) {
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+/// Some file systems call every file executable, so the usual extension settles it, or else an `app` line.
+bool is_deck(const std::string& word) {
+  if (deck::lower_case(word).ends_with(".inp")) return true;
+  if (!is_file(word)) return false;
+  const std::optional<fs::path> program = find_program(word);
+  if (!program) return true;
+  if (std::error_code unreadable; !fs::equivalent(*program, word, unreadable)) return false;
+  const std::optional<deck::Deck> deck = deck_among({&word, 1});
+  return deck && deck->find("app") != nullptr && !deck::read_text(word).starts_with("#!");
 }
 
 fs::path program_of(const deck::Deck& deck) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "launch/agent/limits.hpp"
 #include "launch/command/job_request.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/hosts/cluster.hpp"
@@ -17,7 +18,10 @@ struct Preview {
   explicit Preview(const Options& options)
       : cluster(find_cluster(options)),
         assignment(assign_ranks(cluster.hosts, std::vector(cluster.hosts.size(), machine.slots()), options)) {
-    for (const std::vector<int>& residents : assignment.ranks) ranks += static_cast<int>(residents.size());
+    for (std::size_t node = 0; node < cluster.hosts.size(); ++node) {
+      check_ranks_on_node(assignment.ranks[node].size(), cluster.hosts[node].name);
+      ranks += static_cast<int>(assignment.ranks[node].size());
+    }
   }
 
   topology::Machine machine = topology::Hardware().machine();
@@ -82,7 +86,9 @@ int check(const CommandLine& line) {
   job.options.placement = {.bind_to = topology::BindTo::none};
   job.options.hosts = hosts_for_one_process(preview.cluster);
   job.options.excluded_hosts.clear();
-  return run_job(job.command, job.options);
+  return run_job(job.command, job.options,
+                 Failure{exit_status::bad_input,
+                         fmt::format("{} is not a Rondo simulation, so it has checked nothing", job.command[0])});
 }
 
 int plan(const CommandLine& line) {

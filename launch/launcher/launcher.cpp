@@ -41,7 +41,8 @@ class Launcher {
 
   Nodes& nodes() { return nodes_; }
 
-  int run(const std::vector<std::string>& command) {
+  int run(const std::vector<std::string>& command, std::optional<Failure> if_none_joins = {}) {
+    if_none_joins_ = std::move(if_none_joins);
     relays_input_ = !command.empty();
     asio::post(loop_, [&] { dispatcher_.start(command); });
     while (!loop_.stopped()) {
@@ -107,7 +108,9 @@ class Launcher {
   void receive(Node& node, const RankEnded& news) {
     --node.live_ranks;
     roster_.ended(news.rank);
-    if (roster_.all_ended() && !std::exchange(stopping_, true)) wind_up(WindUp{});
+    if (!roster_.all_ended()) return;
+    if (if_none_joins_ && !roster_.any_joined()) roster_.failed(*if_none_joins_);
+    if (!std::exchange(stopping_, true)) wind_up(WindUp{});
   }
 
   void receive(Node& /*node*/, const Deserted& news) {
@@ -218,6 +221,7 @@ class Launcher {
   Cluster cluster_;
   Options options_;
   Roster roster_;
+  std::optional<Failure> if_none_joins_;
   TransportSummary summary_;
   /// Of the notices so far.
   std::set<std::string> topics_;
@@ -251,15 +255,16 @@ class Launcher {
 
 }  // namespace
 
-int run_job(const std::vector<std::string>& command, const Options& options) {
+int run_job(const std::vector<std::string>& command, const Options& options, std::optional<Failure> if_none_joins) {
   std::signal(SIGPIPE, SIG_IGN);
-  return Launcher(find_cluster(options), options).run(command);
+  return Launcher(find_cluster(options), options).run(command, std::move(if_none_joins));
 }
 
-int lead_job(int nodes, Descriptor link, Descriptor ticket_socket, const Cluster& cluster, const Options& options) {
+int lead_job(const std::vector<Host>& hosts, Descriptor link, Descriptor ticket_socket, const Cluster& cluster,
+             const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
   Launcher launcher(cluster, options);
-  send_all(ticket_socket.get(), launcher.nodes().expect(nodes, std::move(link)));
+  send_all(ticket_socket.get(), launcher.nodes().expect(hosts, std::move(link)) + '\n');
   ticket_socket = {};
   return launcher.run({});
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "launch/failure.hpp"
 #include "launch/hosts/cluster.hpp"
 #include "launch/options.hpp"
 #include "topology/descriptor.hpp"
@@ -10,10 +12,12 @@
 namespace rondo::launch {
 
 /// Runs `command`, a program's path and its arguments, as a job. Reports a failure itself, and returns the exit status.
-int run_job(const std::vector<std::string>& command, const Options& options);
+/// A job in which no rank initialises Rondo ends with `if_none_joins`, if that is given.
+int run_job(const std::vector<std::string>& command, const Options& options, std::optional<Failure> if_none_joins = {});
 
-/// Leads a job whose ranks are already running, on `nodes` nodes, and have started their own agents. The first is at
-/// the end of `link`. The ticket with which the others call is written to `ticket_socket`, which is then closed.
-int lead_job(int nodes, Descriptor link, Descriptor ticket_socket, const Cluster& cluster, const Options& options);
+/// Leads a job whose ranks are already running, on `hosts`, and have started their own agents. The first is at
+/// the end of `link`. The ticket with which the others call is written as a line to `ticket_socket`.
+int lead_job(const std::vector<Host>& hosts, Descriptor link, Descriptor ticket_socket, const Cluster& cluster,
+             const Options& options);
 
 }  // namespace rondo::launch

@@ -39,14 +39,25 @@ void Nodes::start(std::span<Node* const> nodes, std::span<const std::string> com
   if (!targets.empty()) remote_agents().start(targets, command);
 }
 
-std::string Nodes::expect(int count, Descriptor first_link) {
-  for (int i = 0; i < count; ++i) {
+std::string Nodes::expect(const std::vector<Host>& hosts, Descriptor first_link) {
+  expected_ = hosts;
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
     Node& node = add({i == 0 ? topology::host_name() : ""});
     node.stage = Node::Stage::starting;
     node.remote = i > 0;
   }
   link(nodes_.front(), std::move(first_link));
-  return count > 1 ? remote_agents().ticket() : "";
+  return hosts.size() > 1 ? remote_agents().ticket() : "";
+}
+
+void Nodes::name_expected_node() {
+  for (std::size_t i = 0; i < expected_.size(); ++i) {
+    if (nodes_[i].stage != Node::Stage::starting) continue;
+    return events_.failed({exit_status::failure,
+                           fmt::format("cannot start on {}, while waiting for its agent to call: no answer in {:g} s; "
+                                       "RONDO_START_TIMEOUT allows more",
+                                       expected_[i].name, options_.start_timeout_seconds)});
+  }
 }
 
 void Nodes::abandon_starting() {
@@ -95,6 +106,9 @@ void Nodes::hear(Node& node, const FromAgent& news) {
   if (const auto* capacity = std::get_if<Capacity>(&news)) {
     node.capacity = *capacity;
     node.stage = Node::Stage::ready;
+    // Programs may take any time to initialise, but their agents all start at the moment that the last has.
+    if (node.number == 0 && !expected_.empty())
+      calls_due_.start(options_.start_timeout_seconds, [this] { name_expected_node(); });
   }
   if (std::holds_alternative<Finished>(news)) node.stage = Node::Stage::finished;
   events_.news(node, news);
@@ -113,6 +127,7 @@ void Nodes::count_silence() {
   clock_.start(1, [this] { count_silence(); });
   for (Node& node : nodes_) {
     if (!node.remote || !node.link || ++node.silent_seconds <= options_.comm.host_timeout_seconds + 1) continue;
+    remote_agents_->expect_a_login_to_hang();
     lose(node, fmt::format("{} has gone dark: nothing has come from its agent for {:g} s (--host-timeout)",
                            node.host.name, options_.comm.host_timeout_seconds));
   }

@@ -53,7 +53,7 @@ class Nodes {
   /// Starts agents on those that are unused. `command` is what they are to run.
   void start(std::span<Node* const> nodes, std::span<const std::string> command);
   /// Adds nodes whose agents someone else starts: the first at the end of `link`, the others with the returned ticket.
-  std::string expect(int count, Descriptor link);
+  std::string expect(const std::vector<Host>& hosts, Descriptor link);
   /// Stops waiting for agents that have not called.
   void abandon_starting();
 
@@ -74,6 +74,7 @@ class Nodes {
   void hear(Node& node, const FromAgent& news);
   void lose(Node& node, const std::string& report);
   void count_silence();
+  void name_expected_node();
 
   asio::io_context& loop_;
   const Options& options_;
@@ -85,7 +86,10 @@ class Nodes {
   std::optional<RemoteAgents> remote_agents_;
   std::deque<Node> nodes_;
   std::optional<int> first_lost_;
+  /// By node, as the scheduler knows them. The nodes themselves take the names that their agents report.
+  std::vector<Host> expected_;
   Timer clock_{loop_};
+  Timer calls_due_{loop_};
 };
 
 }  // namespace rondo::launch

@@ -19,7 +19,10 @@ namespace {
 Welcome greet(AgentLink& link) {
   link.tell(Hello{std::string(version), topology::host_name(), getpid()});
   for (;;) {
-    if (const std::optional<ToRank> message = link.next()) return std::get<Welcome>(*message);
+    if (const std::optional<ToRank> message = link.next()) {
+      if (const auto* dismissal = std::get_if<Dismissal>(&*message)) leave_quietly(dismissal->status);
+      return std::get<Welcome>(*message);
+    }
     if (!link.read())
       throw Error(fmt::format("the agent on {} ended before it had admitted this rank", topology::host_name()));
   }
@@ -78,8 +81,10 @@ Admission join_job() {
 }
 
 std::unique_ptr<AgentLink> start_own_agent(const comm::NodeMemory& node) {
+  const Lead lead = start_lead(1, true);
+  if (lead.status != 0) leave_quietly(lead.status);
   Ends link = make_socket_pair();
-  start_agent(0, start_lead(1, true).link, node.descriptor(), {{0, link.writer.get()}});
+  start_agent(0, lead.link, node.descriptor(), {{0, link.writer.get()}});
   link.writer = {};
   auto agent = std::make_unique<AgentLink>(std::move(link.reader));
   greet(*agent);

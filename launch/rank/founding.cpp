@@ -2,13 +2,18 @@
 
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <vector>
 
+#include "launch/failure.hpp"
 #include "launch/local_socket.hpp"
 #include "topology/machine.hpp"
 
@@ -25,7 +30,7 @@ std::string find_rondo() {
 }
 
 /// The process outlives this one if need be, and hears of Ctrl-C only by this one's end.
-void run_rondo(std::vector<std::string> words, const Descriptor& input, const std::vector<int>& inherited) {
+pid_t run_rondo(std::vector<std::string> words, const Descriptor& input, const std::vector<int>& inherited) {
   words.insert(words.begin(), find_rondo());
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
@@ -38,13 +43,22 @@ void run_rondo(std::vector<std::string> words, const Descriptor& input, const st
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int error = posix_spawnp(nullptr, arguments[0], &files, &attributes, arguments.data(), environ);
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, arguments[0], &files, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
 
-  if (error == 0) return;
+  if (error == 0) return pid;
   throw Error(fmt::format("cannot run {} on {}: {}; put rondo beside the program or on PATH", words[0],
                           topology::host_name(), std::generic_category().message(error)));
+}
+
+std::vector<std::string> own_command() {
+  std::vector<std::string> words;
+  std::ifstream line("/proc/self/cmdline");
+  for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
+  if (!words.empty()) words[0] = std::filesystem::read_symlink("/proc/self/exe");
+  return words;
 }
 
 }  // namespace
@@ -52,8 +66,11 @@ void run_rondo(std::vector<std::string> words, const Descriptor& input, const st
 Lead start_lead(int nodes, bool is_lone_program) {
   Ends link = make_socket_pair();
   Ends ticket = make_socket_pair();
-  run_rondo({"lead", is_lone_program ? "lone" : std::to_string(nodes), std::to_string(ticket.writer.get())},
-            link.writer, {ticket.writer.get()});
+  // A lone program has been running without the options of its deck, and its children must agree with it.
+  std::vector<std::string> words = is_lone_program ? std::vector<std::string>() : own_command();
+  words.insert(words.begin(),
+               {"lead", is_lone_program ? "lone" : std::to_string(nodes), std::to_string(ticket.writer.get())});
+  const pid_t pid = run_rondo(words, link.writer, {ticket.writer.get()});
   ticket.writer = {};
 
   Lead lead{std::move(link.reader), ""};
@@ -61,6 +78,14 @@ Lead start_lead(int nodes, bool is_lone_program) {
   while (const ssize_t count =
              checked(TEMP_FAILURE_RETRY(read(ticket.reader.get(), bytes.data(), bytes.size())), "hear the launcher")) {
     lead.ticket.append(bytes.data(), count);
+  }
+  if (lead.ticket.ends_with('\n')) {
+    lead.ticket.pop_back();
+  } else {
+    int ending = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid, &ending, 0));
+    lead.status = WIFSIGNALED(ending) ? exit_status::of_signal(WTERMSIG(ending))
+                                      : std::max<int>(WEXITSTATUS(ending), exit_status::failure);
   }
   return lead;
 }
@@ -73,6 +98,11 @@ void start_agent(int node, const Descriptor& input, int memory, const std::map<i
     inherited.push_back(link);
   }
   run_rondo(words, input, inherited);
+}
+
+void leave_quietly(int status) {
+  std::fflush(stdout);
+  std::_Exit(status);
 }
 
 }  // namespace rondo::launch

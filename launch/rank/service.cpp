@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
-#include <cstdio>
-
+#include "launch/rank/founding.hpp"
 #include "topology/machine.hpp"
 
 namespace rondo::launch {
@@ -118,10 +117,7 @@ void Service::receive(const comm::Directory& more) {
 void Service::receive(const Spawned& answer) { spawned_.set_value(answer); }
 
 void Service::receive(const Dismissal& dismissal) {
-  if (!leaving_) {
-    std::fflush(stdout);
-    std::_Exit(dismissal.status);
-  }
+  if (!leaving_) leave_quietly(dismissal.status);
   loop_.stop();
   dismissed_.set_value(dismissal.status);
 }

@@ -4,11 +4,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <condition_variable>
 #include <cstdlib>
 #include <map>
+#include <mutex>
 #include <sstream>
+#include <thread>
 
 #include "comm/shm/node_memory.hpp"
+#include "launch/console.hpp"
 #include "launch/local_socket.hpp"
 #include "launch/rank/founding.hpp"
 #include "launch/rank/pmi.hpp"
@@ -38,6 +43,25 @@ std::map<int, Descriptor> meet_local_tasks(const Descriptor& listener, int count
   return links;
 }
 
+/// PMI waits for ever for a task that has ended, and cannot say which is missing. So the first task says that it is
+/// waiting, and later the last one does, in case the first is the one.
+std::string share_with_all_tasks(int task, std::string_view text) {
+  std::jthread reminder;
+  if (task == 0 || task == slurm_number("SLURM_STEP_NUM_TASKS") - 1) {
+    reminder = std::jthread([task](const std::stop_token& done) {
+      const std::chrono::seconds patience(task == 0 ? 10 : 20);
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      if (std::condition_variable_any().wait_for(lock, done, patience, [&] { return done.stop_requested(); })) return;
+      Console().report(
+          fmt::format("some task of srun has not initialised Rondo after {} s, and rank {} is still waiting\n"
+                      "  If srun has named a task that failed, cancel the step; `srun -K` does so by itself.",
+                      patience.count(), task));
+    });
+  }
+  return share_through_pmi(text).value();
+}
+
 }  // namespace
 
 std::optional<SrunStep> SrunStep::find() {
@@ -65,10 +89,11 @@ SrunStep::Agent SrunStep::find_agent() const {
   // Sharing the ticket is also a barrier, after which every node's first task is listening.
   const Descriptor listener = local_task == 0 ? listen_locally(meeting_place) : Descriptor();
   Lead lead = task == 0 ? start_lead(nodes, false) : Lead();
-  std::istringstream shared(share_through_pmi(fmt::format("{} {}", node, lead.ticket)).value());
+  std::istringstream shared(share_with_all_tasks(task, fmt::format("{} {} {}", lead.status, node, lead.ticket)));
   int leads_node = 0;
   std::string ticket;
-  std::getline(shared >> leads_node >> std::ws, ticket);
+  std::getline(shared >> lead.status >> leads_node >> std::ws, ticket);
+  if (lead.status != 0) leave_quietly(lead.status);
   if (local_task != 0) {
     Descriptor link = connect_locally(meeting_place);
     send_all(link.get(), {reinterpret_cast<const char*>(&task), sizeof task});

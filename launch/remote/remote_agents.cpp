@@ -39,7 +39,7 @@ RemoteAgents::RemoteAgents(asio::io_context& loop, const Options& options, Sched
 
 RemoteAgents::~RemoteAgents() {
   std::ranges::for_each(logins_, &Login::abandon);
-  poll_until(2, [this] {
+  poll_until(parting_seconds_, [this] {
     std::ranges::for_each(logins_, &Login::poll);
     return std::ranges::none_of(logins_, &Login::is_running);
   });

@@ -42,6 +42,9 @@ class RemoteAgents {
   /// there is nothing to tell. It waits a moment for that news, which comes by another road than the link's end.
   std::string last_words(int node) const;
 
+  /// A login to a host that has gone dark never ends by itself, so the destructor then waits only briefly.
+  void expect_a_login_to_hang() { parting_seconds_ = 0.5; }
+
  private:
   comm::Listener::Answer answer(int node);
   void begin_logins();
@@ -50,6 +53,7 @@ class RemoteAgents {
   asio::io_context& loop_;
   Events events_;
   bool ships_;
+  double parting_seconds_ = 2;
   comm::Listener listener_;
   Ticket ticket_;
   Login::Terms terms_;

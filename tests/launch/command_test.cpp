@@ -27,6 +27,16 @@ TEST_F(Command, RunsTheProgramThatADeckNames) {
   EXPECT_EQ(run("chmod +x scan.inp; rondo run ./scan.inp").out, "3: ./scan.inp\n");
 }
 
+TEST_F(Command, KnowsADeckThatIsExecutable) {
+  for (const std::string name : {"SCAN.INP", "scan.deck", "./input"}) {
+    EXPECT_EQ(run(fmt::format("install scan.inp {0}; rondo run {0}", name)).out, "3: " + name + "\n");
+  }
+  write("FAULTY.INP", "[launch\n");
+  expect_refusal("chmod +x FAULTY.INP; rondo run FAULTY.INP", "FAULTY.INP:1: ");
+  write("script", "#!/bin/sh\napp=app\n");
+  EXPECT_EQ(run("chmod +x script; rondo run -n 1 ./script; echo $?").out, "0\n");
+}
+
 TEST_F(Command, ReadsADeckThatFollowsItsProgram) {
   EXPECT_EQ(run("rondo run app scan.inp app=other constants.n=4").out, "4: scan.inp app=other constants.n=4\n");
 }
@@ -70,6 +80,16 @@ TEST_F(Command, RefusesWhatItCannotStart) {
   expect_refusal("rondo run scan.inp app=nonesuch", "command line: app = nonesuch: there is no such program");
   expect_refusal("rondo run scan.inp -n 2", "-n must come before the deck");
   expect_refusal("rondo run -n 100000 app", "a node runs at most");
+}
+
+TEST_F(Command, PreviewsRefuseMoreRanksThanANodeRuns) {
+  expect_refusal("rondo check -n 5000 scan.inp", "a node runs at most 4096");
+  expect_refusal("rondo plan --host a:1,b:5000", "5000 ranks are too many for b");
+  EXPECT_EQ(run("rondo plan --host a:1,b:4096 >/dev/null").status, 0);
+}
+
+TEST_F(Command, CheckRefusesAProgramThatIsNoSimulation) {
+  expect_refusal("rondo check true scan.inp", "true is not a Rondo simulation, so it has checked nothing");
 }
 
 TEST_F(Command, ChecksWithOneProcessThatIsToldTheRankCount) {

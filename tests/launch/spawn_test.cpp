@@ -53,6 +53,12 @@ TEST_F(Spawn, RefusalReachesEveryParentAndEndsNothing) {
   }
 }
 
+TEST_F(Spawn, BadVariableOfALoneProgramIsNamedOnce) {
+  const Outcome job = run("RONDO_WAIT=spinn spawn_merge any");
+  EXPECT_EQ(job.status, 2);
+  EXPECT_THAT(lines_of(job.err), ElementsAre(StartsWith("rondo: environment: RONDO_WAIT = spinn")));
+}
+
 TEST_F(Spawn, MissingProgramIsNamed) {
   const Outcome job = run("rondo run -n 1 cluster_probe spawn 1 '' no-such-program");
   EXPECT_EQ(job.status, 2);

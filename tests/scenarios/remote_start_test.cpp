@@ -63,6 +63,71 @@ TEST_P(RemoteRanks, AreLostWithTheirAgentWhichIsNamed) {
 
 INSTANTIATE_TEST_SUITE_P(, RemoteRanks, testing::ValuesIn(ways_through_rondo_run), EachWayTest::name_of);
 
+class DarkHost : public EachWayTest {};
+
+TEST_P(DarkHost, IsNamedWithin15SecondsByDefault) {
+  const Outcome job = run_on_three_hosts(R"sh(
+    start cluster_probe chatter >out & await 4 chattering out
+    ip link set to-h2 nomaster; since=$(date +%s%3N)
+    wait $!; echo $? $(($(date +%s%3N) - since < 15000)))sh");
+  EXPECT_EQ(job.out, "1 1\n") << job;
+  EXPECT_THAT(job.err, HasSubstr("rondo: h2 has gone dark"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, DarkHost, testing::ValuesIn(ways_named({"rsh", "ssh", "salloc"})), EachWayTest::name_of);
+
+class TasksOfSrun : public EachWayTest {
+ protected:
+  void expect_one_report(std::string_view script, int status, const std::string& report) const {
+    const Outcome job = run_on_three_hosts(script);
+    EXPECT_EQ(job.status, status) << job;
+    EXPECT_THAT(job.err, ContainsRegex("rondo: " + report));
+    EXPECT_EQ(count_of("rondo: ", job.err) - count_of("rondo: 4 ranks on 3 nodes", job.err), 1) << job;
+  }
+};
+
+TEST_P(TasksOfSrun, ReportTheFirstFailureOnce) {
+  expect_one_report("ulimit -c 0; start probe crash 2", 139, "rank 2 on h2 .* died of SIGSEGV in step 212");
+  expect_one_report("start probe throw 0", 1, "rank 0 on h1 .* the solver diverged");
+  expect_one_report("start probe exit 3 0", 1, "rank 3 on h3 .* without finalising");
+}
+
+TEST_P(TasksOfSrun, ReportARefusalOnce) {
+  expect_one_report("RONDO_WAIT=spinn start probe", 2, "environment: RONDO_WAIT = spinn");
+  expect_one_report("RONDO_PORTS=5000-5001 start probe", 2, "h1 needs 3 ports");
+}
+
+TEST_P(TasksOfSrun, TakeOptionsFromTheirDeck) {
+  write("walled.inp", "[comm]\nports = 5000-5001\n");
+  expect_one_report("start cpi walled.inp", 2, "h1 needs 3 ports");
+  expect_one_report("start cpi walled.inp comm.wait=spinn", 2, "command line: comm.wait = spinn");
+}
+
+TEST_P(TasksOfSrun, EndIfAnAgentCannotCall) {
+  const Outcome job = run_on_three_hosts(R"sh(
+    on h2 nft 'table ip wall { chain out { type filter hook output priority 0; tcp dport 5000-5009 drop; }; }'
+    RONDO_PORTS=5000-5009 RONDO_START_TIMEOUT=6 start cpi)sh");
+  EXPECT_EQ(job.status, 1) << job;
+  EXPECT_THAT(job.err, AllOf(HasSubstr("h2 cannot reach the launcher on h1"), HasSubstr("cannot start on h2")));
+}
+
+TEST_P(TasksOfSrun, SayThatTheyWaitForOneThatHasNotInitialised) {
+  const Outcome job = run_on_three_hosts(R"sh(
+    start sh -c '[ $SLURM_PROCID != 2 ] || until [ -e go ]; do sleep 0.1; done; exec cpi' 2>err &
+    until grep -qs 'has not initialised Rondo after 10 s' err || ((SECONDS > 30)); do sleep 0.1; done
+    touch go; wait $!)sh");
+  EXPECT_EQ(job.status, 0) << job;
+  EXPECT_THAT(read("err"), HasSubstr("has not initialised Rondo after 10 s"));
+}
+
+TEST_P(TasksOfSrun, SpawnOnTheHostsOfTheirStep) {
+  const Outcome job = run_on_three_hosts("start cluster_probe family 2 h3,h1");
+  EXPECT_EQ(job.status, 0) << job;
+  EXPECT_THAT(job.out, AllOf(HasSubstr("child 0/2 on h3: 4 0"), HasSubstr("child 1/2 on h1: 5 1")));
+}
+
+INSTANTIATE_TEST_SUITE_P(, TasksOfSrun, testing::ValuesIn(ways_through_plain_srun), EachWayTest::name_of);
+
 /// The `rondo` of h2 is not what it should be.
 class BrokenRemoteRondo : public EachWayTest {
  protected:
