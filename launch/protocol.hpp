@@ -153,6 +153,9 @@ struct Started {};
 
 struct Heartbeat {};
 
+/// The agent itself got SIGTERM, as every process does when a scheduler cancels the job.
+struct Terminated {};
+
 /// Whole lines, unless the stream has ended or one line is too long to hold.
 struct Output {
   int rank = 0;
@@ -181,8 +184,9 @@ struct Deserted {
 /// Answers `Stop` or `WindUp`: no process that the agent started is left, and all output has been sent.
 struct Finished {};
 
-using FromAgent = std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, Output,
-                               Progress, Notice, InputTaken, RankJoined, RankEnded, Deserted, Failure, Finished>;
+using FromAgent =
+    std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, Output, Progress, Notice,
+                 InputTaken, RankJoined, RankEnded, Deserted, Failure, Finished, Terminated>;
 
 // From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
 

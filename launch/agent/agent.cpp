@@ -159,6 +159,7 @@ class Agent {
   asio::io_context loop_{1};
   Channel<ToAgent, FromAgent> launcher_;
   SignalWatch child_signals_{loop_, {SIGCHLD}, [this](int) { reap(); }};
+  SignalWatch terminations_{loop_, {SIGTERM}, [this](int) { launcher_.send(Terminated{}); }};
   Timer kill_timer_{loop_};
   Timer heartbeat_{loop_};
   Residents ranks_;
@@ -176,7 +177,8 @@ class Agent {
 }  // namespace
 
 void run_agent(Descriptor link, Adoption adoption) {
-  std::signal(SIGPIPE, SIG_IGN);
+  // A scheduler may send the last two to every process of a step. They are meant for the ranks.
+  for (const int signal : {SIGPIPE, SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
   Agent(std::move(link), std::move(adoption)).run();
 }
 

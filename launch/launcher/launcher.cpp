@@ -120,6 +120,11 @@ class Launcher {
 
   void receive(Node& /*node*/, const Failure& failure) { fail(failure); }
 
+  void receive(Node& node, const Terminated& /*news*/) {
+    interrupt(SIGTERM, {exit_status::of_signal(SIGTERM),
+                        fmt::format("the job was stopped by SIGTERM, which the agent on {} got", node.shown_name())});
+  }
+
   void receive(Node& /*node*/, const Finished& /*finished*/) { conclude_if_finished(); }
 
   /// A reader that has seen enough, as `head` does, ends the job as quietly as it would any other program.
@@ -155,9 +160,8 @@ class Launcher {
       if (missing.empty() || stopping_) continue;
       const bool one = missing.size() == 1;
       notify(fmt::format("{} {} on {} {} not initialised Rondo after {} s, and the others are still waiting",
-                         one ? "rank" : "ranks", topology::format_ranges(missing),
-                         is_this_machine(node.host.name) ? topology::host_name() : node.host.name, one ? "has" : "have",
-                         patience_with_missing_ranks_seconds));
+                         one ? "rank" : "ranks", topology::format_ranges(missing), node.shown_name(),
+                         one ? "has" : "have", patience_with_missing_ranks_seconds));
     }
   }
 
@@ -207,7 +211,7 @@ class Launcher {
   void give_verdict() {
     const std::string report = roster_.verdict().value_or(Failure{}).report;
     printer_.post(
-        [report = report.empty() ? "" : report + nodes_.last_words()](Console& console) {
+        [report = report.empty() ? "" : report + nodes_.last_words(report)](Console& console) {
           if (!report.empty()) console.report(report);
         },
         [this](int /*error*/) {

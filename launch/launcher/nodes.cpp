@@ -6,6 +6,8 @@
 
 namespace rondo::launch {
 
+std::string Node::shown_name() const { return is_this_machine(host.name) ? topology::host_name() : host.name; }
+
 Nodes::Nodes(asio::io_context& loop, const Options& options, Scheduler scheduler, Events events)
     : loop_(loop), options_(options), scheduler_(scheduler), events_(std::move(events)) {}
 
@@ -72,6 +74,11 @@ void Nodes::tell_all(const ToAgent& message) {
 
 const comm::Secret& Nodes::secret() { return secret_ ? *secret_ : secret_.emplace(comm::Secret::random()); }
 
+std::string Nodes::last_words(const std::string& report) const {
+  const auto node = lost_.find(report);
+  return node != lost_.end() ? remote_agents_->last_words(node->second) : "";
+}
+
 RemoteAgents& Nodes::remote_agents() {
   if (remote_agents_) return *remote_agents_;
   count_silence();
@@ -87,11 +94,7 @@ RemoteAgents& Nodes::remote_agents() {
 void Nodes::link(Node& node, Descriptor socket) {
   node.link.emplace(
       loop_, std::move(socket), [this, &node](const auto& news) { hear(node, news); },
-      [this, &node] {
-        const std::string& name = node.host.name;
-        lose(node, fmt::format("the agent on {} died, and its ranks with it",
-                               is_this_machine(name) ? topology::host_name() : name));
-      });
+      [this, &node] { lose(node, fmt::format("the agent on {} died, and its ranks with it", node.shown_name())); });
 }
 
 void Nodes::hear(Node& node, const FromAgent& news) {
@@ -117,7 +120,7 @@ void Nodes::hear(Node& node, const FromAgent& news) {
 void Nodes::lose(Node& node, const std::string& report) {
   node.link->close();
   if (node.stage == Node::Stage::finished) return;
-  if (node.remote && !first_lost_) first_lost_ = node.number;
+  if (node.remote) lost_.emplace(report, node.number);
   events_.failed({exit_status::failure, report});
   hear(node, Finished{});
 }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "launch/channel.hpp"
@@ -20,6 +21,9 @@ struct Node {
   void tell(const ToAgent& message) {
     if (link) link->send(message);
   }
+
+  /// Never "localhost".
+  std::string shown_name() const;
 
   int number = 0;
   Host host;
@@ -61,8 +65,8 @@ class Nodes {
   const comm::Secret& secret();
   /// Whether the launcher has a port of its own.
   bool is_listening() const { return remote_agents_.has_value(); }
-  /// What is known of the end of the first node that was lost, as indented lines.
-  std::string last_words() const { return first_lost_ ? remote_agents_->last_words(*first_lost_) : ""; }
+  /// If `report` is that of a lost node, what is known of its end, as indented lines.
+  std::string last_words(const std::string& report) const;
 
   auto begin() { return nodes_.begin(); }
   auto end() { return nodes_.end(); }
@@ -85,7 +89,8 @@ class Nodes {
   std::optional<LocalAgent> local_agent_;
   std::optional<RemoteAgents> remote_agents_;
   std::deque<Node> nodes_;
-  std::optional<int> first_lost_;
+  /// Those across the network, by the report of their loss.
+  std::map<std::string, int> lost_;
   /// By node, as the scheduler knows them. The nodes themselves take the names that their agents report.
   std::vector<Host> expected_;
   Timer clock_{loop_};

@@ -19,7 +19,7 @@ constexpr std::string_view script_opening = R"sh(
   node=$2;
   tell() { echo "@rondo $node $*"; };
   trap "exit 1" HUP INT PIPE TERM;
-  trap : USR1;
+  trap : USR1 USR2;
   trap 'tell ended $?' EXIT;
   tell logged-in;
 )sh";

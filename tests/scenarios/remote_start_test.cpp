@@ -61,6 +61,17 @@ TEST_P(RemoteRanks, AreLostWithTheirAgentWhichIsNamed) {
   EXPECT_THAT(job.out, AllOf(StartsWith("rondo: the agent on h3 died"), HasSubstr("\n  rondo died of SIGKILL")));
 }
 
+TEST_P(RemoteRanks, GetTheirGraceIfAnAgentIsToldToEnd) {
+  const Outcome job = run_on_three_hosts(R"sh(
+    start --grace 10 sh -c '
+      exec 2>/dev/null; trap "sleep 1; echo saved; exit" TERM; echo >>ready
+      if [ $RONDO_RANK = 3 ]; then until [ $(wc -l <ready) = 4 ]; do sleep 0.01; done; kill $PPID; fi
+      while :; do sleep 0.05; done' 2>&1)sh");
+  EXPECT_EQ(job.status, 143) << job;
+  EXPECT_THAT(lines_of(job.out), ElementsAre("saved", "saved", "saved", "saved",
+                                             "rondo: the job was stopped by SIGTERM, which the agent on h3 got"));
+}
+
 INSTANTIATE_TEST_SUITE_P(, RemoteRanks, testing::ValuesIn(ways_through_rondo_run), EachWayTest::name_of);
 
 class DarkHost : public EachWayTest {};
@@ -216,6 +227,12 @@ TEST_F(Logins, ExplainAFirewallInFrontOfTheLauncher) {
                              HasSubstr("--ports")));
 }
 
+TEST_F(Logins, LastWordsFollowOnlyTheReportOfTheirOwnHost) {
+  const Outcome job = run_in_bed(1, R"sh(
+    rondo run --host h1 --timeout 3 sh -c 'trap "kill -KILL $PPID" TERM; sleep 60 & wait')sh");
+  EXPECT_EQ(job.err, "rondo: the job was stopped at its timeout of 3 s\n");
+}
+
 class Ssh : public BedTest {
  protected:
   Ssh() : BedTest("ssh") {}
@@ -290,6 +307,16 @@ TEST_F(Slurm, ASpawnGetsAStepOfItsOwn) {
   const Outcome job = run_in_bed(3, "salloc --quiet -N3 -n3 --mem=1 rondo run -n 1 cluster_probe family 2 h2,h3");
   EXPECT_THAT(job.out, AllOf(HasSubstr("parent 0/1 on h1"), HasSubstr("child 0/2 on h2"), HasSubstr("child 1/2 on h3")))
       << job;
+}
+
+TEST_F(Slurm, SignalsForTheRanksEndNoAgent) {
+  write("job", R"sh(#!/bin/sh
+    rondo run sh -c 'trap "" USR1 USR2; echo up; until [ -e go ]; do sleep 0.01; done'; echo status $?)sh");
+  const Outcome job = run_in_bed(3, R"sh(
+    id=$(sbatch --parsable -N3 -n3 -o log job); await 3 up log
+    scancel --signal=USR1 $id; scancel --signal=USR2 $id
+    sleep 1; touch go; await 1 status log)sh");
+  EXPECT_EQ(read("log"), "up\nup\nup\nstatus 0\n") << job;
 }
 
 TEST_F(Slurm, TheSitesKillOnBadExitDoesNotHideWhichAgentWasLost) {
