@@ -7,6 +7,7 @@ build_packages=(g++ cmake ninja-build pkg-config libhwloc-dev libtrilinos-kokkos
   nlohmann-json3-dev libsodium-dev libpmix-dev libibverbs-dev)
 test_packages=(libgtest-dev libgmock-dev libboost-context-dev procps util-linux iproute2 nftables)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
+soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 peer_packages=(openmpi-bin libopenmpi-dev)
 

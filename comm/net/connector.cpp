@@ -44,10 +44,11 @@ Connector::Connector(asio::io_context& loop, ProcessId self, const Settings& set
                           .after = [this](double seconds, const auto& action) { after(seconds, action); }}) {}
 
 std::string Connector::open_device(const Tenancy& tenancy, const Negotiator::Explain& on_fallback) {
-  device_ = std::make_shared<Device>(settings_, tenancy);
-  device_watch_.emplace(loop_, device_, [this](const std::string& what) { report_break(what); });
-  negotiator_.emplace(loop_, device_, settings_, on_fallback);
-  return device_->port().name();
+  const auto device = std::make_shared<Device>(settings_, tenancy);
+  completions_ = std::make_shared<Completions>(device);
+  device_watch_.emplace(loop_, *completions_, [this](const std::string& what) { report_break(what); });
+  negotiator_.emplace(loop_, device, settings_, on_fallback);
+  return device->port().name();
 }
 
 std::uint16_t Connector::listen(const Secret& secret, PortRange ports) {
@@ -86,7 +87,7 @@ Path& Connector::path_to(ProcessId peer) {
 
 void Connector::call(ProcessId peer, int failures) {
   const Path& path = path_to(peer);
-  Request request{self_, peer, {}, device_ != nullptr};
+  Request request{self_, peer, {}, negotiator_.has_value()};
   sites_[contacts_[self_].site].host.copy(request.host.data(), request.host.size() - 1);
   // Calling a stalled peer again would only lengthen its queue, so on a settled path it has all the time it needs.
   const Call call{.address = path.address(),
@@ -132,7 +133,7 @@ Listener::Answer Connector::answer(const Note& note) {
   const auto request = note.as<Request>();
   if (request.to != self_) return {Note(Reply{Verdict::wrong_number})};
   if (!switchboard_.admit(request.from)) return {Note(Reply{Verdict::declined})};
-  return {Note(Reply{Verdict::admitted, device_ != nullptr}), [this, request](Descriptor socket) {
+  return {Note(Reply{Verdict::admitted, negotiator_.has_value()}), [this, request](Descriptor socket) {
             const std::string host(request.host.begin(), std::ranges::find(request.host, '\0'));
             take_up(request.from, host, std::move(socket), Role::listener, request.has_device);
           }};

@@ -54,8 +54,8 @@ class Connector {
   void request(ProcessId peer);
   bool has_connections() const { return has_connections_.load(std::memory_order_relaxed); }
   std::vector<Connection> collect();
-  /// That of the queue pairs that were collected.
-  const std::shared_ptr<const Device>& device() const { return device_; }
+  /// Those of the queue pairs that were collected.
+  const std::shared_ptr<Completions>& completions() const { return completions_; }
   /// Becomes an exception on the event loop, once the agents have had time to name a better cause, such as a death.
   void report_break(const std::string& what);
 
@@ -83,7 +83,7 @@ class Connector {
   Secret secret_;
   std::optional<Listener> listener_;
   Switchboard switchboard_;
-  std::shared_ptr<const Device> device_;
+  std::shared_ptr<Completions> completions_;
   std::optional<DeviceWatch> device_watch_;
   std::optional<Negotiator> negotiator_;
 

@@ -6,17 +6,18 @@
 #include <functional>
 
 #include "comm/net/event_loop.hpp"
-#include "comm/verbs/device.hpp"
+#include "comm/verbs/completions.hpp"
 
 namespace rondo::comm {
 
 /// Reads a device's asynchronous events on the service thread, and reports those after which it cannot be relied on.
 class DeviceWatch {
  public:
-  DeviceWatch(asio::io_context& loop, std::shared_ptr<const Device> device, std::function<void(std::string)> report)
-      : device_(std::move(device)),
+  DeviceWatch(asio::io_context& loop, Completions& completions, std::function<void(std::string)> report)
+      : completions_(completions),
+        device_(completions.device()),
         report_(std::move(report)),
-        events_(loop, checked(fcntl(device_->port().context->async_fd, F_DUPFD_CLOEXEC, 0), "watch an RDMA device")) {
+        events_(loop, checked(fcntl(device_.port().context->async_fd, F_DUPFD_CLOEXEC, 0), "watch an RDMA device")) {
     events_.non_blocking(true);
     read_events();
   }
@@ -32,17 +33,19 @@ class DeviceWatch {
     events_.async_wait(asio::posix::descriptor_base::wait_read, [this](boost::system::error_code error) {
       if (!error) read_events();
     });
-    const VerbsLibrary& verbs = device_->verbs();
-    for (ibv_async_event event{}; verbs.get_async_event(device_->port().context.get(), &event) == 0;) {
+    const VerbsLibrary& verbs = device_.verbs();
+    for (ibv_async_event event{}; verbs.get_async_event(device_.port().context.get(), &event) == 0;) {
       verbs.ack_async_event(&event);
+      if (event.event_type == IBV_EVENT_SRQ_LIMIT_REACHED) completions_.free_buffers();
       if (!is_fatal(event.event_type)) continue;
-      report_(fmt::format("{} reports: {}", device_->port().name(), verbs.event_type_str(event.event_type)));
+      report_(fmt::format("{} reports: {}", device_.port().name(), verbs.event_type_str(event.event_type)));
       // A device that is gone stays readable for ever.
       if (event.event_type == IBV_EVENT_DEVICE_FATAL) std::ignore = Descriptor(events_.release());
     }
   }
 
-  std::shared_ptr<const Device> device_;
+  Completions& completions_;
+  const Device& device_;
   std::function<void(std::string)> report_;
   asio::posix::stream_descriptor events_;
 };

@@ -52,8 +52,9 @@ bool Fabric::collect_connections() {
   for (auto& [peer, host, queue_pair, socket] : connector_.collect()) {
     if (queue_pair) {
       if (!verbs_)
-        waiter_.watch(
-            verbs_.emplace(connector_.self(), connector_.device(), pins_, report_break).device().wake_descriptor());
+        waiter_.watch(verbs_.emplace(connector_.self(), connector_.completions(), pins_, report_break)
+                          .device()
+                          .wake_descriptor());
       verbs_->add(peer, std::move(host), std::move(*queue_pair));
       peers_[peer].transport = &*verbs_;
     } else {

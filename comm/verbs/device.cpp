@@ -87,6 +87,12 @@ void Device::post_receive(int number) const {
   if (errno != 0) throw_errno("post a receive on " + port_.name());
 }
 
+void Device::ask_for_low_water() const {
+  // A device that refuses still works: it makes senders wait.
+  ibv_srq_attr attributes{.max_wr = 0, .max_sge = 0, .srq_limit = receive_buffers / 3};
+  verbs_.modify_srq(receives_.get(), &attributes, IBV_SRQ_LIMIT);
+}
+
 Device::Region Device::try_register(ConstBytes bytes, int access) const {
   const Budget::Share share = locked_memory_.try_take(std::ssize(bytes));
   ibv_mr* region =

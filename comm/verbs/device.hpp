@@ -55,6 +55,9 @@ class Device : public std::enable_shared_from_this<Device> {
   std::uint32_t buffer_key() const { return buffer_region_->lkey; }
   /// The completion has the buffer's number as its id.
   void post_receive(int number) const;
+  static bool is_receive(const ibv_wc& completion) { return completion.wr_id < receive_buffers; }
+  /// Asks for one asynchronous event when few receives are left.
+  void ask_for_low_water() const;
 
   /// Null if a limit on locked memory forbids it.
   Region try_register(ConstBytes bytes, int access) const;

@@ -13,6 +13,7 @@ class VerbsLibrary {
   void* handle_ = load();
 
  public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declarator
 #define RONDO_VERB(name, symbol) decltype(&::symbol) name = reinterpret_cast<decltype(&::symbol)>(find(#symbol))
   RONDO_VERB(is_fork_initialized, ibv_is_fork_initialized);
   RONDO_VERB(fork_init, ibv_fork_init);
@@ -34,6 +35,7 @@ class VerbsLibrary {
   RONDO_VERB(get_cq_event, ibv_get_cq_event);
   RONDO_VERB(ack_cq_events, ibv_ack_cq_events);
   RONDO_VERB(create_srq, ibv_create_srq);
+  RONDO_VERB(modify_srq, ibv_modify_srq);
   RONDO_VERB(destroy_srq, ibv_destroy_srq);
   RONDO_VERB(create_qp, ibv_create_qp);
   RONDO_VERB(modify_qp, ibv_modify_qp);

@@ -34,10 +34,11 @@ struct RequestId {
 
 }  // namespace
 
-VerbsTransport::VerbsTransport(ProcessId self, std::shared_ptr<const Device> device, const Pins& pins,
+VerbsTransport::VerbsTransport(ProcessId self, std::shared_ptr<Completions> completions, const Pins& pins,
                                std::function<void(std::string)> report_break)
     : self_(self),
-      device_(std::move(device)),
+      completions_(std::move(completions)),
+      device_(completions_->device()),
       pins_(pins),
       report_break_(std::move(report_break)),
       free_buffers_(Device::send_buffers) {
@@ -95,7 +96,7 @@ bool VerbsTransport::try_stream(Connection& connection, const FrameBytes& frame)
 }
 
 void VerbsTransport::try_to_lend(Connection& connection, const Preamble& preamble, ConstBytes payload) {
-  if (!connection.lent) connection.lent = pins_.open(*device_, payload, Pins::source);
+  if (!connection.lent) connection.lent = pins_.open(device_, payload, Pins::source);
   if (!connection.lent) {
     connection.lending = Lending::refused;
     return;
@@ -118,14 +119,14 @@ bool VerbsTransport::try_post(Connection& connection, Label label, std::array<Co
 
   const int buffer = is_inline ? RequestId::no_buffer : free_buffers_.back();
   if (!is_inline) free_buffers_.pop_back();
-  std::byte* start = is_inline ? short_bytes.data() : device_->buffer(buffer).data();
+  std::byte* start = is_inline ? short_bytes.data() : device_.buffer(buffer).data();
   move_bytes(parts[0], start);
   move_bytes(parts[1], start + parts[0].size());
 
   // Only a completion gives a buffer back, or tells that a goodbye has arrived.
   const bool signalled = !is_inline || label == Label::goodbye || connection.unsignalled == most_unsignalled_each ||
                          unsignalled_ >= most_unsignalled;
-  connection.queue_pair->send({start, length}, is_inline ? std::nullopt : std::optional(device_->buffer_key()),
+  connection.queue_pair->send({start, length}, is_inline ? std::nullopt : std::optional(device_.buffer_key()),
                               index_of(self_) << label_bits | static_cast<std::uint32_t>(label),
                               count_request(connection, signalled, buffer), signalled);
   return true;
@@ -143,24 +144,14 @@ std::uint64_t VerbsTransport::count_request(Connection& connection, bool signall
 }
 
 bool VerbsTransport::poll(FrameSink& sink) {
-  std::array<ibv_wc, 32> completions;
-  const int count = ibv_poll_cq(device_->completions(), completions.size(), completions.data());
-  if (count < 0) throw Error("cannot poll the completion queue of " + device_->port().name());
-  for (const ibv_wc& completion : std::span(completions).first(count)) {
-    if (completion.wr_id == QueuePair::probe_id) continue;
-    completion.wr_id < Device::receive_buffers ? receive(completion, sink) : retire(completion);
-  }
-  const bool did_chores =
-      std::erase_if(chores_, [&](Connection* connection) { return do_chores(*connection, sink); }) > 0;
-  return count > 0 || did_chores;
+  const bool completed = completions_->poll([&](const ibv_wc& completion, ConstBytes bytes) {
+    if (Device::is_receive(completion)) return receive(ntohl(completion.imm_data), bytes, sink);
+    if (completion.wr_id != QueuePair::probe_id) retire(completion);
+  });
+  return std::erase_if(chores_, [&](Connection* connection) { return do_chores(*connection, sink); }) > 0 || completed;
 }
 
-void VerbsTransport::receive(const ibv_wc& completion, FrameSink& sink) {
-  const int buffer = static_cast<int>(completion.wr_id);
-  if (completion.status != IBV_WC_SUCCESS) return device_->post_receive(buffer);
-
-  const ConstBytes bytes = device_->buffer(buffer).first(completion.byte_len);
-  const std::uint32_t immediate = ntohl(completion.imm_data);
+void VerbsTransport::receive(std::uint32_t immediate, ConstBytes bytes, FrameSink& sink) {
   Connection& connection = connection_to(ProcessId{immediate >> label_bits});
   switch (const auto label = static_cast<Label>(immediate % (1 << label_bits))) {
     case Label::stream: connection.reader.feed(bytes, connection.peer, sink); break;
@@ -183,7 +174,6 @@ void VerbsTransport::receive(const ibv_wc& completion, FrameSink& sink) {
       release_if_over(connection);
       break;
   }
-  device_->post_receive(buffer);
 }
 
 void VerbsTransport::retire(const ibv_wc& completion) {
@@ -196,7 +186,7 @@ void VerbsTransport::retire(const ibv_wc& completion) {
   if (completion.status != IBV_WC_SUCCESS) {
     if (!std::exchange(connection.broken, true) && !connection.peer_has_left && !closed_) {
       report_break_(fmt::format("the connection to rank {} on {} broke: {}", index_of(connection.peer), connection.host,
-                                device_->verbs().wc_status_str(completion.status)));
+                                device_.verbs().wc_status_str(completion.status)));
     }
   } else if (id.buffer == RequestId::is_read) {
     connection.borrowing->region = nullptr;
@@ -218,7 +208,7 @@ bool VerbsTransport::try_to_borrow(Connection& connection, FrameSink& sink) {
   Borrowing& borrowing = *connection.borrowing;
   if (borrowing.region) return true;
   if (!has_room(connection)) return false;
-  if (!borrowing.is_read) borrowing.region = pins_.open(*device_, borrowing.place, Pins::target);
+  if (!borrowing.is_read) borrowing.region = pins_.open(device_, borrowing.place, Pins::target);
   if (borrowing.region) {
     connection.queue_pair->read(borrowing.loan.window, borrowing.place, borrowing.region->lkey,
                                 count_request(connection, true, RequestId::is_read), true);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "comm/net/frame_stream.hpp"
+#include "comm/verbs/completions.hpp"
 #include "comm/verbs/pins.hpp"
 #include "comm/verbs/queue_pair.hpp"
 
@@ -21,10 +22,10 @@ namespace rondo::comm {
 class VerbsTransport final : public Transport {
  public:
   /// `report_break` hears of a connection that has failed. Nothing sent on it completes any more.
-  VerbsTransport(ProcessId self, std::shared_ptr<const Device> device, const Pins& pins,
+  VerbsTransport(ProcessId self, std::shared_ptr<Completions> completions, const Pins& pins,
                  std::function<void(std::string)> report_break);
 
-  const Device& device() const { return *device_; }
+  const Device& device() const { return device_; }
   void add(ProcessId peer, std::string host, QueuePair queue_pair);
 
   FrameSizes sizes(ProcessId to) override;
@@ -82,7 +83,7 @@ class VerbsTransport final : public Transport {
   bool try_post(Connection& connection, Label label, std::array<ConstBytes, 2> parts);
   std::uint64_t count_request(Connection& connection, bool signalled, int buffer);
 
-  void receive(const ibv_wc& completion, FrameSink& sink);
+  void receive(std::uint32_t immediate, ConstBytes bytes, FrameSink& sink);
   void retire(const ibv_wc& completion);
   /// Tells whether there was room for all.
   bool do_chores(Connection& connection, FrameSink& sink);
@@ -90,7 +91,8 @@ class VerbsTransport final : public Transport {
   void release_if_over(Connection& connection);
 
   ProcessId self_;
-  std::shared_ptr<const Device> device_;
+  std::shared_ptr<Completions> completions_;
+  const Device& device_;
   const Pins& pins_;
   std::function<void(std::string)> report_break_;
   std::unordered_map<ProcessId, Connection> connections_;

@@ -22,11 +22,24 @@ struct Bed {
 inline constexpr comm::Settings starved{
     .wait = comm::WaitMode::sleep, .unmatched_limit_bytes = 4096, .single_copy = false};
 
-inline const auto all_beds = testing::Values(
-    Bed{.name = "processes"}, Bed{.name = "starved_processes", .settings = starved},
-    Bed{.name = "tcp", .settings = network_only},
-    Bed{.name = "starved_on_three_nodes", .nodes = 3, .settings = starved}, Bed{.name = "fibres", .fibres = true},
-    Bed{.name = "fibres_on_five_nodes", .fibres = true, .nodes = 5});
+/// Those whose ranks can block outside Rondo. The tests of verbs set the variable, where there is a device.
+inline std::vector<Bed> beds_of_processes() {
+  std::vector<Bed> beds = {{.name = "processes"},
+                           {.name = "starved_processes", .settings = starved},
+                           {.name = "tcp", .settings = network_only},
+                           {.name = "starved_on_three_nodes", .nodes = 3, .settings = starved}};
+  if (std::getenv("RONDO_TEST_VERBS") != nullptr) {
+    beds.push_back({.name = "verbs", .settings = {.transports = {.shm = false, .tcp = false}}});
+  }
+  return beds;
+}
+
+inline const auto all_beds = [] {
+  std::vector<Bed> beds = beds_of_processes();
+  beds.push_back({.name = "fibres", .fibres = true});
+  beds.push_back({.name = "fibres_on_five_nodes", .fibres = true, .nodes = 5});
+  return testing::ValuesIn(beds);
+}();
 
 inline std::string bed_name(const testing::TestParamInfo<Bed>& bed) { return std::string(bed.param.name); }
 

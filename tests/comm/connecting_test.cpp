@@ -8,6 +8,7 @@
 #include "comm/net/listener.hpp"
 #include "comm/net/path.hpp"
 #include "comm/net/switchboard.hpp"
+#include "comm/verbs/gids.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -57,6 +58,20 @@ TEST(Routes, MoveOnOnceForAnyNumberOfFailuresAndKeepWhatWasProven) {
   path.doubt(path.address());
   EXPECT_EQ(path.address().text(), "10.9.0.2");
   EXPECT_EQ(Path(here, there, ipv4({10, 9, 0, 3})).address().text(), "10.9.0.2");
+}
+
+TEST(Gids, PairOnlyWithTheirLikeAndTheNearestRoutableFirst) {
+  const auto gid = [](int index, const Address& address, Gid::Kind kind = Gid::Kind::roce_v2) {
+    return Gid{address.bytes, static_cast<std::uint8_t>(index), kind};
+  };
+  const Address link_local{{0xfe, 0x80, 1}};
+  const std::array caller{gid(0, link_local), gid(2, ipv4({10, 0, 0, 1}), Gid::Kind::roce_v1),
+                          gid(3, ipv4({172, 17, 0, 1})), gid(7, ipv4({10, 0, 0, 1}))};
+  const std::array listener{gid(1, link_local), gid(4, ipv4({10, 0, 0, 2}), Gid::Kind::roce_v1),
+                            gid(5, ipv4({10, 0, 0, 2}))};
+  std::vector<std::pair<int, int>> indices;
+  for (const auto& [from, to] : gid_pairs(caller, listener)) indices.emplace_back(from.index, to.index);
+  EXPECT_EQ(indices, (std::vector<std::pair<int, int>>{{7, 5}, {3, 5}, {0, 1}, {2, 4}}));
 }
 
 /// A switchboard whose calls and timers the test carries out.

@@ -1,5 +1,3 @@
-#include <semaphore.h>
-
 #include <bit>
 #include <thread>
 
@@ -9,30 +7,6 @@
 
 namespace rondo::test {
 namespace {
-
-/// Lets one forked rank wait for another without calling Rondo.
-class Gate {
- public:
-  Gate() { sem_init(semaphore_.get(), 1, 0); }
-  void open() const { sem_post(semaphore_.get()); }
-  void await() const { sem_wait(semaphore_.get()); }
-
- private:
-  comm::NodeMemory memory_;
-  comm::Mapping<sem_t> semaphore_ = memory_.map<sem_t>(memory_.allocate(sizeof(sem_t)));
-};
-
-TEST(Tcp, RankAcceptsAConnectionWhileItComputes) {
-  const Gate sent;
-  run_as_processes({2, 2}, {}, [&](const Communicator& world) {
-    if (world.rank() == 0) {
-      world.send(std::vector{42}, 1);
-      return sent.open();
-    }
-    sent.await();
-    EXPECT_EQ(world.receive_vector<int>(0), std::vector{42});
-  });
-}
 
 TEST(Tcp, PairsThatDialEachOtherAtOnceEndWithOneConnection) {
   for (int round = 0; round < 10; ++round) {

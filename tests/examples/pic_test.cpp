@@ -9,6 +9,7 @@
 #include <span>
 #include <sstream>
 
+#include "tests/scenarios/verbs/verbs_bed.hpp"
 #include "tests/scenarios/ways_to_start.hpp"
 
 namespace rondo::test {
@@ -140,6 +141,38 @@ TEST_P(PicOnThreeHosts, GivesTheBeamOfOneNode) {
 INSTANTIATE_TEST_SUITE_P(RondoRun, PicOnThreeHosts, testing::ValuesIn(ways_named({"rsh", "ssh", "salloc"})),
                          EachWayTest::name_of);
 INSTANTIATE_TEST_SUITE_P(PlainSrun, PicOnThreeHosts, testing::ValuesIn(ways_through_plain_srun), EachWayTest::name_of);
+
+class PicOnSoftRoce : public VerbsBed {};
+
+TEST_F(PicOnSoftRoce, EndpointPoolOfEightCarriesTwelveRanksToTheRightBeam) {
+  const std::string beam =
+      R"sh(beam=("$SOURCE/examples/decks/beam_injection.inp" time.steps=6 output.history_every=1))sh";
+  run(beam + R"sh(; rondo run -n 1 "${beam[@]}" output.directory=alone)sh");
+  const Outcome outcome = run_on_rxe(beam + R"sh(
+    rondo run -n 3 --transport verbs "${beam[@]}" output.directory=verbs > /dev/null 2>&1
+    before=$(counter rdma_recvs)
+    (( before > 200 )) && echo verbs alone carried data
+
+    rondo run --host h1:6,h2:6 --endpoints 8 "${beam[@]}" output.directory=mixed > /dev/null 2> notices &
+    while kill -0 $! 2> /dev/null; do
+      queue_pairs >> queue_pairs
+      ss -Htip state established | paste - - | grep '"pic"' | grep -cE 'bytes_received:[0-9]{5}' >> sockets
+    done
+    (( $(counter rdma_recvs) > before + 100 )) && echo verbs carried data
+    echo at most $(sort -n queue_pairs | tail -1) queue pairs
+    sort -n sockets | tail -1
+    grep 'use TCP' notices)sh");
+  const std::vector<std::string> lines = lines_of(outcome.out);
+  ASSERT_THAT(lines,
+              ElementsAre("verbs alone carried data", "verbs carried data", MatchesRegex("at most 1[0-6] queue pairs"),
+                          testing::_, HasSubstr("the budget of 8 queue pairs")))
+      << outcome;
+  // The 36 pairs between the nodes have 72 ends, so the 30 pairs inside them must have used shared memory.
+  EXPECT_THAT(std::stoi(lines[3]), AllOf(testing::Gt(0), testing::Le(72 - 10)));
+  for (const std::string folder : {"verbs", "mixed"}) {
+    expect_same_history(columns_of(read(folder + "/history.csv")), columns_of(read("alone/history.csv")), 1e-9);
+  }
+}
 
 TEST_F(Pic, DampsALangmuirWaveAtLandausRate) { expect_landau_damping(run(2, "landau.inp")); }
 

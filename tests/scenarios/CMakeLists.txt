@@ -16,3 +16,8 @@ add_dependencies(networks_test rondo probe cluster_probe spawn_merge)
 
 rondo_test(doctor_test SOURCES doctor_test.cpp)
 add_dependencies(doctor_test rondo)
+
+# Sanitized programs are too slow in an emulator.
+if(NOT RONDO_SANITIZE)
+  add_subdirectory(verbs)
+endif()

@@ -55,6 +55,10 @@ class PortList {
     comm::Connector connector(loop, self, settings);
     comm::Endpoint endpoint(node, connector, self, {.size = layout.ranks}, layout.ranks, settings);
     if (layout.nodes > 1 || !settings.transports.shm) {
+      if (!settings.transports.tcp) {
+        connector.open_device({node, rank / layout.nodes, layout.ranks, layout.ranks},
+                              [](auto /*obstacle*/, const std::string& what) { throw Error(what); });
+      }
       connector.learn(ports.exchange(rank, connector.listen(ports.secret, {})));
     }
     const comm::ServiceThread service(loop, [rank](const std::exception& error) { end_rank(rank, &error); });

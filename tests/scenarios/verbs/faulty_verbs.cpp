@@ -1,0 +1,47 @@
+// Preloaded in front of libibverbs, it injects faults into a real device:
+//   REFUSE_QUEUE_PAIR=K   refuses a process's K-th queue pair, and all after it
+//   HIDE_GID=I            leaves a hole in the GID table
+//   SPOIL_GID=I           makes an entry an address that nobody has
+
+#include <dlfcn.h>
+#include <infiniband/verbs.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+namespace {
+
+long setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::atol(value) : -1;
+}
+
+template <class Function>
+Function* real(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen("libibverbs.so.1", RTLD_NOW), name));
+}
+
+}  // namespace
+
+ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
+  static long made = 0;
+  if (made + 1 == setting("REFUSE_QUEUE_PAIR")) {
+    errno = ENOMEM;
+    return nullptr;
+  }
+  ++made;
+  return real<decltype(ibv_create_qp)>("ibv_create_qp")(pd, qp_init_attr);
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the name is libibverbs' own
+ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries, size_t max_entries, uint32_t flags,
+                             size_t entry_size) {
+  const ssize_t count =
+      real<decltype(_ibv_query_gid_table)>("_ibv_query_gid_table")(context, entries, max_entries, flags, entry_size);
+  for (ibv_gid_entry* entry = entries; entry < entries + count; ++entry) {
+    if (entry->gid_index == setting("SPOIL_GID")) entry->gid.raw[15] += 100;
+  }
+  const auto is_hidden = [](const ibv_gid_entry& entry) { return entry.gid_index == setting("HIDE_GID"); };
+  return count < 0 ? count : std::remove_if(entries, entries + count, is_hidden) - entries;
+}

@@ -1,0 +1,127 @@
+// A rank that moves data in the ways that have broken RDMA libraries: transfer_probe ACTION [NUMBER]
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <map>
+#include <numeric>
+#include <thread>
+
+#include <rondo/runtime.hpp>
+
+namespace {
+
+using rondo::Communicator;
+
+void require(bool holds) {
+  if (!holds) throw std::runtime_error("wrong data arrived");
+}
+
+void fill(std::span<int> data, int first) { std::iota(data.begin(), data.end(), first); }
+
+void require_filled(std::span<const int> data, int first) {
+  for (const int value : data) require(value == first++);
+}
+
+/// All-to-all of 1, 2, 4 and so on to `most` elements for each pair.
+void sweep(const Communicator& world, int most) {
+  for (int each = 1; each <= most; each *= 2) {
+    std::vector<int> outgoing(world.size() * each);
+    std::vector<int> incoming(outgoing.size());
+    fill(outgoing, world.rank() << 20);
+    world.alltoall(outgoing, incoming);
+    for (int rank = 0; rank < world.size(); ++rank) {
+      require_filled(std::span(incoming).subspan(rank * each, each), (rank << 20) + world.rank() * each);
+    }
+  }
+}
+
+/// All ranks send to rank 0, which computes for that many seconds first.
+void flood(const Communicator& world, int seconds) {
+  constexpr int messages = 40;
+  std::vector<int> data(1'000);
+  world.barrier();
+  for (int i = 0; world.rank() != 0 && i < messages; ++i) {
+    fill(data, world.rank() * messages + i);
+    world.send(data, 0);
+  }
+  if (world.rank() != 0) return;
+  std::this_thread::sleep_for(std::chrono::seconds(seconds));
+  std::vector<int> received(world.size());
+  for (int i = 0; i < messages * (world.size() - 1); ++i) {
+    const int from = world.receive(data).source;
+    require_filled(data, from * messages + received[from]++);
+  }
+}
+
+/// Rank 1 sends rank 0 more messages than it has buffers for, over several seconds.
+void trickle(const Communicator& world, int /*number*/) {
+  world.barrier();
+  if (world.rank() == 1) fmt::print("trickling\n");
+  for (int i = 0, data = 0; i < 1'000; ++i) {
+    world.rank() == 1 ? world.send(i, 0) : void(world.receive(data));
+    require(world.rank() == 1 || data == i);
+    if (world.rank() == 1) std::this_thread::sleep_for(std::chrono::milliseconds(4));
+  }
+}
+
+/// Two ranks swap long messages, and start other processes while those are under way.
+void forking(const Communicator& world, int count) {
+  std::vector<int> outgoing(count);
+  std::vector<int> incoming(count);
+  for (int round = 0; round < 3; ++round) {
+    fill(outgoing, round + world.rank());
+    std::array requests{world.start_receive(incoming, 1 - world.rank()), world.start_send(outgoing, 1 - world.rank())};
+    for (int forks = 0; !requests[0].test() || !requests[1].test() || forks == 0; ++forks) {
+      const pid_t child = fork();
+      if (child == 0) {
+        std::ranges::fill(outgoing, -1);
+        std::ranges::fill(incoming, -1);
+        _exit(0);
+      }
+      require(waitpid(child, nullptr, 0) == child && (forks % 8 != 0 || std::system("true") == 0));
+    }
+    wait_all(requests);
+    require_filled(incoming, round + 1 - world.rank());
+  }
+}
+
+/// Each round has new pages at the old address, on both sides. Every other round pins them.
+void remapping(const Communicator& world, int count) {
+  void* address = nullptr;
+  for (int round = 0; round < 4; ++round) {
+    address = mmap(address, count * sizeof(int), PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | (round > 0 ? MAP_FIXED : 0), -1, 0);
+    const std::span data(static_cast<int*>(address), count);
+    const rondo::Pin pin = round % 2 == 0 ? world.pin(data) : rondo::Pin();
+    if (world.rank() == 0) fill(data, round);
+    world.rank() == 0 ? world.send(data, 1) : void(world.receive(data));
+    require_filled(data, round);
+  }
+}
+
+/// Sends a pinned buffer that many times.
+void repeating(const Communicator& world, int times) {
+  std::vector<int> data(20'000);
+  const rondo::Pin pin = world.pin(data);
+  for (int round = 0; round < times; ++round) {
+    if (world.rank() == 0) fill(data, round);
+    world.rank() == 0 ? world.send(data, 1) : void(world.receive(data));
+    require_filled(data, round);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)(const Communicator&, int)> actions{
+      {"sweep", sweep},     {"flood", flood},         {"trickle", trickle},
+      {"forking", forking}, {"remapping", remapping}, {"repeating", repeating}};
+  return rondo::run_rank([&](rondo::Runtime& runtime) {
+    actions.at(argv[1])(runtime.world(), argc > 2 ? std::stoi(argv[2]) : 1);
+    runtime.world().barrier();
+    if (runtime.world().rank() == 0) fmt::print("{} done\n", argv[1]);
+  });
+}

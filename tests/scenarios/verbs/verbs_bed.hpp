@@ -1,0 +1,27 @@
+#pragma once
+
+#include "tests/support/bed_test.hpp"
+
+namespace rondo::test {
+
+/// A test on Soft-RoCE. A boot takes several seconds, so one script often runs several jobs.
+class VerbsBed : public BedTest {
+ protected:
+  VerbsBed() : BedTest("rxe") {}
+
+  /// The script's errors go with its output. It can call `counter NAME` and `queue_pairs` to read the device, and
+  /// preload $faulty, which is faulty_verbs.cpp.
+  Outcome run_on_rxe(std::string_view script) const {
+    return run_in_bed(2,
+                      fmt::format(R"sh(
+      exec 2>&1
+      counter() {{ cat /sys/class/infiniband/rxe0/ports/1/hw_counters/$1; }}
+      queue_pairs() {{ rdma resource show qp | grep -c 'type RC'; }}
+      faulty=$(dirname "$(command -v transfer_probe)")/libfaulty_verbs.so
+      {})sh",
+                                  script),
+                      "BED_SECONDS=500");
+  }
+};
+
+}  // namespace rondo::test

@@ -1,0 +1,173 @@
+// The verbs transport on the kernel's Soft-RoCE driver.
+
+#include "tests/scenarios/verbs/verbs_bed.hpp"
+
+namespace rondo::test {
+namespace {
+
+using Verbs = VerbsBed;
+
+const std::string on_verbs = "rondo: 4 ranks on 2 nodes, with verbs between them, through rxe0:1";
+
+TEST_F(Verbs, PassesTheConformanceSuiteAndSpawns) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    RONDO_TEST_VERBS=1 comm_test --gtest_filter='*/verbs' > log || grep -B9 FAILED log
+    grep PASSED log
+    rondo run -n 2 --host h1:2 --transport verbs cluster_probe family 2 h2:2 | grep -c ' on h'
+    rondo run -n 1 --transport verbs spawn_merge localhost h1 | grep -c 'sum to 3'
+    (( $(counter rdma_recvs) > 10000 )) && echo the device carried it)sh");
+  EXPECT_THAT(lines_of(outcome.out),
+              ElementsAre(MatchesRegex(". +PASSED +. [3-9][0-9] tests."), on_verbs, "4",
+                          StartsWith("rondo: 3 ranks on 2 nodes, with verbs"), "3", "the device carried it"))
+      << outcome;
+}
+
+TEST_F(Verbs, IsChosenBetweenNodesAndFallsBackWithTheReason) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    job='rondo run --host h1:2,h2:2'
+    $job --preconnect ring transfer_probe sweep 64 2>&1 | grep -v connect
+    ip link set dummy0 down
+    $job transfer_probe sweep
+    $job --transport verbs transfer_probe sweep 2>&1 | head -1; ip link set dummy0 up
+    on h2 mount --bind /dev/null "$(realpath /usr/lib/*/libibverbs.so.1)"
+    $job transfer_probe sweep)sh");
+  EXPECT_THAT(
+      lines_of(outcome.out),
+      ElementsAre(on_verbs, "sweep done", MatchesRegex(".* with TCP between them, since on h. the port rxe0:1 is down"),
+                  "sweep done",
+                  MatchesRegex("rondo: rank . on h. .* the port rxe0:1 is down; with tcp in --transport.*"),
+                  StartsWith(on_verbs + "; 2 of the ranks use TCP, since on h2 cannot load libibverbs"), "sweep done"))
+      << outcome;
+}
+
+TEST_F(Verbs, LowLimitOnLockedMemoryIsStatedAndNeverTouchesOneNode) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    limited() { rondo run -x PATH "${@:3}" sh -c "ulimit -l $1; exec setpriv --reuid 65534 --regid 65534 --clear-groups $2"; }
+    limited 64 'cluster_probe chatter' -n 2 > out &
+    await 2 chattering out
+    for pid in $(pgrep cluster_probe); do ls -l /proc/$pid/fd; cat /proc/$pid/maps; done | grep -c 'verbs'
+    touch stop; wait $!
+    limited 64 'transfer_probe sweep 64' --host h1:2,h2:2
+    # This is room for Rondo's own buffers, and none for a long message.
+    limited 2600 'transfer_probe remapping 300000' --host h1,h2 --transport verbs)sh");
+  EXPECT_THAT(
+      lines_of(outcome.out),
+      ElementsAre(
+          "0",
+          MatchesRegex(".* with TCP between them, .* locked memory .ulimit -l. is 64 KiB, and a rank needs 2[0-9]{3}"),
+          "sweep done", HasSubstr("with verbs"), "remapping done"))
+      << outcome;
+}
+
+TEST_F(Verbs, QueuePairRefusedOnOneSideMakesBothEndsAgreeOnTcp) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    for refused in 1 2; do
+      rm -f out stop
+      rondo run --host h1:2,h2:2 -x PATH sh -c "
+        [ \$RONDO_RANK -ge 2 ] && export LD_PRELOAD=$faulty REFUSE_QUEUE_PAIR=$refused; exec cluster_probe chatter" > out &
+      await 4 chattering out
+      echo $(queue_pairs) queue pairs, $(ss -Htp state established | grep -c cluster_probe) sockets
+      touch stop; wait $! || echo failed
+    done)sh");
+  const auto notice =
+      ContainsRegex("^rondo: some pairs of ranks use TCP: on h2, rxe0:1 refused queue pair [1-3], where");
+  EXPECT_THAT(lines_of(outcome.out), UnorderedElementsAre(on_verbs, notice, "0 queue pairs, 8 sockets", on_verbs,
+                                                          notice, "4 queue pairs, 4 sockets"))
+      << outcome;
+}
+
+TEST_F(Verbs, EndpointPoolThatRunsOutStopsAJobWithoutTcpWithItsNumbers) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    job='rondo run --host h1:6,h2:6 --transport shm,verbs'
+    $job --endpoints 8 transfer_probe sweep 2>&1 | grep failed
+    $job --locked-memory 8M transfer_probe sweep 2>&1 | grep failed)sh");
+  EXPECT_THAT(
+      lines_of(outcome.out),
+      ElementsAre(HasSubstr("the budget of 8 queue pairs (--endpoints) is spent, and the node's ranks may need 36"),
+                  ContainsRegex("the budget of 8192 KiB of locked memory .* may need 16[0-9]{3}")))
+      << outcome;
+}
+
+TEST_F(Verbs, EachRankPicksItsOwnGidAndProvesThePath) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    # The table becomes: link-local, a hole, 10.78.0.1, a hole, 10.79.0.1.
+    ip -batch - <<< 'address add 10.78.0.1/24 dev dummy0
+      address add 10.99.0.1/24 dev dummy0
+      address add 10.79.0.1/24 dev dummy0'
+    until grep -qs 0a4f /sys/class/infiniband/rxe0/ports/1/gids/4; do sleep 0.1; done
+    ip address del 10.77.0.1/24 dev dummy0; ip address del 10.99.0.1/24 dev dummy0
+    for fault in HIDE_GID=2 SPOIL_GID=2; do
+      rondo run --host h1:2,h2:2 --transport shm,verbs -x PATH sh -c "
+        [ \$RONDO_RANK -ge 2 ] && export LD_PRELOAD=$faulty $fault; exec transfer_probe sweep 64"
+    done
+    # A second device, which nothing from the first reaches, is the only one on h2.
+    ip link add dummy1 up type dummy; rdma link add rxe1 type rxe netdev dummy1
+    on h1 mount --bind /etc/hostname /dev/infiniband/uverbs1; on h2 mount --bind /etc/hostname /dev/infiniband/uverbs0
+    rondo run --host h1,h2 transfer_probe sweep 64 2>&1 | sort)sh");
+  EXPECT_THAT(
+      lines_of(outcome.out),
+      ElementsAre(on_verbs, "sweep done", on_verbs, "sweep done", HasSubstr("through rxe0:1, rxe1:1"),
+                  MatchesRegex("rondo: some pairs of ranks use TCP: on h., no packet gets from rxe.:1 to h. and back"),
+                  "sweep done"))
+      << outcome;
+}
+
+TEST_F(Verbs, LongMessagesSurviveForksAndNewPagesAtOldAddresses) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    # The first is longer than the port's largest message.
+    for action in 'remapping 2300000' 'forking 500000' 'repeating 100'; do
+      before=$(counter rdma_sends)
+      rondo run -n 2 --transport verbs transfer_probe $action
+      (( $(counter rdma_sends) - before < 500 )) || echo it was copied
+    done)sh");
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("remapping done", "forking done", "repeating done")) << outcome;
+}
+
+TEST_F(Verbs, DeadPeerIsAnErrorWithAName) {
+  // Without the address, the device drops every packet. The agents talk over loopback and see nothing wrong.
+  const Outcome outcome = run_on_rxe(R"sh(
+    rondo run --host h1,h2 --transport verbs --host-timeout 3 cluster_probe chatter > out &
+    await 2 chattering out
+    ip address del 10.77.0.1/24 dev dummy0
+    wait $!)sh");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, ContainsRegex("rank . on h. .* the connection to rank . on h. broke")) << outcome;
+}
+
+TEST_F(Verbs, SixtyThreeRanksFloodOneThatComputesAndAllArrives) {
+  const Outcome outcome = run_on_rxe("rondo run -n 64 --transport verbs transfer_probe flood 30");
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("flood done")) << outcome;
+}
+
+TEST_F(Verbs, ReceiverThatIsStoppedIsWaitedForWithoutEnd) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    rondo run -n 2 --transport verbs --host-timeout 3 -x PATH sh -c '
+      [ $RONDO_RANK = 0 ] && echo $$ > receiver; exec transfer_probe trickle' > out &
+    await 1 trickling out
+    kill -STOP $(< receiver); sleep 12; kill -CONT $(< receiver)
+    wait $!; tail -1 out
+    (( $(counter rcvd_rnr_err) > 0 )) && echo the receiver ran out of buffers)sh");
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("trickle done", "the receiver ran out of buffers")) << outcome;
+}
+
+TEST_F(Verbs, AllToAllStallHappensAtNoEagerLimit) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    for limit in 0 1024 65536; do rondo run -n 64 --transport verbs --eager-limit $limit transfer_probe sweep 2048; done)sh");
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("sweep done", "sweep done", "sweep done")) << outcome;
+}
+
+using WithoutVerbs = JobTest;
+
+TEST_F(WithoutVerbs, AllToAllStallHappensNeitherOnSharedMemoryNorOnTcp) {
+  for (const std::string_view transport : {"shm", "tcp"}) {
+    const Outcome job = run(fmt::format("rondo run -n 256 --transport {} transfer_probe sweep 2048", transport));
+    EXPECT_EQ(job.out, "sweep done\n") << job;
+  }
+}
+
+TEST_F(WithoutVerbs, ProgramsDoNotLinkLibibverbs) {
+  EXPECT_THAT(run("ldd $(command -v rondo transfer_probe)").out, AllOf(HasSubstr("libc.so"), Not(HasSubstr("verbs"))));
+}
+
+}  // namespace
+}  // namespace rondo::test
