@@ -24,6 +24,7 @@ class OutgoingLine final : public Line {
  private:
   void greet() {
     hang_up_after(call_.greeting_seconds);
+    notice_darkness();
     say(handshake.of_caller = Greeting::fresh());
     expect(handshake.of_listener, [this](ErrorCode error) {
       const Greeting& greeting = handshake.of_listener;
@@ -38,6 +39,7 @@ class OutgoingLine final : public Line {
     lift_deadline();
     say(handshake.sign(call_.secret, Role::caller, call_.request));
     expect(heard, [this](ErrorCode error) {
+      if (error == asio::error::timed_out) return fail("it fell silent");
       if (error || !handshake.verify(call_.secret, Role::listener, heard)) return fail("it is not part of this job");
       done_({release(), heard.note});
     });

@@ -10,10 +10,8 @@ Fabric::Fabric(Connector& connector, Waiter& waiter, const Settings& settings)
 }
 
 FrameSizes Fabric::sizes(ProcessId to) {
-  // Every transport takes these.
-  constexpr FrameSizes until_connected{.eager_bytes = 32 << 10, .piece_bytes = max_payload};
   Transport* transport = peers_[to].transport;
-  return transport != nullptr ? transport->sizes(to) : until_connected;
+  return transport != nullptr ? transport->sizes(to) : FrameSizes{network_eager_bytes, max_payload};
 }
 
 bool Fabric::try_send(ProcessId to, const Header& header, ConstBytes payload) {

@@ -47,10 +47,9 @@ ConstBytes FrameReader::resume(ConstBytes bytes, ProcessId sender, FrameSink& si
 
   if (frame.missing.empty() && frame.payload.empty()) {
     check_frame(frame.preamble, sender, sink);
-    const bool is_data = frame.preamble.header.kind == FrameKind::data;
-    if (!is_data) frame.storage.resize(frame.preamble.payload_bytes);
-    frame.payload =
-        is_data ? sink.destination(frame.preamble.header).first(frame.preamble.payload_bytes) : frame.storage;
+    const auto& [header, length] = frame.preamble;
+    if (header.kind != FrameKind::data) frame.storage = std::make_unique_for_overwrite<std::byte[]>(length);
+    frame.payload = {frame.storage ? frame.storage.get() : sink.destination(header).data(), length};
     frame.missing = frame.payload;
   }
   if (frame.missing.empty()) {

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <vector>
 
 #include "comm/transport.hpp"
 
 namespace rondo::comm {
+
+/// Past this length, the round trip of an offer costs less than the copies that landing in place saves.
+inline constexpr std::size_t network_eager_bytes = 32 << 10;
 
 /// What comes before each payload in a stream.
 struct Preamble {
@@ -56,7 +58,7 @@ class FrameReader {
     Bytes payload;
     /// The part of the preamble, or later of the payload, that is still to come.
     Bytes missing = std::as_writable_bytes(std::span(&preamble, 1));
-    std::vector<std::byte> storage;
+    std::unique_ptr<std::byte[]> storage;
   };
 
   ConstBytes resume(ConstBytes bytes, ProcessId sender, FrameSink& sink);

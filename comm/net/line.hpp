@@ -7,6 +7,7 @@
 #include <boost/asio/read.hpp>
 #include <boost/asio/write.hpp>
 #include <fcntl.h>
+#include <netinet/tcp.h>
 
 #include <memory>
 
@@ -46,9 +47,21 @@ class Line : public std::enable_shared_from_this<Line> {
   }
   void lift_deadline() { ++deadlines_; }
 
+  /// From now on, what is expected fails if the other kernel stays silent. That of a stalled process still answers.
+  void notice_darkness() {
+    constexpr int quiet_seconds = 2;
+    socket.set_option(asio::socket_base::keep_alive(true));
+    set_tcp_option(TCP_KEEPIDLE, quiet_seconds);
+    set_tcp_option(TCP_KEEPINTVL, quiet_seconds);
+    set_tcp_option(TCP_USER_TIMEOUT, 10'000);
+  }
+
   /// Takes the connection off the event loop. It stays non-blocking.
   Descriptor release() {
     socket.set_option(asio::ip::tcp::no_delay(true));
+    // The time-out would also end a connection whose receiver is merely busy.
+    socket.set_option(asio::socket_base::keep_alive(false));
+    set_tcp_option(TCP_USER_TIMEOUT, 0);
     Descriptor connection(socket.release());
     // Asio leaves sockets open across exec.
     ::fcntl(connection.get(), F_SETFD, FD_CLOEXEC);
@@ -60,6 +73,10 @@ class Line : public std::enable_shared_from_this<Line> {
   Signed heard;
 
  private:
+  void set_tcp_option(int name, int value) {
+    checked(::setsockopt(socket.native_handle(), IPPROTO_TCP, name, &value, sizeof value), "set up a connection");
+  }
+
   Timer deadline_;
   int deadlines_ = 0;
 };

@@ -29,6 +29,7 @@ class Negotiator::Talk final : public Line {
  public:
   Talk(Negotiator& owner, Descriptor connection, Done done) : Line(owner.loop_), owner_(owner), done_(std::move(done)) {
     socket.assign(asio::ip::tcp::v6(), connection.release());
+    notice_darkness();
   }
 
   void lead(Way& way, std::string host) {
@@ -106,9 +107,12 @@ class Negotiator::Talk final : public Line {
     return queue_pair_->try_connect(move_.card, own, other, owner_.settings_.host_timeout_seconds);
   }
 
-  /// A socket that fails is kept, and its transport finds out why.
+  /// A socket whose other end has gone is kept: it is for that rank's agent to say why.
   void await_move(std::function<void()> then) {
-    expect(move_, [this, then = std::move(then)](ErrorCode error) { error ? finish(false) : then(); });
+    expect(move_, [this, then = std::move(then)](ErrorCode error) {
+      if (error == asio::error::timed_out) throw Error("a link went dark while this rank was connecting to another");
+      error ? finish(false) : then();
+    });
   }
 
   void settle(Move::Kind outcome) {

@@ -18,9 +18,6 @@ namespace rondo::comm {
 /// A peer that ends is not its concern, since only agents declare a rank dead.
 class TcpTransport final : public Transport {
  public:
-  /// An offer costs a round trip, and a piece lands in place however long it is.
-  static constexpr FrameSizes frame_sizes{.eager_bytes = max_payload, .piece_bytes = 1 << 30};
-
   /// `report_break` hears of a connection that was reset, or whose packets went unanswered for the time-out. Nothing
   /// sent on it completes any more.
   TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_break);
@@ -30,7 +27,8 @@ class TcpTransport final : public Transport {
   /// `socket` is non-blocking.
   void add(ProcessId peer, std::string host, Descriptor socket);
 
-  FrameSizes sizes(ProcessId /*to*/) override { return frame_sizes; }
+  /// A piece lands in place however long it is.
+  FrameSizes sizes(ProcessId /*to*/) override { return {network_eager_bytes, 1 << 30}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
 

@@ -65,7 +65,7 @@ VerbsTransport::Connection& VerbsTransport::connection_to(ProcessId peer) {
 
 FrameSizes VerbsTransport::sizes(ProcessId to) {
   const std::unique_ptr<QueuePair>& pair = connections_.at(to).queue_pair;
-  return {.eager_bytes = 32 << 10, .piece_bytes = pair ? pair->longest_read() : max_payload};
+  return {.eager_bytes = network_eager_bytes, .piece_bytes = pair ? pair->longest_read() : max_payload};
 }
 
 bool VerbsTransport::try_send(ProcessId to, const Header& header, ConstBytes payload) {

@@ -88,25 +88,35 @@ class Benchmark {
   std::vector<double> in_;
 };
 
+/// Four times the first ranks, as the crowd is by default.
+Communicator merged_with_children(Runtime& runtime) {
+  if (runtime.parents()) return runtime.parents()->merge();
+  const Communicator& world = runtime.world();
+  return runtime.spawn(world, {.arguments = {"bench-rank", "spawned"}, .ranks = 3 * world.size()}).merge();
+}
+
 }  // namespace
 
 int bench(const CommandLine& line) {
   // Options may also follow the benchmark's name, which takes no arguments of its own.
   const std::string name = line.operands.empty() ? "" : line.operands[0];
-  if (name != "pair" && name != "crowd") throw InputError("command line: name a benchmark, pair or crowd");
+  if (name != "pair" && name != "crowd" && name != "spawned") {
+    throw InputError("command line: name a benchmark: pair, crowd or spawned");
+  }
   CommandLine rest(std::span(line.operands).subspan(1));
   if (!rest.operands.empty()) throw InputError(fmt::format("command line: unexpected {}", rest.operands[0]));
   rest.flags.insert(rest.flags.begin(), line.flags.begin(), line.flags.end());
 
   Options options = resolve_options({"", ""}, rest.flags);
-  options.ranks = options.ranks.value_or(name == "pair" ? 2 : 8);
+  options.ranks = options.ranks.value_or(name == "crowd" ? 8 : 2);
   if (name == "pair" && options.ranks != 2) throw InputError("`rondo bench pair` runs on 2 ranks");
   return run_job({std::filesystem::read_symlink("/proc/self/exe"), "bench-rank", name}, options);
 }
 
 int bench_rank(const CommandLine& line) {
   return run_rank([&](Runtime& runtime) {
-    Benchmark benchmark(runtime.world());
+    const Communicator ranks = line.operands.at(0) == "spawned" ? merged_with_children(runtime) : runtime.world();
+    Benchmark benchmark(ranks);
     line.operands.at(0) == "pair" ? benchmark.pair() : benchmark.crowd();
   });
 }

@@ -64,9 +64,9 @@ void compute(Runtime& runtime, const Words& /*words*/) {
   const Communicator& world = runtime.world();
   world.barrier();
   fmt::print("computing\n");
-  std::vector<char> block(60'000);
+  std::vector<char> block(30'000);
   if (world.rank() == 0) await_file("stop");
-  for (int i = 0; i < 150 * (world.rank() == 0 ? world.size() - 1 : 1); ++i) {
+  for (int i = 0; i < 300 * (world.rank() == 0 ? world.size() - 1 : 1); ++i) {
     world.rank() == 0 ? void(world.receive(block)) : world.send(block, 0);
   }
 }

@@ -171,6 +171,17 @@ TEST_F(Networks, LinkThatOnlyRanksUseGoesDark) {
   EXPECT_THAT(job.err, AllOf(ContainsRegex("the connection to rank . on h. has gone dark"), HasSubstr("on h2")));
 }
 
+TEST_F(Networks, LinkThatGoesDarkInsideAHandshakeIsNamed) {
+  // Between the nodes, only the first packets of each connection get through.
+  const Outcome job = run_mesh(R"sh(
+    for host in h1 h2 h3; do
+      on $host nft 'table ip cut { chain in { type filter hook input priority 0; ip saddr != 10.80.0.254 meta l4proto tcp ip length > 100 drop; }; }'
+    done)sh",
+                               "--connect-timeout 1");
+  EXPECT_EQ(job.status, 1);
+  EXPECT_THAT(job.err, AllOf(ContainsRegex("cannot reach rank . on h."), HasSubstr("it fell silent")));
+}
+
 TEST_F(Networks, ResetConnectionIsNamed) {
   const Outcome job = while_chattering(
       "on h2 nft 'table ip cut { chain in { type filter hook input priority 0; ip saddr 10.80.0.1 meta l4proto tcp "
