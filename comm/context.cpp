@@ -12,6 +12,7 @@ Context::Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<Proce
       members_(std::move(members)),
       rank_(rank),
       shared_memory_(members_.size() > 1 && engine_->router().are_near(members_) ? &engine_->router().shm() : nullptr) {
+  engine_->contexts()[id_] = this;
 }
 
 Segment Context::allocate_board() const { return shared_memory_->node().allocate(Board::bytes_for(members_.size())); }

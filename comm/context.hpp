@@ -13,12 +13,16 @@ namespace rondo::comm {
 class Context {
  public:
   Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { engine_->contexts().erase(id_); }
 
   /// Another communicator of this process.
   std::shared_ptr<Context> derive(ContextId id, std::vector<ProcessId> members, int rank) const {
     return std::make_shared<Context>(engine_, id, std::move(members), rank);
   }
 
+  ContextId id() const { return id_; }
   Engine& engine() const { return *engine_; }
   const std::vector<ProcessId>& members() const { return members_; }
   int rank() const { return rank_; }

@@ -1,7 +1,7 @@
 #include "comm/endpoint.hpp"
 
-#include "comm/collectives/movement.hpp"
 #include "comm/collectives/preconnect.hpp"
+#include "comm/collectives/reductions.hpp"
 #include "comm/net/fabric.hpp"
 #include "comm/wait/adaptive_waiter.hpp"
 #include "topology/cpu_quota.hpp"
@@ -62,11 +62,26 @@ Intercommunicator Endpoint::link(const std::vector<ProcessId>& parents, Group ch
 
 double Endpoint::seconds_waited() const { return world_.context_->engine().waiter().seconds_waited(); }
 
-void Endpoint::finalize(Caller caller) {
+void Endpoint::report_waits_to(WaitObserver& observer) { world_.context_->engine().witness().report_to(&observer); }
+
+void Endpoint::wake() {
+  Waiter& waiter = world_.context_->engine().waiter();
+  waiter.wake(waiter.address());
+}
+
+Leftovers Endpoint::finalize(Caller caller) {
   Engine& engine = world_.context_->engine();
   const Signature signature(CallKind::finalize);
-  Collective collective(world_.context_, signature, caller);
-  collective.run(barrier(collective));
+  // No rank starts a message from now on, so the sum falls to 0 as those under way arrive. That is usually at once.
+  const Sum sum;
+  for (std::uint32_t under_way = 1; under_way != 0;) {
+    under_way = engine.messenger().message_balance_with({world_.context_->members().front(), world_.size()});
+    Collective collective(world_.context_, signature, caller);
+    collective.run(reduce(collective, under_way, ReceiveView(under_way).bytes, std::nullopt,
+                          detail::Reduction::of<std::uint32_t>(sum)));
+    // A round on a board may end without a single poll.
+    if (under_way != 0) engine.poll();
+  }
   // A rank that only sends in a collective returns without learning what the others did. Its message shows it here.
   if (const auto stray = engine.messenger().stray_collective_message()) {
     throw_mismatch(world_.rank(), signature, caller, stray->source, stray->signature);
@@ -74,7 +89,10 @@ void Endpoint::finalize(Caller caller) {
 
   Network& network = engine.router().network();
   network.close();
-  engine.wait_until([&] { return network.drained(); });
+  engine.wait_until([&] { return network.drained(); },
+                    [] { return Blockage{"the close of its connections", {Release{}}}; });
+  engine.witness().report_to(nullptr);
+  return engine.messenger().wind_up();
 }
 
 }  // namespace rondo::comm

@@ -7,6 +7,8 @@
 
 #include <rondo/intercommunicator.hpp>
 
+#include "comm/hangs/blockage.hpp"
+#include "comm/messages/leftovers.hpp"
 #include "comm/process_id.hpp"
 #include "comm/settings.hpp"
 #include "comm/shm/node_memory.hpp"
@@ -40,8 +42,14 @@ class Endpoint {
   /// The time spent in blocking calls with nothing to do.
   double seconds_waited() const;
 
-  /// Waits for the world's other ranks to do the same. Throws if ranks disagreed on a collective.
-  void finalize(Caller caller = Caller::current());
+  /// From now on the observer hears of long waits.
+  void report_waits_to(WaitObserver& observer);
+  /// Makes a sleeping process look for an audit. Any thread may call it.
+  void wake();
+
+  /// Waits for the world's other ranks to do the same, and for all their messages. Throws if ranks disagreed on a
+  /// collective. Requests that are left over count as complete.
+  Leftovers finalize(Caller caller = Caller::current());
 
  private:
   Intercommunicator link(const std::vector<ProcessId>& parents, Group children, bool is_child, int rank) const;

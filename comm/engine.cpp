@@ -36,6 +36,14 @@ bool Engine::sleep_unless_progress() {
   return happened;
 }
 
+void Engine::add_background_releases(Blockage& blockage) const {
+  for (const Collective* collective : collectives_) {
+    for (Release& release : collective->blockage().releases) {
+      if (std::ranges::count(blockage.releases, release) == 0) blockage.releases.push_back(std::move(release));
+    }
+  }
+}
+
 void Operation::abandon() noexcept {
   engine_.fail(std::make_exception_ptr(
       Error("this rank cannot communicate any more: an earlier exception left one of its transfers unfinished")));

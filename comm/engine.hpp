@@ -2,8 +2,10 @@
 
 #include <exception>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
+#include "comm/hangs/witness.hpp"
 #include "comm/messages/messenger.hpp"
 #include "comm/pool.hpp"
 #include "comm/router.hpp"
@@ -13,6 +15,7 @@
 namespace rondo::comm {
 
 class Collective;
+class Context;
 
 /// All the communication state of one process. It advances every operation under way, and holds the one loop in which
 /// any call blocks.
@@ -24,7 +27,8 @@ class Engine {
 
   ProcessId self() const { return self_; }
   Pool& pool() { return pool_; }
-  const Waiter& waiter() const { return *waiter_; }
+  Waiter& waiter() { return *waiter_; }
+  Witness& witness() { return witness_; }
   Router& router() { return router_; }
   Messenger& messenger() {
     if (failure_) std::rethrow_exception(failure_);
@@ -41,24 +45,36 @@ class Engine {
     if (!progress(Polling::thorough)) waiter_->give_way();
   }
 
-  /// `done` may depend only on what the engine itself changes.
-  template <class Done>
-  void wait_until(Done done) {
+  /// Tells whether anything happened.
+  bool progress(Polling polling);
+
+  /// `done` may depend only on what the engine itself changes. `describe` gives a `Blockage` if the wait gets long.
+  template <class Done, class Describe>
+  void wait_until(Done done, Describe describe) {
     Lingered lingered = Lingered::spinning;
     for (std::uint64_t idle_polls = 0; !done();) {
       bool happened = progress(lingered == Lingered::spinning ? Polling::quick : Polling::thorough);
       if (!happened) {
         lingered = waiter_->linger(idle_polls);
-        happened = lingered == Lingered::long_enough && sleep_unless_progress();
+        const bool has_time = lingered != Lingered::spinning || idle_polls % 1024 == 1023;
+        happened = (has_time && waiter_->is_overdue() && witness_.attend(describe)) ||
+                   (lingered == Lingered::long_enough && sleep_unless_progress());
       }
+      if (happened) witness_.note_progress();
       idle_polls = happened ? 0 : idle_polls + 1;
     }
   }
 
-  Status wait_for(const Operation& operation) {
-    wait_until([&] { return operation.done(); });
+  Status wait_for(const Operation& operation, Caller caller) {
+    wait_until([&] { return operation.done(); }, [&] { return operation.blockage().at(caller); });
     return operation.result();
   }
+
+  /// A collective that advances inside a blocking call may release others, whatever that call waits for.
+  void add_background_releases(Blockage& blockage) const;
+
+  /// The communicators of this process, for reports.
+  std::unordered_map<ContextId, const Context*>& contexts() { return contexts_; }
 
   /// Makes every later call throw the first such failure.
   void fail(const std::exception_ptr& failure) noexcept {
@@ -66,8 +82,6 @@ class Engine {
   }
 
  private:
-  /// Tells whether anything happened.
-  bool progress(Polling polling);
   /// Tells whether anything happened instead.
   bool sleep_unless_progress();
 
@@ -79,6 +93,8 @@ class Engine {
   std::vector<Collective*> collectives_;
   std::uint32_t last_context_number_ = static_cast<std::uint32_t>(Birthright::last);
   std::exception_ptr failure_;
+  std::unordered_map<ContextId, const Context*> contexts_;
+  Witness witness_{*this};
 };
 
 }  // namespace rondo::comm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -51,6 +52,12 @@ struct Offer {
   Handle send;
   /// Where the receiver may read the message in the sender's memory, or 0.
   std::uint64_t address;
+
+  static Offer in(ConstBytes payload) {
+    Offer offer{};
+    move_bytes(payload.first(std::min(payload.size(), sizeof offer)), reinterpret_cast<std::byte*>(&offer));
+    return offer;
+  }
 };
 
 /// The start of every frame. Transports move it without looking inside.

@@ -30,7 +30,7 @@ comm::Selector selector_for(const Context& context, ElementType type, int from, 
 void send_and_wait(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
   const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
   comm::Send send(context.engine(), context.members()[to], envelope, data.bytes, mode);
-  context.engine().wait_for(send);
+  context.engine().wait_for(send, caller);
 }
 
 Request start_sending(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
@@ -61,7 +61,7 @@ Status PointToPoint::receive(const ReceiveView& buffer, int from, int tag, Calle
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
   comm::Receive receive(engine, selector, buffer.bytes, context_->rank(), caller);
-  return engine.wait_for(receive);
+  return engine.wait_for(receive, caller);
 }
 
 Request PointToPoint::start_receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
@@ -74,7 +74,8 @@ Status PointToPoint::probe(int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, ElementType::packed, from, tag, caller);
   std::optional<Status> found;
-  engine.wait_until([&] { return (found = engine.messenger().probe(selector)).has_value(); });
+  engine.wait_until([&] { return (found = engine.messenger().probe(selector)).has_value(); },
+                    [&] { return selector.blockage("probe", engine).at(caller); });
   return *found;
 }
 

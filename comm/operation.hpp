@@ -2,6 +2,7 @@
 
 #include <rondo/request.hpp>
 
+#include "comm/hangs/blockage.hpp"
 #include "comm/pool.hpp"
 
 namespace rondo::comm {
@@ -27,6 +28,8 @@ class Operation : public Pooled {
 
   /// Ends the operation if no other rank can have noticed it, and tells whether it did.
   virtual bool cancel() { return false; }
+  /// What it waits for, until it is done.
+  virtual Blockage blockage() const = 0;
   /// The outcome once it is done. Throws if it failed.
   virtual Status result() const { return {}; }
 

@@ -38,6 +38,9 @@ class ByProcess {
     return values_[index_of(process)];
   }
 
+  auto begin() { return values_.begin(); }
+  auto end() { return values_.end(); }
+
  private:
   std::vector<T> values_;
 };

@@ -7,10 +7,10 @@
 
 namespace rondo {
 
-Status Request::wait(Caller /*caller*/) {
+Status Request::wait(Caller caller) {
   if (!pending()) return {};
   const std::unique_ptr<comm::Operation> operation(std::exchange(operation_, nullptr));
-  return operation->engine().wait_for(*operation);
+  return operation->engine().wait_for(*operation, caller);
 }
 
 bool Request::test() {
@@ -40,12 +40,19 @@ void wait_all(std::span<Request> requests, Caller caller) {
   for (Request& request : requests) request.wait(caller);
 }
 
-std::size_t wait_any(std::span<Request> requests, Caller /*caller*/) {
+std::size_t wait_any(std::span<Request> requests, Caller caller) {
   auto found = std::ranges::find_if(requests, &Request::pending);
   if (found != requests.end()) {
     const auto complete = [](const Request& request) { return request.pending() && request.operation_->done(); };
+    const auto describe = [&] {
+      comm::Blockage all{"wait for any of"};
+      for (const Request& request : requests) {
+        if (request.pending()) all.add_alternative(request.operation_->blockage());
+      }
+      return std::move(all).at(caller);
+    };
     found->operation_->engine().wait_until(
-        [&] { return (found = std::ranges::find_if(requests, complete)) != requests.end(); });
+        [&] { return (found = std::ranges::find_if(requests, complete)) != requests.end(); }, describe);
   }
   return found - requests.begin();
 }

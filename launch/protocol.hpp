@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "comm/hangs/blockage.hpp"
 #include "comm/net/directory.hpp"
 #include "comm/net/handshake.hpp"
 #include "comm/settings.hpp"
@@ -99,6 +100,11 @@ struct Spawned {
   static auto fields(auto& self) { return std::tie(self.rank, self.children, self.refusal); }
 };
 
+/// A rank that gave a `comm::Testimony` is no longer blocked.
+struct Resumed {
+  int rank = 0;
+};
+
 /// The job is over, and the user has its report. Ranks that an agent adopted, rather than started, now exit.
 struct Dismissal {
   int status = 0;
@@ -126,8 +132,9 @@ struct Welcome {
 
 struct Finalized {};
 
-using FromRank = std::variant<Hello, Progress, Notice, Listening, SpawnRequest, Finalized, Failure>;
-using ToRank = std::variant<Welcome, Listen, comm::Directory, Spawned, Dismissal>;
+using FromRank =
+    std::variant<Hello, Progress, Notice, Listening, SpawnRequest, comm::Testimony, Resumed, Finalized, Failure>;
+using ToRank = std::variant<Welcome, Listen, comm::Directory, Spawned, comm::Audit, Dismissal>;
 
 // From an agent to the launcher.
 
@@ -185,8 +192,8 @@ struct Deserted {
 struct Finished {};
 
 using FromAgent =
-    std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, Output, Progress, Notice,
-                 InputTaken, RankJoined, RankEnded, Deserted, Failure, Finished, Terminated>;
+    std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, comm::Testimony, Resumed,
+                 Output, Progress, Notice, InputTaken, RankJoined, RankEnded, Deserted, Failure, Finished, Terminated>;
 
 // From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
 
@@ -246,7 +253,7 @@ struct Stop {
 /// Every rank of the job has ended. What they left in the background has a moment to follow.
 struct WindUp {};
 
-using ToAgent = std::variant<KeepInTouch, OpenNetwork, comm::Directory, Start, Spawned, Input, OutputShown, Signal,
-                             Stop, WindUp, Dismissal>;
+using ToAgent = std::variant<KeepInTouch, OpenNetwork, comm::Directory, Start, Spawned, comm::Audit, Input, OutputShown,
+                             Signal, Stop, WindUp, Dismissal>;
 
 }  // namespace rondo::launch

@@ -22,7 +22,7 @@ void Collective::start(Task algorithm) {
 
 Task Collective::in_turn(Collective& self, Task algorithm) {
   Context& context = *self.context_;
-  co_await self.until([&] { return context.is_turn_of(self.sequence_); }, [] {});
+  co_await self.until([&] { return context.is_turn_of(self.sequence_); }, [] {}, Turn{});
   if (context.lacks_board()) {
     Segment segment = self.rank() == 0 ? context.allocate_board() : Segment{};
     co_await broadcast_down_tree(self, std::as_writable_bytes(std::span(&segment, 1)), 0, Lane::board_setup);
@@ -42,6 +42,17 @@ void Collective::note_if_ended() {
   if (!task_.done()) return;
   context_->finish_collective();
   mark_done();
+}
+
+Blockage Collective::blockage() const {
+  Blockage blockage;
+  if (const auto* transfer = std::get_if<const Operation*>(&awaited_)) blockage = (*transfer)->blockage();
+  if (std::holds_alternative<Round>(awaited_)) blockage.releases.push_back({.processes = board()->absentees()});
+  if (std::holds_alternative<std::monostate>(awaited_)) blockage.releases.emplace_back();
+  // Waiting for its turn adds no release: the collective ahead of it gives its own.
+  blockage.call = signature_.describe();
+  blockage.collective = {context_->id(), sequence_, signature_};
+  return blockage;
 }
 
 Status Collective::result() const {

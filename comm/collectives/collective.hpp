@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <variant>
 
 #include "comm/collectives/task.hpp"
 #include "comm/context.hpp"
@@ -19,6 +20,11 @@ enum class Lane { main, aside, board_setup };
 /// One rank's part in one collective call: an algorithm, written as a `Task`, and the means it has to reach the other
 /// ranks. The algorithm suspends only in `until`, and the engine resumes it.
 class Collective final : public Operation {
+  struct Turn {};
+  struct Round {};
+  /// What the algorithm is suspended for. By default, something that needs no other rank to act.
+  using Awaited = std::variant<std::monostate, Turn, Round, const Operation*>;
+
   template <class Ready, class Then>
   struct Awaiter {
     Collective& collective;
@@ -39,10 +45,11 @@ class Collective final : public Operation {
   /// Starts the algorithm and waits for it.
   void run(Task algorithm) {
     start(std::move(algorithm));
-    engine().wait_for(*this);
+    engine().wait_for(*this, caller_);
   }
   /// Resumes the algorithm if it can go on. Tells whether anything happened.
   bool advance();
+  Blockage blockage() const override;
   Status result() const override;
 
   // For algorithms.
@@ -67,7 +74,8 @@ class Collective final : public Operation {
 
   /// Suspends until `ready()`, and then calls `then`. Only the latter may throw.
   template <class Ready, class Then>
-  auto until(Ready ready, Then then) {
+  auto until(Ready ready, Then then, Awaited awaited = {}) {
+    awaited_ = awaited;
     return Awaiter<Ready, Then>{*this, ready, then};
   }
 
@@ -76,13 +84,14 @@ class Collective final : public Operation {
     return until([&transfer] { return !transfer || transfer->done(); },
                  [&transfer] {
                    if (transfer) transfer->result();
-                 });
+                 },
+                 transfer.get());
   }
 
   /// Posts the draft on the board, and waits until every rank has done so as part of the same call.
   auto round() {
     board()->post(signature_);
-    return until([this] { return board()->complete(); }, [this] { check_round(); });
+    return until([this] { return board()->complete(); }, [this] { check_round(); }, Round{});
   }
 
  private:
@@ -105,6 +114,7 @@ class Collective final : public Operation {
   std::uint32_t sequence_;
   Task task_;
   Pause paused_{};
+  Awaited awaited_;
   std::function<bool()> chore_;
 };
 

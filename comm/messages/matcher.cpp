@@ -34,6 +34,15 @@ void Matcher::keep(std::unique_ptr<Arrival> arrival) {
   arrivals_.push_back(*arrival.release());
 }
 
+std::vector<Receive*> Matcher::receives() {
+  std::vector<Receive*> all;
+  for (Receive& receive : receives_from_anyone_) all.push_back(&receive);
+  for (Sender& sender : senders_) {
+    for (Receive& receive : sender.receives) all.push_back(&receive);
+  }
+  return all;
+}
+
 Arrival* Matcher::find_arrival(const Selector& selector) {
   const auto suits = [&](const Arrival& arrival) { return selector.selects(arrival.header.envelope); };
   return selector.sender ? first_of(senders_[*selector.sender].arrivals, suits) : first_of(arrivals_, suits);

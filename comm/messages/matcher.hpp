@@ -2,6 +2,8 @@
 
 #include <boost/intrusive/list.hpp>
 
+#include <vector>
+
 #include "comm/messages/transfer.hpp"
 
 namespace rondo::comm {
@@ -13,13 +15,23 @@ struct Arrival : Pooled {
   ConstBytes payload;
   ListHook from_sender;
   ListHook from_anyone;
+
+  std::size_t message_bytes() const {
+    return header.kind == FrameKind::eager ? payload.size() : Offer::in(payload).bytes;
+  }
 };
 
 /// Pairs messages with receives: each takes the oldest of the other kind that suits it.
 ///
 /// Both are kept by sender, so that a flood from one rank does not slow the search for another's.
 class Matcher {
+  template <class T, ListHook T::* Hook>
+  using List = boost::intrusive::list<T, boost::intrusive::member_hook<T, ListHook, Hook>,
+                                      boost::intrusive::constant_time_size<false>>;
+
  public:
+  using Arrivals = List<Arrival, &Arrival::from_anyone>;
+
   explicit Matcher(std::size_t processes) : senders_(processes) {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
@@ -32,12 +44,12 @@ class Matcher {
   void keep(std::unique_ptr<Arrival> arrival);
   /// Deleting the arrival removes it.
   Arrival* find_arrival(const Selector& selector);
-  const Arrival* oldest_arrival() const { return arrivals_.empty() ? nullptr : &arrivals_.front(); }
+  /// The oldest first.
+  const Arrivals& arrivals() const { return arrivals_; }
+  /// Those that no message has matched.
+  std::vector<Receive*> receives();
 
  private:
-  template <class T, ListHook T::* Hook>
-  using List = boost::intrusive::list<T, boost::intrusive::member_hook<T, ListHook, Hook>,
-                                      boost::intrusive::constant_time_size<false>>;
   using Receives = List<Receive, &Receive::hook_>;
 
   struct Sender {
@@ -48,7 +60,7 @@ class Matcher {
   ByProcess<Sender> senders_;
   Receives receives_from_anyone_;
   /// Owns them.
-  List<Arrival, &Arrival::from_anyone> arrivals_;
+  Arrivals arrivals_;
   std::uint64_t posted_ = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "comm/messages/messenger.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace rondo::comm {
 namespace {
@@ -13,11 +12,7 @@ constexpr std::size_t most_credits = (1 << 24) - 1;
 /// An empty message costs something too, since the receiver has to keep its envelope.
 std::uint32_t credits_for(std::size_t bytes) { return (sizeof(Arrival) + bytes) / bytes_per_credit + 1; }
 
-Offer offer_in(ConstBytes payload) {
-  Offer offer{};
-  std::memcpy(&offer, payload.data(), sizeof offer);
-  return offer;
-}
+bool is_message(const Envelope& envelope) { return envelope.signature.call() == CallKind::message; }
 
 Send& take_offered(std::unordered_map<Handle, Send*>& offered, Handle handle) {
   Send& send = *offered.at(handle);
@@ -42,6 +37,8 @@ void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMo
   const std::size_t bytes = send.data_.size();
   const bool eager = mode != SendMode::synchronous && is_short(to, bytes) && try_spend(to, bytes);
   const auto header = [&](FrameKind kind) { return Header{{.envelope = envelope}, self_, kind, take_owed(to)}; };
+  ++accounts_[to].frame_balance;
+  accounts_[to].message_balance += is_message(envelope) ? 1 : 0;
   if (eager) return outbox_.send(to, {header(FrameKind::eager), send.data_, &send});
 
   const bool readable = settings_.single_copy && router_.is_near(to);
@@ -64,18 +61,14 @@ std::optional<Status> Messenger::probe(const Selector& selector) {
   const Arrival* arrival = matcher_for(selector.envelope).find_arrival(selector);
   if (arrival == nullptr) return std::nullopt;
   const Header& header = arrival->header;
-  const std::size_t bytes =
-      header.kind == FrameKind::eager ? arrival->payload.size() : offer_in(arrival->payload).bytes;
-  return Status{header.envelope.source, header.envelope.tag, bytes};
-}
-
-std::optional<Envelope> Messenger::stray_collective_message() const {
-  const Arrival* arrival = collective_messages_.oldest_arrival();
-  return arrival == nullptr ? std::nullopt : std::optional(arrival->header.envelope);
+  return Status{header.envelope.source, header.envelope.tag, arrival->message_bytes()};
 }
 
 void Messenger::deliver(const Header& header, ConstBytes payload) {
-  accounts_[header.sender].spent -= header.credits;
+  Account& account = accounts_[header.sender];
+  account.spent -= header.credits;
+  // The pieces of a message count as one frame, with the last of them.
+  if (header.kind != FrameKind::data || payload.size() == destination(header).size()) --account.frame_balance;
   switch (header.kind) {
     case FrameKind::eager:
     case FrameKind::offer: return arrive(header, payload);
@@ -95,6 +88,7 @@ Bytes Messenger::destination(const Header& header) {
 }
 
 void Messenger::arrive(const Header& header, ConstBytes payload) {
+  accounts_[header.sender].message_balance -= is_message(header.envelope) ? 1 : 0;
   Matcher& matcher = matcher_for(header.envelope);
   if (Receive* receive = matcher.take_receive(header.sender, header.envelope)) return match(*receive, header, payload);
 
@@ -107,7 +101,7 @@ void Messenger::arrive(const Header& header, ConstBytes payload) {
 }
 
 void Messenger::match(Receive& receive, const Header& header, ConstBytes payload) {
-  if (header.kind == FrameKind::offer) return fetch(receive, header, offer_in(payload));
+  if (header.kind == FrameKind::offer) return fetch(receive, header, Offer::in(payload));
   if (const auto place = receive.accept(header.envelope, payload.size())) move_bytes(payload, place->data());
   receive.mark_done();
   refund(header.sender, payload.size());
@@ -157,11 +151,12 @@ std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(accoun
 
 void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
                        Operation* completes) {
+  ++accounts_[to].frame_balance;
   outbox_.send(to, {{{.handles = handles}, self_, kind, take_owed(to)}, payload, completes});
 }
 
 Matcher& Messenger::matcher_for(const Envelope& envelope) {
-  return envelope.signature.call() == CallKind::message ? user_messages_ : collective_messages_;
+  return is_message(envelope) ? user_messages_ : collective_messages_;
 }
 
 }  // namespace rondo::comm

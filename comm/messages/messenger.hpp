@@ -1,8 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <unordered_map>
+#include <vector>
 
+#include "comm/messages/leftovers.hpp"
 #include "comm/messages/matcher.hpp"
 #include "comm/messages/outbox.hpp"
 #include "comm/settings.hpp"
@@ -29,6 +32,16 @@ class Messenger final : FrameSink {
     return router_.poll(*this, polling) || sent;
   }
 
+  // For reports: see unmatched.cpp.
+
+  /// The frames sent to a peer, less those handled from it. It may wrap round.
+  std::uint32_t balance_with(ProcessId peer) { return accounts_[peer].frame_balance; }
+  /// The same for the program's own messages, with all of a group.
+  std::uint32_t message_balance_with(Group group);
+  /// Describes a few unmatched messages that differ from what is wanted in only one respect.
+  std::vector<std::string> near_misses(const Selector& wanted) const;
+  /// Describes the messages that were never received, and gives up and describes the requests that never completed.
+  Leftovers wind_up();
   /// A message that another rank sent as part of a collective and that nothing here has asked for.
   std::optional<Envelope> stray_collective_message() const;
 
@@ -38,6 +51,8 @@ class Messenger final : FrameSink {
     std::uint32_t spent = 0;
     /// What the peer spent on messages that were matched here, and has not yet been given back.
     std::uint32_t owed = 0;
+    std::uint32_t frame_balance = 0;
+    std::uint32_t message_balance = 0;
   };
 
   void deliver(const Header& header, ConstBytes payload) override;

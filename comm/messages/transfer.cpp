@@ -2,13 +2,35 @@
 
 #include <fmt/format.h>
 
-#include "comm/engine.hpp"
+#include "comm/context.hpp"
 
 namespace rondo::comm {
 
 Send::Send(Engine& engine, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode)
-    : Operation(engine), data_(data) {
+    : Operation(engine), to_(to), tag_(envelope.tag), data_(data) {
   engine.messenger().start(*this, to, envelope, mode);
+}
+
+Blockage Send::blockage() const {
+  return {fmt::format("send of {} bytes to rank {} with tag {}", data_.size(), index_of(to_), tag_),
+          {{.processes = {to_}}}};
+}
+
+Blockage Selector::blockage(std::string_view name, Engine& engine) const {
+  Blockage blockage{fmt::format("{} from {} with {}", name,
+                                sender ? fmt::format("rank {}", index_of(*sender)) : "any rank",
+                                envelope.tag == any_tag ? "any tag" : fmt::format("tag {}", envelope.tag))};
+  const auto context = engine.contexts().find(envelope.context);
+  if (sender) {
+    blockage.releases.push_back({.processes = {*sender}});
+  } else if (context != engine.contexts().end()) {
+    blockage.releases.push_back({Release::Needs::any, context->second->members()});
+  } else {
+    // The program has dropped the communicator, and with it the knowledge of who might send.
+    blockage.releases.emplace_back();
+  }
+  blockage.near_misses = engine.messenger().near_misses(*this);
+  return blockage;
 }
 
 Receive::Receive(Engine& engine, const Selector& selector, Bytes buffer, int rank, Caller caller)

@@ -23,9 +23,13 @@ class Send final : public Operation {
   /// Starts the send.
   Send(Engine& engine, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode);
 
+  Blockage blockage() const override;
+
  private:
   friend class Messenger;
 
+  ProcessId to_;
+  int tag_;
   ConstBytes data_;
   Offer offer_{};
 };
@@ -40,6 +44,9 @@ struct Selector {
   bool selects(const Envelope& message) const {
     return message.context == envelope.context && (message.tag == envelope.tag || envelope.tag == any_tag);
   }
+
+  /// Of a call by this name that waits for such a message.
+  Blockage blockage(std::string_view name, Engine& engine) const;
 };
 
 class Receive final : public Operation {
@@ -48,7 +55,9 @@ class Receive final : public Operation {
   Receive(Engine& engine, const Selector& selector, Bytes buffer, int rank, Caller caller);
   ~Receive() override { cancel(); }
 
+  Caller caller() const { return caller_; }
   bool cancel() override;
+  Blockage blockage() const override { return selector_.blockage("receive", engine()); }
   Status result() const override;
 
  private:

@@ -17,6 +17,14 @@ Board::~Board() {
   if (++head_->departed == members_.size()) transport_.node().release(segment_);
 }
 
+std::vector<ProcessId> Board::absentees() const {
+  std::vector<ProcessId> absent;
+  for (std::size_t rank = seen_; rank < members_.size(); ++rank) {
+    if (slot(round_, rank).round.load() != round_) absent.push_back(members_[rank]);
+  }
+  return absent;
+}
+
 void Board::post(Signature signature) {
   Slot& mine = slot(++round_, rank_);
   mine.signature = signature;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <span>
+#include <vector>
 
 #include "comm/shm/node_memory.hpp"
 #include "comm/signature.hpp"
@@ -38,6 +39,9 @@ class Board {
     while (seen_ < members_.size() && slot(round_, seen_).round.load() == round_) ++seen_;
     return seen_ == members_.size();
   }
+
+  /// The members that have not posted this round.
+  std::vector<ProcessId> absentees() const;
 
   /// Asks whoever completes the round to wake this rank. Call it after announcing sleep, and check again after it.
   void ask_to_be_woken() { head_->has_sleepers = true; }

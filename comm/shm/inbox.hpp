@@ -75,6 +75,7 @@ class Inbox {
     return true;
   }
 
+  bool is_empty() const { return (tail_.load() & ~asleep) == read_; }
   bool should_make_room() const { return read_ - head_.load(std::memory_order_relaxed) >= slot_count / 4; }
 
   /// Hands the slots that were read back to the writers, and names each writer that asked.

@@ -23,6 +23,8 @@ class ShmTransport final : public Transport {
   FrameSizes sizes(ProcessId /*to*/) override { return {.eager_bytes = 16 << 10, .piece_bytes = 16 << 10}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
+  /// Whether no frame has arrived, and none is on its way in.
+  bool is_empty() const { return inbox_.is_empty(); }
   /// Copies straight out of another process's memory, if the system allows it.
   bool try_read(ProcessId from, std::uint64_t address, Bytes into);
 

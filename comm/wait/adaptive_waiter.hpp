@@ -22,6 +22,7 @@ class AdaptiveWaiter final : public Waiter {
   AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, std::optional<double> quota);
 
   Lingered linger(std::uint64_t idle_polls) override;
+  bool is_overdue() const override { return started_ && now_ - *started_ >= overdue_after; }
   void give_way() override;
   void sleep() override;
   void watch(int descriptor) override { doorbell_.watch(descriptor); }
@@ -30,6 +31,8 @@ class AdaptiveWaiter final : public Waiter {
   double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
 
  private:
+  static constexpr std::chrono::milliseconds overdue_after{500};
+
   /// Whether ranks are taking turns on this core.
   bool find_core_crowded();
   bool should_spin() const;
@@ -42,7 +45,7 @@ class AdaptiveWaiter final : public Waiter {
   NodeLoad& load_;
   ProcessId self_;
   std::optional<double> quota_;
-  Doorbell doorbell_;
+  Doorbell doorbell_{overdue_after};
 
   bool spinning_ = false;
   /// Empty until a wait has lasted long enough to be worth timing.

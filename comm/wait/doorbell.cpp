@@ -30,7 +30,10 @@ bool try_ring(const Descriptor& from, WakeAddress to) {
 
 }  // namespace
 
-Doorbell::Doorbell() : socket_(open_datagram_socket()) {
+Doorbell::Doorbell(std::chrono::milliseconds longest_wait)
+    : longest_wait_(longest_wait), socket_(open_datagram_socket()) {
+  const timeval limit{longest_wait.count() / 1000, longest_wait.count() % 1000 * 1000};
+  checked(::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit), "limit a sleep");
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   socklen_t length = sizeof name;
   checked(::bind(socket_.get(), reinterpret_cast<sockaddr*>(&name), sizeof name.sun_family), "name a socket");
@@ -48,9 +51,11 @@ void Doorbell::ring(WakeAddress other) {
 }
 
 void Doorbell::await() {
-  if (watched_.size() > 1 && (::poll(watched_.data(), watched_.size(), -1) <= 0 || watched_[0].revents == 0)) return;
+  if (watched_.size() > 1 &&
+      (::poll(watched_.data(), watched_.size(), longest_wait_.count()) <= 0 || watched_[0].revents == 0))
+    return;
   char ring = 0;
-  if (::recv(socket_.get(), &ring, 1, 0) < 0 && errno != EINTR) throw_errno("wait for another rank");
+  if (::recv(socket_.get(), &ring, 1, 0) < 0 && errno != EINTR && errno != EAGAIN) throw_errno("wait for another rank");
 }
 
 }  // namespace rondo::comm

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <chrono>
 #include <vector>
 
 #include "comm/wait/waiter.hpp"
@@ -14,15 +15,16 @@ namespace rondo::comm {
 /// It is a datagram socket with an abstract name: it leaves no file, and ringing needs no descriptor per peer.
 class Doorbell {
  public:
-  Doorbell();
+  explicit Doorbell(std::chrono::milliseconds longest_wait);
 
   WakeAddress address() const { return address_; }
   void ring(WakeAddress other);
   void watch(int descriptor) { watched_.push_back({descriptor, POLLIN, 0}); }
-  /// Blocks until a ring, a signal, or a watched descriptor is readable.
+  /// Blocks until a ring, a signal, a readable watched descriptor or the end of the longest wait.
   void await();
 
  private:
+  std::chrono::milliseconds longest_wait_;
   Descriptor socket_;
   /// The socket comes first.
   std::vector<pollfd> watched_;

@@ -19,6 +19,9 @@ class Waiter {
   /// Spins or yields for a moment, unless it is time to sleep.
   virtual Lingered linger(std::uint64_t idle_polls) = 0;
 
+  /// Whether the wait has lasted so long that others should hear of it. A sleep ends in time to find out.
+  virtual bool is_overdue() const = 0;
+
   /// Lets another rank run, if any is short of a core.
   virtual void give_way() = 0;
 

@@ -79,6 +79,12 @@ class Agent {
 
   void receive(const Spawned& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->tell(answer); }
 
+  void receive(const comm::Audit& audit) {
+    for (WatchedRank& rank : ranks_) {
+      if (std::ranges::binary_search(audit.suspects, static_cast<comm::ProcessId>(rank.rank()))) rank.tell(audit);
+    }
+  }
+
   void receive(const Input& input) {
     for (WatchedRank& rank : ranks_) rank.give_input(input.bytes);
   }

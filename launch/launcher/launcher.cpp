@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "launch/launcher/dispatcher.hpp"
+#include "launch/launcher/hang_watch.hpp"
 #include "launch/launcher/printer.hpp"
 #include "launch/launcher/roster.hpp"
 #include "launch/launcher/standard_input.hpp"
@@ -72,6 +73,8 @@ class Launcher {
     if (!stopping_) dispatcher_.spawn(request);
   }
 
+  void receive(Node& /*node*/, const comm::Testimony& testimony) { hangs_.hear(testimony); }
+  void receive(Node& /*node*/, const Resumed& news) { hangs_.hear(news); }
   void receive(Node& node, const comm::Site& site) { phone_book_.add(node, site); }
 
   void receive(Node& node, const Listening& news) {
@@ -107,6 +110,7 @@ class Launcher {
 
   void receive(Node& node, const RankEnded& news) {
     --node.live_ranks;
+    hangs_.hear(news);
     roster_.ended(news.rank);
     if (!roster_.all_ended()) return;
     if (if_none_joins_ && !roster_.any_joined()) roster_.failed(*if_none_joins_);
@@ -242,6 +246,7 @@ class Launcher {
                       std::visit([&](const auto& each) { this->receive(node, each); }, news);
                     },
                 .failed = [this](const Failure& failure) { fail(failure); }}};
+  HangWatch hangs_{loop_, nodes_, [this](const Failure& failure) { fail(failure); }};
   PhoneBook phone_book_{loop_, nodes_};
   Dispatcher dispatcher_{nodes_,
                          phone_book_,

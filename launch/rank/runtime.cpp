@@ -38,17 +38,17 @@ std::vector<std::string> command_of(const Spawn& children) {
 
 class Runtime::Process {
  public:
-  Process() { service_.start(); }
+  Process() { service_.start(endpoint_); }
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process() { service_.stop(); }
 
-  int run(const std::function<void(Runtime&)>& body) {
+  int run(const std::function<void(Runtime&)>& body, Caller caller) {
     try {
       if (cohort().ring) preconnect(*cohort().ring);
       Runtime runtime(*this);
       body(runtime);
-      endpoint_.finalize();
+      list(endpoint_.finalize(caller));
       flush_output();
       return service_.leave(launch::Finalized{}, 0);
     } catch (const InputError& error) {
@@ -82,6 +82,22 @@ class Runtime::Process {
     if (!speaks) return;
     service_.tell(launch::Notice{fmt::format("connected all {} ranks in {:.2f} s, {} at a time to each",
                                              cohort().group.size, took.count(), pacing.window)});
+  }
+
+  void list(const comm::Leftovers& leftovers) {
+    list("never received", leftovers.messages);
+    list("never completed", leftovers.requests);
+    // The program may yet destroy those requests, which live in the memory of the engine.
+    [[maybe_unused]] static const Communicator* volatile kept_for_good = nullptr;
+    if (!leftovers.requests.empty()) kept_for_good = new Communicator(endpoint_.world());
+  }
+
+  void list(std::string_view what, std::span<const std::string> items) {
+    if (items.empty()) return;
+    const std::span listed = items.first(std::min<std::size_t>(items.size(), 10));
+    std::string text = fmt::format("rank {} {}:\n  {}", admission_.welcome.rank, what, fmt::join(listed, "\n  "));
+    if (listed.size() < items.size()) text += fmt::format("\n  and {} more", items.size() - listed.size());
+    service_.tell(launch::Notice{text});
   }
 
   /// The news stops every rank, so this one's last words go first.
@@ -167,9 +183,9 @@ void Runtime::abort(int status, std::string_view reason) {
                                                     fmt::format("aborted with status {}", status), reason)));
 }
 
-int run_rank(const std::function<void(Runtime&)>& body) {
+int run_rank(const std::function<void(Runtime&)>& body, Caller caller) {
   try {
-    return Runtime::Process().run(body);
+    return Runtime::Process().run(body, caller);
   } catch (const std::exception& error) {
     // This process has not joined, or has lost its agent, so it speaks for itself.
     const launch::Failure failure = launch::failure_from(error);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include "comm/hangs/wait_graph.hpp"
 #include "launch/rank/founding.hpp"
 #include "topology/machine.hpp"
 
@@ -24,8 +25,13 @@ Service::Service(Admission& admission, std::function<Failure(const std::exceptio
       blame_(std::move(blame)),
       connector_(loop_, static_cast<comm::ProcessId>(admission.welcome.rank), admission.welcome.cohort.settings) {}
 
-void Service::start() {
-  if (!admission_.link) return;
+void Service::start(comm::Endpoint& endpoint) {
+  endpoint_ = &endpoint;
+  endpoint.report_waits_to(*this);
+  if (admission_.link) start_thread();
+}
+
+void Service::start_thread() {
   readable_.emplace(loop_, checked(fcntl(admission_.link->descriptor(), F_DUPFD_CLOEXEC, 0), "watch the agent"));
   readable_->non_blocking(true);
   comm::asio::post(loop_, [this] { hear_agent(); });
@@ -35,6 +41,7 @@ void Service::start() {
 void Service::tell(const FromRank& news) {
   if (admission_.link) return admission_.link->tell(news);
   if (const auto* progress = std::get_if<Progress>(&news)) console_.show_progress(progress->line);
+  if (const auto* notice = std::get_if<Notice>(&news)) console_.report(notice->text);
   if (const auto* failure = std::get_if<Failure>(&news)) {
     console_.show_progress("");
     console_.report(failure->report);
@@ -45,7 +52,7 @@ Spawned Service::spawn(const SpawnRequest& request) {
   if (!admission_.link) {
     console_.show_progress("");
     admission_.link = start_own_agent(*admission_.node);
-    start();
+    start_thread();
   }
   // The promise belongs to the service thread.
   auto promise = std::make_shared<std::promise<Spawned>>();
@@ -61,6 +68,18 @@ int Service::leave(const FromRank& news, int status) {
   const bool first = !leaving_.exchange(true);
   tell(news);
   return admission_.self_started && admission_.link && first ? dismissed_.get_future().get() : status;
+}
+
+void Service::blocked(const comm::Testimony& testimony) {
+  if (admission_.link) return tell(testimony);
+  // A lone program has nobody to wait for, and nothing in flight.
+  const comm::WaitGraph graph{{{testimony.process, testimony}}, {}};
+  throw Error(describe_deadlock(graph, {testimony.process}));
+}
+
+std::optional<comm::Audit> Service::take_audit() {
+  const std::scoped_lock lock(audit_mutex_);
+  return std::exchange(audit_, std::nullopt);
 }
 
 void Service::hear_agent() {
@@ -115,6 +134,12 @@ void Service::receive(const comm::Directory& more) {
 }
 
 void Service::receive(const Spawned& answer) { spawned_.set_value(answer); }
+
+void Service::receive(const comm::Audit& audit) {
+  const std::scoped_lock lock(audit_mutex_);
+  audit_ = audit;
+  endpoint_->wake();
+}
 
 void Service::receive(const Dismissal& dismissal) {
   if (!leaving_) leave_quietly(dismissal.status);

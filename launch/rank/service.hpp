@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "comm/endpoint.hpp"
 #include "comm/net/connector.hpp"
 #include "comm/net/service_thread.hpp"
 #include "launch/console.hpp"
@@ -15,17 +16,17 @@ namespace rondo::launch {
 
 /// A rank's dealings with its agent. What the agent says is handled on the service thread, also while the rank
 /// computes. A lone program has no agent, and no thread, until it spawns: it shows its own news.
-class Service {
+class Service final : comm::WaitObserver {
  public:
   /// `blame` makes the report of what goes wrong on the service thread.
   Service(Admission& admission, std::function<Failure(const std::exception&)> blame);
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
-  ~Service() { console_.show_progress(""); }
+  ~Service() override { console_.show_progress(""); }
 
   comm::Connector& connector() { return connector_; }
-  /// Call `stop` before the endpoint that uses the connector goes.
-  void start();
+  /// Call `stop` before the endpoint goes.
+  void start(comm::Endpoint& endpoint);
   void stop() { thread_.reset(); }
 
   void tell(const FromRank& news);
@@ -36,12 +37,18 @@ class Service {
   int leave(const FromRank& news, int status);
 
  private:
+  void blocked(const comm::Testimony& testimony) override;
+  void resumed() override { tell(Resumed{admission_.welcome.rank}); }
+  std::optional<comm::Audit> take_audit() override;
+
+  void start_thread();
   void hear_agent();
   void receive(const Welcome& welcome);
   void receive(const Listen& order);
   void open_device(Listening& news);
   void receive(const comm::Directory& more);
   void receive(const Spawned& answer);
+  void receive(const comm::Audit& audit);
   void receive(const Dismissal& dismissal);
 
   Admission& admission_;
@@ -51,6 +58,9 @@ class Service {
   comm::Connector connector_;
   std::optional<comm::asio::posix::stream_descriptor> readable_;
 
+  comm::Endpoint* endpoint_ = nullptr;
+  std::mutex audit_mutex_;
+  std::optional<comm::Audit> audit_;
   std::promise<Spawned> spawned_;
   std::atomic<bool> leaving_ = false;
   std::promise<int> dismissed_;

@@ -1,8 +1,8 @@
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 rondo_test(comm_test
-  SOURCES beds/fibres.cpp beds/processes.cpp collectives_test.cpp connecting_test.cpp footprint.cpp
-          independence_test.cpp messages_test.cpp mismatch_test.cpp reductions_test.cpp scale_test.cpp scenarios_test.cpp
+  SOURCES beds/fibres.cpp beds/processes.cpp collectives_test.cpp connecting_test.cpp detector_test.cpp
+          footprint.cpp independence_test.cpp messages_test.cpp mismatch_test.cpp reductions_test.cpp scale_test.cpp scenarios_test.cpp
           tcp_test.cpp waiting_scenarios_test.cpp
   LIBRARIES Rondo::comm Boost::context)
 set_target_properties(comm_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -17,6 +17,10 @@ add_dependencies(networks_test rondo probe cluster_probe spawn_merge)
 rondo_test(doctor_test SOURCES doctor_test.cpp)
 add_dependencies(doctor_test rondo)
 
+rondo_program(hang_probe SOURCES hang_probe.cpp LIBRARIES Rondo::launch fmt::fmt)
+rondo_test(hangs_test SOURCES hangs_test.cpp)
+add_dependencies(hangs_test rondo hang_probe)
+
 # Sanitized programs are too slow in an emulator.
 if(NOT RONDO_SANITIZE)
   add_subdirectory(verbs)

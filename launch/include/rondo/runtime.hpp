@@ -63,6 +63,6 @@ class Runtime {
 ///
 /// A program that was started without the launcher is a job of one rank. An exception that leaves `body` ends the job
 /// with its message, shown once however many ranks throw: with status 2 for an `InputError`, otherwise 1.
-int run_rank(const std::function<void(Runtime&)>& body);
+int run_rank(const std::function<void(Runtime&)>& body, Caller caller = Caller::current());
 
 }  // namespace rondo

@@ -131,6 +131,7 @@ class FibreWaiter final : public comm::Waiter {
     if (scheduler_.coin()) return comm::Lingered::long_enough;
     return scheduler_.coin() ? comm::Lingered::spinning : comm::Lingered::yielding;
   }
+  bool is_overdue() const override { return false; }
   void give_way() override { scheduler_.yield(rank_); }
   void sleep() override { scheduler_.sleep(rank_); }
   void watch(int /*descriptor*/) override { throw Error("a fibre cannot sleep on a descriptor"); }

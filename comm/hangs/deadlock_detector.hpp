@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "comm/hangs/wait_graph.hpp"
+
+namespace rondo::comm {
+
+/// Proves deadlocks from what blocked processes say. It has no clock and no link, and no delay can make it wrong.
+///
+/// Processes that seem stuck are audited twice. If each says the same both times, then at any instant between the two
+/// audits all were as they said (Mattern's four counters). If their balances also cancel, no frame was then on its way
+/// from one to another, and nothing else can release them.
+class DeadlockDetector {
+ public:
+  struct Means {
+    /// Passes it to each of its suspects.
+    std::function<void(const Audit&)> audit;
+    std::function<void(const std::string& report)> convict;
+  };
+
+  explicit DeadlockDetector(Means means) : means_(std::move(means)) {}
+
+  const WaitGraph& graph() const { return graph_; }
+
+  void hear(const Testimony& testimony);
+  void resumed(ProcessId process);
+  /// All that it sent has arrived, and it sends no more.
+  void finished(ProcessId process);
+
+  /// Looks for suspects. Call it a few times a second while any process is blocked.
+  void review();
+
+ private:
+  void begin_audit(std::vector<ProcessId> suspects);
+  void judge();
+
+  Means means_;
+  WaitGraph graph_;
+
+  /// No audit is under way if it has no suspects.
+  Audit audit_;
+  std::set<ProcessId> unanswered_;
+  int reviews_waited_ = 0;
+  /// The spell of each suspect in the first of two audits.
+  std::map<ProcessId, std::uint64_t> first_spells_;
+  /// Those that ignored an audit, as a stopped process does. They count as running until they speak.
+  std::set<ProcessId> silent_;
+};
+
+}  // namespace rondo::comm

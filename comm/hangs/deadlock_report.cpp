@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "comm/hangs/wait_graph.hpp"
+#include "topology/machine.hpp"
+
+namespace rondo::comm {
+namespace {
+
+/// Enough to see a pattern in, and few enough to read.
+constexpr std::size_t most_lines = 24;
+
+/// Follows the waits from the first stuck process, until they return to one already met or reach one that has finished.
+std::vector<ProcessId> follow_waits(const WaitGraph& graph, const std::vector<ProcessId>& stuck) {
+  std::vector<ProcessId> path = {stuck.front()};
+  for (std::set<ProcessId> met; graph.blocked.contains(path.back()) && met.insert(path.back()).second;) {
+    // Any other process explains more than the waiter itself, which a wildcard includes.
+    ProcessId next = path.back();
+    for (const Release& release : graph.blocked.at(path.back()).blockage.releases) {
+      for (const ProcessId other : release.processes) {
+        const bool cannot_act = std::ranges::binary_search(stuck, other) || graph.finished.contains(other);
+        if (cannot_act && next == path.back()) next = other;
+      }
+    }
+    path.push_back(next);
+  }
+  if (graph.blocked.contains(path.back())) path.erase(path.begin(), std::ranges::find(path, path.back()));
+  return path;
+}
+
+std::string describe_path(const WaitGraph& graph, const std::vector<ProcessId>& path) {
+  std::vector<std::string> steps;
+  for (std::size_t i = 0; i < path.size(); ++i) {
+    const bool is_shown = i + 1 < most_lines || i + 1 == path.size();
+    if (is_shown || i + 1 == most_lines) steps.push_back(is_shown ? std::to_string(index_of(path[i])) : "...");
+  }
+  if (graph.blocked.contains(path.back())) return fmt::format("ranks wait in the cycle {}", fmt::join(steps, " -> "));
+  return fmt::format("the waits {} lead to a rank that has finished", fmt::join(steps, " -> "));
+}
+
+/// Ranks that only receive in different collectives never see each other's signatures.
+std::string describe_mismatch(const WaitGraph& graph, const std::vector<ProcessId>& stuck) {
+  std::map<std::pair<ContextId, std::uint32_t>, ProcessId> first_in;
+  for (const ProcessId process : stuck) {
+    const std::optional<Blockage::Place>& place = graph.blocked.at(process).blockage.collective;
+    if (!place) continue;
+    const ProcessId first = first_in.try_emplace({place->context, place->sequence}, process).first->second;
+    const Signature theirs = graph.blocked.at(first).blockage.collective->signature;
+    if (theirs.agrees_with(place->signature)) continue;
+    return fmt::format("\n  collective mismatch: rank {} called {}, but rank {} called {}", index_of(first),
+                       theirs.describe(), index_of(process), place->signature.describe());
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string describe_deadlock(const WaitGraph& graph, const std::vector<ProcessId>& stuck) {
+  const std::vector<ProcessId> path = follow_waits(graph, stuck);
+
+  // Those of the cycle come first, and ranks that say the same share a line.
+  std::vector<std::string> texts;
+  std::map<std::string, std::set<int>> ranks_saying;
+  for (const std::vector<ProcessId>* processes : {&path, &stuck}) {
+    for (const ProcessId process : *processes) {
+      if (!graph.blocked.contains(process)) continue;
+      const Blockage& blockage = graph.blocked.at(process).blockage;
+      std::string text = blockage.call;
+      for (const std::string& miss : blockage.near_misses) text += "\n    " + miss;
+      if (!ranks_saying.contains(text)) texts.push_back(text);
+      ranks_saying[text].insert(static_cast<int>(process));
+    }
+  }
+
+  std::string report = "deadlock: " + describe_path(graph, path) + describe_mismatch(graph, stuck);
+  std::size_t shown = 0;
+  for (const std::string& text : std::span(texts).first(std::min(texts.size(), most_lines))) {
+    const std::vector<int> ranks(ranks_saying[text].begin(), ranks_saying[text].end());
+    report += fmt::format("\n  {} {}: {}", ranks.size() == 1 ? "rank" : "ranks", topology::format_ranges(ranks), text);
+    shown += ranks.size();
+  }
+  return shown == stuck.size() ? report : fmt::format("{}\n  and {} more ranks", report, stuck.size() - shown);
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,45 @@
+#include "comm/hangs/wait_graph.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace rondo::comm {
+
+/// Starts with all stuck, and lets freedom spread back along the waits.
+std::vector<ProcessId> WaitGraph::stuck_among(const std::vector<ProcessId>& candidates) const {
+  struct Pending {
+    ProcessId waiter;
+    std::ptrdiff_t missing;
+  };
+  std::set<ProcessId> stuck(candidates.begin(), candidates.end());
+  std::vector<Pending> releases;
+  std::unordered_map<ProcessId, std::vector<std::size_t>> releases_needing;
+  for (const ProcessId waiter : candidates) {
+    for (const Release& release : blocked.at(waiter).blockage.releases) {
+      std::ptrdiff_t missing = release.needs == Release::Needs::any ? 1 : std::ssize(release.processes);
+      for (const ProcessId other : release.processes) {
+        if (stuck.contains(other)) {
+          releases_needing[other].push_back(releases.size());
+        } else if (!finished.contains(other)) {
+          --missing;
+        }
+      }
+      releases.push_back({waiter, missing});
+    }
+  }
+
+  std::vector<ProcessId> freed;
+  const auto free_if_released = [&](const Pending& release) {
+    if (release.missing <= 0 && stuck.erase(release.waiter) > 0) freed.push_back(release.waiter);
+  };
+  std::ranges::for_each(releases, free_if_released);
+  for (std::size_t next = 0; next < freed.size(); ++next) {
+    for (const std::size_t index : releases_needing[freed[next]]) {
+      --releases[index].missing;
+      free_if_released(releases[index]);
+    }
+  }
+  return {stuck.begin(), stuck.end()};
+}
+
+}  // namespace rondo::comm

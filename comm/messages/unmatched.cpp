@@ -1,0 +1,64 @@
+// What the messenger can tell of messages that have not met their receives.
+
+#include <fmt/format.h>
+
+#include "comm/messages/messenger.hpp"
+
+namespace rondo::comm {
+namespace {
+
+std::string describe(const Arrival& arrival) {
+  return fmt::format("a message of {} bytes from rank {} with tag {}", arrival.message_bytes(),
+                     index_of(arrival.header.sender), arrival.header.envelope.tag);
+}
+
+}  // namespace
+
+std::uint32_t Messenger::message_balance_with(Group group) {
+  std::uint32_t balance = 0;
+  for (int rank = 0; rank < group.size; ++rank) balance += accounts_[group.at(rank)].message_balance;
+  return balance;
+}
+
+std::vector<std::string> Messenger::near_misses(const Selector& wanted) const {
+  constexpr std::size_t enough = 3;
+  const Signature mine = wanted.envelope.signature;
+  const bool in_collective = mine.call() != CallKind::message;
+  std::vector<std::string> misses;
+  for (const Arrival& arrival : (in_collective ? collective_messages_ : user_messages_).arrivals()) {
+    const Envelope& held = arrival.header.envelope;
+    const bool other_sender = wanted.sender && *wanted.sender != arrival.header.sender;
+    const bool other_tag = wanted.envelope.tag != any_tag && wanted.envelope.tag != held.tag;
+    const bool other_context = wanted.envelope.context != held.context;
+    if (in_collective && !other_tag && !other_context && !mine.agrees_with(held.signature)) {
+      misses.push_back(fmt::format("mismatch: rank {} called {} instead", index_of(arrival.header.sender),
+                                   held.signature.describe()));
+    } else if (!in_collective && std::ranges::count(std::array{other_sender, other_tag, other_context}, true) == 1) {
+      misses.push_back(
+          fmt::format("near miss: it holds {}{}", describe(arrival), other_context ? ", on another communicator" : ""));
+    }
+    if (misses.size() == enough) break;
+  }
+  return misses;
+}
+
+Leftovers Messenger::wind_up() {
+  Leftovers left;
+  for (const Arrival& arrival : user_messages_.arrivals()) left.messages.push_back(describe(arrival));
+  for (Receive* receive : user_messages_.receives()) {
+    left.requests.push_back(receive->blockage().at(receive->caller()).call);
+    receive->cancel();
+  }
+  for (const auto& [handle, send] : offered_) {
+    left.requests.push_back(send->blockage().call);
+    send->mark_done();
+  }
+  return left;
+}
+
+std::optional<Envelope> Messenger::stray_collective_message() const {
+  const auto& arrivals = collective_messages_.arrivals();
+  return arrivals.empty() ? std::nullopt : std::optional(arrivals.front().header.envelope);
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,81 @@
+// The proof of a deadlock, from testimony that is late, stale or crossed by messages.
+
+#include <gmock/gmock.h>
+
+#include "comm/hangs/deadlock_detector.hpp"
+
+namespace rondo::comm {
+namespace {
+
+Release by(Release::Needs needs, const std::vector<unsigned>& numbers) {
+  Release release{needs};
+  for (const unsigned number : numbers) release.processes.push_back(ProcessId{number});
+  return release;
+}
+
+class Detector : public testing::Test {
+ protected:
+  /// Process `number` waits for `other`, and answers the latest audit.
+  void waits(unsigned number, unsigned other, std::uint64_t spell = 0, int balance = 0) {
+    detector.hear({ProcessId{number},
+                   spell,
+                   {"receive", {by(Release::Needs::all, {other})}},
+                   audit.number,
+                   static_cast<std::uint32_t>(balance)});
+  }
+
+  void both_answer(std::uint64_t spell = 0, int balance = 0) {
+    waits(0, 1, spell, balance);
+    waits(1, 0);
+  }
+
+  Audit audit;
+  std::string report;
+  DeadlockDetector detector{
+      {[this](const Audit& latest) { audit = latest; }, [this](const std::string& text) { report = text; }}};
+};
+
+TEST_F(Detector, ConvictsAfterTwoAuditsThatAgree) {
+  both_answer();
+  detector.review();
+  both_answer();
+  EXPECT_EQ(report, "");
+  both_answer();
+  EXPECT_THAT(report, testing::HasSubstr("0 -> 1 -> 0"));
+}
+
+TEST_F(Detector, AcquitsWhileAFrameIsInFlightOrAnythingHasHappenedBetweenAudits) {
+  both_answer();
+  for (int round = 0; round < 5; ++round) {
+    detector.review();
+    both_answer(0, 1);
+    both_answer(0, 1);
+  }
+  detector.review();
+  for (int spell = 0; spell < 5; ++spell) both_answer(spell);
+  EXPECT_EQ(report, "");
+}
+
+TEST_F(Detector, GoesOnWithoutAProcessThatDoesNotAnswer) {
+  both_answer();
+  waits(2, 0);
+  for (int review = 0; review < 5; ++review) detector.review();
+  EXPECT_THAT(audit.suspects, testing::ElementsAre(ProcessId{0}, ProcessId{1}));
+}
+
+TEST(WaitGraph, OneStuckProcessHoldsAWaitForAllAndOneRunningProcessFreesAWaitForAny) {
+  const auto is_stuck = [](const std::vector<Release>& releases) {
+    const WaitGraph graph{{{ProcessId{0}, {.blockage = {"", releases}}},
+                           {ProcessId{1}, {.blockage = {"", {by(Release::Needs::all, {0})}}}}},
+                          {ProcessId{3}}};
+    return !graph.stuck_among({ProcessId{0}, ProcessId{1}}).empty();
+  };
+  EXPECT_TRUE(is_stuck({by(Release::Needs::all, {1, 2})}));
+  EXPECT_FALSE(is_stuck({by(Release::Needs::any, {1, 2})}));
+  EXPECT_TRUE(is_stuck({by(Release::Needs::any, {1, 3})}));
+  EXPECT_FALSE(is_stuck({by(Release::Needs::all, {1}), by(Release::Needs::all, {2})}));
+  EXPECT_FALSE(is_stuck({by(Release::Needs::all, {1}), Release{}}));
+}
+
+}  // namespace
+}  // namespace rondo::comm
