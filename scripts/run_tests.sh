@@ -11,7 +11,8 @@ run_tests() {
   fi
 
   rm -f "$logs/LastTestsDisabled.log"
-  ctest --test-dir "$folder" --output-on-failure --no-tests=error "$@" || return
+  # Many tests mostly wait, for a time-out or a stalled rank.
+  ctest --test-dir "$folder" --parallel $(($(nproc) + 1)) --output-on-failure --no-tests=error "$@" || return
   [[ -s $logs/LastTestsDisabled.log ]] || return 0
 
   echo "Tests were skipped for these reasons:"

@@ -10,14 +10,19 @@ target_compile_definitions(test_support PRIVATE RONDO_SOURCE_DIR="${PROJECT_SOUR
                            RONDO_BINARY_DIR="${PROJECT_BINARY_DIR}")
 rondo_compile(test_support)
 
-# rondo_test(NAME SOURCES ... LIBRARIES ... [TIMEOUT seconds]) registers each GoogleTest case as a test of its own.
+# rondo_test(NAME SOURCES ... LIBRARIES ... [TIMEOUT seconds] [CORES n]) registers each GoogleTest case as a test of
+# its own.
 function(rondo_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT;CORES" "SOURCES;LIBRARIES")
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 120)
   endif()
+  if(NOT arg_CORES)
+    set(arg_CORES 1)
+  endif()
   rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support GTest::gtest_main)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT ${arg_TIMEOUT})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT ${arg_TIMEOUT} PROCESSORS ${arg_CORES})
 endfunction()
 
 # rondo_parallel_test(NAME RANKS n... SOURCES ... LIBRARIES ...) runs all its cases under the launcher, once for each

@@ -40,7 +40,8 @@ class OutgoingLine final : public Line {
     say(handshake.sign(call_.secret, Role::caller, call_.request));
     expect(heard, [this](ErrorCode error) {
       if (error == asio::error::timed_out) return fail("it fell silent");
-      if (error || !handshake.verify(call_.secret, Role::listener, heard)) return fail("it is not part of this job");
+      if (error) return fail("it hung up, as a listener of another job would");
+      if (!handshake.verify(call_.secret, Role::listener, heard)) return fail("it is not part of this job");
       done_({release(), heard.note});
     });
   }

@@ -145,8 +145,8 @@ void Connector::take_up(ProcessId peer, const std::string& host, Descriptor sock
     hand_over({peer, host, std::move(queue_pair), std::move(kept)});
   };
   if (!negotiator_ || !peer_has_device) return done(std::nullopt, std::move(socket));
-  if (role == Role::listener) return negotiator_->follow(std::move(socket), done);
-  negotiator_->lead(std::move(socket), contacts_[peer].site, host, done);
+  if (role == Role::listener) return negotiator_->follow(std::move(socket), host, done);
+  negotiator_->lead(std::move(socket), host, done);
 }
 
 void Connector::hand_over(Connection connection) {

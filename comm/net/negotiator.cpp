@@ -9,8 +9,6 @@
 namespace rondo::comm {
 namespace {
 
-/// Long enough for a first packet that is lost while a switch learns the way, with the default time-outs.
-constexpr double unproven_probe_seconds = 3;
 constexpr std::uint64_t probed_value = 0x0123'4567'89ab'cdef;
 
 struct Move {
@@ -32,41 +30,45 @@ class Negotiator::Talk final : public Line {
     notice_darkness();
   }
 
-  void lead(Way& way, std::string host) {
-    way_ = &way;
+  void lead(std::string host) {
     host_ = std::move(host);
     propose();
   }
 
-  void follow() {
+  void follow(std::string host) {
+    host_ = std::move(host);
+    answer();
+  }
+
+ private:
+  void answer() {
     await_move([this] {
       if (move_.kind != Move::Kind::propose) return finish(move_.kind == Move::Kind::use_verbs);
       word_ = probed_value;
       if (!try_to_equip(IBV_ACCESS_REMOTE_READ)) return settle(Move::Kind::use_tcp);
       const auto pairs = gid_pairs(move_.card.gids(), queue_pair_->card().gids());
-      const Move::Kind answer = move_.gid_pair >= pairs.size() ? Move::Kind::no_more_gid_pairs
-                                : try_connect(pairs[move_.gid_pair].second, pairs[move_.gid_pair].first)
-                                    ? Move::Kind::accept
-                                    : Move::Kind::bad_gid_pair;
-      say(Move{answer, move_.gid_pair, queue_pair_->card(), {&word_, region_}});
-      follow();
+      const Move::Kind kind = move_.gid_pair >= pairs.size() ? Move::Kind::no_more_gid_pairs
+                              : try_connect(pairs[move_.gid_pair].second, pairs[move_.gid_pair].first)
+                                  ? Move::Kind::accept
+                                  : Move::Kind::bad_gid_pair;
+      say(Move{kind, move_.gid_pair, queue_pair_->card(), {&word_, region_}});
+      answer();
     });
   }
 
- private:
   void propose() {
     word_ = 0;
+    if (owner_.is_hopeless()) return give_up();
     if (!try_to_equip(IBV_ACCESS_LOCAL_WRITE)) return settle(Move::Kind::use_tcp);
-    say(Move{Move::Kind::propose, way_->gid_pair, queue_pair_->card()});
+    say(Move{Move::Kind::propose, gid_pair_, queue_pair_->card()});
     await_move([this] {
       if (move_.kind == Move::Kind::use_tcp) return finish(false);
-      if (move_.kind == Move::Kind::no_more_gid_pairs) {
-        owner_.explain_(Obstacle::no_path,
-                        fmt::format("no packet gets from {} to {} and back", owner_.device_->port().name(), host_));
-        return settle(Move::Kind::use_tcp);
-      }
+      if (move_.kind == Move::Kind::no_more_gid_pairs) return give_up();
       const auto [own, other] = gid_pairs(queue_pair_->card().gids(), move_.card.gids()).at(move_.gid_pair);
-      if (move_.kind != Move::Kind::accept || !try_connect(own, other)) return try_next_gid_pair();
+      way_ = {own.index, other.bytes};
+      if (move_.kind != Move::Kind::accept || owner_.disproven_.contains(way_) || !try_connect(own, other)) {
+        return try_next_gid_pair();
+      }
       queue_pair_->read(move_.probe, std::as_writable_bytes(std::span(&word_, 1)), region_->lkey, QueuePair::probe_id,
                         false);
       watch_probe(0);
@@ -76,18 +78,30 @@ class Negotiator::Talk final : public Line {
   /// The completion queue belongs to the other thread, which may be computing, so the word itself is watched.
   void watch_probe(double waited) {
     if (std::atomic_ref(word_) == probed_value) {
-      way_->proven = true;
+      owner_.proven_.insert(way_);
       return settle(Move::Kind::use_verbs);
     }
-    if (waited > (way_->proven ? owner_.settings_.connect_timeout_seconds : unproven_probe_seconds))
+    // A new way has time for a first packet that is lost while a switch learns of it.
+    const Settings& settings = owner_.settings_;
+    const bool is_proven = owner_.proven_.contains(way_);
+    if (waited > (is_proven ? settings.connect_timeout_seconds
+                            : 3 * QueuePair::seconds_per_try(settings.host_timeout_seconds))) {
+      if (!is_proven) owner_.disproven_.insert(way_);
       return try_next_gid_pair();
+    }
     const double pause = std::clamp(waited / 4, 20e-6, 0.02);
     pause_.start(pause, [this, keep = shared_from_this(), waited, pause] { watch_probe(waited + pause); });
   }
 
   void try_next_gid_pair() {
-    if (way_->gid_pair == move_.gid_pair) *way_ = {.gid_pair = static_cast<std::uint8_t>(move_.gid_pair + 1)};
+    ++gid_pair_;
     propose();
+  }
+
+  void give_up() {
+    owner_.explain_(Obstacle::no_path,
+                    fmt::format("no packet gets from {} to {} and back", owner_.device_->port().name(), host_));
+    settle(Move::Kind::use_tcp);
   }
 
   bool try_to_equip(int access) {
@@ -110,7 +124,7 @@ class Negotiator::Talk final : public Line {
   /// A socket whose other end has gone is kept: it is for that rank's agent to say why.
   void await_move(std::function<void()> then) {
     expect(move_, [this, then = std::move(then)](ErrorCode error) {
-      if (error == asio::error::timed_out) throw Error("a link went dark while this rank was connecting to another");
+      if (error == asio::error::timed_out) throw Error("the link to " + host_ + " went dark during a handshake");
       error ? finish(false) : then();
     });
   }
@@ -127,7 +141,8 @@ class Negotiator::Talk final : public Line {
 
   Negotiator& owner_;
   Done done_;
-  Way* way_ = nullptr;
+  std::uint32_t gid_pair_ = 0;
+  Way way_;
   std::string host_;
   Timer pause_{owner_.loop_};
   /// The other end's latest.
@@ -141,12 +156,12 @@ Negotiator::Negotiator(asio::io_context& loop, std::shared_ptr<const Device> dev
                        Explain explain)
     : loop_(loop), device_(std::move(device)), settings_(settings), explain_(std::move(explain)) {}
 
-void Negotiator::lead(Descriptor socket, std::uint32_t site, std::string host, Done done) {
-  std::make_shared<Talk>(*this, std::move(socket), std::move(done))->lead(ways_[site], std::move(host));
+void Negotiator::lead(Descriptor socket, std::string host, Done done) {
+  std::make_shared<Talk>(*this, std::move(socket), std::move(done))->lead(std::move(host));
 }
 
-void Negotiator::follow(Descriptor socket, Done done) {
-  std::make_shared<Talk>(*this, std::move(socket), std::move(done))->follow();
+void Negotiator::follow(Descriptor socket, std::string host, Done done) {
+  std::make_shared<Talk>(*this, std::move(socket), std::move(done))->follow(std::move(host));
 }
 
 }  // namespace rondo::comm

@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
-#include <unordered_map>
 
 #include "comm/net/event_loop.hpp"
 #include "comm/verbs/queue_pair.hpp"
@@ -26,23 +26,24 @@ class Negotiator {
 
   Negotiator(asio::io_context& loop, std::shared_ptr<const Device> device, const Settings& settings, Explain explain);
 
-  void lead(Descriptor socket, std::uint32_t site, std::string host, Done done);
-  void follow(Descriptor socket, Done done);
+  void lead(Descriptor socket, std::string host, Done done);
+  void follow(Descriptor socket, std::string host, Done done);
 
  private:
   class Talk;
 
-  /// What this rank has learnt of the way to one site.
-  struct Way {
-    std::uint8_t gid_pair = 0;
-    bool proven = false;
-  };
+  /// This rank's GID by its index, and another port's.
+  using Way = std::pair<std::uint8_t, std::array<unsigned char, 16>>;
+
+  /// A fabric on which nothing has worked after many tries is not tried again, since each try takes seconds.
+  bool is_hopeless() const { return proven_.empty() && disproven_.size() >= 16; }
 
   asio::io_context& loop_;
   std::shared_ptr<const Device> device_;
   Settings settings_;
   Explain explain_;
-  std::unordered_map<std::uint32_t, Way> ways_;
+  std::set<Way> proven_;
+  std::set<Way> disproven_;
 };
 
 }  // namespace rondo::comm

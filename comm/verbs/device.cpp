@@ -104,7 +104,7 @@ Device::Region Device::try_register(ConstBytes bytes, int access) const {
 std::size_t Device::longest_region() const {
   // Several transfers may be under way, in both directions.
   const std::int64_t allowed = std::min(lockable_bytes(), locked_memory_.limit() / tenancy_.local_ranks) / 8;
-  return std::min<std::size_t>(port_.attributes.max_msg_sz, std::max<std::int64_t>(allowed, 256 << 10));
+  return std::max<std::int64_t>(allowed, 256 << 10);
 }
 
 std::shared_ptr<ibv_qp> Device::create_queue_pair(ibv_qp_cap& capacity) const {

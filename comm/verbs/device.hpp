@@ -61,7 +61,7 @@ class Device : public std::enable_shared_from_this<Device> {
 
   /// Null if a limit on locked memory forbids it.
   Region try_register(ConstBytes bytes, int access) const;
-  /// The longest run of memory that is worth registering at once.
+  /// The most memory that one transfer or buffer should lock.
   std::size_t longest_region() const;
 
   /// Throws an `Error` with the need and the limit if the node's budget or the device refuses.

@@ -15,10 +15,12 @@ constexpr std::uint8_t endless_retries = 7;
 /// The code for 1.28 ms.
 constexpr std::uint8_t pause_when_receiver_is_busy = 14;
 
-/// The device waits 4.096 µs times 2 to this power for each try.
+/// The device waits this long, times a power of 2, for each try.
+constexpr double timeout_unit_seconds = 4.096e-6;
+
 std::uint8_t timeout_exponent(double patience_seconds) {
   return static_cast<std::uint8_t>(
-      std::clamp(std::ceil(std::log2(patience_seconds / (transport_retries + 1) / 4.096e-6)), 14.0, 31.0));
+      std::clamp(std::ceil(std::log2(patience_seconds / (transport_retries + 1) / timeout_unit_seconds)), 14.0, 31.0));
 }
 
 }  // namespace
@@ -33,11 +35,16 @@ QueuePair::QueuePair(std::shared_ptr<const Device> device) : device_(std::move(d
   // Packets for an earlier queue pair of the same number may still be about.
   card_ = {.number = pair_->qp_num,
            .first_packet = std::random_device()() % (1 << 24),
-           .longest_read = static_cast<std::uint32_t>(device_->longest_region()),
+           .longest_read =
+               static_cast<std::uint32_t>(std::min<std::size_t>(device_->longest_region(), port.attributes.max_msg_sz)),
            .lid = port.attributes.lid,
            .mtu = static_cast<std::uint8_t>(port.attributes.active_mtu),
            .gid_count = static_cast<std::uint8_t>(std::min(port.gids.size(), card_.gid_table.size()))};
   std::copy_n(port.gids.begin(), card_.gid_count, card_.gid_table.begin());
+}
+
+double QueuePair::seconds_per_try(double patience_seconds) {
+  return std::ldexp(timeout_unit_seconds, timeout_exponent(patience_seconds));
 }
 
 bool QueuePair::try_connect(const Card& other, const Gid& own_gid, const Gid& other_gid, double patience_seconds) {

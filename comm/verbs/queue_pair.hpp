@@ -47,6 +47,9 @@ class QueuePair {
   /// What both ends allow.
   std::size_t longest_read() const { return longest_read_; }
 
+  /// How long the device waits before it repeats a packet. A real one may take a few times as long.
+  static double seconds_per_try(double patience_seconds);
+
   /// Tells whether the device took the path. A peer that answers nothing for about `patience_seconds` is then an error,
   /// and one that is only short of receive buffers is waited for without end.
   bool try_connect(const Card& other, const Gid& own_gid, const Gid& other_gid, double patience_seconds);

@@ -24,6 +24,7 @@ constexpr int label_bits = 3;
 struct RequestId {
   static constexpr std::int16_t no_buffer = -1;
   static constexpr std::int16_t is_read = -2;
+  static constexpr std::int16_t is_goodbye = -3;
 
   ProcessId peer;
   std::int16_t buffer;
@@ -49,7 +50,6 @@ void VerbsTransport::add(ProcessId peer, std::string host, QueuePair queue_pair)
   Connection& connection = connection_to(peer);
   connection.host = std::move(host);
   connection.queue_pair = std::make_unique<QueuePair>(std::move(queue_pair));
-  release_if_over(connection);
 }
 
 VerbsTransport::Connection& VerbsTransport::connection_to(ProcessId peer) {
@@ -126,9 +126,10 @@ bool VerbsTransport::try_post(Connection& connection, Label label, std::array<Co
   // Only a completion gives a buffer back, or tells that a goodbye has arrived.
   const bool signalled = !is_inline || label == Label::goodbye || connection.unsignalled == most_unsignalled_each ||
                          unsignalled_ >= most_unsignalled;
-  connection.queue_pair->send({start, length}, is_inline ? std::nullopt : std::optional(device_.buffer_key()),
-                              index_of(self_) << label_bits | static_cast<std::uint32_t>(label),
-                              count_request(connection, signalled, buffer), signalled);
+  connection.queue_pair->send(
+      {start, length}, is_inline ? std::nullopt : std::optional(device_.buffer_key()),
+      index_of(self_) << label_bits | static_cast<std::uint32_t>(label),
+      count_request(connection, signalled, label == Label::goodbye ? RequestId::is_goodbye : buffer), signalled);
   return true;
 }
 
@@ -171,7 +172,7 @@ void VerbsTransport::receive(std::uint32_t immediate, ConstBytes bytes, FrameSin
       break;
     case Label::goodbye:
       connection.peer_has_left = true;
-      release_if_over(connection);
+      chores_.insert(&connection);
       break;
   }
 }
@@ -184,7 +185,9 @@ void VerbsTransport::retire(const ibv_wc& completion) {
   if (id.buffer >= 0) free_buffers_.push_back(id.buffer);
 
   if (completion.status != IBV_WC_SUCCESS) {
-    if (!std::exchange(connection.broken, true) && !connection.peer_has_left && !closed_) {
+    // Requests fail in order. If the goodbye is the first, all else has arrived and the peer has merely gone.
+    if (!connection.broken && id.buffer == RequestId::is_goodbye) connection.peer_has_left = true;
+    if (!std::exchange(connection.broken, true) && !connection.peer_has_left) {
       report_break_(fmt::format("the connection to rank {} on {} broke: {}", index_of(connection.peer), connection.host,
                                 device_.verbs().wc_status_str(completion.status)));
     }
@@ -197,9 +200,14 @@ void VerbsTransport::retire(const ibv_wc& completion) {
 }
 
 bool VerbsTransport::do_chores(Connection& connection, FrameSink& sink) {
-  if (connection.peer_has_left || connection.broken) return true;
-  if (connection.borrowing && !try_to_borrow(connection, sink)) return false;
-  if (closed_ && !connection.said_goodbye) return connection.said_goodbye = try_post(connection, Label::goodbye, {});
+  if (!connection.broken) {
+    if (connection.borrowing && !try_to_borrow(connection, sink)) return false;
+    // A goodbye is answered, in case its acknowledgement is lost.
+    const bool owes_goodbye = (closed_ || connection.peer_has_left) && !connection.said_goodbye;
+    if (owes_goodbye && !try_post(connection, Label::goodbye, {})) return false;
+    connection.said_goodbye |= owes_goodbye;
+  }
+  release_if_over(connection);
   return true;
 }
 
@@ -227,12 +235,12 @@ void VerbsTransport::close() {
   chores_.insert(open_.begin(), open_.end());
 }
 
-/// A peer that has said goodbye may be gone, so it is owed no goodbye in return.
+/// A connection that broke under a peer that is still there stays open, until the report of it ends the job.
 void VerbsTransport::release_if_over(Connection& connection) {
   const bool idle = connection.requests == connection.unsignalled;
-  if (connection.peer_has_left || (closed_ && connection.broken) || (connection.said_goodbye && idle))
-    open_.erase(&connection);
-  if (!connection.peer_has_left || !idle) return;
+  const bool parted = connection.peer_has_left && (connection.said_goodbye || connection.broken);
+  if (parted || (connection.said_goodbye && idle && !connection.broken)) open_.erase(&connection);
+  if (!parted || !idle) return;
   requests_ -= connection.requests;
   unsignalled_ -= connection.unsignalled;
   connection.requests = connection.unsignalled = 0;

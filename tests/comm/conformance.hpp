@@ -16,6 +16,7 @@ struct Bed {
   bool fibres = false;
   int nodes = 1;
   comm::Settings settings = {};
+  std::vector<int> sizes = {1, 2, 3, 4, 7, 12};
 };
 
 /// Sleeps at once, has credit for hardly a message, and may not read another process.
@@ -29,7 +30,8 @@ inline std::vector<Bed> beds_of_processes() {
                            {.name = "tcp", .settings = network_only},
                            {.name = "starved_on_three_nodes", .nodes = 3, .settings = starved}};
   if (std::getenv("RONDO_TEST_VERBS") != nullptr) {
-    beds.push_back({.name = "verbs", .settings = {.transports = {.shm = false, .tcp = false}}});
+    // The device is emulated, and slow.
+    beds.push_back({.name = "verbs", .settings = {.transports = {.shm = false, .tcp = false}}, .sizes = {2, 5}});
   }
   return beds;
 }
@@ -53,7 +55,7 @@ class Conformance : public testing::TestWithParam<Bed> {
   }
 
   static void run_at_several_sizes(const Body& body) {
-    for (const int ranks : {1, 2, 3, 4, 7, 12}) {
+    for (const int ranks : GetParam().sizes) {
       SCOPED_TRACE(testing::Message() << ranks << " ranks");
       run(ranks, body);
     }

@@ -162,7 +162,7 @@ class Listening : public testing::Test {
 };
 
 TEST_F(Listening, AnswersOnlyACallerWithTheSecret) {
-  EXPECT_THAT(call(Secret::random(), listener.port()).failure, HasSubstr("not part of this job"));
+  EXPECT_THAT(call(Secret::random(), listener.port()).failure, HasSubstr("as a listener of another job would"));
   EXPECT_EQ(answered, 0);
   EXPECT_EQ(call(secret, listener.port()).reply.as<int>(), 21);
 }

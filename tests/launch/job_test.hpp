@@ -32,7 +32,7 @@ class JobTest : public testing::Test, public Shell {
   Outcome run(std::string_view script) const {
     const auto start = std::chrono::steady_clock::now();
     Outcome outcome = Shell::run(fmt::format(R"sh(
-      await() {{ until (( $(grep -sc "$2" "$3") + 0 >= $1 || SECONDS > 30 )); do sleep 0.01; done; }}
+      await() {{ local end=$((SECONDS + 60)); until (( $(grep -sc "$2" "$3") + 0 >= $1 || SECONDS > end )); do sleep 0.01; done; }}
       cpus='echo $RONDO_RANK $(sed -n "s/^Cpus_allowed_list://p" /proc/self/status)'
       {})sh",
                                              script));

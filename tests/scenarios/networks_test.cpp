@@ -175,7 +175,7 @@ TEST_F(Networks, LinkThatGoesDarkInsideAHandshakeIsNamed) {
   // Between the nodes, only the first packets of each connection get through.
   const Outcome job = run_mesh(R"sh(
     for host in h1 h2 h3; do
-      on $host nft 'table ip cut { chain in { type filter hook input priority 0; ip saddr != 10.80.0.254 meta l4proto tcp ip length > 100 drop; }; }'
+      on $host nft 'table ip cut { chain in { type filter hook input priority 0; ip saddr != 10.80.0.254 meta l4proto tcp ip length > 100 drop; ip saddr != 10.80.0.254 tcp flags & (fin | rst) != 0 drop; }; }'
     done)sh",
                                "--connect-timeout 1");
   EXPECT_EQ(job.status, 1);

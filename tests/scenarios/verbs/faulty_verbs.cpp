@@ -1,5 +1,6 @@
 // Preloaded in front of libibverbs, it injects faults into a real device:
 //   REFUSE_QUEUE_PAIR=K   refuses a process's K-th queue pair, and all after it
+//   REFUSE_REGION=K       the same for registrations of memory
 //   HIDE_GID=I            leaves a hole in the GID table
 //   SPOIL_GID=I           makes an entry an address that nobody has
 
@@ -32,6 +33,14 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   }
   ++made;
   return real<decltype(ibv_create_qp)>("ibv_create_qp")(pd, qp_init_attr);
+}
+
+#undef ibv_reg_mr
+ibv_mr* ibv_reg_mr(ibv_pd* pd, void* addr, size_t length, int access) {
+  static long made = 0;
+  if (made + 1 == setting("REFUSE_REGION")) return nullptr;
+  ++made;
+  return real<decltype(ibv_reg_mr)>("ibv_reg_mr")(pd, addr, length, access);
 }
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the name is libibverbs' own

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <chrono>
+#include <filesystem>
 #include <map>
 #include <numeric>
 #include <thread>
@@ -113,15 +114,22 @@ void repeating(const Communicator& world, int times) {
   }
 }
 
+/// Stays away from Rondo until the file "stop" exists.
+void linger() {
+  fmt::print("lingering\n");
+  while (!std::filesystem::exists("stop")) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(const Communicator&, int)> actions{
-      {"sweep", sweep},     {"flood", flood},         {"trickle", trickle},
+      {"sweep", sweep},     {"flood", flood},         {"linger", sweep},       {"trickle", trickle},
       {"forking", forking}, {"remapping", remapping}, {"repeating", repeating}};
   return rondo::run_rank([&](rondo::Runtime& runtime) {
     actions.at(argv[1])(runtime.world(), argc > 2 ? std::stoi(argv[2]) : 1);
     runtime.world().barrier();
     if (runtime.world().rank() == 0) fmt::print("{} done\n", argv[1]);
+    if (argv[1] == std::string_view("linger") && runtime.world().rank() == 0) linger();
   });
 }

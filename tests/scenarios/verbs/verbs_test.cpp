@@ -97,18 +97,20 @@ TEST_F(Verbs, EachRankPicksItsOwnGidAndProvesThePath) {
     until grep -qs 0a4f /sys/class/infiniband/rxe0/ports/1/gids/4; do sleep 0.1; done
     ip address del 10.77.0.1/24 dev dummy0; ip address del 10.99.0.1/24 dev dummy0
     for fault in HIDE_GID=2 SPOIL_GID=2; do
-      rondo run --host h1:2,h2:2 --transport shm,verbs -x PATH sh -c "
+      rondo run --host h1:2,h2:2 --transport shm,verbs --host-timeout 4 -x PATH sh -c "
         [ \$RONDO_RANK -ge 2 ] && export LD_PRELOAD=$faulty $fault; exec transfer_probe sweep 64"
     done
-    # A second device, which nothing from the first reaches, is the only one on h2.
+    # A second rail, which nothing from the first reaches. Each node has a rank on either, and they connect one by one.
     ip link add dummy1 up type dummy; rdma link add rxe1 type rxe netdev dummy1
-    on h1 mount --bind /etc/hostname /dev/infiniband/uverbs1; on h2 mount --bind /etc/hostname /dev/infiniband/uverbs0
-    rondo run --host h1,h2 transfer_probe sweep 64 2>&1 | sort)sh");
+    rondo run --host h1:2,h2:2 --host-timeout 4 --preconnect ring --connect-window 1 cluster_probe chatter > out 2> err &
+    await 4 chattering out
+    grep -v connect err | sort; rdma resource show qp | awk '/type RC/ { print $2 }' | sort | uniq -c | xargs
+    touch stop; wait $!)sh");
   EXPECT_THAT(
       lines_of(outcome.out),
       ElementsAre(on_verbs, "sweep done", on_verbs, "sweep done", HasSubstr("through rxe0:1, rxe1:1"),
                   MatchesRegex("rondo: some pairs of ranks use TCP: on h., no packet gets from rxe.:1 to h. and back"),
-                  "sweep done"))
+                  "2 rxe0/1 2 rxe1/1"))
       << outcome;
 }
 
@@ -117,7 +119,9 @@ TEST_F(Verbs, LongMessagesSurviveForksAndNewPagesAtOldAddresses) {
     # The first is longer than the port's largest message.
     for action in 'remapping 2300000' 'forking 500000' 'repeating 100'; do
       before=$(counter rdma_sends)
-      rondo run -n 2 --transport verbs transfer_probe $action
+      # Rondo's buffers and the probe take two registrations, which leaves one for a pinned buffer.
+      [[ $action = repeating* ]] && fault="-x LD_PRELOAD=$faulty -x REFUSE_REGION=4"
+      rondo run -n 2 --transport verbs $fault transfer_probe $action
       (( $(counter rdma_sends) - before < 500 )) || echo it was copied
     done)sh");
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("remapping done", "forking done", "repeating done")) << outcome;
@@ -129,9 +133,17 @@ TEST_F(Verbs, DeadPeerIsAnErrorWithAName) {
     rondo run --host h1,h2 --transport verbs --host-timeout 3 cluster_probe chatter > out &
     await 2 chattering out
     ip address del 10.77.0.1/24 dev dummy0
-    wait $!)sh");
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.out, ContainsRegex("rank . on h. .* the connection to rank . on h. broke")) << outcome;
+    wait $!; echo status $?
+
+    # Again, when all that is still to be sent is the last rank's part in finalising.
+    ip address add 10.77.0.1/24 dev dummy0
+    rondo run --host h1,h2 --transport verbs --host-timeout 3 --timeout 100 transfer_probe linger > out &
+    await 1 lingering out
+    sleep 2; ip address del 10.77.0.1/24 dev dummy0; touch stop
+    wait $!; echo status $?)sh");
+  EXPECT_EQ(count_of("broke: transport retry counter exceeded", outcome.out), 2) << outcome;
+  EXPECT_EQ(count_of("status 1\n", outcome.out), 2) << outcome;
+  EXPECT_THAT(outcome.out, ContainsRegex("rank . on h. .* the connection to rank . on h. broke"));
 }
 
 TEST_F(Verbs, SixtyThreeRanksFloodOneThatComputesAndAllArrives) {
