@@ -108,8 +108,10 @@ TEST_F(Waiting, DoesOnlyWhatTheUserChose) {
 }
 
 TEST(Doorbell, OneProcessCanWakeMoreSleepersThanItsSocketHoldsRings) {
-  Doorbell ringer;
-  std::vector<Doorbell> sleepers(400);
+  constexpr std::chrono::hours for_ever(1);
+  Doorbell ringer(for_ever);
+  std::vector<Doorbell> sleepers;
+  std::generate_n(std::back_inserter(sleepers), 400, [&] { return Doorbell(for_ever); });
   for (const Doorbell& sleeper : sleepers) {
     for (int i = 0; i < 3; ++i) ringer.ring(sleeper.address());
   }
