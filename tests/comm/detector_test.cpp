@@ -59,7 +59,9 @@ TEST_F(Detector, AcquitsWhileAFrameIsInFlightOrAnythingHasHappenedBetweenAudits)
 TEST_F(Detector, GoesOnWithoutAProcessThatDoesNotAnswer) {
   both_answer();
   waits(2, 0);
-  for (int review = 0; review < 5; ++review) detector.review();
+  detector.review();
+  both_answer();
+  for (int review = 0; review < 4; ++review) detector.review();
   EXPECT_THAT(audit.suspects, testing::ElementsAre(ProcessId{0}, ProcessId{1}));
 }
 
