@@ -150,6 +150,7 @@ void Connector::take_up(ProcessId peer, const std::string& host, Descriptor sock
 }
 
 void Connector::hand_over(Connection connection) {
+  if (counts_ != nullptr) ++(connection.queue_pair ? counts_->verbs : counts_->tcp);
   const std::scoped_lock lock(mutex_);
   connections_.push_back(std::move(connection));
   if (!has_connections_.exchange(true)) wake_();

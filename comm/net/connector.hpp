@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "comm/net/call.hpp"
+#include "comm/net/connection_counts.hpp"
 #include "comm/net/device_watch.hpp"
 #include "comm/net/directory.hpp"
 #include "comm/net/listener.hpp"
@@ -51,6 +52,8 @@ class Connector {
 
   /// `wake` is called when connections await collection. Set it before `listen`.
   void on_connection(std::function<void()> wake) { wake_ = std::move(wake); }
+  /// Likewise set before `listen`. `counts` is borrowed.
+  void count_in(ConnectionCounts& counts) { counts_ = &counts; }
   void request(ProcessId peer);
   bool has_connections() const { return has_connections_.load(std::memory_order_relaxed); }
   std::vector<Connection> collect();
@@ -97,6 +100,7 @@ class Connector {
   std::unordered_map<ProcessId, Trouble> troubles_;
 
   std::function<void()> wake_;
+  ConnectionCounts* counts_ = nullptr;
   std::mutex mutex_;
   std::vector<Connection> connections_;
   std::atomic<bool> has_connections_ = false;
