@@ -27,4 +27,18 @@ if(RONDO_FRAMEWORK)
   else()
     target_link_libraries(rondo_kokkos INTERFACE Kokkos::kokkos)
   endif()
+
+  # Only kernels get these instructions, so the launcher runs on any node and can say what is wrong with an old one.
+  # Not `native`: the machine that builds is often newer than some that run.
+  if(NOT DEFINED RONDO_ARCH)
+    include(CheckCXXSourceRuns)
+    check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("x86-64-v3"); }]] RONDO_HAS_X86_64_V3)
+    if(RONDO_HAS_X86_64_V3)
+      set(RONDO_ARCH x86-64-v3)
+    endif()
+  endif()
+  set(RONDO_ARCH "${RONDO_ARCH}" CACHE STRING "Value for -march=, such as native; empty for the compiler's default")
+  if(RONDO_ARCH)
+    target_compile_options(rondo_kokkos INTERFACE -march=${RONDO_ARCH})
+  endif()
 endif()
