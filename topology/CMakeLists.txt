@@ -1,2 +1,2 @@
-rondo_library(topology affinity.cpp cpu_quota.cpp hardware.cpp machine.cpp placement.cpp reservation.cpp)
+rondo_library(topology affinity.cpp cgroups.cpp cpu_quota.cpp hardware.cpp machine.cpp placement.cpp reservation.cpp)
 target_link_libraries(rondo_topology PRIVATE PkgConfig::hwloc fmt::fmt)

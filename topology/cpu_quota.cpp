@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <fstream>
-#include <string>
+
+#include "topology/cgroups.hpp"
 
 namespace rondo::topology {
 namespace {
@@ -25,18 +26,8 @@ std::optional<double> quota_of(const std::filesystem::path& group) {
 
 std::optional<double> cpu_quota(const std::filesystem::path& root) {
   std::optional<double> least;
-  std::ifstream memberships(root / "proc/self/cgroup");
-  // Each line is ID:CONTROLLERS:PATH, and v2 lists no controllers.
-  for (std::string id, controllers, path;
-       std::getline(std::getline(std::getline(memberships, id, ':'), controllers, ':'), path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    // A container may mount its own group as the top while the path names it from the host's: the walk up covers both.
-    for (std::filesystem::path group = path;; group = group.parent_path()) {
-      if (const auto quota = quota_of(root / "sys/fs/cgroup" / controllers / group.relative_path())) {
-        least = std::min(*quota, least.value_or(*quota));
-      }
-      if (!group.has_relative_path()) break;
-    }
+  for (const std::filesystem::path& group : cgroup_folders("cpu", root)) {
+    if (const auto quota = quota_of(group)) least = std::min(*quota, least.value_or(*quota));
   }
   return least;
 }
