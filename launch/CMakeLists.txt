@@ -1,10 +1,10 @@
 add_subdirectory(deck)
 
-# libbacktrace comes with GCC. Its header is named by its path, since clang-tidy does not look in GCC's folders.
-find_file(RONDO_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES} REQUIRED)
+# libbacktrace comes with GCC. Its header is named by its path, since Clang does not look in GCC's folders.
+find_file(RONDO_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
 
 # What every rank links.
-rondo_library(launch console.cpp failure.cpp local_socket.cpp rank_status.cpp
+rondo_library(launch console.cpp failure.cpp local_socket.cpp rank_status.cpp stack_frame.cpp
               rank/admission.cpp rank/crash_handler.cpp rank/founding.cpp rank/runtime.cpp rank/service.cpp
               rank/srun_step.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
@@ -23,13 +23,14 @@ endif()
 # The launcher and the agent, which only `rondo` links.
 add_library(rondo_launcher STATIC channel.cpp options.cpp
             agent/adoption.cpp agent/agent.cpp agent/child.cpp agent/limits.cpp agent/residents.cpp
-            agent/watched_rank.cpp
+            agent/stack_tracer.cpp agent/surveyor.cpp agent/watched_rank.cpp
             command/command_line.cpp command/job_request.cpp command/mpirun_habits.cpp command/previews.cpp
             command/adoption_verbs.cpp command/verbs.cpp
             hosts/allocation.cpp hosts/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
             hosts/hostfile.cpp
             launcher/connection_plan.cpp launcher/dispatcher.cpp launcher/launcher.cpp launcher/local_agent.cpp
-            launcher/nodes.cpp launcher/roster.cpp launcher/standard_input.cpp)
+            launcher/lookout.cpp launcher/nodes.cpp launcher/roster.cpp launcher/standard_input.cpp
+            status/desk.cpp status/enquiry.cpp status/status_text.cpp)
 target_sources(rondo_launcher PRIVATE command/remote_agent.cpp remote/cargo.cpp remote/helper_process.cpp remote/login.cpp
                remote/login_method.cpp remote/remote_agents.cpp remote/start_script.cpp remote/ticket.cpp)
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
@@ -41,4 +42,5 @@ target_compile_options(rondo_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_subdirectory(doctor)
 
-rondo_program(rondo SOURCES command/bench.cpp command/main.cpp LIBRARIES rondo_doctor rondo_launcher)
+rondo_program(rondo SOURCES command/bench.cpp command/main.cpp command/status.cpp status/status_json.cpp
+              LIBRARIES rondo_doctor rondo_launcher nlohmann_json::nlohmann_json)

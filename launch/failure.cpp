@@ -1,5 +1,8 @@
 #include "launch/failure.hpp"
 
+#include <boost/core/demangle.hpp>
+#include <cxxabi.h>
+
 #include <cstring>
 
 #include <rondo/error.hpp>
@@ -9,6 +12,20 @@ namespace rondo::launch {
 Failure failure_from(const std::exception& error) {
   const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
   return {bad_input ? exit_status::bad_input : exit_status::failure, error.what()};
+}
+
+std::string describe_current_exception() {
+  const std::string text =
+      "an uncaught exception, " + boost::core::demangle(abi::__cxa_current_exception_type()->name());
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return text + ": the rank is out of memory";
+  } catch (const std::exception& error) {
+    return text + ": " + error.what();
+  } catch (...) {
+    return text;
+  }
 }
 
 std::string signal_name(int signal) {

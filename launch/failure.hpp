@@ -28,6 +28,9 @@ struct Failure {
 /// For an exception that no rank is to blame for.
 Failure failure_from(const std::exception& error);
 
+/// For inside a handler, as in "an uncaught exception, std::out_of_range: no such species".
+std::string describe_current_exception();
+
 /// As "SIGSEGV".
 std::string signal_name(int signal);
 

@@ -14,6 +14,7 @@
 #include "comm/shm/node_memory.hpp"
 #include "launch/console.hpp"
 #include "launch/failure.hpp"
+#include "launch/status/sighting.hpp"
 #include "topology/placement.hpp"
 
 /// What the processes of a job say to one another: launcher <-> one agent for each node <-> that node's ranks.
@@ -188,12 +189,19 @@ struct Deserted {
   static auto fields(auto& self) { return std::tie(self.failure); }
 };
 
+/// Answers the `Survey` of that number.
+struct Sightings {
+  std::uint64_t survey = 0;
+  std::vector<Sighting> ranks = {};
+  static auto fields(auto& self) { return std::tie(self.survey, self.ranks); }
+};
+
 /// Answers `Stop` or `WindUp`: no process that the agent started is left, and all output has been sent.
 struct Finished {};
 
-using FromAgent =
-    std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, comm::Testimony, Resumed,
-                 Output, Progress, Notice, InputTaken, RankJoined, RankEnded, Deserted, Failure, Finished, Terminated>;
+using FromAgent = std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest,
+                               comm::Testimony, Resumed, Output, Progress, Notice, InputTaken, RankJoined, RankEnded,
+                               Deserted, Failure, Sightings, Finished, Terminated>;
 
 // From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
 
@@ -240,6 +248,12 @@ struct OutputShown {
   std::size_t bytes = 0;
 };
 
+struct Survey {
+  std::uint64_t number = 0;
+  /// How long the agent may take over stack traces, or 0 for none.
+  double seconds_for_stacks = 0;
+};
+
 struct Signal {
   int number = 0;
 };
@@ -254,6 +268,6 @@ struct Stop {
 struct WindUp {};
 
 using ToAgent = std::variant<KeepInTouch, OpenNetwork, comm::Directory, Start, Spawned, comm::Audit, Input, OutputShown,
-                             Signal, Stop, WindUp, Dismissal>;
+                             Survey, Signal, Stop, WindUp, Dismissal>;
 
 }  // namespace rondo::launch

@@ -1,55 +1,39 @@
 #include "launch/rank_status.hpp"
 
-#include <boost/core/demangle.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
+#include <fstream>
 #include <span>
+
+#include "launch/stack_frame.hpp"
 
 namespace rondo::launch {
 namespace {
 
-/// Drops parameters and template arguments, which in Kokkos run to pages. File and line tell overloads apart.
-std::string short_function_name(std::string_view symbol) {
-  // A plain C name such as "f" would be demangled as a type.
-  const std::string full =
-      symbol.starts_with("_Z") ? boost::core::demangle(std::string(symbol).c_str()) : std::string(symbol);
-  std::string name;
-  int depth = 0;
-  for (std::string_view rest = full; !rest.empty();) {
-    std::size_t length = 1;
-    if (depth == 0 && rest.starts_with("operator")) {
-      length = rest.starts_with("operator()") ? 10 : std::min(rest.find_first_not_of("<>=-", 8), rest.size());
-      name += rest.substr(0, length);
-    } else if (rest[0] == '<' || rest[0] == '(') {
-      ++depth;
-    } else if (rest[0] == '>' || rest[0] == ')') {
-      depth = std::max(0, depth - 1);
-    } else if (depth == 0) {
-      name += rest[0];
-    }
-    rest.remove_prefix(length);
+std::string explain_illegal_instruction() {
+  std::ifstream processors("/proc/cpuinfo");
+  std::string line;
+  while (std::getline(processors, line) && !line.starts_with("model name")) {
   }
-  // "(anonymous namespace)" has left a gap.
-  for (std::size_t gap = 0; (gap = name.find("::::")) != std::string::npos;) name.erase(gap, 2);
-  return name.starts_with("::") ? name.substr(2) : name.empty() ? "??" : name;
-}
-
-std::string describe_frame(const StackFrame& frame) {
-  std::string text = fmt::format("\n  at {} ({}", short_function_name(frame.function.view()), frame.file.view());
-  text += frame.line > 0 ? fmt::format(":{})", frame.line) : ")";
-  if (frame.repeats > 0) text += fmt::format(" and {} more calls from there", frame.repeats);
-  return text;
+  const std::string model = processors ? fmt::format(" ({})", line.substr(line.find(':') + 2)) : "";
+  return fmt::format(
+      "an illegal instruction. If this node's processor{} is older than the one that the program was built for, "
+      "rebuild it with -DRONDO_ARCH= and no -march of your own",
+      model);
 }
 
 }  // namespace
 
+std::string describe_place(std::optional<std::int64_t> step, std::string_view phase) {
+  const std::string in_step = step ? fmt::format(" in step {}", *step) : "";
+  return phase.empty() ? in_step : fmt::format("{}{} during \"{}\"", in_step, step ? "," : "", phase);
+}
+
 Failure Culprit::blame(int exit_status, std::string_view what, std::string_view detail) const {
-  std::string report = fmt::format("rank {} on {} (pid {}) {}", rank, host, pid, what);
-  if (status.has_step) report += fmt::format(" in step {}", status.step.load());
-  if (const std::string_view phase = status.phase.view(); !phase.empty()) {
-    report += fmt::format("{} during \"{}\"", status.has_step ? "," : "", phase);
-  }
+  std::string report = fmt::format("rank {} on {} (pid {}) {}{}", rank, host, pid, what,
+                                   describe_place(status.current_step(), status.phase.view()));
   if (!detail.empty()) report += fmt::format(": {}", detail);
   return {exit_status, report, rank};
 }
@@ -57,9 +41,12 @@ Failure Culprit::blame(int exit_status, std::string_view what, std::string_view 
 Failure Culprit::died_of(int signal) const {
   const std::string what =
       fmt::format("died of {}{}", signal_name(signal), status.stack_overflow ? " (stack overflow)" : "");
-  Failure failure = blame(exit_status::of_signal(signal), what);
+  const std::string detail =
+      signal == SIGILL ? explain_illegal_instruction() : std::string(status.fatal_exception.view());
+  Failure failure = blame(exit_status::of_signal(signal), what, detail);
   for (const StackFrame& frame : std::span(status.frames).first(std::min(status.depth.load(), status.frames.size()))) {
-    failure.report += describe_frame(frame);
+    failure.report += "\n  at " + describe_frame(frame.function.view(), frame.file.view(), frame.line);
+    if (frame.repeats > 0) failure.report += fmt::format(" and {} more calls from there", frame.repeats);
   }
   return failure;
 }

@@ -4,9 +4,11 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "comm/net/connection_counts.hpp"
 #include "launch/failure.hpp"
 
 namespace rondo::launch {
@@ -35,9 +37,17 @@ struct StackFrame {
 /// Where a rank is. It lives in the node's memory, so the agent can still read it after the rank has died in any way.
 /// Only the rank writes it, and it starts as zeros.
 struct RankStatus {
+  std::optional<std::int64_t> current_step() const { return has_step ? std::optional(step.load()) : std::nullopt; }
+
   std::atomic<bool> has_step;
   std::atomic<std::int64_t> step;
   FixedText<64> phase;
+  /// As of the start of the step.
+  std::atomic<double> seconds_waited;
+  comm::ConnectionCounts connections;
+
+  /// The one that led to std::terminate, if any did.
+  FixedText<1024> fatal_exception;
 
   /// Set by the crash handler, which then adds the frames, innermost first.
   std::atomic<int> crash_signal;
@@ -48,6 +58,9 @@ struct RankStatus {
 
 /// Raised by the first thread of a node to crash. Reading a stack trace is slow, and one is enough.
 using CrashLatch = std::atomic<bool>;
+
+/// As in ` in step 212, during "deposit"`, or as much of that as is known.
+std::string describe_place(std::optional<std::int64_t> step, std::string_view phase);
 
 /// A rank as the report of its failure names it.
 struct Culprit {

@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "launch/agent/residents.hpp"
+#include "launch/agent/surveyor.hpp"
 #include "launch/event_loop.hpp"
 
 namespace rondo::launch {
@@ -96,6 +97,8 @@ class Agent {
     }
   }
 
+  void receive(const Survey& survey) { surveyor_.begin(survey); }
+
   void receive(const Signal& signal) {
     for (const WatchedRank& rank : ranks_) rank.signal(signal.number);
   }
@@ -145,10 +148,11 @@ class Agent {
 
   void reap() {
     pid_t pid = 0;
-    for (int status = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    rusage usage{};
+    for (int status = 0; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
       const auto rank =
           std::ranges::find_if(ranks_, [&](const WatchedRank& each) { return each.alive() && each.pid() == pid; });
-      if (rank != ranks_.end()) rank->ended(status);
+      rank != ranks_.end() ? rank->ended(status, usage) : surveyor_.child_ended(pid);
     }
 
     if (const bool childless = pid < 0; childless && winding_up_) return finish();
@@ -169,6 +173,7 @@ class Agent {
   Timer kill_timer_{loop_};
   Timer heartbeat_{loop_};
   Residents ranks_;
+  Surveyor surveyor_{loop_, ranks_, [this](const FromAgent& news) { report(news); }};
   /// Known while the launcher is across the network and has not said goodbye.
   std::string launcher_host_;
 

@@ -2,6 +2,7 @@
 
 #include "launch/agent/limits.hpp"
 #include "launch/remote/cargo.hpp"
+#include "topology/cgroups.hpp"
 
 namespace rondo::launch {
 
@@ -23,6 +24,7 @@ void Residents::admit(const Start& start) {
   const Program program = as_shipped(start.program);
   const bool adopting = program.command.empty();
   const std::vector<topology::Seat> seats = adopting ? std::vector<topology::Seat>(count) : seat(start);
+  const std::int64_t oom_kills = topology::oom_kills();
 
   for (int local = 0; local < count; ++local) {
     const int rank = start.ranks[local];
@@ -36,7 +38,8 @@ void Residents::admit(const Start& start) {
     if (adopting) census_.add(rank, cpus_of_peer(adopted_.at(rank)));
     Child child = adopting ? Child{.link = std::move(adopted_.at(rank))}
                            : start_rank(program, welcome, seats[local], hardware_, node_);
-    ranks_.emplace_back(loop_, std::move(child), welcome, node_, [this](const FromAgent& news) { note(news); });
+    ranks_.emplace_back(loop_, std::move(child), welcome, node_, oom_kills,
+                        [this](const FromAgent& news) { note(news); });
     for (const ToRank& message : announcements_) ranks_.back().tell(message);
   }
 }

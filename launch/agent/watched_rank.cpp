@@ -5,6 +5,10 @@
 
 #include <csignal>
 
+#include "launch/agent/process_facts.hpp"
+#include "launch/figures.hpp"
+#include "topology/cgroups.hpp"
+
 namespace rondo::launch {
 
 WatchedRank::OutputPipe::OutputPipe(asio::io_context& loop, Descriptor reader, WatchedRank& writer, Stream which)
@@ -16,18 +20,38 @@ void WatchedRank::OutputPipe::pass_on(std::string_view bytes) {
 }
 
 WatchedRank::WatchedRank(asio::io_context& loop, Child child, const Welcome& welcome, comm::NodeMemory& node,
-                         Report report)
+                         std::int64_t earlier_oom_kills, Report report)
     : welcome_(welcome),
       report_(std::move(report)),
       status_(node.map<RankStatus>(welcome.status)),
       pid_(child.pid),
       program_pid_(child.pid),
+      earlier_oom_kills_(earlier_oom_kills),
       lifeline_(std::move(child.lifeline)),
       link_(
           loop, std::move(child.link), [this](const auto& message) { this->receive(message); }, [this] { hang_up(); }) {
   if (child.in) in_.emplace(loop, std::move(child.in));
   if (child.out) outputs_.emplace_back(loop, std::move(child.out), *this, Stream::out);
   if (child.err) outputs_.emplace_back(loop, std::move(child.err), *this, Stream::err);
+}
+
+Sighting WatchedRank::sighting() const {
+  using State = Sighting::State;
+  if (!alive_) return {rank(), program_pid_, State::ended};
+  const ProcessFacts process(program_pid_);
+  return {.rank = rank(),
+          .pid = program_pid_,
+          .state = process.state == 'T'         ? State::stopped
+                   : process.state == 'D'       ? State::on_disk
+                   : stage_ == Stage::started   ? State::uninitialised
+                   : stage_ == Stage::finalized ? State::finalised
+                                                : State::running,
+          .step = status_->current_step(),
+          .phase = std::string(status_->phase.view()),
+          .resident_bytes = process.resident_bytes,
+          .seconds_waited = status_->seconds_waited,
+          .tcp_peers = status_->connections.tcp,
+          .verbs_peers = status_->connections.verbs};
 }
 
 void WatchedRank::tell(const ToRank& message) {
@@ -92,12 +116,23 @@ void WatchedRank::give_up_if_adopted() {
   if (pid_ == 0 && alive_) report_end();
 }
 
-void WatchedRank::ended(int wait_status) {
+/// The kernel tells only root whom it took, so this is the killer's signal together with a rise in its count.
+bool WatchedRank::fell_to_oom_killer(int wait_status) const {
+  const int as_shell_reads =
+      WIFSIGNALED(wait_status) ? exit_status::of_signal(WTERMSIG(wait_status)) : WEXITSTATUS(wait_status);
+  return as_shell_reads == exit_status::of_signal(SIGKILL) && topology::oom_kills() > earlier_oom_kills_;
+}
+
+void WatchedRank::ended(int wait_status, const rusage& usage) {
   link_.drain();
 
   // The rank's own record comes first: a shell in front of it turns a crash into a mere status.
   if (const int crash = status_->crash_signal; crash != 0) {
     report_(culprit().died_of(crash));
+  } else if (fell_to_oom_killer(wait_status)) {
+    report_(culprit().blame(exit_status::of_signal(SIGKILL), "was killed by the out-of-memory killer",
+                            fmt::format("it had grown to {}; ask for more memory, or spread the job over more nodes",
+                                        as_size(1024.0 * usage.ru_maxrss))));
   } else if (WIFSIGNALED(wait_status)) {
     report_(culprit().died_of(WTERMSIG(wait_status)));
   } else if (const int status = WEXITSTATUS(wait_status); status != 0) {

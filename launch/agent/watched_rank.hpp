@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <functional>
 #include <list>
 #include <optional>
@@ -17,12 +19,14 @@ class WatchedRank {
  public:
   using Report = std::function<void(const FromAgent&)>;
 
-  WatchedRank(asio::io_context& loop, Child child, const Welcome& welcome, comm::NodeMemory& node, Report report);
+  WatchedRank(asio::io_context& loop, Child child, const Welcome& welcome, comm::NodeMemory& node,
+              std::int64_t earlier_oom_kills, Report report);
 
   int rank() const { return welcome_.rank; }
   /// 0 if it was adopted.
   pid_t pid() const { return pid_; }
   bool alive() const { return alive_; }
+  Sighting sighting() const;
 
   /// A rank that has not joined hears it when it does.
   void tell(const ToRank& message);
@@ -36,8 +40,8 @@ class WatchedRank {
   /// Reports all the output that is left, once no process can add to it.
   void flush_output();
 
-  /// Gives the verdict on the process, from its status as `waitpid` returned it.
-  void ended(int wait_status);
+  /// Gives the verdict on the process, from its status and usage as `wait4` returned them.
+  void ended(int wait_status, const rusage& usage);
   /// An adopted rank is not the agent's to stop. It counts as ended from now on, and awaits its `Dismissal`.
   void give_up_if_adopted();
 
@@ -59,6 +63,7 @@ class WatchedRank {
   /// All else is for the launcher.
   void receive(const auto& news) { report_(news); }
   void hang_up();
+  bool fell_to_oom_killer(int wait_status) const;
   void report_end();
   Culprit culprit() const { return {welcome_.rank, host_, program_pid_, *status_}; }
 
@@ -69,6 +74,7 @@ class WatchedRank {
   pid_t pid_;
   /// Of the process that joined, which a script may have started.
   pid_t program_pid_;
+  std::int64_t earlier_oom_kills_;
   Stage stage_ = Stage::started;
   bool alive_ = true;
   std::vector<ToRank> untold_;

@@ -44,12 +44,13 @@ int lead(const CommandLine& line) {
   program.operands.erase(program.operands.begin(), program.operands.begin() + 2);
   Options options = JobRequest(program).options;
   if (line.operands[0] != "lone") {
-    return lead_job(hosts_of_step(std::stoi(line.operands[0])), take_standard_input(), std::move(ticket),
-                    {{}, Scheduler::slurm}, options);
+    return lead_job(program.operands, hosts_of_step(std::stoi(line.operands[0])), take_standard_input(),
+                    std::move(ticket), {{}, Scheduler::slurm}, options);
   }
   // The program has been running with the defaults, and its children must agree with it.
   options.comm.transports = {};
-  return lead_job({{topology::host_name()}}, take_standard_input(), std::move(ticket), find_cluster(options), options);
+  return lead_job(program.operands, {{topology::host_name()}}, take_standard_input(), std::move(ticket),
+                  find_cluster(options), options);
 }
 
 int adopt(const CommandLine& line) {

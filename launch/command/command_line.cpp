@@ -54,6 +54,11 @@ std::vector<po::option> take_habit_or_operands(std::vector<std::string>& words) 
   return {option};
 }
 
+[[noreturn]] void refuse_option(const std::string& name, const std::vector<std::string>& known) {
+  throw InputError(fmt::format("command line: unknown option {}; the nearest is {}, and --help lists all", name,
+                               deck::nearest(name, known)));
+}
+
 std::vector<po::option> parse_words(std::span<const std::string> words) {
   // An abbreviation that works today would break when an option is added.
   constexpr int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
@@ -68,9 +73,7 @@ std::vector<po::option> parse_words(std::span<const std::string> words) {
   } catch (const po::unknown_option& error) {
     std::vector<std::string> flags;
     for (const Option& option : option_table()) flags.push_back("--" + option.flag());
-    const std::string name = error.get_option_name();
-    throw InputError(fmt::format("command line: unknown option {}; the nearest is {}, and --help lists all", name,
-                                 deck::nearest(name, flags)));
+    refuse_option(error.get_option_name(), flags);
   } catch (const po::error& error) {
     throw InputError(fmt::format("command line: {}", error.what()));
   }
@@ -99,6 +102,20 @@ CommandLine::CommandLine(std::span<const std::string> words) {
   const Translation translation = translate(habits);
   flags.insert(flags.begin(), translation.flags.begin(), translation.flags.end());
   for (const std::string& notice : translation.notices) Console().report(notice);
+}
+
+CommandLine::CommandLine(std::span<const std::string> words, std::span<const Switch> known) {
+  std::vector<std::string> names;
+  for (const Switch& each : known) names.push_back(fmt::format("--{}", each.name));
+  for (const std::string& word : words) {
+    if (word == "--help" || word == "-h") {
+      help = true;
+    } else if (std::ranges::count(names, word) > 0) {
+      switches.insert(word.substr(2));
+    } else {
+      word.starts_with('-') ? refuse_option(word, names) : operands.push_back(word);
+    }
+  }
 }
 
 std::string describe_options() {

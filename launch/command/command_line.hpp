@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,13 +9,22 @@
 
 namespace rondo::launch {
 
+/// An option of one verb, which takes no value.
+struct Switch {
+  std::string_view name;
+  std::string_view help;
+};
+
 /// The words after a verb: options first, and from the first other word on, operands that are taken as they are.
 struct CommandLine {
   /// Says on standard error which options of mpirun it passes over.
   explicit CommandLine(std::span<const std::string> words);
+  /// For a verb that starts no job. It takes these in place of a job's options, and also after its operands.
+  CommandLine(std::span<const std::string> words, std::span<const Switch> known);
 
   bool help = false;
   std::vector<Flag> flags;
+  std::set<std::string> switches;
   std::vector<std::string> operands;
 };
 

@@ -17,7 +17,12 @@ struct Verb {
   /// A verb that is not for users has none.
   std::string_view summary;
   int (*act)(const CommandLine&);
+  /// A verb that has none takes the options of a job.
+  std::span<const Switch> switches = {};
 };
+
+constexpr std::array status_switches = {Switch{"stacks", "add the ranks' stack traces"},
+                                        Switch{"json", "print every rank, for a script"}};
 
 constexpr std::array verb_table = {
     Verb{"run", "{PROGRAM [arguments] | [PROGRAM] DECK [key=value ...]}", "start a job", verbs::run},
@@ -26,6 +31,8 @@ constexpr std::array verb_table = {
     Verb{"bench", "{pair | crowd | spawned}",
          "time messages between 2 ranks, or collectives among 8, or among 2 and 6 that they spawn", verbs::bench},
     Verb{"doctor", "[HOST ...]", "examine hosts and the network between them, and say what to mend", verbs::doctor},
+    Verb{"status", "[JOB]", "list your live jobs, or show what the ranks of one are doing", verbs::status,
+         status_switches},
     Verb{"agent", "", "", verbs::agent},
     Verb{"lead", "", "", verbs::lead},
     Verb{"adopt", "", "", verbs::adopt},
@@ -68,9 +75,11 @@ int dispatch(std::span<const std::string> words) {
     fmt::print("{}\n{}", usage(), describe_options());
   } else {
     const Verb& verb = find_verb(words[0]);
-    const CommandLine line(words.subspan(1));
+    const CommandLine line =
+        verb.switches.empty() ? CommandLine(words.subspan(1)) : CommandLine(words.subspan(1), verb.switches);
     if (!line.help) return verb.act(line);
-    fmt::print("Usage:\n{}\n{}", usage_of(verb), describe_options());
+    fmt::print("Usage:\n{}\n{}", usage_of(verb), verb.switches.empty() ? describe_options() : "");
+    for (const Switch& each : verb.switches) fmt::print("  --{}\n      {}\n", each.name, each.help);
   }
   return 0;
 }

@@ -10,6 +10,7 @@ int check(const CommandLine& line);
 int plan(const CommandLine& line);
 int bench(const CommandLine& line);
 int doctor(const CommandLine& line);
+int status(const CommandLine& line);
 int agent(const CommandLine& line);
 int lead(const CommandLine& line);
 int adopt(const CommandLine& line);

@@ -13,6 +13,8 @@ class HangWatch {
         detector_({.audit = [&nodes](const comm::Audit& audit) { nodes.tell_all(audit); },
                    .convict = [fail](const std::string& report) { fail({exit_status::failure, report}); }}) {}
 
+  const comm::WaitGraph& waits() const { return detector_.graph(); }
+
   void hear(const comm::Testimony& testimony) {
     detector_.hear(testimony);
     if (!std::exchange(reviewing_, true)) review_soon();

@@ -7,6 +7,7 @@
 
 #include "launch/launcher/dispatcher.hpp"
 #include "launch/launcher/hang_watch.hpp"
+#include "launch/launcher/lookout.hpp"
 #include "launch/launcher/printer.hpp"
 #include "launch/launcher/roster.hpp"
 #include "launch/launcher/standard_input.hpp"
@@ -21,6 +22,8 @@ constexpr double grace_after_failure_seconds = 0.5;
 constexpr double patience_with_missing_ranks_seconds = 10;
 /// How long after the grace a job that was told to end still waits for its agents, or for a reader of its output.
 constexpr double patience_with_ending_seconds = 2;
+/// How far the stack traces of a job that has timed out may put off its end.
+constexpr double seconds_for_last_stacks = 2;
 
 std::vector<int> signals_to_pass_on() {
   std::vector<int> signals = {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
@@ -31,20 +34,23 @@ std::vector<int> signals_to_pass_on() {
 
 class Launcher {
  public:
-  Launcher(Cluster cluster, Options options) : cluster_(std::move(cluster)), options_(std::move(options)) {
-    if (const auto seconds = options_.timeout_seconds) {
-      timeout_.start(*seconds, [this, seconds] {
-        interrupt(SIGTERM,
-                  {exit_status::timeout, fmt::format("the job was stopped at its timeout of {:g} s", *seconds)});
-      });
-    }
+  Launcher(Cluster cluster, Options options, std::vector<std::string> command)
+      : cluster_(std::move(cluster)), options_(std::move(options)), command_(std::move(command)) {
+    if (options_.timeout_seconds) timeout_.start(*options_.timeout_seconds, [this] { time_out(); });
   }
 
   Nodes& nodes() { return nodes_; }
 
-  int run(const std::vector<std::string>& command, std::optional<Failure> if_none_joins = {}) {
+  int start_ranks(std::optional<Failure> if_none_joins) {
     if_none_joins_ = std::move(if_none_joins);
-    relays_input_ = !command.empty();
+    relays_input_ = true;
+    return run(command_);
+  }
+
+  int adopt_ranks() { return run({}); }
+
+ private:
+  int run(const std::vector<std::string>& command) {
     asio::post(loop_, [&] { dispatcher_.start(command); });
     while (!loop_.stopped()) {
       try {
@@ -56,7 +62,6 @@ class Launcher {
     return status();
   }
 
- private:
   /// These concern only `Nodes`.
   static void receive(Node& /*node*/, const Hello& /*hello*/) {}
   static void receive(Node& /*node*/, const Heartbeat& /*beat*/) {}
@@ -75,6 +80,7 @@ class Launcher {
 
   void receive(Node& /*node*/, const comm::Testimony& testimony) { hangs_.hear(testimony); }
   void receive(Node& /*node*/, const Resumed& news) { hangs_.hear(news); }
+  void receive(Node& node, const Sightings& sightings) { lookout_.hear(node, sightings); }
   void receive(Node& node, const comm::Site& site) { phone_book_.add(node, site); }
 
   void receive(Node& node, const Listening& news) {
@@ -181,6 +187,16 @@ class Launcher {
     }
   }
 
+  void time_out() {
+    const Failure reason{exit_status::timeout,
+                         fmt::format("the job was stopped at its timeout of {:g} s", *options_.timeout_seconds)};
+    roster_.failed(reason);
+    lookout_.look(seconds_for_last_stacks, [this, reason](const JobStatus& status) {
+      if (!stopping_) notify(describe(status));
+      interrupt(SIGTERM, reason);
+    });
+  }
+
   /// Ends the job from outside. A second Ctrl-C ends it at once; a second SIGTERM, as timeout(1) sends, does not.
   void interrupt(int signal, const Failure& reason) {
     roster_.failed(reason);
@@ -228,6 +244,7 @@ class Launcher {
 
   Cluster cluster_;
   Options options_;
+  std::vector<std::string> command_;
   Roster roster_;
   std::optional<Failure> if_none_joins_;
   TransportSummary summary_;
@@ -247,6 +264,8 @@ class Launcher {
                     },
                 .failed = [this](const Failure& failure) { fail(failure); }}};
   HangWatch hangs_{loop_, nodes_, [this](const Failure& failure) { fail(failure); }};
+  Lookout lookout_{loop_, nodes_, hangs_.waits(), options_, command_};
+  Desk desk_{loop_, std::bind_front(&Lookout::look, &lookout_)};
   PhoneBook phone_book_{loop_, nodes_};
   Dispatcher dispatcher_{nodes_,
                          phone_book_,
@@ -266,16 +285,16 @@ class Launcher {
 
 int run_job(const std::vector<std::string>& command, const Options& options, std::optional<Failure> if_none_joins) {
   std::signal(SIGPIPE, SIG_IGN);
-  return Launcher(find_cluster(options), options).run(command, std::move(if_none_joins));
+  return Launcher(find_cluster(options), options, command).start_ranks(std::move(if_none_joins));
 }
 
-int lead_job(const std::vector<Host>& hosts, Descriptor link, Descriptor ticket_socket, const Cluster& cluster,
-             const Options& options) {
+int lead_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,
+             Descriptor ticket_socket, const Cluster& cluster, const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  Launcher launcher(cluster, options);
+  Launcher launcher(cluster, options, command);
   send_all(ticket_socket.get(), launcher.nodes().expect(hosts, std::move(link)) + '\n');
   ticket_socket = {};
-  return launcher.run({});
+  return launcher.adopt_ranks();
 }
 
 }  // namespace rondo::launch

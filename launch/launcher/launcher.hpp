@@ -15,9 +15,9 @@ namespace rondo::launch {
 /// A job in which no rank initialises Rondo ends with `if_none_joins`, if that is given.
 int run_job(const std::vector<std::string>& command, const Options& options, std::optional<Failure> if_none_joins = {});
 
-/// Leads a job whose ranks are already running, on `hosts`, and have started their own agents. The first is at
-/// the end of `link`. The ticket with which the others call is written as a line to `ticket_socket`.
-int lead_job(const std::vector<Host>& hosts, Descriptor link, Descriptor ticket_socket, const Cluster& cluster,
-             const Options& options);
+/// Leads a job whose ranks are already running `command`, on `hosts`, and have started their own agents. The first is
+/// at the end of `link`. The ticket with which the others call is written as a line to `ticket_socket`.
+int lead_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,
+             Descriptor ticket_socket, const Cluster& cluster, const Options& options);
 
 }  // namespace rondo::launch

@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "launch/stack_frame.hpp"
+
 #include RONDO_BACKTRACE_HEADER
 
 namespace rondo::launch {
@@ -64,8 +66,7 @@ class StackWalk {
     const std::string_view name = function != nullptr ? function : "";
 
     const std::size_t depth = status_.depth;
-    const bool in_standard_library = std::string_view(file).find("/c++/") != std::string_view::npos;
-    if (depth > 0 && in_standard_library) return true;
+    if (depth > 0 && is_in_standard_library(file)) return true;
     if (depth > 0 && line > 0 && status_.frames[depth - 1].line == line &&
         status_.frames[depth - 1].file.view() == file) {
       return ++status_.frames[depth - 1].repeats < max_repeats;
@@ -114,7 +115,15 @@ CrashHandler::CrashHandler(RankStatus& status, CrashLatch& latch, std::function<
 CrashHandler::~CrashHandler() {
   for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &previous_actions_[i], nullptr);
   sigaltstack(&previous_stack_, nullptr);
+  std::set_terminate(previous_termination_);
   installed_handler = nullptr;
+}
+
+void CrashHandler::handle_termination() {
+  const CrashHandler& self = *installed_handler;
+  if (getpid() != self.pid_ || !std::current_exception()) self.previous_termination_();
+  self.status_.fatal_exception.assign(describe_current_exception());
+  std::abort();
 }
 
 void CrashHandler::handle(int signal, siginfo_t* info, void* context) {

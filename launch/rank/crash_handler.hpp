@@ -2,6 +2,7 @@
 
 #include <array>
 #include <csignal>
+#include <exception>
 #include <functional>
 #include <memory>
 
@@ -23,12 +24,15 @@ class CrashHandler {
   static constexpr std::array signals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
 
   static void handle(int signal, siginfo_t* info, void* context);
+  /// For an exception that leaves a thread or a noexcept function.
+  [[noreturn]] static void handle_termination();
 
   RankStatus& status_;
   CrashLatch& latch_;
   std::function<void()> last_words_;
   pid_t pid_;
   std::unique_ptr<char[]> stack_;
+  std::terminate_handler previous_termination_ = std::set_terminate(handle_termination);
   stack_t previous_stack_{};
   std::array<struct sigaction, signals.size()> previous_actions_{};
 };

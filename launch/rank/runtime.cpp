@@ -38,7 +38,10 @@ std::vector<std::string> command_of(const Spawn& children) {
 
 class Runtime::Process {
  public:
-  Process() { service_.start(endpoint_); }
+  Process() {
+    service_.connector().count_in(status_->connections);
+    service_.start(endpoint_);
+  }
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process() { service_.stop(); }
@@ -55,10 +58,10 @@ class Runtime::Process {
       // The fault is in the input, whichever rank came upon it first.
       return fail(status_->has_step ? culprit().blame(launch::exit_status::bad_input, "failed", error.what())
                                     : launch::failure_from(error));
-    } catch (const std::exception& error) {
+    } catch (const Error& error) {
       return fail(culprit().blame(launch::exit_status::failure, "failed", error.what()));
     } catch (...) {
-      return fail(culprit().blame(launch::exit_status::failure, "threw something that is not a std::exception"));
+      return fail(culprit().blame(launch::exit_status::failure, "failed", launch::describe_current_exception()));
     }
   }
 
@@ -143,6 +146,7 @@ int Runtime::cores() const { return process_.admission_.welcome.cores; }
 double Runtime::seconds_waited() const { return process_.endpoint_.seconds_waited(); }
 
 void Runtime::set_step(std::int64_t step) {
+  process_.status_->seconds_waited.store(seconds_waited(), std::memory_order_relaxed);
   process_.status_->step.store(step, std::memory_order_relaxed);
   process_.status_->has_step.store(true, std::memory_order_release);
 }

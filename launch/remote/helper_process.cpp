@@ -17,6 +17,8 @@ constexpr int parting_signal = SIGUSR1;
 /// As a shell has it.
 constexpr int status_of_missing_program = 127;
 
+}  // namespace
+
 /// Other threads may hold locks at the fork, so the child allocates nothing.
 pid_t start_helper(std::span<const std::string> command, int input, int output) {
   std::vector<char*> arguments(command.size() + 1);
@@ -37,8 +39,6 @@ pid_t start_helper(std::span<const std::string> command, int input, int output) 
     std::ignore = write(STDERR_FILENO, part, std::strlen(part));
   std::_Exit(status_of_missing_program);
 }
-
-}  // namespace
 
 HelperProcess::HelperProcess(asio::io_context& loop, std::span<const std::string> command,
                              std::function<void(std::string_view)> hear)

@@ -14,6 +14,9 @@
 
 namespace rondo::launch {
 
+/// Starts a child that reads and writes those descriptors, errors too, and holds no other. The caller reaps it.
+pid_t start_helper(std::span<const std::string> command, int input, int output);
+
 /// A child such as ssh. It has no terminal, so it neither prompts nor hears Ctrl-C, and it ends with the launcher.
 class HelperProcess {
  public:

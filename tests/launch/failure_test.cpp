@@ -44,8 +44,26 @@ TEST_F(Failures, ThrownOnEveryRankAreShownOnce) {
   for (const char* command : {"rondo run -n 6 probe throw", "probe throw"}) {
     const Outcome job = run(command);
     EXPECT_EQ(job.status, 1);
-    EXPECT_EQ(count_of("failed in step 212, during \"deposit\": the solver diverged\n", job.err), 1) << job;
+    EXPECT_EQ(
+        count_of(
+            "failed in step 212, during \"deposit\": an uncaught exception, std::runtime_error: the solver diverged\n",
+            job.err),
+        1)
+        << job;
   }
+}
+
+TEST_F(Failures, ThrownInAThreadNameTheException) {
+  const Outcome job = run("rondo run -n 2 probe throw-in-thread 1");
+  EXPECT_EQ(job.status, 134);
+  EXPECT_THAT(job.err,
+              ContainsRegex("^rondo: rank 1 .*: an uncaught exception, std::out_of_range: no such species\n  at "));
+}
+
+TEST_F(Failures, OfAnIllegalInstructionSayHowToBuildForAnOlderNode) {
+  const Outcome job = run("rondo run -n 2 probe raise 1 4");
+  EXPECT_EQ(job.status, 132);
+  EXPECT_THAT(job.err, ContainsRegex("died of SIGILL in step 212, .*: an illegal instruction.*RONDO_ARCH"));
 }
 
 TEST_F(Failures, InTheInputBlameNoRankAndGiveStatusTwo) {

@@ -76,6 +76,11 @@ void act(rondo::Runtime& runtime, const std::string& action, const std::string& 
       {"exit", [&] { std::_Exit(std::stoi(argument)); }},
       {"abort", [&] { runtime.abort(std::stoi(argument), "the mesh is tangled"); }},
       {"throw", [] { throw std::runtime_error("the solver diverged"); }},
+      {"throw-in-thread", [] { std::thread([] { throw std::out_of_range("no such species"); }).join(); }},
+      {"hoard", [&] { std::ignore = std::puts(std::string(std::stoul(argument) << 20, '\0').c_str()); }},
+#ifdef __x86_64__
+      {"use-avx", [] { asm volatile("vzeroupper"); }},
+#endif
       {"raise", [&] { std::raise(std::stoi(argument)); }},
       {"crash", crash},
       {"crash-in-thread", [] { std::thread(crash).join(); }},

@@ -18,8 +18,8 @@ rondo_test(doctor_test SOURCES doctor_test.cpp)
 add_dependencies(doctor_test rondo)
 
 rondo_program(hang_probe SOURCES hang_probe.cpp LIBRARIES Rondo::launch fmt::fmt)
-rondo_test(hangs_test SOURCES hangs_test.cpp)
-add_dependencies(hangs_test rondo hang_probe)
+rondo_test(hangs_test SOURCES hangs_test.cpp random_kills_test.cpp status_test.cpp TIMEOUT 300)
+add_dependencies(hangs_test rondo hang_probe probe)
 
 # Sanitized programs are too slow in an emulator.
 if(NOT RONDO_SANITIZE)

@@ -86,6 +86,23 @@ void question(Runtime& runtime) {
   if (world.rank() == 1) world.send(value, 0);
 }
 
+[[gnu::noinline]] void deposit_slowly() {
+  const auto end = std::chrono::steady_clock::now() + 60s;
+  while (std::chrono::steady_clock::now() < end && !std::filesystem::exists("go")) std::this_thread::sleep_for(10ms);
+}
+
+/// Rank 0 keeps the others waiting until the file "go" exists: rank 1 for a message, and the rest at a barrier.
+void straggler(Runtime& runtime) {
+  const Communicator& world = runtime.world();
+  world.barrier();
+  runtime.set_step(world.rank() == 0 ? 211 : 212);
+  runtime.set_phase(world.rank() == 0 ? "deposit" : "solve");
+  if (world.rank() == 0) deposit_slowly();
+  if (world.rank() == 0) world.send(value, 1, 3);
+  if (world.rank() == 1) world.receive(value, 0, 3);
+  world.barrier();
+}
+
 void untidy(Runtime& runtime) {
   const Communicator& world = runtime.world();
   if (world.rank() == 3) world.send(value, 0, 9);
@@ -104,6 +121,7 @@ int main(int /*argc*/, char** argv) {
                                                           {"slow", slow},
                                                           {"polling", polling},
                                                           {"question", question},
+                                                          {"straggler", straggler},
                                                           {"untidy", untidy}};
   return rondo::run_rank(actions.at(argv[1]));
 }

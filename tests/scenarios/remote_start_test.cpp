@@ -230,7 +230,7 @@ TEST_F(Logins, ExplainAFirewallInFrontOfTheLauncher) {
 TEST_F(Logins, LastWordsFollowOnlyTheReportOfTheirOwnHost) {
   const Outcome job = run_in_bed(1, R"sh(
     rondo run --host h1 --timeout 3 sh -c 'trap "kill -KILL $PPID" TERM; sleep 60 & wait')sh");
-  EXPECT_EQ(job.err, "rondo: the job was stopped at its timeout of 3 s\n");
+  EXPECT_THAT(job.err, testing::EndsWith("\nrondo: the job was stopped at its timeout of 3 s\n"));
 }
 
 class Ssh : public BedTest {

@@ -45,7 +45,7 @@ class Runtime {
   /// The time spent in blocking calls with nothing to do.
   double seconds_waited() const;
 
-  /// Say where the program is, for the report of a failure. Each costs a few stores.
+  /// Say where the program is, for `rondo status` and the report of a failure. Each costs a few stores.
   void set_step(std::int64_t step);
   void set_phase(std::string_view phase);
 
