@@ -1,0 +1,10 @@
+# scripts/fuzz builds this with Clang. Any other build only compiles it, for the warnings and clang-tidy.
+set(sources deck_target.cpp handshake_targets.cpp host_targets.cpp main.cpp wire_targets.cpp)
+if(RONDO_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz ${sources})
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz OBJECT ${sources})
+endif()
+target_link_libraries(fuzz PRIVATE rondo_launcher)
+rondo_compile(fuzz)
