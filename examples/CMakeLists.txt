@@ -1,1 +1,1 @@
-rondo_program(pic SOURCES pic/pic.cpp LIBRARIES Rondo::app_api)
+add_subdirectory(pic)

@@ -1,0 +1,1 @@
+rondo_program(pic SOURCES pic.cpp LIBRARIES Rondo::app_api)
