@@ -65,9 +65,7 @@ void History::rewrite_with_new_columns() {
     if (!earlier.eof()) throw Error(fmt::format("cannot read {}: {}", file_.string(), std::strerror(errno)));
   }
 
-  const std::filesystem::path draft = file_.string() + ".new";
-  write_file(draft, text);
-  std::filesystem::rename(draft, file_);
+  write_file(file_, text);
   stream_ = std::ofstream(file_, std::ios::app);
   bytes_written_ = text.size();
   columns_written_ = columns_.size();

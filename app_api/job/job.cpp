@@ -1,6 +1,8 @@
 #include <Kokkos_Core.hpp>
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include <rondo/job.hpp>
 
 #include "app_api/job/job_keys.hpp"
@@ -45,6 +47,13 @@ void Job::State::close_step() {
   step_is_open_ = false;
 }
 
+void Job::State::check_recordable(std::string_view name, double value) const {
+  if (!step_is_open_) throw Error(fmt::format("cannot record {}: the step loop has ended", name));
+  if (std::isfinite(value)) return;
+  throw Error(fmt::format("{} is {} in step {} on rank {}; if the run has gone unstable, try a smaller time.dt", name,
+                          std::isnan(value) ? "NaN" : "infinite", step_.number, runtime_.world().rank()));
+}
+
 void Job::State::show_progress() {
   constexpr double seconds_between_lines = 0.25;
   // The rate forgets the past over about this long, since steps slow down as a beam fills its box.
@@ -78,7 +87,7 @@ bool Job::recording() const { return state_.recording(); }
 const std::filesystem::path& Job::results_folder() const { return state_.results_folder_; }
 
 void Job::record(std::string_view column, double value) {
-  if (!state_.step_is_open_) throw Error(fmt::format("cannot record {}: the step loop has ended", column));
+  state_.check_recordable(column, value);
   if (recording()) state_.history_.set(column, value);
 }
 

@@ -38,6 +38,7 @@ class Job::State {
 
   bool is_root() const { return runtime_.world().rank() == 0; }
   bool recording() const { return step_is_open_ && step_.number % history_every_ == 0; }
+  void check_recordable(std::string_view name, double value) const;
   void close_step();
   void show_progress();
 

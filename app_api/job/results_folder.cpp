@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 
@@ -121,10 +122,14 @@ void open_results_folder(const fs::path& folder, std::string_view resolved_deck)
 }
 
 void write_file(const fs::path& file, std::string_view text) {
-  std::ofstream stream(file);
+  const fs::path draft = file.string() + ".new";
+  std::ofstream stream(draft);
   stream << text;
   stream.close();
-  if (!stream) throw Error(fmt::format("cannot write {}: {}", file.string(), std::strerror(errno)));
+  if (stream && std::rename(draft.c_str(), file.c_str()) == 0) return;
+  const std::string reason = std::strerror(errno);
+  std::remove(draft.c_str());
+  throw Error(fmt::format("cannot write {}: {}", file.string(), reason));
 }
 
 }  // namespace rondo::job

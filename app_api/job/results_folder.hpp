@@ -18,7 +18,8 @@ void check_results_folder(const Parameters& parameters, const std::filesystem::p
 /// Moves earlier results to `folder.N` and says so, then makes the folder and saves the deck in it.
 void open_results_folder(const std::filesystem::path& folder, std::string_view resolved_deck);
 
-/// Makes a file that holds `text`. Throws an `Error` that gives the system's reason.
+/// Makes or replaces a file in one step. A failure leaves what was there, and throws an `Error` with the system's
+/// reason.
 void write_file(const std::filesystem::path& file, std::string_view text);
 
 }  // namespace rondo::job

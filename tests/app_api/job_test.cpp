@@ -150,6 +150,30 @@ TEST_F(JobHistory, AFailedWriteIsReportedAndLeavesWholeRows) {
   EXPECT_TRUE(shell.read("toy.out/history.csv").ends_with(",0\n"));
 }
 
+TEST_F(JobHistory, AFullDiskIsNamedWithTheFile) {
+  if (shell.run("unshare -rm true").status != 0) GTEST_SKIP() << "this user cannot create namespaces";
+  // Each file takes a page, so the disk fills at the deck, at the header, or at a row.
+  for (const auto& [pages, file] : {std::pair{0, "resolved.inp"}, {1, "history.csv"}, {2, "history.csv"}}) {
+    const Outcome outcome =
+        shell.run("mkdir -p disk; unshare -rm sh -c 'mount -t tmpfs -o nr_blocks=" + std::to_string(pages + 1) +
+                  R"( none disk; echo >disk/other
+        rondo run -n 2 toy toy.inp time.steps=1e6 output.directory=disk/run; status=$?; ls disk/run; exit $status')");
+    EXPECT_EQ(outcome.status, 1) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr(std::string("disk/run/") + file + ": No space left on device"));
+    EXPECT_THAT(outcome.out, Not(HasSubstr(".new")));
+  }
+}
+
+TEST_F(JobHistory, AValueThatIsNotFiniteStopsTheJobAndKeepsEarlierRows) {
+  for (const auto& [argument, word] : {std::pair{"-1", "NaN"}, {"0", "infinite"}}) {
+    write_deck(std::string("toy.log_on_last_rank = ") + argument);
+    const Outcome outcome = shell.run("rondo run -n 3 toy toy.inp time.steps=1e6 output.directory=toy.out");
+    EXPECT_EQ(outcome.status, 1) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr(std::string("log is ") + word + " in step 2 on rank 2"));
+    EXPECT_THAT(history().at(1), testing::StartsWith("0,0,0,"));
+  }
+}
+
 TEST_F(JobResults, AreNamedAfterTheDeckAndItsPhysicsOverrides) {
   succeed(
       "mkdir decks; mv toy.inp decks; toy decks/toy.inp output.history_every=2 comm.wait=sleep &&"

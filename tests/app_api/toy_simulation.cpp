@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cmath>
 #include <thread>
 
 #include <rondo/job.hpp>
@@ -25,6 +26,7 @@ const Key<rondo::Profile> source{"toy.source", "summed over x = 0, 1, 2...", {.f
 const Key<bool> record_start{"toy.record_start", "whether step 0 has values", {.fallback = "true"}};
 const Key<int> stop_at{"toy.stop_at", "the step that leaves the loop", {.fallback = "-1"}};
 const Key<int> nap_ms{"toy.nap_ms", "how long rank 0 sleeps in each step", {.fallback = "0"}};
+const Key<double> broken{"toy.log_on_last_rank", "has its log recorded there in step 2", {.optional = true}};
 const Key<double> mass{"body.*.mass", "in kg", {.above = 0}};
 const Key<double> spin{"body.*.motion.spin", "in 1/s", {.fallback = "7"}};
 
@@ -79,6 +81,9 @@ void simulate(rondo::Job& job) {
       std::this_thread::sleep_for(std::chrono::milliseconds(job[nap_ms]));
     }
     if (job.recording()) record();
+    if (job.given(broken) && step.number == 2 && job.world().rank() == job.ranks() - 1) {
+      job.record("log", std::log(job[broken]));
+    }
     if (step.number == job[stop_at]) break;
   }
 }
@@ -91,5 +96,5 @@ int main(int argc, char** argv) {
   const rondo::KeyGroup bodies{"bodies", {item_keys(), mass, spin}};
   return rondo::run(
       argc, argv, simulate,
-      {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, bodies, no_grid});
+      {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, broken, bodies, no_grid});
 }

@@ -48,6 +48,7 @@ class Job : public Parameters {
   bool recording() const;
   /// Sets a column of this step's row, if it has one. Rank 0's value is written: reduce over the ranks first.
   /// A column is NaN in the rows that do not set it. The last row closes with the loop.
+  /// A value that is NaN or infinite, on any rank, throws an `Error` and so stops the job.
   void record(std::string_view column, double value);
 
   /// Names what the rank does until the result is destroyed, for the closing summary and for the report of a failure.
