@@ -37,6 +37,7 @@ function(rondo_parallel_test name)
 endfunction()
 
 add_subdirectory(topology)
+add_subdirectory(simulator)
 add_subdirectory(comm)
 add_subdirectory(launch)
 add_subdirectory(scenarios)

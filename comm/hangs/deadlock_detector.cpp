@@ -3,15 +3,10 @@
 #include <algorithm>
 
 namespace rondo::comm {
-namespace {
-
-constexpr int reviews_to_answer = 4;
-
-}  // namespace
 
 void DeadlockDetector::hear(const Testimony& testimony) {
   graph_.blocked[testimony.process] = testimony;
-  silent_.erase(testimony.process);
+  if (silent_.erase(testimony.process) > 0 && std::exchange(has_given_up_, false)) reviews_to_answer_ *= 2;
   if (audit_.suspects.empty() || testimony.audit != audit_.number) return;
   unanswered_.erase(testimony.process);
   if (unanswered_.empty()) judge();
@@ -19,6 +14,7 @@ void DeadlockDetector::hear(const Testimony& testimony) {
 
 void DeadlockDetector::resumed(ProcessId process) {
   graph_.blocked.erase(process);
+  silent_.erase(process);
   if (std::ranges::binary_search(audit_.suspects, process)) audit_.suspects.clear();
 }
 
@@ -31,7 +27,8 @@ void DeadlockDetector::finished(ProcessId process) {
 
 void DeadlockDetector::review() {
   if (!audit_.suspects.empty()) {
-    if (++reviews_waited_ < reviews_to_answer) return;
+    if (++reviews_waited_ < reviews_to_answer_) return;
+    has_given_up_ = true;
     silent_.merge(unanswered_);
   }
   std::vector<ProcessId> candidates;
@@ -40,6 +37,7 @@ void DeadlockDetector::review() {
   }
   first_spells_.clear();
   begin_audit(graph_.stuck_among(candidates));
+  if (audit_.suspects.empty() && silent_.empty()) reviews_to_answer_ = fewest_reviews_to_answer;
 }
 
 void DeadlockDetector::begin_audit(std::vector<ProcessId> suspects) {

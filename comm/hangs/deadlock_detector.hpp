@@ -34,6 +34,8 @@ class DeadlockDetector {
   void review();
 
  private:
+  static constexpr int fewest_reviews_to_answer = 4;
+
   void begin_audit(std::vector<ProcessId> suspects);
   void judge();
 
@@ -44,6 +46,9 @@ class DeadlockDetector {
   Audit audit_;
   std::set<ProcessId> unanswered_;
   int reviews_waited_ = 0;
+  /// Doubles when an answer comes after its audit was given up, or a slow job could never be convicted.
+  int reviews_to_answer_ = fewest_reviews_to_answer;
+  bool has_given_up_ = false;
   /// The spell of each suspect in the first of two audits.
   std::map<ProcessId, std::uint64_t> first_spells_;
   /// Those that ignored an audit, as a stopped process does. They count as running until they speak.

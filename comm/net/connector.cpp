@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 
 namespace rondo::comm {
 namespace {
@@ -29,10 +30,12 @@ struct Reply {
 };
 
 constexpr double agents_head_start_seconds = 2;
-/// Long enough for the kernel to repeat a lost SYN, which it first does after a second.
-constexpr double first_connect_seconds = 1.5;
 /// For an address that may lead to a stranger who accepts and stays silent.
 constexpr double unproven_greeting_seconds = 5;
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 }  // namespace
 
@@ -40,8 +43,11 @@ Connector::Connector(asio::io_context& loop, ProcessId self, const Settings& set
     : loop_(loop),
       self_(self),
       settings_(settings),
-      switchboard_(self, {.call = [this](ProcessId peer, int failures) { call(peer, failures); },
-                          .after = [this](double seconds, const auto& action) { after(seconds, action); }}) {}
+      switchboard_(self, settings.connect_timeout_seconds,
+                   {.call = [this](ProcessId peer, double seconds) { call(peer, seconds); },
+                    .after = [this](double seconds, const auto& action) { after(seconds, action); },
+                    .seconds_now = steady_seconds,
+                    .host_of = [this](ProcessId peer) { return host_of(peer); }}) {}
 
 std::string Connector::open_device(const Tenancy& tenancy, const Negotiator::Explain& on_fallback) {
   const auto device = std::make_shared<Device>(settings_, tenancy);
@@ -85,48 +91,35 @@ Path& Connector::path_to(ProcessId peer) {
       fmt::format("{} has no network address that --interfaces and --exclude-interfaces allow", sites_[site].host));
 }
 
-void Connector::call(ProcessId peer, int failures) {
+void Connector::call(ProcessId peer, double connect_seconds) {
   const Path& path = path_to(peer);
   Request request{self_, peer, {}, negotiator_.has_value()};
-  sites_[contacts_[self_].site].host.copy(request.host.data(), request.host.size() - 1);
+  host_of(self_).copy(request.host.data(), request.host.size() - 1);
   // Calling a stalled peer again would only lengthen its queue, so on a settled path it has all the time it needs.
   const Call call{.address = path.address(),
                   .port = contacts_[peer].port,
                   .secret = secret_,
                   .request = Note(request),
-                  .connect_seconds = first_connect_seconds * std::min(1 + failures / 2, 3),
+                  .connect_seconds = connect_seconds,
                   .greeting_seconds = path.is_settled() ? 1e9 : unproven_greeting_seconds};
-  call.place(loop_, [this, peer, address = call.address, failures](Call::Outcome outcome) {
-    end_call(peer, address, failures, std::move(outcome));
+  call.place(loop_, [this, peer, address = call.address](Call::Outcome outcome) {
+    end_call(peer, address, std::move(outcome));
   });
 }
 
-void Connector::end_call(ProcessId peer, const Address& address, int failures, Call::Outcome outcome) {
+void Connector::end_call(ProcessId peer, const Address& address, Call::Outcome outcome) {
   const auto [verdict, has_device] = outcome.connection ? outcome.reply.as<Reply>() : Reply{Verdict::wrong_number};
   if (verdict == Verdict::wrong_number) {
     path_to(peer).doubt(address);
-    note_failure(peer, failures + 1, outcome.connection ? address.text() + ": another rank answered" : outcome.failure);
-  } else {
-    path_to(peer).prove(address);
-    last_proven_ = address;
+    return switchboard_.call_failed(peer,
+                                    outcome.connection ? address.text() + ": another rank answered" : outcome.failure);
   }
+  path_to(peer).prove(address);
+  last_proven_ = address;
   if (verdict == Verdict::admitted && !switchboard_.is_connected(peer)) {
-    take_up(peer, sites_[contacts_[peer].site].host, std::move(outcome.connection), Role::caller, has_device);
+    take_up(peer, host_of(peer), std::move(outcome.connection), Role::caller, has_device);
   }
   switchboard_.call_ended(peer, verdict == Verdict::admitted);
-}
-
-void Connector::note_failure(ProcessId peer, int failures, const std::string& reason) {
-  if (switchboard_.is_connected(peer)) return;
-  Trouble& trouble = troubles_[peer];
-  trouble.reasons.insert(reason);
-  // The clock alone would condemn a job that was suspended between two calls.
-  const std::chrono::duration<double> lasted = std::chrono::steady_clock::now() - trouble.since;
-  if (failures < 3 || lasted.count() < settings_.connect_timeout_seconds) return;
-  throw Error(fmt::format(
-      "cannot reach rank {} on {} after {} calls in {:.0f} s\n  {}\n  If a firewall is in the way, give the ports that "
-      "it leaves open with --ports. --interfaces chooses the network.",
-      index_of(peer), sites_[contacts_[peer].site].host, failures, lasted.count(), fmt::join(trouble.reasons, "\n  ")));
 }
 
 Listener::Answer Connector::answer(const Note& note) {
@@ -140,7 +133,6 @@ Listener::Answer Connector::answer(const Note& note) {
 }
 
 void Connector::take_up(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device) {
-  troubles_.erase(peer);
   const auto done = [this, peer, host](std::optional<QueuePair> queue_pair, Descriptor kept) {
     hand_over({peer, host, std::move(queue_pair), std::move(kept)});
   };

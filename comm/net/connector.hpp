@@ -1,11 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -63,18 +61,12 @@ class Connector {
   void report_break(const std::string& what);
 
  private:
-  /// The calls to one peer that have failed.
-  struct Trouble {
-    std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
-    std::set<std::string> reasons;
-  };
-
   bool knows(ProcessId process) { return contacts_[process].port != 0; }
+  const std::string& host_of(ProcessId process) { return sites_[contacts_[process].site].host; }
   void want_those_known();
   Path& path_to(ProcessId peer);
-  void call(ProcessId peer, int failures);
-  void end_call(ProcessId peer, const Address& address, int failures, Call::Outcome outcome);
-  void note_failure(ProcessId peer, int failures, const std::string& reason);
+  void call(ProcessId peer, double connect_seconds);
+  void end_call(ProcessId peer, const Address& address, Call::Outcome outcome);
   Listener::Answer answer(const Note& note);
   void take_up(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device);
   void hand_over(Connection connection);
@@ -97,7 +89,6 @@ class Connector {
   /// By site.
   std::unordered_map<std::uint32_t, Path> paths_;
   std::optional<Address> last_proven_;
-  std::unordered_map<ProcessId, Trouble> troubles_;
 
   std::function<void()> wake_;
   ConnectionCounts* counts_ = nullptr;

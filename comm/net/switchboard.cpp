@@ -1,9 +1,19 @@
 #include "comm/net/switchboard.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include <rondo/error.hpp>
+
 namespace rondo::comm {
+namespace {
+
+/// Long enough for the kernel to repeat a lost SYN, which it first does after a second.
+constexpr double first_connect_seconds = 1.5;
+
+}  // namespace
 
 double backoff_seconds(int failures, std::minstd_rand& random) {
   return std::min(std::ldexp(0.005, failures), 1.0) * std::uniform_real_distribution(0.5, 1.5)(random);
@@ -26,7 +36,7 @@ void Switchboard::call_ended(ProcessId peer, bool admitted) {
   calling_.erase(peer);
   if (admitted) note_connected(peer);
   if (!is_connected(peer)) {
-    means_.after(backoff_seconds(++failures_[peer], random_), [this, peer] {
+    means_.after(backoff_seconds(++troubles_[peer].calls, random_), [this, peer] {
       queue_.push_back(peer);
       place_calls();
     });
@@ -34,9 +44,24 @@ void Switchboard::call_ended(ProcessId peer, bool admitted) {
   place_calls();
 }
 
+void Switchboard::call_failed(ProcessId peer, const std::string& reason) {
+  call_ended(peer, false);
+  if (is_connected(peer)) return;
+  Trouble& trouble = troubles_[peer];
+  trouble.reasons.insert(reason);
+  if (!trouble.failing_since) trouble.failing_since = means_.seconds_now();
+  // The clock alone would condemn a job that was suspended between two calls.
+  const double lasted = means_.seconds_now() - *trouble.failing_since;
+  if (trouble.calls < 3 || lasted < timeout_seconds_) return;
+  throw Error(fmt::format(
+      "cannot reach rank {} on {} after {} calls in {:.0f} s\n  {}\n  If a firewall is in the way, give the ports that "
+      "it leaves open with --ports. --interfaces chooses the network.",
+      index_of(peer), means_.host_of(peer), trouble.calls, lasted, fmt::join(trouble.reasons, "\n  ")));
+}
+
 void Switchboard::note_connected(ProcessId peer) {
   stages_[peer] = Stage::connected;
-  failures_.erase(peer);
+  troubles_.erase(peer);
 }
 
 void Switchboard::place_calls() {
@@ -44,7 +69,7 @@ void Switchboard::place_calls() {
     const ProcessId peer = queue_.front();
     if (is_connected(peer)) continue;
     calling_.insert(peer);
-    means_.call(peer, failures_[peer]);
+    means_.call(peer, first_connect_seconds * std::min(1 + troubles_[peer].calls / 2, 3));
   }
 }
 

@@ -14,6 +14,7 @@ Board::Board(ShmTransport& transport, Segment segment, std::span<const ProcessId
       rank_(rank) {}
 
 Board::~Board() {
+  // The count also orders every member's last read before the release.
   if (++head_->departed == members_.size()) transport_.node().release(segment_);
 }
 
@@ -30,8 +31,8 @@ void Board::post(Signature signature) {
   mine.signature = signature;
   mine.round = round_;
   seen_ = 0;
-  // These accesses are sequentially consistent: the last rank to post finds the round complete, and a sleeper either
-  // finds it so too or has raised its flag by then.
+  // Each side stores and then loads what the other stores, so these accesses must be sequentially consistent. Then the
+  // last rank to post finds the round complete, and a sleeper either finds it so too or has raised its flags by then.
   if (complete() && head_->has_sleepers && head_->has_sleepers.exchange(false)) {
     for (const ProcessId member : members_) transport_.rouse(member);
   }

@@ -18,6 +18,9 @@ class ShmTransport;
 /// They work in rounds: each writes its `draft`, posts it, waits until the round is `complete`, and reads the others'.
 /// Rounds alternate between two sets of slots. A rank posts only after it has finished reading the round before, so
 /// once a round is complete, the other set is free for the next drafts.
+///
+/// A slot's `round` publishes its data, and the end of its owner's reading. Release and acquire would do for that, but
+/// not for waking: see `post`.
 class Board {
  public:
   /// The most that a rank can show in one round.

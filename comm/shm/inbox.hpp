@@ -20,9 +20,16 @@ namespace rondo::comm {
 /// Positions count slots and never wrap. A writer claims slots by moving `tail_`, fills them, and then stamps the
 /// first. The reader watches only that stamp, so a short frame costs it one cache line. `head_` trails the reader by
 /// less than a quarter of the ring, which keeps its line in the writers' caches.
+///
+/// Nothing here leans on x86's ordering of memory. Accesses that name no order are sequentially consistent.
+/// - A frame: the stamp is released after the bytes are written, and acquired before they are read.
+/// - Its slots: `head_` is stored after they were read, and loaded before they are written again.
+/// - Sleep: the flag and the claim are changes to one word, so whichever comes second sees the first.
+/// - Room: the writer sets its bit and then loads `head_`; the reader stores `head_` and then loads the bits. A store
+///   may pass a later load under any weaker order, and each side would then miss the other.
 class Inbox {
  public:
-  /// Written by the owner before it first sends or sleeps.
+  /// Written by the owner before it first sends or sleeps, and read only by those who have seen it do either.
   struct Owner {
     pid_t pid;
     WakeAddress wake_address;
@@ -40,6 +47,7 @@ class Inbox {
 
   Pushed try_push(const Header& header, ConstBytes payload) {
     const std::uint64_t count = slots_for(payload.size());
+    // A stale tail only makes the exchange fail.
     std::uint64_t tail = tail_.load(std::memory_order_relaxed);
     do {
       if ((tail & ~asleep) + count > head_.load() + slot_count) return Pushed::no_room;
@@ -61,6 +69,8 @@ class Inbox {
   }
 
   /// Lowers the owner's flag, and tells whether it was up: the caller must then wake the owner.
+  /// If the caller has changed what the owner waits for, and the owner looks at that after raising its flag, both with
+  /// sequential consistency, then either the owner sees the change or the caller sees the flag.
   bool clear_sleep_flag() { return (tail_.load() & asleep) != 0 && (tail_.fetch_and(~asleep) & asleep) != 0; }
 
   // For the reader.
@@ -76,6 +86,7 @@ class Inbox {
   }
 
   bool is_empty() const { return (tail_.load() & ~asleep) == read_; }
+  /// Only the reader writes `head_`.
   bool should_make_room() const { return read_ - head_.load(std::memory_order_relaxed) >= slot_count / 4; }
 
   /// Hands the slots that were read back to the writers, and names each writer that asked.

@@ -25,6 +25,7 @@ struct NodeMemory::Directory {
 
   pid_t creator;
   std::atomic<std::uint64_t> end;
+  /// Rises only after the entry that it adds is written.
   std::atomic<int> enrolled;
   EndpointUse endpoint_use;
   NodeLoad load;

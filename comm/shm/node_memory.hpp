@@ -18,6 +18,7 @@ inline constexpr std::size_t cache_line = 64;
 inline constexpr int max_processes_per_node = 4096;
 
 /// How busy the node is now. The agent writes the counts; waiting ranks read them and write `cpus`.
+/// All are hints that publish nothing else, so any order of memory will do.
 struct NodeLoad {
   struct alignas(cache_line) Cpu {
     std::atomic<ProcessId> last_waiter;

@@ -31,8 +31,6 @@ class AdaptiveWaiter final : public Waiter {
   double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
 
  private:
-  static constexpr std::chrono::milliseconds overdue_after{500};
-
   /// Whether ranks are taking turns on this core.
   bool find_core_crowded();
   bool should_spin() const;

@@ -13,6 +13,7 @@ namespace rondo::comm {
 /// A pollable descriptor that any process of the node can make readable, knowing only a number.
 ///
 /// It is a datagram socket with an abstract name: it leaves no file, and ringing needs no descriptor per peer.
+/// A ring stays until it is awaited, and the kernel orders what preceded it before what follows the wait.
 class Doorbell {
  public:
   explicit Doorbell(std::chrono::milliseconds longest_wait);

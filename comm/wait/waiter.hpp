@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 namespace rondo::comm {
@@ -13,6 +14,8 @@ enum class Lingered { spinning, yielding, long_enough };
 /// go through it, so that a test can run ranks as fibres.
 class Waiter {
  public:
+  static constexpr std::chrono::milliseconds overdue_after{500};
+
   virtual ~Waiter() = default;
 
   /// Called after each poll that found nothing, with the number of those that came just before it.

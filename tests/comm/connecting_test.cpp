@@ -77,9 +77,10 @@ TEST(Gids, PairOnlyWithTheirLikeAndTheNearestRoutableFirst) {
 /// A switchboard whose calls and timers the test carries out.
 struct Exchange {
   explicit Exchange(unsigned self)
-      : board(ProcessId{self}, {[this](ProcessId peer, int) { calls.push_back(index_of(peer)); },
-                                [this](double seconds, const auto& action) { timers.emplace_back(seconds, action); }}) {
-  }
+      : board(ProcessId{self}, 30,
+              {[this](ProcessId peer, double) { calls.push_back(index_of(peer)); },
+               [this](double seconds, const auto& action) { timers.emplace_back(seconds, action); }, [] { return 0.0; },
+               [](ProcessId) { return "a"; }}) {}
 
   std::vector<std::size_t> calls;
   std::vector<std::pair<double, std::function<void()>>> timers;

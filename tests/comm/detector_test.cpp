@@ -65,6 +65,15 @@ TEST_F(Detector, GoesOnWithoutAProcessThatDoesNotAnswer) {
   EXPECT_THAT(audit.suspects, testing::ElementsAre(ProcessId{0}, ProcessId{1}));
 }
 
+TEST_F(Detector, LearnsToWaitForAnswersThatAlwaysComeLate) {
+  both_answer();
+  for (int round = 0; round < 10; ++round) {
+    for (int review = 0; review < 20; ++review) detector.review();
+    both_answer();
+  }
+  EXPECT_THAT(report, testing::HasSubstr("0 -> 1 -> 0"));
+}
+
 TEST(WaitGraph, OneStuckProcessHoldsAWaitForAllAndOneRunningProcessFreesAWaitForAny) {
   const auto is_stuck = [](const std::vector<Release>& releases) {
     const WaitGraph graph{{{ProcessId{0}, {.blockage = {"", releases}}},

@@ -39,9 +39,8 @@ inline constexpr comm::Settings network_only{.transports = {.shm = false}};
 /// fails the test and ends the others.
 void run_as_processes(Layout layout, const comm::Settings& settings, const Body& body);
 
-/// One fibre for each rank, with short queues of frames between nodes, switched in an order that depends only on
-/// `seed`. When all are asleep, which on a correct program means a lost wake-up, each throws "deadlock". Rethrows the
-/// first exception of any rank.
+/// One fibre for each rank, in the simulator, in fair weather. Throws the first error of any rank, or the report of a
+/// deadlock or a lost wake-up.
 void run_as_fibres(Layout layout, const comm::Settings& settings, const Body& body, unsigned seed = 1);
 
 }  // namespace rondo::test

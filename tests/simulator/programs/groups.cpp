@@ -1,0 +1,124 @@
+// The acts in which all ranks of a communicator take part.
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "tests/simulator/programs/author.hpp"
+#include "tests/simulator/programs/collectives.hpp"
+
+namespace rondo::sim {
+
+void Author::write_barrier(const Channel& channel, bool may_defer) {
+  const auto entered = std::make_shared<int>(0);
+  for (const int script : channel.receivers) {
+    const bool defers = may_defer && random_.chance(0.5);
+    add(script, fmt::format("{}barrier on #{}", defers ? "start_" : "", channel.number),
+        [=, number = channel.number](Actor& actor) {
+          const Communicator& communicator = actor.communicator(number);
+          ++*entered;
+          if (defers) return actor.defer(communicator.start_barrier());
+          communicator.barrier();
+          actor.expect(*entered == communicator.size(), "barrier");
+        });
+  }
+}
+
+void Author::write_collective() {
+  const Channel channel = any_communicator();
+  const CollectiveKind& kind = collective_kinds()[random_.below(collective_kinds().size())];
+  const int root = random_.below(channel.size());
+  // The longest take two rounds of a board.
+  const int count = random_.chance(0.02) ? 9'000 / channel.size() : random_.pick({0, 1, 1, 3, 20, 100});
+  std::vector<Words> inputs(channel.size());
+  for (Words& input : inputs) input = words(++last_number_, count * channel.size());
+
+  for (int rank = 0; rank < channel.size(); ++rank) {
+    add(channel.receivers[rank],
+        fmt::format("{} of {} words with root {} on #{}", kind.name, inputs[0].size(), root, channel.number),
+        [&kind, root, number = channel.number, input = inputs[rank], due = kind.model(inputs, rank, root)](
+            Actor& actor) { actor.expect(kind.call(actor.communicator(number), input, root) == due, kind.name); });
+  }
+}
+
+void Author::write_split() {
+  const Channel channel = any_communicator();
+  // By colour, key and rank.
+  std::map<int, std::map<std::pair<int, int>, int>> parts;
+  for (int rank = 0; rank < channel.size(); ++rank) {
+    const int colour = random_.below(2);
+    parts[colour][{random_.below(3), rank}] = channel.receivers[rank];
+  }
+  for (const auto& [colour, part] : parts) {
+    std::vector<int> members;
+    const int made = ++last_number_;
+    for (const auto& [order, script] : part) {
+      add(script, fmt::format("split #{} into #{}", channel.number, made),
+          [made, number = channel.number, colour = colour, key = order.first, rank = std::ssize(members),
+           size = std::ssize(part)](Actor& actor) {
+            actor.add(made, actor.communicator(number).split(colour, key));
+            actor.expect(actor.communicator(made).rank() == rank && actor.communicator(made).size() == size, "split");
+          });
+      members.push_back(script);
+    }
+    channels_.push_back({made, members, members});
+  }
+}
+
+Author::Channel Author::write_dup(const Channel& channel) {
+  Channel copy = add_communicator(channel.receivers);
+  for (const int script : channel.receivers) {
+    add(script, fmt::format("dup #{} into #{}", channel.number, copy.number),
+        [number = channel.number, made = copy.number](Actor& actor) {
+          actor.add(made, actor.communicator(number).dup());
+        });
+  }
+  return copy;
+}
+
+void Author::write_spawn() {
+  const Channel parents = any_communicator();
+  host_count_ += random_.below(2);
+  const Channel children = add_world(random_.between(1, 3));
+  const int link = ++last_number_;
+  channels_.push_back({link, parents.receivers, children.receivers});
+  channels_.push_back({link, children.receivers, parents.receivers});
+
+  const Run spawn = [link, number = parents.number, hosts = some_hosts(children.size()),
+                     body = program_.body(children.receivers[0])](Actor& actor) {
+    actor.add(link, actor.rank().spawn(actor.communicator(number), hosts, body));
+  };
+  const Run join = [link](Actor& actor) { actor.add(link, *actor.rank().parents()); };
+  for (const int script : parents.receivers)
+    add(script, fmt::format("spawn #{} from #{}", link, parents.number), spawn);
+  for (const int script : children.receivers) add(script, fmt::format("find parents on #{}", link), join);
+  if (random_.chance(0.3)) return;
+
+  const int parents_key = random_.below(2);
+  const int childrens_key = random_.below(2);
+  std::vector<int> members = parents.receivers;
+  members.insert(childrens_key < parents_key ? members.begin() : members.end(), children.receivers.begin(),
+                 children.receivers.end());
+  const int made = add_communicator(members).number;
+  for (int rank = 0; rank < std::ssize(members); ++rank) {
+    const int key = members[rank] < children.receivers[0] ? parents_key : childrens_key;
+    add(members[rank], fmt::format("merge #{} into #{}", link, made), [=](Actor& actor) {
+      actor.add(made, actor.link(link).merge(key));
+      actor.expect(actor.communicator(made).rank() == rank, "merge");
+    });
+  }
+}
+
+Author::Channel Author::add_world(int size) {
+  std::vector<int> members(size);
+  std::iota(members.begin(), members.end(), program_.scripts.size());
+  Channel world = add_communicator(members);
+  program_.scripts.resize(program_.scripts.size() + size, {.world = world.number});
+  return world;
+}
+
+Author::Channel Author::add_communicator(const std::vector<int>& members) {
+  return channels_.emplace_back(Channel{++last_number_, members, members});
+}
+
+}  // namespace rondo::sim
