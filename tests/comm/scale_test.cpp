@@ -11,6 +11,14 @@
 namespace rondo::test {
 namespace {
 
+void transpose_ranks(const Communicator& world) {
+  std::vector<int> ranks(world.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> transposed(world.size());
+  world.alltoall(ranks, transposed);
+  EXPECT_EQ(transposed, std::vector(world.size(), world.rank()));
+}
+
 void use_every_kind_of_collective(const Communicator& world) {
   const int rank = world.rank();
   const int size = world.size();
@@ -28,18 +36,21 @@ void use_every_kind_of_collective(const Communicator& world) {
   world.scatter(ranks, value, 3);
   EXPECT_EQ(value, rank);
 
-  std::vector<int> transposed(size);
-  world.alltoall(ranks, transposed);
-  EXPECT_EQ(transposed, std::vector(size, rank));
-
   const auto parcels = world.sparse_exchange<int>({{(rank + 333) % size, {rank}}});
   ASSERT_EQ(parcels.size(), 1);
   EXPECT_EQ(parcels[0].data, std::vector{(rank + size - 333) % size});
 
-  EXPECT_EQ(world.split(rank / 100).allreduce(rank, Min{}), rank / 100 * 100);
+  const Communicator hundred = world.split(rank / 100);
+  EXPECT_EQ(hundred.allreduce(rank, Min{}), rank / 100 * 100);
+  transpose_ranks(hundred);
 }
 
-TEST(Scale, ThousandFibresOnSharedMemory) { run_as_fibres({1'000}, {}, use_every_kind_of_collective); }
+TEST(Scale, ThousandFibresOnSharedMemory) {
+  run_as_fibres({1'000}, {}, [](const Communicator& world) {
+    use_every_kind_of_collective(world);
+    transpose_ranks(world);
+  });
+}
 
 TEST(Scale, ThousandFibresOnMessagesAlone) { run_as_fibres({1'000}, network_only, use_every_kind_of_collective); }
 

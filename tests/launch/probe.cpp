@@ -77,7 +77,8 @@ void act(rondo::Runtime& runtime, const std::string& action, const std::string& 
       {"abort", [&] { runtime.abort(std::stoi(argument), "the mesh is tangled"); }},
       {"throw", [] { throw std::runtime_error("the solver diverged"); }},
       {"throw-in-thread", [] { std::thread([] { throw std::out_of_range("no such species"); }).join(); }},
-      {"hoard", [&] { std::ignore = std::puts(std::string(std::stoul(argument) << 20, '\0').c_str()); }},
+      // A mebibyte at a time, since the kernel refuses one request for more than it has.
+      {"hoard", [&] { std::puts(std::vector(std::stoul(argument), std::string(1 << 20, '\0')).back().c_str()); }},
 #ifdef __x86_64__
       {"use-avx", [] { asm volatile("vzeroupper"); }},
 #endif

@@ -23,8 +23,9 @@ class Status : public BedTest {
 
 TEST_F(Status, FoldsRanksThatAreAlikeAndNamesTheOneThatHoldsThemUp) {
   for (const std::string_view mode : {"adaptive", "spin"}) {
-    const Outcome outcome =
-        in_bed(fmt::format("rm -f go; straggle 5 --wait {}; rondo status; touch go; wait $job", mode));
+    // Whether the first barrier took long enough to be mentioned is chance.
+    const Outcome outcome = in_bed(fmt::format(
+        "rm -f go; straggle 5 --wait {}; rondo status | grep -v 'time spent waiting'; touch go; wait $job", mode));
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(lines_of(outcome.out),
                 ElementsAre(MatchesRegex("job [0-9]+ has run for .* s, with 5 ranks on 1 node: .*hang_probe straggler"),
@@ -32,7 +33,7 @@ TEST_F(Status, FoldsRanksThatAreAlikeAndNamesTheOneThatHoldsThemUp) {
                             MatchesRegex(R"(  rank 1 on ctl .*: waiting in step 212, during "solve": )"
                                          "receive from rank 0 with tag 3 at .*hang_probe.cpp:[0-9]+"),
                             MatchesRegex(R"(  ranks 2-4 on ctl: waiting in step 212, during "solve": barrier at .*)"),
-                            MatchesRegex("  holding the others up: rank 0 on ctl .*"), testing::_,
+                            MatchesRegex("  holding the others up: rank 0 on ctl .*"),
                             MatchesRegex("  memory: [0-9.]+ MiB in all; the most is [0-9.]+ MiB, on rank [0-4]"),
                             "  transports: shm for 10 pairs"));
   }
