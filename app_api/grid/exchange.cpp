@@ -7,12 +7,14 @@ namespace rondo::detail {
 namespace {
 
 /// Sets or adds to a region of `to` what `from` has at indices that are lower by `shift`.
-void transfer(const Patch& from, const Patch& to, const Box& region, Index3 shift, Exchange::Mode mode) {
+template <class Real>
+void transfer(const PatchOf<Real>& from, const PatchOf<Real>& to, const Box& region, Index3 shift,
+              Exchange::Mode mode) {
   const std::int64_t row_length = std::int64_t{region.extent(0)} * to.width;
   for_each_index(
       "transfer", region.with(0, region.lo.x, region.lo.x + 1), KOKKOS_LAMBDA(Index3 row) {
-        const double* source = from.data + from.box.offset(row - shift) * from.width;
-        double* target = to.data + to.box.offset(row) * to.width;
+        const Real* source = from.data + from.box.offset(row - shift) * from.width;
+        Real* target = to.data + to.box.offset(row) * to.width;
         for (std::int64_t i = 0; i < row_length; ++i) {
           target[i] = mode == Exchange::Mode::add ? target[i] + source[i] : source[i];
         }
@@ -59,16 +61,17 @@ void Exchange::Mailbag::add(int rank, std::vector<Piece> pieces) {
   size += count;
 }
 
-void Exchange::Mailbag::make_room(int width, const Communicator& ranks) {
-  if (std::cmp_greater_equal(buffer.size(), size * width)) return;
+void Exchange::Mailbag::make_room(std::int64_t bytes_each, const Communicator& ranks) {
+  if (std::cmp_greater_equal(buffer.size(), size * bytes_each)) return;
   pin = {};
-  buffer = allocate<double>("messages", size * width);
+  buffer = allocate<std::byte>("messages", size * bytes_each);
   host = Kokkos::create_mirror_view(buffer);
   pin = ranks.pin(std::span(host.data(), host.size()));
 }
 
-void Exchange::pack(const Patch& from) {
-  double* next = outgoing_.buffer.data();
+template <class Real>
+void Exchange::pack(const PatchOf<Real>& from) {
+  auto* next = reinterpret_cast<Real*>(outgoing_.buffer.data());
   for (const Message& message : outgoing_.messages) {
     for (const Piece& piece : message.pieces) {
       transfer(from, {next, piece.region, from.width}, piece.region, piece.shift, Mode::copy);
@@ -78,9 +81,10 @@ void Exchange::pack(const Patch& from) {
   Kokkos::deep_copy(outgoing_.host, outgoing_.buffer);
 }
 
-void Exchange::unpack(const Patch& to, Mode mode) const {
+template <class Real>
+void Exchange::unpack(const PatchOf<Real>& to, Mode mode) const {
   Kokkos::deep_copy(incoming_.buffer, incoming_.host);
-  double* next = incoming_.buffer.data();
+  auto* next = reinterpret_cast<Real*>(incoming_.buffer.data());
   for (const Message& message : incoming_.messages) {
     for (const Piece& piece : message.pieces) {
       transfer({next, piece.region, to.width}, to, piece.region, {}, mode);
@@ -89,21 +93,22 @@ void Exchange::unpack(const Patch& to, Mode mode) const {
   }
 }
 
-void Exchange::run(const Patch& from, const Patch& to, Mode mode) {
+template <class Real>
+void Exchange::run(const PatchOf<Real>& from, const PatchOf<Real>& to, Mode mode) {
   std::vector<Request> requests;
   const auto start_each = [&](const Mailbag& mailbag, auto start) {
-    double* next = mailbag.host.data();
+    auto* next = reinterpret_cast<Real*>(mailbag.host.data());
     for (const Message& message : mailbag.messages) {
       requests.push_back(start(std::span(next, message.size * to.width), message.rank));
       next += message.size * to.width;
     }
   };
 
-  incoming_.make_room(to.width, ranks_);
-  outgoing_.make_room(to.width, ranks_);
-  start_each(incoming_, [&](std::span<double> data, int rank) { return ranks_.start_receive(data, rank, 0); });
+  incoming_.make_room(to.width * sizeof(Real), ranks_);
+  outgoing_.make_room(to.width * sizeof(Real), ranks_);
+  start_each(incoming_, [&](std::span<Real> data, int rank) { return ranks_.start_receive(data, rank, 0); });
   pack(from);
-  start_each(outgoing_, [&](std::span<double> data, int rank) { return ranks_.start_send(data, rank, 0); });
+  start_each(outgoing_, [&](std::span<Real> data, int rank) { return ranks_.start_send(data, rank, 0); });
 
   for (const Piece& piece : local_) {
     const bool in_place = from.data == to.data && piece.shift == Index3{};
@@ -112,5 +117,8 @@ void Exchange::run(const Patch& from, const Patch& to, Mode mode) {
   wait_all(requests);
   unpack(to, mode);
 }
+
+template void Exchange::run(const PatchOf<float>&, const PatchOf<float>&, Mode);
+template void Exchange::run(const Patch&, const Patch&, Mode);
 
 }  // namespace rondo::detail

@@ -19,7 +19,8 @@ class Exchange {
 
   /// Collective. The patches must hold this rank's source and target. If they are one array, what is already in place
   /// stays as it is. Additions come in a fixed order, so a run repeats.
-  void run(const Patch& from, const Patch& to, Mode mode = Mode::copy);
+  template <class Real>
+  void run(const PatchOf<Real>& from, const PatchOf<Real>& to, Mode mode = Mode::copy);
 
  private:
   /// A region of the target, and how far it lies from where the source has it.
@@ -38,17 +39,19 @@ class Exchange {
   struct Mailbag {
     std::vector<Message> messages;
     std::int64_t size = 0;
-    Storage<double> buffer;
-    Storage<double>::HostMirror host;
+    Storage<std::byte> buffer;
+    Storage<std::byte>::HostMirror host;
     Pin pin;
 
     void add(int rank, std::vector<Piece> pieces);
-    void make_room(int width, const Communicator& ranks);
+    void make_room(std::int64_t bytes_each, const Communicator& ranks);
   };
 
   static std::vector<Piece> overlap(const Box& source, const Box& target, Index3 period);
-  void pack(const Patch& from);
-  void unpack(const Patch& to, Mode mode) const;
+  template <class Real>
+  void pack(const PatchOf<Real>& from);
+  template <class Real>
+  void unpack(const PatchOf<Real>& to, Mode mode) const;
 
   Communicator ranks_;
   std::vector<Piece> local_;

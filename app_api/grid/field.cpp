@@ -2,7 +2,89 @@
 
 #include <rondo/field.hpp>
 
+#include "app_api/grid/grid_state.hpp"
+
 namespace rondo {
+namespace detail {
+
+template <class Real>
+class FieldStore : public Resident {
+ public:
+  FieldStore(Grid owner, const std::string& name, int width) : grid(std::move(owner)) { make_room(name, width); }
+
+  void follow(Exchange& nodes) override {
+    const Storage<Real> kept = values;
+    const PatchOf<Real> before = patch;
+    make_room(kept.label(), before.width);
+    nodes.run(before, patch);
+  }
+
+  Grid grid;
+  Storage<Real> values;
+  PatchOf<Real> patch;
+
+ private:
+  void make_room(const std::string& name, int width) {
+    values = allocate<Real>(name, grid.stored_nodes().size() * width);
+    Kokkos::deep_copy(values, 0);
+    patch = {values.data(), grid.stored_nodes(), width};
+  }
+};
+
+template <class Real>
+AnyField<Real>::AnyField(Grid grid, const std::string& name, int width) {
+  GridState& state = GridState::of(grid);
+  store_ = std::make_shared<FieldStore<Real>>(std::move(grid), name, width);
+  state.admit(store_);
+}
+
+template <class Real>
+const Grid& AnyField<Real>::grid() const {
+  return store_->grid;
+}
+
+template <class Real>
+std::string AnyField<Real>::name() const {
+  return store_->values.label();
+}
+
+template <class Real>
+PatchOf<Real> AnyField<Real>::patch() const {
+  return store_->patch;
+}
+
+template <class Real>
+void AnyField<Real>::clear() {
+  Kokkos::deep_copy(store_->values, 0);
+}
+
+template <class Real>
+void AnyField<Real>::fill_halo() {
+  GridState::of(grid()).to_halo.run(store_->patch, store_->patch);
+}
+
+template <class Real>
+void AnyField<Real>::sum_halo() {
+  GridState::of(grid()).from_halo.run(store_->patch, store_->patch, Exchange::Mode::add);
+}
+
+template <class Real>
+void AnyField<Real>::sample(const Profile& profile) {
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), store_->values);
+  const FieldView<Real> values{host.data(), store_->patch.box};
+  const Box nodes = grid().nodes();
+  for (std::int64_t i = 0; i < nodes.size(); ++i) {
+    const Index3 node = nodes.at(i);
+    values(node) = static_cast<Real>(profile(grid().geometry().position(node)));
+  }
+  Kokkos::deep_copy(store_->values, host);
+}
+
+template class AnyField<float>;
+template class AnyField<double>;
+
+}  // namespace detail
+
 namespace {
 
 double largest_multiple(const Field<double>& field, double factor) {

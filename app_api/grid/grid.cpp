@@ -6,8 +6,8 @@
 #include <rondo/job.hpp>
 
 #include "app_api/grid/decomposition.hpp"
-#include "app_api/grid/exchange.hpp"
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/grid/numbering.hpp"
 
 namespace rondo {
@@ -50,20 +50,86 @@ Geometry::Geometry(const GridSpec& spec) : cells_(spec.cells), lo_(spec.lo), hi_
       throw Error(fmt::format("a grid cannot have {} cells from {} to {} along {}", cells_[axis], lo_[axis], hi_[axis],
                               detail::axis_names[axis]));
     }
-    walls_[axis] = resolved(axis) && spec.boundary[axis] != Boundary::periodic ? 1 : 0;
+    const Ends ends = resolved(axis) ? spec.boundary[axis] : Ends();
+    if ((ends.lo == Boundary::periodic) != (ends.hi == Boundary::periodic)) {
+      throw Error(fmt::format("a grid cannot be periodic at only one end of {}", detail::axis_names[axis]));
+    }
+    boundaries_[2 * axis] = ends.lo;
+    boundaries_[2 * axis + 1] = ends.hi;
+    walls_[axis] = ends.lo != Boundary::periodic ? 1 : 0;
     spacing_[axis] = (hi_[axis] - lo_[axis]) / cells_[axis];
     inverse_spacing_[axis] = 1 / spacing_[axis];
   }
 }
 
-struct Grid::State {
-  Geometry geometry;
-  Communicator ranks;
-  Index3 halo;
-  std::vector<Box> subdomains;
-  detail::Exchange to_halo;
-  detail::Exchange from_halo;
-};
+namespace detail {
+
+GridState::GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vector<Box> boxes)
+    : spec(grid_spec),
+      geometry(spec),
+      ranks(std::move(own_ranks)),
+      subdomains(std::move(boxes)),
+      to_halo(ranks, owned_nodes(), stored_nodes(), period()),
+      from_halo(ranks, stored_nodes(), owned_nodes(), period()) {}
+
+std::vector<Box> GridState::owned_nodes() const {
+  std::vector<Box> boxes = subdomains;
+  for (Box& box : boxes) box = nodes_of(box, geometry);
+  return boxes;
+}
+
+std::vector<Box> GridState::stored_nodes() const {
+  std::vector<Box> boxes = owned_nodes();
+  for (Box& box : boxes) box = box.grown(halo_of(spec));
+  return boxes;
+}
+
+Index3 GridState::period() const {
+  Index3 cells;
+  for (int axis = 0; axis < 3; ++axis) cells[axis] = geometry.has_walls(axis) ? 0 : spec.cells[axis];
+  return cells;
+}
+
+void GridState::admit(std::weak_ptr<Resident> resident) {
+  std::erase_if(residents_, [](const auto& earlier) { return earlier.expired(); });
+  residents_.push_back(std::move(resident));
+}
+
+std::vector<std::shared_ptr<Resident>> GridState::residents() const {
+  std::vector<std::shared_ptr<Resident>> living;
+  for (const std::weak_ptr<Resident>& resident : residents_) {
+    if (!resident.expired()) living.push_back(resident.lock());
+  }
+  return living;
+}
+
+void GridState::move_to(std::vector<Box> boxes, int halo_depth) {
+  const std::vector<std::shared_ptr<Resident>> living = residents();
+  if (const std::size_t most = ranks.allreduce(living.size(), Max{}); most != living.size()) {
+    throw Error(fmt::format("a grid cannot move while rank {} holds {} fields and sets of particles and another {}",
+                            ranks.rank(), living.size(), most));
+  }
+
+  // What is stored beyond a wall goes with the wall's nodes.
+  std::vector<Box> before = owned_nodes();
+  for (Box& box : before) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (box.empty() || !geometry.has_walls(axis)) continue;
+      if (box.lo[axis] == 0) box.lo[axis] -= spec.halo;
+      if (box.hi[axis] == geometry.nodes()[axis]) box.hi[axis] += spec.halo;
+    }
+  }
+
+  subdomains = std::move(boxes);
+  spec.halo = halo_depth;
+  to_halo = {ranks, owned_nodes(), stored_nodes(), period()};
+  from_halo = {ranks, stored_nodes(), owned_nodes(), period()};
+  ++moves;
+  Exchange nodes(ranks, before, stored_nodes(), period());
+  for (const std::shared_ptr<Resident>& resident : living) resident->follow(nodes);
+}
+
+}  // namespace detail
 
 Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {}
 
@@ -71,35 +137,27 @@ Grid::Grid(const GridSpec& spec, const Communicator& ranks)
     : Grid(spec, numbered_by_block(spec, ranks), detail::decompose(spec, ranks.size())) {}
 
 Grid::Grid(const GridSpec& spec, const Communicator& ranks, std::vector<Box> subdomains) {
-  const Geometry domain(spec);
   if (spec.halo < 1) throw Error(fmt::format("a grid's halo must be at least 1 node deep, not {}", spec.halo));
-  check_subdomains(subdomains, {{}, spec.cells}, ranks);
-
-  const Index3 depth = detail::halo_of(spec);
-  std::vector<Box> owned;
-  std::vector<Box> stored;
-  for (const Box& box : subdomains) {
-    owned.push_back(detail::nodes_of(box, domain));
-    stored.push_back(owned.back().grown(depth));
-  }
-  Index3 period;
-  for (int axis = 0; axis < 3; ++axis) period[axis] = domain.has_walls(axis) ? 0 : spec.cells[axis];
-
-  const Communicator own = ranks.dup();
-  state_ = std::make_shared<State>(
-      State{domain, own, depth, std::move(subdomains), {own, owned, stored, period}, {own, stored, owned, period}});
+  check_subdomains(subdomains, {{}, Geometry(spec).cells()}, ranks);
+  state_ = std::make_shared<detail::GridState>(spec, ranks.dup(), std::move(subdomains));
 }
 
 const Geometry& Grid::geometry() const { return state_->geometry; }
 const Communicator& Grid::ranks() const { return state_->ranks; }
-Index3 Grid::halo() const { return state_->halo; }
+Index3 Grid::halo() const { return detail::halo_of(state_->spec); }
+bool Grid::reproducible() const { return state_->spec.reproducible; }
 std::span<const Box> Grid::subdomains() const { return state_->subdomains; }
 Box Grid::cells() const { return subdomains()[ranks().rank()]; }
 Box Grid::nodes() const { return detail::nodes_of(cells(), geometry()); }
+std::int64_t Grid::moves() const { return state_->moves; }
 
-void Grid::fill_halo(const detail::Patch& field) const { state_->to_halo.run(field, field); }
-void Grid::sum_halo(const detail::Patch& field) const {
-  state_->from_halo.run(field, field, detail::Exchange::Mode::add);
+void Grid::move_to(std::vector<Box> subdomains) {
+  check_subdomains(subdomains, {{}, geometry().cells()}, ranks());
+  state_->move_to(std::move(subdomains), state_->spec.halo);
+}
+
+void Grid::deepen_halo(int depth) {
+  if (depth > state_->spec.halo) state_->move_to(state_->subdomains, depth);
 }
 
 }  // namespace rondo

@@ -20,10 +20,19 @@ struct GridKeys {
   Key<std::array<int, 3>> ranks{"grid.ranks",
                                 "blocks along x, y and z, one for each rank; chosen for you if left out",
                                 {.optional = true, .at_least = 1}};
-  Key<std::array<Boundary, 3>> boundary{
-      "fields.boundary",
-      "what bounds the domain along x, y and z",
-      {.fallback = "periodic periodic periodic", .keywords = {"periodic", "conductor"}}};
+  std::vector<std::string> kinds{"periodic", "conductor", "neumann", "open", "absorbing"};
+  Key<std::array<Boundary, 3>> boundary{"fields.boundary",
+                                        "what bounds the domain at both ends of x, y and z",
+                                        {.fallback = "periodic periodic periodic", .keywords = kinds}};
+  Key<std::array<Boundary, 3>> boundary_lo{
+      "fields.boundary_lo", "in place of fields.boundary at the low ends", {.optional = true, .keywords = kinds}};
+  Key<std::array<Boundary, 3>> boundary_hi{
+      "fields.boundary_hi", "in place of fields.boundary at the high ends", {.optional = true, .keywords = kinds}};
+
+  const Key<std::array<Boundary, 3>>& boundary_at(bool high, const Parameters& parameters) const {
+    const auto& own = high ? boundary_hi : boundary_lo;
+    return parameters.given(own) ? own : boundary;
+  }
 };
 
 Index3 to_index(const std::array<int, 3>& triple) { return {triple[0], triple[1], triple[2]}; }
@@ -36,6 +45,12 @@ MemoryEstimate check_grid(const Parameters& parameters) {
     if (spec.hi[axis] > spec.lo[axis]) continue;
     parameters.refuse(keys.hi, fmt::format("it must lie above grid.lo on every axis, but along {} it is {} against {}",
                                            detail::axis_names[axis], spec.hi[axis], spec.lo[axis]));
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto [lo, hi] = spec.boundary[axis];
+    if (spec.cells[axis] == 1 || (lo == Boundary::periodic) == (hi == Boundary::periodic)) continue;
+    parameters.refuse(parameters.given(keys.boundary_hi) ? keys.boundary_hi : keys.boundary_lo,
+                      fmt::format("that leaves {} periodic at one end only", detail::axis_names[axis]));
   }
   if (product(spec.cells) > most_cells) {
     parameters.refuse(keys.cells,
@@ -54,16 +69,27 @@ MemoryEstimate check_grid(const Parameters& parameters) {
 
 GridSpec detail::grid_spec(const Parameters& parameters) {
   const GridKeys keys;
+  const auto lo = parameters[keys.boundary_at(false, parameters)];
+  const auto hi = parameters[keys.boundary_at(true, parameters)];
   return {.cells = to_index(parameters[keys.cells]),
           .lo = parameters[keys.lo],
           .hi = parameters[keys.hi],
-          .boundary = parameters[keys.boundary],
+          .boundary = {Ends(lo[0], hi[0]), Ends(lo[1], hi[1]), Ends(lo[2], hi[2])},
           .ranks = parameters.given(keys.ranks) ? to_index(parameters[keys.ranks]) : Index3{}};
+}
+
+void detail::refuse_boundary(const Parameters& parameters, Face face, std::string_view reason) {
+  const GridKeys keys;
+  const auto& key = keys.boundary_at(is_high(face), parameters);
+  const std::string& kind = keys.kinds[static_cast<int>(parameters[key][axis_of(face)])];
+  parameters.refuse(key, fmt::format("{} is {}, but {}", name_of(face), kind, reason));
 }
 
 KeyGroup grid_keys() {
   const GridKeys keys;
-  return {"grid", {keys.cells, keys.lo, keys.hi, keys.ranks, keys.boundary}, check_grid};
+  return {"grid",
+          {keys.cells, keys.lo, keys.hi, keys.ranks, keys.boundary, keys.boundary_lo, keys.boundary_hi},
+          check_grid};
 }
 
 }  // namespace rondo

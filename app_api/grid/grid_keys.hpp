@@ -11,4 +11,7 @@ inline constexpr std::string_view axis_names = "xyz";
 /// The grid that `grid_keys` describe.
 GridSpec grid_spec(const Parameters& parameters);
 
+/// Refuses the key that sets the face's boundary, with "z_lo is open, but " and then the reason.
+[[noreturn]] void refuse_boundary(const Parameters& parameters, Face face, std::string_view reason);
+
 }  // namespace rondo::detail

@@ -9,9 +9,6 @@
 
 namespace rondo::detail {
 
-inline int axis_of(Face face) { return static_cast<int>(face) / 2; }
-inline bool is_high(Face face) { return static_cast<int>(face) % 2 == 1; }
-
 /// Adds the loading's particles for this rank's cells.
 void load(const SpeciesSpec& species, Particles& particles);
 

@@ -19,12 +19,14 @@ class Motion {
   Motion(const Species& species, const Forces& forces)
       : geometry_(species.particles().grid().geometry()),
         forces_(forces),
+        external_e_(species.spec().external_e),
+        external_b_(species.spec().external_b),
         charge_per_mass_(species.spec().charge / species.spec().mass) {
     for (int axis = 0; axis < 3; ++axis) mobility_[axis] = geometry_.resolved(axis) ? 1 : 0;
   }
 
   KOKKOS_FUNCTION Vec3 electric_at(Vec3 position) const {
-    return LinearShape(geometry_, position).interpolate(forces_.electric) + forces_.external_e;
+    return LinearShape(geometry_, position).interpolate(forces_.electric) + external_e_;
   }
 
   /// Calls `visit(p, electric)` for each particle of the run. Interpolation does not vectorise, so it goes first and
@@ -44,7 +46,7 @@ class Motion {
   }
 
   KOKKOS_FUNCTION Vec3 kick(Vec3 momentum, Vec3 electric, double time) const {
-    return detail::boris(momentum, electric, forces_.external_b, charge_per_mass_ * time);
+    return detail::boris(momentum, electric, external_b_, charge_per_mass_ * time);
   }
 
   KOKKOS_FUNCTION Vec3 drift(Vec3 position, Vec3 momentum, double time) const {
@@ -56,6 +58,8 @@ class Motion {
  private:
   Geometry geometry_;
   Forces forces_;
+  Vec3 external_e_;
+  Vec3 external_b_;
   double charge_per_mass_;
   Vec3 mobility_;
 };
@@ -84,7 +88,7 @@ void check_spec(const SpeciesSpec& spec, const Geometry& geometry) {
   require(spec.injection->per_cell > 0, "at least 1 particle per cell to inject");
   require(spec.injection->energy_ev >= 0, "an injection energy that is not negative");
   require(spec.charge != 0, "a charge to carry the injected current");
-  require(geometry.resolved(detail::axis_of(spec.injection->face)), "more than one cell along its axis of injection");
+  require(geometry.resolved(axis_of(spec.injection->face)), "more than one cell along its axis of injection");
 }
 
 }  // namespace
@@ -168,11 +172,17 @@ void Species::deposit(const Accumulator& charge) const {
       });
 }
 
+void deposit_charge(std::span<const Species> species, Field<double>& density) {
+  Accumulator charge(density);
+  for (const Species& one : species) one.deposit(charge);
+  charge.finish();
+}
+
 SpeciesTotals Species::totals() const {
   const Communicator& ranks = particles_.grid().ranks();
   const ParticleView view = particles_.view();
-  const double weight =
-      global_sum("weight", ranks, particles_.size(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  const double weight = global_sum(
+      "weight", particles_.grid(), particles_.size(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
   // Adding 0 turns the -0 of a negative charge times no weight into 0.
   const auto charge_of = [&](double total_weight) { return spec_.charge * total_weight + 0.0; };
   return {.count = ranks.allreduce(particles_.size()),
@@ -193,8 +203,7 @@ double Species::kinetic_energy(const Forces& forces, double dt) const {
     });
     return energy;
   };
-  return spec_.mass *
-         global_sum("kinetic energy", particles_.grid().ranks(), detail::Run::needed_for(count), energy_of_run);
+  return spec_.mass * global_sum("kinetic energy", particles_.grid(), detail::Run::needed_for(count), energy_of_run);
 }
 
 }  // namespace rondo

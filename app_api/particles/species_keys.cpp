@@ -15,6 +15,8 @@ namespace {
 
 struct SpeciesKeys {
   Key<std::int64_t> seed{"random.seed", "another value gives other random draws", {.fallback = "0", .at_least = 0}};
+  Key<Vec3> external_e{"fields.external_e", "a uniform electric field, in V/m", {.fallback = "0 0 0"}};
+  Key<Vec3> external_b{"fields.external_b", "a uniform magnetic field, in T", {.fallback = "0 0 0"}};
 
   Key<double> charge{"species.*.charge", "of one real particle, in C"};
   Key<double> mass{"species.*.mass", "of one real particle, in kg", {.above = 0}};
@@ -57,6 +59,8 @@ SpeciesSpec species_spec(const Parameters& parameters, const std::string& name) 
                    .charge = get(keys.charge),
                    .mass = get(keys.mass),
                    .boundary = get(keys.boundary),
+                   .external_e = parameters[keys.external_e],
+                   .external_b = parameters[keys.external_b],
                    .seed = static_cast<std::uint64_t>(parameters[keys.seed]),
                    .sort_every = get(keys.sort_every)};
   if (parameters.given(keys.density.of(name))) {
@@ -93,7 +97,7 @@ void refuse_impossible_injection(const Parameters& parameters, const SpeciesSpec
   if (spec.charge == 0) {
     parameters.refuse(keys.charge.of(spec.name), "particles without charge cannot carry inject.current_density");
   }
-  if (const int axis = detail::axis_of(spec.injection->face); !geometry.resolved(axis)) {
+  if (const int axis = axis_of(spec.injection->face); !geometry.resolved(axis)) {
     parameters.refuse(
         keys.face.of(spec.name),
         fmt::format("grid.cells is 1 along {}, so that axis drops out and has no faces", detail::axis_names[axis]));
@@ -120,14 +124,16 @@ MemoryEstimate check_species(const Parameters& parameters) {
   const int probes = std::max(16, 16384 / parameters.ranks());
 
   std::vector<double> particles(subdomains.size());
+  double injected = 0;
   for (const std::string& name : parameters.instances("species")) {
     const SpeciesSpec spec = species_spec(parameters, name);
     refuse_idle_keys(parameters, spec);
     refuse_impossible_injection(parameters, spec, geometry);
     refuse_countless_particles(parameters, spec, geometry);
     for (std::size_t rank = 0; rank < subdomains.size(); ++rank) {
-      particles[rank] += detail::expected_loaded(spec, geometry, subdomains[rank], probes) +
-                         detail::expected_injected(spec, geometry, subdomains[rank], probes, last);
+      const double entering = detail::expected_injected(spec, geometry, subdomains[rank], probes, last);
+      particles[rank] += detail::expected_loaded(spec, geometry, subdomains[rank], probes) + entering;
+      injected += entering;
     }
   }
 
@@ -141,9 +147,9 @@ MemoryEstimate check_species(const Parameters& parameters) {
 KeyGroup species_keys() {
   const SpeciesKeys keys;
   return {"particles",
-          {grid_keys(), keys.seed, keys.charge, keys.mass, keys.boundary, keys.sort_every, keys.density, keys.per_cell,
-           keys.thermal_speed, keys.drift, keys.loading, keys.face, keys.current_density, keys.energy_ev,
-           keys.inject_per_cell},
+          {grid_keys(), keys.seed, keys.external_e, keys.external_b, keys.charge, keys.mass, keys.boundary,
+           keys.sort_every, keys.density, keys.per_cell, keys.thermal_speed, keys.drift, keys.loading, keys.face,
+           keys.current_density, keys.energy_ev, keys.inject_per_cell},
           check_species};
 }
 

@@ -14,11 +14,7 @@ Electrostatic::Electrostatic(const Grid& grid, const ElectrostaticSpec& spec)
   }
 }
 
-void Electrostatic::deposit(std::span<const Species> species) {
-  Accumulator charge(charge_density_);
-  for (const Species& one : species) one.deposit(charge);
-  charge.finish();
-}
+void Electrostatic::deposit(std::span<const Species> species) { deposit_charge(species, charge_density_); }
 
 void Electrostatic::solve() {
   poisson_.solve(charge_density_, potential_);

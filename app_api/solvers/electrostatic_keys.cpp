@@ -10,22 +10,14 @@
 namespace rondo {
 namespace {
 
-enum class FieldSolver { electrostatic };
-
 struct ElectrostaticKeys {
-  Key<FieldSolver> solver{
-      "fields.solver", "how the fields are found", {.fallback = "electrostatic", .keywords = {"electrostatic"}}};
   Key<Vec3> potential_lo{"fields.potential_lo", "of the low wall of x, y and z, in V", {.fallback = "0 0 0"}};
   Key<Vec3> potential_hi{"fields.potential_hi", "of the high wall of x, y and z, in V", {.fallback = "0 0 0"}};
-  Key<Vec3> external_e{"fields.external_e", "a uniform electric field, in V/m", {.fallback = "0 0 0"}};
-  Key<Vec3> external_b{"fields.external_b", "a uniform magnetic field, in T", {.fallback = "0 0 0"}};
 };
 
 ElectrostaticSpec electrostatic_spec(const Parameters& parameters) {
   const ElectrostaticKeys keys;
-  return {.walls = {parameters[keys.potential_lo], parameters[keys.potential_hi]},
-          .external_e = parameters[keys.external_e],
-          .external_b = parameters[keys.external_b]};
+  return {.walls = {parameters[keys.potential_lo], parameters[keys.potential_hi]}};
 }
 
 void refuse_potential_without_wall(const Parameters& parameters, const Key<Vec3>& key, const Geometry& geometry) {
@@ -42,6 +34,10 @@ MemoryEstimate check_electrostatic(const Parameters& parameters) {
   const ElectrostaticKeys keys;
   const GridSpec spec = detail::grid_spec(parameters);
   const Geometry geometry(spec);
+  for (const Face face : all_faces) {
+    if (!geometry.has_walls(axis_of(face)) || geometry.boundary(face) == Boundary::conductor) continue;
+    detail::refuse_boundary(parameters, face, "the electrostatic solver has only periodic and conducting faces");
+  }
   refuse_potential_without_wall(parameters, keys.potential_lo, geometry);
   refuse_potential_without_wall(parameters, keys.potential_hi, geometry);
 
@@ -64,9 +60,7 @@ Electrostatic::Electrostatic(const Grid& grid, const Parameters& parameters)
 
 KeyGroup electrostatic_keys() {
   const ElectrostaticKeys keys;
-  return {"fields",
-          {grid_keys(), keys.solver, keys.potential_lo, keys.potential_hi, keys.external_e, keys.external_b},
-          check_electrostatic};
+  return {"fields", {grid_keys(), keys.potential_lo, keys.potential_hi}, check_electrostatic};
 }
 
 }  // namespace rondo

@@ -7,6 +7,11 @@
 
 namespace {
 
+enum class Solver { electrostatic };
+
+const rondo::Key<Solver> solver{
+    "fields.solver", "how the fields are found", {.fallback = "electrostatic", .keywords = {"electrostatic"}}};
+
 void update_fields(rondo::Job& job, rondo::Electrostatic& fields, std::span<const rondo::Species> all_species) {
   {
     const auto phase = job.phase("deposit");
@@ -69,5 +74,5 @@ void pic(rondo::Job& job) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return rondo::run(argc, argv, pic, {rondo::electrostatic_keys(), rondo::species_keys()});
+  return rondo::run(argc, argv, pic, {solver, rondo::electrostatic_keys(), rondo::species_keys()});
 }

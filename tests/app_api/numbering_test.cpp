@@ -14,7 +14,7 @@ namespace {
 using detail::BlockGraph;
 using testing::Each;
 
-constexpr std::array all_walls = {Boundary::conductor, Boundary::conductor, Boundary::conductor};
+constexpr std::array<Ends, 3> all_walls = {Boundary::conductor, Boundary::conductor, Boundary::conductor};
 
 int count_of(Index3 blocks) { return static_cast<int>(Box{{}, blocks}.size()); }
 

@@ -9,13 +9,9 @@ namespace rondo {
 
 struct ElectrostaticSpec {
   WallPotentials walls{};
-  /// Uniform, in V/m and T.
-  Vec3 external_e{};
-  Vec3 external_b{};
 };
 
-/// The field of charges between walls, with the external fields that act beside it. All but the accessors are
-/// collective.
+/// The field of charges between walls. All but the accessors are collective.
 class Electrostatic {
  public:
   /// The grid needs a halo of 2 or more, which spares the electric field an exchange of its own.
@@ -28,8 +24,8 @@ class Electrostatic {
   /// Sets the potential and the electric field from the charge density.
   void solve();
 
-  /// Follows later solves, for as long as this object lives.
-  Forces forces() const { return {electric_.view(), spec_.external_e, spec_.external_b}; }
+  /// Follows later solves, until the grid moves.
+  Forces forces() const { return {electric_.view()}; }
   /// Of the solved field alone, in J.
   double energy() const;
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <Kokkos_Complex.hpp>
+
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -7,10 +10,12 @@
 #include <rondo/grid.hpp>
 #include <rondo/kernel.hpp>
 #include <rondo/profile.hpp>
+#include <rondo/sum.hpp>
 
 namespace rondo {
 
-/// What a kernel captures to reach a field's stored nodes by their global index. It owns nothing.
+/// What a kernel captures to reach a field's stored nodes by their global index. It owns nothing, and lasts until the
+/// grid moves.
 template <class T>
 struct FieldView {
   T* data = nullptr;
@@ -19,57 +24,66 @@ struct FieldView {
   KOKKOS_FUNCTION T& operator()(Index3 node) const { return data[box.offset(node)]; }
 };
 
-/// A value at each node of a grid, which starts as zero.
+namespace detail {
+
+template <class Real>
+class FieldStore;
+
 template <class T>
-class Field {
-  static_assert(std::is_same_v<T, double> || std::is_same_v<T, Vec3>, "a field holds double or Vec3");
+using RealIn = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, Kokkos::complex<float>>, float, double>;
+
+/// The part of a field that depends only on its precision.
+template <class Real>
+class AnyField {
+ public:
+  AnyField(AnyField&&) noexcept = default;
+  AnyField& operator=(AnyField&&) noexcept = default;
+
+  const Grid& grid() const;
+  std::string name() const;
+
+  /// Zeroes the nodes and the halo.
+  void clear();
+  /// Copies into the halo the nodes that it mirrors. The part beyond a wall is left alone. Collective.
+  void fill_halo();
+  /// Adds the halo to the nodes that it mirrors. The part beyond a wall is ignored. Collective.
+  void sum_halo();
+
+  PatchOf<Real> patch() const;
+
+ protected:
+  AnyField(Grid grid, const std::string& name, int width);
+  void sample(const Profile& profile);
+
+ private:
+  std::shared_ptr<FieldStore<Real>> store_;
+};
+
+}  // namespace detail
+
+/// A value at each node of a grid, which starts as zero and moves with the grid.
+template <class T>
+class Field : public detail::AnyField<detail::RealIn<T>> {
+  using Real = detail::RealIn<T>;
+  static_assert(std::is_same_v<T, Real> || std::is_same_v<T, Kokkos::complex<Real>> || std::is_same_v<T, Vec3>,
+                "a field holds float, double, a Kokkos::complex of either, or Vec3");
 
  public:
   Field(Grid grid, const std::string& name)
-      : grid_(std::move(grid)), values_(allocate<T>(name, grid_.stored_nodes().size())) {
-    clear();
-  }
+      : detail::AnyField<Real>(std::move(grid), name,
+                               std::is_same_v<T, Real>   ? 1
+                               : std::is_same_v<T, Vec3> ? 3
+                                                         : 2) {}
 
   /// Starts as the profile at time 0, on the rank's own nodes.
   Field(Grid grid, const std::string& name, const Profile& profile)
-    requires std::is_same_v<T, double>
+    requires std::is_same_v<T, Real>
       : Field(std::move(grid), name) {
-    const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), values_);
-    const FieldView<T> values{host.data(), grid_.stored_nodes()};
-    const Box nodes = grid_.nodes();
-    for (std::int64_t i = 0; i < nodes.size(); ++i) {
-      const Index3 node = nodes.at(i);
-      values(node) = profile(grid_.geometry().position(node));
-    }
-    Kokkos::deep_copy(values_, host);
+    this->sample(profile);
   }
 
-  Field(Field&&) noexcept = default;
-  Field& operator=(Field&&) noexcept = default;
-
-  const Grid& grid() const { return grid_; }
-  std::string name() const { return values_.label(); }
-
-  FieldView<T> view() { return {values_.data(), grid_.stored_nodes()}; }
-  FieldView<const T> view() const { return {values_.data(), grid_.stored_nodes()}; }
-
-  /// Zeroes the nodes and the halo.
-  void clear() { Kokkos::deep_copy(values_, T{}); }
-
-  /// Copies into the halo the nodes that it mirrors. The part beyond a wall is left alone. Collective.
-  void fill_halo() { grid_.fill_halo(patch()); }
-  /// Adds the halo to the nodes that it mirrors. The part beyond a wall is ignored. Collective.
-  void sum_halo() { grid_.sum_halo(patch()); }
-
- private:
-  friend class Fft;
-
-  detail::Patch patch() const {
-    return {reinterpret_cast<double*>(values_.data()), grid_.stored_nodes(), std::is_same_v<T, Vec3> ? 3 : 1};
-  }
-
-  Grid grid_;
-  Storage<T> values_;
+  FieldView<T> view() { return {reinterpret_cast<T*>(this->patch().data), this->patch().box}; }
+  FieldView<const T> view() const { return {reinterpret_cast<const T*>(this->patch().data), this->patch().box}; }
 };
 
 /// The integral over the domain of the kernel `integrand(Index3 node)`, with half weight on wall nodes. Collective.
@@ -78,7 +92,7 @@ double integrate(const Grid& grid, const Integrand& integrand) {
   const Geometry geometry = grid.geometry();
   const Box nodes = grid.nodes();
   return global_sum(
-      "integrate", grid.ranks(), nodes.size(), KOKKOS_LAMBDA(std::int64_t i) {
+      "integrate", grid, nodes.size(), KOKKOS_LAMBDA(std::int64_t i) {
         const Index3 node = nodes.at(i);
         return integrand(node) * geometry.node_volume(node);
       });

@@ -6,7 +6,6 @@
 #include <string>
 
 #include <rondo/box.hpp>
-#include <rondo/communicator.hpp>
 
 namespace rondo {
 
@@ -37,16 +36,6 @@ void for_each_index(const std::string& label, const Box& box, const Visit& visit
         const int length = box.extent(0);
         for (int i = 0; i < length; ++i) local(first + Index3{i, 0, 0});
       });
-}
-
-/// Adds up the kernel `term(i)` for i from 0 to this rank's `count`, and then over the ranks. Collective.
-/// Every sum that the framework reports passes through here.
-template <class Term>
-double global_sum(const std::string& label, const Communicator& ranks, std::int64_t count, const Term& term) {
-  double sum = 0;
-  Kokkos::parallel_reduce(
-      label, Range(0, count), KOKKOS_LAMBDA(std::int64_t i, double& partial) { partial += term(i); }, sum);
-  return ranks.allreduce(sum);
 }
 
 }  // namespace rondo

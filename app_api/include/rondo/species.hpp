@@ -27,8 +27,6 @@ struct Loading {
   Sampling sampling = Sampling::random;
 };
 
-enum class Face { x_lo, x_hi, y_lo, y_hi, z_lo, z_hi };
-
 /// Particles that enter along the inward normal of a face. Each cell of the face has `per_cell` candidates a step.
 struct Injection {
   Face face = Face::z_lo;
@@ -50,6 +48,9 @@ struct SpeciesSpec {
   std::optional<Loading> loading{};
   std::optional<Injection> injection{};
   WallAction boundary = WallAction::absorb;
+  /// Fields that act beside those on the grid, in V/m and T.
+  Vec3 external_e{};
+  Vec3 external_b{};
   /// A particle's random draws follow from this, the name and its id.
   std::uint64_t seed = 0;
   /// In steps; 0 is never.
@@ -57,12 +58,10 @@ struct SpeciesSpec {
   std::vector<std::string> attributes{};
 };
 
-/// The fields that act on charges, in V/m and T: one on the grid and two uniform ones.
+/// The fields on the grid that act on charges, in V/m.
 struct Forces {
   /// Valid at the corners of the rank's cells.
   FieldView<const Vec3> electric{};
-  Vec3 external_e{};
-  Vec3 external_b{};
 };
 
 /// A species summed over all ranks. Charges are signed, in C.
@@ -114,7 +113,10 @@ class Species {
   std::int64_t migrations_ = 0;
 };
 
-/// The `species.NAME` keys and `random.seed`, with `grid_keys`.
+/// Sets the field to the charge density of the species, in C/m^3. Collective.
+void deposit_charge(std::span<const Species> species, Field<double>& density);
+
+/// The `species.NAME` keys, the external fields and `random.seed`, with `grid_keys`.
 KeyGroup species_keys();
 
 /// Loads every species of the deck, in its order. Collective.

@@ -65,6 +65,68 @@ TEST(Field, FillsItsHaloFromTheOwners) {
   });
 }
 
+TEST(Grid, HasABoundaryForEachFace) {
+  const Geometry geometry({.cells = {4, 1, 4}, .boundary = {Ends(Boundary::neumann, conductor), conductor, periodic}});
+  EXPECT_EQ(geometry.boundary(Face::x_lo), Boundary::neumann);
+  EXPECT_EQ(geometry.boundary(Face::x_hi), conductor);
+  EXPECT_EQ(geometry.boundary(Face::y_hi), periodic);
+  EXPECT_EQ(geometry.nodes(), (Index3{5, 1, 4}));
+  expect_error([] { Geometry({.cells = {4, 4, 4}, .boundary = {periodic, Ends(periodic, conductor)}}); }, "end of y");
+}
+
+TEST(Field, MovesWithItsGridAndKeepsWhatLiesBeyondWalls) {
+  on_many_grids([](Grid grid) {
+    const auto value = [&](Index3 node) { return noise(wrapped(grid.geometry(), node)); };
+    Field<double> first(grid, "moving");
+    const HostField before(first);
+    for (const Index3 node : indices_of(grid.stored_nodes())) before(node) = value(node);
+    before.copy_to(first);
+    const Field<double> field = std::move(first);
+
+    std::vector<Box> boxes = ragged_subdomains(grid.geometry().cells(), world().size());
+    std::ranges::reverse(boxes);
+    grid.move_to(boxes);
+
+    const HostField after(field);
+    for (const Index3 node : indices_of(grid.stored_nodes())) EXPECT_EQ(after(node), value(node));
+    grid.deepen_halo(3);
+    EXPECT_EQ(grid.moves(), 2);
+    EXPECT_EQ(field.view().box, grid.stored_nodes());
+    EXPECT_EQ(largest_error(field, value), 0);
+  });
+}
+
+TEST(Field, HoldsSinglePrecisionToo) {
+  Grid grid({.cells = {5, 3, 7}}, world());
+  const auto value = [](Vec3 r, double) { return r.x + 3 * r.y + 9 * r.z; };
+  const Field<float> field(grid, "single", Profile(value));
+  grid.move_to(ragged_subdomains({5, 3, 7}, world().size()));
+  const HostField host(field);
+  for (const Index3 node : indices_of(grid.stored_nodes())) {
+    EXPECT_EQ(host(node), static_cast<float>(value(grid.geometry().position(wrapped(grid.geometry(), node)), 0)));
+  }
+}
+
+TEST(Sum, IsExactWhateverTheOrderAndSizeOfItsTerms) {
+  // Every term but the last three has its opposite on some other rank.
+  std::vector<double> terms;
+  for (const int sign : {1, -1}) {
+    for (int i = 0; i < 3000; ++i) terms.push_back(sign * std::ldexp(noise({i, 0, 0}), i % 2 == 0 ? i / 2 - 700 : 31));
+  }
+  terms.insert(terms.end(), {-0x1p-1074, -0x1p-1030, 0x1p-1060});
+  ExactSum mine;
+  for (std::size_t i = world().rank(); i < terms.size(); i += world().size()) mine.add(terms[i]);
+  EXPECT_EQ(world().allreduce(mine).value(), -0x1p-1074 - 0x1p-1030 + 0x1p-1060);
+
+  const auto repeated = [](double term) {
+    return global_sum("repeat", world(), 1 << 13, KOKKOS_LAMBDA(std::int64_t) { return term; });
+  };
+  EXPECT_DOUBLE_EQ(repeated(-0x1.fffffffffffffp0), -0x1.fffffffffffffp13 * world().size());
+  EXPECT_EQ(repeated(1e308), INFINITY);
+  EXPECT_EQ(repeated(-INFINITY), -INFINITY);
+  EXPECT_TRUE(std::isnan(repeated(NAN)));
+}
+
 TEST(Field, SumsEveryCopyOfANode) {
   on_many_grids([](const Grid& grid) {
     const Box all{{}, grid.geometry().nodes()};

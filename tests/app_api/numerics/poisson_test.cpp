@@ -68,7 +68,7 @@ TEST(Poisson, ConvergesAtSecondOrder) {
 
 TEST(Electrostatic, StoresTheEnergyOfAPlateCapacitor) {
   const Grid grid({.cells = {3, 10, 1}, .hi = {2, 0.5, 4}, .boundary = {periodic, conductor, periodic}}, world());
-  Electrostatic fields(grid, {.walls = {.lo = {0, 30, 0}, .hi = {0, -70, 0}}, .external_e = {1e3, 1e3, 1e3}});
+  Electrostatic fields(grid, {.walls = {.lo = {0, 30, 0}, .hi = {0, -70, 0}}});
   fields.solve();
   EXPECT_NEAR(fields.energy() / (0.5 * (epsilon0 * 2 * 4 / 0.5) * 100 * 100), 1, 1e-12);
   const HostField electric(fields.electric());

@@ -10,9 +10,10 @@ using constants::q_e;
 /// Particles that feel external fields but not each other.
 class Flight {
  public:
-  Flight(const GridSpec& grid, SpeciesSpec spec, const ElectrostaticSpec& external = {})
-      : grid_(grid, world()), fields_(grid_, external), species_(grid_, std::move(spec)) {
-    fields_.solve();
+  Flight(const GridSpec& grid, SpeciesSpec spec, Vec3 on_grid = {})
+      : grid_(grid, world()), species_(grid_, std::move(spec)), electric_(grid_, "electric") {
+    const FieldView<Vec3> values = electric_.view();
+    Kokkos::deep_copy(Storage<Vec3>(values.data, values.box.size()), on_grid);
   }
 
   void launch(Vec3 position, Vec3 momentum) {
@@ -21,10 +22,10 @@ class Flight {
   }
 
   void run(int steps, double dt) {
-    species_.stagger(fields_.forces(), dt);
+    species_.stagger(forces(), dt);
     for (int number = 1; number <= steps; ++number) {
-      species_.push(fields_.forces(), dt);
-      species_.inject(fields_.forces(), {number, number * dt, dt});
+      species_.push(forces(), dt);
+      species_.inject(forces(), {number, number * dt, dt});
       species_.migrate();
     }
     dt_ = dt;
@@ -32,12 +33,14 @@ class Flight {
 
   std::vector<Particle> particles() const { return all_of(species_.particles()); }
   SpeciesTotals totals() const { return species_.totals(); }
-  double kinetic_energy() const { return species_.kinetic_energy(fields_.forces(), dt_); }
+  double kinetic_energy() const { return species_.kinetic_energy(forces(), dt_); }
 
  private:
+  Forces forces() const { return {electric_.view()}; }
+
   Grid grid_;
-  Electrostatic fields_;
   Species species_;
+  Field<Vec3> electric_;
   double dt_ = 0;
 };
 
@@ -48,7 +51,9 @@ TEST(Species, GyratesWithTheRelativisticRadiusAndPeriod) {
   const double u = 3 * c;
   const double b = m_e * u / (q_e * 0.4);
   const double period = 2 * pi * std::sqrt(10) * m_e / (q_e * b);
-  Flight flight(walled_cube, electrons(), {.external_b = {0, 0, b}});
+  SpeciesSpec spec = electrons();
+  spec.external_b = {0, 0, b};
+  Flight flight(walled_cube, spec);
   flight.launch({0.4, 0, 0}, {0, u, 0});
 
   flight.run(150, period / 200);
@@ -59,7 +64,10 @@ TEST(Species, GyratesWithTheRelativisticRadiusAndPeriod) {
 
 TEST(Species, DriftsAcrossCrossedFields) {
   const double period = 2 * pi * m_e / (q_e * 1e-5);
-  Flight flight(walled_cube, electrons(), {.external_e = {0, 1, 0}, .external_b = {1e-5, 0, 0}});
+  SpeciesSpec spec = electrons();
+  spec.external_e = {0, 1, 0};
+  spec.external_b = {1e-5, 0, 0};
+  Flight flight(walled_cube, spec);
   flight.launch({0, 0, 0.5}, {});
 
   flight.run(300, period / 100);
@@ -71,7 +79,7 @@ TEST(Species, FollowsHyperbolicMotionBetweenPlates) {
   const double force = q_e * 1e6;
   const double time = 5e-9;
   Flight flight({.cells = {1, 16, 1}, .hi = {1, 2, 1}, .boundary = {periodic, conductor, periodic}}, electrons(),
-                {.walls = {.hi = {0, 2e6, 0}}});
+                {0, -1e6, 0});
   flight.launch({0.5, 0.1, 0.5}, {});
 
   flight.run(200, time / 200);
@@ -112,9 +120,8 @@ TEST(Species, EntersThroughEachFaceAndFallsThroughTheField) {
     const double inward = face % 2 == 0 ? 1 : -1;
     SpeciesSpec spec = electrons();
     spec.injection = {.face = Face{face}, .current_density = 2e-3, .energy_ev = 1e-3, .per_cell = 3};
-    ElectrostaticSpec external;
-    external.external_e[axis] = -inward * 1e-2;
-    Flight flight(walled_cube, spec, external);
+    spec.external_e[axis] = -inward * 1e-2;
+    Flight flight(walled_cube, spec);
     const double dt = 2e-6;
 
     flight.run(5, dt);
@@ -193,9 +200,9 @@ TEST(Species, LoadsAUniformDensityWithoutNoiseWhenQuiet) {
   SpeciesSpec spec{.name = "ions", .charge = 2, .mass = 1};
   spec.loading = {.density = 3, .per_cell = 7, .sampling = Sampling::quiet};
   const std::array species{Species(grid, spec)};
-  Electrostatic fields(grid, ElectrostaticSpec{});
-  fields.deposit(species);
-  EXPECT_LT(largest_error(fields.charge_density(), [](Index3) { return 6; }), 1e-13);
+  Field<double> density(grid, "density");
+  deposit_charge(species, density);
+  EXPECT_LT(largest_error(density, [](Index3) { return 6; }), 1e-13);
 }
 
 TEST(Species, LoadsLessCurrentInEachPlaneThanChanceWouldWhenQuiet) {

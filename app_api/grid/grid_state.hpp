@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <rondo/grid.hpp>
+
+#include "app_api/grid/exchange.hpp"
+
+namespace rondo::detail {
+
+/// Data that are shared out as the cells of a grid are, and follow them when they move.
+class Resident {
+ public:
+  virtual ~Resident() = default;
+
+  /// The grid has its new boxes. `nodes` takes values from the former owners to where they are now stored. Collective.
+  virtual void follow(Exchange& nodes) = 0;
+};
+
+/// What the copies of a Grid share.
+class GridState {
+ public:
+  static GridState& of(const Grid& grid) { return *grid.state_; }
+
+  GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vector<Box> boxes);
+
+  /// The resident follows the grid for as long as it lives.
+  void admit(std::weak_ptr<Resident> resident);
+  /// In the order of their admission.
+  std::vector<std::shared_ptr<Resident>> residents() const;
+  void move_to(std::vector<Box> boxes, int halo_depth);
+
+  GridSpec spec;
+  Geometry geometry;
+  Communicator ranks;
+  std::vector<Box> subdomains;
+  Exchange to_halo;
+  Exchange from_halo;
+  std::int64_t moves = 0;
+
+ private:
+  std::vector<Box> owned_nodes() const;
+  std::vector<Box> stored_nodes() const;
+  Index3 period() const;
+
+  std::vector<std::weak_ptr<Resident>> residents_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <string>
+
+#include <rondo/grid.hpp>
+#include <rondo/kernel.hpp>
+
+namespace rondo {
+
+/// A sum of doubles that is never rounded, and so does not depend on the order of its terms. It works in kernels, and
+/// `Communicator::allreduce` adds those of all ranks.
+class ExactSum {
+ public:
+  KOKKOS_FUNCTION void add(double term) {
+    std::int64_t bits = 0;
+    memcpy(&bits, &term, sizeof bits);
+    const int field = static_cast<int>(bits >> 52) & 0x7ff;
+    if (field == 0x7ff) {
+      not_finite_ += term;
+      return;
+    }
+    const int exponent = field == 0 ? 1 : field;
+    const std::int64_t size = (bits & ((one << 52) - 1)) | (field == 0 ? 0 : one << 52);
+    const std::int64_t significand = bits < 0 ? -size : size;
+    digits_[exponent / 32] += (significand << exponent % 32) & digit_mask;
+    digits_[exponent / 32 + 1] += significand >> (32 - exponent % 32);
+    if (++uncarried_ == 1000) carry();
+  }
+
+  /// The sum, to within a unit in the last place.
+  double value() const;
+
+  friend ExactSum operator+(ExactSum a, const ExactSum& b);
+
+ private:
+  static constexpr std::int64_t one = 1;
+  static constexpr std::int64_t digit_mask = (one << 32) - 1;
+  static constexpr int digit_count = 67;
+
+  /// Leaves 32 bits in each digit but the last, which takes the sign.
+  KOKKOS_FUNCTION void carry() {
+    for (int i = 0; i + 1 < digit_count; ++i) {
+      digits_[i + 1] += digits_[i] >> 32;
+      digits_[i] &= digit_mask;
+    }
+    uncarried_ = 0;
+  }
+
+  /// Digit i counts units of 2^(32 i - 1075). A term adds at most 2^52 to one, so 2047 terms cannot overflow it.
+  std::int64_t digits_[digit_count]{};
+  std::int64_t uncarried_ = 0;
+  double not_finite_ = 0;
+};
+
+/// What one thread adds its terms to, in `global_sums`.
+template <int N>
+struct PartialSums {
+  KOKKOS_FUNCTION void add(int number, double term) {
+    if (is_exact) {
+      exact[number].add(term);
+    } else {
+      rounded[number] += term;
+    }
+  }
+
+  bool is_exact = false;
+  double rounded[N]{};
+  ExactSum exact[N]{};
+};
+
+/// The ranks that a sum runs over, and whether it is exact. That of a grid is if the grid is reproducible, and that of
+/// a bare communicator always is.
+struct SumScope {
+  SumScope(const Grid& grid) : ranks(grid.ranks()), exact(grid.reproducible()) {}
+  SumScope(const Communicator& all) : ranks(all) {}
+
+  const Communicator& ranks;
+  bool exact = true;
+};
+
+/// N sums at once. The kernel `add_terms(i, PartialSums<N>&)` runs for i from 0 to this rank's `count`. Collective.
+/// Every sum that the framework reports passes through here or through an ExactSum.
+template <int N, class AddTerms>
+std::array<double, N> global_sums(const std::string& label, SumScope scope, std::int64_t count,
+                                  const AddTerms& add_terms) {
+  const std::int64_t parts = std::min(Kokkos::DefaultExecutionSpace().concurrency(), 4096);
+  const Storage<PartialSums<N>> partials = allocate<PartialSums<N>>(label, parts);
+  const bool is_exact = scope.exact;
+  Kokkos::parallel_for(
+      label, Range(0, parts), KOKKOS_LAMBDA(std::int64_t part) {
+        const AddTerms local = add_terms;
+        PartialSums<N> sums{is_exact};
+        const std::int64_t end = count * (part + 1) / parts;
+        for (std::int64_t i = count * part / parts; i < end; ++i) local(i, sums);
+        partials(part) = sums;
+      });
+
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), partials);
+  std::array<double, N> totals{};
+  std::array<ExactSum, N> exact{};
+  for (std::int64_t part = 0; part < parts; ++part) {
+    for (int k = 0; k < N; ++k) {
+      totals[k] += host(part).rounded[k];
+      if (is_exact) exact[k] = exact[k] + host(part).exact[k];
+    }
+  }
+  if (is_exact) {
+    scope.ranks.allreduce(exact, exact);
+    std::ranges::transform(exact, totals.begin(), &ExactSum::value);
+  } else {
+    scope.ranks.allreduce(totals, totals);
+  }
+  return totals;
+}
+
+/// Adds up the kernel `term(i)` for i from 0 to this rank's `count`, and then over the ranks. Collective.
+template <class Term>
+double global_sum(const std::string& label, SumScope scope, std::int64_t count, const Term& term) {
+  const auto add_term = KOKKOS_LAMBDA(std::int64_t i, PartialSums<1>& sums) { sums.add(0, term(i)); };
+  return global_sums<1>(label, scope, count, add_term)[0];
+}
+
+}  // namespace rondo
