@@ -149,15 +149,20 @@ TEST_F(PicOnSoftRoce, EndpointPoolOfEightCarriesTwelveRanksToTheRightBeam) {
       R"sh(beam=("$SOURCE/examples/decks/beam_injection.inp" time.steps=6 output.history_every=1))sh";
   run(beam + R"sh(; rondo run -n 1 "${beam[@]}" output.directory=alone)sh");
   const Outcome outcome = run_on_rxe(beam + R"sh(
-    rondo run -n 3 --transport verbs "${beam[@]}" output.directory=verbs > /dev/null 2>&1
+    rondo run -n 3 --transport verbs --host-timeout 60 "${beam[@]}" output.directory=verbs > /dev/null 2> notices ||
+      cat notices >&2
     before=$(counter rdma_recvs)
     (( before > 200 )) && echo verbs alone carried data
 
-    rondo run --host h1:6,h2:6 --endpoints 8 "${beam[@]}" output.directory=mixed > /dev/null 2> notices &
-    while kill -0 $! 2> /dev/null; do
+    rondo run --host h1:6,h2:6 --endpoints 8 --host-timeout 60 "${beam[@]}" output.directory=mixed \
+      > /dev/null 2> notices &
+    job=$!
+    while kill -0 $job 2> /dev/null; do
       queue_pairs >> queue_pairs
       ss -Htip state established | paste - - | grep '"pic"' | grep -cE 'bytes_received:[0-9]{5}' >> sockets
+      sleep 0.5
     done
+    wait $job || { echo the job failed; cat notices; }
     (( $(counter rdma_recvs) > before + 100 )) && echo verbs carried data
     echo at most $(sort -n queue_pairs | tail -1) queue pairs
     sort -n sockets | tail -1
