@@ -19,6 +19,8 @@ class FieldStore : public Resident {
     nodes.run(before, patch);
   }
 
+  std::size_t bytes_per_node() const override { return patch.width * sizeof(Real); }
+
   Grid grid;
   Storage<Real> values;
   PatchOf<Real> patch;
@@ -34,6 +36,7 @@ class FieldStore : public Resident {
 template <class Real>
 AnyField<Real>::AnyField(Grid grid, const std::string& name, int width) {
   GridState& state = GridState::of(grid);
+  state.require_room_for_field(name, width * sizeof(Real));
   store_ = std::make_shared<FieldStore<Real>>(std::move(grid), name, width);
   state.admit(store_);
 }

@@ -8,6 +8,7 @@
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/grid/grid_state.hpp"
+#include "app_api/grid/memory.hpp"
 #include "app_api/grid/numbering.hpp"
 
 namespace rondo {
@@ -70,7 +71,8 @@ GridState::GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vec
       ranks(std::move(own_ranks)),
       subdomains(std::move(boxes)),
       to_halo(ranks, owned_nodes(), stored_nodes(), period()),
-      from_halo(ranks, stored_nodes(), owned_nodes(), period()) {}
+      from_halo(ranks, stored_nodes(), owned_nodes(), period()),
+      ranks_on_host_(ranks_on_this_host(ranks)) {}
 
 std::vector<Box> GridState::owned_nodes() const {
   std::vector<Box> boxes = subdomains;
@@ -101,6 +103,15 @@ std::vector<std::shared_ptr<Resident>> GridState::residents() const {
     if (!resident.expired()) living.push_back(resident.lock());
   }
   return living;
+}
+
+void GridState::require_room_for_field(const std::string& name, std::size_t bytes_per_node) const {
+  for (const std::shared_ptr<Resident>& resident : residents()) bytes_per_node += resident->bytes_per_node();
+  double nodes = 0;
+  for (const int rank : ranks_on_host_) {
+    nodes += static_cast<double>(nodes_of(subdomains[rank], geometry).grown(halo_of(spec)).size());
+  }
+  require_memory(fmt::format("the field '{}' and those before it", name), nodes * static_cast<double>(bytes_per_node));
 }
 
 void GridState::move_to(std::vector<Box> boxes, int halo_depth) {

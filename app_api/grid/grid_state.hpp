@@ -17,6 +17,8 @@ class Resident {
 
   /// The grid has its new boxes. `nodes` takes values from the former owners to where they are now stored. Collective.
   virtual void follow(Exchange& nodes) = 0;
+  /// What it keeps for each stored node.
+  virtual std::size_t bytes_per_node() const { return 0; }
 };
 
 /// What the copies of a Grid share.
@@ -30,6 +32,8 @@ class GridState {
   void admit(std::weak_ptr<Resident> resident);
   /// In the order of their admission.
   std::vector<std::shared_ptr<Resident>> residents() const;
+  /// Throws an `InputError` if a further field would not fit beside those that this host's ranks have.
+  void require_room_for_field(const std::string& name, std::size_t bytes_per_node) const;
   void move_to(std::vector<Box> boxes, int halo_depth);
 
   GridSpec spec;
@@ -45,6 +49,7 @@ class GridState {
   std::vector<Box> stored_nodes() const;
   Index3 period() const;
 
+  std::vector<int> ranks_on_host_;
   std::vector<std::weak_ptr<Resident>> residents_;
 };
 

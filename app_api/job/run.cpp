@@ -7,6 +7,7 @@
 #include <rondo/job.hpp>
 
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/memory.hpp"
 #include "app_api/job/broadcast_text.hpp"
 #include "app_api/job/command_line.hpp"
 #include "app_api/job/declarations.hpp"
@@ -73,6 +74,10 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
     }
     return;
   }
+
+  double bytes_needed = 0;
+  for (const GroupMemory& group : memory) bytes_needed += group.estimate.total_bytes - group.estimate.guessed_bytes;
+  detail::require_memory_for_run(world, bytes_needed);
 
   Job::State state(runtime, values, results);
   const Kokkos::ScopeGuard kokkos(kokkos_settings(runtime));

@@ -139,7 +139,8 @@ MemoryEstimate check_species(const Parameters& parameters) {
 
   // Sorting needs a place and a spare column for each particle.
   constexpr double bytes_each = sizeof(Particle) + sizeof(std::int64_t) + sizeof(double);
-  return {bytes_each * std::reduce(particles.begin(), particles.end()), bytes_each * std::ranges::max(particles)};
+  return {bytes_each * std::reduce(particles.begin(), particles.end()), bytes_each * std::ranges::max(particles),
+          bytes_each * injected};
 }
 
 }  // namespace

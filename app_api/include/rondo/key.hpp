@@ -159,6 +159,8 @@ class Parameters {
 struct MemoryEstimate {
   double total_bytes = 0;
   double fullest_rank_bytes = 0;
+  /// The part of the total that is a guess at what builds up during the run. No run is refused for it.
+  double guessed_bytes = 0;
 };
 
 /// The keys of one part of a simulation, with the checks that involve more than one of them.

@@ -107,6 +107,12 @@ TEST(Field, HoldsSinglePrecisionToo) {
   }
 }
 
+TEST(Memory, PastTheNodesIsRefusedBeforeItIsAllocated) {
+  const Grid grid({.cells = {1 << 15, 1 << 15, 1 << 13}}, world());
+  expect_error([&] { const Field<double> field(grid, "vast"); }, "the field 'vast' and those before it would take 65");
+  expect_error([&] { Particles(grid, "dust").reserve(std::int64_t{1} << 40); }, "'dust' would take 65536.0 GiB");
+}
+
 TEST(Sum, IsExactWhateverTheOrderAndSizeOfItsTerms) {
   // Every term but the last three has its opposite on some other rank.
   std::vector<double> terms;

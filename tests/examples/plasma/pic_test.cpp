@@ -303,6 +303,8 @@ TEST_F(Pic, RefusesAnInconsistentDeckBeforeItRuns) {
            {"landau.inp grid.cells=1e4,1e4,1e4", "species.electrons.per_cell", "1.64e+16 particles"},
            {"diode.inp grid.ranks=1,1,5", "grid.ranks", "needs 5 ranks"},
            {"diode.inp fields.boundary=periodic,periodic,periodic", "diode.inp:23: fields.potential_hi", "periodic"},
+           {"diode.inp fields.boundary_hi=periodic,periodic,periodic", "fields.boundary_hi", "z periodic at one end"},
+           {"diode.inp fields.boundary_lo=periodic,periodic,absorbing", "fields.boundary_lo", "z_lo is absorbing"},
            {"diode.inp fields.potential_lo=5,0,0", "fields.potential_lo", "one cell"},
            {"diode.inp species.ions.inject.face=y_hi", "species.ions.inject.face", "no faces"},
            {"diode.inp species.ions.charge=0", "species.ions.charge", "without charge"},
@@ -316,6 +318,18 @@ TEST_F(Pic, RefusesAnInconsistentDeckBeforeItRuns) {
       EXPECT_EQ(outcome.status, 2) << arguments << '\n' << outcome;
       EXPECT_THAT(outcome.err, AllOf(HasSubstr(key), HasSubstr(cause)));
     }
+  }
+  EXPECT_THAT(shell.run("ls").out, Not(HasSubstr(".out")));
+}
+
+TEST_F(Pic, RefusesARunThatIsPastTheNodesMemory) {
+  for (const std::string_view large : {"diode.inp grid.cells=1e4,1e4,1e4 time.steps=0",
+                                       "landau.inp grid.cells=1e3,1,1 species.electrons.per_cell=1e9"}) {
+    const Outcome outcome = shell.run(fmt::format("rondo run -n 2 {}", large));
+    EXPECT_EQ(outcome.status, 2) << outcome;
+    EXPECT_THAT(outcome.err, testing::ContainsRegex("2 of 2 ranks would take [0-9]{5,6}.[0-9] GiB on one node, and "
+                                                    "(it has|its cgroup allows) [0-9.]+ GiB"));
+    EXPECT_EQ(shell.run(fmt::format("rondo check {}", large)).status, 0);
   }
   EXPECT_THAT(shell.run("ls").out, Not(HasSubstr(".out")));
 }

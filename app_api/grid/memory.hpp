@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <rondo/communicator.hpp>
+
+// Linux grants allocations that it cannot back, and kills a process once they are touched. These checks come first.
+
+namespace rondo::detail {
+
+/// The ranks that share this one's memory, itself among them. Collective.
+std::vector<int> ranks_on_this_host(const Communicator& ranks);
+
+/// Throws an `InputError` if `what` takes more bytes than this host has, or than its cgroup allows.
+void require_memory(std::string_view what, double bytes);
+
+/// Likewise for a whole run, whose bytes the ranks share evenly. Collective.
+void require_memory_for_run(const Communicator& world, double total_bytes);
+
+}  // namespace rondo::detail
