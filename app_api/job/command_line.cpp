@@ -35,6 +35,9 @@ std::vector<int> node_of_each_rank(const std::string& counts, int ranks, topolog
   return nodes;
 }
 
+/// The name of a results folder may hold an = too, and its deck can be run.
+bool is_override(std::string_view word) { return word.find('=') < word.find('/') && !word.ends_with(".inp"); }
+
 }  // namespace
 
 CommandLine::CommandLine(int argc, char** argv) : program(std::filesystem::path(argv[0]).filename()) {
@@ -68,6 +71,7 @@ CommandLine::CommandLine(int argc, char** argv) : program(std::filesystem::path(
     if (nodes.empty()) refuse("--nodes gives the ranks on each node, as 4,4,2, and they must add up to --ranks");
   }
   if (overrides.empty()) refuse("no deck was given");
+  if (is_override(overrides.front())) return;
   deck = overrides.front();
   overrides.erase(overrides.begin());
 }

@@ -18,6 +18,7 @@ struct CommandLine {
   std::optional<int> ranks;
   /// The node of each of those ranks, if there are several nodes.
   std::vector<int> nodes;
+  /// Empty if the overrides are all that there is.
   std::string deck;
   std::vector<std::string> overrides;
 };

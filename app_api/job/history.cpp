@@ -33,6 +33,12 @@ void History::set(std::string_view column, double value) {
   row_[index] = value;
 }
 
+void History::set_numbered(std::span<const double> values) {
+  while (columns_.size() < values.size()) columns_.push_back(std::to_string(columns_.size()));
+  row_.assign(values.begin(), values.end());
+  row_.resize(columns_.size(), not_recorded);
+}
+
 void History::write_row(std::int64_t step, double time) {
   if (!stream_.is_open() || columns_written_ < columns_.size()) rewrite_with_new_columns();
 

@@ -3,13 +3,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace rondo::job {
 
-/// The table in history.csv. Each row is in the file before the next step begins, and the file holds only whole rows.
+/// The table in history.csv, or in the file of an array. Each row is in the file before the next step begins, and the
+/// file holds only whole rows.
 class History {
  public:
   /// The file is made with the first row.
@@ -17,6 +19,9 @@ class History {
 
   /// Sets a cell of the next row. Columns come in the order in which they were first set.
   void set(std::string_view column, double value);
+
+  /// Sets the cells of a table whose columns are 0, 1, 2...
+  void set_numbered(std::span<const double> values);
 
   void write_row(std::int64_t step, double time);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <mutex>
@@ -59,7 +60,8 @@ class Profiles::Formula {
 
 Profile Profiles::make(const deck::Entry& entry, const deck::Constants& constants, const KeyRules& rules) {
   const auto formula = formulas_.emplace_back(std::make_shared<Formula>(entry, constants, rules));
-  return Profile([formula](Vec3 position, double time) { return formula->evaluate(position, time); });
+  const bool ignores_time = std::ranges::count(deck::names_in(entry.value), "t") == 0;
+  return Profile([formula](Vec3 position, double time) { return formula->evaluate(position, time); }, ignores_time);
 }
 
 void Profiles::refuse_faults() const {

@@ -3,33 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "app_api/grid/numbering.hpp"
 #include "app_api/job/declarations.hpp"
+#include "launch/figures.hpp"
 
 namespace rondo::job {
 namespace {
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string as_duration(double seconds) {
-  if (seconds < 10) return fmt::format("{:.2g} s", seconds);
-  const std::int64_t whole = std::llround(seconds);
-  if (whole < 60) return fmt::format("{} s", whole);
-  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
-  return fmt::format("{} h {} min", whole / 3600, whole % 3600 / 60);
-}
-
-std::string as_size(double bytes) {
-  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB"};
-  std::size_t unit = 0;
-  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); bytes /= 1024) ++unit;
-  return fmt::format("{:.1f} {}", bytes, units[unit]);
-}
+using launch::as_duration;
+using launch::as_size;
+using launch::counted;
 
 std::string describe_item(const AnyKey& key) {
   switch (key.type.kind) {
@@ -55,9 +40,9 @@ std::string describe_value(const AnyKey& key) {
 
 std::string help_text(std::string_view program, std::span<const AnyKey> keys) {
   std::string text = fmt::format(
-      "Usage: rondo run [options] {0} DECK [key=value ...]\n"
-      "       {0} DECK [key=value ...]                      run as one rank\n"
-      "       {0} --check [--ranks N] DECK [key=value ...]  validate and estimate memory, without running\n"
+      "Usage: rondo run [options] {0} [DECK] [key=value ...]\n"
+      "       {0} [DECK] [key=value ...]                      run as one rank\n"
+      "       {0} --check [--ranks N] [DECK] [key=value ...]  validate and estimate memory, without running\n"
       "         [--nodes 4,4,2 [--by-node]]  with so many ranks on each node, as `rondo check` does for hosts\n"
       "\n"
       "Deck keys. Any number may be an expression over [constants] and pi c q_e m_e m_p m_u epsilon0 mu0 k_B.\n",

@@ -36,13 +36,15 @@ auto kokkos_settings(const Runtime& runtime) {
 }
 
 Declarations with_framework_keys(const std::vector<KeyGroup>& program_keys) {
-  std::vector<KeyGroup> groups{job_keys.dt, job_keys.steps, job_keys.directory, job_keys.history_every, grid_keys()};
+  std::vector<KeyGroup> groups{job_keys.reproducible,  job_keys.dt, job_keys.steps, job_keys.end, job_keys.directory,
+                               job_keys.history_every, grid_keys()};
   groups.insert(groups.end(), program_keys.begin(), program_keys.end());
   return Declarations(groups);
 }
 
 /// The deck need not be on the other ranks' file systems.
 deck::Deck share_deck(const Communicator& world, const CommandLine& command) {
+  if (command.deck.empty()) return {command.program, "", command.overrides};
   const std::string text = broadcast_text(world, world.rank() == 0 ? deck::read_text(command.deck) : "");
   return {command.deck, text, command.overrides};
 }
@@ -57,8 +59,9 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
   }
 
   const auto values = std::make_shared<const detail::Values>(share_deck(world, command), declared.keys,
-                                                             command.ranks.value_or(world.size()));
+                                                             command.ranks.value_or(world.size()), is_root);
   const Parameters parameters(values);
+  const Timeline timeline(parameters);
   std::vector<GroupMemory> memory;
   for (const KeyGroup& group : declared.checked) {
     memory.push_back({group.name, group.check(parameters)});
@@ -67,7 +70,7 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
   const std::filesystem::path results = choose_results_folder(parameters, values->deck());
   if (is_root) check_results_folder(parameters, results);
   if (command.check) {
-    if (is_root) fmt::print("{}", check_report(command.deck, parameters.ranks(), results, memory));
+    if (is_root) fmt::print("{}", check_report(values->deck().name(), parameters.ranks(), results, memory));
     const bool has_grid = std::ranges::count(declared.keys, "grid.cells", &AnyKey::name) > 0;
     if (is_root && has_grid && !command.nodes.empty()) {
       fmt::print("{}", halo_report(detail::grid_spec(parameters), command.nodes));
@@ -79,7 +82,7 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
   for (const GroupMemory& group : memory) bytes_needed += group.estimate.total_bytes - group.estimate.guessed_bytes;
   detail::require_memory_for_run(world, bytes_needed);
 
-  Job::State state(runtime, values, results);
+  Job::State state(runtime, values, timeline, results);
   const Kokkos::ScopeGuard kokkos(kokkos_settings(runtime));
   Job job(state);
   simulate(job);

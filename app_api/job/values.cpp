@@ -94,7 +94,8 @@ std::string evaluated(std::span<const KeyItem> items) {
 
 }  // namespace
 
-Values::Values(deck::Deck deck, std::span<const AnyKey> keys, int ranks) : deck_(std::move(deck)), ranks_(ranks) {
+Values::Values(deck::Deck deck, std::span<const AnyKey> keys, int ranks, bool is_root)
+    : deck_(std::move(deck)), ranks_(ranks), is_root_(is_root) {
   refuse_unknown_keys(deck_, keys);
   for (const AnyKey& key : keys) {
     const std::size_t star = key.name.find(".*");
@@ -172,7 +173,8 @@ const Values::Setting& Values::setting(const AnyKey& key) const {
 
 void Values::refuse_missing(const AnyKey& key) const {
   const auto in_file = [](const deck::Entry& entry) { return entry.place != deck::command_line; };
-  const std::string_view cause = std::ranges::any_of(deck_.entries(), in_file) ? "" : "the deck is empty, so ";
+  const std::string_view cause =
+      std::ranges::any_of(deck_.entries(), in_file) ? "" : "the deck is empty or absent, so ";
   throw InputError(fmt::format("{}: {}{} is missing ({})", deck_.name(), cause, key.name, key.help));
 }
 
@@ -199,11 +201,11 @@ std::vector<std::string> Values::instances(std::string_view section) const {
   return names;
 }
 
-void Values::refuse(const AnyKey& key, std::string_view reason) const {
+deck::Entry Values::entry_of(const AnyKey& key) const {
   const AnyKey& declared = setting(key).key;
-  if (const deck::Entry* entry = deck_.find(declared.name)) entry->refuse(reason);
+  if (const deck::Entry* entry = deck_.find(declared.name)) return *entry;
   const std::string value = declared.rules.fallback ? *declared.rules.fallback + " (the default)" : "(not given)";
-  deck::Entry{declared.name, value, deck_.name()}.refuse(reason);
+  return {declared.name, value, deck_.name()};
 }
 
 std::string Values::resolved_deck() const {
@@ -234,8 +236,15 @@ namespace rondo {
 
 const detail::KeyItem* Parameters::items(const AnyKey& key) const { return values_->items(key); }
 bool Parameters::given(const AnyKey& key) const { return values_->given(key); }
+bool Parameters::has(const AnyKey& key) const { return values_->has(key); }
 std::vector<std::string> Parameters::instances(std::string_view section) const { return values_->instances(section); }
 int Parameters::ranks() const { return values_->ranks(); }
-void Parameters::refuse(const AnyKey& key, std::string_view reason) const { values_->refuse(key, reason); }
+bool Parameters::is_root() const { return values_->is_root(); }
+void Parameters::refuse(const AnyKey& key, std::string_view reason) const { values_->entry_of(key).refuse(reason); }
+
+void Parameters::warn(const AnyKey& key, std::string_view reason) const {
+  const deck::Entry entry = values_->entry_of(key);
+  if (is_root()) fmt::print(stderr, "warning: {}: {} = {}: {}\n", entry.place, entry.key, entry.value, reason);
+}
 
 }  // namespace rondo

@@ -17,15 +17,18 @@ namespace rondo::detail {
 /// bounds, so reading a value later cannot fail.
 class Values {
  public:
-  Values(deck::Deck deck, std::span<const AnyKey> keys, int ranks);
+  Values(deck::Deck deck, std::span<const AnyKey> keys, int ranks, bool is_root);
 
   const deck::Deck& deck() const { return deck_; }
   int ranks() const { return ranks_; }
+  bool is_root() const { return is_root_; }
 
   const KeyItem* items(const AnyKey& key) const;
   bool given(const AnyKey& key) const;
+  bool has(const AnyKey& key) const { return !setting(key).items.empty(); }
   std::vector<std::string> instances(std::string_view section) const;
-  [[noreturn]] void refuse(const AnyKey& key, std::string_view reason) const;
+  /// As the deck has it, or else with its default.
+  deck::Entry entry_of(const AnyKey& key) const;
 
   void refuse_profile_faults() const { profiles_.refuse_faults(); }
 
@@ -50,6 +53,7 @@ class Values {
 
   deck::Deck deck_;
   int ranks_;
+  bool is_root_;
   job::Profiles profiles_;
   std::map<std::string, Setting> settings_;
 };

@@ -8,6 +8,7 @@
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/job_keys.hpp"
+#include "app_api/job/timeline.hpp"
 #include "app_api/particles/sources.hpp"
 
 namespace rondo {
@@ -118,7 +119,7 @@ MemoryEstimate check_species(const Parameters& parameters) {
   const GridSpec grid = detail::grid_spec(parameters);
   const Geometry geometry(grid);
   const std::vector<Box> subdomains = detail::decompose(grid, parameters.ranks());
-  const std::int64_t steps = parameters[job::job_keys.steps];
+  const std::int64_t steps = job::Timeline(parameters).last_step();
   const double dt = parameters[job::job_keys.dt];
   const Step last{steps, static_cast<double>(steps) * dt, dt};
   const int probes = std::max(16, 16384 / parameters.ranks());

@@ -54,6 +54,7 @@ class ToyRun : public testing::Test {
 };
 
 using JobKeys = ToyRun;
+using JobClock = ToyRun;
 using JobHistory = ToyRun;
 using JobResults = ToyRun;
 using JobReports = ToyRun;
@@ -123,6 +124,50 @@ TEST_F(JobKeys, AProfileThatGoesWrongStopsTheRunAtThatStep) {
   EXPECT_THAT(refused("toy toy.inp"),
               AllOf(HasSubstr("toy.inp:3: toy.source"), HasSubstr("is inf at x = 5, y = 0, z = 0, t = 1")));
   EXPECT_EQ(history().size(), 3);
+}
+
+TEST_F(JobKeys, AProfileKnowsWhetherItUsesTheTime) {
+  EXPECT_THAT(succeed("toy toy.inp 'toy.source=sqrt(x)'"), HasSubstr("steady source true"));
+  EXPECT_THAT(succeed("toy toy.inp 'toy.source=x*t'"), HasSubstr("steady source false"));
+}
+
+TEST_F(JobKeys, ACheckWarnsOnceAndTheRunGoesOn) {
+  write_deck("toy.items = 3");
+  EXPECT_THAT(lines_of(succeed("rondo run -n 3 toy.inp")),
+              testing::Contains(HasSubstr("warning: toy.inp:3: toy.items = 3: each rank has only one")).Times(1));
+}
+
+TEST_F(JobKeys, NeedNoDeck) {
+  EXPECT_THAT(succeed("rondo run -n 2 toy time.steps=4/2 reproducible=yes"), HasSubstr("reproducible true"));
+  EXPECT_THAT(succeed("toy toy_time*.out/resolved.inp output.directory=toy.out"), HasSubstr("Finished 2 steps"));
+  EXPECT_THAT(refused("toy toy.rate=1"),
+              HasSubstr("time.steps is missing (the number of steps; give this or time.end)"));
+}
+
+TEST_F(JobClock, StopsAtTheEndTimeOrTheLastStepWhicheverIsFirst) {
+  const auto last_row = [&](const std::string& keys) {
+    succeed("toy output.directory=toy.out toy.rate=1 " + keys);
+    return history().back();
+  };
+  EXPECT_EQ(last_row("time.end=1.25 output.history_every=2"), "3,1.25,1.25,0");
+  EXPECT_EQ(last_row("time.end=1.25 time.steps=2"), "2,1,1,0");
+  EXPECT_EQ(last_row("time.end=0"), "0,0,0,0");
+  // Three such steps fall short of the end by round-off.
+  EXPECT_EQ(last_row("time.end=0.9 time.dt=0.3"), "3,0.9,0.9,0");
+}
+
+TEST_F(JobClock, TakesTheShortestStepThatAnyRankAsksFor) {
+  succeed("rondo run -n 3 toy time.end=4 toy.dt_growth=2 toy.array=dt output.directory=toy.out");
+  EXPECT_THAT(lines_of(shell.read("toy.out/dt.csv")),
+              ElementsAre("step,time,0,1,2,3", "1,0.5,0.5,nan,nan,nan", "2,1.5,1,1,nan,nan", "3,3.5,2,2,2,nan",
+                          "4,4,0.5,0.5,0.5,0.5"));
+  EXPECT_THAT(shell.run("toy toy.inp toy.dt_growth=0").err, HasSubstr("rank 0 set dt to 0 in step 1"));
+}
+
+TEST_F(JobHistory, AnArrayCannotTakeTheNameOfAnotherFile) {
+  for (const std::string name : {"history", "../up"}) {
+    EXPECT_THAT(shell.run("toy toy.inp toy.array=" + name).err, HasSubstr("cannot record the array '" + name));
+  }
 }
 
 TEST_F(JobHistory, HasStepZeroAndEveryNthAtFullPrecision) {

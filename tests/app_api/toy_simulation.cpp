@@ -27,12 +27,15 @@ const Key<bool> record_start{"toy.record_start", "whether step 0 has values", {.
 const Key<int> stop_at{"toy.stop_at", "the step that leaves the loop", {.fallback = "-1"}};
 const Key<int> nap_ms{"toy.nap_ms", "how long rank 0 sleeps in each step", {.fallback = "0"}};
 const Key<double> broken{"toy.log_on_last_rank", "has its log recorded there in step 2", {.optional = true}};
+const Key<double> growth{"toy.dt_growth", "rank r asks for r + 1 times this multiple of dt", {.optional = true}};
+const Key<std::string> array{"toy.array", "records one more number in each step", {.optional = true}};
 const Key<double> mass{"body.*.mass", "in kg", {.above = 0}};
 const Key<double> spin{"body.*.motion.spin", "in 1/s", {.fallback = "7"}};
 
 rondo::KeyGroup item_keys() {
   return {"items", {items}, [](const rondo::Parameters& deck) {
             if (deck[items] < deck.ranks()) deck.refuse(items, "there are fewer items than ranks");
+            if (deck[items] == deck.ranks()) deck.warn(items, "each rank has only one");
             const double bytes = 1024.0 * deck[items];
             return rondo::MemoryEstimate{bytes, bytes / deck.ranks()};
           }};
@@ -46,6 +49,8 @@ void print_parameters(const rondo::Job& job) {
   for (const std::string& name : job.instances("body")) {
     fmt::print("body {} {} {}\n", name, job[mass.of(name)], job[spin.of(name)]);
   }
+  fmt::print("steady source {}\n", job[source].is_steady());
+  fmt::print("reproducible {}\n", job.reproducible());
   const bool has_threads = std::string_view(Host::name()) != "Serial";
   fmt::print("idle cores {}\n", has_threads ? job.runtime().cores() - Host().concurrency() : 0);
 }
@@ -81,6 +86,8 @@ void simulate(rondo::Job& job) {
       std::this_thread::sleep_for(std::chrono::milliseconds(job[nap_ms]));
     }
     if (job.recording()) record();
+    if (job.given(growth)) job.set_dt(step.dt * job[growth] * (job.world().rank() + 1));
+    if (job.given(array)) job.record(job[array], std::vector(step.number, step.dt));
     if (job.given(broken) && step.number == 2 && job.world().rank() == job.ranks() - 1) {
       job.record("log", std::log(job[broken]));
     }
@@ -94,7 +101,7 @@ int main(int argc, char** argv) {
   const Key<double> dt{"time.dt", "in s", {.fallback = "0.5", .above = 0}};
   const rondo::KeyGroup no_grid{"grid", {}};
   const rondo::KeyGroup bodies{"bodies", {item_keys(), mass, spin}};
-  return rondo::run(
-      argc, argv, simulate,
-      {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, broken, bodies, no_grid});
+  return rondo::run(argc, argv, simulate,
+                    {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, broken, growth,
+                     array, bodies, no_grid});
 }

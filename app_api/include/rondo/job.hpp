@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <iterator>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -39,10 +40,16 @@ class Job : public Parameters {
   Runtime& runtime() const;
   const Communicator& world() const { return runtime().world(); }
 
-  /// Steps 1 to `time.steps`, for one loop that every rank runs. History and progress come with it.
+  /// The steps from 1 to `time.steps` or `time.end`, for one loop that every rank runs. History and progress come with
+  /// it. A step that would pass `time.end` is shortened to meet it.
   Steps steps();
   /// The step under way: step 0 before the loop, and the last one after it.
   Step step() const;
+  /// Sets the length of the steps after this one to the least that any rank gives. Collective.
+  void set_dt(double dt);
+
+  /// Whether the deck asks for the same bits on any number of ranks and threads.
+  bool reproducible() const;
 
   /// Whether this step gets a row in the history. All ranks agree, so it may guard a collective.
   bool recording() const;
@@ -50,6 +57,8 @@ class Job : public Parameters {
   /// A column is NaN in the rows that do not set it. The last row closes with the loop.
   /// A value that is NaN or infinite, on any rank, throws an `Error` and so stops the job.
   void record(std::string_view column, double value);
+  /// The same for an array, which is a row of NAME.csv.
+  void record(std::string_view name, std::span<const double> values);
 
   /// Names what the rank does until the result is destroyed, for the closing summary and for the report of a failure.
   /// Phases nest, and time counts towards the innermost.

@@ -139,15 +139,21 @@ class Parameters {
 
   /// Whether the deck or the command line gives this key.
   bool given(const AnyKey& key) const;
+  /// Whether the key is given or has a fallback, so that it can be read.
+  bool has(const AnyKey& key) const;
 
   /// The names that follow `section` in the deck, in its order and in lower case: "species" gives {"beam", "ions"}.
   std::vector<std::string> instances(std::string_view section) const;
 
   /// The number of ranks that the run has, or would have.
   int ranks() const;
+  /// Whether this is rank 0, the only one that is sure to see the deck's files.
+  bool is_root() const;
 
   /// Throws an `InputError` that gives the key's place in the deck, its value and then the reason.
   [[noreturn]] void refuse(const AnyKey& key, std::string_view reason) const;
+  /// Prints the same as a warning, if this is rank 0.
+  void warn(const AnyKey& key, std::string_view reason) const;
 
  private:
   const detail::KeyItem* items(const AnyKey& key) const;

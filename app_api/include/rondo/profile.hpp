@@ -16,16 +16,20 @@ class Profile {
   using Function = std::function<double(Vec3 position, double time)>;
 
   /// The same value everywhere and always.
-  Profile(double value = 0) : value_(value) {}
-  explicit Profile(Function function) : function_(std::move(function)) {}
+  Profile(double value = 0) : value_(value), is_steady_(true) {}
+  explicit Profile(Function function, bool ignores_time = false)
+      : is_steady_(ignores_time), function_(std::move(function)) {}
 
   double operator()(Vec3 position, double time = 0) const { return function_ ? function_(position, time) : value_; }
 
   /// Whether one evaluation serves for every position and time.
   bool is_constant() const { return !function_; }
+  /// Whether it is known not to depend on time.
+  bool is_steady() const { return is_steady_; }
 
  private:
   double value_ = 0;
+  bool is_steady_;
   Function function_;
 };
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <rondo/job.hpp>
+
+namespace rondo::job {
+
+/// When each step ends, and which is the last. Times are multiples of dt from the step at which it last changed, so
+/// rounding errors do not add up.
+class Timeline {
+ public:
+  /// Refuses a deck that gives neither `time.steps` nor `time.end`.
+  explicit Timeline(const Parameters& parameters);
+
+  Step step() const { return step_; }
+  bool at_end_time() const { return end_ && step_.time >= *end_; }
+  bool is_over() const { return step_.number == steps_ || at_end_time(); }
+  /// The number of the last step, if dt stays as it is.
+  std::int64_t last_step() const;
+
+  /// Holds from the next step on.
+  void set_dt(double dt);
+  void advance();
+
+ private:
+  std::optional<std::int64_t> steps_;
+  std::optional<double> end_;
+  Step step_;
+  /// The number and time of the step after which dt last changed, and dt since then.
+  Step origin_;
+};
+
+}  // namespace rondo::job
