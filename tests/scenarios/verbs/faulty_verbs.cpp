@@ -1,6 +1,7 @@
 // Preloaded in front of libibverbs, it injects faults into a real device:
 //   REFUSE_QUEUE_PAIR=K   refuses a process's K-th queue pair, and all after it
 //   REFUSE_REGION=K       the same for registrations of memory
+//   GO_DEAF_ON=FILE       once the file exists, makes the only queue pair drop every packet, and removes the file
 //   HIDE_GID=I            leaves a hole in the GID table
 //   SPOIL_GID=I           makes an entry an address that nobody has
 
@@ -10,6 +11,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
+#include <thread>
 
 namespace {
 
@@ -23,6 +26,14 @@ Function* real(const char* name) {
   return reinterpret_cast<Function*>(dlsym(dlopen("libibverbs.so.1", RTLD_NOW), name));
 }
 
+void go_deaf_on(const char* file, ibv_qp* queue_pair) {
+  while (!std::filesystem::exists(file)) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  ibv_qp_attr attributes{};
+  attributes.qp_state = IBV_QPS_RESET;
+  if (real<decltype(ibv_modify_qp)>("ibv_modify_qp")(queue_pair, &attributes, IBV_QP_STATE) != 0) std::abort();
+  std::filesystem::remove(file);
+}
+
 }  // namespace
 
 ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
@@ -32,7 +43,9 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
     return nullptr;
   }
   ++made;
-  return real<decltype(ibv_create_qp)>("ibv_create_qp")(pd, qp_init_attr);
+  ibv_qp* queue_pair = real<decltype(ibv_create_qp)>("ibv_create_qp")(pd, qp_init_attr);
+  if (const char* file = std::getenv("GO_DEAF_ON")) std::thread(go_deaf_on, file, queue_pair).detach();
+  return queue_pair;
 }
 
 #undef ibv_reg_mr

@@ -69,8 +69,9 @@ TEST_F(Verbs, QueuePairRefusedOnOneSideMakesBothEndsAgreeOnTcp) {
       echo $(queue_pairs) queue pairs, $(ss -Htp state established | grep -c cluster_probe) sockets
       touch stop; wait $! || echo failed
     done)sh");
+  // The number is the node's, and counts the one that its other rank may be asking for at that moment.
   const auto notice =
-      ContainsRegex("^rondo: some pairs of ranks use TCP: on h2, rxe0:1 refused queue pair [1-3], where");
+      ContainsRegex("^rondo: some pairs of ranks use TCP: on h2, rxe0:1 refused queue pair [1-4], where");
   EXPECT_THAT(lines_of(outcome.out), UnorderedElementsAre(on_verbs, notice, "0 queue pairs, 8 sockets", on_verbs,
                                                           notice, "4 queue pairs, 4 sockets"))
       << outcome;
@@ -128,22 +129,25 @@ TEST_F(Verbs, LongMessagesSurviveForksAndNewPagesAtOldAddresses) {
 }
 
 TEST_F(Verbs, DeadPeerIsAnErrorWithAName) {
-  // Without the address, the device drops every packet. The agents talk over loopback and see nothing wrong.
+  // Without its address the device cannot send. The agents talk over loopback and see nothing wrong.
   const Outcome outcome = run_on_rxe(R"sh(
     rondo run --host h1,h2 --transport verbs --host-timeout 3 cluster_probe chatter > out &
     await 2 chattering out
     ip address del 10.77.0.1/24 dev dummy0
     wait $!; echo status $?
 
-    # Again, when all that is still to be sent is the last rank's part in finalising.
+    # Now the peer stops answering, when all that is still to be sent is the last rank's part in finalising.
     ip address add 10.77.0.1/24 dev dummy0
-    rondo run --host h1,h2 --transport verbs --host-timeout 3 --timeout 100 transfer_probe linger > out &
+    rondo run --host h1,h2 --transport verbs --host-timeout 3 --timeout 100 -x PATH sh -c "
+      [ \$RONDO_RANK = 1 ] && export LD_PRELOAD=$faulty GO_DEAF_ON=deafen; exec transfer_probe linger" > out &
     await 1 lingering out
-    sleep 2; ip address del 10.77.0.1/24 dev dummy0; touch stop
+    sleep 2; touch deafen
+    while [[ -e deafen ]]; do sleep 0.1; done
+    touch stop
     wait $!; echo status $?)sh");
-  EXPECT_EQ(count_of("broke: transport retry counter exceeded", outcome.out), 2) << outcome;
   EXPECT_EQ(count_of("status 1\n", outcome.out), 2) << outcome;
-  EXPECT_THAT(outcome.out, ContainsRegex("rank . on h. .* the connection to rank . on h. broke"));
+  EXPECT_THAT(outcome.out, ContainsRegex("the connection to rank . on h. broke: local QP operation error"));
+  EXPECT_THAT(outcome.out, HasSubstr("the connection to rank 1 on h2 broke: transport retry counter exceeded"));
 }
 
 TEST_F(Verbs, SixtyThreeRanksFloodOneThatComputesAndAllArrives) {
