@@ -29,6 +29,10 @@ function(rondo_compile target)
     target_compile_options(${target} PRIVATE -fsanitize=${RONDO_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PRIVATE -fsanitize=${RONDO_SANITIZE})
   endif()
+  if(RONDO_SANITIZE MATCHES thread)
+    # ThreadSanitizer does not follow fences. Rondo has none, and Asio's only repeat what its locks do.
+    target_compile_definitions(${target} PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
+  endif()
 endfunction()
 
 # rondo_library(NAME SOURCE...) makes the static library Rondo::NAME, whose public headers are in ./include.

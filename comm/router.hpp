@@ -43,8 +43,9 @@ class Router {
 
   bool poll(FrameSink& sink, Polling polling) {
     const bool happened = shm_.poll(sink);
-    const bool due = ++polls_since_traffic_ < polls_while_busy || polls_since_traffic_ % polls_between_looks == 0;
-    if (!(due || polling == Polling::thorough) || !network_->poll(sink)) return happened;
+    ++polls_since_traffic_;
+    const bool due = polls_since_traffic_ < polls_while_busy || polls_since_traffic_ % polls_between_looks == 0;
+    if ((!due && polling != Polling::thorough) || !network_->poll(sink)) return happened;
     polls_since_traffic_ = 0;
     return true;
   }

@@ -15,8 +15,7 @@ Failure failure_from(const std::exception& error) {
 }
 
 std::string describe_current_exception() {
-  const std::string text =
-      "an uncaught exception, " + boost::core::demangle(abi::__cxa_current_exception_type()->name());
+  std::string text = "an uncaught exception, " + boost::core::demangle(abi::__cxa_current_exception_type()->name());
   try {
     throw;
   } catch (const std::bad_alloc&) {

@@ -33,8 +33,10 @@ std::vector<ProcessId> WaitGraph::stuck_among(const std::vector<ProcessId>& cand
     if (release.missing <= 0 && stuck.erase(release.waiter) > 0) freed.push_back(release.waiter);
   };
   std::ranges::for_each(releases, free_if_released);
-  for (std::size_t next = 0; next < freed.size(); ++next) {
-    for (const std::size_t index : releases_needing[freed[next]]) {
+  while (!freed.empty()) {
+    const ProcessId next = freed.back();
+    freed.pop_back();
+    for (const std::size_t index : releases_needing[next]) {
       --releases[index].missing;
       free_if_released(releases[index]);
     }

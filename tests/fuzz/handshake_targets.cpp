@@ -17,7 +17,7 @@ void say_all(asio::io_context& loop, tcp::socket& stranger, std::string_view inp
   // So many connections would use up the ports if each lingered.
   stranger.set_option(asio::socket_base::linger(true, 0));
   asio::write(stranger, asio::buffer(input), ignored);
-  stranger.shutdown(tcp::socket::shutdown_send, ignored);
+  ignored = stranger.shutdown(tcp::socket::shutdown_send, ignored);
   std::string heard;
   bool over = false;
   asio::async_read(stranger, asio::dynamic_buffer(heard), [&](boost::system::error_code, std::size_t) { over = true; });

@@ -5,6 +5,7 @@
 // Null unless AddressSanitizer is linked in, which must be told of every change of stack.
 [[gnu::weak]] void start_switch(void**, const void*, std::size_t) asm("__sanitizer_start_switch_fiber");
 [[gnu::weak]] void finish_switch(void*, const void**, std::size_t*) asm("__sanitizer_finish_switch_fiber");
+[[gnu::weak]] void unpoison(const volatile void*, std::size_t) asm("__asan_unpoison_memory_region");
 
 namespace rondo::sim {
 
@@ -34,6 +35,8 @@ void Fibre::resume() {
   leave_for(stack_);
   context_ = std::move(context_).resume();
   arrive();
+  // The outermost frames never returned, and their guards would fall on whatever is mapped there next.
+  if (!context_ && &unpoison != nullptr) unpoison(stack_.bottom, stack_.bytes);
 }
 
 void Fibre::suspend() {

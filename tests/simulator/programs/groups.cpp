@@ -54,9 +54,9 @@ void Author::write_split() {
     const int made = ++last_number_;
     for (const auto& [order, script] : part) {
       add(script, fmt::format("split #{} into #{}", channel.number, made),
-          [made, number = channel.number, colour = colour, key = order.first, rank = std::ssize(members),
+          [made, number = channel.number, own_colour = colour, key = order.first, rank = std::ssize(members),
            size = std::ssize(part)](Actor& actor) {
-            actor.add(made, actor.communicator(number).split(colour, key));
+            actor.add(made, actor.communicator(number).split(own_colour, key));
             actor.expect(actor.communicator(made).rank() == rank && actor.communicator(made).size() == size, "split");
           });
       members.push_back(script);
