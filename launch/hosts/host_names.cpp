@@ -108,7 +108,8 @@ void check_name(std::string_view name, std::string_view place) {
 
 bool is_ipv6_address(std::string_view text) {
   in6_addr address{};
-  return inet_pton(AF_INET6, std::string(text).c_str(), &address) == 1;
+  // inet_pton would stop at a NUL, and vouch for whatever follows.
+  return text.find('\0') == std::string_view::npos && inet_pton(AF_INET6, std::string(text).c_str(), &address) == 1;
 }
 
 int parse_count(std::string_view digits, int most, std::string_view meaning, std::string_view word,
