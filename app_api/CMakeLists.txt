@@ -6,8 +6,11 @@ target_compile_options(rondo_app_api PRIVATE -fno-math-errno -fno-trapping-math)
 # would then depend on where its rank's share begins.
 target_compile_options(rondo_app_api PUBLIC -ffp-contract=off)
 
+target_include_directories(rondo_app_api SYSTEM PUBLIC ${Random123_INCLUDE_DIR})
+
 add_subdirectory(job)
 add_subdirectory(grid)
 add_subdirectory(spectral)
 add_subdirectory(particles)
 add_subdirectory(solvers)
+add_subdirectory(plasma)

@@ -15,7 +15,7 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options stacktrace_backtrace)
 
 if(RONDO_FRAMEWORK)
-  pkg_check_modules(fftw3 REQUIRED IMPORTED_TARGET fftw3)
+  pkg_check_modules(fftw3 REQUIRED IMPORTED_TARGET fftw3 fftw3f)
   find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
   find_package(Kokkos REQUIRED)

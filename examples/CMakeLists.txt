@@ -1,1 +1,6 @@
+add_subdirectory(heat)
+add_subdirectory(ionisation)
+add_subdirectory(npb_ft)
 add_subdirectory(pic)
+add_subdirectory(radix2)
+add_subdirectory(taylor_green)

@@ -70,55 +70,62 @@ void Exchange::Mailbag::make_room(std::int64_t bytes_each, const Communicator& r
 }
 
 template <class Real>
-void Exchange::pack(const PatchOf<Real>& from) {
+void Exchange::pack(Patches<Real> from) {
   auto* next = reinterpret_cast<Real*>(outgoing_.buffer.data());
   for (const Message& message : outgoing_.messages) {
-    for (const Piece& piece : message.pieces) {
-      transfer(from, {next, piece.region, from.width}, piece.region, piece.shift, Mode::copy);
-      next += piece.region.size() * from.width;
+    for (const PatchOf<Real>& patch : from) {
+      for (const Piece& piece : message.pieces) {
+        transfer(patch, {next, piece.region, patch.width}, piece.region, piece.shift, Mode::copy);
+        next += piece.region.size() * patch.width;
+      }
     }
   }
   Kokkos::deep_copy(outgoing_.host, outgoing_.buffer);
 }
 
 template <class Real>
-void Exchange::unpack(const PatchOf<Real>& to, Mode mode) const {
+void Exchange::unpack(Patches<Real> to, Mode mode) const {
   Kokkos::deep_copy(incoming_.buffer, incoming_.host);
   auto* next = reinterpret_cast<Real*>(incoming_.buffer.data());
   for (const Message& message : incoming_.messages) {
-    for (const Piece& piece : message.pieces) {
-      transfer({next, piece.region, to.width}, to, piece.region, {}, mode);
-      next += piece.region.size() * to.width;
+    for (const PatchOf<Real>& patch : to) {
+      for (const Piece& piece : message.pieces) {
+        transfer({next, piece.region, patch.width}, patch, piece.region, {}, mode);
+        next += piece.region.size() * patch.width;
+      }
     }
   }
 }
 
 template <class Real>
-void Exchange::run(const PatchOf<Real>& from, const PatchOf<Real>& to, Mode mode) {
+void Exchange::run(Patches<Real> from, Patches<Real> to, Mode mode) {
+  const std::int64_t numbers_each = to.front().width * std::ssize(to);
   std::vector<Request> requests;
   const auto start_each = [&](const Mailbag& mailbag, auto start) {
     auto* next = reinterpret_cast<Real*>(mailbag.host.data());
     for (const Message& message : mailbag.messages) {
-      requests.push_back(start(std::span(next, message.size * to.width), message.rank));
-      next += message.size * to.width;
+      requests.push_back(start(std::span(next, message.size * numbers_each), message.rank));
+      next += message.size * numbers_each;
     }
   };
 
-  incoming_.make_room(to.width * sizeof(Real), ranks_);
-  outgoing_.make_room(to.width * sizeof(Real), ranks_);
+  incoming_.make_room(numbers_each * sizeof(Real), ranks_);
+  outgoing_.make_room(numbers_each * sizeof(Real), ranks_);
   start_each(incoming_, [&](std::span<Real> data, int rank) { return ranks_.start_receive(data, rank, 0); });
   pack(from);
   start_each(outgoing_, [&](std::span<Real> data, int rank) { return ranks_.start_send(data, rank, 0); });
 
-  for (const Piece& piece : local_) {
-    const bool in_place = from.data == to.data && piece.shift == Index3{};
-    if (!in_place) transfer(from, to, piece.region, piece.shift, mode);
+  for (std::size_t i = 0; i < to.size(); ++i) {
+    for (const Piece& piece : local_) {
+      const bool in_place = from[i].data == to[i].data && piece.shift == Index3{};
+      if (!in_place) transfer(from[i], to[i], piece.region, piece.shift, mode);
+    }
   }
   wait_all(requests);
   unpack(to, mode);
 }
 
-template void Exchange::run(const PatchOf<float>&, const PatchOf<float>&, Mode);
-template void Exchange::run(const Patch&, const Patch&, Mode);
+template void Exchange::run(Patches<float>, Patches<float>, Mode);
+template void Exchange::run(Patches<double>, Patches<double>, Mode);
 
 }  // namespace rondo::detail

@@ -8,6 +8,9 @@
 
 namespace rondo::detail {
 
+template <class Real>
+using Patches = std::span<const PatchOf<Real>>;
+
 /// Moves values from one way of sharing out an index space to another: wherever a rank's source box meets a rank's
 /// target box, the overlap travels. Halo fills, halo sums and FFT transposes are all this.
 class Exchange {
@@ -20,7 +23,13 @@ class Exchange {
   /// Collective. The patches must hold this rank's source and target. If they are one array, what is already in place
   /// stays as it is. Additions come in a fixed order, so a run repeats.
   template <class Real>
-  void run(const PatchOf<Real>& from, const PatchOf<Real>& to, Mode mode = Mode::copy);
+  void run(const PatchOf<Real>& from, const PatchOf<Real>& to, Mode mode = Mode::copy) {
+    run<Real>(std::span(&from, 1), std::span(&to, 1), mode);
+  }
+
+  /// The same for several arrays of one width, which share one message to each rank.
+  template <class Real>
+  void run(Patches<Real> from, Patches<Real> to, Mode mode = Mode::copy);
 
  private:
   /// A region of the target, and how far it lies from where the source has it.
@@ -49,9 +58,9 @@ class Exchange {
 
   static std::vector<Piece> overlap(const Box& source, const Box& target, Index3 period);
   template <class Real>
-  void pack(const PatchOf<Real>& from);
+  void pack(Patches<Real> from);
   template <class Real>
-  void unpack(const PatchOf<Real>& to, Mode mode) const;
+  void unpack(Patches<Real> to, Mode mode) const;
 
   Communicator ranks_;
   std::vector<Piece> local_;

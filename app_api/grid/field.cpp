@@ -3,6 +3,7 @@
 #include <rondo/field.hpp>
 
 #include "app_api/grid/grid_state.hpp"
+#include "app_api/grid/host_copy.hpp"
 
 namespace rondo {
 namespace detail {
@@ -73,14 +74,11 @@ void AnyField<Real>::sum_halo() {
 
 template <class Real>
 void AnyField<Real>::sample(const Profile& profile) {
-  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), store_->values);
-  const FieldView<Real> values{host.data(), store_->patch.box};
-  const Box nodes = grid().nodes();
-  for (std::int64_t i = 0; i < nodes.size(); ++i) {
-    const Index3 node = nodes.at(i);
-    values(node) = static_cast<Real>(profile(grid().geometry().position(node)));
-  }
-  Kokkos::deep_copy(store_->values, host);
+  const HostCopy values(FieldView<Real>{store_->patch.data, store_->patch.box});
+  const Geometry& geometry = grid().geometry();
+  for_each_on_host(grid().nodes(),
+                   [&](Index3 node) { values(node) = static_cast<Real>(profile(geometry.position(node))); });
+  values.write_back();
 }
 
 template class AnyField<float>;
@@ -138,7 +136,8 @@ void gradient(const Field<double>& field, Field<Vec3>& result, double factor) {
           if (node[axis] > usable.lo[axis]) --below[axis];
           if (node[axis] + 1 < usable.hi[axis]) ++above[axis];
           const bool central = above[axis] - below[axis] == 2;
-          slope[axis] = (values(above) - values(below)) * per_cell[axis] * (central ? 0.5 : 1);
+          const bool mirrored = !central && geometry.boundary(face_of(axis, node[axis] > 0)) == Boundary::neumann;
+          slope[axis] = (values(above) - values(below)) * per_cell[axis] * (central ? 0.5 : mirrored ? 0 : 1);
         }
         slopes(node) = slope;
       });

@@ -148,7 +148,7 @@ Grid::Grid(const GridSpec& spec, const Communicator& ranks)
     : Grid(spec, numbered_by_block(spec, ranks), detail::decompose(spec, ranks.size())) {}
 
 Grid::Grid(const GridSpec& spec, const Communicator& ranks, std::vector<Box> subdomains) {
-  if (spec.halo < 1) throw Error(fmt::format("a grid's halo must be at least 1 node deep, not {}", spec.halo));
+  if (spec.halo < 0) throw Error(fmt::format("a grid's halo cannot be {} nodes deep", spec.halo));
   check_subdomains(subdomains, {{}, Geometry(spec).cells()}, ranks);
   state_ = std::make_shared<detail::GridState>(spec, ranks.dup(), std::move(subdomains));
 }
@@ -156,6 +156,7 @@ Grid::Grid(const GridSpec& spec, const Communicator& ranks, std::vector<Box> sub
 const Geometry& Grid::geometry() const { return state_->geometry; }
 const Communicator& Grid::ranks() const { return state_->ranks; }
 Index3 Grid::halo() const { return detail::halo_of(state_->spec); }
+const GridSpec& Grid::spec() const { return state_->spec; }
 bool Grid::reproducible() const { return state_->spec.reproducible; }
 std::span<const Box> Grid::subdomains() const { return state_->subdomains; }
 Box Grid::cells() const { return subdomains()[ranks().rank()]; }
@@ -167,8 +168,9 @@ void Grid::move_to(std::vector<Box> subdomains) {
   state_->move_to(std::move(subdomains), state_->spec.halo);
 }
 
-void Grid::deepen_halo(int depth) {
+Grid& Grid::deepen_halo(int depth) {
   if (depth > state_->spec.halo) state_->move_to(state_->subdomains, depth);
+  return *this;
 }
 
 }  // namespace rondo

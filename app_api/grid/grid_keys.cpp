@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "app_api/job/job_keys.hpp"
+
 namespace rondo {
 namespace {
 
@@ -75,7 +77,8 @@ GridSpec detail::grid_spec(const Parameters& parameters) {
           .lo = parameters[keys.lo],
           .hi = parameters[keys.hi],
           .boundary = {Ends(lo[0], hi[0]), Ends(lo[1], hi[1]), Ends(lo[2], hi[2])},
-          .ranks = parameters.given(keys.ranks) ? to_index(parameters[keys.ranks]) : Index3{}};
+          .ranks = parameters.given(keys.ranks) ? to_index(parameters[keys.ranks]) : Index3{},
+          .reproducible = parameters[job::job_keys.reproducible]};
 }
 
 void detail::refuse_boundary(const Parameters& parameters, Face face, std::string_view reason) {

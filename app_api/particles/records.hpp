@@ -5,26 +5,13 @@
 
 #include <rondo/particles.hpp>
 
+#include "app_api/grid/host_copy.hpp"
+
 // Particles pass between kernels and the host, and between ranks, as records: a Particle and then its attributes.
 
 namespace rondo::detail {
 
 static_assert(sizeof(Particle) == ParticleView::fixed_columns * sizeof(double));
-
-template <class T>
-Storage<T> to_kernels(std::span<const T> values) {
-  Storage<T> copy = allocate<T>("upload", std::ssize(values));
-  Kokkos::deep_copy(copy, Kokkos::View<const T*, Kokkos::HostSpace>(values.data(), values.size()));
-  return copy;
-}
-
-/// The first `count` values.
-template <class T>
-std::vector<T> to_host(const Storage<T>& values, std::int64_t count) {
-  std::vector<T> copy(count);
-  Kokkos::deep_copy(Kokkos::View<T*, Kokkos::HostSpace>(copy.data(), count), Storage<T>(values.data(), count));
-  return copy;
-}
 
 /// The records, `width` columns each, of the particles at the places that the kernel `place_of(i)` names.
 template <class PlaceOf>

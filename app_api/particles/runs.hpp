@@ -14,8 +14,9 @@ struct Run {
 
   static std::int64_t needed_for(std::int64_t particles) { return (particles + longest - 1) / longest; }
 
-  KOKKOS_FUNCTION Run(std::int64_t number, std::int64_t particles)
-      : first(number * longest), length(particles - first < longest ? static_cast<int>(particles - first) : longest) {}
+  /// One of the runs that the particles from `from` up to `to` make.
+  KOKKOS_FUNCTION Run(std::int64_t number, std::int64_t from, std::int64_t to)
+      : first(from + number * longest), length(to - first < longest ? static_cast<int>(to - first) : longest) {}
 
   KOKKOS_FUNCTION std::int64_t end() const { return first + length; }
 
@@ -23,13 +24,32 @@ struct Run {
   int length;
 };
 
+/// A vector for each particle of a run, component by component.
+struct RunVectors {
+  KOKKOS_FUNCTION Vec3 operator[](int i) const { return {components[0][i], components[1][i], components[2][i]}; }
+  KOKKOS_FUNCTION void set(int i, Vec3 value) {
+    for (int axis = 0; axis < 3; ++axis) components[axis][i] = value[axis];
+  }
+
+  double components[3][Run::longest];
+};
+
+/// Calls `visit(i)` for each particle of the run, with the promise that none touches what another does.
 template <class Visit>
-void for_each_run(const std::string& label, std::int64_t particles, const Visit& visit) {
+[[gnu::flatten]] KOKKOS_FORCEINLINE_FUNCTION void for_each_in(Run run, const Visit& visit) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+  for (int i = 0; i < run.length; ++i) visit(i);
+}
+
+template <class Visit>
+void for_each_run(const std::string& label, std::int64_t from, std::int64_t to, const Visit& visit) {
   Kokkos::parallel_for(
-      label, Range(0, Run::needed_for(particles)), KOKKOS_LAMBDA(std::int64_t number) {
+      label, Range(0, Run::needed_for(to - from)), KOKKOS_LAMBDA(std::int64_t number) {
         // As in for_each_index, a copy keeps what the kernel captured in registers.
         const Visit local = visit;
-        local(Run(number, particles));
+        local(Run(number, from, to));
       });
 }
 

@@ -1,7 +1,5 @@
 #include "app_api/particles/sampler.hpp"
 
-#include <Random123/philox.h>
-#include <Random123/uniform.hpp>
 #include <boost/math/special_functions/erf.hpp>
 
 #include <algorithm>
@@ -29,17 +27,16 @@ double radical_inverse(std::uint64_t number) {
   return value;
 }
 
+}  // namespace
+
 double normal_quantile(double probability) {
   using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   return -std::numbers::sqrt2 * boost::math::erfc_inv(2 * probability, InDouble());
 }
 
-}  // namespace
-
 Sampler::Sampler(Sampling sampling, const SpeciesSpec& species, const Geometry& geometry, int per_cell)
     : sampling_(sampling),
-      seed_(species.seed),
-      stream_(hash_name(species.name)),
+      random_{species.seed, hash_name(species.name)},
       per_cell_(per_cell),
       cells_(geometry.cells()) {
   std::array order{0, 1, 2};
@@ -57,9 +54,16 @@ Vec3 Sampler::place(std::uint64_t id) const {
                      fraction(0.5 + number * 0.5698402909980532)});
 }
 
-Vec3 Sampler::normal(std::uint64_t id) const {
-  const Vec3 uniform = sampling_ == Sampling::random ? random(id, Purpose::momentum) : halton(id);
-  return {normal_quantile(uniform.x), normal_quantile(uniform.y), normal_quantile(uniform.z)};
+Vec3 Sampler::momentum(std::uint64_t id) const {
+  return sampling_ == Sampling::random ? random(id, Purpose::momentum) : halton(id);
+}
+
+std::array<Vec3, 2> Sampler::phase_space(std::uint64_t number) const {
+  const std::uint64_t id = first_id_of(Source::bunch) + number;
+  if (sampling_ == Sampling::random) return {random(id, Purpose::place), random(id, Purpose::momentum)};
+  ++number;
+  return {Vec3{radical_inverse<2>(number), radical_inverse<3>(number), radical_inverse<5>(number)},
+          Vec3{radical_inverse<7>(number), radical_inverse<11>(number), radical_inverse<13>(number)}};
 }
 
 // One sequence runs through a row of cells, so the tails are there even with few particles in each. Rows lie along the
@@ -74,8 +78,7 @@ Vec3 Sampler::halton(std::uint64_t id) const {
 }
 
 Vec3 Sampler::random(std::uint64_t id, Purpose purpose) const {
-  const auto bits = r123::Philox4x64()({{id, static_cast<std::uint64_t>(purpose), 0, 0}}, {{seed_, stream_}});
-  return {r123::u01fixedpt<double>(bits[0]), r123::u01fixedpt<double>(bits[1]), r123::u01fixedpt<double>(bits[2])};
+  return random_.uniform(id, static_cast<std::uint64_t>(purpose));
 }
 
 Vec3 Sampler::along_axes(Vec3 point) const {

@@ -2,81 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <rondo/species.hpp>
 
-#include "app_api/particles/boris.hpp"
+#include "app_api/particles/current.hpp"
+#include "app_api/particles/injection.hpp"
+#include "app_api/particles/loading.hpp"
+#include "app_api/particles/motion.hpp"
 #include "app_api/particles/records.hpp"
-#include "app_api/particles/runs.hpp"
-#include "app_api/particles/sources.hpp"
+#include "app_api/particles/walls.hpp"
 
 namespace rondo {
 namespace {
 
-/// The equations of motion of one species, as kernels capture them.
-class Motion {
- public:
-  Motion(const Species& species, const Forces& forces)
-      : geometry_(species.particles().grid().geometry()),
-        forces_(forces),
-        external_e_(species.spec().external_e),
-        external_b_(species.spec().external_b),
-        charge_per_mass_(species.spec().charge / species.spec().mass) {
-    for (int axis = 0; axis < 3; ++axis) mobility_[axis] = geometry_.resolved(axis) ? 1 : 0;
-  }
-
-  KOKKOS_FUNCTION Vec3 electric_at(Vec3 position) const {
-    return LinearShape(geometry_, position).interpolate(forces_.electric) + external_e_;
-  }
-
-  /// Calls `visit(p, electric)` for each particle of the run. Interpolation does not vectorise, so it goes first and
-  /// leaves a loop that does.
-  template <class Visit>
-  [[gnu::flatten]] KOKKOS_FUNCTION void in_field(const ParticleView& particles, detail::Run run,
-                                                 const Visit& visit) const {
-    double electric[3][detail::Run::longest];
-    for (int i = 0; i < run.length; ++i) {
-      const Vec3 value = electric_at(particles.position(run.first + i));
-      for (int axis = 0; axis < 3; ++axis) electric[axis][i] = value[axis];
-    }
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-    for (int i = 0; i < run.length; ++i) visit(run.first + i, Vec3{electric[0][i], electric[1][i], electric[2][i]});
-  }
-
-  KOKKOS_FUNCTION Vec3 kick(Vec3 momentum, Vec3 electric, double time) const {
-    return detail::boris(momentum, electric, external_b_, charge_per_mass_ * time);
-  }
-
-  KOKKOS_FUNCTION Vec3 drift(Vec3 position, Vec3 momentum, double time) const {
-    const Vec3 velocity = detail::velocity_of(momentum);
-    for (int axis = 0; axis < 3; ++axis) position[axis] += velocity[axis] * (mobility_[axis] * time);
-    return position;
-  }
-
- private:
-  Geometry geometry_;
-  Forces forces_;
-  Vec3 external_e_;
-  Vec3 external_b_;
-  double charge_per_mass_;
-  Vec3 mobility_;
-};
-
-/// Folds the particle's path back into the domain, as often as it has crossed a wall.
-void reflect_off_walls(Particle& particle, const Geometry& geometry) {
-  for (int axis = 0; axis < 3; ++axis) {
-    const double lo = geometry.lo()[axis];
-    const double hi = geometry.hi()[axis];
-    double& position = particle.position[axis];
-    if (!geometry.has_walls(axis) || (lo <= position && position <= hi)) continue;
-    // Between -length and length, and negative after an odd number of bounces.
-    const double unfolded = std::remainder(position - lo, 2 * (hi - lo));
-    position = std::min(lo + std::abs(unfolded), hi);
-    if (unfolded < 0) particle.momentum[axis] = -particle.momentum[axis];
-  }
-}
+using detail::for_each_in;
+using detail::Run;
+using detail::RunForces;
 
 void check_spec(const SpeciesSpec& spec, const Geometry& geometry) {
   const auto require = [&](bool holds, std::string_view what) {
@@ -84,6 +26,8 @@ void check_spec(const SpeciesSpec& spec, const Geometry& geometry) {
   };
   require(spec.mass > 0, "a positive mass");
   require(!spec.loading || spec.loading->per_cell > 0, "at least 1 particle per cell to load");
+  require(!spec.bunch || (spec.bunch->count > 0 && spec.bunch->population > 0), "a bunch that is not empty");
+  require(spec.shape >= 1 && spec.shape <= 3, "a shape of order 1, 2 or 3");
   if (!spec.injection) return;
   require(spec.injection->per_cell > 0, "at least 1 particle per cell to inject");
   require(spec.injection->energy_ev >= 0, "an injection energy that is not negative");
@@ -91,91 +35,185 @@ void check_spec(const SpeciesSpec& spec, const Geometry& geometry) {
   require(geometry.resolved(axis_of(spec.injection->face)), "more than one cell along its axis of injection");
 }
 
+/// Charge that passes between a particle and a conductor, for `CurrentDeposit::shrink`.
+struct Handover {
+  double charge;
+  Vec3 position;
+  Index3 node;
+  Index3 along;
+};
+
+KOKKOS_INLINE_FUNCTION Handover to_wall(double charge, Vec3 position, Face face, const Geometry& geometry) {
+  Handover handover{charge, position, {}, {}};
+  handover.node[axis_of(face)] = is_high(face) ? geometry.cells()[axis_of(face)] : 0;
+  handover.along[axis_of(face)] = 1;
+  return handover;
+}
+
+void deposit_handovers(const detail::CurrentDeposit& current, std::span<const Handover> list) {
+  const Storage<Handover> handovers = detail::to_kernels(list);
+  Kokkos::parallel_for(
+      "hand over", Range(0, std::ssize(list)), KOKKOS_LAMBDA(std::int64_t i) {
+        const Handover handover = handovers(i);
+        current.shrink(handover.charge, handover.position, handover.node, handover.along);
+      });
+}
+
+std::vector<Particle> take_from_electrodes(Particles& particles, const ElectrodeView& electrodes) {
+  if (electrodes.count == 0) return {};
+  const ParticleView view = particles.view();
+  return particles.take_if(KOKKOS_LAMBDA(std::int64_t p) { return electrodes.at(view.position(p)) >= 0; });
+}
+
+/// The current can be deposited only within reach of the rank's cells.
+void require_near(const Particle& particle, Face face, const Grid& grid) {
+  const Vec3 distance = grid.geometry().in_cells(particle.position);
+  const int wall = is_high(face) ? grid.geometry().cells()[axis_of(face)] : 0;
+  bool is_near = std::abs(distance[axis_of(face)] - wall) <= 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!grid.geometry().resolved(axis)) continue;
+    is_near = is_near && distance[axis] > grid.cells().lo[axis] - 1 && distance[axis] < grid.cells().hi[axis] + 1;
+  }
+  if (is_near) return;
+  throw Error(fmt::format("a wall rule put particle {} too far from where it crossed {} for its charge to be conserved",
+                          particle.id, name_of(face)));
+}
+
 }  // namespace
 
-Species::Species(const Grid& grid, SpeciesSpec spec)
-    : spec_(std::move(spec)), particles_(grid, spec_.name, spec_.attributes) {
+Species::Species(Grid grid, SpeciesSpec spec) : spec_(std::move(spec)), particles_(grid, spec_.name, spec_.attributes) {
   check_spec(spec_, grid.geometry());
-  if (!spec_.loading) return;
+  grid.deepen_halo(halo_for_shape(spec_.shape));
   detail::load(spec_, particles_);
-  // Rounding can put a particle just over the edge of its cell.
-  particles_.migrate([&](Particle& particle) { reflect_off_walls(particle, grid.geometry()); });
 }
 
-void Species::stagger(const Forces& forces, double dt) {
-  const Motion motion(*this, forces);
-  const ParticleView view = particles_.view();
-  detail::for_each_run(
-      "stagger", particles_.size(), KOKKOS_LAMBDA(detail::Run run) {
-        motion.in_field(view, run, [&](std::int64_t p, Vec3 electric) {
-          view.set_momentum(p, motion.kick(view.momentum(p), electric, -dt / 2));
-        });
-      });
-}
-
-void Species::push(const Forces& forces, double dt) {
-  const Motion motion(*this, forces);
-  const ParticleView view = particles_.view();
-  detail::for_each_run(
-      "push", particles_.size(), KOKKOS_LAMBDA(detail::Run run) {
-        motion.in_field(view, run, [&](std::int64_t p, Vec3 electric) {
-          const Vec3 momentum = motion.kick(view.momentum(p), electric, dt);
-          view.set_momentum(p, momentum);
-          view.set_position(p, motion.drift(view.position(p), momentum, dt));
-        });
-      });
-}
-
-void Species::inject(const Forces& forces, const Step& step) {
-  if (!spec_.injection) return;
-  const detail::Arrivals arrivals = detail::arrivals(spec_, particles_.grid(), step);
-  for (const Particle& particle : arrivals.particles) injected_weight_ += particle.weight;
+std::int64_t Species::append(std::span<const Particle> particles) {
+  for (const Particle& particle : particles) weights_counted_[0].add(particle.weight);
   const std::int64_t first = particles_.size();
-  particles_.add(arrivals.particles);
+  particles_.add(particles);
+  return first;
+}
 
-  const Motion motion(*this, forces);
+void Species::add(std::span<const Particle> particles, const Surroundings& around) {
+  // The fields at a particle are known only to the rank that owns its cell.
+  Particles newcomers(particles_.grid(), spec_.name);
+  newcomers.add(particles);
+  newcomers.migrate();
+  const std::int64_t first = append(newcomers.copy_to_host());
+
+  const detail::Motion motion(*this, around, first);
+  const ParticleView view = particles_.view();
+  const double lag = lag_;
+  detail::for_each_run(
+      "fall behind", first, particles_.size(), KOKKOS_LAMBDA(Run run) {
+        RunForces forces;
+        motion.gather(run, forces);
+        for_each_in(
+            run, [&](int i) { view.set_momentum(run.first + i, forces.kick(i, view.momentum(run.first + i), -lag)); });
+      });
+}
+
+void Species::clear_electrodes(const ElectrodeView& electrodes) {
+  weights_counted_.resize(1 + all_faces.size() + electrodes.count);
+  take_from_electrodes(particles_, electrodes);
+}
+
+void Species::push(const Surroundings& around, double dt) {
+  const detail::Motion motion(*this, around);
+  const detail::CurrentDeposit current(particles_.grid().geometry(), spec_.shape, around.current.value_or(Sink<Vec3>{}),
+                                       dt);
+  const double charge = around.current ? spec_.charge : 0;
+  const ParticleView view = particles_.view();
+  const double kick_time = std::exchange(lag_, dt / 2) + dt / 2;
+  detail::for_each_run(
+      "push", 0, particles_.size(), KOKKOS_LAMBDA(Run run) {
+        RunForces forces;
+        motion.gather(run, forces);
+        detail::RunVectors from;
+        detail::RunVectors to;
+        detail::RunVectors velocities;
+        for_each_in(run, [&](int i) {
+          const std::int64_t p = run.first + i;
+          const Vec3 momentum = forces.kick(i, view.momentum(p), kick_time);
+          velocities.set(i, detail::velocity_of(momentum));
+          from.set(i, view.position(p));
+          to.set(i, motion.drift(from[i], velocities[i], dt));
+          view.set_momentum(p, momentum);
+          view.set_position(p, to[i]);
+        });
+        if (charge == 0) return;
+        double charges[Run::longest];
+        for_each_in(run, [&](int i) { charges[i] = charge * view.weight(run.first + i); });
+        current.flow(run, charges, from, to, velocities);
+      });
+}
+
+void Species::inject(const Surroundings& around, const Step& step) {
+  if (!spec_.injection) return;
+  const Geometry geometry = particles_.grid().geometry();
+  const Face face = spec_.injection->face;
+  const double charge = around.current ? spec_.charge : 0;
+  if (charge != 0 && !geometry.has_walls(axis_of(face))) {
+    throw Error(fmt::format("'{}' cannot enter through a periodic face and conserve charge", spec_.name));
+  }
+  const detail::Arrivals arrivals = detail::arrivals(spec_, particles_.grid(), step);
+  const std::int64_t first = append(arrivals.particles);
+
+  const detail::Motion motion(*this, around, first);
+  const detail::CurrentDeposit current(geometry, spec_.shape, around.current.value_or(Sink<Vec3>{}), step.dt);
   const ParticleView view = particles_.view();
   const Storage<double> flight_times = detail::to_kernels<double>(arrivals.flight_times);
-  Kokkos::parallel_for(
-      "enter", Range(first, particles_.size()), KOKKOS_LAMBDA(std::int64_t p) {
-        // The particle flies with its momentum at the middle of its flight, and keeps that at the middle of the step.
-        const double flight = flight_times(p - first);
-        const Vec3 entry = view.position(p);
-        const Vec3 momentum = view.momentum(p);
-        const Vec3 electric = motion.electric_at(entry);
-        view.set_position(p, motion.drift(entry, motion.kick(momentum, electric, flight / 2), flight));
-        view.set_momentum(p, motion.kick(momentum, electric, flight - step.dt / 2));
-      });
-}
-
-void Species::migrate() {
-  particles_.migrate([&](Particle& particle) {
-    if (spec_.boundary == WallAction::reflect) {
-      reflect_off_walls(particle, particles_.grid().geometry());
-    } else {
-      absorbed_weight_ += particle.weight;
-    }
-  });
-  if (spec_.sort_every > 0 && ++migrations_ % spec_.sort_every == 0) particles_.sort_by_cell();
-}
-
-void Species::deposit(const Accumulator& charge) const {
-  const Geometry geometry = particles_.grid().geometry();
-  const Accumulator::Sink sink = charge.sink();
-  const ParticleView view = particles_.view();
-  const double charge_per_weight = spec_.charge;
   detail::for_each_run(
-      "deposit", particles_.size(), KOKKOS_LAMBDA(detail::Run run) {
-        for (std::int64_t p = run.first; p < run.end(); ++p) {
-          LinearShape(geometry, view.position(p)).deposit(sink, charge_per_weight * view.weight(p));
+      "enter", first, particles_.size(), KOKKOS_LAMBDA(Run run) {
+        RunForces forces;
+        motion.gather(run, forces);
+        for (int i = 0; i < run.length; ++i) {
+          // The particle flies with its momentum at the middle of its flight, and keeps that at the middle of the step.
+          const std::int64_t p = run.first + i;
+          const double flight = flight_times(p - first);
+          const Vec3 velocity = detail::velocity_of(forces.kick(i, view.momentum(p), flight / 2));
+          view.set_position(p, motion.drift(view.position(p), velocity, flight));
+          view.set_momentum(p, forces.kick(i, view.momentum(p), flight - step.dt / 2));
+          if (charge == 0) continue;
+          const Handover entry = to_wall(-charge * view.weight(p), view.position(p), face, geometry);
+          current.shrink(entry.charge, entry.position, entry.node, entry.along);
         }
       });
 }
 
-void deposit_charge(std::span<const Species> species, Field<double>& density) {
-  Accumulator charge(density);
-  for (const Species& one : species) one.deposit(charge);
-  charge.finish();
+void Species::migrate(const Surroundings& around) {
+  const Grid& grid = particles_.grid();
+  const Geometry& geometry = grid.geometry();
+  weights_counted_.resize(std::max(weights_counted_.size(), 1 + all_faces.size() + around.electrodes.count));
+  std::vector<Handover> handovers;
+
+  particles_.migrate([&](Particle& particle) {
+    // Deposits are mirrored at walls, so the current of a reflection has been deposited already.
+    if (!wall_rule_ && spec_.boundary == WallAction::reflect) return detail::reflect_off_walls(particle, geometry);
+    const Face face = *detail::face_crossed(particle, geometry);
+    const auto hand_over = [&](double sign) {
+      weights_counted_[1 + static_cast<int>(face)].add(sign * particle.weight);
+      if (!around.current) return;
+      require_near(particle, face, grid);
+      handovers.push_back(to_wall(sign * spec_.charge * particle.weight, particle.position, face, geometry));
+    };
+    hand_over(1);
+    if (wall_rule_) wall_rule_(particle, face);
+    if (!detail::face_crossed(particle, geometry)) hand_over(-1);
+  });
+
+  const std::vector<Particle> caught = take_from_electrodes(particles_, around.electrodes);
+  if (!caught.empty()) {
+    const detail::HostCopy marks(around.electrodes.marks);
+    for (const Particle& particle : caught) {
+      const Index3 node = around.electrodes.nearest_node(particle.position);
+      weights_counted_[all_faces.size() + static_cast<int>(marks(node))].add(particle.weight);
+      handovers.push_back({spec_.charge * particle.weight, particle.position, node, {1, 1, 1}});
+    }
+  }
+  if (around.current) deposit_handovers({geometry, spec_.shape, *around.current, 2 * lag_}, handovers);
+
+  if (spec_.sort_every > 0 && ++migrations_ % spec_.sort_every == 0) particles_.sort_by_cell();
 }
 
 SpeciesTotals Species::totals() const {
@@ -183,27 +221,33 @@ SpeciesTotals Species::totals() const {
   const ParticleView view = particles_.view();
   const double weight = global_sum(
       "weight", particles_.grid(), particles_.size(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  std::vector<ExactSum> counted = weights_counted_;
+  ranks.allreduce(counted, counted);
+
   // Adding 0 turns the -0 of a negative charge times no weight into 0.
-  const auto charge_of = [&](double total_weight) { return spec_.charge * total_weight + 0.0; };
-  return {.count = ranks.allreduce(particles_.size()),
-          .charge = charge_of(weight),
-          .injected = charge_of(ranks.allreduce(injected_weight_)),
-          .absorbed = charge_of(ranks.allreduce(absorbed_weight_))};
+  const auto charge_of = [&](const ExactSum& sum) { return spec_.charge * sum.value() + 0.0; };
+  const auto electrodes = counted.begin() + 1 + all_faces.size();
+  SpeciesTotals totals{.count = ranks.allreduce(particles_.size()),
+                       .charge = spec_.charge * weight + 0.0,
+                       .injected = charge_of(counted[0]),
+                       .absorbed = charge_of(std::reduce(counted.begin() + 1, counted.end()))};
+  std::transform(counted.begin() + 1, electrodes, totals.absorbed_by_face.begin(), charge_of);
+  std::transform(electrodes, counted.end(), std::back_inserter(totals.absorbed_by_electrode), charge_of);
+  return totals;
 }
 
-double Species::kinetic_energy(const Forces& forces, double dt) const {
-  const Motion motion(*this, forces);
+Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {
+  const detail::Motion motion(*this, around);
   const ParticleView view = particles_.view();
-  const std::int64_t count = particles_.size();
-  const auto energy_of_run = KOKKOS_LAMBDA(std::int64_t number) {
-    const detail::Run run(number, count);
-    double energy = 0;
-    motion.in_field(view, run, [&](std::int64_t p, Vec3 electric) {
-      energy += view.weight(p) * detail::kinetic_energy_per_mass(motion.kick(view.momentum(p), electric, dt / 2));
-    });
-    return energy;
-  };
-  return spec_.mass * global_sum("kinetic energy", particles_.grid(), detail::Run::needed_for(count), energy_of_run);
+  const double lag = lag_;
+  const Storage<Vec3> momenta = allocate<Vec3>("centred momenta", particles_.size());
+  detail::for_each_run(
+      "centre momenta", 0, particles_.size(), KOKKOS_LAMBDA(Run run) {
+        RunForces forces;
+        motion.gather(run, forces);
+        for_each_in(run, [&](int i) { momenta(run.first + i) = forces.kick(i, view.momentum(run.first + i), lag); });
+      });
+  return momenta;
 }
 
 }  // namespace rondo

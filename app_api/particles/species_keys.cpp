@@ -1,57 +1,34 @@
+#include "app_api/particles/species_keys.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include <rondo/species.hpp>
+#include <rondo/constants.hpp>
 
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/job_keys.hpp"
 #include "app_api/job/timeline.hpp"
-#include "app_api/particles/sources.hpp"
+#include "app_api/particles/injection.hpp"
+#include "app_api/particles/loading.hpp"
 
 namespace rondo {
 namespace {
 
-struct SpeciesKeys {
-  Key<std::int64_t> seed{"random.seed", "another value gives other random draws", {.fallback = "0", .at_least = 0}};
-  Key<Vec3> external_e{"fields.external_e", "a uniform electric field, in V/m", {.fallback = "0 0 0"}};
-  Key<Vec3> external_b{"fields.external_b", "a uniform magnetic field, in T", {.fallback = "0 0 0"}};
+using detail::SpeciesKeys;
 
-  Key<double> charge{"species.*.charge", "of one real particle, in C"};
-  Key<double> mass{"species.*.mass", "of one real particle, in kg", {.above = 0}};
-  Key<WallAction> boundary{"species.*.boundary",
-                           "what walls do to the particles",
-                           {.fallback = "absorb", .keywords = {"absorb", "reflect"}}};
-  Key<int> sort_every{"species.*.sort_every",
-                      "the steps between sorts by cell, which only affect speed; 0 is never",
-                      {.fallback = "50", .at_least = 0}};
-
-  Key<Profile> density{"species.*.density", "at the start, in 1/m^3", {.optional = true, .at_least = 0}};
-  Key<int> per_cell{
-      "species.*.per_cell", "macroparticles per cell, needed with density", {.optional = true, .at_least = 1}};
-  Key<Vec3> thermal_speed{"species.*.thermal_speed",
-                          "the standard deviation of gamma v at the start, in m/s",
-                          {.fallback = "0 0 0", .at_least = 0}};
-  Key<Vec3> drift{"species.*.drift", "the mean of gamma v at the start, in m/s", {.fallback = "0 0 0"}};
-  Key<Sampling> loading{"species.*.loading",
-                        "how positions and momenta are drawn at the start",
-                        {.fallback = "random", .keywords = {"random", "quiet"}}};
-
-  Key<Face> face{"species.*.inject.face",
-                 "the face through which particles enter",
-                 {.optional = true, .keywords = {"x_lo", "x_hi", "y_lo", "y_hi", "z_lo", "z_hi"}}};
-  Key<Profile> current_density{"species.*.inject.current_density",
-                               "its magnitude in A/m^2, needed with inject.face",
-                               {.optional = true, .at_least = 0}};
-  Key<double> energy_ev{"species.*.inject.energy_ev",
-                        "the kinetic energy of entry in eV, needed with inject.face",
-                        {.optional = true, .at_least = 0}};
-  Key<int> inject_per_cell{"species.*.inject.per_cell",
-                           "macroparticles per face cell and step, needed with inject.face",
-                           {.optional = true, .at_least = 1}};
-};
+double bunch_population(const Parameters& parameters, const std::string& name) {
+  const SpeciesKeys keys;
+  const Key<double> charge = keys.bunch_charge.of(name);
+  if (!parameters.given(charge)) return parameters[keys.bunch_population.of(name)];
+  if (parameters.given(keys.bunch_population.of(name)))
+    parameters.refuse(charge, "give this or bunch.population, not both");
+  const double population = std::abs(parameters[charge] / parameters[keys.charge.of(name)]);
+  if (!std::isnormal(population)) parameters.refuse(charge, "it needs both this and the particles' charge not to be 0");
+  return population;
+}
 
 SpeciesSpec species_spec(const Parameters& parameters, const std::string& name) {
   const SpeciesKeys keys;
@@ -60,6 +37,7 @@ SpeciesSpec species_spec(const Parameters& parameters, const std::string& name) 
                    .charge = get(keys.charge),
                    .mass = get(keys.mass),
                    .boundary = get(keys.boundary),
+                   .shape = get(keys.shape),
                    .external_e = parameters[keys.external_e],
                    .external_b = parameters[keys.external_b],
                    .seed = static_cast<std::uint64_t>(parameters[keys.seed]),
@@ -67,8 +45,17 @@ SpeciesSpec species_spec(const Parameters& parameters, const std::string& name) 
   if (parameters.given(keys.density.of(name))) {
     spec.loading = {get(keys.density), get(keys.per_cell), get(keys.thermal_speed), get(keys.drift), get(keys.loading)};
   }
+  if (parameters.given(keys.bunch_count.of(name))) {
+    spec.bunch = {get(keys.bunch_count),   bunch_population(parameters, name),
+                  get(keys.bunch_centre),  get(keys.bunch_size),
+                  get(keys.thermal_speed), get(keys.drift),
+                  get(keys.loading)};
+  }
+  if (parameters.given(keys.table.of(name))) spec.table = get(keys.table);
   if (parameters.given(keys.face.of(name))) {
-    spec.injection = {get(keys.face), get(keys.current_density), get(keys.energy_ev), get(keys.inject_per_cell)};
+    const bool has_own_spread = parameters.given(keys.inject_thermal_speed.of(name));
+    spec.injection = {get(keys.face), get(keys.current_density), get(keys.energy_ev), get(keys.inject_per_cell),
+                      get(has_own_spread ? keys.inject_thermal_speed : keys.thermal_speed)};
   }
   return spec;
 }
@@ -87,9 +74,16 @@ void refuse_idle_keys(const Parameters& parameters, const SpeciesSpec& spec) {
   need(keys.face, keys.current_density);
   need(keys.face, keys.energy_ev);
   need(keys.face, keys.inject_per_cell);
-  for (const Key<Vec3>& key : {keys.thermal_speed, keys.drift}) {
-    if (parameters[key.of(spec.name)] != Vec3{}) need(keys.density, key);
-  }
+  need(keys.face, keys.inject_thermal_speed);
+  need(keys.bunch_count, keys.bunch_population);
+  need(keys.bunch_count, keys.bunch_charge);
+  need(keys.bunch_count, keys.bunch_centre);
+  need(keys.bunch_count, keys.bunch_size);
+  if (spec.bunch) return;
+  if (parameters[keys.drift.of(spec.name)] != Vec3{}) need(keys.density, keys.drift);
+  const Vec3 spread = parameters[keys.thermal_speed.of(spec.name)];
+  if (spread != Vec3{} && !(spec.injection && spec.injection->thermal_speed == spread))
+    need(keys.density, keys.thermal_speed);
 }
 
 void refuse_impossible_injection(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
@@ -115,6 +109,50 @@ void refuse_countless_particles(const Parameters& parameters, const SpeciesSpec&
                     fmt::format("that is {:.3g} particles, and a species can have {:g}", candidates, most_candidates));
 }
 
+void refuse_bunch_outside(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
+  for (int axis = 0; axis < 3 && spec.bunch; ++axis) {
+    const double centre = spec.bunch->centre[axis];
+    if (!geometry.has_walls(axis) || (geometry.lo()[axis] <= centre && centre <= geometry.hi()[axis])) continue;
+    parameters.refuse(SpeciesKeys().bunch_centre.of(spec.name),
+                      fmt::format("that is outside the walls of {} at {:g} and {:g} m", detail::axis_names[axis],
+                                  geometry.lo()[axis], geometry.hi()[axis]));
+  }
+}
+
+/// The species with the highest plasma frequency sets both scales.
+void warn_of_unresolved_scales(const Parameters& parameters, std::span<const SpeciesSpec> all,
+                               const Geometry& geometry) {
+  const SpeciesSpec* fastest = nullptr;
+  double frequency = 0;
+  for (const SpeciesSpec& spec : all) {
+    const Vec3 drift = parameters[SpeciesKeys().drift.of(spec.name)] / constants::c;
+    const double inertia = spec.mass * std::sqrt(1 + dot(drift, drift));
+    const double own =
+        std::abs(spec.charge) * std::sqrt(detail::peak_density(spec, geometry) / (constants::epsilon0 * inertia));
+    if (own > frequency) fastest = &spec;
+    frequency = std::max(frequency, own);
+  }
+  if (fastest == nullptr) return;
+
+  if (const double dt = parameters[job::job_keys.dt]; frequency * dt > 0.5) {
+    parameters.warn(job::job_keys.dt,
+                    fmt::format("the plasma frequency of {} is {:.3g} rad/s, and that times dt is {:.3g}; it should be "
+                                "below 0.5, and above 2 the run is unstable",
+                                fastest->name, frequency, frequency * dt));
+  }
+  const Key<Vec3> spread = SpeciesKeys().thermal_speed.of(fastest->name);
+  for (int axis = 0; axis < 3; ++axis) {
+    // A cold plasma is meant to be so.
+    const double debye_length = parameters[spread][axis] / frequency;
+    const double cell = geometry.spacing()[axis];
+    if (!geometry.resolved(axis) || debye_length == 0 || cell <= std::numbers::pi * debye_length) continue;
+    return parameters.warn(spread,
+                           fmt::format("the Debye length is {:.3g} m, and a cell of {:.3g} m along {} is {:.3g} "
+                                       "of them; above 3 the grid heats the plasma",
+                                       debye_length, cell, detail::axis_names[axis], cell / debye_length));
+  }
+}
+
 MemoryEstimate check_species(const Parameters& parameters) {
   const GridSpec grid = detail::grid_spec(parameters);
   const Geometry geometry(grid);
@@ -126,8 +164,11 @@ MemoryEstimate check_species(const Parameters& parameters) {
 
   std::vector<double> particles(subdomains.size());
   double injected = 0;
-  for (const std::string& name : parameters.instances("species")) {
-    const SpeciesSpec spec = species_spec(parameters, name);
+  const std::vector<SpeciesSpec> all = species_specs(parameters);
+  for (const SpeciesSpec& spec : all) {
+    refuse_bunch_outside(parameters, spec, geometry);
+    if (spec.table && parameters.is_root())
+      particles[0] += static_cast<double>(read_particle_table(*spec.table, geometry).size());
     refuse_idle_keys(parameters, spec);
     refuse_impossible_injection(parameters, spec, geometry);
     refuse_countless_particles(parameters, spec, geometry);
@@ -137,11 +178,13 @@ MemoryEstimate check_species(const Parameters& parameters) {
       injected += entering;
     }
   }
+  warn_of_unresolved_scales(parameters, all, geometry);
 
   // Sorting needs a place and a spare column for each particle.
   constexpr double bytes_each = sizeof(Particle) + sizeof(std::int64_t) + sizeof(double);
-  return {bytes_each * std::reduce(particles.begin(), particles.end()), bytes_each * std::ranges::max(particles),
-          bytes_each * injected};
+  const double total = std::reduce(particles.begin(), particles.end());
+  const double fullest = grid.ranks == Index3{} ? total / parameters.ranks() : std::ranges::max(particles);
+  return {bytes_each * total, bytes_each * fullest, bytes_each * injected};
 }
 
 }  // namespace
@@ -149,18 +192,38 @@ MemoryEstimate check_species(const Parameters& parameters) {
 KeyGroup species_keys() {
   const SpeciesKeys keys;
   return {"particles",
-          {grid_keys(), keys.seed, keys.external_e, keys.external_b, keys.charge, keys.mass, keys.boundary,
-           keys.sort_every, keys.density, keys.per_cell, keys.thermal_speed, keys.drift, keys.loading, keys.face,
-           keys.current_density, keys.energy_ev, keys.inject_per_cell},
+          {grid_keys(),
+           keys.seed,
+           keys.external_e,
+           keys.external_b,
+           keys.charge,
+           keys.mass,
+           keys.boundary,
+           keys.shape,
+           keys.sort_every,
+           keys.density,
+           keys.per_cell,
+           keys.thermal_speed,
+           keys.drift,
+           keys.loading,
+           keys.bunch_count,
+           keys.bunch_population,
+           keys.bunch_charge,
+           keys.bunch_centre,
+           keys.bunch_size,
+           keys.table,
+           keys.face,
+           keys.current_density,
+           keys.energy_ev,
+           keys.inject_per_cell,
+           keys.inject_thermal_speed},
           check_species};
 }
 
-std::vector<Species> load_species(const Grid& grid, const Parameters& parameters) {
-  std::vector<Species> species;
-  for (const std::string& name : parameters.instances("species")) {
-    species.emplace_back(grid, species_spec(parameters, name));
-  }
-  return species;
+std::vector<SpeciesSpec> species_specs(const Parameters& parameters) {
+  std::vector<SpeciesSpec> specs;
+  for (const std::string& name : parameters.instances("species")) specs.push_back(species_spec(parameters, name));
+  return specs;
 }
 
 }  // namespace rondo

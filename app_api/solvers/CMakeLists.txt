@@ -1,1 +1,2 @@
-target_sources(rondo_app_api PRIVATE electrostatic.cpp electrostatic_keys.cpp poisson.cpp)
+target_sources(rondo_app_api PRIVATE absorbing_layers.cpp electrodes.cpp electrostatic.cpp field_solver_keys.cpp
+               inverse_laplacian.cpp maxwell.cpp poisson.cpp surface_charge.cpp)

@@ -1,24 +1,30 @@
 #include <rondo/constants.hpp>
 #include <rondo/electrostatic.hpp>
+#include <rondo/moments.hpp>
+
+#include "app_api/solvers/past_walls.hpp"
 
 namespace rondo {
 
-Electrostatic::Electrostatic(const Grid& grid, const ElectrostaticSpec& spec)
-    : spec_(spec),
-      poisson_(grid, spec.walls),
+Electrostatic::Electrostatic(Grid grid, PoissonSpec spec)
+    : poisson_(grid.deepen_halo(2), std::move(spec)),
       charge_density_(grid, "charge_density"),
       potential_(grid, "potential"),
-      electric_(grid, "electric") {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (grid.halo()[axis] == 1) throw Error("an electrostatic field needs a grid with a halo of at least 2");
-  }
+      electric_(grid, "electric") {}
+
+void Electrostatic::start(std::span<Species> species) {
+  for (Species& one : species) one.clear_electrodes(poisson_.electrodes().view());
+  collect(species);
+  solve({});
 }
 
-void Electrostatic::deposit(std::span<const Species> species) { deposit_charge(species, charge_density_); }
+void Electrostatic::collect(std::span<const Species> species) { deposit_charge(species, charge_density_); }
 
-void Electrostatic::solve() {
-  poisson_.solve(charge_density_, potential_);
+void Electrostatic::solve(const Step& step) {
+  time_ = step.time;
+  poisson_.solve(charge_density_, potential_, time_);
   gradient(potential_, electric_, -1);
+  detail::extend_past_walls(electric_, Centring::nodes);
 }
 
 double Electrostatic::energy() const {

@@ -1,2 +1,2 @@
-target_sources(rondo_app_api PRIVATE fft.cpp line_transform.cpp)
+target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp line_kernel.cpp line_transform.cpp long_line.cpp modes.cpp)
 target_link_libraries(rondo_app_api PRIVATE PkgConfig::fftw3)

@@ -1,71 +1,41 @@
 #pragma once
 
-#include <fftw3.h>
-
-#include <memory>
 #include <vector>
 
 #include <rondo/grid.hpp>
 
+#include "app_api/spectral/line_kernel.hpp"
+
 namespace rondo::detail {
 
-/// Transforms every line of an array along one axis, without normalising.
-///
-/// Lines are copied into the cache a few at a time, where one unmeasured FFTW plan of fixed shape transforms them.
-/// So a stride costs little, and a run repeats bit for bit.
+/// Transforms the lines of an array along one axis. They are copied into the cache a few at a time, so a stride costs
+/// little. The forward transform normalises.
+template <class Real>
 class LineTransform {
  public:
-  enum class Kind {
-    /// Between the `cells - 1` values off the walls and as many sine modes. Real and imaginary parts go separately.
-    sine,
-    /// Between `cells` real values and the `cells / 2 + 1` complex modes that determine the rest.
-    real,
-    complex
-  };
+  /// `cells` are those of all ranks.
+  LineTransform(LineKind kind, int axis, Index3 cells);
 
-  /// `lines` counts those of all ranks.
-  LineTransform(Kind kind, int axis, int cells, std::int64_t lines);
+  LineKind kind() const { return kind_; }
+  int axis() const { return axis_; }
+  /// The lengths of a line before and after the forward transform.
+  int values() const { return cells_ + (kind_ == LineKind::cosine || kind_ == LineKind::quarter_sine ? 1 : 0); }
+  int modes() const { return kind_ == LineKind::real ? cells_ / 2 + 1 : cells_ + (kind_ == LineKind::cosine ? 1 : 0); }
 
-  /// The two may be one array, unless the kind is `real`.
-  void forward(const Patch& values, const Patch& modes) const { run(forward_.get(), values, modes); }
-  void backward(const Patch& modes, const Patch& values) const { run(backward_.get(), modes, values); }
-
-  /// The factor by which a round trip scales the values.
-  double growth() const { return kind_ == Kind::sine ? 2.0 * cells_ : cells_; }
+  /// Of the lines that cross the box. The two may be one array if lines keep their length and width.
+  void forward(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
+  void backward(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
  private:
-  struct FftwDeleter {
-    void operator()(fftw_plan plan) const { fftw_destroy_plan(plan); }
-    void operator()(double* data) const { fftw_free(data); }
-  };
-  using Plan = std::unique_ptr<fftw_plan_s, FftwDeleter>;
-  using Buffer = std::unique_ptr<double, FftwDeleter>;
+  bool is_between_walls() const { return kind_ != LineKind::complex && kind_ != LineKind::real; }
+  void run(Direction direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
-  /// One thread's batch of lines, before and after FFTW.
-  struct Workspace {
-    Buffer in;
-    Buffer out;
-  };
-
-  Buffer make_buffer() const;
-  Plan make_plan(int sign) const;
-  void run(fftw_plan plan, const Patch& from, const Patch& to) const;
-  /// Transforms the lines in `work.in`, and returns where the results lie.
-  const double* run_batch(fftw_plan plan, const Workspace& work) const;
-  const double* run_sine_batch(const Workspace& work) const;
-
-  Kind kind_;
+  LineKind kind_;
   int axis_;
   int cells_;
-  int batch_;
-  /// Doubles from one line of a workspace to the next.
-  int pitch_;
-  std::vector<Workspace> workspaces_;
-  /// Of pi m / cells, for the sine transform.
-  std::vector<double> cosines_;
-  std::vector<double> sines_;
-  Plan forward_;
-  Plan backward_;
+  LineKernel<Real> kernel_;
+  /// One for each thread.
+  std::vector<typename LineKernel<Real>::Workspace> workspaces_;
 };
 
 }  // namespace rondo::detail

@@ -104,15 +104,19 @@ std::string_view unquote(std::string_view text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
+std::string plain_text(std::string_view name, std::string text) {
+  if (text.find('\0') != std::string::npos) {
+    refuse_at(name, "it holds NUL bytes, as UTF-16 and binary files do; save it as plain UTF-8 text");
+  }
+  for (const auto& [fancy, meant] : plain_forms) replace_all(text, fancy, meant);
+  return text;
+}
+
 std::vector<Entry> parse_lines(std::string_view name, std::string_view text) {
   if (text.size() > max_deck_bytes) {
     refuse_at(name, fmt::format("a deck may have {} bytes at most; is this the right file?", max_deck_bytes));
   }
-  if (text.find('\0') != std::string_view::npos) {
-    refuse_at(name, "it holds NUL bytes, as UTF-16 and binary files do; save the deck as plain UTF-8 text");
-  }
-  std::string plain(text);
-  for (const auto& [fancy, meant] : plain_forms) replace_all(plain, fancy, meant);
+  const std::string plain = plain_text(name, std::string(text));
 
   std::vector<Entry> entries;
   std::string section;

@@ -21,6 +21,9 @@ inline constexpr std::string_view constants_section = "constants.";
 /// The place of an override.
 inline constexpr std::string_view command_line = "command line";
 
+/// The text of a file without what editors add: other line ends, byte-order marks, and fancy blanks and quotes.
+std::string plain_text(std::string_view name, std::string text);
+
 /// Every `key = value` of a deck, repeats included. `name` is what messages call it.
 std::vector<Entry> parse_lines(std::string_view name, std::string_view text);
 

@@ -1,1 +1,2 @@
 add_subdirectory(plasma)
+add_subdirectory(spectral)

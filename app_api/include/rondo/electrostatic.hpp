@@ -1,47 +1,38 @@
 #pragma once
 
-#include <span>
-
+#include <rondo/field_solver.hpp>
 #include <rondo/poisson.hpp>
-#include <rondo/species.hpp>
 
 namespace rondo {
 
-struct ElectrostaticSpec {
-  WallPotentials walls{};
-};
-
-/// The field of charges between walls. All but the accessors are collective.
-class Electrostatic {
+/// The field of charges at rest, with the charge, the potential and the field all on the nodes.
+class Electrostatic : public FieldSolver {
  public:
-  /// The grid needs a halo of 2 or more, which spares the electric field an exchange of its own.
-  Electrostatic(const Grid& grid, const ElectrostaticSpec& spec);
-  /// As the deck describes it with `electrostatic_keys`.
-  Electrostatic(const Grid& grid, const Parameters& parameters);
+  /// Deepens the grid's halo to 2, which spares the electric field an exchange of its own.
+  explicit Electrostatic(Grid grid, PoissonSpec spec = {});
 
-  /// Sets the charge density to that of the species.
-  void deposit(std::span<const Species> species);
-  /// Sets the potential and the electric field from the charge density.
-  void solve();
+  void start(std::span<Species> species) override;
+  Surroundings begin_step(std::span<const Species> /*species*/, const Step& /*step*/) override {
+    return surroundings();
+  }
+  void collect(std::span<const Species> species) override;
+  void solve(const Step& step) override;
 
-  /// Follows later solves, until the grid moves.
-  Forces forces() const { return {electric_.view()}; }
-  /// Of the solved field alone, in J.
-  double energy() const;
+  Surroundings surroundings() const override { return {electric_.view(), {}, time_, poisson_.electrodes().view()}; }
+  std::span<const ElectrodeSpec> electrodes() const override { return poisson_.electrodes().specs(); }
+  double energy() const override;
 
+  /// A program may add to it between `collect` and `solve`.
   Field<double>& charge_density() { return charge_density_; }
   const Field<double>& potential() const { return potential_; }
   const Field<Vec3>& electric() const { return electric_; }
 
  private:
-  ElectrostaticSpec spec_;
   Poisson poisson_;
   Field<double> charge_density_;
   Field<double> potential_;
   Field<Vec3> electric_;
+  double time_ = 0;
 };
-
-/// The `fields` keys, with `grid_keys`.
-KeyGroup electrostatic_keys();
 
 }  // namespace rondo

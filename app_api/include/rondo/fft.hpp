@@ -1,39 +1,18 @@
 #pragma once
 
-#include <Kokkos_Complex.hpp>
-
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
+#include <vector>
 
-#include <rondo/field.hpp>
+#include <rondo/modes.hpp>
 
 namespace rondo {
-
-using Complex = Kokkos::complex<double>;
-
-/// Which wavevector a filter is told for each mode.
-enum class Wavenumbers {
-  /// The mode's own k.
-  exact,
-  /// (2/h) sin(kh/2) along each axis, so that -k.k is the eigenvalue of the second-order Laplacian.
-  finite_difference
-};
-
 namespace detail {
 
-/// This rank's modes of a field, each one or two doubles wide, and their wavenumbers from the low corner of its box.
-struct Spectrum {
-  Patch modes;
-  Kokkos::Array<const double*, 3> wavenumbers;
-  /// Undoes the growth of a round trip.
-  double normalisation;
-
-  KOKKOS_FUNCTION Vec3 k_of(Index3 mode) const {
-    const Index3 place = mode - modes.box.lo;
-    return {wavenumbers[0][place.x], wavenumbers[1][place.y], wavenumbers[2][place.z]};
-  }
-};
+template <class Real>
+class FftPlan;
 
 /// Modes that are all at the Nyquist wavenumber along the axes where `signs` is 2, and all off it where it is 1.
 struct ModeBlock {
@@ -41,68 +20,117 @@ struct ModeBlock {
   Index3 signs;
 };
 
-template <class Mode, class Multiplier>
-void multiply(const Spectrum& spectrum, std::span<const ModeBlock> blocks, const Multiplier& multiplier) {
-  const FieldView<Mode> modes{reinterpret_cast<Mode*>(spectrum.modes.data), spectrum.modes.box};
-  for (const ModeBlock& block : blocks) {
+std::vector<ModeBlock> split_at_nyquist(const Box& box, const Modes& modes);
+
+template <class Amplitude, class Real, class Multiplier>
+void multiply_by_index(const PatchOf<Real>& patch, const Box& box, const Multiplier& multiplier) {
+  const FieldView<Amplitude> amplitudes{reinterpret_cast<Amplitude*>(patch.data), patch.box};
+  using Factor = std::conditional_t<std::is_arithmetic_v<decltype(multiplier(Index3{}))>, Real, Amplitude>;
+  for_each_index(
+      "multiply", box, KOKKOS_LAMBDA(Index3 mode) { amplitudes(mode) *= static_cast<Factor>(multiplier(mode)); });
+}
+
+template <class Amplitude, class Real, class Multiplier>
+void multiply_by_wavevector(const PatchOf<Real>& patch, const Modes& modes, const Multiplier& multiplier) {
+  for (const ModeBlock& block : split_at_nyquist(patch.box, modes)) {
     const Box signs{{}, block.signs};
     if (signs.size() == 1) {
-      for_each_index(
-          "multiply", block.modes,
-          KOKKOS_LAMBDA(Index3 mode) { modes(mode) *= spectrum.normalisation * multiplier(spectrum.k_of(mode)); });
+      multiply_by_index<Amplitude>(
+          patch, block.modes, KOKKOS_LAMBDA(Index3 mode) { return multiplier(modes.k(mode)); });
       continue;
     }
-    // Either sign alone would make the result depend on the order of the axes, and so on the ranks.
-    for_each_index(
-        "multiply at Nyquist", block.modes, KOKKOS_LAMBDA(Index3 mode) {
-          Mode sum = 0;
+    multiply_by_index<Amplitude>(
+        patch, block.modes, KOKKOS_LAMBDA(Index3 mode) {
+          decltype(multiplier(Vec3{}) * 1.0) sum = 0;
           for (std::int64_t i = 0; i < signs.size(); ++i) {
-            Vec3 k = spectrum.k_of(mode);
+            Vec3 k = modes.k(mode);
             for (int axis = 0; axis < 3; ++axis) k[axis] *= 1 - 2 * signs.at(i)[axis];
             sum += multiplier(k);
           }
-          modes(mode) *= spectrum.normalisation / static_cast<double>(signs.size()) * sum;
+          return sum / static_cast<double>(signs.size());
         });
   }
 }
 
 }  // namespace detail
 
-/// Transforms the real fields of one grid, of any size and on any number of ranks: Fourier modes exp(ikx) along
-/// periodic axes and sine modes along axes with walls. Making and using it are collective.
+/// Transforms fields of `T` on one grid, of any size and on any number of ranks. Making and using it are collective.
+///
+/// The modes along an axis follow from its ends: exp(ikx) if it is periodic, sines from a low `conductor` end, and
+/// cosines from a low `neumann` end, with x counted from `lo`. A field is the plain sum of its modes over the full
+/// spectrum, so it is the forward transform that divides by the number of nodes. Nodes on a conductor count as zero and
+/// become zero. Halos are neither read nor written. The bits of a result do not depend on the ranks or the threads.
+template <class T = double>
 class Fft {
  public:
-  explicit Fft(const Grid& grid, Wavenumbers wavenumbers = Wavenumbers::exact);
+  using Real = detail::RealIn<T>;
+  static_assert(std::is_same_v<T, Real> || std::is_same_v<T, Kokkos::complex<Real>>,
+                "an Fft transforms float, double or a Kokkos::complex of either");
+
+  explicit Fft(const Grid& grid) : Fft(grid, grid.spec().boundary) {}
+  /// With other ends than the grid's, for the axes on which it has walls.
+  Fft(const Grid& grid, const std::array<Ends, 3>& ends);
   Fft(Fft&&) noexcept;
   Fft& operator=(Fft&&) noexcept;
   ~Fft();
 
-  /// Multiplies each mode of the field by the kernel `multiplier(Vec3 k)`. Wall nodes count as zero and become zero.
-  /// The halo is neither read nor written.
-  ///
-  /// The multiplier returns double or Complex. For the field to stay real, its value at the opposite of k's periodic
-  /// part must be the conjugate; it is called for only one of each such pair. The Nyquist mode of an even periodic axis
-  /// stands for both signs of its wavenumber, and gets the mean of the two values.
+  const Modes& modes() const;
+  /// The grid of the spectral fields.
+  const Grid& mode_grid();
+  /// Amplitudes of zero, for `forward` and `backward`.
+  SpectralField<Real> spectral_field(const std::string& name) { return {mode_grid(), modes(), name}; }
+
+  // Each form that takes spans treats its fields as a batch, which shares its messages. Inputs are left as they are.
+
+  void forward(std::span<const Field<T>> fields, std::span<SpectralField<Real>> spectra);
+  void backward(std::span<const SpectralField<Real>> spectra, std::span<Field<T>> fields);
+  void forward(const Field<T>& field, SpectralField<Real>& spectrum) { forward({&field, 1}, {&spectrum, 1}); }
+  void backward(const SpectralField<Real>& spectrum, Field<T>& field) { backward({&spectrum, 1}, {&field, 1}); }
+
+  /// Multiplies each mode by the kernel `multiplier(Vec3 k)`, or `multiplier(Index3 mode)`, which returns a real or a
+  /// complex number. For a real field to stay real, the value at the opposite of k's periodic part must be the
+  /// conjugate. The shortest wave of an even periodic axis stands for both signs of k, and gets the mean of the values.
   template <class Multiplier>
-  void filter(Field<double>& field, const Multiplier& multiplier) {
-    constexpr bool is_complex = std::is_same_v<std::invoke_result_t<Multiplier, Vec3>, Complex>;
-    const detail::Spectrum spectrum = forward(field, is_complex);
-    if (spectrum.modes.width == 2) {
-      detail::multiply<Complex>(spectrum, mode_blocks(), multiplier);
-    } else if constexpr (!is_complex) {
-      detail::multiply<double>(spectrum, mode_blocks(), multiplier);
+  void filter(std::span<Field<T>> fields, const Multiplier& multiplier) {
+    using Argument = std::conditional_t<std::is_invocable_v<Multiplier, Vec3>, Vec3, Index3>;
+    constexpr bool is_real = std::is_arithmetic_v<std::invoke_result_t<Multiplier, Argument>>;
+    for (const detail::PatchOf<Real>& patch : begin_filter(fields, !is_real)) {
+      if (patch.width == 2) {
+        multiply<Kokkos::complex<Real>>(patch, multiplier);
+      } else if constexpr (is_real) {
+        multiply<Real>(patch, multiplier);
+      }
     }
-    backward(field);
+    end_filter(fields);
+  }
+
+  template <class Multiplier>
+  void filter(Field<T>& field, const Multiplier& multiplier) {
+    filter(std::span(&field, 1), multiplier);
   }
 
  private:
-  class Plan;
+  template <class Amplitude, class Multiplier>
+  void multiply(const detail::PatchOf<Real>& patch, const Multiplier& multiplier) const {
+    if constexpr (std::is_invocable_v<Multiplier, Vec3>) {
+      detail::multiply_by_wavevector<Amplitude>(patch, modes(), multiplier);
+    } else {
+      detail::multiply_by_index<Amplitude>(patch, patch.box, multiplier);
+    }
+  }
 
-  detail::Spectrum forward(const Field<double>& field, bool needs_phases);
-  void backward(Field<double>& field);
-  std::span<const detail::ModeBlock> mode_blocks() const;
+  detail::FftPlan<Real>& current_plan();
+  std::vector<detail::PatchOf<Real>> patches_of(std::span<const Field<T>> fields) const;
+  std::vector<detail::PatchOf<Real>> patches_of(std::span<const SpectralField<Real>> spectra, std::size_t count) const;
+  std::vector<detail::PatchOf<Real>> begin_filter(std::span<const Field<T>> fields, bool needs_phases);
+  void end_filter(std::span<Field<T>> fields);
 
-  std::unique_ptr<Plan> plan_;
+  Grid grid_;
+  std::array<Ends, 3> ends_;
+  std::unique_ptr<detail::FftPlan<Real>> plan_;
+  std::int64_t moves_planned_for_;
+  /// Once there is one, the modes stay on their ranks whatever the grid does.
+  std::optional<Grid> mode_grid_;
 };
 
 }  // namespace rondo

@@ -24,6 +24,20 @@ struct FieldView {
   KOKKOS_FUNCTION T& operator()(Index3 node) const { return data[box.offset(node)]; }
 };
 
+/// Where the three components of a vector lie, given the node whose index they share.
+enum class Centring {
+  nodes,
+  /// Each half a cell along its own axis: the electric field and the current on a Yee grid.
+  edges,
+  /// Each half a cell along both other axes: the magnetic field on a Yee grid.
+  faces
+};
+
+/// Whether a component lies half a cell from its node along an axis.
+KOKKOS_INLINE_FUNCTION constexpr bool is_staggered(Centring centring, int component, int axis) {
+  return centring != Centring::nodes && (component == axis) == (centring == Centring::edges);
+}
+
 namespace detail {
 
 template <class Real>
@@ -103,7 +117,8 @@ double integral(const Field<double>& field);
 double min(const Field<double>& field);
 double max(const Field<double>& field);
 
-/// Sets `result` to `factor` times the gradient: a central difference, but a one-sided one across a wall.
+/// Sets `result` to `factor` times the gradient: a central difference, but a one-sided one across a wall,
+/// and zero across a `neumann` face.
 /// The halo of `field` must be filled. The result is also valid in all but the outermost layer of its own halo.
 void gradient(const Field<double>& field, Field<Vec3>& result, double factor = 1);
 

@@ -42,6 +42,7 @@ class Grid {
   /// With a box of cells for each rank in place of `spec.ranks`. The boxes must cover every cell once.
   Grid(const GridSpec& spec, const Communicator& ranks, std::vector<Box> subdomains);
 
+  const GridSpec& spec() const;
   const Geometry& geometry() const;
   /// The grid's own communicator, so its messages never meet the program's. Unless the boxes were given, it orders the
   /// ranks by their first blocks, fastest along x, and only rank 0 is sure to keep its number.
@@ -62,7 +63,7 @@ class Grid {
   /// Gives each rank a new box. Fields arrive with their halos filled. Collective.
   void move_to(std::vector<Box> subdomains);
   /// Makes the halo at least so deep, by a move that keeps the boxes. Collective.
-  void deepen_halo(int depth);
+  Grid& deepen_halo(int depth);
   /// How often the grid has moved. Whatever keeps a plan that depends on the boxes or the halo notes this number, and
   /// plans again when it has changed.
   std::int64_t moves() const;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,7 +24,7 @@ struct Particle {
 };
 
 /// What a kernel captures to reach a rank's particles by their place. It owns nothing, and lasts until particles are
-/// added, migrated or sorted.
+/// added, taken, migrated or sorted, or the grid moves.
 class ParticleView {
  public:
   /// The columns that every particle has, in the order of Particle's members. Attributes follow.
@@ -60,8 +61,12 @@ class ParticleView {
   std::int64_t pitch_;
 };
 
+namespace detail {
+class ParticleStore;
+}
+
 /// Particles on a grid, as one array for each coordinate and attribute. Positions are global.
-/// After `migrate`, each rank holds those that lie in its own cells.
+/// After `migrate`, each rank holds those that lie in its own cells. They migrate by themselves when the grid moves.
 class Particles {
  public:
   /// Decides about a particle that has crossed a wall. It may put it back inside; one that it leaves outside is
@@ -73,14 +78,15 @@ class Particles {
   Particles(Particles&&) noexcept = default;
   Particles& operator=(Particles&&) noexcept = default;
 
-  const Grid& grid() const { return grid_; }
-  const std::string& name() const { return name_; }
+  const Grid& grid() const;
+  const std::string& name() const;
+  std::span<const std::string> attributes() const;
   /// The number by which a view reaches the attribute.
   int attribute(std::string_view attribute_name) const;
 
   /// On this rank.
-  std::int64_t size() const { return size_; }
-  ParticleView view() const { return {values_.data(), capacity_}; }
+  std::int64_t size() const;
+  ParticleView view() const;
   std::vector<Particle> copy_to_host() const;
 
   /// Makes room for so many in all. Adding grows the arrays anyway, but then holds two copies for a moment.
@@ -88,28 +94,34 @@ class Particles {
   /// Appends particles on this rank, wherever they lie.
   void add(std::span<const Particle> particles);
 
-  /// Wraps positions around periodic axes, applies the rule to those beyond a wall, and sends each particle to the
+  /// Removes those for which the kernel `chosen(std::int64_t p)` is true, and returns them.
+  template <class Chosen>
+  std::vector<Particle> take_if(const Chosen& chosen) {
+    const Storage<std::int64_t> marks = scratch();
+    Kokkos::parallel_for(
+        "choose particles", Range(0, size()), KOKKOS_LAMBDA(std::int64_t p) { marks(p) = chosen(p) ? 1 : 0; });
+    return take_marked();
+  }
+
+  /// Applies the rule to particles beyond a wall, wraps positions around periodic axes, and sends each particle to the
   /// rank that owns its cell, however far that is. Collective.
   void migrate(const WallRule& rule = {});
 
+  // These three need the particles to lie in this rank's cells.
+
   /// Orders the particles like the cells that hold them, so that kernels walk through fields in order.
-  /// They must lie in this rank's cells.
   void sort_by_cell();
+  /// An array over `grid().cells()`.
+  Storage<std::int64_t> count_by_cell() const;
+  std::int64_t most_in_a_cell() const;
 
  private:
-  int columns() const { return ParticleView::fixed_columns + static_cast<int>(attributes_.size()); }
-  /// Records are particles with their first `width` columns side by side.
-  void append_records(std::span<const double> records, int width);
-  std::vector<double> extract_strays();
+  friend detail::ParticleStore;
 
-  Grid grid_;
-  std::string name_;
-  std::vector<std::string> attributes_;
-  std::int64_t size_ = 0;
-  std::int64_t capacity_ = 0;
-  Storage<double> values_;
-  /// Room for one place per particle, for migrating and sorting.
-  Storage<std::int64_t> places_;
+  Storage<std::int64_t> scratch() const;
+  std::vector<Particle> take_marked();
+
+  std::shared_ptr<detail::ParticleStore> store_;
 };
 
 }  // namespace rondo

@@ -1,27 +1,55 @@
 #pragma once
 
-#include <rondo/fft.hpp>
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <rondo/electrodes.hpp>
 
 namespace rondo {
 
-/// The potential of the wall at each end of each axis, in V. Axes without walls ignore theirs.
-struct WallPotentials {
-  Vec3 lo{};
-  Vec3 hi{};
+struct PoissonSpec {
+  /// In V, in the order of `all_faces`. Only conductors use theirs; an `absorbing` face counts as one.
+  std::array<Profile, 6> wall_potentials{};
+  std::vector<ElectrodeSpec> electrodes{};
+  /// The root-mean-square miss of the electrodes' potentials that is allowed, as a part of the largest potential.
+  double tolerance = 1e-9;
 };
 
-/// Solves the second-order finite-difference form of div grad phi = -rho / epsilon0 directly, to round-off.
-/// With no wall on any axis, the mean of rho is removed and that of phi is zero. Making and using it are collective.
+namespace detail {
+class InverseLaplacian;
+class SurfaceCharge;
+}  // namespace detail
+
+/// Solves the second-order difference form of div grad phi = -rho / epsilon0, with any boundary on each face. Without
+/// electrodes the solution is direct, and exact to round-off. Making and using it are collective.
+///
+/// If nothing fixes the potential, it has an arbitrary constant. If also no face is open, the mean charge is removed.
 class Poisson {
  public:
-  explicit Poisson(const Grid& grid, const WallPotentials& walls = {});
+  /// The grid needs a halo.
+  explicit Poisson(const Grid& grid, PoissonSpec spec = {});
+  Poisson(Poisson&&) noexcept;
+  Poisson& operator=(Poisson&&) noexcept;
+  ~Poisson();
 
   /// Sets the potential at the nodes and fills its halo. A node where walls meet gets the mean of their potentials.
-  void solve(const Field<double>& charge_density, Field<double>& potential);
+  void solve(const Field<double>& charge_density, Field<double>& potential, double time = 0);
+
+  const Electrodes& electrodes() const { return electrodes_; }
 
  private:
-  Fft fft_;
-  WallPotentials walls_;
+  void sample_held_potentials(double time);
+
+  Grid grid_;
+  PoissonSpec spec_;
+  Electrodes electrodes_;
+  std::unique_ptr<detail::InverseLaplacian> inverse_;
+  /// The potentials of the nodes on conductors and in electrodes, unless there is nothing but grounded walls.
+  std::optional<Field<double>> held_;
+  bool held_are_current_ = false;
+  std::unique_ptr<detail::SurfaceCharge> surface_charge_;
 };
 
 }  // namespace rondo

@@ -2,13 +2,15 @@
 
 // Everything that a simulation needs.
 
+#include <rondo/balance.hpp>
 #include <rondo/constants.hpp>
+#include <rondo/deposit.hpp>
 #include <rondo/electrostatic.hpp>
 #include <rondo/fft.hpp>
 #include <rondo/field.hpp>
 #include <rondo/grid.hpp>
 #include <rondo/job.hpp>
-#include <rondo/particles.hpp>
-#include <rondo/poisson.hpp>
-#include <rondo/shape.hpp>
-#include <rondo/species.hpp>
+#include <rondo/maxwell.hpp>
+#include <rondo/moments.hpp>
+#include <rondo/plasma.hpp>
+#include <rondo/random.hpp>

@@ -2,95 +2,112 @@
 
 #include <type_traits>
 
-#include <rondo/field.hpp>
+#include <rondo/accumulator.hpp>
 
 namespace rondo {
 
-/// Gathers amounts, such as charges, into a density. Every deposit passes through one, so how concurrent additions
-/// meet is decided here alone.
-///
-///     Accumulator sum(density);
-///     ...kernels that deposit into sum.sink()...
-///     sum.finish();
-class Accumulator {
- public:
-  /// What a kernel captures.
-  class Sink {
-   public:
-    KOKKOS_FUNCTION const Box& box() const { return amounts_.box; }
+/// The halo that particles with a shape of this order need.
+constexpr int halo_for_shape(int order) { return order == 1 ? 2 : 3; }
 
-    /// Calls `terms(add)`, which may call `add(offset, amount)` for any nodes, by their offset in `box`.
-    template <class Terms>
-    KOKKOS_FUNCTION void add(const Terms& terms) const {
-      if (concurrent_) {
-        terms([&](std::int64_t offset, double amount) { Kokkos::atomic_add(amounts_.data + offset, amount); });
-      } else {
-        terms([&](std::int64_t offset, double amount) { amounts_.data[offset] += amount; });
+namespace detail {
+
+/// The Order + 1 weights of a B-spline whose middle lies a fraction `f` of a cell past its lowest place.
+template <int Order>
+KOKKOS_FUNCTION void spline_weights(double f, double* weights) {
+  const double g = 1 - f;
+  if constexpr (Order == 0) {
+    weights[0] = 1;
+  } else if constexpr (Order == 1) {
+    weights[0] = g;
+    weights[1] = f;
+  } else if constexpr (Order == 2) {
+    weights[0] = 0.5 * g * g;
+    weights[1] = 0.5 + f * g;
+    weights[2] = 0.5 * f * f;
+  } else {
+    weights[0] = g * g * g * (1.0 / 6);
+    weights[1] = 2.0 / 3 - f * f * (1 - 0.5 * f);
+    weights[2] = 2.0 / 3 - g * g * (1 - 0.5 * g);
+    weights[3] = f * f * f * (1.0 / 6);
+  }
+}
+
+}  // namespace detail
+
+/// Ties a point to the Order + 1 nearest nodes along each axis, with B-spline weights. Order 1 is cloud in cell.
+/// For use in kernels. The point must lie in this rank's cells, on a grid with `halo_for_shape(Order)`.
+template <int Order>
+class Shape {
+  static_assert(Order >= 1 && Order <= 3, "a shape has order 1, 2 or 3");
+
+ public:
+  KOKKOS_FORCEINLINE_FUNCTION Shape(const Geometry& geometry, Vec3 point) {
+    const Vec3 distance = geometry.in_cells(point);
+    const Index3 cell = geometry.cell_of(point);
+    for (int axis = 0; axis < 3; ++axis) {
+      resolved_[axis] = geometry.resolved(axis);
+      if (Order > 1 && !geometry.resolved(axis)) {
+        nodes_[axis][0] = between_[axis][0] = 1;
+        continue;
       }
+      first_[axis] = Order == 2 ? static_cast<int>(distance[axis] + 0.5) - 1 : cell[axis] - Order / 2;
+      const double fraction = distance[axis] - (Order - 1) / 2.0 - first_[axis];
+      detail::spline_weights<Order>(fraction, nodes_[axis]);
+      detail::spline_weights<Order - 1>(fraction, between_[axis]);
     }
-
-   private:
-    friend Accumulator;
-    Sink(FieldView<double> amounts, bool concurrent) : amounts_(amounts), concurrent_(concurrent) {}
-
-    FieldView<double> amounts_;
-    bool concurrent_;
-  };
-
-  /// Clears the field, which must outlive the accumulator.
-  explicit Accumulator(Field<double>& density);
-
-  Sink sink() const;
-
-  /// Leaves the amount per volume on the rank's own nodes, whichever rank deposited it. Collective.
-  void finish();
-
- private:
-  Field<double>& density_;
-};
-
-/// Ties a point to the corners of its cell with linear weights (cloud in cell). For use in kernels.
-/// The point must lie in the domain, and its cell's corners among the rank's stored nodes.
-class LinearShape {
- public:
-  KOKKOS_FUNCTION LinearShape(const Geometry& geometry, Vec3 point)
-      : cell_(geometry.cell_of(point)), fraction_(geometry.in_cells(point)) {
-    for (int axis = 0; axis < 3; ++axis) fraction_[axis] -= cell_[axis];
   }
 
   template <class T>
-  KOKKOS_FUNCTION std::remove_const_t<T> interpolate(const FieldView<T>& field) const {
+  KOKKOS_FORCEINLINE_FUNCTION std::remove_const_t<T> interpolate(const FieldView<T>& field) const {
     std::remove_const_t<T> value{};
-    for_each_corner(field.box, 1, [&](std::int64_t offset, double share) { value += share * field.data[offset]; });
+    for_each_place<Centring::nodes, 0>(field.box, 1,
+                                       [&](std::int64_t offset, double share) { value += share * field.data[offset]; });
     return value;
   }
 
-  KOKKOS_FUNCTION void deposit(const Accumulator::Sink& sink, double amount) const {
-    sink.add([&](const auto& add) { for_each_corner(sink.box(), amount, add); });
+  /// Of a field on a Yee grid. Along the axes where a component is staggered, the order is one less (Galerkin).
+  template <Centring centring>
+  KOKKOS_FORCEINLINE_FUNCTION Vec3 interpolate(const FieldView<const Vec3>& field) const {
+    Vec3 value;
+    const Vec3* data = field.data;
+    for_each_place<centring, 0>(field.box, 1, [&](std::int64_t at, double share) { value.x += share * data[at].x; });
+    for_each_place<centring, 1>(field.box, 1, [&](std::int64_t at, double share) { value.y += share * data[at].y; });
+    for_each_place<centring, 2>(field.box, 1, [&](std::int64_t at, double share) { value.z += share * data[at].z; });
+    return value;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<double>& sink, double amount) const {
+    sink.add([&](const auto& add) { for_each_place<Centring::nodes, 0>(sink.box, amount, add); });
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<Vec3>& sink, Vec3 amount) const {
+    sink.add([&](const auto& add) {
+      for_each_place<Centring::nodes, 0>(sink.box, 1, [&](std::int64_t offset, double share) {
+        for (int component = 0; component < 3; ++component) add(3 * offset + component, share * amount[component]);
+      });
+    });
   }
 
  private:
-  template <class Visit>
-  KOKKOS_FUNCTION void for_each_corner(const Box& stored, double whole, const Visit& visit) const {
-    // Along an axis that is not resolved, both corners are its one node.
-    const std::int64_t row = stored.extent(0);
-    const std::int64_t next_x = stored.extent(0) > 1 ? 1 : 0;
-    const std::int64_t next_y = stored.extent(1) > 1 ? row : 0;
-    const std::int64_t next_z = stored.extent(2) > 1 ? row * stored.extent(1) : 0;
-    const auto edge = [&](std::int64_t offset, double share) {
-      visit(offset, share * (1 - fraction_.x));
-      visit(offset + next_x, share * fraction_.x);
+  template <Centring centring, int component, class Visit>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_place(const Box& stored, double whole, const Visit& visit) const {
+    const std::int64_t strides[3] = {1, stored.extent(0), std::int64_t{stored.extent(0)} * stored.extent(1)};
+    const auto along = [&](int axis, std::int64_t offset, double share, const auto& next) {
+      const bool staggered = is_staggered(centring, component, axis);
+      // At order 1 a fixed count is faster, so an axis that is not resolved has its one node twice.
+      const int count = Order > 1 && !resolved_[axis] ? 1 : Order + (staggered ? 0 : 1);
+      const std::int64_t stride = resolved_[axis] ? strides[axis] : 0;
+      for (int i = 0; i < count; ++i) next(offset + i * stride, share * (staggered ? between_ : nodes_)[axis][i]);
     };
-    const auto face = [&](std::int64_t offset, double share) {
-      edge(offset, share * (1 - fraction_.y));
-      edge(offset + next_y, share * fraction_.y);
-    };
-    face(stored.offset(cell_), whole * (1 - fraction_.z));
-    face(stored.offset(cell_) + next_z, whole * fraction_.z);
+    along(2, stored.offset(first_), whole, [&](std::int64_t plane, double of_plane) {
+      along(1, plane, of_plane, [&](std::int64_t row, double of_row) { along(0, row, of_row, visit); });
+    });
   }
 
-  Index3 cell_;
-  Vec3 fraction_;
+  Index3 first_;
+  bool resolved_[3]{};
+  double nodes_[3][Order + 1]{};
+  double between_[3][Order + 1]{};
 };
 
 }  // namespace rondo

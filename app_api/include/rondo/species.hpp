@@ -1,41 +1,17 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <rondo/accumulator.hpp>
+#include <rondo/electrodes.hpp>
 #include <rondo/job.hpp>
-#include <rondo/particles.hpp>
-#include <rondo/shape.hpp>
+#include <rondo/sources.hpp>
 
 namespace rondo {
-
-enum class Sampling {
-  random,
-  /// Low-discrepancy positions and momenta, for a start with little noise.
-  quiet
-};
-
-/// Particles that are there from the start. Each cell has `per_cell` candidates, and those of no weight are left out.
-struct Loading {
-  /// In 1/m^3. Its value at a candidate's position sets that candidate's weight.
-  Profile density{};
-  int per_cell = 1;
-  /// The standard deviation and mean of gamma v, in m/s.
-  Vec3 thermal_speed{};
-  Vec3 drift{};
-  Sampling sampling = Sampling::random;
-};
-
-/// Particles that enter along the inward normal of a face. Each cell of the face has `per_cell` candidates a step.
-struct Injection {
-  Face face = Face::z_lo;
-  /// The magnitude, in A/m^2. Its value where and when a candidate enters sets that candidate's weight.
-  Profile current_density{};
-  /// Relativistic kinetic energy.
-  double energy_ev = 0;
-  int per_cell = 1;
-};
 
 /// What a wall does to a particle.
 enum class WallAction { absorb, reflect };
@@ -45,12 +21,18 @@ struct SpeciesSpec {
   /// Of one real particle, in C and kg.
   double charge = 0;
   double mass = 0;
+  /// Any number of these sources may be given.
   std::optional<Loading> loading{};
+  std::optional<Bunch> bunch{};
+  /// For `read_particle_table`, on rank 0.
+  std::optional<std::filesystem::path> table{};
   std::optional<Injection> injection{};
   WallAction boundary = WallAction::absorb;
-  /// Fields that act beside those on the grid, in V/m and T.
-  Vec3 external_e{};
-  Vec3 external_b{};
+  /// The order of its Shape.
+  int shape = 1;
+  /// Fields that act beside those on the grid, in V/m and T. They are evaluated at each particle.
+  std::array<Profile, 3> external_e{};
+  std::array<Profile, 3> external_b{};
   /// A particle's random draws follow from this, the name and its id.
   std::uint64_t seed = 0;
   /// In steps; 0 is never.
@@ -58,10 +40,16 @@ struct SpeciesSpec {
   std::vector<std::string> attributes{};
 };
 
-/// The fields on the grid that act on charges, in V/m.
-struct Forces {
-  /// Valid at the corners of the rank's cells.
+/// What a species meets on the grid, as a FieldSolver gives it. Any part may be absent. It lasts until the grid moves.
+struct Surroundings {
+  /// In V/m and T, with their halos. Alone, the electric field is on the nodes. Both together are on a Yee grid.
   FieldView<const Vec3> electric{};
+  FieldView<const Vec3> magnetic{};
+  /// Of the fields.
+  double time = 0;
+  ElectrodeView electrodes{};
+  /// Takes the current of the step under way, on the edges of a Yee grid, such that charge is conserved.
+  std::optional<Sink<Vec3>> current{};
 };
 
 /// A species summed over all ranks. Charges are signed, in C.
@@ -73,53 +61,93 @@ struct SpeciesTotals {
   /// Since the start.
   double injected = 0;
   double absorbed = 0;
+  /// The parts of `absorbed`, in the order of `all_faces` and of the electrodes.
+  std::array<double, 6> absorbed_by_face{};
+  std::vector<double> absorbed_by_electrode{};
 };
 
-/// Charged particles of one kind, advanced by leapfrog with the relativistic Boris push. From `stagger` on, momenta
-/// are half a step behind positions. Particles do not move along an axis that is not resolved.
+namespace detail {
+
+class Motion;
+
+template <class Force>
+void add_forces(const Particles& particles, std::int64_t first, double time, const Storage<Vec3>& sums,
+                const Force& force) {
+  const ParticleView view = particles.view();
+  Kokkos::parallel_for(
+      "added force", Range(first, particles.size()),
+      KOKKOS_LAMBDA(std::int64_t p) { sums(p - first) += force(view, p, time); });
+}
+
+}  // namespace detail
+
+/// Particles of one kind, advanced by leapfrog with the relativistic Boris push. After a push, momenta are half its
+/// step behind positions; the steps may differ in length. Particles do not move along an axis that is not resolved.
 ///
-/// A step is `push`, `inject` and `migrate`, with the forces of the step's beginning.
+/// A step is `push`, `inject` and `migrate`, in the surroundings of the step's beginning.
 class Species {
  public:
-  /// Loads the particles. Collective.
-  Species(const Grid& grid, SpeciesSpec spec);
+  /// Decides on the host about a particle that has crossed a face. To keep it, put it back inside.
+  using WallRule = std::function<void(Particle&, Face)>;
+
+  /// Deepens the grid's halo if the shape needs that, and loads the particles. Collective.
+  Species(Grid grid, SpeciesSpec spec);
 
   const SpeciesSpec& spec() const { return spec_; }
   Particles& particles() { return particles_; }
   const Particles& particles() const { return particles_; }
+  /// By how much the momenta are behind the positions, in s.
+  double lag() const { return lag_; }
 
-  /// Takes the momenta back by half a step. Call it once, with the initial forces.
-  void stagger(const Forces& forces, double dt);
-  void push(const Forces& forces, double dt);
+  /// Adds the kernel `force(const ParticleView&, std::int64_t p, double time)`, in N on one real particle.
+  template <class Force>
+  void add_force(const Force& force) {
+    forces_.emplace_back([force](const Particles& all, std::int64_t first, double time, const Storage<Vec3>& sums) {
+      detail::add_forces(all, first, time, sums, force);
+    });
+  }
+
+  /// Takes the place of `spec().boundary`. With a Maxwell solver it may move a particle by at most a cell.
+  void set_wall_rule(WallRule rule) { wall_rule_ = std::move(rule); }
+
+  /// Adds particles on this rank, with their momenta at the time of the positions, and counts them as injected. They
+  /// carry no current until the next push, so with a Maxwell solver they must be neutral together. Collective.
+  void add(std::span<const Particle> particles, const Surroundings& around);
+  /// Removes the particles that were loaded inside electrodes, without counting them.
+  void clear_electrodes(const ElectrodeView& electrodes);
+
+  void push(const Surroundings& around, double dt);
   /// Adds the particles that enter during the step, as they are at its end.
-  void inject(const Forces& forces, const Step& step);
-  /// Applies the walls, hands particles to their ranks, and sorts them when that is due. Collective.
-  void migrate();
-
-  /// Adds the charges to a density.
-  void deposit(const Accumulator& charge) const;
+  void inject(const Surroundings& around, const Step& step);
+  /// Applies walls and electrodes, hands particles to their ranks, and sorts them when that is due. Collective.
+  void migrate(const Surroundings& around);
 
   /// Collective.
   SpeciesTotals totals() const;
-  /// The sum of w (gamma - 1) m c^2 in J, at the time of the positions and the forces. It alters nothing. Collective.
-  double kinetic_energy(const Forces& forces, double dt) const;
+  /// This rank's momenta at the time of the positions.
+  Storage<Vec3> centred_momenta(const Surroundings& around) const;
 
  private:
+  friend detail::Motion;
+
+  /// Adds particles on this rank and counts them. Returns the place of the first.
+  std::int64_t append(std::span<const Particle> particles);
+
   SpeciesSpec spec_;
   Particles particles_;
-  /// This rank's share.
-  double injected_weight_ = 0;
-  double absorbed_weight_ = 0;
+  std::vector<std::function<void(const Particles&, std::int64_t first, double time, const Storage<Vec3>& sums)>>
+      forces_;
+  WallRule wall_rule_;
+  double lag_ = 0;
+  /// This rank's share: what was injected, what each face absorbed, and what each electrode did.
+  std::vector<ExactSum> weights_counted_ = std::vector<ExactSum>(1 + all_faces.size());
   std::int64_t migrations_ = 0;
 };
-
-/// Sets the field to the charge density of the species, in C/m^3. Collective.
-void deposit_charge(std::span<const Species> species, Field<double>& density);
 
 /// The `species.NAME` keys, the external fields and `random.seed`, with `grid_keys`.
 KeyGroup species_keys();
 
-/// Loads every species of the deck, in its order. Collective.
-std::vector<Species> load_species(const Grid& grid, const Parameters& parameters);
+/// Every species of the deck, in its order.
+std::vector<SpeciesSpec> species_specs(const Parameters& parameters);
 
 }  // namespace rondo

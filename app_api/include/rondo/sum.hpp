@@ -10,6 +10,33 @@
 
 namespace rondo {
 
+namespace detail {
+
+/// Adds up `term(i)` in four separate sums, which a compiler may put in one vector register.
+template <class Term>
+KOKKOS_FUNCTION double sum_in_lanes(int count, const Term& term) {
+  double lanes[4]{};
+  int i = 0;
+  for (; i + 4 <= count; i += 4) {
+    for (int lane = 0; lane < 4; ++lane) lanes[lane] += term(i + lane);
+  }
+  for (; i < count; ++i) lanes[0] += term(i);
+  return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+}
+
+/// A number r such that (x + r) - r rounds x to a multiple of a quantum. Such multiples add up exactly, in any order,
+/// as long as their sizes together stay within `bound`.
+KOKKOS_INLINE_FUNCTION double rounder_for(double bound) {
+  std::uint64_t bits = 0;
+  memcpy(&bits, &bound, sizeof bits);
+  bits &= std::uint64_t{0x7ff} << 52;
+  double power_of_two = 0;
+  memcpy(&power_of_two, &bits, sizeof bits);
+  return 6 * power_of_two;
+}
+
+}  // namespace detail
+
 /// A sum of doubles that is never rounded, and so does not depend on the order of its terms. It works in kernels, and
 /// `Communicator::allreduce` adds those of all ranks.
 class ExactSum {
@@ -30,6 +57,14 @@ class ExactSum {
     if (++uncarried_ == 1000) carry();
   }
 
+  /// The same for many terms, several times as fast. It overwrites them.
+  KOKKOS_FUNCTION void add(double* terms, int count) {
+    for (int round = 0; round < 2 && count >= 16; ++round) add_leading_bits(terms, count);
+    for (int i = 0; i < count; ++i) {
+      if (terms[i] != 0) add(terms[i]);
+    }
+  }
+
   /// The sum, to within a unit in the last place.
   double value() const;
 
@@ -39,6 +74,18 @@ class ExactSum {
   static constexpr std::int64_t one = 1;
   static constexpr std::int64_t digit_mask = (one << 32) - 1;
   static constexpr int digit_count = 67;
+
+  /// Takes out of each term the part that lies within about 2^-50 of their total size. Those add up without rounding.
+  KOKKOS_FUNCTION void add_leading_bits(double* terms, int count) {
+    const double all = detail::sum_in_lanes(count, [&](int i) { return fabs(terms[i]); });
+    if (!(all < 1e300)) return;
+    const double rounder = detail::rounder_for(all);
+    add(detail::sum_in_lanes(count, [&](int i) {
+      const double leading = (terms[i] + rounder) - rounder;
+      terms[i] -= leading;
+      return leading;
+    }));
+  }
 
   /// Leaves 32 bits in each digit but the last, which takes the sign.
   KOKKOS_FUNCTION void carry() {
@@ -63,6 +110,15 @@ struct PartialSums {
       exact[number].add(term);
     } else {
       rounded[number] += term;
+    }
+  }
+
+  /// May overwrite the terms.
+  KOKKOS_FUNCTION void add(int number, double* terms, int count) {
+    if (is_exact) {
+      exact[number].add(terms, count);
+    } else {
+      rounded[number] += detail::sum_in_lanes(count, [&](int i) { return terms[i]; });
     }
   }
 

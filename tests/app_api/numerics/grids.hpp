@@ -18,6 +18,7 @@ namespace rondo::test {
 using std::numbers::pi;
 inline constexpr Boundary periodic = Boundary::periodic;
 inline constexpr Boundary conductor = Boundary::conductor;
+inline constexpr Boundary neumann = Boundary::neumann;
 
 /// Boxes that line up nowhere: each rank in turn takes a slice, often thin or empty, off what is left.
 inline std::vector<Box> ragged_subdomains(Index3 cells, int ranks) {
@@ -45,6 +46,20 @@ inline void on_many_grids(const std::function<void(const Grid&)>& check) {
                           .lo = {-1, 0, 2},
                           .hi = {1, 3, 2.5},
                           .boundary = {Boundary{mix.x}, Boundary{mix.y}, Boundary{mix.z}}};
+      check(Grid(spec, world()));
+      check(Grid(spec, world(), ragged_subdomains(cells, world().size())));
+    }
+  }
+}
+
+/// The same for walls of each pair of kinds along one axis, beside periodic axes and other walls.
+inline void between_any_walls(const std::function<void(const Grid&)>& check) {
+  const std::array<Ends, 4> kinds{neumann, Ends(conductor, neumann), Ends(neumann, conductor), periodic};
+  for (const Index3 cells : {Index3{6, 5, 4}, {2, 1, 19}, {1, 3, 1}}) {
+    for (const Index3 mix : {Index3{0, 0, 0}, {0, 1, 2}, {1, 2, 3}, {2, 3, 0}, {3, 0, 1}}) {
+      SCOPED_TRACE(fmt::format("cells {} {} {}, ends {} {} {}", cells.x, cells.y, cells.z, mix.x, mix.y, mix.z));
+      const GridSpec spec{
+          .cells = cells, .lo = {-1, 0, 2}, .hi = {1, 3, 2.5}, .boundary = {kinds[mix.x], kinds[mix.y], kinds[mix.z]}};
       check(Grid(spec, world()));
       check(Grid(spec, world(), ragged_subdomains(cells, world().size())));
     }
@@ -100,6 +115,13 @@ inline double noise(Index3 node) {
 
 inline bool is_on_a_wall(const Geometry& geometry, Index3 node) {
   return geometry.on_wall(node, 0) || geometry.on_wall(node, 1) || geometry.on_wall(node, 2);
+}
+
+inline bool is_on_a_conductor(const Geometry& geometry, Index3 node) {
+  return std::ranges::any_of(all_faces, [&](Face face) {
+    return geometry.boundary(face) == conductor &&
+           node[axis_of(face)] == (is_high(face) ? geometry.cells()[axis_of(face)] : 0);
+  });
 }
 
 /// The node that a stored one mirrors. Beyond a wall it mirrors none, and stays as it is.

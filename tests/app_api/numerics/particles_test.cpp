@@ -109,64 +109,78 @@ TEST(Particles, ExplainMisuse) {
   Particles particles(Grid({.cells = {4, 4, 4}}, world()), "dust", {"age"});
   expect_error([&] { particles.attribute("size"); }, "'dust' were made without the attribute 'size'");
   particles.add(std::array{Particle{.position = {-3, 0, 0}}, Particle{.position = {0, std::nan(""), 0}, .id = 17}});
-  expect_error([&] { particles.sort_by_cell(); }, "migrate before sorting");
+  expect_error([&] { particles.sort_by_cell(); }, "migrate first");
   expect_error([&] { particles.migrate(); }, "particle 17 of 'dust'");
 }
 
-void deposit_weights(const Particles& particles, Field<double>& density) {
-  Accumulator sum(density);
-  const Accumulator::Sink sink = sum.sink();
-  const Geometry geometry = particles.grid().geometry();
-  const ParticleView view = particles.view();
-  Kokkos::parallel_for(
-      Range(0, particles.size()),
-      KOKKOS_LAMBDA(std::int64_t p) { LinearShape(geometry, view.position(p)).deposit(sink, view.weight(p)); });
-  sum.finish();
-}
-
+template <int Order>
 double weighted_sum(const Particles& particles, const Field<double>& field) {
   const Geometry geometry = particles.grid().geometry();
   const ParticleView view = particles.view();
   const FieldView<const double> values = field.view();
   return global_sum(
       "interpolate", world(), particles.size(), KOKKOS_LAMBDA(std::int64_t p) {
-        return view.weight(p) * LinearShape(geometry, view.position(p)).interpolate(values);
+        return view.weight(p) * Shape<Order>(geometry, view.position(p)).interpolate(values);
       });
 }
 
-/// The share of a particle that belongs to a node.
-double tent(const Geometry& geometry, Index3 node, Vec3 position) {
+/// By the Cox-de Boor recursion.
+double b_spline(int order, double x) {
+  if (order == 0) return -0.5 <= x && x < 0.5 ? 1 : 0;
+  const double half_width = (order + 1) / 2.0;
+  return ((half_width + x) * b_spline(order - 1, x + 0.5) + (half_width - x) * b_spline(order - 1, x - 0.5)) / order;
+}
+
+/// The share of a particle that belongs to a node, with that of the node's periodic and mirror images.
+double share_of(int order, const Geometry& geometry, Index3 node, Vec3 position) {
   double share = 1;
   for (int axis = 0; axis < 3; ++axis) {
-    double distance = geometry.in_cells(position)[axis] - node[axis];
-    if (!geometry.has_walls(axis)) distance = std::remainder(distance, geometry.cells()[axis]);
-    if (geometry.resolved(axis)) share *= std::max(0.0, 1 - std::abs(distance));
+    if (!geometry.resolved(axis)) continue;
+    const double place = geometry.in_cells(position)[axis];
+    const int period = geometry.cells()[axis] * (geometry.has_walls(axis) ? 2 : 1);
+    double sum = 0;
+    for (const int shift : {-period, 0, period}) {
+      sum += b_spline(order, place - node[axis] + shift);
+      if (geometry.has_walls(axis) && !geometry.on_wall(node, axis)) sum += b_spline(order, place + node[axis] + shift);
+    }
+    share *= sum;
   }
   return share;
 }
 
-TEST(LinearShape, DepositsAndInterpolatesWithTheSameTent) {
-  on_many_grids([](const Grid& grid) {
-    const Geometry& geometry = grid.geometry();
-    Particles particles = scattered_particles(grid, 0.499);
-    particles.migrate();
-    const std::vector<Particle> all = all_of(particles);
-    const auto amount_at = [&](Index3 node) {
-      double amount = 0;
-      for (const Particle& particle : all) amount += particle.weight * tent(geometry, node, particle.position);
-      return amount;
-    };
-
-    Field<double> density = field_of(grid, noise);
-    deposit_weights(particles, density);
-    EXPECT_LT(largest_error(density, [&](Index3 node) { return amount_at(node) / geometry.node_volume(node); }), 1e-7);
-
-    Field<double> field = field_of(grid, noise);
-    field.fill_halo();
-    double expected = 0;
-    for (const Index3 node : indices_of(grid.nodes())) expected += noise(node) * amount_at(node);
-    EXPECT_NEAR(weighted_sum(particles, field), world().allreduce(expected), 1e-9);
+template <int Order>
+void check_shape(Grid grid) {
+  const Geometry& geometry = grid.deepen_halo(halo_for_shape(Order)).geometry();
+  Particles particles = scattered_particles(grid, 0.499);
+  const ParticleView scattered = particles.view();
+  particles.take_if(KOKKOS_LAMBDA(std::int64_t p) { return scattered.id(p) % 5 != 0; });
+  particles.migrate();
+  const std::vector<Particle> all = all_of(particles);
+  ASSERT_FALSE(all.empty());
+  const Field<double> amounts = field_of(grid, [&](Index3 node) {
+    double amount = 0;
+    for (const Particle& particle : all) amount += particle.weight * share_of(Order, geometry, node, particle.position);
+    return amount;
   });
+  const HostField amount_at(amounts);
+
+  Field<double> density = field_of(grid, noise);
+  const ParticleView view = particles.view();
+  deposit(particles, Order, density, KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  EXPECT_LT(largest_error(density, [&](Index3 node) { return amount_at(node) / geometry.node_volume(node); }), 1e-7);
+
+  if (Order > 1 && geometry.nodes() != geometry.cells()) return;
+  Field<double> field = field_of(grid, noise);
+  field.fill_halo();
+  double expected = 0;
+  for (const Index3 node : indices_of(grid.nodes())) expected += noise(node) * amount_at(node);
+  EXPECT_NEAR(weighted_sum<Order>(particles, field), world().allreduce(expected), 1e-9);
+}
+
+TEST(Shape, DepositsAndInterpolatesWithTheBSplineOfItsOrder) {
+  on_many_grids(check_shape<1>);
+  on_many_grids(check_shape<2>);
+  on_many_grids(check_shape<3>);
 }
 
 }  // namespace

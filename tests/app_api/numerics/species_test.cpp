@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "tests/app_api/numerics/grids.hpp"
 
 namespace rondo::test {
@@ -22,26 +24,27 @@ class Flight {
   }
 
   void run(int steps, double dt) {
-    species_.stagger(forces(), dt);
     for (int number = 1; number <= steps; ++number) {
       species_.push(forces(), dt);
+      time_ = number * dt;
       species_.inject(forces(), {number, number * dt, dt});
-      species_.migrate();
+      species_.migrate(forces());
     }
-    dt_ = dt;
   }
 
   std::vector<Particle> particles() const { return all_of(species_.particles()); }
   SpeciesTotals totals() const { return species_.totals(); }
-  double kinetic_energy() const { return species_.kinetic_energy(forces(), dt_); }
+  double kinetic_energy() const { return moments().kinetic_energy; }
+  BeamMoments moments() const { return beam_moments(species_, forces()); }
+  Species& species() { return species_; }
 
  private:
-  Forces forces() const { return {electric_.view()}; }
+  Surroundings forces() const { return {.electric = electric_.view(), .time = time_}; }
 
   Grid grid_;
   Species species_;
   Field<Vec3> electric_;
-  double dt_ = 0;
+  double time_ = 0;
 };
 
 SpeciesSpec electrons() { return {.name = "electrons", .charge = -q_e, .mass = m_e}; }
@@ -87,6 +90,101 @@ TEST(Species, FollowsHyperbolicMotionBetweenPlates) {
   const double energy = std::hypot(m_e * c * c, force * time * c) - m_e * c * c;
   EXPECT_NEAR(flight.kinetic_energy() / energy, 1, 1e-12);
   EXPECT_NEAR(flight.particles().at(0).position.y, 0.1 + energy / force, 1e-5);
+}
+
+TEST(Species, FeelsExternalFieldsWhereAndWhenItIsAndTheProgramsForces) {
+  // x'' = -x from the field, y'' = t from its other component, and z'' = -4 z from the program.
+  SpeciesSpec spec{.name = "slow", .charge = 3, .mass = 3};
+  spec.external_e = {Profile([](Vec3 r, double) { return -r.x; }), Profile([](Vec3, double t) { return t; }), 0};
+  const auto error_with = [&](int steps) {
+    Flight flight(walled_cube, spec);
+    flight.species().add_force(KOKKOS_LAMBDA(const ParticleView& view, std::int64_t p, double) {
+      return Vec3{0, 0, -12 * view.position(p).z};
+    });
+    flight.launch({0.5, 0, 0.5}, {});
+    flight.run(steps, 1.0 / steps);
+    return length(flight.particles().at(0).position - Vec3{std::cos(1) / 2, 1.0 / 6, std::cos(2) / 2});
+  };
+  EXPECT_NEAR(error_with(20) / error_with(40), 4, 0.05);
+}
+
+TEST(Species, KeepsItsLeapfrogWhenTheStepChanges) {
+  Flight flight(walled_cube, {.name = "slow", .charge = 1, .mass = 1}, {0.5, 0, 0});
+  flight.launch({}, {});
+  for (const double dt : {0.3, 0.05, 0.65}) flight.run(1, dt);
+  EXPECT_NEAR(flight.particles().at(0).position.x, 0.25, 1e-15);
+  EXPECT_NEAR(flight.kinetic_energy(), 0.125, 1e-15);
+}
+
+TEST(Species, TellsAWallRuleTheFaceAndCountsWhatItLeaves) {
+  Flight flight(walled_cube, {.name = "slow", .charge = 1, .mass = 1});
+  flight.species().set_wall_rule([](Particle& particle, Face face) {
+    if (face == Face::y_hi) particle = {{}, {}, particle.weight / 4, particle.id};
+  });
+  for (const Vec3 momentum : {Vec3{0, 2, 0}, Vec3{-3, 2, 0}, Vec3{0, 2, 5}}) flight.launch({}, momentum);
+
+  flight.run(1, 1);
+
+  EXPECT_EQ(flight.totals().charge, 0.25);
+  EXPECT_EQ(flight.totals().absorbed_by_face, (std::array<double, 6>{1, 0, 0, 0.75, 0, 1}));
+}
+
+TEST(Species, EntersWarmWithTheMomentsOfAFlux) {
+  // Out of a gas at rest, the normal speed has the mean sqrt(pi / 2) and the mean square 2. From one that drifts at a,
+  // far above its spread, they are a + 1 / a and a^2 + 3.
+  for (const auto& [drift, mean, square] : {std::tuple{0.0, std::sqrt(pi / 2), 2.0}, {8.0, 8.125, 67.0}}) {
+    SpeciesSpec spec{.name = "warm", .charge = 1, .mass = 2 * q_e};
+    spec.injection = {Face::y_hi, 1, drift * drift, 4000, {0.5, 1, 0}};
+    Flight flight(walled_cube, spec);
+    flight.run(1, 1e-3);
+    Vec3 means;
+    const std::vector<Particle> particles = flight.particles();
+    for (const auto& [x, y, z] : particles | std::views::transform(&Particle::momentum)) {
+      means += Vec3{x * x + z * z, -y, y * y} / static_cast<double>(particles.size());
+    }
+    // Four standard deviations of the mean of 96,000.
+    EXPECT_NEAR(means.x, 0.25, 0.005);
+    EXPECT_NEAR(means.y, mean, 0.013);
+    EXPECT_NEAR(means.z, square, 0.026 * (1 + drift));
+  }
+}
+
+TEST(Species, LoadsABunchWhoseEmittanceStaysAsItSpreads) {
+  SpeciesSpec spec = electrons();
+  spec.bunch = {50'000, 1e6, {0.1, -0.2, 0}, {0.01, 0.02, 1e-7}, {3e4, 2e4, 1e4}, {0, 0, 1e5}, Sampling::quiet};
+  Flight flight(walled_cube, spec);
+  EXPECT_NEAR(flight.totals().charge / (-1e6 * q_e), 1, 1e-12);
+  const BeamMoments before = flight.moments();
+
+  flight.run(2, 5e-7);
+
+  const BeamMoments after = flight.moments();
+  EXPECT_LT(length(after.centre - Vec3{0.1, -0.2, 0.1}), 1e-4);
+  for (int axis = 0; axis < 3; ++axis) {
+    const double size = spec.bunch->size[axis];
+    const double spread = spec.bunch->thermal_speed[axis];
+    EXPECT_NEAR(before.size[axis] / size, 1, 2e-3);
+    EXPECT_NEAR(before.emittance[axis] / (size * spread / c), 1, 2e-3);
+    EXPECT_NEAR(after.size[axis] / std::hypot(size, spread * 1e-6), 1, 2e-3);
+    EXPECT_NEAR(after.emittance[axis] / before.emittance[axis], 1, axis < 2 ? 1e-6 : 1e-2);
+  }
+}
+
+TEST(Species, GivesItsDensityFluxAndEnergyOnTheGrid) {
+  SpeciesSpec spec{.name = "gas", .charge = 0, .mass = 2, .shape = 2};
+  spec.loading = {.density = 3, .per_cell = 5, .drift = {0, 0.75 * c, 0}, .sampling = Sampling::quiet};
+  const Grid grid({.cells = {4, 5, 6}}, world());
+  const Species species(grid, spec);
+  Field<double> scalar(grid, "scalar");
+  Field<Vec3> flux(grid, "flux");
+
+  deposit_density(species, scalar);
+  EXPECT_LT(largest_error(scalar, [](Index3) { return 3; }), 1e-13);
+  deposit_energy(species, {}, scalar);
+  EXPECT_LT(largest_error(scalar, [](Index3) { return 3 * 0.25 * 2 * c * c; }), 1e-13 * c * c);
+  deposit_flux(species, {}, flux);
+  const HostField host(flux);
+  for (const Index3 node : indices_of(grid.nodes())) EXPECT_LT(length(host(node) - Vec3{0, 3 * 0.6 * c, 0}), 1e-13 * c);
 }
 
 TEST(Species, BouncesOffReflectingWallsAnyNumberOfTimes) {

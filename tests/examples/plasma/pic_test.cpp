@@ -3,59 +3,30 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numbers>
 #include <numeric>
-#include <span>
-#include <sstream>
 
+#include "tests/examples/example_test.hpp"
 #include "tests/scenarios/verbs/verbs_bed.hpp"
 #include "tests/scenarios/ways_to_start.hpp"
 
 namespace rondo::test {
 namespace {
 
-using Column = std::vector<double>;
-using Columns = std::map<std::string, Column>;
-
-Columns columns_of(const std::string& csv) {
-  const std::vector<std::string> lines = lines_of(csv);
-  Columns columns;
-  for (const std::string& line : std::span(lines).subspan(1)) {
-    std::istringstream names(lines.front());
-    std::istringstream values(line);
-    for (std::string name, value; getline(names, name, ',') && getline(values, value, ',');) {
-      columns[name].push_back(std::stod(value));
-    }
-  }
-  return columns;
-}
-
-class Pic : public testing::Test {
- protected:
-  Pic() { shell.run("cp \"$SOURCE\"/examples/decks/*.inp ."); }
-
-  /// Runs a deck with overrides, and returns its history.
-  Columns run(int ranks, std::string_view arguments) {
-    const Outcome outcome = shell.run(fmt::format("rondo run -n {} {} output.directory=out", ranks, arguments));
-    if (outcome.status != 0) throw std::runtime_error(testing::PrintToString(outcome));
-
-    return columns_of(shell.read("out/history.csv"));
-  }
-
-  Shell shell;
-};
-
-void expect_within(double share, double actual, double expected) {
-  EXPECT_NEAR(actual, expected, share * std::abs(expected));
-}
+using Pic = ExampleTest;
 
 void expect_same_history(const Columns& actual, const Columns& expected, double share) {
   ASSERT_EQ(actual.size(), expected.size());
   for (const auto& [name, column] : expected) {
     SCOPED_TRACE(name);
     ASSERT_EQ(actual.at(name).size(), column.size());
-    for (std::size_t row = 0; row < column.size(); ++row) expect_within(share, actual.at(name)[row], column[row]);
+    // An emittance is the root of a small difference, and a centre may be 0.
+    const double scale = name.find(".emittance") != std::string::npos ? 1
+                         : name.find(".centre") != std::string::npos  ? 1e-3
+                                                                      : 0;
+    for (std::size_t row = 0; row < column.size(); ++row) {
+      EXPECT_NEAR(actual.at(name)[row], column[row], share * std::max(std::abs(column[row]), scale));
+    }
   }
 }
 
@@ -200,34 +171,12 @@ TEST_F(Pic, FillsADiodeWithTheChargeOfTheSteadyFlow) {
 // The value is the analytic mean over the distribution of gamma v.
 TEST_F(Pic, LoadsTheEnergyOfAThermalPlasma) {
   expect_within(0.003, run(2, "thermal_walls.inp time.steps=0").at("kinetic_energy").at(0), 2.448e-6);
-}
-
-// Cold beams at kv = sqrt(3/8) of the plasma frequency grow at 1/sqrt(8) of it.
-TEST_F(Pic, GrowsTheTwoStreamInstability) {
-  shell.write("streams.inp", R"(
-    app = pic
-    constants.wp = sqrt(1e18 * q_e^2 / (epsilon0 * m_e))
-    constants.k = 0.612372 * wp / 1e6
-    grid.cells = 1 64 1
-    grid.hi = 1, 2*pi/k, 1
-    time.dt = 0.05 / wp
-    time.steps = 500
-    [species.up]
-    charge = -q_e
-    mass = m_e
-    density = 0.5e18 * (1 + 1e-6 * cos(k * y))
-    drift = 0 1e6 0
-    per_cell = 64
-    loading = quiet
-    [species.down]
-    charge = -q_e
-    mass = m_e
-    density = 0.5e18
-    drift = 0 -1e6 0
-    per_cell = 64
-    loading = quiet)");
-  const Column energy = run(3, "streams.inp").at("field_energy");
-  expect_within(0.03, std::log(energy.at(500) / energy.at(400)) / (2 * 100 * 0.05), 0.353553);
+  const Columns history = run(2, "thermal_plasma.inp fields.check_gauss=true");
+  const Column& kinetic = history.at("kinetic_energy");
+  expect_within(0.003, kinetic.at(0), 2.448e-6);
+  expect_within(1e-4, kinetic.at(1) + history.at("field_energy").at(1),
+                kinetic.at(0) + history.at("field_energy").at(0));
+  EXPECT_LT(history.at("gauss_error").at(1), 1e-13 * 1e24 * 1.6e-19);
 }
 
 TEST_F(Pic, GivesTheSameDiodeThroughEachOfTheSixFaces) {
@@ -247,7 +196,12 @@ TEST_F(Pic, GivesTheSameDiodeThroughEachOfTheSixFaces) {
   for (const auto& [axis, side] : {std::pair{0, "lo"}, {0, "hi"}, {1, "lo"}, {1, "hi"}, {2, "hi"}}) {
     SCOPED_TRACE(fmt::format("{} {}", axis, side));
     const Columns history = diode(axis, side);
-    for (const auto& [name, column] : reference) expect_within(2e-3, history.at(name).back(), column.back());
+    for (const std::string name : {"field_energy", "kinetic_energy", "ions.count", "ions.charge", "ions.absorbed"}) {
+      expect_within(2e-3, history.at(name).back(), reference.at(name).back());
+    }
+    const std::string far_face =
+        fmt::format("ions.absorbed.{}_{}", "xyz"[axis], side == std::string("lo") ? "hi" : "lo");
+    EXPECT_EQ(history.at(far_face), history.at("ions.absorbed"));
     expect_charge_conserved(history, "ions");
   }
 }
@@ -285,9 +239,15 @@ TEST_F(Pic, IsNotAlteredByItsOutput) {
 
 TEST_F(Pic, WritesTheColumnsOfEachSpecies) {
   run(1, "diode.inp time.steps=0 species.gas.charge=0 species.gas.mass=m_u");
+  const auto columns = [](std::string_view name) {
+    return fmt::format(
+        "{0}.count,{0}.charge,{0}.injected,{0}.absorbed,{0}.absorbed.z_lo,{0}.absorbed.z_hi,"
+        "{0}.centre_x,{0}.centre_y,{0}.centre_z,{0}.size_x,{0}.size_y,{0}.size_z,"
+        "{0}.emittance_x,{0}.emittance_y,{0}.emittance_z",
+        name);
+  };
   EXPECT_EQ(lines_of(shell.read("out/history.csv")).front(),
-            "step,time,field_energy,kinetic_energy,ions.count,ions.charge,ions.injected,ions.absorbed,"
-            "gas.count,gas.charge,gas.injected,gas.absorbed");
+            "step,time,field_energy,kinetic_energy," + columns("ions") + "," + columns("gas"));
 }
 
 TEST_F(Pic, RefusesAnInconsistentDeckBeforeItRuns) {
@@ -306,6 +266,17 @@ TEST_F(Pic, RefusesAnInconsistentDeckBeforeItRuns) {
            {"diode.inp fields.boundary_hi=periodic,periodic,periodic", "fields.boundary_hi", "z periodic at one end"},
            {"diode.inp fields.boundary_lo=periodic,periodic,absorbing", "fields.boundary_lo", "z_lo is absorbing"},
            {"diode.inp fields.potential_lo=5,0,0", "fields.potential_lo", "one cell"},
+           {"thermal_plasma.inp time.dt=6.1e-16", "time.dt", "Courant limit of 6.01823e-16 s"},
+           {"thermal_plasma.inp fields.boundary=periodic,open,periodic", "fields.boundary", "y_lo is open"},
+           {"thermal_plasma.inp fields.boundary=absorbing,periodic,periodic fields.absorbing_cells=32",
+            "absorbing_cells", "all 64 cells"},
+           {"aperture.inp fields.solver=yee time.dt=1e-12 electrode.plate.potential=t", "electrode.plate.potential",
+            "cannot depend on t"},
+           {"aperture.inp 'electrode.plate.inside=z<t'", "electrode.plate.inside", "cannot move"},
+           {"aperture.inp 'electrode.z_lo.inside=z<0.01'", "electrode.z_lo.inside", "face of that name"},
+           {"diode.inp species.ions.bunch.charge=1e-9", "bunch.charge", "without species.ions.bunch.count"},
+           {"diode.inp species.ions.shape=4", "species.ions.shape", "at most 3"},
+           {"diode.inp species.ions.table=absent.csv", "absent.csv", "No such file"},
            {"diode.inp species.ions.inject.face=y_hi", "species.ions.inject.face", "no faces"},
            {"diode.inp species.ions.charge=0", "species.ions.charge", "without charge"},
            {"diode.inp species.ions.drift=0,0,1", "species.ions.drift", "without species.ions.density"},

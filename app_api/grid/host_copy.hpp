@@ -1,0 +1,62 @@
+#pragma once
+
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <rondo/field.hpp>
+
+// Between kernel memory and the host.
+
+namespace rondo::detail {
+
+/// An array of kernel memory where the host, and so a profile or FFTW, can reach it. In host memory it is no copy.
+template <class T>
+class HostCopy {
+ public:
+  HostCopy(T* data, std::int64_t size)
+      : array_(const_cast<Value*>(data), size),
+        host_(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), array_)) {}
+  explicit HostCopy(const FieldView<T>& view) : HostCopy(view.data, view.box.size()) { box_ = view.box; }
+
+  T* data() const { return host_.data(); }
+  /// For the copy of a field.
+  T& operator()(Index3 node) const { return host_(box_.offset(node)); }
+
+  void write_back() const
+    requires(!std::is_const_v<T>)
+  {
+    Kokkos::deep_copy(array_, host_);
+  }
+
+ private:
+  using Value = std::remove_const_t<T>;
+
+  Box box_{};
+  Storage<Value> array_;
+  Kokkos::View<Value*, Kokkos::HostSpace> host_;
+};
+
+template <class T>
+Storage<T> to_kernels(std::span<const T> values) {
+  Storage<T> copy = allocate<T>("upload", std::ssize(values));
+  Kokkos::deep_copy(copy, Kokkos::View<const T*, Kokkos::HostSpace>(values.data(), values.size()));
+  return copy;
+}
+
+/// The first `count` values.
+template <class T>
+std::vector<T> to_host(const Storage<T>& values, std::int64_t count) {
+  std::vector<T> copy(count);
+  Kokkos::deep_copy(Kokkos::View<T*, Kokkos::HostSpace>(copy.data(), count), Storage<T>(values.data(), count));
+  return copy;
+}
+
+/// Runs `visit(Index3)` on the host for every index in the box.
+template <class Visit>
+void for_each_on_host(const Box& box, const Visit& visit) {
+  Kokkos::parallel_for("on host", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, box.size()),
+                       [&](std::int64_t i) { visit(box.at(i)); });
+}
+
+}  // namespace rondo::detail

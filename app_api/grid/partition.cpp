@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <rondo/balance.hpp>
+
+namespace rondo {
+namespace {
+
+/// A box that some ranks in a row are to share.
+struct Share {
+  Box cells;
+  int first_rank;
+  int ranks;
+  double cost;
+};
+
+std::int64_t planes_in(const Box& box) { return std::int64_t{box.extent(0)} + box.extent(1) + box.extent(2); }
+
+/// Adds this rank's costs to the sums over each plane of a box: those across x, then y, then z.
+void add_to_planes(const Box& box, const Box& own, std::span<const double> costs, std::span<double> planes) {
+  const Box common = intersection(box, own);
+  for (int z = common.lo.z; z < common.hi.z; ++z) {
+    for (int y = common.lo.y; y < common.hi.y; ++y) {
+      const double* row = costs.data() + own.offset({common.lo.x, y, z});
+      double sum = 0;
+      for (int i = 0; i < common.extent(0); ++i) {
+        planes[common.lo.x - box.lo.x + i] += row[i];
+        sum += row[i];
+      }
+      planes[box.extent(0) + y - box.lo.y] += sum;
+      planes[box.extent(0) + box.extent(1) + z - box.lo.z] += sum;
+    }
+  }
+}
+
+/// The cut that leaves the busier side least to do. A cut costs in proportion to what lies on it, and more across early
+/// axes, since it breaks the rows that kernels and transforms work on.
+std::array<Share, 2> bisect(const Share& share, std::span<const double> planes) {
+  constexpr Vec3 cut_cost{0.4, 0.3, 0.1};
+  const int low_ranks = share.ranks / 2;
+  const int high_ranks = share.ranks - low_ranks;
+  const double total = std::reduce(planes.begin(), planes.begin() + share.cells.extent(0));
+
+  std::array best{Share{{}, share.first_rank, low_ranks, 0},
+                  Share{share.cells, share.first_rank + low_ranks, high_ranks, total}};
+  double least = HUGE_VAL;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int lo = share.cells.lo[axis];
+    const int length = share.cells.extent(axis);
+    double below = 0;
+    for (int cut = 1; cut < length; ++cut) {
+      below += planes[cut - 1];
+      const double on_cut = (planes[cut - 1] + planes[cut]) / 2 + total / length;
+      const double work =
+          std::max(below / low_ranks, (total - below) / high_ranks) + cut_cost[axis] * on_cut / share.ranks;
+      if (work >= least) continue;
+      least = work;
+      best[0].cells = share.cells.with(axis, lo, lo + cut);
+      best[0].cost = below;
+      best[1].cells = share.cells.with(axis, lo + cut, lo + length);
+      best[1].cost = total - below;
+    }
+    planes = planes.subspan(length);
+  }
+  return best;
+}
+
+}  // namespace
+
+Partition partition(const Grid& grid, std::span<const double> costs) {
+  if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
+  const Communicator& ranks = grid.ranks();
+  Partition result{std::vector<Box>(ranks.size())};
+  std::vector<Share> shares{{{{}, grid.geometry().cells()}, 0, ranks.size(), std::reduce(costs.begin(), costs.end())}};
+  while (true) {
+    std::erase_if(shares, [&](const Share& share) {
+      if (share.ranks > 1) return share.cells.empty();
+      result.subdomains[share.first_rank] = share.cells;
+      result.busiest = std::max(result.busiest, share.cost);
+      return true;
+    });
+    if (shares.empty()) return result;
+
+    std::vector<double> planes;
+    for (const Share& share : shares) {
+      planes.resize(planes.size() + planes_in(share.cells));
+      add_to_planes(share.cells, grid.cells(), costs, std::span(planes).last(planes_in(share.cells)));
+    }
+    ranks.allreduce(planes, planes);
+
+    std::span<const double> rest = planes;
+    for (const Share& share : std::exchange(shares, {})) {
+      std::ranges::copy(bisect(share, rest), std::back_inserter(shares));
+      rest = rest.subspan(planes_in(share.cells));
+    }
+  }
+}
+
+}  // namespace rondo

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <rondo/particles.hpp>
+#include <rondo/shape.hpp>
+
+// From particles to the grid. An `amount` is a kernel `amount(std::int64_t p)` that returns a double or a Vec3.
+
+namespace rondo {
+namespace detail {
+
+KOKKOS_INLINE_FUNCTION double size_of(double amount) { return fabs(amount); }
+KOKKOS_INLINE_FUNCTION double size_of(Vec3 amount) { return fabs(amount.x) + fabs(amount.y) + fabs(amount.z); }
+
+/// Throws unless the order is 1 to 3 and the grid has the halo for it.
+void require_shape(const Grid& grid, int order);
+
+template <int Order, class T, class Amount>
+void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount& amount) {
+  constexpr std::int64_t stretch = 64;
+  const Geometry geometry = particles.grid().geometry();
+  const ParticleView view = particles.view();
+  const std::int64_t size = particles.size();
+  Kokkos::parallel_for(
+      "deposit", Range(0, (size + stretch - 1) / stretch), KOKKOS_LAMBDA(std::int64_t number) {
+        // Copies that no store can alias.
+        const Geometry local_geometry = geometry;
+        const Sink<T> local_sink = sink;
+        const Amount local_amount = amount;
+        const std::int64_t end = size < (number + 1) * stretch ? size : (number + 1) * stretch;
+        for (std::int64_t p = number * stretch; p < end; ++p) {
+          Shape<Order>(local_geometry, view.position(p)).deposit(local_sink, local_amount(p));
+        }
+      });
+}
+
+}  // namespace detail
+
+/// What an Accumulator needs to know of these amounts. Bounds of several sets of particles add up. Collective.
+template <class Amount>
+double cell_bound(const Particles& particles, const Amount& amount) {
+  if (!particles.grid().reproducible()) return 0;
+  double largest = 0;
+  Kokkos::parallel_reduce(
+      "largest amount", Range(0, particles.size()),
+      KOKKOS_LAMBDA(std::int64_t p, double& so_far) {
+        if (const double size = detail::size_of(amount(p)); size > so_far) so_far = size;
+      },
+      Kokkos::Max<double>(largest));
+  std::array most{largest > 0 ? largest : 0, static_cast<double>(particles.most_in_a_cell())};
+  particles.grid().ranks().allreduce(most, most, Max{});
+  return most[0] * most[1];
+}
+
+/// Spreads each particle's amount with a shape of order 1 to 3. The particles must lie in this rank's cells.
+template <class T, class Amount>
+void deposit(const Particles& particles, int order, const Sink<T>& sink, const Amount& amount) {
+  detail::require_shape(particles.grid(), order);
+  if (order == 1) detail::deposit_with<1>(particles, sink, amount);
+  if (order == 2) detail::deposit_with<2>(particles, sink, amount);
+  if (order == 3) detail::deposit_with<3>(particles, sink, amount);
+}
+
+/// Sets the field to the amount per volume. Collective.
+template <class T, class Amount>
+void deposit(const Particles& particles, int order, Field<T>& density, const Amount& amount) {
+  Accumulator sum(density, cell_bound(particles, amount));
+  deposit(particles, order, sum.sink(), amount);
+  sum.finish();
+}
+
+}  // namespace rondo

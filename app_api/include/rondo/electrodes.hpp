@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <rondo/field.hpp>
+
+namespace rondo {
+
+/// A conductor inside the domain.
+struct ElectrodeSpec {
+  std::string name;
+  /// Above 0 at the nodes that belong to it. It is evaluated at time 0 only.
+  Profile inside;
+  /// In V.
+  Profile potential{};
+};
+
+/// What a kernel captures to find electrodes. It lasts until the grid moves, and by default finds none.
+struct ElectrodeView {
+  /// One more than the number of the electrode at each stored node.
+  FieldView<const float> marks{};
+  Vec3 lo{};
+  Vec3 inverse_spacing{};
+  int count = 0;
+
+  /// The number of the electrode that holds a node, or -1.
+  KOKKOS_FUNCTION int at_node(Index3 node) const {
+    return marks.box.contains(node) ? static_cast<int>(marks(node)) - 1 : -1;
+  }
+
+  /// The same for the node nearest to a point, which must lie in this rank's cells.
+  KOKKOS_FUNCTION int at(Vec3 point) const { return at_node(nearest_node(point)); }
+
+  KOKKOS_FUNCTION Index3 nearest_node(Vec3 point) const {
+    Index3 node;
+    for (int axis = 0; axis < 3; ++axis) {
+      node[axis] = static_cast<int>(floor((point[axis] - lo[axis]) * inverse_spacing[axis] + 0.5));
+    }
+    return node;
+  }
+};
+
+/// The nodes that a list of electrodes takes up on a grid. Where two overlap, the later one has the node.
+class Electrodes {
+ public:
+  /// Throws an `InputError` if one of them is left with no node. Collective.
+  Electrodes(const Grid& grid, std::vector<ElectrodeSpec> specs);
+
+  std::span<const ElectrodeSpec> specs() const { return specs_; }
+  ElectrodeView view() const;
+
+ private:
+  std::vector<ElectrodeSpec> specs_;
+  /// Only if there are any.
+  std::optional<Field<float>> marks_;
+};
+
+}  // namespace rondo

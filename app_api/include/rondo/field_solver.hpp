@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include <rondo/species.hpp>
+
+namespace rondo {
+
+/// The fields that a set of species make and feel. All but `surroundings` are collective. A step is:
+///
+///     const Surroundings around = solver.begin_step(species, step);
+///     ...each species pushes, injects and migrates in them...
+///     solver.collect(species);
+///     solver.solve(step);
+class FieldSolver {
+ public:
+  virtual ~FieldSolver() = default;
+
+  /// Clears the electrodes of particles, and finds the fields of time 0.
+  virtual void start(std::span<Species> species) = 0;
+  virtual Surroundings begin_step(std::span<const Species> species, const Step& step) = 0;
+  /// Completes the charge or the current on the grid.
+  virtual void collect(std::span<const Species> species) = 0;
+  /// Takes the fields to the end of the step.
+  virtual void solve(const Step& step) = 0;
+
+  /// As they are between steps.
+  virtual Surroundings surroundings() const = 0;
+  virtual std::span<const ElectrodeSpec> electrodes() const = 0;
+  /// Of the solved fields alone, in J.
+  virtual double energy() const = 0;
+};
+
+/// The `fields` and `electrode` keys, with `species_keys`.
+KeyGroup field_solver_keys();
+
+/// The solver that the deck describes. Collective.
+std::unique_ptr<FieldSolver> make_field_solver(const Grid& grid, const Parameters& parameters);
+
+}  // namespace rondo

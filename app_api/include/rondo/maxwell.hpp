@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <rondo/field_solver.hpp>
+#include <rondo/poisson.hpp>
+
+namespace rondo {
+
+struct MaxwellSpec {
+  /// For the field of time 0. Conductors and electrodes keep the tangential field that it gives them.
+  PoissonSpec start{};
+  /// The depth of the layer inside each `absorbing` face.
+  int absorbing_cells = 8;
+};
+
+/// The longest step with which the Yee scheme is stable, in s.
+double courant_limit(const Geometry& geometry);
+
+namespace detail {
+class AbsorbingLayers;
+}
+
+/// Maxwell's equations on the Yee grid, between periodic, conducting and absorbing faces. Both fields are known at
+/// whole steps. They start as the electrostatic field of the charges, and the current keeps Gauss's law true from
+/// there.
+class Maxwell : public FieldSolver {
+ public:
+  explicit Maxwell(Grid grid, MaxwellSpec spec = {});
+  Maxwell(const Maxwell&) = delete;
+  Maxwell& operator=(const Maxwell&) = delete;
+  ~Maxwell() override;
+
+  void start(std::span<Species> species) override;
+  /// Throws if the step is past the Courant limit.
+  Surroundings begin_step(std::span<const Species> species, const Step& step) override;
+  void collect(std::span<const Species> species) override;
+  void solve(const Step& step) override;
+
+  Surroundings surroundings() const override { return {electric_.view(), magnetic_.view(), time_, electrodes_.view()}; }
+  std::span<const ElectrodeSpec> electrodes() const override { return electrodes_.specs(); }
+  double energy() const override;
+
+  /// Adds a wave or any other field without charge, in V/m and T, as it is at the present time. Collective.
+  void add(const std::array<Profile, 3>& electric, const std::array<Profile, 3>& magnetic);
+
+  /// The most by which epsilon0 div E misses the charge density, in C/m^3, off conductors, electrodes and absorbing
+  /// layers. In a periodic box without electrodes, the mean charge does not count. Collective.
+  double gauss_error(std::span<const Species> species) const;
+
+  /// On the edges and the faces of the cells, and the current of the last step on the edges.
+  const Field<Vec3>& electric() const { return electric_; }
+  const Field<Vec3>& magnetic() const { return magnetic_; }
+  const Field<Vec3>& current() const { return current_; }
+
+ private:
+  void advance_magnetic(double dt);
+  void advance_electric(double dt);
+  void complete_electric();
+
+  MaxwellSpec spec_;
+  Electrodes electrodes_;
+  Field<Vec3> electric_;
+  Field<Vec3> magnetic_;
+  Field<Vec3> current_;
+  std::unique_ptr<detail::AbsorbingLayers> layers_;
+  /// During a step.
+  std::optional<Accumulator<Vec3>> deposits_;
+  double time_ = 0;
+};
+
+}  // namespace rondo

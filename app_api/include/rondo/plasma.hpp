@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <rondo/balance.hpp>
+#include <rondo/field_solver.hpp>
+
+namespace rondo {
+
+/// A whole particle-in-cell simulation, as the deck describes it with `field_solver_keys`: a balanced grid, the
+/// species and their fields. All but the accessors are collective.
+///
+///     Plasma plasma(job);
+///     ...add forces, sources and wall rules...
+///     plasma.start();
+///     plasma.record();
+///     for (const Step step : job.steps()) {
+///       plasma.advance(step);
+///       plasma.record();
+///     }
+class Plasma {
+ public:
+  /// Runs in each step, once the particles have moved and before the fields follow.
+  using Source = std::function<void(const Surroundings&, const Step&)>;
+
+  /// Loads the species.
+  explicit Plasma(Job& job);
+
+  const Grid& grid() const { return grid_; }
+  FieldSolver& fields() { return *fields_; }
+  std::span<Species> species() { return species_; }
+  /// Throws an `InputError` if the deck has none of this name.
+  Species& species(std::string_view name);
+
+  void add_source(Source source) { sources_.push_back(std::move(source)); }
+
+  /// Finds the fields of step 0.
+  void start();
+  /// May move the grid.
+  void advance(const Step& step);
+  /// Sets the columns of the history, if this step has a row.
+  void record();
+
+ private:
+  std::vector<const Particles*> particles() const;
+
+  Job& job_;
+  Grid grid_;
+  Balancer balancer_;
+  std::vector<Species> species_;
+  std::unique_ptr<FieldSolver> fields_;
+  std::vector<Source> sources_;
+};
+
+}  // namespace rondo

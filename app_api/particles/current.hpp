@@ -1,0 +1,190 @@
+#pragma once
+
+#include <rondo/shape.hpp>
+
+#include "app_api/particles/runs.hpp"
+
+namespace rondo::detail {
+
+/// Deposits the current that turns one cloud of charge into another in a step (Esirkepov, Comput. Phys. Commun. 135,
+/// 144). Its divergence is the change of the charge on the nodes, to round-off. For use in kernels.
+class CurrentDeposit {
+ public:
+  CurrentDeposit(const Geometry& geometry, int order, const Sink<Vec3>& sink, double dt)
+      : geometry_(geometry), order_(order), sink_(sink), cell_speed_(geometry.spacing() / dt) {
+    std::int64_t stride = 3;
+    for (int axis = 0; axis < 3; ++axis) {
+      strides_[axis] = geometry.resolved(axis) ? stride : 0;
+      stride *= sink.box.extent(axis);
+    }
+  }
+
+  /// Of particles that have each moved by less than a cell. `charges` and the vectors are indexed as the run is.
+  KOKKOS_FUNCTION void flow(Run run, const double* charges, const RunVectors& from, const RunVectors& to,
+                            const RunVectors& velocities) const {
+    if (order_ == 1) return flow_linear(run, charges, from, to, velocities);
+    for (int i = 0; i < run.length; ++i) flow(charges[i], from[i], to[i], velocities[i]);
+  }
+
+  /// Of a cloud that shrinks onto a node along the axes where `along` is not 0. That of the opposite charge is of a
+  /// cloud that grows from there. This is how charge enters and leaves through conductors.
+  KOKKOS_FUNCTION void shrink(double charge, Vec3 position, Index3 node, Index3 along) const {
+    Change changes[3];
+    for (int axis = 0; axis < 3; ++axis) {
+      const Cloud cloud = cloud_at(position, axis);
+      changes[axis] = Change(cloud, along[axis] != 0 ? Cloud{node[axis], 1, {1}} : cloud);
+    }
+    add(charge, changes, {});
+  }
+
+ private:
+  /// Weights on the nodes along one axis.
+  struct Cloud {
+    int first = 0;
+    int count = 1;
+    double weights[4]{1};
+  };
+
+  /// The mean and the difference of two clouds, over the nodes of both.
+  struct Change {
+    static constexpr int longest = 6;
+
+    Change() = default;
+    KOKKOS_FUNCTION Change(const Cloud& before, const Cloud& after)
+        : first(before.first < after.first ? before.first : after.first) {
+      const int ends[2] = {before.first + before.count, after.first + after.count};
+      count = (ends[0] > ends[1] ? ends[0] : ends[1]) - first;
+      // Only a particle that is no longer finite gets this far, and migration names it.
+      if (count > longest) count = 0;
+      if (count == 0) return;
+      for (int i = 0; i < before.count; ++i) {
+        mean[before.first - first + i] = 0.5 * before.weights[i];
+        difference[before.first - first + i] = -before.weights[i];
+      }
+      for (int i = 0; i < after.count; ++i) {
+        mean[after.first - first + i] += 0.5 * after.weights[i];
+        difference[after.first - first + i] += after.weights[i];
+      }
+    }
+
+    int first = 0;
+    int count = 0;
+    double mean[longest]{};
+    double difference[longest]{};
+  };
+
+  KOKKOS_FUNCTION Cloud cloud_at(Vec3 position, int axis) const {
+    if (!geometry_.resolved(axis)) return {};
+    const double place = geometry_.in_cells(position)[axis] - (order_ - 1) / 2.0;
+    const double first = fmin(fmax(floor(place), -1e9), 1e9);
+    Cloud cloud{static_cast<int>(first), order_ + 1};
+    if (order_ == 1) spline_weights<1>(place - first, cloud.weights);
+    if (order_ == 2) spline_weights<2>(place - first, cloud.weights);
+    if (order_ == 3) spline_weights<3>(place - first, cloud.weights);
+    return cloud;
+  }
+
+  [[gnu::noinline]] KOKKOS_FUNCTION void flow(double charge, Vec3 from, Vec3 to, Vec3 velocity) const {
+    Change changes[3];
+    for (int axis = 0; axis < 3; ++axis) changes[axis] = Change(cloud_at(from, axis), cloud_at(to, axis));
+    add(charge, changes, velocity);
+  }
+
+  /// The velocity counts only along axes that are not resolved.
+  KOKKOS_FUNCTION void add(double charge, const Change (&changes)[3], Vec3 velocity) const {
+    const std::int64_t corner = 3 * sink_.box.offset({changes[0].first, changes[1].first, changes[2].first});
+    for (int a = 0; a < 3; ++a) {
+      const int b = (a + 1) % 3;
+      const int c = (a + 2) % 3;
+      // What passes each edge along the axis is what the nodes before it have lost.
+      double passing[Change::longest]{charge * velocity[a]};
+      const int edges = geometry_.resolved(a) ? changes[a].count - 1 : 1;
+      double lost = 0;
+      for (int i = 0; i < edges && geometry_.resolved(a); ++i) {
+        lost -= changes[a].difference[i];
+        passing[i] = charge * cell_speed_[a] * lost;
+      }
+      sink_.add([&](const auto& add_to) {
+        for (int k = 0; k < changes[c].count; ++k) {
+          for (int j = 0; j < changes[b].count; ++j) {
+            const double share = changes[b].mean[j] * changes[c].mean[k] +
+                                 changes[b].difference[j] * changes[c].difference[k] * (1.0 / 12);
+            const std::int64_t line = corner + a + j * strides_[b] + k * strides_[c];
+            for (int i = 0; i < edges; ++i) add_to(line + i * strides_[a], passing[i] * share);
+          }
+        }
+      });
+    }
+  }
+
+  /// Most particles stay in their cell. Their twelve currents come from a loop that vectorises.
+  [[gnu::flatten]] KOKKOS_FUNCTION void flow_linear(Run run, const double* charges, const RunVectors& from,
+                                                    const RunVectors& to, const RunVectors& velocities) const {
+    double currents[3][4][Run::longest];
+    double corners[Run::longest];
+    Vec3 mobility;
+    Vec3 strides;
+    for (int axis = 0; axis < 3; ++axis) {
+      mobility[axis] = geometry_.resolved(axis) ? 1 : 0;
+      strides[axis] = static_cast<double>(strides_[axis]);
+    }
+    const auto origin = static_cast<double>(3 * sink_.box.offset({}));
+
+    for_each_in(run, [&](int i) {
+      const Vec3 start = geometry_.in_cells(from[i]);
+      const Vec3 end = geometry_.in_cells(to[i]);
+      Vec3 cell;
+      Vec3 move;
+      Vec3 middle;
+      double crossings = 0;
+      for (int a = 0; a < 3; ++a) {
+        cell[a] = floor(start[a]);
+        move[a] = end[a] - start[a];
+        middle[a] = (start[a] - cell[a] + 0.5 * move[a]) * mobility[a];
+        crossings += fabs(floor(end[a]) - cell[a]);
+      }
+      corners[i] = crossings == 0 ? origin + dot(cell, strides) : -1;
+      const auto along = [&](int a, int b, int c) {
+        const double whole = charges[i] * (move[a] * cell_speed_[a] + (1 - mobility[a]) * velocities[i][a]);
+        const double skew = move[b] * move[c] * (1.0 / 12);
+        currents[a][0][i] = whole * ((1 - middle[b]) * (1 - middle[c]) + skew);
+        currents[a][1][i] = whole * (middle[b] * (1 - middle[c]) - skew);
+        currents[a][2][i] = whole * ((1 - middle[b]) * middle[c] - skew);
+        currents[a][3][i] = whole * (middle[b] * middle[c] + skew);
+      };
+      along(0, 1, 2);
+      along(1, 2, 0);
+      along(2, 0, 1);
+    });
+
+    const std::int64_t next[3] = {strides_[0], strides_[1], strides_[2]};
+    sink_.add([&](const auto& add_to) {
+      for (int i = 0; i < run.length; ++i) {
+        if (corners[i] < 0) continue;
+        const auto corner = static_cast<std::int64_t>(corners[i]);
+        const auto along = [&](int a, int b, int c) {
+          add_to(corner + a, currents[a][0][i]);
+          add_to(corner + a + next[b], currents[a][1][i]);
+          add_to(corner + a + next[c], currents[a][2][i]);
+          add_to(corner + a + next[b] + next[c], currents[a][3][i]);
+        };
+        along(0, 1, 2);
+        along(1, 2, 0);
+        along(2, 0, 1);
+      }
+    });
+    for (int i = 0; i < run.length; ++i) {
+      if (corners[i] < 0) flow(charges[i], from[i], to[i], velocities[i]);
+    }
+  }
+
+  Geometry geometry_;
+  int order_;
+  Sink<Vec3> sink_;
+  /// A cell per step.
+  Vec3 cell_speed_;
+  /// Between neighbours in the sink, and 0 along an axis that is not resolved.
+  std::int64_t strides_[3]{};
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include <rondo/species.hpp>
+
+// The particles that enter through a face.
+
+namespace rondo::detail {
+
+/// Those of one step, as they are on the face.
+struct Arrivals {
+  std::vector<Particle> particles;
+  /// For each, the time from its entry to the end of the step.
+  std::vector<double> flight_times;
+};
+
+/// Those that enter this rank's cells.
+Arrivals arrivals(const SpeciesSpec& species, const Grid& grid, const Step& step);
+
+/// Estimates, from `probes` values of the profile, how many are in a box of cells at the end of a run, had they flown
+/// straight.
+double expected_injected(const SpeciesSpec& species, const Geometry& geometry, const Box& cells, int probes,
+                         const Step& last);
+
+}  // namespace rondo::detail

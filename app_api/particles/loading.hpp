@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include <rondo/species.hpp>
+
+// The particles that are there from the start.
+
+namespace rondo::detail {
+
+/// Adds those of the loading, the bunch and the table. Collective.
+void load(const SpeciesSpec& species, Particles& particles);
+
+/// Estimates, from `probes` values of the profile, how many the loading and the bunch put in a box of cells.
+double expected_loaded(const SpeciesSpec& species, const Geometry& geometry, const Box& cells, int probes);
+
+/// Estimates the highest density of the loading and the bunch, in 1/m^3.
+double peak_density(const SpeciesSpec& species, const Geometry& geometry);
+
+}  // namespace rondo::detail

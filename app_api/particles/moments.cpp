@@ -1,0 +1,120 @@
+#include <rondo/deposit.hpp>
+#include <rondo/moments.hpp>
+
+#include "app_api/particles/motion.hpp"
+
+namespace rondo {
+namespace {
+
+/// The kernel that gives each particle's weight times a factor.
+struct Weighted {
+  KOKKOS_FUNCTION double operator()(std::int64_t p) const { return factor * particles.weight(p); }
+
+  ParticleView particles;
+  double factor;
+};
+
+/// Adds `term(i)` for each particle of the run to one of the sums.
+template <int N, class Term>
+KOKKOS_FORCEINLINE_FUNCTION void add_over(detail::Run run, PartialSums<N>& sums, int number, const Term& term) {
+  double terms[detail::Run::longest];
+  detail::for_each_in(run, [&](int i) { terms[i] = term(i); });
+  sums.add(number, terms, run.length);
+}
+
+/// The total weight, and the means of the position and of the momentum as it is stored.
+struct Means {
+  double weight = 0;
+  Vec3 position;
+  Vec3 momentum;
+};
+
+Means means_of(const Particles& particles) {
+  const ParticleView view = particles.view();
+  const std::int64_t size = particles.size();
+  const auto add_run = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
+    const detail::Run run(number, 0, size);
+    for (int column = 0; column < 6; ++column) {
+      add_over(run, sums, column,
+               [&](int i) { return view.weight(run.first + i) * view.column(column, run.first + i); });
+    }
+    add_over(run, sums, 6, [&](int i) { return view.weight(run.first + i); });
+  };
+  const auto [x, y, z, ux, uy, uz, weight] =
+      global_sums<7>("means", particles.grid(), detail::Run::needed_for(size), add_run);
+  return weight == 0 ? Means{} : Means{weight, Vec3{x, y, z} / weight, Vec3{ux, uy, uz} / weight};
+}
+
+}  // namespace
+
+void deposit_density(const Species& species, Field<double>& density) {
+  deposit(species.particles(), species.spec().shape, density, Weighted{species.particles().view(), 1});
+}
+
+void deposit_flux(const Species& species, const Surroundings& around, Field<Vec3>& flux) {
+  const ParticleView view = species.particles().view();
+  const Storage<Vec3> momenta = species.centred_momenta(around);
+  deposit(
+      species.particles(), species.spec().shape, flux,
+      KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p) * detail::velocity_of(momenta(p)); });
+}
+
+void deposit_energy(const Species& species, const Surroundings& around, Field<double>& energy) {
+  const Weighted mass{species.particles().view(), species.spec().mass};
+  const Storage<Vec3> momenta = species.centred_momenta(around);
+  deposit(
+      species.particles(), species.spec().shape, energy,
+      KOKKOS_LAMBDA(std::int64_t p) { return mass(p) * detail::kinetic_energy_per_mass(momenta(p)); });
+}
+
+void deposit_charge(std::span<const Species> species, Field<double>& density) {
+  const auto charges = [](const Species& one) { return Weighted{one.particles().view(), one.spec().charge}; };
+  double bound = 0;
+  for (const Species& one : species) bound += cell_bound(one.particles(), charges(one));
+  Accumulator charge(density, bound);
+  for (const Species& one : species) {
+    if (one.spec().charge != 0) deposit(one.particles(), one.spec().shape, charge.sink(), charges(one));
+  }
+  charge.finish();
+}
+
+BeamMoments beam_moments(const Species& species, const Surroundings& around) {
+  // Second moments are taken about the means, so a small bunch far from the origin keeps its digits.
+  const Means means = means_of(species.particles());
+  if (means.weight == 0) return {};
+
+  const detail::Motion motion(species, around);
+  const ParticleView view = species.particles().view();
+  const std::int64_t size = species.particles().size();
+  const double lag = species.lag();
+  const auto add_run = KOKKOS_LAMBDA(std::int64_t number, PartialSums<13>& sums) {
+    const detail::Run run(number, 0, size);
+    detail::RunForces forces;
+    motion.gather(run, forces);
+    detail::RunVectors momenta;
+    detail::for_each_in(run, [&](int i) { momenta.set(i, forces.kick(i, view.momentum(run.first + i), lag)); });
+    const auto w = [&](int i) { return view.weight(run.first + i); };
+    add_over(run, sums, 12, [&](int i) { return w(i) * detail::kinetic_energy_per_mass(momenta[i]); });
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto x = [&, mean = means.position[axis]](int i) { return view.column(axis, run.first + i) - mean; };
+      const auto u = [&, mean = means.momentum[axis]](int i) { return momenta.components[axis][i] - mean; };
+      add_over(run, sums, 4 * axis, [&](int i) { return w(i) * u(i); });
+      add_over(run, sums, 4 * axis + 1, [&](int i) { return w(i) * x(i) * x(i); });
+      add_over(run, sums, 4 * axis + 2, [&](int i) { return w(i) * u(i) * u(i); });
+      add_over(run, sums, 4 * axis + 3, [&](int i) { return w(i) * x(i) * u(i); });
+    }
+  };
+  const std::array sums =
+      global_sums<13>("moments", species.particles().grid(), detail::Run::needed_for(size), add_run);
+
+  BeamMoments moments{.kinetic_energy = species.spec().mass * sums[12], .centre = means.position};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto mean = [&](int number) { return sums[4 * axis + number] / means.weight; };
+    const double spread = mean(2) - mean(0) * mean(0);
+    moments.size[axis] = std::sqrt(mean(1));
+    moments.emittance[axis] = std::sqrt(std::max(mean(1) * spread - mean(3) * mean(3), 0.0)) / constants::c;
+  }
+  return moments;
+}
+
+}  // namespace rondo

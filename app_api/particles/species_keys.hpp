@@ -1,0 +1,69 @@
+#pragma once
+
+#include <rondo/species.hpp>
+
+namespace rondo::detail {
+
+struct SpeciesKeys {
+  Key<std::int64_t> seed{"random.seed", "another value gives other random draws", {.fallback = "0", .at_least = 0}};
+  Key<std::array<Profile, 3>> external_e{
+      "fields.external_e", "an electric field beside the solved one, in V/m", {.fallback = "0 0 0"}};
+  Key<std::array<Profile, 3>> external_b{
+      "fields.external_b", "a magnetic field beside the solved one, in T", {.fallback = "0 0 0"}};
+
+  Key<double> charge{"species.*.charge", "of one real particle, in C"};
+  Key<double> mass{"species.*.mass", "of one real particle, in kg", {.above = 0}};
+  Key<WallAction> boundary{"species.*.boundary",
+                           "what walls do to the particles",
+                           {.fallback = "absorb", .keywords = {"absorb", "reflect"}}};
+  Key<int> shape{"species.*.shape",
+                 "the order of the particles' shape on the grid",
+                 {.fallback = "1", .at_least = 1, .at_most = 3}};
+  Key<int> sort_every{"species.*.sort_every",
+                      "the steps between sorts by cell, which only affect speed; 0 is never",
+                      {.fallback = "50", .at_least = 0}};
+
+  Key<Profile> density{"species.*.density", "at the start, in 1/m^3", {.optional = true, .at_least = 0}};
+  Key<int> per_cell{
+      "species.*.per_cell", "macroparticles per cell, needed with density", {.optional = true, .at_least = 1}};
+  Key<Vec3> thermal_speed{
+      "species.*.thermal_speed", "the standard deviation of gamma v, in m/s", {.fallback = "0 0 0", .at_least = 0}};
+  Key<Vec3> drift{"species.*.drift", "the mean of gamma v at the start, in m/s", {.fallback = "0 0 0"}};
+  Key<Sampling> loading{"species.*.loading",
+                        "how positions and momenta are drawn at the start",
+                        {.fallback = "random", .keywords = {"random", "quiet"}}};
+
+  Key<std::int64_t> bunch_count{"species.*.bunch.count",
+                                "the macroparticles of a Gaussian bunch",
+                                {.optional = true, .at_least = 1, .at_most = 1e15}};
+  Key<double> bunch_population{
+      "species.*.bunch.population", "its real particles; give this or bunch.charge", {.optional = true, .above = 0}};
+  Key<double> bunch_charge{"species.*.bunch.charge", "its charge in C, whose sign does not count", {.optional = true}};
+  Key<Vec3> bunch_centre{
+      "species.*.bunch.centre", "its mean position in m, needed with bunch.count", {.optional = true}};
+  Key<Vec3> bunch_size{"species.*.bunch.size",
+                       "the standard deviation of its positions in m, needed with bunch.count",
+                       {.optional = true, .at_least = 0}};
+
+  Key<std::string> table{"species.*.table",
+                         "a CSV file of particles: x, y, z in m, ux, uy, uz (gamma v) in m/s, and weight",
+                         {.optional = true}};
+
+  Key<Face> face{"species.*.inject.face",
+                 "the face through which particles enter",
+                 {.optional = true, .keywords = {"x_lo", "x_hi", "y_lo", "y_hi", "z_lo", "z_hi"}}};
+  Key<Profile> current_density{"species.*.inject.current_density",
+                               "its magnitude in A/m^2, needed with inject.face",
+                               {.optional = true, .at_least = 0}};
+  Key<double> energy_ev{"species.*.inject.energy_ev",
+                        "the kinetic energy of entry in eV, needed with inject.face",
+                        {.optional = true, .at_least = 0}};
+  Key<int> inject_per_cell{"species.*.inject.per_cell",
+                           "macroparticles per face cell and step, needed with inject.face",
+                           {.optional = true, .at_least = 1}};
+  Key<Vec3> inject_thermal_speed{"species.*.inject.thermal_speed",
+                                 "the standard deviation of gamma v behind the face in m/s; without it, thermal_speed",
+                                 {.optional = true, .at_least = 0}};
+};
+
+}  // namespace rondo::detail

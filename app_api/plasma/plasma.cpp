@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <rondo/maxwell.hpp>
+#include <rondo/moments.hpp>
+#include <rondo/plasma.hpp>
+
+#include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/host_copy.hpp"
+#include "app_api/particles/loading.hpp"
+#include "app_api/solvers/field_solver_keys.hpp"
+
+namespace rondo {
+namespace {
+
+std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSpec> specs) {
+  const Box cells = grid.cells();
+  std::vector<double> expected(cells.size());
+  detail::for_each_on_host(cells, [&](Index3 cell) {
+    for (const SpeciesSpec& spec : specs) {
+      expected[cells.offset(cell)] += detail::expected_loaded(spec, grid.geometry(), {cell, cell + Index3{1, 1, 1}}, 1);
+    }
+  });
+  return expected;
+}
+
+void record_species(Job& job, const Species& species, const BeamMoments& moments,
+                    std::span<const ElectrodeSpec> electrodes) {
+  const auto record = [&](std::string_view column, double value) {
+    job.record(fmt::format("{}.{}", species.spec().name, column), value);
+  };
+  const SpeciesTotals totals = species.totals();
+  record("count", static_cast<double>(totals.count));
+  record("charge", totals.charge);
+  record("injected", totals.injected);
+  record("absorbed", totals.absorbed);
+
+  for (const Face face : all_faces) {
+    if (!species.particles().grid().geometry().has_walls(axis_of(face))) continue;
+    record(fmt::format("absorbed.{}", name_of(face)), totals.absorbed_by_face[static_cast<int>(face)]);
+  }
+  for (std::size_t i = 0; i < electrodes.size(); ++i)
+    record("absorbed." + electrodes[i].name, totals.absorbed_by_electrode.at(i));
+  for (const auto& [name, value] :
+       {std::pair("centre", moments.centre), {"size", moments.size}, {"emittance", moments.emittance}}) {
+    for (int axis = 0; axis < 3; ++axis) record(fmt::format("{}_{}", name, detail::axis_names[axis]), value[axis]);
+  }
+}
+
+}  // namespace
+
+Plasma::Plasma(Job& job) : job_(job), grid_(job), balancer_(grid_) {
+  const std::vector<SpeciesSpec> specs = species_specs(job);
+  if (grid_.ranks().size() > 1) balancer_.prepare(expected_by_cell(grid_, specs));
+  for (const SpeciesSpec& spec : specs) species_.emplace_back(grid_, spec);
+  balancer_.balance(particles());
+  fields_ = make_field_solver(grid_, job);
+}
+
+Species& Plasma::species(std::string_view name) {
+  const auto found = std::ranges::find(species_, name, [](const Species& one) { return one.spec().name; });
+  if (found == species_.end())
+    throw InputError(fmt::format("this simulation needs a section [species.{}] in its deck", name));
+  return *found;
+}
+
+std::vector<const Particles*> Plasma::particles() const {
+  std::vector<const Particles*> all;
+  for (const Species& one : species_) all.push_back(&one.particles());
+  return all;
+}
+
+void Plasma::start() {
+  const auto phase = job_.phase("solve");
+  fields_->start(species_);
+}
+
+void Plasma::advance(const Step& step) {
+  const auto during = [&](std::string_view name, const auto& work) {
+    const auto phase = job_.phase(name);
+    return work();
+  };
+  const Surroundings around = during("deposit", [&] { return fields_->begin_step(species_, step); });
+  for (Species& one : species_) {
+    during("push", [&] { one.push(around, step.dt); });
+    during("inject", [&] { one.inject(around, step); });
+  }
+  for (Species& one : species_) during("migrate", [&] { one.migrate(around); });
+  for (const Source& source : sources_) during("sources", [&] { source(around, step); });
+  during("deposit", [&] { fields_->collect(species_); });
+  during("solve", [&] { fields_->solve(step); });
+  during("balance", [&] { balancer_.update(particles()); });
+}
+
+void Plasma::record() {
+  if (!job_.recording()) return;
+  const auto phase = job_.phase("diagnostics");
+
+  std::vector<BeamMoments> moments;
+  double kinetic_energy = 0;
+  double own_particles = 0;
+  for (const Species& one : species_) {
+    kinetic_energy += moments.emplace_back(beam_moments(one, fields_->surroundings())).kinetic_energy;
+    own_particles += static_cast<double>(one.particles().size());
+  }
+  job_.record("field_energy", fields_->energy());
+  job_.record("kinetic_energy", kinetic_energy);
+  for (std::size_t i = 0; i < species_.size(); ++i)
+    record_species(job_, species_[i], moments[i], fields_->electrodes());
+  if (job_[detail::FieldSolverKeys().check_gauss]) {
+    job_.record("gauss_error", dynamic_cast<const Maxwell&>(*fields_).gauss_error(species_));
+  }
+  job_.record("particles_per_rank", grid_.ranks().allgather(own_particles));
+}
+
+}  // namespace rondo

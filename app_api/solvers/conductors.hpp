@@ -1,0 +1,25 @@
+#pragma once
+
+#include <rondo/geometry.hpp>
+
+namespace rondo::detail {
+
+KOKKOS_INLINE_FUNCTION bool conducts(const Geometry& geometry, Face face) {
+  return geometry.boundary(face) == Boundary::conductor || geometry.boundary(face) == Boundary::absorbing;
+}
+
+KOKKOS_INLINE_FUNCTION bool is_on_conductor(const Geometry& geometry, Index3 node, int axis) {
+  return geometry.on_wall(node, axis) && conducts(geometry, face_of(axis, node[axis] > 0));
+}
+
+KOKKOS_INLINE_FUNCTION bool is_on_conductor(const Geometry& geometry, Index3 node) {
+  return is_on_conductor(geometry, node, 0) || is_on_conductor(geometry, node, 1) || is_on_conductor(geometry, node, 2);
+}
+
+/// The part of a box of nodes that lies `depth` nodes in from a face.
+inline Box layer_at(const Box& nodes, const Geometry& geometry, Face face, int depth = 0) {
+  const int place = is_high(face) ? geometry.cells()[axis_of(face)] - depth : depth;
+  return intersection(nodes, nodes.with(axis_of(face), place, place + 1));
+}
+
+}  // namespace rondo::detail

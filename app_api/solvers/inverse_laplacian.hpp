@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include <rondo/fft.hpp>
+
+#include "app_api/grid/exchange.hpp"
+
+namespace rondo::detail {
+
+/// Inverts minus the second-order Laplacian, with zero on conductors, by one filter.
+///
+/// With open faces, the filter works on a grid that is twice as long along those axes. It convolves with the Green's
+/// function of the endless lattice, cut off where the copies of the domain would meet (Hockney's method).
+class InverseLaplacian {
+ public:
+  explicit InverseLaplacian(Grid grid);
+
+  /// Whether the potential is fixed neither by a conductor nor by its decay in three open dimensions.
+  bool floats() const { return floats_; }
+
+  /// Replaces a source by its potential, on the rank's own nodes. Collective.
+  void apply(Field<double>& field);
+
+ private:
+  struct Padding {
+    Field<double> field;
+    /// Where the domain begins in it.
+    Index3 origin;
+    Storage<double> multipliers{};
+    Box modes{};
+    /// For the boxes that the grid had after so many moves.
+    std::int64_t moves = -1;
+    std::optional<Exchange> there{};
+    std::optional<Exchange> back{};
+  };
+
+  static std::optional<Padding> padding_for(const Grid& grid);
+  void apply_padded(Field<double>& field);
+
+  Grid grid_;
+  std::optional<Padding> padding_;
+  Fft<double> fft_;
+  bool floats_;
+  /// Along each axis, by mode.
+  std::array<Storage<double>, 3> eigenvalues_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,220 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include <rondo/constants.hpp>
+#include <rondo/deposit.hpp>
+#include <rondo/maxwell.hpp>
+#include <rondo/moments.hpp>
+
+#include "app_api/grid/host_copy.hpp"
+#include "app_api/particles/injection.hpp"
+#include "app_api/solvers/absorbing_layers.hpp"
+#include "app_api/solvers/conductors.hpp"
+#include "app_api/solvers/past_walls.hpp"
+
+namespace rondo {
+namespace {
+
+using constants::c;
+using constants::epsilon0;
+
+/// The most charge that the species has in any one cell, with that which enters during the step.
+double charge_bound(const Species& species, const Step& step) {
+  const Grid& grid = species.particles().grid();
+  const ParticleView view = species.particles().view();
+  double weight = cell_bound(species.particles(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  if (species.spec().injection && grid.reproducible()) {
+    double heaviest = 0;
+    for (const Particle& particle : detail::arrivals(species.spec(), grid, step).particles) {
+      heaviest = std::max(heaviest, particle.weight);
+    }
+    weight += grid.ranks().allreduce(heaviest, Max{}) * species.spec().injection->per_cell;
+  }
+  return std::abs(species.spec().charge) * weight;
+}
+
+/// The part of a cell's volume that one component at a node stands for.
+KOKKOS_INLINE_FUNCTION double share_of_cell(const Geometry& geometry, Centring centring, int component, Index3 node) {
+  double share = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!geometry.on_wall(node, axis)) continue;
+    share *= !is_staggered(centring, component, axis) ? 0.5 : node[axis] == 0 ? 1 : 0;
+  }
+  return share;
+}
+
+void add_profiles(const std::array<Profile, 3>& profiles, double time, Centring centring, Field<Vec3>& field) {
+  const Geometry& geometry = field.grid().geometry();
+  const detail::HostCopy values(field.view());
+  detail::for_each_on_host(field.grid().stored_nodes(), [&](Index3 node) {
+    Index3 image = node;
+    for (int axis = 0; axis < 3; ++axis) {
+      const int cells = geometry.cells()[axis];
+      if (!geometry.has_walls(axis)) image[axis] = (node[axis] % cells + cells) % cells;
+    }
+    for (int component = 0; component < 3; ++component) {
+      Vec3 fraction;
+      for (int axis = 0; axis < 3; ++axis) fraction[axis] = is_staggered(centring, component, axis) ? 0.5 : 0;
+      values(node)[component] += profiles[component](geometry.position(image, fraction), time);
+    }
+  });
+  values.write_back();
+}
+
+}  // namespace
+
+double courant_limit(const Geometry& geometry) {
+  double sum = 0;
+  for (int axis = 0; axis < 3; ++axis) sum += geometry.resolved(axis) ? std::pow(geometry.spacing()[axis], -2) : 0;
+  return 1 / (c * std::sqrt(sum));
+}
+
+Maxwell::Maxwell(Grid grid, MaxwellSpec spec)
+    : spec_(std::move(spec)),
+      electrodes_(grid.deepen_halo(2), spec_.start.electrodes),
+      electric_(grid, "electric"),
+      magnetic_(grid, "magnetic"),
+      current_(grid, "current"),
+      layers_(std::make_unique<detail::AbsorbingLayers>(grid, spec_.absorbing_cells)) {
+  for (const Face face : all_faces) {
+    if (!grid.geometry().has_walls(axis_of(face)) || detail::conducts(grid.geometry(), face)) continue;
+    throw Error(fmt::format("a Maxwell solver needs {} to be periodic, a conductor or absorbing", name_of(face)));
+  }
+}
+
+Maxwell::~Maxwell() = default;
+
+void Maxwell::start(std::span<Species> species) {
+  for (Species& one : species) one.clear_electrodes(electrodes_.view());
+  const Grid& grid = electric_.grid();
+  Field<double> potential(grid, "potential");
+  deposit_charge(species, potential);
+  Poisson(grid, spec_.start).solve(potential, potential);
+
+  const detail::Yee yee(grid, electrodes_.view());
+  const FieldView<double> phi = potential.view();
+  const FieldView<Vec3> e = electric_.view();
+  for_each_index(
+      "static field", grid.nodes(), KOKKOS_LAMBDA(Index3 node) {
+        for (int axis = 0; axis < 3; ++axis)
+          e(node)[axis] -= yee.is_inside(node, axis) ? yee.ahead(phi, node, axis) : 0;
+      });
+  complete_electric();
+}
+
+void Maxwell::add(const std::array<Profile, 3>& electric, const std::array<Profile, 3>& magnetic) {
+  add_profiles(electric, time_, Centring::edges, electric_);
+  add_profiles(magnetic, time_, Centring::faces, magnetic_);
+  complete_electric();
+}
+
+Surroundings Maxwell::begin_step(std::span<const Species> species, const Step& step) {
+  const Geometry& geometry = electric_.grid().geometry();
+  if (step.dt > courant_limit(geometry) * (1 + 1e-12)) {
+    throw Error(fmt::format("a step of {:g} s is past the Courant limit of {:g} s", step.dt, courant_limit(geometry)));
+  }
+  // Charge that leaves through a wall can pass a whole cell in the step.
+  double speed = c;
+  for (int axis = 0; axis < 3; ++axis)
+    speed = std::max(speed, geometry.resolved(axis) ? geometry.spacing()[axis] / step.dt : 0);
+  double charge = 0;
+  for (const Species& one : species) charge += charge_bound(one, step);
+
+  Surroundings around = surroundings();
+  around.current = deposits_.emplace(current_, charge * speed, Centring::edges).sink();
+  return around;
+}
+
+void Maxwell::collect(std::span<const Species> /*species*/) {
+  if (!deposits_) throw Error("a Maxwell solver can collect only after begin_step");
+  deposits_->finish();
+  deposits_.reset();
+}
+
+void Maxwell::solve(const Step& step) {
+  advance_magnetic(step.dt / 2);
+  advance_electric(step.dt);
+  advance_magnetic(step.dt / 2);
+  time_ = step.time;
+}
+
+void Maxwell::advance_magnetic(double dt) {
+  const detail::Yee yee(magnetic_.grid(), electrodes_.view());
+  const FieldView<Vec3> e = electric_.view();
+  const FieldView<Vec3> b = magnetic_.view();
+  for_each_index(
+      "advance magnetic", detail::magnetic_nodes(magnetic_.grid()), KOKKOS_LAMBDA(Index3 node) {
+        const Vec3 x = yee.ahead(e, node, 0);
+        const Vec3 y = yee.ahead(e, node, 1);
+        const Vec3 z = yee.ahead(e, node, 2);
+        b(node) -= dt * Vec3{y.z - z.y, z.x - x.z, x.y - y.x};
+      });
+  layers_->correct_magnetic(yee, electric_, magnetic_, dt);
+}
+
+void Maxwell::advance_electric(double dt) {
+  const detail::Yee yee(electric_.grid(), electrodes_.view());
+  const FieldView<Vec3> e = electric_.view();
+  const FieldView<Vec3> b = magnetic_.view();
+  const FieldView<Vec3> j = current_.view();
+  for_each_index(
+      "advance electric", electric_.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
+        const Vec3 x = yee.behind(b, node, 0);
+        const Vec3 y = yee.behind(b, node, 1);
+        const Vec3 z = yee.behind(b, node, 2);
+        const Vec3 change = c * c * dt * Vec3{y.z - z.y, z.x - x.z, x.y - y.x} - dt / epsilon0 * j(node);
+        e(node) += {yee.is_free(node, 0) ? change.x : 0, yee.is_free(node, 1) ? change.y : 0,
+                    yee.is_free(node, 2) ? change.z : 0};
+      });
+  layers_->correct_electric(yee, magnetic_, electric_, dt);
+  complete_electric();
+}
+
+void Maxwell::complete_electric() {
+  electric_.fill_halo();
+  detail::extend_past_walls(electric_, Centring::edges);
+}
+
+double Maxwell::energy() const {
+  const Geometry geometry = electric_.grid().geometry();
+  const Box nodes = electric_.grid().nodes();
+  const FieldView<const Vec3> e = electric_.view();
+  const FieldView<const Vec3> b = magnetic_.view();
+  const auto squares = KOKKOS_LAMBDA(std::int64_t i) {
+    const Index3 node = nodes.at(i);
+    double sum = 0;
+    for (int a = 0; a < 3; ++a) {
+      sum += share_of_cell(geometry, Centring::edges, a, node) * e(node)[a] * e(node)[a] +
+             share_of_cell(geometry, Centring::faces, a, node) * (c * c) * b(node)[a] * b(node)[a];
+    }
+    return sum;
+  };
+  return epsilon0 / 2 * geometry.cell_volume() * global_sum("field energy", electric_.grid(), nodes.size(), squares);
+}
+
+double Maxwell::gauss_error(std::span<const Species> species) const {
+  const Grid& grid = electric_.grid();
+  const Geometry geometry = grid.geometry();
+  const ElectrodeView electrodes = electrodes_.view();
+  Field<double> errors(grid, "Gauss error");
+  deposit_charge(species, errors);
+  const bool is_periodic = geometry.nodes() == geometry.cells() && electrodes.count == 0;
+  const double volume = geometry.cell_volume() * static_cast<double>(Box{{}, geometry.cells()}.size());
+  const double mean = is_periodic ? integral(errors) / volume : 0;
+
+  const detail::Yee yee(grid, electrodes);
+  const Box outside_layers = layers_->outside();
+  const FieldView<const Vec3> e = electric_.view();
+  const FieldView<double> error = errors.view();
+  for_each_index(
+      "Gauss error", grid.nodes(), KOKKOS_LAMBDA(Index3 node) {
+        const double divergence = yee.behind(e, node, 0).x + yee.behind(e, node, 1).y + yee.behind(e, node, 2).z;
+        const bool counts =
+            outside_layers.contains(node) && !detail::is_on_conductor(geometry, node) && electrodes.at_node(node) < 0;
+        error(node) = counts ? fabs(epsilon0 * divergence - (error(node) - mean)) : 0;
+      });
+  return max(errors);
+}
+
+}  // namespace rondo

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <rondo/electrodes.hpp>
+
+#include "app_api/solvers/inverse_laplacian.hpp"
+
+namespace rondo::detail {
+
+/// The charge on the outermost nodes of the electrodes that brings those nodes to their potentials. It is found by
+/// conjugate gradients, with one direct solve in each iteration, starting from the charge of the last call.
+class SurfaceCharge {
+ public:
+  SurfaceCharge(const Grid& grid, const ElectrodeView& electrodes);
+
+  /// Replaces a source by its potential and that of the surface charge. Nodes inside the surface are left wrong.
+  void solve(InverseLaplacian& inverse, const Field<double>& held, double tolerance, Field<double>& field);
+
+ private:
+  /// 1 on the surface, and 0 elsewhere.
+  Field<double> surface_;
+  double volume_;
+  /// As a source: over epsilon0.
+  Field<double> charge_;
+  Field<double> direction_;
+  Field<double> response_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,1 @@
+rondo_program(heat SOURCES heat.cpp LIBRARIES Rondo::app_api)

@@ -1,0 +1,1 @@
+rondo_program(npb_ft SOURCES npb_ft.cpp LIBRARIES Rondo::app_api)

@@ -1,0 +1,1 @@
+rondo_program(radix2 SOURCES radix2.cpp LIBRARIES Rondo::app_api)

@@ -1,0 +1,1 @@
+rondo_program(taylor_green SOURCES taylor_green.cpp LIBRARIES Rondo::app_api)

@@ -1,0 +1,62 @@
+#include "tests/app_api/numerics/grids.hpp"
+
+namespace rondo::test {
+namespace {
+
+double busiest_over_mean(const Particles& particles) {
+  const auto own = static_cast<double>(particles.size());
+  return world().allreduce(own, Max{}) * world().size() / world().allreduce(own);
+}
+
+Species bunch_in_a_corner(const Grid& grid) {
+  return {
+      grid,
+      {.name = "bunch", .mass = 1, .bunch = Bunch{60'000, 1, {0.25, 0.3, 0.2}, {0.06, 0.06, 0.1}, {}, {0, 0, 0.01}}}};
+}
+
+TEST(Balancer, FollowsABunchAndLosesNothing) {
+  const Grid grid({.cells = {32, 32, 48}}, world());
+  Species species = bunch_in_a_corner(grid);
+  const Field<double> field = field_of(grid, noise);
+  const std::array particles{&std::as_const(species).particles()};
+  Balancer balancer(grid);
+
+  balancer.balance(particles);
+  EXPECT_LT(busiest_over_mean(species.particles()), 1.2);
+  double mean_excess = 0;
+  for (int step = 0; step < 200; ++step) {
+    species.push({}, 0.25);
+    species.migrate({});
+    balancer.update(particles);
+    mean_excess += busiest_over_mean(species.particles()) / 200;
+  }
+
+  EXPECT_LT(mean_excess, 1.25);
+  EXPECT_LT(grid.moves(), 50);
+  EXPECT_EQ(species.totals().count, 60'000);
+  EXPECT_EQ(largest_error(field, noise), 0);
+}
+
+TEST(Balancer, LeavesAloneAnEvenLoadAndAFixedDecomposition) {
+  const Grid even({.cells = {4, 4, 84}}, world());
+  const Species gas(even, {.name = "gas", .mass = 1, .loading = Loading{1, 3}});
+  Balancer(even).balance(std::array{&gas.particles()});
+  EXPECT_EQ(even.moves(), 0);
+
+  const Grid fixed({.cells = {32, 32, 48}, .ranks = {1, 1, world().size()}}, world());
+  const Species bunch = bunch_in_a_corner(fixed);
+  Balancer(fixed).balance(std::array{&bunch.particles()});
+  EXPECT_EQ(fixed.moves(), 0);
+}
+
+TEST(Balancer, SharesOutFewerCellsThanRanks) {
+  on_many_grids([](Grid grid) {
+    const Partition even = partition(grid, std::vector<double>(grid.cells().size(), 1));
+    grid.move_to(even.subdomains);
+    EXPECT_EQ(even.busiest, world().allreduce(grid.cells().size(), Max{}));
+    EXPECT_LE(even.busiest, 2 * (Box{{}, grid.geometry().cells()}.size() / world().size() + 1));
+  });
+}
+
+}  // namespace
+}  // namespace rondo::test
