@@ -10,6 +10,7 @@ target_include_directories(rondo_app_api SYSTEM PUBLIC ${Random123_INCLUDE_DIR})
 
 add_subdirectory(job)
 add_subdirectory(grid)
+add_subdirectory(storage)
 add_subdirectory(spectral)
 add_subdirectory(particles)
 add_subdirectory(solvers)

@@ -16,6 +16,7 @@ find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options stacktrace_ba
 
 if(RONDO_FRAMEWORK)
   pkg_check_modules(fftw3 REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+  pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
   find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
   find_package(Kokkos REQUIRED)

@@ -29,8 +29,8 @@ add_library(rondo_launcher STATIC channel.cpp options.cpp
             hosts/allocation.cpp hosts/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
             hosts/hostfile.cpp
             launcher/connection_plan.cpp launcher/dispatcher.cpp launcher/launcher.cpp launcher/local_agent.cpp
-            launcher/lookout.cpp launcher/nodes.cpp launcher/roster.cpp launcher/standard_input.cpp
-            status/desk.cpp status/enquiry.cpp status/status_text.cpp)
+            launcher/lookout.cpp launcher/nodes.cpp launcher/retries.cpp launcher/roster.cpp
+            launcher/standard_input.cpp status/desk.cpp status/enquiry.cpp status/status_text.cpp)
 target_sources(rondo_launcher PRIVATE command/remote_agent.cpp remote/cargo.cpp remote/helper_process.cpp remote/login.cpp
                remote/login_method.cpp remote/remote_agents.cpp remote/start_script.cpp remote/ticket.cpp)
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt

@@ -5,11 +5,10 @@
 
 #include <cstring>
 
-#include <rondo/error.hpp>
-
 namespace rondo::launch {
 
 Failure failure_from(const std::exception& error) {
+  if (const auto* halt = dynamic_cast<const Halt*>(&error)) return {halt->status, halt->what()};
   const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
   return {bad_input ? exit_status::bad_input : exit_status::failure, error.what()};
 }

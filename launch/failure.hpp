@@ -5,11 +5,14 @@
 #include <string>
 #include <tuple>
 
+#include <rondo/error.hpp>
+
 namespace rondo::launch {
 
 namespace exit_status {
 inline constexpr int failure = 1;
 inline constexpr int bad_input = 2;
+inline constexpr int wall_limit = 75;
 inline constexpr int timeout = 124;
 constexpr int of_signal(int signal) { return 128 + signal; }
 }  // namespace exit_status
@@ -21,8 +24,20 @@ struct Failure {
   std::string report;
   /// The rank that is to blame, if one is.
   std::optional<int> rank = std::nullopt;
+  /// The host whose agent was lost or never came. Only the launcher knows this.
+  std::string host = {};
+  /// Whether that host has stopped answering altogether.
+  bool is_unreachable = false;
 
   static auto fields(auto& self) { return std::tie(self.status, self.report, self.rank); }
+};
+
+/// Ends a job that has saved its state and chosen to stop. No rank is blamed.
+class Halt : public Error {
+ public:
+  Halt(int exit_status, const std::string& reason) : Error(reason), status(exit_status) {}
+
+  int status;
 };
 
 /// For an exception that no rank is to blame for.

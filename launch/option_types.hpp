@@ -25,11 +25,12 @@ inline std::string place_and_key(const deck::Entry& entry) { return entry.place 
 
 struct CountType {
   std::string syntax = "N";
+  int least = 1;
   static constexpr int most = max_ranks;
 
-  static int parse(const deck::Entry& entry, const deck::Deck& deck) {
+  int parse(const deck::Entry& entry, const deck::Deck& deck) const {
     const std::int64_t count = deck.integer(entry);
-    if (count < 1 || count > most) entry.refuse(fmt::format("it must be from 1 to {}", most));
+    if (count < least || count > most) entry.refuse(fmt::format("it must be from {} to {}", least, most));
     return static_cast<int>(count);
   }
   static std::string show(int count) { return std::to_string(count); }

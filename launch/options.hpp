@@ -25,7 +25,11 @@ struct Options {
   topology::Policy placement;
   bool tag_output = false;
   std::optional<double> timeout_seconds;
-  double grace_seconds = 2;
+  std::optional<double> grace_seconds;
+  bool restart = false;
+  int retries = 0;
+  /// Whether `ranks` gives way to the slots that there are, as it does once a host is lost.
+  bool ranks_may_shrink = false;
 
   /// Those that the user named, in a list or a file.
   std::vector<Host> hosts;

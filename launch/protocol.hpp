@@ -47,6 +47,11 @@ struct Notice {
   static auto fields(auto& self) { return std::tie(self.text, self.topic); }
 };
 
+/// The program answers SIGTERM by saving its state. It has saved that of this step, unless that is 0.
+struct Resumable {
+  std::int64_t saved_step = 0;
+};
+
 /// The ranks that start together: the job's first, or those of one spawn. In all other messages, and in reports, a rank
 /// goes by the number of its process.
 struct Cohort {
@@ -133,8 +138,8 @@ struct Welcome {
 
 struct Finalized {};
 
-using FromRank =
-    std::variant<Hello, Progress, Notice, Listening, SpawnRequest, comm::Testimony, Resumed, Finalized, Failure>;
+using FromRank = std::variant<Hello, Progress, Notice, Resumable, Listening, SpawnRequest, comm::Testimony, Resumed,
+                              Finalized, Failure>;
 using ToRank = std::variant<Welcome, Listen, comm::Directory, Spawned, comm::Audit, Dismissal>;
 
 // From an agent to the launcher.
@@ -200,8 +205,8 @@ struct Sightings {
 struct Finished {};
 
 using FromAgent = std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest,
-                               comm::Testimony, Resumed, Output, Progress, Notice, InputTaken, RankJoined, RankEnded,
-                               Deserted, Failure, Sightings, Finished, Terminated>;
+                               comm::Testimony, Resumed, Output, Progress, Notice, Resumable, InputTaken, RankJoined,
+                               RankEnded, Deserted, Failure, Sightings, Finished, Terminated>;
 
 // From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
 

@@ -4,6 +4,8 @@
 
 #include "app_api/grid/grid_state.hpp"
 #include "app_api/grid/host_copy.hpp"
+#include "app_api/storage/archive.hpp"
+#include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
 namespace detail {
@@ -70,6 +72,16 @@ void AnyField<Real>::fill_halo() {
 template <class Real>
 void AnyField<Real>::sum_halo() {
   GridState::of(grid()).from_halo.run(store_->patch, store_->patch, Exchange::Mode::add);
+}
+
+template <class Real>
+void AnyField<Real>::store_in(Checkpoint& checkpoint) {
+  Checkpoint::Archive::of(checkpoint).keep_field(name(), grid(), patch());
+}
+
+template <class Real>
+void AnyField<Real>::store_in(Snapshot& snapshot, const FieldLabel& label) const {
+  Snapshot::Writer::of(snapshot).add_field(label.name.empty() ? name() : label.name, label, grid(), patch());
 }
 
 template <class Real>

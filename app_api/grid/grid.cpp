@@ -80,6 +80,21 @@ std::vector<Box> GridState::owned_nodes() const {
   return boxes;
 }
 
+Box GridState::past_walls(Box nodes) const {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (nodes.empty() || !geometry.has_walls(axis)) continue;
+    if (nodes.lo[axis] == 0) nodes.lo[axis] -= spec.halo;
+    if (nodes.hi[axis] == geometry.nodes()[axis]) nodes.hi[axis] += spec.halo;
+  }
+  return nodes;
+}
+
+std::vector<Box> GridState::held_nodes() const {
+  std::vector<Box> boxes = owned_nodes();
+  for (Box& box : boxes) box = past_walls(box);
+  return boxes;
+}
+
 std::vector<Box> GridState::stored_nodes() const {
   std::vector<Box> boxes = owned_nodes();
   for (Box& box : boxes) box = box.grown(halo_of(spec));
@@ -121,16 +136,7 @@ void GridState::move_to(std::vector<Box> boxes, int halo_depth) {
                             ranks.rank(), living.size(), most));
   }
 
-  // What is stored beyond a wall goes with the wall's nodes.
-  std::vector<Box> before = owned_nodes();
-  for (Box& box : before) {
-    for (int axis = 0; axis < 3; ++axis) {
-      if (box.empty() || !geometry.has_walls(axis)) continue;
-      if (box.lo[axis] == 0) box.lo[axis] -= spec.halo;
-      if (box.hi[axis] == geometry.nodes()[axis]) box.hi[axis] += spec.halo;
-    }
-  }
-
+  const std::vector<Box> before = held_nodes();
   subdomains = std::move(boxes);
   spec.halo = halo_depth;
   to_halo = {ranks, owned_nodes(), stored_nodes(), period()};

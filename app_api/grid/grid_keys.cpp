@@ -58,7 +58,7 @@ MemoryEstimate check_grid(const Parameters& parameters) {
     parameters.refuse(keys.cells,
                       fmt::format("that is {:.3g} cells, and a grid can have {:g}", product(spec.cells), most_cells));
   }
-  if (parameters.given(keys.ranks) && product(spec.ranks) != parameters.ranks()) {
+  if (detail::blocks_for_other_ranks(parameters) != nullptr) {
     parameters.refuse(keys.ranks,
                       fmt::format("that needs {0} ranks and the run has {1}; start it with -n {0}, or leave "
                                   "the key out",
@@ -79,6 +79,12 @@ GridSpec detail::grid_spec(const Parameters& parameters) {
           .boundary = {Ends(lo[0], hi[0]), Ends(lo[1], hi[1]), Ends(lo[2], hi[2])},
           .ranks = parameters.given(keys.ranks) ? to_index(parameters[keys.ranks]) : Index3{},
           .reproducible = parameters[job::job_keys.reproducible]};
+}
+
+const AnyKey* detail::blocks_for_other_ranks(const Parameters& parameters) {
+  static const GridKeys keys;
+  return parameters.given(keys.ranks) && product(to_index(parameters[keys.ranks])) != parameters.ranks() ? &keys.ranks
+                                                                                                         : nullptr;
 }
 
 void detail::refuse_boundary(const Parameters& parameters, Face face, std::string_view reason) {

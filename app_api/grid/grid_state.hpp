@@ -36,6 +36,16 @@ class GridState {
   void require_room_for_field(const std::string& name, std::size_t bytes_per_node) const;
   void move_to(std::vector<Box> boxes, int halo_depth);
 
+  // Each rank's box, of three kinds.
+  std::vector<Box> owned_nodes() const;
+  /// With what is stored beyond a wall, which goes with the wall's nodes.
+  std::vector<Box> held_nodes() const;
+  std::vector<Box> stored_nodes() const;
+  /// 0 along an axis with walls.
+  Index3 period() const;
+  /// A box of nodes, grown past the walls that it touches.
+  Box past_walls(Box nodes) const;
+
   GridSpec spec;
   Geometry geometry;
   Communicator ranks;
@@ -45,10 +55,6 @@ class GridState {
   std::int64_t moves = 0;
 
  private:
-  std::vector<Box> owned_nodes() const;
-  std::vector<Box> stored_nodes() const;
-  Index3 period() const;
-
   std::vector<int> ranks_on_host_;
   std::vector<std::weak_ptr<Resident>> residents_;
 };

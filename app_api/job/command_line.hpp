@@ -14,6 +14,7 @@ struct CommandLine {
   std::string program;
   bool help = false;
   bool check = false;
+  bool restart = false;
   /// The rank count to check for.
   std::optional<int> ranks;
   /// The node of each of those ranks, if there are several nodes.

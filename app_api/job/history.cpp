@@ -1,5 +1,7 @@
 #include "app_api/job/history.hpp"
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,7 +11,7 @@
 
 #include <rondo/error.hpp>
 
-#include "app_api/job/results_folder.hpp"
+#include "app_api/storage/draft.hpp"
 
 namespace rondo::job {
 namespace {
@@ -71,7 +73,18 @@ void History::rewrite_with_new_columns() {
     if (!earlier.eof()) throw Error(fmt::format("cannot read {}: {}", file_.string(), std::strerror(errno)));
   }
 
-  write_file(file_, text);
+  start_file(text);
+}
+
+void History::restore(const std::string& text) {
+  boost::split(columns_, text.substr(0, text.find('\n')), boost::is_any_of(","));
+  columns_.erase(columns_.begin(), columns_.begin() + 2);
+  row_.assign(columns_.size(), not_recorded);
+  start_file(text);
+}
+
+void History::start_file(const std::string& text) {
+  storage::write_file(file_, text);
   stream_ = std::ofstream(file_, std::ios::app);
   bytes_written_ = text.size();
   columns_written_ = columns_.size();

@@ -25,8 +25,14 @@ class History {
 
   void write_row(std::int64_t step, double time);
 
+  const std::filesystem::path& file() const { return file_; }
+  bool has_rows() const { return stream_.is_open(); }
+  /// Makes the file what it once was, and goes on from there.
+  void restore(const std::string& text);
+
  private:
   void rewrite_with_new_columns();
+  void start_file(const std::string& text);
 
   std::filesystem::path file_;
   std::ofstream stream_;

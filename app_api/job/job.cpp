@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <utility>
 
 #include <rondo/job.hpp>
@@ -10,26 +11,58 @@
 #include "app_api/job/job_keys.hpp"
 #include "app_api/job/job_state.hpp"
 #include "app_api/job/reports.hpp"
-#include "app_api/job/results_folder.hpp"
-#include "launch/deck/text.hpp"
+#include "app_api/storage/draft.hpp"
 
 namespace rondo {
 
 Job::State::State(Runtime& runtime, std::shared_ptr<const detail::Values> values, const job::Timeline& timeline,
-                  std::filesystem::path results_folder)
+                  job::ResultsFolder results, bool is_restart)
     : runtime_(runtime),
       values_(std::move(values)),
-      results_folder_(std::move(results_folder)),
-      history_every_(Parameters(values_)[job::job_keys.history_every]),
       timeline_(timeline),
-      history_(results_folder_ / "history.csv"),
-      phases_(runtime) {}
+      results_(std::move(results)),
+      is_restart_(is_restart),
+      history_every_(parameters_[job::job_keys.history_every]) {}
+
+bool Job::State::prepare(std::span<const AnyKey> keys) {
+  if (is_root()) results_.claim();
+  if (!is_restart_) return true;
+  if (is_root()) beginning_ = job::plan_restart(values_, keys, results_, checkpoints_);
+  std::fflush(stdout);
+  world().broadcast(beginning_.kind);
+  return beginning_.kind != job::Beginning::Kind::finished_already;
+}
+
+void Job::State::begin_loop(std::vector<detail::StoredPart> parts) {
+  if (step().number > 0 || !step_is_open_) throw Error("a job has only one step loop");
+  parts_ = std::move(parts);
+  rehearse_storing();
+  is_resuming() ? resume() : close_step();
+  if (step().number == 0) write_snapshot_if_due();
+  if (can_checkpoint_) schedule_.begin_loop();
+  // Other ranks may write into the folder from here on, and all of them will answer SIGTERM.
+  world().barrier();
+  if (can_checkpoint_ && is_root()) runtime_.set_resumable(first_step_);
+  phases_.end_set_up();
+  last_shown_ = {first_step_, Clock::now()};
+  open_next_step();
+}
 
 void Job::State::advance() {
   close_step();
+  write_snapshot_if_due();
+  write_checkpoint_if_due();
+  open_next_step();
+}
+
+void Job::State::end_loop() {
+  schedule_.end_loop();
+  parts_.clear();
+}
+
+void Job::State::open_next_step() {
   if (timeline_.is_over()) return;
   if (is_root()) show_progress();
-
   timeline_.advance();
   step_is_open_ = true;
   runtime_.set_step(step().number);
@@ -38,15 +71,11 @@ void Job::State::advance() {
 void Job::State::close_step() {
   values_->refuse_profile_faults();
   if (step().number == 0) {
-    runtime_.world().barrier();
-    if (is_root()) job::open_results_folder(results_folder_, values_->resolved_deck());
-    // Other ranks may write into the folder from step 1 on.
-    runtime_.world().barrier();
-    phases_.end_set_up();
-    last_shown_.time = Clock::now();
+    if (is_resuming()) throw InputError("cannot resume: this program has no step loop");
+    world().barrier();
+    if (is_root()) results_.open_afresh(values_->resolved_deck());
   }
-  if (is_root() && recording()) history_.write_row(step().number, step().time);
-  for (job::History* array : std::exchange(arrays_to_write_, {})) array->write_row(step().number, step().time);
+  if (is_root() && recording()) records_.write_rows(step());
   step_is_open_ = false;
 }
 
@@ -54,7 +83,7 @@ void Job::State::check_recordable(std::string_view name, double value) const {
   if (!step_is_open_) throw Error(fmt::format("cannot record {}: the step loop has ended", name));
   if (std::isfinite(value)) return;
   throw Error(fmt::format("{} is {} in step {} on rank {}; if the run has gone unstable, try a smaller time.dt", name,
-                          std::isnan(value) ? "NaN" : "infinite", step().number, runtime_.world().rank()));
+                          std::isnan(value) ? "NaN" : "infinite", step().number, world().rank()));
 }
 
 void Job::State::show_progress() {
@@ -67,19 +96,27 @@ void Job::State::show_progress() {
   if (seconds < seconds_between_lines || now.step == last_shown_.step) return;
 
   const double latest = static_cast<double>(now.step - last_shown_.step) / seconds;
-  const double weight = last_shown_.step == 0 ? 1 : seconds / (seconds + seconds_remembered);
+  const double weight = last_shown_.step == first_step_ ? 1 : seconds / (seconds + seconds_remembered);
   steps_per_second_ += weight * (latest - steps_per_second_);
   runtime_.show_progress(job::progress_line(now.step, timeline_.last_step(), steps_per_second_));
   last_shown_ = now;
 }
 
+std::vector<job::PhaseTime> Job::State::account_for_time() {
+  std::vector<job::PhaseTime> phases = phases_.mean_over_ranks();
+  if (is_root()) storage::write_file(results_.path() / "phases.csv", job::phases_table(phases));
+  return phases;
+}
+
 void Job::State::finish() {
   if (step_is_open_) close_step();
   values_->refuse_profile_faults();
-  const std::vector<job::PhaseTime> phases = phases_.mean_over_ranks();
+  const std::vector<job::PhaseTime> phases = account_for_time();
   if (!is_root()) return;
+  records_.flush_to_disk();
+  results_.mark_finished(step());
   runtime_.show_progress("");
-  fmt::print("{}", job::closing_summary(step().number, runtime_.world().size(), results_folder_, phases));
+  fmt::print("{}", job::closing_summary(step().number - first_step_, world().size(), results_.path(), phases));
 }
 
 Job::Job(State& state) : Parameters(state.values_), state_(state) {}
@@ -88,28 +125,20 @@ Runtime& Job::runtime() const { return state_.runtime_; }
 Step Job::step() const { return state_.step(); }
 bool Job::reproducible() const { return (*this)[job::job_keys.reproducible]; }
 bool Job::recording() const { return state_.recording(); }
-const std::filesystem::path& Job::results_folder() const { return state_.results_folder_; }
+const std::filesystem::path& Job::results_folder() const { return state_.results_.path(); }
 
-void Job::record(std::string_view column, double value) {
+void Job::record(std::string_view column, double value, std::string_view unit) {
   state_.check_recordable(column, value);
-  if (recording()) state_.history_.set(column, value);
+  if (recording()) state_.records_.set(column, value, unit);
 }
 
-void Job::record(std::string_view name, std::span<const double> values) {
-  if (name.empty() || name == "history" ||
-      !std::ranges::all_of(name, [](char c) { return deck::is_word(c) || c == '.'; })) {
-    throw Error(fmt::format(
-        "cannot record the array '{}': it needs a name other than history, made of letters, digits, _ and dots", name));
-  }
+void Job::record(std::string_view name, std::span<const double> values, std::string_view unit) {
+  job::Records::check_array_name(name);
   for (const double& value : values) {
     if (!std::isfinite(value)) state_.check_recordable(fmt::format("{}[{}]", name, &value - values.data()), value);
   }
   state_.check_recordable(name, 0);
-  if (!recording() || !state_.is_root()) return;
-  job::History& array =
-      state_.arrays_.try_emplace(std::string(name), results_folder() / fmt::format("{}.csv", name)).first->second;
-  array.set_numbered(values);
-  state_.arrays_to_write_.insert(&array);
+  if (recording() && state_.is_root()) state_.records_.set(name, values, unit);
 }
 
 void Job::set_dt(double dt) {
@@ -122,17 +151,18 @@ void Job::set_dt(double dt) {
   state_.timeline_.set_dt(shortest);
 }
 
-Job::Steps Job::steps() {
-  if (state_.step().number > 0 || !state_.step_is_open_) throw Error("a job has only one step loop");
-  state_.advance();
-  return Steps(state_);
+Job::Steps::Steps(State& state, std::vector<detail::StoredPart> parts) : Steps(state) {
+  // The constructor has delegated, so the destructor runs even if this throws.
+  state.begin_loop(std::move(parts));
 }
 
-Step Job::Steps::operator*() const { return state_->step(); }
-bool Job::Steps::operator==(std::default_sentinel_t) const { return !state_->step_is_open_; }
+Job::Steps::~Steps() { state_.end_loop(); }
 
-Job::Steps& Job::Steps::operator++() {
-  state_->advance();
+Step Job::Steps::Iterator::operator*() const { return state->step(); }
+bool Job::Steps::Iterator::operator==(std::default_sentinel_t) const { return !state->step_is_open_; }
+
+Job::Steps::Iterator& Job::Steps::Iterator::operator++() {
+  state->advance();
   return *this;
 }
 

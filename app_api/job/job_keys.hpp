@@ -7,7 +7,7 @@
 
 namespace rondo::job {
 
-/// The keys of the clock and the results, which every simulation has.
+/// The keys of the clock, the results and the checkpoints, which every simulation has.
 struct JobKeys {
   Key<bool> reproducible{
       "reproducible", "whether to give the same bits on any number of ranks and threads", {.fallback = "false"}};
@@ -22,6 +22,28 @@ struct JobKeys {
                              {.optional = true}};
   Key<std::int64_t> history_every{
       "output.history_every", "the steps between rows of history.csv", {.fallback = "1", .at_least = 1}};
+
+  Key<std::int64_t> checkpoint_every{
+      "checkpoint.every", "the steps between checkpoints; 0 is never", {.fallback = "0", .at_least = 0}};
+  Key<double> checkpoint_every_seconds{"checkpoint.every_seconds",
+                                       "the wall time between checkpoints, in s; 0 is never",
+                                       {.fallback = "0", .at_least = 0}};
+  Key<double> wall_limit{
+      "checkpoint.wall_limit",
+      "the wall time that the run has, in s; ahead of it, the run writes a checkpoint and stops with status 75",
+      {.optional = true, .above = 0}};
+  Key<int> checkpoints_kept{
+      "checkpoint.keep", "how many of the newest checkpoints stay", {.fallback = "2", .at_least = 1}};
+  Key<std::string> allow_changes{"checkpoint.allow_changes",
+                                 "a list of the keys or sections that may differ from those of the run that is resumed",
+                                 {.optional = true}};
+
+  std::vector<KeyGroup> of_clock_and_history() const {
+    return {reproducible, dt, steps, end, directory, history_every};
+  }
+  KeyGroup of_checkpoints() const {
+    return {"checkpoints", {checkpoint_every, checkpoint_every_seconds, wall_limit, checkpoints_kept, allow_changes}};
+  }
 };
 
 inline const JobKeys job_keys;

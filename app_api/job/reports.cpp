@@ -7,6 +7,7 @@
 
 #include "app_api/grid/numbering.hpp"
 #include "app_api/job/declarations.hpp"
+#include "launch/deck/text.hpp"
 #include "launch/figures.hpp"
 
 namespace rondo::job {
@@ -42,6 +43,7 @@ std::string help_text(std::string_view program, std::span<const AnyKey> keys) {
   std::string text = fmt::format(
       "Usage: rondo run [options] {0} [DECK] [key=value ...]\n"
       "       {0} [DECK] [key=value ...]                      run as one rank\n"
+      "       {0} --restart [DECK] [key=value ...]            resume from the newest whole checkpoint\n"
       "       {0} --check [--ranks N] [DECK] [key=value ...]  validate and estimate memory, without running\n"
       "         [--nodes 4,4,2 [--by-node]]  with so many ranks on each node, as `rondo check` does for hosts\n"
       "\n"
@@ -92,6 +94,21 @@ std::string progress_line(std::int64_t step, std::int64_t last_step, double step
                                                     : fmt::format("{:.0f} steps/s", steps_per_second);
   const double seconds_left = std::ceil(static_cast<double>(last_step - step) / steps_per_second);
   return fmt::format("step {} of {}, {}, {} left", step, last_step, rate, as_duration(seconds_left));
+}
+
+std::string as_csv_cell(std::string_view text) {
+  std::string cell(text);
+  if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
+  deck::replace_all(cell, "\"", "\"\"");
+  return '"' + cell + '"';
+}
+
+std::string phases_table(std::span<const PhaseTime> phases) {
+  std::string text = "phase,seconds,seconds_waiting\n";
+  for (const PhaseTime& phase : phases) {
+    text += fmt::format("{},{:.6f},{:.6f}\n", as_csv_cell(phase.name), phase.seconds, phase.seconds_waited);
+  }
+  return text;
 }
 
 std::string closing_summary(std::int64_t steps, int ranks, const std::filesystem::path& results,

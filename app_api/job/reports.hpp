@@ -30,6 +30,10 @@ std::string halo_report(const GridSpec& spec, std::span<const int> nodes);
 
 std::string progress_line(std::int64_t step, std::int64_t last_step, double steps_per_second);
 
+/// In quotes if it needs them.
+std::string as_csv_cell(std::string_view text);
+std::string phases_table(std::span<const PhaseTime> phases);
+
 std::string closing_summary(std::int64_t steps, int ranks, const std::filesystem::path& results,
                             std::span<const PhaseTime> phases);
 

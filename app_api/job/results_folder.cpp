@@ -10,7 +10,10 @@
 #include <cstring>
 #include <fstream>
 
+#include "app_api/job/deck_changes.hpp"
 #include "app_api/job/job_keys.hpp"
+#include "app_api/storage/draft.hpp"
+#include "app_api/storage/shelf.hpp"
 #include "launch/deck/text.hpp"
 
 namespace rondo::job {
@@ -19,11 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view resolved_deck_file = "resolved.inp";
-
-bool is_physics(const deck::Entry& entry) {
-  const std::string section = entry.key.substr(0, entry.key.find('.'));
-  return section != "app" && section != "output" && section != "launch" && section != "comm";
-}
+constexpr std::string_view finished_file = "finished.txt";
 
 /// `text` with nothing that a shell or a file system treats specially, and short enough to leave room in a name. If
 /// that loses anything, a checksum keeps different texts apart.
@@ -42,9 +41,10 @@ std::string safe_in_file_name(const std::string& text) {
 }
 
 /// Only a folder that is plainly a run's is ever moved.
-bool holds_results(const fs::path& folder) {
+bool is_of_a_run(const fs::path& folder) {
   return fs::is_directory(folder) && !fs::is_empty(folder) &&
-         (fs::exists(folder / resolved_deck_file) || folder.extension() == ".out");
+         (fs::exists(folder / resolved_deck_file) || fs::exists(folder / lock_file) || folder.extension() == ".out" ||
+          storage::Shelf(folder).has_any());
 }
 
 /// Follows links, so that one to a scratch disk stays in place and the results stay on that disk.
@@ -56,7 +56,7 @@ fs::path real_path(const fs::path& folder) {
 /// Why the run cannot write to `folder`. Empty if it can.
 std::string obstacle_to(const fs::path& folder) {
   fs::path to_write = folder;
-  if (holds_results(folder)) {
+  if (is_of_a_run(folder)) {
     const fs::path here = fs::current_path();
     if (std::ranges::mismatch(folder, here).in1 == folder.end()) {
       return "it holds earlier results, which cannot be moved aside from inside it";
@@ -74,62 +74,75 @@ std::string obstacle_to(const fs::path& folder) {
 
 }  // namespace
 
-fs::path choose_results_folder(const Parameters& parameters, const deck::Deck& deck) {
-  if (parameters.given(job_keys.directory)) return parameters[job_keys.directory];
-
+ResultsFolder::ResultsFolder(const Parameters& parameters, const deck::Deck& deck) {
   std::string overrides;
   for (const deck::Entry& entry : deck.overrides()) {
-    if (is_physics(entry)) overrides += fmt::format("_{}={}", entry.key, entry.value);
+    if (is_physics(entry.key)) overrides += fmt::format("_{}={}", entry.key, entry.value);
   }
   deck::replace_all(overrides, ", ", ",");
   deck::replace_all(overrides, " ", ",");
-  return fs::path(deck.name()).stem().string() + safe_in_file_name(overrides) + ".out";
+  path_ = parameters.given(job_keys.directory)
+              ? parameters[job_keys.directory]
+              : fs::path(deck.name()).stem().string() + safe_in_file_name(overrides) + ".out";
 }
 
-void check_results_folder(const Parameters& parameters, const fs::path& folder) {
+fs::path ResultsFolder::deck_file() const { return path_ / resolved_deck_file; }
+bool ResultsFolder::holds_results() const { return is_of_a_run(real_path(path_)); }
+
+void ResultsFolder::check(const Parameters& parameters) const {
   // A shell leaves the ~ in output.directory=~/runs alone, and a folder of that name is dangerous to remove.
-  if (folder.string().starts_with("~/"))
-    parameters.refuse(job_keys.directory, "~ is not expanded; write the full path");
+  if (path_.string().starts_with("~/")) parameters.refuse(job_keys.directory, "~ is not expanded; write the full path");
   std::string obstacle;
   try {
-    obstacle = obstacle_to(real_path(folder));
+    obstacle = obstacle_to(real_path(path_));
   } catch (const fs::filesystem_error& error) {
     obstacle = error.code().message();
   }
   if (!obstacle.empty()) {
-    parameters.refuse(job_keys.directory, fmt::format("results cannot go to {}: {}", folder.string(), obstacle));
+    parameters.refuse(job_keys.directory, fmt::format("results cannot go to {}: {}", path_.string(), obstacle));
   }
 }
 
-void open_results_folder(const fs::path& folder, std::string_view resolved_deck) {
+void ResultsFolder::claim() {
+  if (holds_results()) lock_.take(path_);
+}
+
+void ResultsFolder::open_afresh(std::string_view resolved_deck) {
   try {
-    const fs::path real = real_path(folder);
-    if (holds_results(real)) {
+    const fs::path real = real_path(path_);
+    if (holds_results()) {
+      lock_.take(path_);
       fs::path aside;
       for (int n = 1; aside.empty() || fs::exists(fs::symlink_status(aside)); ++n) {
         aside = fmt::format("{}.{}", real.string(), n);
       }
       fs::rename(real, aside);
-      fmt::print("Moved the earlier results in {} to {}\n", folder.string(),
-                 (folder.is_absolute() ? aside : fs::proximate(aside)).string());
+      fmt::print("Moved the earlier results in {} to {}\n", path_.string(),
+                 (path_.is_absolute() ? aside : fs::proximate(aside)).string());
       std::fflush(stdout);
     }
     fs::create_directories(real);
   } catch (const fs::filesystem_error& error) {
-    throw Error(fmt::format("cannot make the results folder {}: {}", folder.string(), error.code().message()));
+    throw Error(fmt::format("cannot make the results folder {}: {}", path_.string(), error.code().message()));
   }
-  write_file(folder / resolved_deck_file, resolved_deck);
+  lock_.take(path_);
+  storage::write_file(deck_file(), resolved_deck);
 }
 
-void write_file(const fs::path& file, std::string_view text) {
-  const fs::path draft = file.string() + ".new";
-  std::ofstream stream(draft);
-  stream << text;
-  stream.close();
-  if (stream && std::rename(draft.c_str(), file.c_str()) == 0) return;
-  const std::string reason = std::strerror(errno);
-  std::remove(draft.c_str());
-  throw Error(fmt::format("cannot write {}: {}", file.string(), reason));
+void ResultsFolder::reopen(std::string_view resolved_deck) {
+  storage::write_file(deck_file(), resolved_deck);
+  fs::remove(path_ / finished_file);
+}
+
+void ResultsFolder::mark_finished(const Step& last) const {
+  storage::write_file(path_ / finished_file, fmt::format("step {}\ntime {}\n", last.number, last.time));
+}
+
+std::optional<Step> ResultsFolder::finished() const {
+  std::ifstream file(path_ / finished_file);
+  Step last;
+  std::string label;
+  return file >> label >> last.number >> label >> last.time ? std::optional(last) : std::nullopt;
 }
 
 }  // namespace rondo::job

@@ -15,6 +15,7 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/job/reports.hpp"
 #include "app_api/job/results_folder.hpp"
+#include "launch/figures.hpp"
 
 namespace rondo::job {
 namespace {
@@ -36,8 +37,8 @@ auto kokkos_settings(const Runtime& runtime) {
 }
 
 Declarations with_framework_keys(const std::vector<KeyGroup>& program_keys) {
-  std::vector<KeyGroup> groups{job_keys.reproducible,  job_keys.dt, job_keys.steps, job_keys.end, job_keys.directory,
-                               job_keys.history_every, grid_keys()};
+  std::vector<KeyGroup> groups = job_keys.of_clock_and_history();
+  groups.insert(groups.end(), {storage::snapshot_keys(), job_keys.of_checkpoints(), grid_keys()});
   groups.insert(groups.end(), program_keys.begin(), program_keys.end());
   return Declarations(groups);
 }
@@ -58,20 +59,26 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
     return;
   }
 
-  const auto values = std::make_shared<const detail::Values>(share_deck(world, command), declared.keys,
-                                                             command.ranks.value_or(world.size()), is_root);
+  const auto values = std::make_shared<detail::Values>(share_deck(world, command), declared.keys,
+                                                       command.ranks.value_or(world.size()), is_root);
   const Parameters parameters(values);
   const Timeline timeline(parameters);
+  const bool has_grid = std::ranges::count(declared.keys, "grid.cells", &AnyKey::name) > 0;
+  const bool is_restart = command.restart || is_restart_wanted(values->deck());
+  if (const AnyKey* blocks = is_restart && has_grid ? detail::blocks_for_other_ranks(parameters) : nullptr) {
+    parameters.warn(*blocks,
+                    fmt::format("ignored, since this restart has {}", launch::counted(parameters.ranks(), "rank")));
+    values->ignore(*blocks);
+  }
   std::vector<GroupMemory> memory;
   for (const KeyGroup& group : declared.checked) {
     memory.push_back({group.name, group.check(parameters)});
     values->refuse_profile_faults();
   }
-  const std::filesystem::path results = choose_results_folder(parameters, values->deck());
-  if (is_root) check_results_folder(parameters, results);
+  ResultsFolder results(parameters, values->deck());
+  if (is_root) results.check(parameters);
   if (command.check) {
-    if (is_root) fmt::print("{}", check_report(values->deck().name(), parameters.ranks(), results, memory));
-    const bool has_grid = std::ranges::count(declared.keys, "grid.cells", &AnyKey::name) > 0;
+    if (is_root) fmt::print("{}", check_report(values->deck().name(), parameters.ranks(), results.path(), memory));
     if (is_root && has_grid && !command.nodes.empty()) {
       fmt::print("{}", halo_report(detail::grid_spec(parameters), command.nodes));
     }
@@ -82,7 +89,8 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
   for (const GroupMemory& group : memory) bytes_needed += group.estimate.total_bytes - group.estimate.guessed_bytes;
   detail::require_memory_for_run(world, bytes_needed);
 
-  Job::State state(runtime, values, timeline, results);
+  Job::State state(runtime, values, timeline, std::move(results), is_restart);
+  if (!state.prepare(declared.keys)) return;
   const Kokkos::ScopeGuard kokkos(kokkos_settings(runtime));
   Job job(state);
   simulate(job);

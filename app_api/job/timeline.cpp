@@ -13,7 +13,8 @@ constexpr double sliver = 1e-6;
 
 }  // namespace
 
-Timeline::Timeline(const Parameters& parameters) : step_{.dt = parameters[job_keys.dt]}, origin_(step_) {
+Timeline::Timeline(const Parameters& parameters)
+    : dt_of_deck_(parameters[job_keys.dt]), step_{.dt = dt_of_deck_}, origin_(step_) {
   // A program's default for one of the two gives way when the deck has the other.
   const bool deck_decides = parameters.given(job_keys.steps) || parameters.given(job_keys.end);
   const auto counts = [&](const AnyKey& key) { return deck_decides ? parameters.given(key) : parameters.has(key); };
@@ -41,6 +42,27 @@ void Timeline::advance() {
   if (!end_ || step_.time < *end_ - sliver * step_.dt) return;
   if (step_.time > *end_ + sliver * step_.dt) step_.dt = *end_ - start;
   step_.time = *end_;
+}
+
+void Timeline::save(const storage::Node& group) const {
+  group.set("step", std::vector{step_.number, origin_.number});
+  group.set("time", std::vector{step_.time, origin_.time});
+  group.set("dt", std::vector{step_.dt, origin_.dt, dt_of_deck_});
+}
+
+void Timeline::restore(const storage::Node& group, const Communicator& world) {
+  if (group) {
+    const auto numbers = group.attribute<std::int64_t>("step");
+    const auto times = group.attribute<double>("time");
+    const auto lengths = group.attribute<double>("dt");
+    step_ = {numbers.at(0), times.at(0), lengths.at(0)};
+    origin_ = {numbers.at(1), times.at(1), lengths.at(1)};
+    // After a step that was shortened to meet an earlier end, times are no longer multiples of dt.
+    if (step_.dt != origin_.dt) origin_ = {step_.number, step_.time, origin_.dt};
+    if (lengths.at(2) != dt_of_deck_) set_dt(dt_of_deck_);
+  }
+  world.broadcast(step_);
+  world.broadcast(origin_);
 }
 
 }  // namespace rondo::job

@@ -5,6 +5,8 @@
 
 #include <rondo/job.hpp>
 
+#include "app_api/storage/hdf5.hpp"
+
 namespace rondo::job {
 
 /// When each step ends, and which is the last. Times are multiples of dt from the step at which it last changed, so
@@ -16,7 +18,9 @@ class Timeline {
 
   Step step() const { return step_; }
   bool at_end_time() const { return end_ && step_.time >= *end_; }
-  bool is_over() const { return step_.number == steps_ || at_end_time(); }
+  bool is_over() const { return ends_by(step_); }
+  bool ends_by(const Step& step) const { return (steps_ && step.number >= *steps_) || (end_ && step.time >= *end_); }
+  bool ends_like(const Timeline& other) const { return steps_ == other.steps_ && end_ == other.end_; }
   /// The number of the last step, if dt stays as it is.
   std::int64_t last_step() const;
 
@@ -24,9 +28,14 @@ class Timeline {
   void set_dt(double dt);
   void advance();
 
+  /// As attributes of a checkpoint's group. Restoring is collective.
+  void save(const storage::Node& group) const;
+  void restore(const storage::Node& group, const Communicator& world);
+
  private:
   std::optional<std::int64_t> steps_;
   std::optional<double> end_;
+  double dt_of_deck_;
   Step step_;
   /// The number and time of the step after which dt last changed, and dt since then.
   Step origin_;

@@ -187,7 +187,7 @@ const KeyItem* Values::items(const AnyKey& key) const {
   return items.data();
 }
 
-bool Values::given(const AnyKey& key) const { return deck_.find(setting(key).key.name) != nullptr; }
+bool Values::given(const AnyKey& key) const { return has(key) && deck_.find(setting(key).key.name) != nullptr; }
 
 std::vector<std::string> Values::instances(std::string_view section) const {
   const std::string prefix = deck::lower_case(section) + '.';
@@ -206,6 +206,18 @@ deck::Entry Values::entry_of(const AnyKey& key) const {
   if (const deck::Entry* entry = deck_.find(declared.name)) return *entry;
   const std::string value = declared.rules.fallback ? *declared.rules.fallback + " (the default)" : "(not given)";
   return {declared.name, value, deck_.name()};
+}
+
+std::map<std::string, std::string> Values::meanings() const {
+  std::map<std::string, std::string> all;
+  for (const auto& [name, setting] : settings_) {
+    if (setting.items.empty()) continue;
+    std::string& meaning = all[name] = evaluated(setting.items);
+    if (!meaning.empty()) continue;
+    meaning = entry_of(setting.key).value;
+    if (setting.key.type.kind == KeyKind::profile) std::erase_if(meaning, deck::is_blank);
+  }
+  return all;
 }
 
 std::string Values::resolved_deck() const {

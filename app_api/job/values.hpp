@@ -30,6 +30,11 @@ class Values {
   /// As the deck has it, or else with its default.
   deck::Entry entry_of(const AnyKey& key) const;
 
+  /// Each key's value, in a form that does not depend on how the deck spells it.
+  std::map<std::string, std::string> meanings() const;
+  /// Makes an optional key read as if the deck did not give it.
+  void ignore(const AnyKey& key) { settings_.at(key.name).items.clear(); }
+
   void refuse_profile_faults() const { profiles_.refuse_faults(); }
 
   /// A deck that gives the same run with no overrides, and shows every value and default in its comments.

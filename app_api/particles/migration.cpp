@@ -77,7 +77,9 @@ Parcel<double>& parcel_for(Index3 cell, std::span<const Box> subdomains, std::ve
 
 }  // namespace
 
-void detail::ParticleStore::migrate(const Particles::WallRule& rule) {
+void detail::ParticleStore::migrate(const Particles::WallRule& rule) { deliver(extract(list_strays(*this)), rule); }
+
+void detail::ParticleStore::deliver(std::vector<double> strays, const Particles::WallRule& rule) {
   const Geometry& geometry = grid.geometry();
   const auto require_finite = [&](const Particle& particle) {
     const auto [x, y, z] = particle.position;
@@ -86,7 +88,6 @@ void detail::ParticleStore::migrate(const Particles::WallRule& rule) {
                             particle.id, name, x, y, z));
   };
 
-  std::vector<double> strays = extract(list_strays(*this));
   std::vector<Parcel<double>> outgoing;
   for (std::size_t first = 0; first < strays.size(); first += columns()) {
     const std::span<double> record = std::span(strays).subspan(first, columns());

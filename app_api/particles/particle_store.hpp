@@ -24,10 +24,14 @@ class ParticleStore : public Resident {
   void reserve(std::int64_t count);
   /// Records are particles with their first `width` columns side by side.
   void append_records(std::span<const double> records, int width);
+  /// The whole records of a run of particles.
+  std::vector<double> records(std::int64_t first, std::int64_t count) const;
   /// Removes the particles at the first `count` of `places`, which must rise, and returns their whole records.
   std::vector<double> extract(std::int64_t count);
 
   void migrate(const Particles::WallRule& rule);
+  /// Adds whole records on the ranks that own their cells, after the rule has had those beyond a wall. Collective.
+  void deliver(std::vector<double> strays, const Particles::WallRule& rule = {});
   void follow(Exchange& /*nodes*/) override { migrate({}); }
 
   Grid grid;

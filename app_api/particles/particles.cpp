@@ -6,6 +6,8 @@
 
 #include "app_api/particles/particle_store.hpp"
 #include "app_api/particles/records.hpp"
+#include "app_api/storage/archive.hpp"
+#include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
 namespace {
@@ -80,6 +82,10 @@ void ParticleStore::append_records(std::span<const double> records, int width) {
   size = total;
 }
 
+std::vector<double> ParticleStore::records(std::int64_t first, std::int64_t count) const {
+  return read_records(view(), count, columns(), KOKKOS_LAMBDA(std::int64_t i) { return first + i; });
+}
+
 std::vector<double> ParticleStore::extract(std::int64_t count) {
   if (count == 0) return {};
   std::vector<double> records = read_places(view(), places, count, columns());
@@ -111,6 +117,13 @@ Storage<std::int64_t> Particles::scratch() const { return store_->places; }
 void Particles::reserve(std::int64_t capacity) { store_->reserve(capacity); }
 void Particles::migrate(const WallRule& rule) { store_->migrate(rule); }
 
+void Particles::store_in(Checkpoint& checkpoint) {
+  Checkpoint::Archive::of(checkpoint).keep_particles(*store_);
+  if (checkpoint.is_restoring()) sort_by_cell();
+}
+
+void Particles::store_in(Snapshot& snapshot) const { Snapshot::Writer::of(snapshot).add_particles(*store_); }
+
 int Particles::attribute(std::string_view attribute_name) const {
   const auto found = std::ranges::find(attributes(), attribute_name);
   if (found == attributes().end()) {
@@ -120,8 +133,7 @@ int Particles::attribute(std::string_view attribute_name) const {
 }
 
 std::vector<Particle> Particles::copy_to_host() const {
-  constexpr int width = ParticleView::fixed_columns;
-  return particles_in(detail::read_records(view(), size(), width, KOKKOS_LAMBDA(std::int64_t p) { return p; }), width);
+  return particles_in(store_->records(0, size()), store_->columns());
 }
 
 void Particles::add(std::span<const Particle> particles) {

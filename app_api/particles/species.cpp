@@ -12,6 +12,7 @@
 #include "app_api/particles/motion.hpp"
 #include "app_api/particles/records.hpp"
 #include "app_api/particles/walls.hpp"
+#include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
 namespace {
@@ -248,6 +249,21 @@ Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {
         for_each_in(run, [&](int i) { momenta(run.first + i) = forces.kick(i, view.momentum(run.first + i), lag); });
       });
   return momenta;
+}
+
+void Species::store_in(Checkpoint& checkpoint) {
+  particles_.store_in(checkpoint);
+  checkpoint.keep(spec_.name + ".lag", lag_);
+  for (std::size_t i = 0; i < weights_counted_.size(); ++i) {
+    checkpoint.keep(fmt::format("{}.counted.{}", spec_.name, i), weights_counted_[i]);
+  }
+}
+
+void Species::store_in(Snapshot& snapshot, const Surroundings& around) const {
+  Snapshot::Writer& writer = Snapshot::Writer::of(snapshot);
+  if (!writer.wants_particles(spec_.name)) return;
+  const storage::Kind kind{spec_.charge, spec_.mass, centred_momenta(around)};
+  writer.add_particles(detail::ParticleStore::of(particles_), &kind);
 }
 
 }  // namespace rondo

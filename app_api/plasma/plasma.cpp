@@ -27,11 +27,11 @@ std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSp
 
 void record_species(Job& job, const Species& species, const BeamMoments& moments,
                     std::span<const ElectrodeSpec> electrodes) {
-  const auto record = [&](std::string_view column, double value) {
-    job.record(fmt::format("{}.{}", species.spec().name, column), value);
+  const auto record = [&](std::string_view column, double value, std::string_view unit = "C") {
+    job.record(fmt::format("{}.{}", species.spec().name, column), value, unit);
   };
   const SpeciesTotals totals = species.totals();
-  record("count", static_cast<double>(totals.count));
+  record("count", static_cast<double>(totals.count), "");
   record("charge", totals.charge);
   record("injected", totals.injected);
   record("absorbed", totals.absorbed);
@@ -44,7 +44,7 @@ void record_species(Job& job, const Species& species, const BeamMoments& moments
     record("absorbed." + electrodes[i].name, totals.absorbed_by_electrode.at(i));
   for (const auto& [name, value] :
        {std::pair("centre", moments.centre), {"size", moments.size}, {"emittance", moments.emittance}}) {
-    for (int axis = 0; axis < 3; ++axis) record(fmt::format("{}_{}", name, detail::axis_names[axis]), value[axis]);
+    for (int axis = 0; axis < 3; ++axis) record(fmt::format("{}_{}", name, detail::axis_names[axis]), value[axis], "m");
   }
 }
 
@@ -93,6 +93,22 @@ void Plasma::advance(const Step& step) {
   during("balance", [&] { balancer_.update(particles()); });
 }
 
+void Plasma::store_in(Checkpoint& checkpoint) {
+  for (Species& one : species_) one.store_in(checkpoint);
+  if (checkpoint.is_restoring()) balancer_.balance(particles());
+  fields_->store_in(checkpoint);
+}
+
+void Plasma::store_in(Snapshot& snapshot) const {
+  fields_->store_in(snapshot);
+  if (snapshot.wants("rho")) {
+    Field<double> density(grid_, "rho");
+    deposit_charge(species_, density);
+    density.store_in(snapshot, {.unit = units::coulomb / units::cubic_metre});
+  }
+  for (const Species& one : species_) one.store_in(snapshot, fields_->surroundings());
+}
+
 void Plasma::record() {
   if (!job_.recording()) return;
   const auto phase = job_.phase("diagnostics");
@@ -104,12 +120,12 @@ void Plasma::record() {
     kinetic_energy += moments.emplace_back(beam_moments(one, fields_->surroundings())).kinetic_energy;
     own_particles += static_cast<double>(one.particles().size());
   }
-  job_.record("field_energy", fields_->energy());
-  job_.record("kinetic_energy", kinetic_energy);
+  job_.record("field_energy", fields_->energy(), "J");
+  job_.record("kinetic_energy", kinetic_energy, "J");
   for (std::size_t i = 0; i < species_.size(); ++i)
     record_species(job_, species_[i], moments[i], fields_->electrodes());
   if (job_[detail::FieldSolverKeys().check_gauss]) {
-    job_.record("gauss_error", dynamic_cast<const Maxwell&>(*fields_).gauss_error(species_));
+    job_.record("gauss_error", dynamic_cast<const Maxwell&>(*fields_).gauss_error(species_), "C/m^3");
   }
   job_.record("particles_per_rank", grid_.ranks().allgather(own_particles));
 }

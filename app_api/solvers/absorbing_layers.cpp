@@ -50,6 +50,14 @@ AbsorbingLayers::AbsorbingLayers(const Grid& grid, int cells) : grid_(grid), cel
   }
 }
 
+void AbsorbingLayers::store_in(Checkpoint& checkpoint) {
+  for (std::optional<Memories>& memories : memories_) {
+    if (!memories) continue;
+    memories->electric.store_in(checkpoint);
+    memories->magnetic.store_in(checkpoint);
+  }
+}
+
 Box AbsorbingLayers::outside() const {
   Box nodes{{}, grid_.geometry().nodes()};
   for (const Face face : all_faces) {

@@ -20,6 +20,8 @@ class AbsorbingLayers {
   void correct_magnetic(const Yee& yee, const Field<Vec3>& electric, Field<Vec3>& magnetic, double dt);
   void correct_electric(const Yee& yee, const Field<Vec3>& magnetic, Field<Vec3>& electric, double dt);
 
+  void store_in(Checkpoint& checkpoint);
+
  private:
   /// Of the slopes of each field along one axis.
   struct Memories {

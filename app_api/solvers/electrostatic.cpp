@@ -27,6 +27,19 @@ void Electrostatic::solve(const Step& step) {
   detail::extend_past_walls(electric_, Centring::nodes);
 }
 
+void Electrostatic::store_in(Checkpoint& checkpoint) {
+  poisson_.store_in(checkpoint);
+  charge_density_.store_in(checkpoint);
+  potential_.store_in(checkpoint);
+  electric_.store_in(checkpoint);
+  checkpoint.keep("fields.time", time_);
+}
+
+void Electrostatic::store_in(Snapshot& snapshot) const {
+  electric_.store_in(snapshot, {"E", units::volt / units::metre});
+  potential_.store_in(snapshot, {"phi", units::volt});
+}
+
 double Electrostatic::energy() const {
   const FieldView<const Vec3> e = electric_.view();
   const auto squared = KOKKOS_LAMBDA(Index3 node) { return dot(e(node), e(node)); };

@@ -137,6 +137,21 @@ void Maxwell::solve(const Step& step) {
   advance_electric(step.dt);
   advance_magnetic(step.dt / 2);
   time_ = step.time;
+  last_dt_ = step.dt;
+}
+
+void Maxwell::store_in(Checkpoint& checkpoint) {
+  electric_.store_in(checkpoint);
+  magnetic_.store_in(checkpoint);
+  current_.store_in(checkpoint);
+  layers_->store_in(checkpoint);
+  checkpoint.keep("fields.time", time_);
+}
+
+void Maxwell::store_in(Snapshot& snapshot) const {
+  electric_.store_in(snapshot, {"E", units::volt / units::metre, Centring::edges});
+  magnetic_.store_in(snapshot, {"B", units::tesla, Centring::faces});
+  current_.store_in(snapshot, {"J", units::ampere / units::square_metre, Centring::edges, -last_dt_ / 2});
 }
 
 void Maxwell::advance_magnetic(double dt) {

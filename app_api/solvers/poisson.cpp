@@ -62,6 +62,10 @@ Poisson::Poisson(Poisson&&) noexcept = default;
 Poisson& Poisson::operator=(Poisson&&) noexcept = default;
 Poisson::~Poisson() = default;
 
+void Poisson::store_in(Checkpoint& checkpoint) {
+  if (surface_charge_) surface_charge_->store_in(checkpoint);
+}
+
 void Poisson::sample_held_potentials(double time) {
   const Geometry& geometry = grid_.geometry();
   const detail::HostCopy held(held_->view());

@@ -15,6 +15,8 @@ class SurfaceCharge {
   /// Replaces a source by its potential and that of the surface charge. Nodes inside the surface are left wrong.
   void solve(InverseLaplacian& inverse, const Field<double>& held, double tolerance, Field<double>& field);
 
+  void store_in(Checkpoint& checkpoint) { charge_.store_in(checkpoint); }
+
  private:
   /// 1 on the surface, and 0 elsewhere.
   Field<double> surface_;

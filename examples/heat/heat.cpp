@@ -9,10 +9,10 @@ void heat(rondo::Job& job) {
   rondo::Field<double> u(grid, "temperature", job[initial]);
   rondo::Fft fft(grid);
 
-  job.record("peak", max(u));
-  for (const rondo::Step step : job.steps()) {
+  job.record("peak", max(u), "K");
+  for (const rondo::Step step : job.steps(u)) {  // u goes into snapshots and checkpoints
     fft.filter(u, KOKKOS_LAMBDA(rondo::Vec3 k) { return exp(-nu * dot(k, k) * step.dt); });
-    job.record("peak", max(u));
+    job.record("peak", max(u), "K");
   }
 }
 

@@ -77,9 +77,10 @@ void ionisation(rondo::Job& job) {
     plasma.record();
     job.record("shine_through", job.world().allreduce(shine_through).value());
   };
+  const auto keep = [&](rondo::Checkpoint& checkpoint) { checkpoint.keep("shine_through", shine_through); };
   plasma.start();
   record();
-  for (const rondo::Step step : job.steps()) {
+  for (const rondo::Step step : job.steps(plasma, keep)) {
     plasma.advance(step);
     record();
   }

@@ -101,7 +101,7 @@ void npb_ft(rondo::Job& job) {
 
   const rondo::Modes modes = fft.modes();
   const auto amplitudes = spectrum.view();
-  for (const rondo::Step step : job.steps()) {
+  for (const rondo::Step step : job.steps(spectrum, std::as_const(u))) {
     const double rate = 4e-6 * std::numbers::pi * std::numbers::pi * step.dt;
     for_each_index(
         "evolve", spectrum.grid().nodes(), KOKKOS_LAMBDA(Index3 mode) {

@@ -6,7 +6,7 @@ void pic(rondo::Job& job) {
   rondo::Plasma plasma(job);
   plasma.start();
   plasma.record();
-  for (const rondo::Step step : job.steps()) {
+  for (const rondo::Step step : job.steps(plasma)) {
     plasma.advance(step);
     plasma.record();
   }

@@ -186,7 +186,12 @@ void taylor_green(rondo::Job& job) {
     throw rondo::InputError("fields.boundary must be periodic");
   set_start(flow, job[start], job[seed]);
   record(job, flow);
-  for (const rondo::Step step : job.steps()) {
+  const auto show_velocity = [&](rondo::Snapshot& snapshot) {
+    flow.fft.backward(flow.state, flow.velocity);
+    for (const auto& component : flow.velocity)
+      component.store_in(snapshot, {.unit = rondo::units::metre / rondo::units::second});
+  };
+  for (const rondo::Step step : job.steps(flow.state, show_velocity)) {
     {
       const auto phase = job.phase("advance");
       advance(flow, step.dt);

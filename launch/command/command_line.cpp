@@ -81,7 +81,7 @@ std::vector<po::option> parse_words(std::span<const std::string> words) {
 
 }  // namespace
 
-CommandLine::CommandLine(std::span<const std::string> words) {
+CommandLine::CommandLine(std::span<const std::string> words) : typed(words.begin(), words.end()) {
   std::vector<Habit> habits;
   for (const po::option& word : parse_words(words)) {
     if (word.unregistered) {

@@ -22,6 +22,7 @@ struct CommandLine {
   /// For a verb that starts no job. It takes these in place of a job's options, and also after its operands.
   CommandLine(std::span<const std::string> words, std::span<const Switch> known);
 
+  std::vector<std::string> typed;
   bool help = false;
   std::vector<Flag> flags;
   std::set<std::string> switches;

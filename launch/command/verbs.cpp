@@ -5,7 +5,7 @@
 
 #include "launch/agent/agent.hpp"
 #include "launch/command/job_request.hpp"
-#include "launch/launcher/launcher.hpp"
+#include "launch/launcher/retries.hpp"
 #include "topology/descriptor.hpp"
 
 namespace rondo::launch::verbs {
@@ -13,7 +13,7 @@ namespace rondo::launch::verbs {
 int run(const CommandLine& line) {
   const JobRequest job(line);
   if (job.command.empty()) throw InputError("command line: name a program or a deck to run");
-  return run_job(job.command, job.options);
+  return run_with_retries(job.command, job.options, line.typed);
 }
 
 int agent(const CommandLine& /*line*/) {

@@ -68,7 +68,8 @@ Assignment assign_ranks(std::span<const Host> hosts, std::span<const int> cores,
   if (!options.ranks && slots > max_ranks) {
     throw InputError(fmt::format("the hosts have {} slots, and a job has at most {} ranks", slots, max_ranks));
   }
-  const int ranks = options.ranks.value_or(slots);
+  const std::int64_t wanted = options.ranks.value_or(slots);
+  const auto ranks = static_cast<int>(options.ranks_may_shrink ? std::min(wanted, slots) : wanted);
   if (ranks > limit) {
     throw InputError(fmt::format("{} ranks do not fit, since max_slots allows {} on these hosts", ranks, limit));
   }

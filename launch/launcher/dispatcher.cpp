@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "launch/launcher/connection_plan.hpp"
 #include "launch/launcher/vacancies.hpp"
+#include "launch/restart_variables.hpp"
 #include "launch/working_folder.hpp"
 
 namespace rondo::launch {
@@ -17,6 +19,10 @@ std::vector<std::string> variables_for_ranks(const Options& options) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     if (variable.starts_with("OMP_") || variable.starts_with("KOKKOS_")) variables.emplace_back(variable);
+  }
+  // The simulation reads this one, and must come to the launcher's conclusion.
+  if (options.restart || std::getenv(restart_variable) != nullptr) {
+    variables.push_back(fmt::format("{}={}", restart_variable, options.restart));
   }
   variables.insert(variables.end(), options.exports.begin(), options.exports.end());
   return variables;

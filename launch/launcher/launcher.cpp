@@ -19,6 +19,9 @@ namespace {
 
 /// After a failure the other ranks have nothing to finish, and the job should end within a second.
 constexpr double grace_after_failure_seconds = 0.5;
+constexpr double usual_grace_seconds = 2;
+/// For the rest of a step and a checkpoint.
+constexpr double grace_for_saving_seconds = 120;
 constexpr double patience_with_missing_ranks_seconds = 10;
 /// How long after the grace a job that was told to end still waits for its agents, or for a reader of its output.
 constexpr double patience_with_ending_seconds = 2;
@@ -48,6 +51,12 @@ class Launcher {
   }
 
   int adopt_ranks() { return run({}); }
+
+  Attempt attempt(std::string resuming_command) {
+    resuming_command_ = std::move(resuming_command);
+    start_ranks({});
+    return {roster_.verdict(), loss_, roster_.size() > 0, interrupted_, saved_step_.value_or(0)};
+  }
 
  private:
   int run(const std::vector<std::string>& command) {
@@ -106,6 +115,7 @@ class Launcher {
     printer_.post([progress](Console& console) { console.show_progress(progress.line); });
   }
 
+  void receive(Node& /*node*/, const Resumable& news) { saved_step_ = news.saved_step; }
   void receive(Node& /*node*/, const InputTaken& /*taken*/) { input_->resume(); }
 
   void receive(Node& /*node*/, const RankJoined& news) {
@@ -121,6 +131,8 @@ class Launcher {
     if (!roster_.all_ended()) return;
     if (if_none_joins_ && !roster_.any_joined()) roster_.failed(*if_none_joins_);
     if (!std::exchange(stopping_, true)) wind_up(WindUp{});
+    // A script in front of a rank dies of SIGTERM while the rank still saves, so the agents wait for what is left.
+    end_saving(grace_for_saving());
   }
 
   void receive(Node& /*node*/, const Deserted& news) {
@@ -131,8 +143,7 @@ class Launcher {
   void receive(Node& /*node*/, const Failure& failure) { fail(failure); }
 
   void receive(Node& node, const Terminated& /*news*/) {
-    interrupt(SIGTERM, {exit_status::of_signal(SIGTERM),
-                        fmt::format("the job was stopped by SIGTERM, which the agent on {} got", node.shown_name())});
+    terminate(fmt::format("the job was stopped by SIGTERM, which the agent on {} got", node.shown_name()));
   }
 
   void receive(Node& /*node*/, const Finished& /*finished*/) { conclude_if_finished(); }
@@ -181,6 +192,8 @@ class Launcher {
     } else if (signal == SIGTSTP) {
       nodes_.tell_all(Signal{SIGSTOP});
       raise(SIGSTOP);
+    } else if (signal == SIGTERM) {
+      terminate("the job was stopped by SIGTERM");
     } else {
       interrupt(signal,
                 {exit_status::of_signal(signal), fmt::format("the job was stopped by {}", signal_name(signal))});
@@ -197,22 +210,58 @@ class Launcher {
     });
   }
 
-  /// Ends the job from outside. A second Ctrl-C ends it at once; a second SIGTERM, as timeout(1) sends, does not.
-  void interrupt(int signal, const Failure& reason) {
+  /// A program that has offered to save its state gets the time for that.
+  void terminate(const std::string& report) {
+    const Failure reason{exit_status::of_signal(SIGTERM), report};
+    if (saving_) return;
+    if (!saved_step_ || stopping_) return interrupt(SIGTERM, reason);
     roster_.failed(reason);
-    const bool again = std::exchange(stopping_, true);
-    const double grace = again && signal == SIGINT ? 0 : options_.grace_seconds;
-    if (!again || signal == SIGINT) wind_up(Stop{signal, grace});
+    stopping_ = saving_ = interrupted_ = true;
+    nodes_.tell_all(Signal{SIGTERM});
+    nodes_.tell_all(Signal{SIGCONT});
+    deadline_.start(grace_for_saving(), [this] { end_saving(0); });
+  }
+
+  double grace_for_saving() const { return options_.grace_seconds.value_or(grace_for_saving_seconds); }
+
+  void end_saving(double grace) {
+    if (std::exchange(saving_, false)) stop_within(grace, SIGCONT);
+  }
+
+  void stop_within(double grace, int signal) {
+    wind_up(Stop{signal, grace});
+    leave_after(grace);
+  }
+
+  void leave_after(double grace) {
     deadline_.start(grace + patience_with_ending_seconds, [this] { std::_Exit(status()); });
   }
 
+  /// Ends the job from outside. A second Ctrl-C ends it at once; a second SIGTERM, as timeout(1) sends, does not.
+  void interrupt(int signal, const Failure& reason) {
+    roster_.failed(reason);
+    interrupted_ = true;
+    if (saving_ && signal != SIGINT) return;
+    const bool again = std::exchange(stopping_, true);
+    const double grace = again && signal == SIGINT ? 0 : options_.grace_seconds.value_or(usual_grace_seconds);
+    !again || signal == SIGINT ? stop_within(grace, signal) : leave_after(grace);
+  }
+
   void fail(const Failure& failure) {
+    if (!loss_ && !failure.host.empty()) loss_ = failure;
     roster_.failed(failure);
     stop_if_failed();
+    if (!saving_) return;
+    // The program says that it has saved by giving SIGTERM's status, and blaming no rank.
+    const bool is_of_sigterm = failure.status == exit_status::of_signal(SIGTERM);
+    if (!is_of_sigterm) notify(failure.report);
+    if (!is_of_sigterm || !failure.rank) end_saving(0);
   }
 
   void stop_if_failed() {
-    if (roster_.has_failed() && !std::exchange(stopping_, true)) wind_up(Stop{SIGTERM, grace_after_failure_seconds});
+    if (!roster_.has_failed() || std::exchange(stopping_, true)) return;
+    // SIGTERM would ask for a checkpoint, which the ranks that are left cannot write.
+    wind_up(Stop{saved_step_ ? SIGKILL : SIGTERM, grace_after_failure_seconds});
   }
 
   void wind_up(const ToAgent& order) {
@@ -231,13 +280,18 @@ class Launcher {
   void give_verdict() {
     const std::string report = roster_.verdict().value_or(Failure{}).report;
     printer_.post(
-        [report = report.empty() ? "" : report + nodes_.last_words(report)](Console& console) {
+        [report = report.empty() ? "" : report + nodes_.last_words(report) + how_to_resume()](Console& console) {
           if (!report.empty()) console.report(report);
         },
         [this](int /*error*/) {
           nodes_.tell_all(Dismissal{status()});
           loop_.stop();
         });
+  }
+
+  std::string how_to_resume() const {
+    if (saved_step_.value_or(0) == 0 || resuming_command_.empty() || status() == exit_status::bad_input) return "";
+    return fmt::format("\n  Resume from step {} with: {}", saved_step_.value_or(0), resuming_command_);
   }
 
   int status() const { return roster_.has_failed() ? roster_.verdict()->status : 0; }
@@ -250,7 +304,13 @@ class Launcher {
   TransportSummary summary_;
   /// Of the notices so far.
   std::set<std::string> topics_;
+  std::string resuming_command_;
+  std::optional<Failure> loss_;
+  /// Set once the program has offered to save its state.
+  std::optional<std::int64_t> saved_step_;
   bool relays_input_ = false;
+  bool interrupted_ = false;
+  bool saving_ = false;
   bool stopping_ = false;
   bool concluded_ = false;
 
@@ -286,6 +346,11 @@ class Launcher {
 int run_job(const std::vector<std::string>& command, const Options& options, std::optional<Failure> if_none_joins) {
   std::signal(SIGPIPE, SIG_IGN);
   return Launcher(find_cluster(options), options, command).start_ranks(std::move(if_none_joins));
+}
+
+Attempt attempt_job(const std::vector<std::string>& command, const Options& options, std::string resuming_command) {
+  std::signal(SIGPIPE, SIG_IGN);
+  return Launcher(find_cluster(options), options, command).attempt(std::move(resuming_command));
 }
 
 int lead_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,

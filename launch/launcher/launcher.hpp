@@ -15,6 +15,21 @@ namespace rondo::launch {
 /// A job in which no rank initialises Rondo ends with `if_none_joins`, if that is given.
 int run_job(const std::vector<std::string>& command, const Options& options, std::optional<Failure> if_none_joins = {});
 
+/// How one start of a job ended.
+struct Attempt {
+  std::optional<Failure> failure;
+  /// The first loss of a node, which ranks that talk to it may have noticed sooner.
+  std::optional<Failure> loss;
+  bool has_started_ranks = false;
+  /// By a signal or the timeout.
+  bool was_interrupted = false;
+  /// Of the newest checkpoint, or 0 if the program has told of none.
+  std::int64_t saved_step = 0;
+};
+
+/// The same as `run_job`. If the job fails with a checkpoint, its report offers `resuming_command`, if that is given.
+Attempt attempt_job(const std::vector<std::string>& command, const Options& options, std::string resuming_command);
+
 /// Leads a job whose ranks are already running `command`, on `hosts`, and have started their own agents. The first is
 /// at the end of `link`. The ticket with which the others call is written as a line to `ticket_socket`.
 int lead_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,

@@ -117,11 +117,11 @@ void Nodes::hear(Node& node, const FromAgent& news) {
   events_.news(node, news);
 }
 
-void Nodes::lose(Node& node, const std::string& report) {
+void Nodes::lose(Node& node, const std::string& report, bool is_unreachable) {
   node.link->close();
   if (node.stage == Node::Stage::finished) return;
   if (node.remote) lost_.emplace(report, node.number);
-  events_.failed({exit_status::failure, report});
+  events_.failed({.report = report, .host = node.host.name, .is_unreachable = is_unreachable});
   hear(node, Finished{});
 }
 
@@ -131,8 +131,10 @@ void Nodes::count_silence() {
   for (Node& node : nodes_) {
     if (!node.remote || !node.link || ++node.silent_seconds <= options_.comm.host_timeout_seconds + 1) continue;
     remote_agents_->expect_a_login_to_hang();
-    lose(node, fmt::format("{} has gone dark: nothing has come from its agent for {:g} s (--host-timeout)",
-                           node.host.name, options_.comm.host_timeout_seconds));
+    lose(node,
+         fmt::format("{} has gone dark: nothing has come from its agent for {:g} s (--host-timeout)", node.host.name,
+                     options_.comm.host_timeout_seconds),
+         true);
   }
 }
 

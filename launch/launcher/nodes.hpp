@@ -76,7 +76,7 @@ class Nodes {
   RemoteAgents& remote_agents();
   void link(Node& node, Descriptor socket);
   void hear(Node& node, const FromAgent& news);
-  void lose(Node& node, const std::string& report);
+  void lose(Node& node, const std::string& report, bool is_unreachable = false);
   void count_silence();
   void name_expected_node();
 

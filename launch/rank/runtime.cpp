@@ -54,6 +54,8 @@ class Runtime::Process {
       list(endpoint_.finalize(caller));
       flush_output();
       return service_.leave(launch::Finalized{}, 0);
+    } catch (const launch::Halt& halt) {
+      return fail(launch::failure_from(halt));
     } catch (const InputError& error) {
       // The fault is in the input, whichever rank came upon it first.
       return fail(status_->has_step ? culprit().blame(launch::exit_status::bad_input, "failed", error.what())
@@ -161,6 +163,8 @@ void Runtime::show_progress(std::string_view line) {
   process_.next_progress_ = line.empty() ? now : now + interval;
   process_.service_.tell(launch::Progress{std::string(line)});
 }
+
+void Runtime::set_resumable(std::int64_t saved_step) { process_.service_.tell(launch::Resumable{saved_step}); }
 
 Intercommunicator Runtime::spawn(const Communicator& parents, const Spawn& children, Caller caller) {
   launch::Spawned answer;

@@ -150,8 +150,10 @@ void Login::fail(const Progress& agent, std::string_view cause) {
   const std::string phase = agent.phase == Phase::logging_in ? "logging in with " + terms_.method.name()
                             : agent.phase == Phase::starting ? "waiting for its agent to call"
                                                              : "copying files for --ship";
-  terms_.failed({exit_status::failure, fmt::format("cannot start on {}, while {}: {}{}", agent.host.name, phase, cause,
-                                                   quote_output(agent.output))});
+  terms_.failed({.report = fmt::format("cannot start on {}, while {}: {}{}", agent.host.name, phase, cause,
+                                       quote_output(agent.output)),
+                 .host = agent.host.name,
+                 .is_unreachable = true});
 }
 
 void Login::abandon() {

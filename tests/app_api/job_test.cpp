@@ -139,7 +139,8 @@ TEST_F(JobKeys, ACheckWarnsOnceAndTheRunGoesOn) {
 
 TEST_F(JobKeys, NeedNoDeck) {
   EXPECT_THAT(succeed("rondo run -n 2 toy time.steps=4/2 reproducible=yes"), HasSubstr("reproducible true"));
-  EXPECT_THAT(succeed("toy toy_time*.out/resolved.inp output.directory=toy.out"), HasSubstr("Finished 2 steps"));
+  EXPECT_THAT(succeed("toy toy_reproducible*.out/resolved.inp output.directory=toy.out"),
+              HasSubstr("Finished 2 steps"));
   EXPECT_THAT(refused("toy toy.rate=1"),
               HasSubstr("time.steps is missing (the number of steps; give this or time.end)"));
 }
@@ -197,15 +198,16 @@ TEST_F(JobHistory, AFailedWriteIsReportedAndLeavesWholeRows) {
 
 TEST_F(JobHistory, AFullDiskIsNamedWithTheFile) {
   if (shell.run("unshare -rm true").status != 0) GTEST_SKIP() << "this user cannot create namespaces";
-  // Each file takes a page, so the disk fills at the deck, at the header, or at a row.
-  for (const auto& [pages, file] : {std::pair{0, "resolved.inp"}, {1, "history.csv"}, {2, "history.csv"}}) {
+  // Each file takes a page, so the disk fills at the deck, at the header, at the units, or at a row.
+  for (const auto& [pages, file] :
+       {std::pair{0, "resolved.inp"}, {1, "history.csv"}, {2, "units.csv"}, {3, "history.csv"}}) {
     const Outcome outcome =
         shell.run("mkdir -p disk; unshare -rm sh -c 'mount -t tmpfs -o nr_blocks=" + std::to_string(pages + 1) +
                   R"( none disk; echo >disk/other
         rondo run -n 2 toy toy.inp time.steps=1e6 output.directory=disk/run; status=$?; ls disk/run; exit $status')");
     EXPECT_EQ(outcome.status, 1) << outcome;
     EXPECT_THAT(outcome.err, HasSubstr(std::string("disk/run/") + file + ": No space left on device"));
-    EXPECT_THAT(outcome.out, Not(HasSubstr(".new")));
+    EXPECT_THAT(outcome.out, Not(HasSubstr(".part")));
   }
 }
 

@@ -22,6 +22,10 @@ class Electrostatic : public FieldSolver {
   std::span<const ElectrodeSpec> electrodes() const override { return poisson_.electrodes().specs(); }
   double energy() const override;
 
+  void store_in(Checkpoint& checkpoint) override;
+  /// As E and phi.
+  void store_in(Snapshot& snapshot) const override;
+
   /// A program may add to it between `collect` and `solve`.
   Field<double>& charge_density() { return charge_density_; }
   const Field<double>& potential() const { return potential_; }

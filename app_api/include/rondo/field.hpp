@@ -7,9 +7,11 @@
 #include <type_traits>
 #include <utility>
 
+#include <rondo/dimension.hpp>
 #include <rondo/grid.hpp>
 #include <rondo/kernel.hpp>
 #include <rondo/profile.hpp>
+#include <rondo/stored.hpp>
 #include <rondo/sum.hpp>
 
 namespace rondo {
@@ -38,6 +40,16 @@ KOKKOS_INLINE_FUNCTION constexpr bool is_staggered(Centring centring, int compon
   return centring != Centring::nodes && (component == axis) == (centring == Centring::edges);
 }
 
+/// How a snapshot shows a field.
+struct FieldLabel {
+  /// In place of the field's own.
+  std::string name{};
+  Dimension unit{};
+  Centring centring = Centring::nodes;
+  /// By how much the field is ahead of the step's time, in s.
+  double time_offset = 0;
+};
+
 namespace detail {
 
 template <class Real>
@@ -62,6 +74,11 @@ class AnyField {
   void fill_halo();
   /// Adds the halo to the nodes that it mirrors. The part beyond a wall is ignored. Collective.
   void sum_halo();
+
+  /// It comes back with its halo filled. Collective.
+  void store_in(Checkpoint& checkpoint);
+  /// A complex field becomes NAME_re and NAME_im. Collective.
+  void store_in(Snapshot& snapshot, const FieldLabel& label = {}) const;
 
   PatchOf<Real> patch() const;
 

@@ -30,6 +30,9 @@ class FieldSolver {
   virtual std::span<const ElectrodeSpec> electrodes() const = 0;
   /// Of the solved fields alone, in J.
   virtual double energy() const = 0;
+
+  virtual void store_in(Checkpoint& checkpoint) = 0;
+  virtual void store_in(Snapshot& snapshot) const = 0;
 };
 
 /// The `fields` and `electrode` keys, with `species_keys`.

@@ -10,6 +10,7 @@
 
 #include <rondo/key.hpp>
 #include <rondo/runtime.hpp>
+#include <rondo/stored.hpp>
 
 namespace rondo {
 
@@ -23,7 +24,7 @@ struct Step {
 /// A simulation under way: its parameters, its ranks, its clock and its results. `run` makes the only one.
 ///
 ///     job.record("peak", max(u));  // the row of step 0
-///     for (const Step step : job.steps()) {
+///     for (const Step step : job.steps(u)) {
 ///       advance(u, step.dt);
 ///       if (job.recording()) job.record("peak", max(u));
 ///     }
@@ -42,7 +43,11 @@ class Job : public Parameters {
 
   /// The steps from 1 to `time.steps` or `time.end`, for one loop that every rank runs. History and progress come with
   /// it. A step that would pass `time.end` is shortened to meet it.
-  Steps steps();
+  ///
+  /// The parts are what one step hands to the next. They go into checkpoints and snapshots. A run that resumes makes
+  /// its set-up as usual; this call then sets the parts, and the loop begins after the checkpoint's step.
+  template <Storable... Parts>
+  Steps steps(Parts&&... parts);
   /// The step under way: step 0 before the loop, and the last one after it.
   Step step() const;
   /// Sets the length of the steps after this one to the least that any rank gives. Collective.
@@ -56,9 +61,10 @@ class Job : public Parameters {
   /// Sets a column of this step's row, if it has one. Rank 0's value is written: reduce over the ranks first.
   /// A column is NaN in the rows that do not set it. The last row closes with the loop.
   /// A value that is NaN or infinite, on any rank, throws an `Error` and so stops the job.
-  void record(std::string_view column, double value);
+  /// The unit labels plots.
+  void record(std::string_view column, double value, std::string_view unit = {});
   /// The same for an array, which is a row of NAME.csv.
-  void record(std::string_view name, std::span<const double> values);
+  void record(std::string_view name, std::span<const double> values, std::string_view unit = {});
 
   /// Names what the rank does until the result is destroyed, for the closing summary and for the report of a failure.
   /// Phases nest, and time counts towards the innermost.
@@ -71,22 +77,35 @@ class Job : public Parameters {
   State& state_;
 };
 
-/// A range that is its own iterator.
-class Job::Steps {
+class [[nodiscard]] Job::Steps {
  public:
-  Steps begin() const { return *this; }
-  static std::default_sentinel_t end() { return {}; }
+  struct Iterator {
+    Step operator*() const;
+    Iterator& operator++();
+    bool operator==(std::default_sentinel_t) const;
 
-  Step operator*() const;
-  Steps& operator++();
-  bool operator==(std::default_sentinel_t) const;
+    State* state;
+  };
+
+  Steps(const Steps&) = delete;
+  Steps& operator=(const Steps&) = delete;
+  ~Steps();
+
+  Iterator begin() const { return {&state_}; }
+  static std::default_sentinel_t end() { return {}; }
 
  private:
   friend Job;
-  explicit Steps(State& state) : state_(&state) {}
+  explicit Steps(State& state) : state_(state) {}
+  Steps(State& state, std::vector<detail::StoredPart> parts);
 
-  State* state_;
+  State& state_;
 };
+
+template <Storable... Parts>
+Job::Steps Job::steps(Parts&&... parts) {
+  return {state_, {detail::StoredPart::from(std::forward<Parts>(parts))...}};
+}
 
 class [[nodiscard]] Job::Phase {
  public:
@@ -96,6 +115,7 @@ class [[nodiscard]] Job::Phase {
 
  private:
   friend Job;
+  friend State;
   Phase(State& state, std::string_view name);
 
   State& state_;
@@ -104,7 +124,8 @@ class [[nodiscard]] Job::Phase {
 /// The whole of a simulation's `main`. It reads and checks the deck, starts Kokkos, calls `simulate` on every rank and
 /// closes the results; or it answers `--help` or `--check`.
 ///
-/// The `time`, `output` and `grid` keys need not be among `keys`. A program with no grid passes `{"grid", {}}`.
+/// The `time`, `output`, `checkpoint` and `grid` keys need not be among `keys`. A program with no grid passes `{"grid",
+/// {}}`.
 int run(int argc, char** argv, const std::function<void(Job&)>& simulate, const std::vector<KeyGroup>& keys = {});
 
 }  // namespace rondo

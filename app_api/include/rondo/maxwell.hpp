@@ -43,6 +43,10 @@ class Maxwell : public FieldSolver {
   std::span<const ElectrodeSpec> electrodes() const override { return electrodes_.specs(); }
   double energy() const override;
 
+  void store_in(Checkpoint& checkpoint) override;
+  /// As E, B and J.
+  void store_in(Snapshot& snapshot) const override;
+
   /// Adds a wave or any other field without charge, in V/m and T, as it is at the present time. Collective.
   void add(const std::array<Profile, 3>& electric, const std::array<Profile, 3>& magnetic);
 
@@ -69,6 +73,7 @@ class Maxwell : public FieldSolver {
   /// During a step.
   std::optional<Accumulator<Vec3>> deposits_;
   double time_ = 0;
+  double last_dt_ = 0;
 };
 
 }  // namespace rondo

@@ -79,6 +79,9 @@ class SpectralField : public Field<Kokkos::complex<Real>> {
 
   const Modes& modes() const { return modes_; }
 
+  /// Spectra go into checkpoints, but not into snapshots.
+  void store_in(Checkpoint& checkpoint) { Field<Kokkos::complex<Real>>::store_in(checkpoint); }
+
   /// Draws each amplitude from the complex normal distribution with a mean square of 1, such that a real field stays
   /// real. A draw depends only on the seed and the mode's number, so a finer grid adds modes to the same field.
   void fill_random(std::uint64_t seed);

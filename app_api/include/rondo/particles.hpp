@@ -10,6 +10,7 @@
 
 #include <rondo/grid.hpp>
 #include <rondo/kernel.hpp>
+#include <rondo/stored.hpp>
 
 namespace rondo {
 
@@ -106,6 +107,11 @@ class Particles {
   /// Applies the rule to particles beyond a wall, wraps positions around periodic axes, and sends each particle to the
   /// rank that owns its cell, however far that is. Collective.
   void migrate(const WallRule& rule = {});
+
+  /// They come back on the ranks that own their cells, in place of those that were there. Collective.
+  void store_in(Checkpoint& checkpoint);
+  /// Collective.
+  void store_in(Snapshot& snapshot) const;
 
   // These three need the particles to lie in this rank's cells.
 

@@ -18,7 +18,7 @@ namespace rondo {
 ///     ...add forces, sources and wall rules...
 ///     plasma.start();
 ///     plasma.record();
-///     for (const Step step : job.steps()) {
+///     for (const Step step : job.steps(plasma)) {
 ///       plasma.advance(step);
 ///       plasma.record();
 ///     }
@@ -44,6 +44,10 @@ class Plasma {
   void advance(const Step& step);
   /// Sets the columns of the history, if this step has a row.
   void record();
+
+  void store_in(Checkpoint& checkpoint);
+  /// The solver's fields, the charge density as rho, and the species.
+  void store_in(Snapshot& snapshot) const;
 
  private:
   std::vector<const Particles*> particles() const;

@@ -39,6 +39,9 @@ class Poisson {
 
   const Electrodes& electrodes() const { return electrodes_; }
 
+  /// The charge on the electrodes, from which the next solve starts.
+  void store_in(Checkpoint& checkpoint);
+
  private:
   void sample_held_potentials(double time);
 

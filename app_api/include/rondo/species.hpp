@@ -127,6 +127,10 @@ class Species {
   /// This rank's momenta at the time of the positions.
   Storage<Vec3> centred_momenta(const Surroundings& around) const;
 
+  /// Collective, both. A snapshot has the momenta at the time of the positions.
+  void store_in(Checkpoint& checkpoint);
+  void store_in(Snapshot& snapshot, const Surroundings& around) const;
+
  private:
   friend detail::Motion;
 

@@ -52,6 +52,10 @@ class Runtime {
   /// Shows one line of progress, which the next replaces on a terminal. An empty one clears it.
   void show_progress(std::string_view line);
 
+  /// Says that the program answers SIGTERM by saving its state, and that `--restart` would resume it from this step,
+  /// or from nothing if that is 0. One rank's word is enough.
+  void set_resumable(std::int64_t saved_step);
+
   /// Ends the whole job with this status, or with 1 if a shell would read it as success.
   [[noreturn]] void abort(int status, std::string_view reason);
 

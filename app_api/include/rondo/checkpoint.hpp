@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <rondo/vec3.hpp>
+
+namespace rondo {
+
+class ExactSum;
+
+template <class T>
+concept PlainValue = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::same_as<T, Vec3>;
+
+/// Takes the state of a simulation when a checkpoint is written, and sets it when the run resumes. The same calls do
+/// both, so the two cannot drift apart. All are collective, and no name may come twice.
+///
+///     job.steps(u, [&](Checkpoint& checkpoint) { checkpoint.keep("heat_lost", heat_lost); })
+///
+/// Fields and particles go in through their own `store_in`, under their names.
+class Checkpoint {
+ public:
+  class Archive;
+  explicit Checkpoint(Archive& archive) : archive_(archive) {}
+
+  /// Whether values are being set, after which a program may have to renew what it derives from them.
+  bool is_restoring() const;
+
+  // These values must be the same on every rank.
+
+  void keep(std::string_view name, std::string& text);
+
+  template <PlainValue T>
+  void keep(std::string_view name, T& value) {
+    keep_bytes(name, std::as_writable_bytes(std::span(&value, 1)));
+  }
+
+  template <PlainValue T, std::size_t N>
+  void keep(std::string_view name, std::array<T, N>& values) {
+    keep_bytes(name, std::as_writable_bytes(std::span(values)));
+  }
+
+  template <PlainValue T>
+  void keep(std::string_view name, std::vector<T>& values) {
+    std::string bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+    keep(name, bytes);
+    values.resize(bytes.size() / sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(T));
+  }
+
+  /// A sum of which each rank has a share. Rank 0 gets the whole of it back, and the others nothing.
+  void keep(std::string_view name, ExactSum& share);
+
+ private:
+  void keep_bytes(std::string_view name, std::span<std::byte> bytes);
+
+  friend Archive;
+
+  Archive& archive_;
+};
+
+}  // namespace rondo

@@ -1,0 +1,177 @@
+#include "app_api/storage/archive.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include <rondo/sum.hpp>
+
+#include "app_api/job/broadcast_text.hpp"
+#include "app_api/storage/funnel.hpp"
+
+namespace rondo {
+namespace {
+
+using storage::Extents;
+using storage::Node;
+
+std::vector<std::int64_t> as_list(Index3 index) { return {index.x, index.y, index.z}; }
+
+/// The numbers of a node lie side by side, so they are the last axis.
+Extents with_numbers(Index3 index, int last) {
+  return {static_cast<std::uint64_t>(index.z), static_cast<std::uint64_t>(index.y), static_cast<std::uint64_t>(index.x),
+          static_cast<std::uint64_t>(last)};
+}
+
+[[noreturn]] void refuse_misfit(std::string_view name, std::string_view how) {
+  throw InputError(fmt::format("cannot resume: the checkpoint has '{}' {}", name, how));
+}
+
+/// The nodes of a stored field, which may reach further past the walls than the program's, or less far.
+Box stored_region(const Node& dataset, const std::string& name, const Grid& grid, int width) {
+  const Extents shape = dataset.shape();
+  const std::vector<std::int64_t> first = dataset.attribute<std::int64_t>("first_node");
+  const std::vector<std::int64_t> nodes = dataset.attribute<std::int64_t>("nodes");
+  if (nodes != as_list(grid.geometry().nodes())) {
+    refuse_misfit(name, fmt::format("on {} nodes, and this run has {}", fmt::join(nodes, " x "),
+                                    fmt::join(as_list(grid.geometry().nodes()), " x ")));
+  }
+  if (std::cmp_not_equal(shape.at(3), width)) refuse_misfit(name, "as a field of another type");
+  Box region;
+  for (int axis = 0; axis < 3; ++axis) {
+    region.lo[axis] = static_cast<int>(first.at(axis));
+    region.hi[axis] = region.lo[axis] + static_cast<int>(shape[2 - axis]);
+  }
+  return region;
+}
+
+/// Doubles that add up to exactly the sum. Unlike its digits, they do not depend on how it is held.
+std::vector<double> terms_of(ExactSum sum) {
+  std::vector<double> terms;
+  for (double term = sum.value(); term != 0; term = sum.value()) {
+    terms.push_back(term);
+    if (!std::isfinite(term)) break;
+    sum.add(-term);
+  }
+  return terms;
+}
+
+}  // namespace
+
+Checkpoint::Archive::Archive(Mode mode, Communicator world, const Node& file)
+    : mode_(mode), world_(std::move(world)), file_(file) {
+  if (mode != Mode::save) return;
+  for (const char* group : {"fields", "particles", "values"}) file.add_group(group);
+}
+
+Node Checkpoint::Archive::enter(const std::string& group, const std::string& name) {
+  if (name.empty() || name == "." || name.find('/') != std::string::npos) {
+    throw Error(fmt::format("'{}' cannot go into a checkpoint: it needs a name, with no / in it", name));
+  }
+  if (!names_.emplace(group, name).second) {
+    throw Error(fmt::format("two of the {} that go into a checkpoint are named '{}'", group, name));
+  }
+  const Node node = file_[group];
+  if (mode_ == Mode::restore && node && !node.has(name)) {
+    throw InputError(fmt::format("cannot resume: '{}' is not among the checkpoint's {}", name, group));
+  }
+  return node;
+}
+
+template <class Real>
+void Checkpoint::Archive::keep_field(const std::string& name, const Grid& grid, const detail::PatchOf<Real>& patch) {
+  const Node group = enter("fields", name);
+  storage::require_whole_world(grid, world_, name);
+  Box region = detail::GridState::of(grid).past_walls({{}, grid.geometry().nodes()});
+  const auto first_of = [&](const Box& box) { return with_numbers(box.lo - region.lo, 0); };
+  const auto size_of = [&](const Box& box) { return with_numbers(box.hi - box.lo, patch.width); };
+
+  if (mode_ == Mode::save) {
+    const Node dataset = group.add_dataset<Real>(name, size_of(region));
+    dataset.set("first_node", as_list(region.lo));
+    dataset.set("nodes", as_list(grid.geometry().nodes()));
+    storage::gather_slabs<Real>(grid, patch, region, [&](const Box& slab, const Real* values) {
+      dataset.write(first_of(slab), size_of(slab), values);
+    });
+  } else if (mode_ == Mode::restore) {
+    const Node dataset = group[name];
+    if (dataset) region = stored_region(dataset, name, grid, patch.width);
+    world_.broadcast(region);
+    storage::scatter_slabs<Real>(grid, patch, region, [&](const Box& slab, Real* values) {
+      dataset.read(first_of(slab), size_of(slab), values);
+    });
+  }
+}
+
+template void Checkpoint::Archive::keep_field(const std::string&, const Grid&, const detail::PatchOf<float>&);
+template void Checkpoint::Archive::keep_field(const std::string&, const Grid&, const detail::PatchOf<double>&);
+
+void Checkpoint::Archive::keep_particles(detail::ParticleStore& store) {
+  const Node group = enter("particles", store.name);
+  storage::require_whole_world(store.grid, world_, store.name);
+  const std::uint64_t columns = store.columns();
+  std::string attributes = fmt::format("{}", fmt::join(store.attributes, ", "));
+  const std::string own_attributes = attributes;
+  keep_text(store.name + ".attributes", attributes);
+  if (attributes != own_attributes) refuse_misfit(store.name, fmt::format("with the attributes ({})", attributes));
+
+  if (mode_ == Mode::save) {
+    const std::uint64_t count = world_.allreduce(store.size);
+    const Node dataset = group.add_dataset<double>(store.name, {count, columns});
+    std::uint64_t written = 0;
+    storage::gather_pieces(store.grid.ranks(), store.size, std::bind_front(&detail::ParticleStore::records, &store),
+                           [&](std::span<const double> piece) {
+                             dataset.write({written, 0}, {piece.size() / columns, columns}, piece.data());
+                             written += piece.size() / columns;
+                           });
+  } else if (mode_ == Mode::restore) {
+    const Node dataset = group[store.name];
+    std::uint64_t count = dataset ? dataset.shape().at(0) : 0;
+    world_.broadcast(count);
+    store.size = 0;
+    for (std::uint64_t first = 0; first < count; first += storage::particles_per_piece) {
+      const std::uint64_t length = dataset ? std::min<std::uint64_t>(storage::particles_per_piece, count - first) : 0;
+      std::vector<double> piece(length * columns);
+      dataset.read({first, 0}, {length, columns}, piece.data());
+      store.deliver(std::move(piece));
+    }
+  }
+}
+
+void Checkpoint::Archive::keep_text(const std::string& name, std::string& text) {
+  const Node group = enter("values", name);
+  if (mode_ == Mode::restore) {
+    const std::vector<char> stored = group[name].read<char>();
+    text = job::broadcast_text(world_, {stored.begin(), stored.end()});
+    return;
+  }
+  if (job::broadcast_text(world_, text) != text) {
+    throw Error(
+        fmt::format("'{}' cannot go into a checkpoint, since it differs between ranks; reduce it first, or "
+                    "keep it as an ExactSum",
+                    name));
+  }
+  group.add<char>(name, text);
+}
+
+bool Checkpoint::is_restoring() const { return archive_.mode_ == Archive::Mode::restore; }
+void Checkpoint::keep(std::string_view name, std::string& text) { archive_.keep_text(std::string(name), text); }
+
+void Checkpoint::keep_bytes(std::string_view name, std::span<std::byte> bytes) {
+  std::string text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  keep(name, text);
+  if (text.size() != bytes.size()) refuse_misfit(name, "as a value of another type");
+  text.copy(reinterpret_cast<char*>(bytes.data()), bytes.size());
+}
+
+void Checkpoint::keep(std::string_view name, ExactSum& share) {
+  std::vector<double> terms = terms_of(archive_.world_.allreduce(share));
+  keep(name, terms);
+  if (!is_restoring()) return;
+  share = {};
+  if (archive_.world_.rank() > 0) return;
+  for (const double term : terms) share.add(term);
+}
+
+}  // namespace rondo

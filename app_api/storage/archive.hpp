@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include <rondo/checkpoint.hpp>
+
+#include "app_api/particles/particle_store.hpp"
+#include "app_api/storage/hdf5.hpp"
+
+namespace rondo {
+
+/// The part of a checkpoint that holds what the program keeps. docs/checkpoints.md gives its layout.
+class Checkpoint::Archive {
+ public:
+  enum class Mode {
+    /// Touches no file and no value. It finds the program's mistakes before hours of work depend on it.
+    rehearse,
+    save,
+    restore
+  };
+
+  static Archive& of(Checkpoint& checkpoint) { return checkpoint.archive_; }
+
+  Archive(Mode mode, Communicator world, const storage::Node& file = {});
+
+  bool is_empty() const { return names_.empty(); }
+
+  template <class Real>
+  void keep_field(const std::string& name, const Grid& grid, const detail::PatchOf<Real>& patch);
+  void keep_particles(detail::ParticleStore& store);
+
+ private:
+  friend Checkpoint;
+
+  void keep_text(const std::string& name, std::string& text);
+  /// Notes the name, and returns the group that has it or is to have it.
+  storage::Node enter(const std::string& group, const std::string& name);
+
+  Mode mode_;
+  Communicator world_;
+  storage::Node file_;
+  std::set<std::pair<std::string, std::string>> names_;
+};
+
+}  // namespace rondo

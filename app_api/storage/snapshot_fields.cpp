@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "app_api/storage/funnel.hpp"
+#include "app_api/storage/snapshot_writer.hpp"
+
+namespace rondo {
+namespace {
+
+/// The nodes that a snapshot keeps of a grid, numbered without gaps, along the axes that it shows.
+class Lattice {
+ public:
+  Lattice(const Geometry& geometry, Index3 stride) : geometry_(geometry), stride_(stride) {
+    for (const int axis : {2, 1, 0}) {
+      if (geometry.resolved(axis) || (axis == 0 && axes_.empty())) axes_.push_back(axis);
+    }
+  }
+
+  /// The kept nodes among these.
+  Box within(Box nodes) const {
+    for (int axis = 0; axis < 3; ++axis) {
+      for (int* end : {&nodes.lo[axis], &nodes.hi[axis]}) *end = *end / stride_[axis] + (*end % stride_[axis] != 0);
+    }
+    return nodes;
+  }
+  Index3 node_of(Index3 kept) const { return {kept.x * stride_.x, kept.y * stride_.y, kept.z * stride_.z}; }
+
+  storage::Extents shape(Index3 index) const {
+    return along_axes([&](int axis) { return static_cast<std::uint64_t>(index[axis]); });
+  }
+  storage::Extents shape() const { return shape(within({{}, geometry_.nodes()}).hi); }
+
+  void describe_mesh(const storage::Node& mesh, const FieldLabel& label) const {
+    describe_record(mesh, label.unit, label.time_offset);
+    mesh.set("geometry", "cartesian");
+    mesh.set("dataOrder", "C");
+    mesh.set("axisLabels", along_axes([](int axis) { return std::string(1, "xyz"[axis]); }));
+    mesh.set("gridSpacing", along_axes([&](int axis) { return geometry_.spacing()[axis] * stride_[axis]; }));
+    mesh.set("gridGlobalOffset", along_axes([&](int axis) { return geometry_.lo()[axis]; }));
+    mesh.set("gridUnitSI", 1.0);
+  }
+
+  void describe_component(const storage::Node& dataset, Centring centring, int component) const {
+    dataset.set("unitSI", 1.0);
+    dataset.set("position", along_axes([&](int axis) {
+                  return is_staggered(centring, component, axis) ? 0.5 / stride_[axis] : 0.0;
+                }));
+  }
+
+ private:
+  template <class Value>
+  std::vector<std::invoke_result_t<Value, int>> along_axes(const Value& value_along) const {
+    std::vector<std::invoke_result_t<Value, int>> values(axes_.size());
+    std::ranges::transform(axes_, values.begin(), value_along);
+    return values;
+  }
+
+  Geometry geometry_;
+  Index3 stride_;
+  /// Slowest first.
+  std::vector<int> axes_;
+};
+
+}  // namespace
+
+template <class Real>
+void Snapshot::Writer::add_field(const std::string& name, const FieldLabel& label, const Grid& grid,
+                                 const detail::PatchOf<Real>& patch) {
+  if (!wants_field(name)) return;
+  storage::require_whole_world(grid, world_, name);
+  const Lattice lattice(grid.geometry(), selection_.field_stride);
+
+  std::vector<storage::Node> components;
+  if (patch.width == 3) {
+    const storage::Node mesh = meshes_.add_group(record_name(meshes_, name));
+    lattice.describe_mesh(mesh, label);
+    for (const char* axis : {"x", "y", "z"}) components.push_back(mesh.add_dataset<Real>(axis, lattice.shape()));
+  } else {
+    for (const std::string& part : patch.width == 1 ? std::vector{name} : std::vector{name + "_re", name + "_im"}) {
+      components.push_back(meshes_.add_dataset<Real>(record_name(meshes_, part), lattice.shape()));
+      lattice.describe_mesh(components.back(), label);
+    }
+  }
+  for (int i = 0; i < patch.width; ++i) lattice.describe_component(components[i], label.centring, i);
+
+  std::vector<Real> column;
+  storage::gather_slabs<Real>(grid, patch, {{}, grid.geometry().nodes()}, [&](const Box& slab, const Real* values) {
+    const Box kept = lattice.within(slab);
+    for (int i = 0; i < patch.width; ++i) {
+      column.clear();
+      for (std::int64_t n = 0; n < kept.size(); ++n)
+        column.push_back(values[slab.offset(lattice.node_of(kept.at(n))) * patch.width + i]);
+      components[i].write(lattice.shape(kept.lo), lattice.shape(kept.hi - kept.lo), column.data());
+    }
+  });
+}
+
+template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&, const Grid&,
+                                          const detail::PatchOf<float>&);
+template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&, const Grid&,
+                                          const detail::PatchOf<double>&);
+
+}  // namespace rondo

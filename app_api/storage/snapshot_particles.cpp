@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <cstring>
+
+#include <rondo/random.hpp>
+
+#include "app_api/particles/records.hpp"
+#include "app_api/storage/funnel.hpp"
+#include "app_api/storage/snapshot_writer.hpp"
+
+namespace rondo {
+namespace {
+
+constexpr std::array<const char*, 3> component_names{"x", "y", "z"};
+constexpr int id_column = ParticleView::fixed_columns - 1;
+/// A stream of its own, so that thinning is independent of whatever else was drawn for a particle.
+constexpr Random thinning{.stream = 0x7468696e};
+
+/// The records of a run of particles, as far as the deck selects them, with the values that a snapshot shows.
+std::vector<double> shown_records(const detail::ParticleStore& store, const storage::Kind* kind,
+                                  const storage::Selection& selection, double time, std::int64_t first,
+                                  std::int64_t length) {
+  std::vector<double> records = store.records(first, length);
+  const std::vector<Vec3> momenta = kind != nullptr
+                                        ? detail::to_host(Storage<Vec3>(kind->momenta.data() + first, length), length)
+                                        : std::vector<Vec3>();
+  std::vector<double> shown;
+  for (std::int64_t p = 0; p < length; ++p) {
+    const std::span<double> record = std::span(records).subspan(p * store.columns(), store.columns());
+    Particle particle = detail::particle_in(record);
+    if (selection.particle_fraction < 1 && thinning.uniform(particle.id).x >= selection.particle_fraction) continue;
+    if (selection.particle_filter(particle.position, time) <= 0) continue;
+    particle.weight /= selection.particle_fraction;
+    if (kind != nullptr) particle.momentum = kind->mass * momenta[p];
+    std::memcpy(record.data(), &particle, sizeof particle);
+    shown.insert(shown.end(), record.begin(), record.end());
+  }
+  return shown;
+}
+
+/// The records of one species in a file.
+class SpeciesGroup {
+ public:
+  SpeciesGroup(storage::Node group, std::uint64_t count) : group_(std::move(group)), count_(count) {}
+
+  // The columns are added in the order in which a particle has them. `weighting_power` tells a reader by what power of
+  // the weight to multiply a value of one real particle, to get that of the macroparticle.
+
+  void add_vector(const std::string& name, const Dimension& unit, double weighting_power) {
+    const storage::Node record = described(group_.add_group(name), unit, weighting_power);
+    for (const char* axis : component_names) columns_.push_back(in_si(record.add_dataset<double>(axis, {count_})));
+  }
+
+  template <class T = double>
+  void add_scalar(const std::string& name, bool is_weight = false) {
+    columns_.push_back(
+        in_si(described(group_.add_dataset<T>(name, {count_}), units::one, is_weight ? 1 : 0, is_weight)));
+  }
+
+  void add_constant(const std::string& name, const Dimension& unit, double value) const {
+    make_constant(described(group_.add_group(name), unit, 1), value);
+  }
+
+  /// openPMD requires an offset to the positions, and asks for the boxes in which to look for particles.
+  void add_frame(const Geometry& geometry) const {
+    const storage::Node offset = described(group_.add_group("positionOffset"), units::metre, 0);
+    for (const char* axis : component_names) make_constant(offset.add_group(axis), 0);
+
+    const storage::Node patches = group_.add_group("particlePatches");
+    for (const auto& [name, value] : {std::pair("numParticles", count_), {"numParticlesOffset", 0}}) {
+      describe_record(in_si(patches.add<std::uint64_t>(name, {&value, 1})), units::one);
+    }
+    for (const auto& [name, vector] : {std::pair("offset", geometry.lo()), {"extent", geometry.hi() - geometry.lo()}}) {
+      const storage::Node record = patches.add_group(name);
+      describe_record(record, units::metre);
+      for (int axis = 0; axis < 3; ++axis) in_si(record.add<double>(component_names[axis], std::array{vector[axis]}));
+    }
+  }
+
+  void append(std::span<const double> records) {
+    const std::size_t length = records.size() / columns_.size();
+    std::vector<double> values(length);
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      for (std::size_t p = 0; p < length; ++p) values[p] = records[p * columns_.size() + column];
+      if (column == id_column) {
+        std::vector<std::uint64_t> ids(length);
+        std::memcpy(ids.data(), values.data(), length * sizeof(double));
+        columns_[column].write({written_}, {length}, ids.data());
+      } else {
+        columns_[column].write({written_}, {length}, values.data());
+      }
+    }
+    written_ += length;
+  }
+
+ private:
+  static storage::Node described(storage::Node record, const Dimension& unit, double weighting_power,
+                                 bool is_weighted = false) {
+    describe_record(record, unit);
+    record.set("weightingPower", weighting_power);
+    record.set<std::uint32_t>("macroWeighted", is_weighted ? 1 : 0);
+    return record;
+  }
+
+  static storage::Node in_si(storage::Node component) {
+    component.set("unitSI", 1.0);
+    return component;
+  }
+
+  void make_constant(const storage::Node& component, double value) const {
+    in_si(component).set("value", value);
+    component.set("shape", storage::Extents{count_});
+  }
+
+  storage::Node group_;
+  std::uint64_t count_;
+  std::vector<storage::Node> columns_;
+  std::uint64_t written_ = 0;
+};
+
+}  // namespace
+
+void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const storage::Kind* kind) {
+  if (!wants_particles(store.name)) return;
+  storage::require_whole_world(store.grid, world_, store.name);
+  const auto shown = [&](std::int64_t first, std::int64_t length) {
+    return shown_records(store, kind, selection_, time_, first, length);
+  };
+  std::uint64_t count = 0;
+  for (std::int64_t first = 0; first < store.size; first += storage::particles_per_piece) {
+    count += shown(first, std::min(storage::particles_per_piece, store.size - first)).size() / store.columns();
+  }
+
+  const storage::Node node = particles_.add_group(record_name(particles_, store.name));
+  SpeciesGroup group(node, world_.allreduce(count));
+  group.add_frame(store.grid.geometry());
+  group.add_vector("position", units::metre, 0);
+  if (kind != nullptr) {
+    group.add_vector("momentum", units::kilogram * units::metre / units::second, 1);
+    group.add_constant("charge", units::coulomb, kind->charge);
+    group.add_constant("mass", units::kilogram, kind->mass);
+  } else {
+    group.add_vector("proper_velocity", units::metre / units::second, 0);
+  }
+  group.add_scalar("weighting", true);
+  group.add_scalar<std::uint64_t>("id");
+  for (const std::string& attribute : store.attributes) group.add_scalar(record_name(node, attribute));
+  storage::gather_pieces(store.grid.ranks(), store.size, shown, std::bind_front(&SpeciesGroup::append, &group));
+}
+
+}  // namespace rondo

@@ -1,0 +1,51 @@
+#include "app_api/storage/snapshot_writer.hpp"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "launch/deck/text.hpp"
+
+namespace rondo {
+
+void storage::describe_record(const Node& record, const Dimension& unit, double time_offset) {
+  record.set("unitDimension", std::vector(unit.powers.begin(), unit.powers.end()));
+  record.set("timeOffset", time_offset);
+}
+
+Snapshot::Writer::Writer(storage::Selection& selection, Communicator world)
+    : selection_(selection), world_(std::move(world)) {}
+
+Snapshot::Writer::Writer(storage::Selection& selection, Communicator world, const Step& step, const storage::Node& file)
+    : selection_(selection), world_(std::move(world)), is_rehearsal_(false), time_(step.time) {
+  file.set("openPMD", "1.1.0");
+  file.set("openPMDextension", std::uint32_t{0});
+  file.set("basePath", "/data/%T/");
+  file.set("meshesPath", "meshes/");
+  file.set("particlesPath", "particles/");
+  file.set("iterationEncoding", "fileBased");
+  file.set("iterationFormat", "step_%08T.h5");
+  file.set("software", "Rondo");
+  file.set("softwareVersion", RONDO_VERSION);
+  file.set("date", fmt::format("{:%Y-%m-%d %H:%M:%S} +0000", fmt::gmtime(std::time(nullptr))));
+
+  const storage::Node iteration = file.add_group("data").add_group(std::to_string(step.number));
+  iteration.set("time", step.time);
+  iteration.set("dt", step.dt);
+  iteration.set("timeUnitSI", 1.0);
+  meshes_ = iteration.add_group("meshes");
+  particles_ = iteration.add_group("particles");
+}
+
+std::string Snapshot::Writer::record_name(const storage::Node& group, std::string name) {
+  std::ranges::replace_if(name, std::not_fn(deck::is_word), '_');
+  if (name.empty() || group.has(name)) {
+    throw Error(fmt::format("each thing in a snapshot needs a name of its own, and '{}' is not one", name));
+  }
+  return name;
+}
+
+bool Snapshot::wants(std::string_view field_name) { return writer_.wants_field(field_name); }
+
+}  // namespace rondo

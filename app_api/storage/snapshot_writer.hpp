@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+
+#include <rondo/field.hpp>
+#include <rondo/job.hpp>
+
+#include "app_api/particles/particle_store.hpp"
+#include "app_api/storage/hdf5.hpp"
+#include "app_api/storage/selection.hpp"
+
+namespace rondo {
+
+namespace storage {
+
+/// What a species knows of its particles beyond their columns.
+struct Kind {
+  double charge;
+  double mass;
+  /// In place of those in the columns.
+  Storage<Vec3> momenta;
+};
+
+/// Gives an openPMD record the attributes that all have.
+void describe_record(const Node& record, const Dimension& unit, double time_offset = 0);
+
+}  // namespace storage
+
+/// Lays out one step as openPMD 1.1.
+class Snapshot::Writer {
+ public:
+  static Writer& of(Snapshot& snapshot) { return snapshot.writer_; }
+
+  /// A rehearsal, which wants nothing. The selection learns from it what the program offers.
+  Writer(storage::Selection& selection, Communicator world);
+  Writer(storage::Selection& selection, Communicator world, const Step& step, const storage::Node& file);
+
+  bool wants_field(std::string_view name) { return selection_.fields.selects(name) && !is_rehearsal_; }
+  bool wants_particles(std::string_view name) { return selection_.species.selects(name) && !is_rehearsal_; }
+
+  template <class Real>
+  void add_field(const std::string& name, const FieldLabel& label, const Grid& grid,
+                 const detail::PatchOf<Real>& patch);
+  void add_particles(const detail::ParticleStore& store, const storage::Kind* kind = nullptr);
+
+ private:
+  /// `name` in the characters that openPMD allows. Throws if the group has that already.
+  static std::string record_name(const storage::Node& group, std::string name);
+
+  storage::Selection& selection_;
+  Communicator world_;
+  bool is_rehearsal_ = true;
+  double time_ = 0;
+  storage::Node meshes_;
+  storage::Node particles_;
+};
+
+}  // namespace rondo

@@ -1,0 +1,63 @@
+#include "launch/launcher/retries.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "launch/console.hpp"
+#include "launch/launcher/launcher.hpp"
+#include "launch/remote/shell_words.hpp"
+#include "launch/restart_variables.hpp"
+
+namespace rondo::launch {
+namespace {
+
+std::string command_that_resumes(std::span<const std::string> typed, bool has_restart) {
+  std::string line = has_restart ? "rondo run" : "rondo run --restart";
+  for (const std::string& word : typed) line += ' ' + as_typed(word);
+  return line;
+}
+
+/// An error that a rank reports, a deadlock or a bad deck would only come again.
+bool is_a_death(const Failure& failure) {
+  return !failure.host.empty() || (failure.rank && failure.status > exit_status::of_signal(0));
+}
+
+}  // namespace
+
+int run_with_retries(const std::vector<std::string>& command, Options options, std::span<const std::string> typed) {
+  const std::string resuming_command = command_that_resumes(typed, options.restart);
+  const std::optional<double> timeout = options.timeout_seconds;
+  const std::size_t own_exports = options.exports.size();
+  const auto start = std::chrono::steady_clock::now();
+
+  for (int retries = 0;;) {
+    const Attempt attempt = attempt_job(command, options, resuming_command);
+    if (!attempt.failure) return 0;
+    const Failure failure = attempt.loss.value_or(*attempt.failure);
+    const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+
+    // A host that is found to be gone only as a retry starts does not use up another.
+    const bool belongs_to_last_death = retries > 0 && !attempt.has_started_ranks && failure.is_unreachable;
+    const bool may_retry = belongs_to_last_death || (attempt.has_started_ranks && retries++ < options.retries);
+    const bool was_last_host = failure.is_unreachable && find_cluster(options).hosts.size() == 1;
+    if (!may_retry || !is_a_death(failure) || was_last_host || attempt.was_interrupted ||
+        (timeout && elapsed >= *timeout)) {
+      return attempt.failure->status;
+    }
+
+    if (failure.is_unreachable) {
+      options.excluded_hosts.push_back({failure.host});
+      options.ranks_may_shrink = true;
+    }
+    // Until the run has a checkpoint of its own, any in its folder may be an earlier run's.
+    options.restart = options.restart || attempt.saved_step > 0;
+    if (timeout) options.timeout_seconds = *timeout - elapsed;
+    options.exports.resize(own_exports);
+    options.exports.push_back(fmt::format("{}={}", elapsed_variable, elapsed));
+    Console().report(fmt::format("retry {} of {}{}", retries, options.retries,
+                                 failure.is_unreachable ? ", without " + failure.host : ""));
+  }
+}
+
+}  // namespace rondo::launch

@@ -1,0 +1,8 @@
+rondo_program(hoarder SOURCES hoarder.cpp LIBRARIES Rondo::app_api)
+rondo_test(storage_test SOURCES crashes_test.cpp formats_test.cpp restart_test.cpp stopping_test.cpp TIMEOUT 600)
+add_dependencies(storage_test heat hoarder ionisation pic rondo taylor_green toy)
+
+# Debian's own Python, which is the one that has its h5py.
+add_test(NAME snapshots_test COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/snapshots_test.py)
+set_tests_properties(snapshots_test PROPERTIES TIMEOUT 300 ENVIRONMENT_MODIFICATION
+                     "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin;PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/bin")

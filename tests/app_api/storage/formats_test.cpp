@@ -1,0 +1,42 @@
+#include "tests/app_api/storage/stored_run.hpp"
+#include "tests/examples/example_test.hpp"
+
+namespace rondo::test {
+namespace {
+
+class Format1 : public StoredRun, public testing::WithParamInterface<const char*> {};
+
+/// Each folder in format_1 has a checkpoint of step 10, its deck, and the history of that run to step 20. They are
+/// never written again: every later version must go on from them.
+TEST_P(Format1, ResumesAsTheRunThatWroteItWentOn) {
+  EXPECT_THAT(succeeds(fmt::format(R"(cp -r "$SOURCE/tests/app_api/storage/format_1/{}" kept; mkdir -p run/checkpoints
+    cp kept/*.h5 run/checkpoints; rondo run --restart -n 3 kept/deck.inp output.directory=run)",
+                                   GetParam())),
+              HasSubstr("Finished 10 steps"));
+  const Columns resumed = columns_of(read("run/history.csv"));
+  for (const auto& [name, expected] : columns_of(read("kept/history.csv"))) {
+    double largest = 0;
+    for (const double value : expected) largest = std::fmax(largest, std::abs(value));
+    EXPECT_THAT(resumed.at(name), testing::Pointwise(testing::NanSensitiveDoubleNear(1e-7 * largest), expected))
+        << name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Format1, testing::Values("electrostatic", "electromagnetic", "hoard"),
+                         [](const auto& folder) { return folder.param; });
+
+using Formats = StoredRun;
+
+TEST_F(Formats, ALaterOneIsRefusedAndLeftAlone) {
+  // coreutils seals the altered file, which also shows that the checksum is what the manual says.
+  EXPECT_THAT(
+      ends_with(2, R"sh(hoarder hoard.inp time.steps=2 checkpoint.every=2; file=hoard.out/checkpoints/step_00000002.h5
+    sed -i '3s/format 1/format 2/' $file
+    sed -i "2s/ .*/ $(tail -n +3 $file | b2sum -l 256 | cut -c1-64)/" $file
+    hoarder --restart hoard.inp)sh"),
+      HasSubstr("it has format 2"));
+  EXPECT_THAT(files_in("hoard.out/checkpoints"), ElementsAre("step_00000002.h5"));
+}
+
+}  // namespace
+}  // namespace rondo::test

@@ -1,0 +1,114 @@
+// A simulation with every kind of state that a program can store. It can also die or signal itself in a given step.
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include <rondo/rondo.hpp>
+
+namespace {
+
+using rondo::Index3;
+using rondo::Key;
+using rondo::Vec3;
+
+enum class Mistake { none, same_name, differing_value, further_value };
+
+// These say how the run goes and not what it computes, so they stand where a restart lets them change.
+const Key<int> nap_ms{"output.nap_ms", "how long each step takes", {.fallback = "0"}};
+const Key<int> pause_at{"output.pause_at", "the step that waits for a file named go", {.fallback = "0"}};
+const Key<int> die_at{
+    "output.die_at", "the step that kills the last rank, unless a file named died exists", {.fallback = "0"}};
+const Key<int> throw_at{"output.throw_at", "the step that throws", {.fallback = "0"}};
+const Key<int> deadlock_at{"output.deadlock_at", "the step in which all ranks wait for a message", {.fallback = "0"}};
+const Key<Mistake> mistake{"output.mistake",
+                           "in what the program keeps",
+                           {.fallback = "none", .keywords = {"none", "same_name", "differing_value", "further_value"}}};
+const Key<double> gain{"hoard.gain", "of the wave in each step", {.fallback = "1"}};
+const Key<rondo::Profile> initial{"hoard.initial", "the ramp", {.fallback = "x + 10 * y + 100 * z"}};
+
+void misbehave(rondo::Job& job, std::int64_t step) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(job[nap_ms]));
+  if (step == job[pause_at]) {
+    std::printf("paused\n");
+    std::fflush(stdout);
+    while (!std::filesystem::exists("go")) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  if (step == job[die_at] && job.world().rank() == job.ranks() - 1 && !std::filesystem::exists("died")) {
+    std::ofstream("died").close();
+    raise(SIGKILL);
+  }
+  if (step == job[throw_at]) throw rondo::Error("the hoard is cursed");
+  if (step == job[deadlock_at]) job.world().receive_vector<int>();
+}
+
+/// Particle i starts at x = i / 100 of the box, and has the attribute `age`.
+rondo::Particles make_dust(const rondo::Grid& grid) {
+  rondo::Particles dust(grid, "dust", {"age"});
+  std::vector<rondo::Particle> all;
+  for (std::uint64_t i = 0; i < 100 && grid.ranks().rank() == 0; ++i) {
+    all.push_back({{0.01 * static_cast<double>(i), 0.5, 0.5}, {1, 2, 3}, 2, ~i});
+  }
+  dust.add(all);
+  dust.migrate();
+  return dust;
+}
+
+void hoard(rondo::Job& job) {
+  const rondo::Grid grid(job);
+  rondo::Field<float> ramp(grid, job[mistake] == Mistake::same_name ? "wave" : "ramp", job[initial]);
+  rondo::Field<rondo::Complex> wave(grid, "wave");
+  rondo::Particles dust = make_dust(grid);
+  std::vector<double> lengths;
+  std::string tale;
+  rondo::ExactSum distance;
+  int own_rank = job.world().rank();
+
+  const auto keep = [&](rondo::Checkpoint& checkpoint) {
+    checkpoint.keep("lengths", lengths);
+    checkpoint.keep("tale", tale);
+    checkpoint.keep("distance", distance);
+    if (job[mistake] == Mistake::differing_value || job[mistake] == Mistake::further_value)
+      checkpoint.keep("rank", own_rank);
+  };
+
+  for (const rondo::Step step : job.steps(ramp, wave, dust, keep)) {
+    misbehave(job, step.number);
+    ramp.fill_halo();
+    const auto r = ramp.view();
+    const auto w = wave.view();
+    const double factor = job[gain];
+    for_each_index(
+        "grow", grid.nodes(),
+        KOKKOS_LAMBDA(Index3 node) { w(node) = factor * w(node) + rondo::Complex(r(node), -step.time); });
+    const rondo::ParticleView view = dust.view();
+    Kokkos::parallel_for(
+        "drift", rondo::Range(0, dust.size()), KOKKOS_LAMBDA(std::int64_t p) {
+          view.set_position(p, view.position(p) + Vec3{0.03, 0, 0});
+          view.attribute(0, p) += step.dt;
+        });
+    for (const rondo::Particle& particle : dust.copy_to_host()) distance.add(particle.position.x * step.dt);
+    dust.migrate();
+    lengths.push_back(step.dt);
+    tale += 'a';
+
+    const rondo::ParticleView moved = dust.view();
+    job.record("wave", integrate(grid, KOKKOS_LAMBDA(Index3 node) { return abs(w(node)); }), "m, or so");
+    job.record("age",
+               global_sum("age", grid, dust.size(), KOKKOS_LAMBDA(std::int64_t p) { return moved.attribute(0, p); }));
+    job.record("distance", job.world().allreduce(distance).value());
+    if (step.number > 6) job.record("tale", static_cast<double>(tale.size()));
+    job.record("lengths", lengths);
+    if (step.number % 4 == 0) job.set_dt(step.dt * 1.1);
+  }
+  if (job.is_root()) std::printf("after the loop\n");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return rondo::run(argc, argv, hoard, {nap_ms, pause_at, die_at, throw_at, deadlock_at, mistake, gain, initial});
+}

@@ -1,0 +1,152 @@
+#include "tests/app_api/storage/stored_run.hpp"
+
+namespace rondo::test {
+namespace {
+
+using Restart = StoredRun;
+
+TEST_F(Restart, BringsBackEveryKindOfStateOnOtherRankCounts) {
+  succeeds("rondo run -n 2 hoard.inp time.steps=4 checkpoint.every=3");
+  EXPECT_THAT(succeeds("rondo run --restart -n 7 hoard.inp time.steps=9"), HasSubstr("Resuming from step 4"));
+  EXPECT_THAT(succeeds("hoarder --restart hoard.inp"), HasSubstr("Finished 3 steps"));
+  expect_whole_hoard();
+  EXPECT_THAT(files_in("hoard.out/checkpoints"), ElementsAre("step_00000009.h5", "step_00000012.h5"));
+  EXPECT_THAT(lines_of(read("hoard.out/units.csv")), ElementsAre("column,unit", "time,s", "wave,\"m, or so\""));
+}
+
+TEST_F(Restart, DropsTheRowsPastTheCheckpoint) {
+  EXPECT_THAT(
+      ends_with(137, "rondo run -n 3 hoard.inp checkpoint.every=5 output.die_at=9"),
+      HasSubstr("Resume from step 5 with: rondo run --restart -n 3 hoard.inp checkpoint.every=5 output.die_at=9\n"));
+  succeeds("printf 9,0. >>hoard.out/history.csv; rondo run --restart -n 2 hoard.inp");
+  expect_whole_hoard();
+}
+
+TEST_F(Restart, NeedsNothingButTheCheckpoint) {
+  succeeds(R"(hoarder hoard.inp time.steps=8 checkpoint.every=8 output.directory=first && mkdir hoard.out &&
+              mv first/checkpoints hoard.out && RONDO_RESTART=1 hoarder hoard.inp)");
+  expect_whole_hoard();
+}
+
+struct Example {
+  std::string name;
+  std::string arguments;
+};
+
+class RestartOfAnExample : public StoredRun, public testing::WithParamInterface<Example> {};
+
+TEST_P(RestartOfAnExample, GivesTheSameBits) {
+  const std::string deck = GetParam().arguments + " reproducible=true output.history_every=1";
+  succeeds(fmt::format(R"(rondo run -n 2 {0} time.steps=24 output.directory=whole &&
+                          rondo run -n 3 {0} time.steps=17 output.directory=parts checkpoint.every=100)",
+                       deck));
+  EXPECT_THAT(succeeds(fmt::format("rondo run --restart -n 4 {} time.steps=24 output.directory=parts", deck)),
+              HasSubstr("Finished 7 steps"));
+  EXPECT_EQ(lines_of(read("whole/history.csv")).size(), 26U);
+  EXPECT_EQ(read("parts/history.csv"), read("whole/history.csv"));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , RestartOfAnExample,
+    testing::Values(
+        Example{"Electrodes", "aperture.inp grid.cells=12,12,12 time.dt=2e-11 electrode.plate.potential=1e11*t"},
+        Example{
+            "AbsorbingLayers",
+            "aperture.inp grid.cells=12,12,24 time.dt=2e-12 fields.solver=yee species.beam.shape=3 "
+            "fields.boundary=conductor,periodic,absorbing fields.absorbing_cells=4 species.beam.inject.energy_ev=1e6"},
+        Example{"Sources", "ionisation.inp"}, Example{"Heat", "heat.inp"},
+        Example{"SpectraAndVaryingSteps", "turbulence.inp grid.cells=16,16,16"}),
+    [](const auto& example) { return example.param.name; });
+
+TEST_F(Restart, PassesOverTornAndCorruptCheckpointsAndSaysSo) {
+  ends_with(137, "rondo run hoard.inp checkpoint.every=2 checkpoint.keep=9 output.die_at=11");
+  const std::string said = succeeds(R"(cd hoard.out/checkpoints
+    head -c 999 step_00000010.h5 >step_00000012.h5.part
+    truncate -s -1 step_00000010.h5
+    printf '\x55' | dd of=step_00000008.h5 bs=1 seek=9000 conv=notrunc status=none
+    sed -i '3s/format 1/format 7/' step_00000006.h5
+    : >step_00000004.h5
+    cd ../..; rondo run --restart -n 2 hoard.inp)");
+  EXPECT_THAT(said, AllOf(HasSubstr("step_00000012.h5.part: it is torn"), HasSubstr("Resuming from step 2,")));
+  EXPECT_EQ(count_of("passing over", said), 5);
+  EXPECT_EQ(files_in("hoard.out/checkpoints/*.damaged").size(), 4U);
+  expect_whole_hoard();
+}
+
+TEST_F(Restart, StartsAtStep0WhenThereIsNothingToResume) {
+  EXPECT_THAT(
+      ends_with(137, "rondo run --restart hoard.inp output.die_at=3"),
+      AllOf(HasSubstr("no earlier results in hoard.out, so the run starts at step 0"), Not(HasSubstr("Resume"))));
+  EXPECT_THAT(
+      succeeds("rondo run --restart hoard.inp"),
+      AllOf(HasSubstr("no whole checkpoint in hoard.out, so the run starts at step 0"), HasSubstr("to hoard.out.1")));
+  expect_whole_hoard();
+}
+
+TEST_F(Restart, LeavesAFinishedRunAsItIs) {
+  for (const std::string arguments : {"hoard.inp", "toy time.steps=9 toy.stop_at=3"}) {
+    const std::string listing = "ls -lR --full-time";
+    succeeds("rondo run " + arguments);
+    const std::string before = succeeds(listing);
+    EXPECT_THAT(succeeds("rondo run --restart -n 2 " + arguments),
+                MatchesRegex("The run in .* has already finished, at step (12|3)\n"));
+    EXPECT_EQ(succeeds(listing), before);
+  }
+}
+
+TEST_F(Restart, GoesOnFromAStepThatWasShortenedToMeetTheEnd) {
+  succeeds("hoarder hoard.inp time.end=0.25 checkpoint.every=9 && hoarder --restart hoard.inp time.steps=4");
+  EXPECT_THAT(lines_of(read("hoard.out/history.csv")).back(), StartsWith("4,0.35,"));
+}
+
+TEST_F(Restart, RefusesAChangeOfPhysicsByName) {
+  succeeds("hoarder hoard.inp time.steps=4 checkpoint.every=4");
+  const std::string history = read("hoard.out/history.csv");
+  const auto refusal = [&](const std::string& change) {
+    return ends_with(2, "rondo run --restart -n 2 hoard.inp output.directory=hoard.out " + change);
+  };
+  EXPECT_THAT(refusal("hoard.gain=2"), HasSubstr("hoard.gain was not given, and is now 2"));
+  EXPECT_THAT(refusal("constants.slope=3"), HasSubstr("checkpoint.allow_changes=constants.slope\n"));
+  EXPECT_THAT(refusal("hoard.initial=x"), HasSubstr("hoard.initial was twice * x + y, and is now x"));
+  EXPECT_THAT(refusal("reproducible=no time.dt=1"), HasSubstr("checkpoint.allow_changes=reproducible,time.dt\n"));
+  EXPECT_THAT(refusal("grid.cells=8,6,5 checkpoint.allow_changes=grid"),
+              HasSubstr("'ramp' on 8 x 7 x 4 nodes, and this run has 8 x 7 x 5"));
+  EXPECT_THAT(ends_with(2, "hoarder --restart hoard.inp output.mistake=further_value"),
+              HasSubstr("'rank' is not among the checkpoint's values"));
+  EXPECT_THAT(ends_with(2, "toy --restart time.steps=9 output.directory=hoard.out"), HasSubstr("not this program's"));
+  EXPECT_EQ(read("hoard.out/history.csv"), history);
+}
+
+TEST_F(Restart, TakesOtherSpellingsAndWhatIsNotPhysics) {
+  succeeds(
+      R"(rondo run -n 2 hoard.inp constants.last=4 checkpoint.every=4 grid.ranks=2,1,1 output.directory=hoard.out)");
+  EXPECT_THAT(succeeds(R"(rondo run --restart -n 3 hoard.inp output.directory=hoard.out grid.ranks=2,1,1 time.dt=1/10 \
+                            hoard.gain=1 'hoard.initial=twice*x+y' comm.wait=sleep output.snapshot_every=5)"),
+              AllOf(HasSubstr("Resuming from step 4"), HasSubstr("ignored, since this restart has 3 ranks")));
+  expect_whole_hoard();
+  EXPECT_THAT(files_in("hoard.out/snapshots"), ElementsAre("step_00000005.h5", "step_00000010.h5"));
+}
+
+TEST_F(Restart, MakesAChangeThatIsAllowedAndKeepsTheEarlierDeck) {
+  succeeds("hoarder hoard.inp time.steps=2 checkpoint.every=2");
+  EXPECT_THAT(succeeds("hoarder --restart hoard.inp time.steps=3 time.dt=1 checkpoint.allow_changes=TIME.dt "
+                       "output.directory=hoard.out"),
+              HasSubstr("time.dt changes from 0.1 to 1"));
+  EXPECT_THAT(lines_of(read("hoard.out/history.csv")).back(), StartsWith("3,1.2,"));
+  EXPECT_THAT(read("hoard.out/resolved_until_step_2.inp"), HasSubstr("time.dt = 0.1\n"));
+}
+
+TEST_F(Restart, AProgramsMistakesShowBeforeTheFirstStep) {
+  EXPECT_THAT(ends_with(1, "hoarder hoard.inp output.mistake=same_name"),
+              HasSubstr("two of the fields that go into a checkpoint are named 'wave'"));
+  EXPECT_THAT(ends_with(1, "rondo run -n 2 hoard.inp output.mistake=differing_value"),
+              HasSubstr("differs between ranks"));
+  EXPECT_THAT(ends_with(2, "toy time.steps=2 checkpoint.every=1"), HasSubstr("passes nothing to job.steps()"));
+  EXPECT_THAT(ends_with(2, "toy time.steps=2 output.snapshot_every=1"), HasSubstr("passes nothing to job.steps()"));
+  EXPECT_THAT(ends_with(2, "hoarder hoard.inp output.snapshot_every=1 output.fields=rump"),
+              HasSubstr("has no rump; it offers ramp, wave"));
+  EXPECT_THAT(files_in("-d *.out"), IsEmpty());
+}
+
+}  // namespace
+}  // namespace rondo::test
