@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include <rondo/balance.hpp>
 
@@ -13,6 +14,13 @@ struct Share {
   int first_rank;
   int ranks;
   double cost;
+};
+
+struct Tactics {
+  /// Each side of a cut gets at least one in so many of the ranks.
+  int fewest_of = 2;
+  /// Of the first cut, if that is not free.
+  std::optional<int> first_axis{};
 };
 
 std::int64_t planes_in(const Box& box) { return std::int64_t{box.extent(0)} + box.extent(1) + box.extent(2); }
@@ -35,41 +43,39 @@ void add_to_planes(const Box& box, const Box& own, std::span<const double> costs
 }
 
 /// The cut that leaves the busier side least to do. A cut costs in proportion to what lies on it, and more across early
-/// axes, since it breaks the rows that kernels and transforms work on.
-std::array<Share, 2> bisect(const Share& share, std::span<const double> planes) {
+/// axes, since it breaks the rows that kernels and transforms work on. Each side gets the ranks that suit its cost.
+std::array<Share, 2> bisect(const Share& share, std::span<const double> planes, Tactics tactics) {
   constexpr Vec3 cut_cost{0.4, 0.3, 0.1};
-  const int low_ranks = share.ranks / 2;
-  const int high_ranks = share.ranks - low_ranks;
+  const int fewest = std::min((share.ranks + tactics.fewest_of - 1) / tactics.fewest_of, share.ranks / 2);
   const double total = std::reduce(planes.begin(), planes.begin() + share.cells.extent(0));
 
-  std::array best{Share{{}, share.first_rank, low_ranks, 0},
-                  Share{share.cells, share.first_rank + low_ranks, high_ranks, total}};
+  std::array best{Share{{}, share.first_rank, fewest, 0},
+                  Share{share.cells, share.first_rank + fewest, share.ranks - fewest, total}};
   double least = HUGE_VAL;
   for (int axis = 0; axis < 3; ++axis) {
     const int lo = share.cells.lo[axis];
     const int length = share.cells.extent(axis);
     double below = 0;
-    for (int cut = 1; cut < length; ++cut) {
+    for (int cut = 1; cut < length && axis == tactics.first_axis.value_or(axis); ++cut) {
       below += planes[cut - 1];
+      const auto fair = static_cast<int>(total > 0 ? std::lround(below / total * share.ranks) : 0);
+      const int low_ranks = std::clamp(fair, fewest, share.ranks - fewest);
+      const int high_ranks = share.ranks - low_ranks;
       const double on_cut = (planes[cut - 1] + planes[cut]) / 2 + total / length;
       const double work =
           std::max(below / low_ranks, (total - below) / high_ranks) + cut_cost[axis] * on_cut / share.ranks;
       if (work >= least) continue;
       least = work;
-      best[0].cells = share.cells.with(axis, lo, lo + cut);
-      best[0].cost = below;
-      best[1].cells = share.cells.with(axis, lo + cut, lo + length);
-      best[1].cost = total - below;
+      best = {Share{share.cells.with(axis, lo, lo + cut), share.first_rank, low_ranks, below},
+              Share{share.cells.with(axis, lo + cut, lo + length), share.first_rank + low_ranks, high_ranks,
+                    total - below}};
     }
     planes = planes.subspan(length);
   }
   return best;
 }
 
-}  // namespace
-
-Partition partition(const Grid& grid, std::span<const double> costs) {
-  if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
+Partition bisect_recursively(const Grid& grid, std::span<const double> costs, Tactics tactics) {
   const Communicator& ranks = grid.ranks();
   Partition result{std::vector<Box>(ranks.size())};
   std::vector<Share> shares{{{{}, grid.geometry().cells()}, 0, ranks.size(), std::reduce(costs.begin(), costs.end())}};
@@ -91,10 +97,26 @@ Partition partition(const Grid& grid, std::span<const double> costs) {
 
     std::span<const double> rest = planes;
     for (const Share& share : std::exchange(shares, {})) {
-      std::ranges::copy(bisect(share, rest), std::back_inserter(shares));
+      std::ranges::copy(bisect(share, rest, tactics), std::back_inserter(shares));
+      tactics.first_axis.reset();
       rest = rest.subspan(planes_in(share.cells));
     }
   }
+}
+
+}  // namespace
+
+Partition partition(const Grid& grid, std::span<const double> costs) {
+  if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
+  const double mean = grid.ranks().allreduce(std::reduce(costs.begin(), costs.end())) / grid.ranks().size();
+  // Where the cost lies in few planes, the best cut now may leave only poor ones later. Then other beginnings and
+  // uneven splits of the ranks often do better.
+  Partition best = bisect_recursively(grid, costs, {});
+  for (int trial = 0; trial < 9 && grid.ranks().size() > 2 && best.busiest > 1.05 * mean; ++trial) {
+    Partition other = bisect_recursively(grid, costs, {.fewest_of = 2 + trial / 3, .first_axis = 2 - trial % 3});
+    if (other.busiest < best.busiest) best = std::move(other);
+  }
+  return best;
 }
 
 }  // namespace rondo

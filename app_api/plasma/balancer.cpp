@@ -46,7 +46,7 @@ void Balancer::update(std::span<const Particles* const> particles) {
   if (work.mean == 0) return;
   // What the grid could reach may have improved, so a rank that stays busier than the mean is tried again, if slowly.
   const double ratio = work.busiest / work.mean;
-  lost_ += std::max({ratio - least_gain * reachable_, (ratio - least_gain) / 10, 0.0});
+  lost_ += std::max({ratio - reachable_, (ratio - least_gain) / 10, 0.0});
   if (lost_ > move_cost) balance(particles);
 }
 

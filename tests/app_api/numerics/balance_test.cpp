@@ -19,7 +19,8 @@ TEST(Balancer, FollowsABunchAndLosesNothing) {
   Species species = bunch_in_a_corner(grid);
   const Field<double> field = field_of(grid, noise);
   const std::array particles{&std::as_const(species).particles()};
-  Balancer balancer(grid);
+  // Only particles are counted below, so cells must cost nothing.
+  Balancer balancer(grid, 0);
 
   balancer.balance(particles);
   EXPECT_LT(busiest_over_mean(species.particles()), 1.2);
