@@ -41,6 +41,10 @@ function(rondo_library name)
   add_library(Rondo::${name} ALIAS rondo_${name})
   target_include_directories(rondo_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   rondo_compile(rondo_${name})
+  # Users may link it into a shared library. Calls within it are still direct, and inlined.
+  set_target_properties(rondo_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_compile_options(rondo_${name} PRIVATE -fno-semantic-interposition)
 endfunction()
 
 # rondo_program(NAME SOURCES ... LIBRARIES ...) makes bin/NAME.

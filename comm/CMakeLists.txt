@@ -1,5 +1,6 @@
 rondo_library(comm
-  collective_calls.cpp context.cpp endpoint.cpp engine.cpp message_calls.cpp request.cpp signature.cpp
+  collective_calls.cpp context.cpp endpoint.cpp engine.cpp internals.cpp message_calls.cpp place.cpp request.cpp
+  signature.cpp
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   collectives/sparse_exchange.cpp
   hangs/deadlock_detector.cpp hangs/deadlock_report.cpp hangs/wait_graph.cpp hangs/witness.cpp
@@ -10,7 +11,8 @@ rondo_library(comm
   tcp/tcp_transport.cpp
   verbs/device.cpp verbs/gids.cpp verbs/library.cpp verbs/ports.cpp verbs/queue_pair.cpp verbs/verbs_transport.cpp
   wait/adaptive_waiter.cpp wait/doorbell.cpp)
-target_link_libraries(rondo_comm PUBLIC Rondo::topology PRIVATE Boost::headers fmt::fmt PkgConfig::sodium ${CMAKE_DL_LIBS})
+target_link_libraries(rondo_comm PUBLIC Rondo::topology
+                      PRIVATE Boost::headers fmt::fmt rondo_backtrace PkgConfig::sodium ${CMAKE_DL_LIBS})
 target_include_directories(rondo_comm SYSTEM PUBLIC $<BUILD_INTERFACE:${verbs_INCLUDE_DIR}>)
 
 # Asio is parsed once, and apart from the hot code.

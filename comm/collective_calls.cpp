@@ -62,6 +62,13 @@ class Arguments {
     collective.run(algorithm(collective, rest...));
   }
 
+  template <class Algorithm, class... Rest>
+  Request start(Algorithm algorithm, const Rest&... rest) const {
+    std::unique_ptr<Collective> collective(new (context_->engine().pool()) Collective(context_, signature_, caller_));
+    collective->start(algorithm(*collective, rest...));
+    return Request(collective.release());
+  }
+
   template <class... Values>
   [[noreturn]] void refuse(fmt::format_string<Values...> reason, Values&&... values) const {
     throw Error(fmt::format("argument mismatch in {} at {}: on rank {}, {}", signature_.describe(),
@@ -90,16 +97,19 @@ void Communicator::barrier(Caller caller) const {
 }
 
 Request Communicator::start_barrier(Caller caller) const {
-  std::unique_ptr<Collective> collective(new (context_->engine().pool())
-                                             Collective(context_, Signature(CallKind::barrier), caller));
-  collective->start(comm::barrier(*collective));
-  return Request(collective.release());
+  return Arguments(context_, Signature(CallKind::barrier), caller).start(comm::barrier);
 }
 
 void Communicator::broadcast(ReceiveView data, int root, Caller caller) const {
   context_->check_rank(root, "root", caller);
   Arguments(context_, Signature(CallKind::broadcast, data.type, data.bytes.size(), root), caller)
       .run(comm::broadcast, data.bytes, root);
+}
+
+Request Communicator::start_broadcast(ReceiveView data, int root, Caller caller) const {
+  context_->check_rank(root, "root", caller);
+  return Arguments(context_, Signature(CallKind::broadcast, data.type, data.bytes.size(), root), caller)
+      .start(comm::broadcast, data.bytes, root);
 }
 
 void Communicator::gather(SendView mine, ReceiveView all, int root, Caller caller) const {
@@ -167,6 +177,13 @@ void Communicator::allreduce_erased(SendView in, ReceiveView out, detail::Reduct
   const Arguments call(context_, Signature(CallKind::allreduce, in.type, in.bytes.size()), caller);
   call.need(out, "out", in.bytes.size());
   call.run(comm::reduce, in, out.bytes, std::nullopt, reduction);
+}
+
+Request Communicator::start_allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction,
+                                             Caller caller) const {
+  const Arguments call(context_, Signature(CallKind::allreduce, in.type, in.bytes.size()), caller);
+  call.need(out, "out", in.bytes.size());
+  return call.start(comm::reduce, in, out.bytes, std::nullopt, reduction);
 }
 
 void Communicator::reduce_erased(SendView in, ReceiveView out, int root, detail::Reduction reduction,

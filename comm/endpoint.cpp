@@ -31,18 +31,8 @@ void Endpoint::preconnect(const RingPacing& pacing, const std::function<void(int
   collective.run(connect_ring(collective, pacing, progress));
 }
 
-std::vector<ProcessId> Endpoint::processes_of(const Communicator& communicator) {
-  return communicator.context_->members();
-}
-
-std::string_view Endpoint::transport_to(const Communicator& communicator, int rank) {
-  Router& router = communicator.context_->engine().router();
-  const ProcessId peer = communicator.context_->members().at(rank);
-  return router.is_near(peer) ? "shm" : router.network().transport_to(peer);
-}
-
 Intercommunicator Endpoint::link_to_children(const Communicator& parents, Group children) const {
-  return link(processes_of(parents), children, false, parents.rank());
+  return link(parents.context_->members(), children, false, parents.rank());
 }
 
 Intercommunicator Endpoint::link_to_parents(const std::vector<ProcessId>& parents) const {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include <rondo/intercommunicator.hpp>
@@ -18,7 +17,7 @@ namespace rondo::comm {
 class Connector;
 class Engine;
 
-/// One process's place in a job: all that `launch` needs of `comm`.
+/// One process's place in a job.
 class Endpoint {
  public:
   /// Joins `world` without waiting for any of it. `self` is enrolled in `node`, and the job has `processes` in all.
@@ -32,9 +31,6 @@ class Endpoint {
   /// Connects every pair of the world's ranks. `progress` hears of each step that this rank has finished.
   void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress);
 
-  static std::vector<ProcessId> processes_of(const Communicator& communicator);
-  /// "shm", "tcp" or "verbs", for a rank with which this one has exchanged a message.
-  static std::string_view transport_to(const Communicator& communicator, int rank);
   /// The two ends of a spawn. The children must be enrolled on their nodes.
   Intercommunicator link_to_children(const Communicator& parents, Group children) const;
   Intercommunicator link_to_parents(const std::vector<ProcessId>& parents) const;

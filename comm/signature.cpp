@@ -29,8 +29,6 @@ std::string Signature::describe() const {
   return details.empty() ? name : fmt::format("{} ({})", name, fmt::join(details, ", "));
 }
 
-std::string place_of(Caller caller) { return fmt::format("{}:{}", caller.file_name(), caller.line()); }
-
 void throw_mismatch(int rank, Signature mine, Caller caller, int other_rank, Signature theirs) {
   throw Error(fmt::format(
       "collective mismatch: rank {} called {} at {}, but rank {} called {}. Every rank must make the same calls in "

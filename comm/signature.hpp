@@ -7,6 +7,8 @@
 #include <rondo/buffer.hpp>
 #include <rondo/request.hpp>
 
+#include "comm/place.hpp"
+
 namespace rondo::comm {
 
 enum class CallKind : std::uint8_t {
@@ -66,9 +68,6 @@ class Signature {
 
   std::uint64_t bits_;
 };
-
-/// As in "main.cpp:12".
-std::string place_of(Caller caller);
 
 /// Reports that two ranks of a communicator are not in the same collective.
 [[noreturn]] void throw_mismatch(int rank, Signature mine, Caller caller, int other_rank, Signature theirs);

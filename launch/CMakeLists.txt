@@ -1,17 +1,13 @@
 add_subdirectory(deck)
 
-# libbacktrace comes with GCC. Its header is named by its path, since Clang does not look in GCC's folders.
-find_file(RONDO_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
-
 # What every rank links.
 rondo_library(launch console.cpp failure.cpp local_socket.cpp rank_status.cpp stack_frame.cpp
-              rank/admission.cpp rank/crash_handler.cpp rank/founding.cpp rank/runtime.cpp rank/service.cpp
-              rank/srun_step.cpp)
+              rank/admission.cpp rank/crash_handler.cpp rank/founding.cpp rank/process.cpp rank/runtime.cpp
+              rank/service.cpp rank/srun_step.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers backtrace fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt rondo_backtrace ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
-                           PRIVATE RONDO_BACKTRACE_HEADER="${RONDO_BACKTRACE_HEADER}"
-                                   RONDO_LAUNCHER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo")
+                           PRIVATE RONDO_LAUNCHER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo")
 
 # libpmix is loaded only in a step that has PMIx, so programs start where it is absent.
 target_sources(rondo_launch PRIVATE rank/pmi.cpp rank/pmix.cpp)

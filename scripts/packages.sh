@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034  # each script uses some of the lists
 build_packages=(g++ cmake ninja-build pkg-config libhwloc-dev libtrilinos-kokkos-dev libboost-dev
-  libboost-program-options-dev libboost-stacktrace-dev libmuparser-dev libfftw3-dev librandom123-dev libfmt-dev
+  libboost-program-options-dev libmuparser-dev libfftw3-dev librandom123-dev libfmt-dev
   nlohmann-json3-dev libsodium-dev libpmix-dev libibverbs-dev libhdf5-dev elfutils)
 test_packages=(libgtest-dev libgmock-dev libboost-context-dev jq socat procps util-linux iproute2 nftables python3-h5py)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)

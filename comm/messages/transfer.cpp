@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "comm/context.hpp"
+#include "comm/messages/misfit.hpp"
 
 namespace rondo::comm {
 
@@ -46,7 +47,8 @@ bool Receive::cancel() {
 }
 
 Status Receive::result() const {
-  if (message_fits()) return {message_.source, message_.tag, message_bytes_};
+  const Status status{message_.source, message_.tag, message_bytes_};
+  if (message_fits()) return status;
 
   const Signature mine = selector_.envelope.signature;
   if (mine.call() != CallKind::message && !mine.agrees_with(message_.signature)) {
@@ -57,10 +59,11 @@ Status Receive::result() const {
                             mine.describe(), place_of(caller_), rank_, buffer_.size(), message_.source,
                             message_bytes_));
   }
-  throw Error(fmt::format(
+  const std::string text = fmt::format(
       "receive mismatch at {}: rank {} has room for a {} of {} bytes, but rank {} sent a {} of {} bytes with tag {}",
       place_of(caller_), rank_, mine.describe(), buffer_.size(), message_.source, message_.signature.describe(),
-      message_bytes_, message_.tag));
+      message_bytes_, message_.tag);
+  throw Misfit(text, status, message_bytes_ > buffer_.size());
 }
 
 std::optional<Bytes> Receive::accept(const Envelope& message, std::size_t bytes) {

@@ -10,7 +10,7 @@
 
 #include <rondo/runtime.hpp>
 
-#include "comm/endpoint.hpp"
+#include "comm/internals.hpp"
 #include "launch/doctor/trials.hpp"
 #include "launch/wire.hpp"
 #include "launch/working_folder.hpp"
@@ -62,7 +62,7 @@ Link time_link(const Communicator& pair) {
     round_trips.emplace_back(Clock::now() - start);
   }
   std::ranges::sort(round_trips);
-  return {std::string(comm::Endpoint::transport_to(pair, 1 - pair.rank())),
+  return {std::string(comm::Internals::transport_to(pair, 1 - pair.rank())),
           round_trips[round_trips.size() / 2].count() / 2};
 }
 

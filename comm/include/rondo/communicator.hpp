@@ -39,6 +39,7 @@ class Communicator : public PointToPoint {
   void barrier(Caller caller = Caller::current()) const;
   Request start_barrier(Caller caller = Caller::current()) const;
   void broadcast(ReceiveView data, int root = 0, Caller caller = Caller::current()) const;
+  Request start_broadcast(ReceiveView data, int root = 0, Caller caller = Caller::current()) const;
   void gather(SendView mine, ReceiveView all, int root = 0, Caller caller = Caller::current()) const;
   void gatherv(SendView mine, ReceiveView all, std::span<const Block> blocks, int root = 0,
                Caller caller = Caller::current()) const;
@@ -134,12 +135,15 @@ class Communicator : public PointToPoint {
   Communicator dup(Caller caller = Caller::current()) const;
 
  private:
+  friend comm::Internals;
+
   template <class In, class Op>
   static detail::Reduction erase(const Op& op) {
     return detail::Reduction::of<std::ranges::range_value_t<In>>(op);
   }
 
   void allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction, Caller caller) const;
+  Request start_allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction, Caller caller) const;
   void reduce_erased(SendView in, ReceiveView out, int root, detail::Reduction reduction, Caller caller) const;
   void reduce_scatter_erased(SendView in, std::span<const Block> blocks, ReceiveView mine, detail::Reduction reduction,
                              Caller caller) const;

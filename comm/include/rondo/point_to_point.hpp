@@ -64,6 +64,7 @@ class PointToPoint {
 
  protected:
   friend comm::Endpoint;
+  friend comm::Internals;
 
   explicit PointToPoint(std::shared_ptr<comm::Context> context) : context_(std::move(context)) {}
 

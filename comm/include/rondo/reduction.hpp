@@ -37,6 +37,9 @@ namespace detail {
 /// A borrowed Reducer with its types erased.
 class Reduction {
  public:
+  using Apply = void(const void* op, const std::byte* left, const std::byte* right, std::byte* out, std::size_t bytes);
+  Reduction(const void* op, Apply* apply) : op_(op), apply_(apply) {}
+
   template <class T, class Op>
   static Reduction of(const Op& op) {
     static_assert(alignof(T) <= alignof(std::max_align_t), "over-aligned elements cannot be reduced");
@@ -56,9 +59,6 @@ class Reduction {
   }
 
  private:
-  using Apply = void(const void*, const std::byte*, const std::byte*, std::byte*, std::size_t);
-  Reduction(const void* op, Apply* apply) : op_(op), apply_(apply) {}
-
   const void* op_;
   Apply* apply_;
 };

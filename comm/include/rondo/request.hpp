@@ -1,18 +1,17 @@
 #pragma once
 
 #include <cstddef>
-#include <source_location>
 #include <span>
 #include <utility>
+
+#include <rondo/caller.hpp>
 
 namespace rondo {
 
 namespace comm {
 class Operation;
-}
-
-/// The line of the user's program that made a call. Errors name it.
-using Caller = std::source_location;
+struct Internals;
+}  // namespace comm
 
 inline constexpr int any_source = -1;
 inline constexpr int any_tag = -1;
@@ -58,6 +57,7 @@ class [[nodiscard]] Request {
   bool cancel();
 
  private:
+  friend comm::Internals;
   friend std::size_t wait_any(std::span<Request> requests, Caller caller);
   void discard() noexcept;
 

@@ -11,7 +11,7 @@
 
 namespace rondo {
 
-/// Ranks to start while the job runs. They start in their parent's folder.
+/// Ranks to start while the job runs.
 struct Spawn {
   /// Empty for this program. A name without a `/` is looked up beside this program, then on PATH.
   std::string program = {};
@@ -19,6 +19,8 @@ struct Spawn {
   int ranks = 1;
   /// As for `--host`, such as "a:2,b:2". If empty, they take the job's free slots, and then share those in use.
   std::string hosts = {};
+  /// Where they start, from their parent's folder.
+  std::string folder = {};
 };
 
 /// This process as a rank of its job. `run_rank` makes the only one.

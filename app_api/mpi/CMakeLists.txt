@@ -1,0 +1,27 @@
+rondo_library(mpi absent.cpp attributes.cpp call.cpp cartesian.cpp combiner.cpp communicators.cpp
+              environment.cpp errors.cpp groups.cpp info.cpp intercommunicators.cpp layout.cpp leg.cpp movement.cpp
+              pending.cpp point_to_point.cpp predefined_types.cpp probes.cpp reductions.cpp requests.cpp session.cpp
+              shares.cpp staged.cpp type_constructors.cpp type_uses.cpp)
+target_link_libraries(rondo_mpi PUBLIC Rondo::launch PRIVATE Boost::headers fmt::fmt)
+# In one object, a shared library that takes any of these calls takes all, so a program never mixes two copies.
+set_target_properties(rondo_mpi PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# The wrappers find Rondo from their own place, so the build folder is laid out as an installation is.
+foreach(header IN ITEMS mpi.h rondo/mpi/absent.h rondo/mpi/constants.h rondo/mpi/functions.h rondo/mpi/old_names.h
+                        rondo/mpi/types.h)
+  configure_file(include/${header} ${PROJECT_BINARY_DIR}/include/rondo-mpi/${header} COPYONLY)
+endforeach()
+
+list(JOIN hwloc_LINK_LIBRARIES " " system_libraries)
+string(APPEND system_libraries " ${sodium_LINK_LIBRARIES} $<TARGET_LINKER_FILE:fmt::fmt> ${RONDO_BACKTRACE_LIBRARY}")
+if(RONDO_SANITIZE)
+  string(APPEND system_libraries " -fsanitize=${RONDO_SANITIZE}")
+endif()
+
+set(wrappers rondo-mpicc rondo-mpicxx)
+set(compilers [[${RONDO_CC:-cc}]] "\${RONDO_CXX:-${CMAKE_CXX_COMPILER}}")
+foreach(wrapper compiler IN ZIP_LISTS wrappers compilers)
+  configure_file(wrapper.in ${wrapper} @ONLY)
+  file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${wrapper} INPUT ${CMAKE_CURRENT_BINARY_DIR}/${wrapper})
+endforeach()
+configure_file(rondo-mpiexec ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo-mpiexec COPYONLY)

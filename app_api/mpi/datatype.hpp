@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app_api/mpi/layout.hpp"
+#include "app_api/mpi/table.hpp"
+
+namespace rondo::mpi {
+
+struct Datatype {
+  /// The arguments that it was made from, in the order in which MPI_Type_get_contents returns them.
+  struct Recipe {
+    int combiner = MPI_COMBINER_NAMED;
+    std::vector<int> integers = {};
+    std::vector<MPI_Aint> addresses = {};
+    std::vector<Datatype> types = {};
+  };
+
+  Layout::Shared layout;
+  bool committed = false;
+  std::shared_ptr<const Recipe> recipe;
+  /// Null unless it is predefined.
+  MPI_Datatype constant = MPI_DATATYPE_NULL;
+  std::string name = {};
+};
+
+void predefine_datatypes(Table<MPI_Datatype, Datatype>& types);
+
+}  // namespace rondo::mpi

@@ -1,0 +1,150 @@
+// The collectives that compute, and their operations.
+
+#include <numeric>
+
+#include "app_api/mpi/call.hpp"
+#include "app_api/mpi/combiner.hpp"
+#include "app_api/mpi/shares.hpp"
+#include "comm/internals.hpp"
+
+namespace rondo::mpi {
+namespace {
+
+using comm::Internals;
+
+/// The two buffers of a reduction, and its operation.
+struct Operands {
+  /// `in` has `count` items and `out` has `wanted`. With MPI_IN_PLACE, `out` holds the former at first.
+  Operands(const void* in, void* out, MPI_Count count, MPI_Count wanted, MPI_Datatype type, MPI_Op op)
+      : combiner(op, type), mine(in == MPI_IN_PLACE ? out : in, count, type), result(out, wanted, type) {}
+
+  /// Calls a reduction of `Internals` that takes nothing more.
+  template <class Collective>
+  auto run(Collective collective, const Communicator& ranks, Caller caller) const {
+    return (ranks.*collective)(mine.pack(), result.view(), combiner.reduction(), caller);
+  }
+
+  Combiner combiner;
+  Staged mine;
+  Staged result;
+};
+
+/// Reduces within a group of an intercommunicator, and returns the result on its rank 0.
+std::vector<std::byte> reduce_in_group(const Comm& comm, const void* in, int count, MPI_Datatype type, MPI_Op op,
+                                       Caller caller) {
+  const Combiner combiner(op, type);
+  const Staged mine(in, count, type);
+  std::vector<std::byte> total(comm.local.rank() == 0 ? mine.size() : 0);
+  (comm.local.*Internals::reduce)(mine.pack(), total, 0, combiner.reduction(), caller);
+  return total;
+}
+
+void reduce_and_scatter(const Communicator& ranks, const void* in, void* out, std::span<const int> counts,
+                        MPI_Datatype type, MPI_Op op, Caller caller) {
+  std::vector<std::size_t> lengths(counts.size());
+  std::ranges::transform(counts, lengths.begin(), checked_count);
+  const Operands data(in, out, std::reduce(lengths.begin(), lengths.end()), counts[ranks.rank()], type, op);
+  if (get(type).layout->size() == 0) std::ranges::fill(lengths, 0);
+  (ranks.*Internals::reduce_scatter)(data.mine.pack(), adjacent_blocks(lengths), data.result.view(),
+                                     data.combiner.reduction(), caller);
+  data.result.unpack();
+}
+
+void scan(const Communicator& ranks, const Operands& data, bool inclusive, Caller caller) {
+  (ranks.*Internals::scan)(data.mine.pack(), data.result.view(), data.combiner.reduction(), inclusive, caller);
+  if (inclusive || ranks.rank() > 0) data.result.unpack();
+}
+
+}  // namespace
+
+extern "C" {
+
+int MPI_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, int root, MPI_Comm handle) {
+  return call(handle, [&](Caller caller) {
+    const Comm& comm = get(handle);
+    if (comm.is_inter()) {
+      const auto total = root >= 0 ? reduce_in_group(comm, in, count, type, op, caller) : std::vector<std::byte>();
+      return gather_across(comm, total.data(), total.size(), MPI_BYTE, whole_share(out, count, type, 0), root, caller);
+    }
+    const bool at_root = comm.locate_root(root) == comm.all.rank();
+    if (in == MPI_IN_PLACE && !at_root) refuse(MPI_ERR_BUFFER, "only the root may give MPI_IN_PLACE");
+    const Operands data(in, at_root ? out : nullptr, count, at_root ? count : 0, type, op);
+    (comm.all.*Internals::reduce)(data.mine.pack(), data.result.view(), root, data.combiner.reduction(), caller);
+    data.result.unpack();
+  });
+}
+
+int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm handle) {
+  return call(handle, [&](Caller caller) {
+    const Comm& comm = get(handle);
+    if (comm.is_inter()) {
+      const std::vector<std::byte> total = reduce_in_group(comm, in, count, type, op, caller);
+      return trade_shares(comm, whole_share(total.data(), total.size(), MPI_BYTE), whole_share(out, count, type, 0),
+                          caller);
+    }
+    const Operands data(in, out, count, count, type, op);
+    data.run(Internals::allreduce, comm.all, caller);
+    data.result.unpack();
+  });
+}
+
+int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+                   MPI_Request* request) {
+  return call(comm, [&](Caller caller) {
+    const auto data = std::make_shared<Operands>(in, out, count, count, type, op);
+    *request = session().requests.add({.comm = comm,
+                                       .conclude = [data] { data->result.unpack(); },
+                                       .request = data->run(Internals::start_allreduce, get(comm).intra(), caller)});
+  });
+}
+
+int MPI_Reduce_scatter(const void* in, void* out, const int* counts, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  return call(comm, [&](Caller caller) {
+    const Communicator& ranks = get(comm).intra();
+    reduce_and_scatter(ranks, in, out, {counts, counts + ranks.size()}, type, op, caller);
+  });
+}
+
+int MPI_Reduce_scatter_block(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  return call(comm, [&](Caller caller) {
+    const Communicator& ranks = get(comm).intra();
+    reduce_and_scatter(ranks, in, out, std::vector<int>(ranks.size(), count), type, op, caller);
+  });
+}
+
+int MPI_Scan(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  return call(comm, [&](Caller caller) { scan(get(comm).intra(), {in, out, count, count, type, op}, true, caller); });
+}
+
+int MPI_Exscan(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  return call(comm, [&](Caller caller) {
+    const Communicator& ranks = get(comm).intra();
+    // Rank 0 gets no result, and need have no room for one.
+    void* room = ranks.rank() == 0 && in != MPI_IN_PLACE ? const_cast<void*>(in) : out;
+    scan(ranks, {in, room, count, count, type, op}, false, caller);
+  });
+}
+
+int MPI_Reduce_local(const void* in, void* in_out, int count, MPI_Datatype type, MPI_Op op) {
+  return call([&] {
+    const Operands data(in, in_out, count, count, type, op);
+    data.combiner.reduction()(data.mine.pack().bytes.data(), data.result.pack().bytes.data(),
+                              data.result.view().bytes.data(), data.result.size());
+    data.result.unpack();
+  });
+}
+
+int MPI_Op_create(MPI_User_function* function, int commutes, MPI_Op* op) {
+  return call([&] { *op = session().operations.add({function, commutes != 0}); });
+}
+
+int MPI_Op_commutative(MPI_Op op, int* commutes) {
+  return call([&] { *commutes = get(op).commutes; });
+}
+
+int MPI_Op_free(MPI_Op* op) {
+  return call([&] { session().operations.remove(*op); });
+}
+
+}  // extern "C"
+}  // namespace rondo::mpi

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <mpi.h>
+
+#include <rondo/error.hpp>
+
+namespace rondo::mpi {
+
+/// An error with its MPI class.
+class Refusal : public Error {
+ public:
+  Refusal(int error_class, const std::string& text, MPI_Comm concerned = MPI_COMM_NULL)
+      : Error(text), code(error_class), comm(concerned) {}
+
+  int code;
+  /// If set, its error handler applies, whichever communicator the call was given.
+  MPI_Comm comm;
+};
+
+template <class... Values>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(int code, fmt::format_string<Values...> reason, Values&&... values) {
+  throw Refusal(code, fmt::format(reason, std::forward<Values>(values)...));
+}
+
+inline std::size_t checked_count(MPI_Count count) {
+  if (count < 0) refuse(MPI_ERR_COUNT, "the count {} is negative", count);
+  return count;
+}
+
+}  // namespace rondo::mpi

@@ -1,0 +1,241 @@
+// Starting, waiting for, testing and cancelling requests.
+
+#include <algorithm>
+
+#include "app_api/mpi/call.hpp"
+#include "comm/internals.hpp"
+
+namespace rondo::mpi {
+namespace {
+
+using Requests = std::span<MPI_Request>;
+
+bool is_active(MPI_Request handle) { return handle != MPI_REQUEST_NULL && get(handle).active; }
+bool is_under_way(MPI_Request handle) { return is_active(handle) && !comm::Internals::is_done(get(handle).request); }
+bool is_complete(MPI_Request handle) { return is_active(handle) && !is_under_way(handle); }
+
+/// Advances everything once, if any of the requests needs it.
+void poll(Requests requests) {
+  const auto first = std::ranges::find_if(requests, is_under_way);
+  if (first != requests.end()) get(*first).request.test();
+}
+
+void wait_for_one(Requests requests, Caller caller) {
+  if (std::ranges::any_of(requests, is_complete)) return;
+  std::vector<Request> lent(requests.size());
+  const auto swap_all = [&] {
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      if (is_active(requests[i])) std::swap(lent[i], get(requests[i]).request);
+    }
+  };
+  swap_all();
+  try {
+    wait_any(lent, caller);
+  } catch (...) {
+    swap_all();
+    throw;
+  }
+  swap_all();
+}
+
+/// Waits for a request, and then frees it or, if it is persistent, leaves it to be started again.
+void retire(MPI_Request& handle, MPI_Status* status, Caller caller) {
+  if (!is_active(handle)) return report(empty_status, status);
+  Pending& pending = get(handle);
+  const auto close = [&] {
+    report(pending.outcome, status);
+    pending.active = false;
+    if (!pending.restart) session().requests.remove(handle);
+  };
+  try {
+    pending.settle(caller);
+  } catch (...) {
+    close();
+    throw;
+  }
+  close();
+}
+
+/// Retires several requests, each with a status. Only a failure sets MPI_ERROR, and then in all.
+class Harvest {
+ public:
+  explicit Harvest(MPI_Status* statuses) : statuses_(statuses) {}
+
+  int count() const { return count_; }
+
+  void take(MPI_Request& handle, Caller caller) {
+    MPI_Status* status = statuses_ == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses_ + count_;
+    try {
+      retire(handle, status, caller);
+    } catch (const Refusal& refusal) {
+      if (failures_.empty()) first_ = refusal;
+      failures_.emplace_back(count_, refusal.code);
+    }
+    ++count_;
+  }
+
+  bool has_failed() const { return !failures_.empty(); }
+
+  /// `left` more statuses are for requests that were not looked at.
+  void finish(int left = 0) const {
+    if (!has_failed()) return;
+    if (statuses_ != MPI_STATUSES_IGNORE) {
+      for (int i = 0; i < count_ + left; ++i) statuses_[i].MPI_ERROR = i < count_ ? MPI_SUCCESS : MPI_ERR_PENDING;
+      for (const auto& [place, code] : failures_) statuses_[place].MPI_ERROR = code;
+    }
+    throw Refusal(MPI_ERR_IN_STATUS, first_->what(), first_->comm);
+  }
+
+ private:
+  MPI_Status* statuses_;
+  int count_ = 0;
+  std::vector<std::pair<int, int>> failures_;
+  std::optional<Refusal> first_;
+};
+
+void retire_all(Requests requests, MPI_Status* statuses, Caller caller) {
+  Harvest harvest(statuses);
+  // After a failure the others may never complete.
+  while (harvest.count() < std::ssize(requests) && !harvest.has_failed())
+    harvest.take(requests[harvest.count()], caller);
+  harvest.finish(requests.size() - harvest.count());
+}
+
+void retire_complete(Requests requests, int& count, int* indices, MPI_Status* statuses, Caller caller) {
+  const bool any_active = std::ranges::any_of(requests, is_active);
+  Harvest harvest(statuses);
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (!is_complete(requests[i])) continue;
+    indices[harvest.count()] = i;
+    harvest.take(requests[i], caller);
+  }
+  count = any_active ? harvest.count() : MPI_UNDEFINED;
+  harvest.finish();
+}
+
+/// Sets `flag` unless some requests are active and none is complete.
+void retire_first(Requests requests, int& index, int& flag, MPI_Status* status, Caller caller) {
+  const auto first = std::ranges::find_if(requests, is_complete);
+  index = first == requests.end() ? MPI_UNDEFINED : first - requests.begin();
+  flag = first != requests.end() || std::ranges::none_of(requests, is_active);
+  if (first != requests.end()) return retire(*first, status, caller);
+  if (flag != 0) report(empty_status, status);
+}
+
+void restart(MPI_Request handle, Caller caller) {
+  Pending& pending = get(handle);
+  if (pending.active)
+    refuse(MPI_ERR_REQUEST, "the request is {}", pending.restart ? "active already" : "not persistent");
+  pending.restart(pending, caller);
+}
+
+}  // namespace
+
+extern "C" {
+
+int MPI_Start(MPI_Request* request) {
+  return call([&](Caller caller) { restart(*request, caller); });
+}
+
+int MPI_Startall(int count, MPI_Request* requests) {
+  return call([&](Caller caller) {
+    for (MPI_Request request : Requests(requests, checked_count(count))) restart(request, caller);
+  });
+}
+
+int MPI_Wait(MPI_Request* request, MPI_Status* status) {
+  return call([&](Caller caller) { retire(*request, status, caller); });
+}
+
+int MPI_Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
+  return call([&](Caller caller) { retire_all({requests, checked_count(count)}, statuses, caller); });
+}
+
+int MPI_Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
+  return call([&](Caller caller) {
+    const Requests all(requests, checked_count(count));
+    wait_for_one(all, caller);
+    int flag = 0;
+    retire_first(all, *index, flag, status, caller);
+  });
+}
+
+int MPI_Waitsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
+  return call([&](Caller caller) {
+    const Requests all(requests, checked_count(count));
+    wait_for_one(all, caller);
+    retire_complete(all, *completed, indices, statuses, caller);
+  });
+}
+
+int MPI_Test(MPI_Request* request, int* flag, MPI_Status* status) {
+  return call([&](Caller caller) {
+    poll({request, 1});
+    *flag = !is_under_way(*request);
+    if (*flag) retire(*request, status, caller);
+  });
+}
+
+int MPI_Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
+  return call([&](Caller caller) {
+    const Requests all(requests, checked_count(count));
+    poll(all);
+    *flag = std::ranges::none_of(all, is_under_way);
+    if (*flag) retire_all(all, statuses, caller);
+  });
+}
+
+int MPI_Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
+  return call([&](Caller caller) {
+    const Requests all(requests, checked_count(count));
+    if (std::ranges::none_of(all, is_complete)) poll(all);
+    retire_first(all, *index, *flag, status, caller);
+  });
+}
+
+int MPI_Testsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
+  return call([&](Caller caller) {
+    const Requests all(requests, checked_count(count));
+    poll(all);
+    retire_complete(all, *completed, indices, statuses, caller);
+  });
+}
+
+int MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
+  return call([&](Caller caller) {
+    poll({&request, 1});
+    *flag = !is_under_way(request);
+    if (!is_active(request)) return report(empty_status, status);
+    if (!*flag) return;
+    get(request).settle(caller);
+    report(get(request).outcome, status);
+  });
+}
+
+int MPI_Request_free(MPI_Request* request) {
+  return call([&](Caller caller) {
+    Pending& pending = get(*request);
+    if (!is_under_way(*request)) {
+      pending.settle(caller);
+    } else if (pending.conclude || (pending.first_peer && pending.data.is_copy())) {
+      refuse(MPI_ERR_REQUEST, "this request cannot be freed while it is under way, since its data would never arrive");
+    } else {
+      adopt_orphan(std::move(pending));
+    }
+    session().requests.remove(*request);
+  });
+}
+
+int MPI_Cancel(MPI_Request* request) {
+  return call([&] {
+    Pending& pending = get(*request);
+    if (pending.request.cancel()) pending.outcome.rondo_cancelled = 1;
+  });
+}
+
+int MPI_Test_cancelled(const MPI_Status* status, int* flag) {
+  return call([&] { *flag = status->rondo_cancelled; });
+}
+
+}  // extern "C"
+}  // namespace rondo::mpi

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <thread>
+
+#include <rondo/runtime.hpp>
+
+#include "app_api/mpi/comm.hpp"
+#include "app_api/mpi/datatype.hpp"
+#include "app_api/mpi/pending.hpp"
+#include "app_api/mpi/table.hpp"
+
+namespace rondo::mpi {
+
+using Info = std::vector<std::pair<std::string, std::string>>;
+
+struct Operation {
+  /// Null if it is predefined.
+  MPI_User_function* function = nullptr;
+  bool commutes = true;
+};
+
+struct AttributeKey {
+  MPI_Comm_copy_attr_function* copy = nullptr;
+  MPI_Comm_delete_attr_function* remove = nullptr;
+  void* state = nullptr;
+};
+
+struct ErrorCode {
+  int error_class;
+  std::string text = {};
+};
+
+/// All that MPI keeps between its start and its end.
+struct Session {
+  explicit Session(Runtime& rank);
+
+  Runtime& runtime;
+  Table<MPI_Comm, Comm> comms{"communicator", MPI_ERR_COMM};
+  Table<MPI_Datatype, Datatype> types{"datatype", MPI_ERR_TYPE};
+  Table<MPI_Errhandler, MPI_Comm_errhandler_function*> error_handlers{"error handler", MPI_ERR_ARG};
+  Table<MPI_Group, Group> groups{"group", MPI_ERR_GROUP};
+  Table<MPI_Info, Info> infos{"info object", MPI_ERR_INFO};
+  Table<MPI_Message, Claimed> messages{"message", MPI_ERR_ARG};
+  Table<MPI_Op, Operation> operations{"operation", MPI_ERR_OP};
+  Table<MPI_Request, Pending> requests{"request", MPI_ERR_REQUEST};
+  std::list<Pending> orphans;
+  /// A key that is freed keeps its number, since attributes may still use it.
+  std::vector<AttributeKey> keys = std::vector<AttributeKey>(MPI_APPNUM + 1);
+  /// Those past MPI_ERR_LASTCODE.
+  std::map<int, ErrorCode> added_errors;
+  /// The full text of the last error that was returned in each class.
+  std::map<int, std::string> last_errors;
+  std::span<std::byte> attached_buffer;
+  MPI_Comm parent = MPI_COMM_NULL;
+  int thread_level = MPI_THREAD_SERIALIZED;
+  std::thread::id main_thread = std::this_thread::get_id();
+};
+
+/// Null before the start and after the end.
+extern Session* open_session;
+
+/// As MPI_Init. A process that is a rank already, inside `run_rank`, only gains a session.
+void start_session(Caller caller);
+/// As MPI_Finalize.
+void end_session(Caller caller);
+bool has_started();
+bool has_ended();
+/// Opens a session on a process that is a rank already, and otherwise throws.
+Session& late_session();
+
+inline Session& session() { return open_session != nullptr ? *open_session : late_session(); }
+
+inline Comm& get(MPI_Comm handle) { return session().comms[handle]; }
+inline Datatype& get(MPI_Datatype handle) { return session().types[handle]; }
+inline Group& get(MPI_Group handle) { return session().groups[handle]; }
+inline Info& get(MPI_Info handle) { return session().infos[handle]; }
+inline Operation& get(MPI_Op handle) { return session().operations[handle]; }
+inline Pending& get(MPI_Request handle) { return session().requests[handle]; }
+
+}  // namespace rondo::mpi

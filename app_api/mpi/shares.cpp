@@ -1,0 +1,83 @@
+#include "app_api/mpi/shares.hpp"
+
+#include <algorithm>
+
+#include "app_api/mpi/session.hpp"
+
+namespace rondo::mpi {
+namespace {
+
+Staged items_at(const void* buffer, MPI_Aint first, int count, MPI_Datatype type) {
+  if (count == 0) return {};
+  const bool is_unusable = buffer == MPI_IN_PLACE;
+  return {pointer_to(address_of(buffer) + (is_unusable ? 0 : first * get(type).layout->extent())), count, type};
+}
+
+}  // namespace
+
+Staged no_share(int /*peer*/) { return {}; }
+
+Shares equal_shares(const void* buffer, int count, MPI_Datatype type) {
+  return [=](int peer) { return items_at(buffer, MPI_Aint{peer} * count, count, type); };
+}
+
+Shares listed_shares(const void* buffer, const int* counts, const int* offsets, MPI_Datatype type) {
+  return [=](int peer) { return items_at(buffer, offsets[peer], counts[peer], type); };
+}
+
+Shares whole_share(const void* buffer, int count, MPI_Datatype type, std::optional<int> peer) {
+  return [=](int other) { return other == peer.value_or(other) ? Staged(buffer, count, type) : Staged(); };
+}
+
+Spread::Spread(const Comm& comm, const Shares& shares) : blocks_(comm.all.size()) {
+  MPI_Aint lowest = std::numeric_limits<MPI_Aint>::max();
+  MPI_Aint highest = 0;
+  shares_.reserve(comm.peers);
+  for (int peer = 0; peer < comm.peers; ++peer) {
+    const comm::Bytes share = shares_.emplace_back(shares(peer)).view().bytes;
+    if (share.empty()) continue;
+    lowest = std::min(lowest, address_of(share.data()));
+    highest = std::max(highest, address_of(share.data() + share.size()));
+  }
+  if (highest == 0) return;
+  bytes_ = {pointer_to(lowest), pointer_to(highest)};
+  for (int peer = 0; peer < comm.peers; ++peer) {
+    const comm::Bytes share = shares_[peer].view().bytes;
+    if (share.empty()) continue;
+    blocks_[comm.first_peer + peer] = {static_cast<std::size_t>(address_of(share.data()) - lowest), share.size()};
+  }
+}
+
+comm::ConstBytes Spread::pack() const {
+  for (const Staged& share : shares_) share.pack();
+  return bytes_;
+}
+
+void Spread::unpack() const {
+  for (const Staged& share : shares_) share.unpack();
+}
+
+void trade_shares(const Comm& comm, const Shares& outgoing, const Shares& incoming, Caller caller) {
+  const Spread out(comm, outgoing);
+  const Spread in(comm, incoming);
+  comm.all.alltoallv(out.pack(), out.blocks(), in.bytes(), in.blocks(), caller);
+  in.unpack();
+}
+
+void scatter_across(const Comm& comm, const Shares& all, void* mine, int count, MPI_Datatype type, int root,
+                    Caller caller) {
+  if (root == MPI_ROOT) return trade_shares(comm, all, no_share, caller);
+  if (root == MPI_PROC_NULL) return trade_shares(comm, no_share, no_share, caller);
+  comm.locate_root(root);
+  trade_shares(comm, no_share, whole_share(mine, count, type, root), caller);
+}
+
+void gather_across(const Comm& comm, const void* mine, int count, MPI_Datatype type, const Shares& all, int root,
+                   Caller caller) {
+  if (root == MPI_ROOT) return trade_shares(comm, no_share, all, caller);
+  if (root == MPI_PROC_NULL) return trade_shares(comm, no_share, no_share, caller);
+  comm.locate_root(root);
+  trade_shares(comm, whole_share(mine, count, type, root), no_share, caller);
+}
+
+}  // namespace rondo::mpi

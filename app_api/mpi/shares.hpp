@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "app_api/mpi/comm.hpp"
+#include "app_api/mpi/staged.hpp"
+
+namespace rondo::mpi {
+
+/// Gives the part of a program's buffer that goes to, or comes from, a peer.
+using Shares = std::function<Staged(int peer)>;
+
+Staged no_share(int peer);
+Shares equal_shares(const void* buffer, int count, MPI_Datatype type);
+Shares listed_shares(const void* buffer, const int* counts, const int* offsets, MPI_Datatype type);
+/// The whole buffer for each peer, or for just the one that is given.
+Shares whole_share(const void* buffer, int count, MPI_Datatype type, std::optional<int> peer = std::nullopt);
+
+/// All the shares of a buffer, in the form that Rondo's `v` collectives take on `comm.all`.
+class Spread {
+ public:
+  /// No shares, and no blocks.
+  Spread() = default;
+  Spread(const Comm& comm, const Shares& shares);
+
+  const Staged& share(int peer) const { return shares_[peer]; }
+  std::span<const Block> blocks() const { return blocks_; }
+  /// From the lowest share to the highest. What lies between them is never touched.
+  comm::Bytes bytes() const { return bytes_; }
+
+  comm::ConstBytes pack() const;
+  void unpack() const;
+
+ private:
+  std::vector<Staged> shares_;
+  std::vector<Block> blocks_;
+  comm::Bytes bytes_;
+};
+
+/// Sends each peer its share, and receives one from each. Every collective between two groups is one of these.
+void trade_shares(const Comm& comm, const Shares& outgoing, const Shares& incoming, Caller caller);
+/// Between two groups, from the root to the other group, and the other way.
+void scatter_across(const Comm& comm, const Shares& all, void* mine, int count, MPI_Datatype type, int root,
+                    Caller caller);
+void gather_across(const Comm& comm, const void* mine, int count, MPI_Datatype type, const Shares& all, int root,
+                   Caller caller);
+
+}  // namespace rondo::mpi

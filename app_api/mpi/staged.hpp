@@ -1,0 +1,52 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+
+#include "app_api/mpi/layout.hpp"
+
+namespace rondo::mpi {
+
+/// A program's items as the packed bytes that travel. Dense items are used where they lie, and others through a copy.
+/// The bytes stay in place when this object moves, and it outlives the datatype's handle.
+class Staged {
+ public:
+  /// No data.
+  Staged() = default;
+  Staged(const void* buffer, MPI_Count count, MPI_Datatype type);
+
+  ReceiveView view() const { return view_; }
+  std::size_t size() const { return view_.bytes.size(); }
+  bool is_copy() const { return copy_ != nullptr; }
+
+  /// Brings the bytes up to date with the program's items, and returns them.
+  SendView pack() const {
+    if (copy_ && copy_->layout) copy_->layout->pack(copy_->address, copy_->count, copy_->bytes.get());
+    SendView packed(view_.bytes);
+    packed.element_size = view_.element_size;
+    packed.type = view_.type;
+    return packed;
+  }
+
+  /// Brings the program's items up to date with the first so many bytes.
+  void unpack(std::size_t bytes = std::numeric_limits<std::size_t>::max()) const {
+    if (copy_) copy_->layout->unpack(view_.bytes.first(std::min(bytes, size())), copy_->address);
+  }
+
+  /// The items as they are now, to be sent while the program's buffer changes.
+  Staged snapshot() const;
+
+ private:
+  struct Copy {
+    std::unique_ptr<std::byte[]> bytes;
+    /// Null in a snapshot.
+    Layout::Shared layout = nullptr;
+    MPI_Aint address = 0;
+    std::size_t count = 0;
+  };
+
+  ReceiveView view_;
+  std::unique_ptr<Copy> copy_;
+};
+
+}  // namespace rondo::mpi

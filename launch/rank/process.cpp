@@ -1,0 +1,112 @@
+#include "launch/rank/process.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <iostream>
+
+namespace rondo {
+namespace {
+
+void flush_output() {
+  std::cout.flush();
+  std::fflush(nullptr);
+}
+
+}  // namespace
+
+Runtime::Process::Process() {
+  service_.connector().count_in(status_->connections);
+  service_.start(endpoint_);
+  current_ = this;
+}
+
+Runtime::Process::~Process() {
+  current_ = nullptr;
+  service_.stop();
+}
+
+void Runtime::Process::preconnect() {
+  if (!cohort().ring) return;
+  const bool speaks = endpoint_.world().rank() == 0;
+  const auto start = std::chrono::steady_clock::now();
+  runtime_.set_phase("preconnect");
+  endpoint_.preconnect(*cohort().ring, [&](int step, int steps) {
+    if (speaks) runtime_.show_progress(step < steps ? fmt::format("connecting, step {} of {}", step, steps) : "");
+  });
+  runtime_.set_phase("");
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  if (!speaks) return;
+  service_.tell(launch::Notice{fmt::format("connected all {} ranks in {:.2f} s, {} at a time to each",
+                                           cohort().group.size, took.count(), cohort().ring->window)});
+}
+
+int Runtime::Process::finish(Caller caller) {
+  if (last_chore_) last_chore_(caller);
+  list(endpoint_.finalize(caller));
+  flush_output();
+  return service_.leave(launch::Finalized{}, 0);
+}
+
+int Runtime::Process::fail(std::string_view reason) {
+  return leave_after(culprit().blame(launch::exit_status::failure, "failed", reason));
+}
+
+int Runtime::Process::fail_with_current_exception() {
+  try {
+    throw;
+  } catch (const launch::Halt& halt) {
+    return leave_after(launch::failure_from(halt));
+  } catch (const InputError& error) {
+    // The fault is in the input, whichever rank came upon it first.
+    return leave_after(status_->has_step ? culprit().blame(launch::exit_status::bad_input, "failed", error.what())
+                                         : launch::failure_from(error));
+  } catch (const Error& error) {
+    return fail(error.what());
+  } catch (...) {
+    return fail(launch::describe_current_exception());
+  }
+}
+
+void Runtime::Process::list(const comm::Leftovers& leftovers) {
+  list("never received", leftovers.messages);
+  list("never completed", leftovers.requests);
+  // The program may yet destroy those requests, which live in the memory of the engine.
+  [[maybe_unused]] static const Communicator* volatile kept_for_good = nullptr;
+  if (!leftovers.requests.empty()) kept_for_good = new Communicator(endpoint_.world());
+}
+
+void Runtime::Process::list(std::string_view what, std::span<const std::string> items) {
+  if (items.empty()) return;
+  const std::span listed = items.first(std::min<std::size_t>(items.size(), 10));
+  std::string text = fmt::format("rank {} {}:\n  {}", admission_.welcome.rank, what, fmt::join(listed, "\n  "));
+  if (listed.size() < items.size()) text += fmt::format("\n  and {} more", items.size() - listed.size());
+  service_.tell(launch::Notice{text});
+}
+
+int Runtime::Process::leave_after(const launch::Failure& failure) {
+  // The news stops every rank, so this one's last words go first.
+  flush_output();
+  return service_.leave(failure, failure.status);
+}
+
+std::function<void()> Runtime::Process::crash_report() {
+  // An agent reads the crash of a rank that it started from the rank's status.
+  if (!admission_.self_started) return {};
+  return [this] {
+    const launch::Failure failure = culprit().died_of(status_->crash_signal);
+    service_.leave(failure, failure.status);
+  };
+}
+
+std::optional<Intercommunicator> Runtime::Process::find_parents() const {
+  return cohort().parents.empty() ? std::nullopt : std::optional(endpoint_.link_to_parents(cohort().parents));
+}
+
+int launch::report_alone(const std::exception& error) {
+  const Failure failure = failure_from(error);
+  Console().report(failure.report);
+  return failure.status;
+}
+
+}  // namespace rondo

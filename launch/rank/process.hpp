@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include <rondo/runtime.hpp>
+
+#include "comm/endpoint.hpp"
+#include "launch/rank/crash_handler.hpp"
+#include "launch/rank/service.hpp"
+#include "topology/machine.hpp"
+
+namespace rondo {
+
+/// All that makes this process a rank, from joining the job to leaving it. There is one at a time.
+class Runtime::Process {
+ public:
+  /// Joins the job without waiting for any other rank.
+  Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  /// Null while this process is not a rank.
+  static Process* current() { return current_; }
+  Runtime& runtime() { return runtime_; }
+
+  /// Makes the connections that the job wants before the program communicates.
+  void preconnect();
+  /// Has `chore` done as `finish` begins, while the rank can still communicate.
+  void before_finishing(std::function<void(Caller)> chore) { last_chore_ = std::move(chore); }
+  /// Waits for the world's other ranks. This call and the next two return the status to exit with.
+  int finish(Caller caller);
+  /// Ends the job, and blames this rank.
+  int fail(std::string_view reason);
+  /// The same for the exception that is being handled.
+  int fail_with_current_exception();
+
+ private:
+  friend Runtime;
+
+  launch::Culprit culprit() const { return {admission_.welcome.rank, host_, getpid(), *status_}; }
+  const launch::Cohort& cohort() const { return admission_.welcome.cohort; }
+
+  void list(const comm::Leftovers& leftovers);
+  void list(std::string_view what, std::span<const std::string> items);
+  int leave_after(const launch::Failure& failure);
+  std::function<void()> crash_report();
+  std::optional<Intercommunicator> find_parents() const;
+
+  static inline Process* current_ = nullptr;
+
+  std::string host_ = topology::host_name();
+  launch::Admission admission_ = launch::join_job();
+  comm::Mapping<launch::RankStatus> status_ = admission_.node->map<launch::RankStatus>(admission_.welcome.status);
+  comm::Mapping<launch::CrashLatch> crash_latch_ =
+      admission_.node->map<launch::CrashLatch>(admission_.welcome.crash_latch);
+  launch::CrashHandler crash_handler_{*status_, *crash_latch_, crash_report()};
+  launch::Service service_{admission_, [this](const std::exception& error) {
+                             return culprit().blame(launch::exit_status::failure, "failed", error.what());
+                           }};
+  comm::Endpoint endpoint_{admission_.node, service_.connector(), static_cast<comm::ProcessId>(admission_.welcome.rank),
+                           cohort().group,  cohort().processes,   cohort().settings};
+  std::optional<Intercommunicator> parents_ = find_parents();
+  std::chrono::steady_clock::time_point next_progress_;
+  std::function<void(Caller)> last_chore_;
+  Runtime runtime_{*this};
+};
+
+namespace launch {
+
+/// For a process that has not joined a job, or has lost its agent, and so speaks for itself. Returns its exit status.
+int report_alone(const std::exception& error);
+
+}  // namespace launch
+}  // namespace rondo
