@@ -1,0 +1,55 @@
+/* Does the mistake or the trick that its argument names. Tests find the lines by their comments. */
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+
+#define WORLD MPI_COMM_WORLD
+
+static int rank;
+static int data[2];
+
+/* The parents spawn two children, hand the second a number, and merge with them. */
+static void spawn(const char* program) {
+  MPI_Comm link, family;
+  MPI_Comm_get_parent(&link);
+  const int is_child = link != MPI_COMM_NULL;
+  char* arguments[] = {"spawn", NULL};
+  if (!is_child) MPI_Comm_spawn(program, arguments, 2, MPI_INFO_NULL, 1, WORLD, &link, MPI_ERRCODES_IGNORE);
+  data[0] = is_child ? 0 : 40 + rank;
+  if (!is_child && rank == 2) MPI_Send(data, 1, MPI_INT, 1, 0, link);
+  if (is_child && rank == 1) MPI_Recv(data, 1, MPI_INT, 2, 0, link, MPI_STATUS_IGNORE);
+
+  int all[5], place;
+  MPI_Intercomm_merge(link, !is_child, &family);
+  MPI_Comm_rank(family, &place);
+  MPI_Gather(data, 1, MPI_INT, all, 1, MPI_INT, 0, family);
+  if (place == 0) printf("%d %d %d %d %d\n", all[0], all[1], all[2], all[3], all[4]);
+  MPI_Comm_free(&family);
+  MPI_Comm_disconnect(&link);
+}
+
+static void err(const char* what) {
+  MPI_File file;
+  MPI_Request request;
+  if (!strcmp(what, "wait")) {
+    MPI_Irecv(data, 1, MPI_INT, 0, 5, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE); /* wait */
+  }
+  if (!strcmp(what, "crash")) *(volatile int*)NULL = 1;                                     /* crash */
+  if (!strcmp(what, "rank")) MPI_Send(data, 1, MPI_INT, 9, 0, WORLD);                       /* rank */
+  if (!strcmp(what, "abort")) MPI_Abort(WORLD, 7);                                          /* abort */
+  if (!strcmp(what, "mismatch")) MPI_Allreduce(data, data + 1, 1, MPI_INT, MPI_SUM, WORLD); /* mismatch */
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  if (!strcmp(what, "absent")) MPI_File_open(WORLD, "f", MPI_MODE_RDONLY, MPI_INFO_NULL, &file); /* absent */
+}
+
+int main(int argc, char** argv) {
+  if (!strcmp(argv[1], "early")) MPI_Barrier(WORLD); /* early */
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(WORLD, &rank);
+  if (!strcmp(argv[1], "spawn")) spawn(argv[0]);
+  if (rank == 1 && !strcmp(argv[1], "leave")) return 0;
+  if (rank == 1) err(argv[1]);
+  MPI_Barrier(WORLD);
+  return MPI_Finalize();
+}

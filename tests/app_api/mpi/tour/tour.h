@@ -1,0 +1,25 @@
+/* A tour of the MPI calls that Rondo covers. It notes only what the standard fixes, so every MPI prints the same. */
+#ifndef TOUR_H
+#define TOUR_H
+
+#include <mpi.h>
+
+enum { most_ranks = 8 };
+
+extern int rank, size;
+/* The neighbours in a ring. */
+extern int left, right;
+
+/* Adds a line to this rank's notes. */
+__attribute__((format(printf, 1, 2))) void note(const char* format, ...);
+void note_ints(const char* what, const int* values, int count);
+void note_status(const char* what, const MPI_Status* status, MPI_Datatype type);
+/* Values that tell the rank and the place. */
+void fill(int* values, int count);
+
+void tour_messages(void);
+void tour_collectives(void);
+void tour_datatypes(void);
+void tour_communicators(void);
+
+#endif
