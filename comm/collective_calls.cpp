@@ -9,6 +9,7 @@
 #include "comm/collectives/movement.hpp"
 #include "comm/collectives/reductions.hpp"
 #include "comm/collectives/sparse_exchange.hpp"
+#include "comm/internals.hpp"
 
 namespace rondo {
 namespace {
@@ -164,6 +165,14 @@ void Communicator::alltoallv(SendView outgoing, std::span<const Block> outgoing_
   const Arguments call(context_, Signature(CallKind::alltoallv, outgoing.type), caller);
   call.run(comm::exchange, call.block_parts(outgoing, "outgoing", outgoing_blocks),
            call.block_parts(incoming, "incoming", incoming_blocks));
+}
+
+Request comm::Internals::start_alltoallv(const Communicator& ranks, SendView outgoing,
+                                         std::span<const Block> outgoing_blocks, ReceiveView incoming,
+                                         std::span<const Block> incoming_blocks, Caller caller) {
+  const Arguments call(ranks.context_, Signature(CallKind::alltoallv, outgoing.type), caller);
+  return call.start(comm::exchange, call.block_parts(outgoing, "outgoing", outgoing_blocks),
+                    call.block_parts(incoming, "incoming", incoming_blocks));
 }
 
 void Communicator::exchange_parcels(std::span<const detail::ParcelView> outgoing, ElementType type,

@@ -23,6 +23,10 @@ struct Internals {
   /// The same ranks in a space of messages that the program cannot reach. There is one for each communicator.
   static Communicator shadow_of(const Communicator& communicator);
 
+  /// The blocks too must stay in place until it completes.
+  static Request start_alltoallv(const Communicator& ranks, SendView outgoing, std::span<const Block> outgoing_blocks,
+                                 ReceiveView incoming, std::span<const Block> incoming_blocks, Caller caller);
+
   /// Like `Request::test`, but makes no progress.
   static bool is_done(const Request& request);
 

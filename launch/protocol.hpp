@@ -59,11 +59,13 @@ struct Cohort {
   std::vector<comm::ProcessId> parents = {};
   /// The job's live processes, these included.
   int processes = 1;
+  /// Those of all the job's hosts, taken or free.
+  int slots = 1;
   /// Empty if connections are made on demand.
   std::optional<comm::RingPacing> ring = std::nullopt;
   comm::Settings settings = {};
   static auto fields(auto& self) {
-    return std::tie(self.group, self.parents, self.processes, self.ring, self.settings);
+    return std::tie(self.group, self.parents, self.processes, self.slots, self.ring, self.settings);
   }
 };
 

@@ -1,7 +1,9 @@
-rondo_library(mpi absent.cpp attributes.cpp call.cpp cartesian.cpp combiner.cpp communicators.cpp
-              environment.cpp errors.cpp groups.cpp info.cpp intercommunicators.cpp layout.cpp leg.cpp movement.cpp
-              pending.cpp point_to_point.cpp predefined_types.cpp probes.cpp reductions.cpp requests.cpp session.cpp
-              shares.cpp staged.cpp type_constructors.cpp type_uses.cpp)
+# profiling.cpp comes first, since a function must be declared weak before it is defined.
+rondo_library(mpi profiling.cpp absent.cpp attributes.cpp call.cpp cartesian.cpp combiner.cpp communicators.cpp
+              cross_reduction.cpp environment.cpp errors.cpp groups.cpp info.cpp integer_handles.cpp
+              intercommunicators.cpp layout.cpp leg.cpp movement.cpp pending.cpp point_to_point.cpp predefined_types.cpp
+              probes.cpp reductions.cpp requests.cpp session.cpp shares.cpp staged.cpp type_constructors.cpp
+              type_uses.cpp)
 target_link_libraries(rondo_mpi PUBLIC Rondo::launch PRIVATE Boost::headers fmt::fmt)
 # In one object, a shared library that takes any of these calls takes all, so a program never mixes two copies.
 set_target_properties(rondo_mpi PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

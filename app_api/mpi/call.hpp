@@ -13,14 +13,16 @@ Refusal current_refusal();
 int raise_error(const Refusal& refusal, MPI_Comm comm, const char* function, Caller caller);
 [[noreturn]] void end_job(const std::string& reason);
 
-/// Is the body of an MPI function: runs `body`, which may take a `Caller`, and gives what it throws to the error
-/// handler of `comm`. Being inlined, it sees that function's return address.
+/// Is the body of an MPI function: runs `body`, which takes a `Caller` if it communicates, and gives what it throws to
+/// the error handler of `comm`. Being inlined, it sees that function's return address.
 template <class Body>
 [[gnu::always_inline]] inline int call(MPI_Comm comm, Body body, const char* function = __builtin_FUNCTION()) {
   const Caller caller(__builtin_return_address(0));
   try {
     if constexpr (std::invocable<Body, Caller>) {
       body(caller);
+      // From what this call has told it, the program may conclude that a receive which it freed is complete.
+      if (open_session != nullptr && !open_session->orphans_with_data.empty()) settle_orphans(caller);
     } else {
       body();
     }

@@ -6,6 +6,7 @@
 
 #include <rondo/communicator.hpp>
 
+#include "app_api/mpi/attributes.hpp"
 #include "app_api/mpi/refusal.hpp"
 #include "comm/process_id.hpp"
 
@@ -17,11 +18,6 @@ using Group = std::vector<comm::ProcessId>;
 struct Dimension {
   int length;
   bool periodic;
-};
-
-struct Attribute {
-  int key;
-  void* value;
 };
 
 /// What an MPI_Comm stands for. Its peers are the ranks that its messages name: its own, or those of the other group.
@@ -36,7 +32,7 @@ struct Comm {
 
   bool is_inter() const { return all.size() != local.size(); }
 
-  /// For a call that has no meaning between two groups, or that Rondo lacks there.
+  /// For a call that has no meaning between two groups.
   const Communicator& intra() const {
     if (is_inter()) refuse(MPI_ERR_COMM, "this call does not take an intercommunicator");
     return all;
@@ -77,9 +73,5 @@ int compare(Group first, Group second);
 /// MPI_UNDEFINED for a process that is not in the group.
 int rank_in(const Group& group, comm::ProcessId process);
 MPI_Group add_group(Group group);
-
-// These call the program's own functions, as MPI_Comm_dup and MPI_Comm_free must.
-void copy_attributes(MPI_Comm from, MPI_Comm to);
-void delete_attributes(MPI_Comm comm);
 
 }  // namespace rondo::mpi

@@ -148,9 +148,6 @@ int MPI_Comm_get_info(MPI_Comm comm, MPI_Info* info) {
   return call(comm, [&] { *info = session().infos.add({}); });
 }
 
-MPI_Fint MPI_Comm_c2f(MPI_Comm comm) { return number_of(comm); }
-MPI_Comm MPI_Comm_f2c(MPI_Fint number) { return handle_for<MPI_Comm>(number); }
-
 }  // extern "C"
 }  // namespace rondo::mpi
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "app_api/mpi/attributes.hpp"
 #include "app_api/mpi/layout.hpp"
 #include "app_api/mpi/table.hpp"
 
@@ -23,6 +24,8 @@ struct Datatype {
   /// Null unless it is predefined.
   MPI_Datatype constant = MPI_DATATYPE_NULL;
   std::string name = {};
+  /// In the order in which they were set.
+  std::vector<Attribute> attributes = {};
 };
 
 void predefine_datatypes(Table<MPI_Datatype, Datatype>& types);

@@ -52,7 +52,7 @@ std::string text_of(int code) {
 }
 
 int add_error(std::optional<int> error_class) {
-  const int code = MPI_ERR_LASTCODE + 1 + static_cast<int>(session().added_errors.size());
+  const int code = ++session().predefined_attributes[MPI_LASTUSEDCODE];
   session().added_errors.emplace(code, ErrorCode{error_class.value_or(code)});
   return code;
 }

@@ -112,4 +112,16 @@ std::optional<std::size_t> Layout::elements_in(std::size_t bytes) const {
   return bytes == 0 ? std::optional(elements) : std::nullopt;
 }
 
+std::size_t Layout::bytes_in(std::size_t elements) const {
+  if (elements_ == 0) return 0;
+  std::size_t bytes = elements / elements_ * size_;
+  elements %= elements_;
+  for (const Part& part : parts_) {
+    const std::size_t within = std::min(elements, part.count * part.layout->elements_);
+    bytes += part.layout->bytes_in(within);
+    elements -= within;
+  }
+  return bytes;
+}
+
 }  // namespace rondo::mpi

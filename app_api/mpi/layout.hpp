@@ -75,6 +75,8 @@ class Layout {
   void unpack(comm::ConstBytes packed, MPI_Aint address) const;
   /// The predefined elements in so many packed bytes, unless these end within one.
   std::optional<std::size_t> elements_in(std::size_t bytes) const;
+  /// The other way round.
+  std::size_t bytes_in(std::size_t elements) const;
 
  private:
   bool is_dense(std::size_t count, MPI_Aint stride) const {

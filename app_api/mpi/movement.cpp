@@ -20,8 +20,24 @@ Staged for_every_rank(const void* buffer, int count, MPI_Datatype type, const Co
 
 /// `out` counts only if the data is not in place.
 void all_to_all(const Comm& comm, bool in_place, const Shares& out, const Shares& in, Caller caller) {
-  if (!in_place) return trade_shares(comm, out, in, caller);
-  trade_shares(comm, [&](int peer) { return in(peer).snapshot(); }, in, caller);
+  if (!in_place) return Trade(comm, out, in).run(caller);
+  Trade(comm, [&](int peer) { return in(peer).snapshot(); }, in).run(caller);
+}
+
+Pending start_broadcast(MPI_Comm handle, void* buffer, int count, MPI_Datatype type, int root, Caller caller) {
+  const Comm& comm = get(handle);
+  if (comm.is_inter()) {
+    const auto trade =
+        std::make_shared<Trade>(scatter_across(comm, whole_share(buffer, count, type), buffer, count, type, root));
+    return {.comm = handle, .conclude = [trade] { trade->conclude(); }, .request = trade->start(caller)};
+  }
+  const bool sends = is_root(comm, root);
+  const auto data = std::make_shared<Staged>(buffer, count, type);
+  if (sends) data->pack();
+  const auto deliver = [=] {
+    if (!sends) data->unpack();
+  };
+  return {.comm = handle, .conclude = deliver, .request = comm.all.start_broadcast(data->view(), root, caller)};
 }
 
 }  // namespace
@@ -42,7 +58,7 @@ int MPI_Bcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm han
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     if (comm.is_inter())
-      return scatter_across(comm, whole_share(buffer, count, type), buffer, count, type, root, caller);
+      return scatter_across(comm, whole_share(buffer, count, type), buffer, count, type, root).run(caller);
     const Staged data(buffer, count, type);
     if (is_root(comm, root)) data.pack();
     comm.all.broadcast(data.view(), root, caller);
@@ -52,15 +68,7 @@ int MPI_Bcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm han
 
 int MPI_Ibcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm handle, MPI_Request* request) {
   return call(handle, [&](Caller caller) {
-    const Communicator& ranks = get(handle).intra();
-    const bool sends = is_root(get(handle), root);
-    const auto data = std::make_shared<Staged>(buffer, count, type);
-    if (sends) data->pack();
-    const auto deliver = [=] {
-      if (!sends) data->unpack();
-    };
-    *request = session().requests.add(
-        {.comm = handle, .conclude = deliver, .request = ranks.start_broadcast(data->view(), root, caller)});
+    *request = session().requests.add(start_broadcast(handle, buffer, count, type, root, caller));
   });
 }
 
@@ -69,7 +77,7 @@ int MPI_Gather(const void* out, int out_count, MPI_Datatype out_type, void* in, 
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     const Shares shares = equal_shares(in, in_count, in_type);
-    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, shares, root, caller);
+    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, shares, root).run(caller);
     const Staged mine = own_data(out, out_count, out_type, comm, shares, is_root(comm, root));
     const Staged all = is_root(comm, root) ? for_every_rank(in, in_count, in_type, comm) : Staged();
     comm.all.gather(mine.pack(), all.view(), root, caller);
@@ -82,7 +90,7 @@ int MPI_Gatherv(const void* out, int out_count, MPI_Datatype out_type, void* in,
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     const Shares shares = listed_shares(in, in_counts, in_offsets, in_type);
-    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, shares, root, caller);
+    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, shares, root).run(caller);
     const Staged mine = own_data(out, out_count, out_type, comm, shares, is_root(comm, root));
     const Spread all = is_root(comm, root) ? Spread(comm, shares) : Spread();
     comm.all.gatherv(mine.pack(), all.bytes(), all.blocks(), root, caller);
@@ -95,7 +103,7 @@ int MPI_Scatter(const void* out, int out_count, MPI_Datatype out_type, void* in,
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     const Shares shares = equal_shares(out, out_count, out_type);
-    if (comm.is_inter()) return scatter_across(comm, shares, in, in_count, in_type, root, caller);
+    if (comm.is_inter()) return scatter_across(comm, shares, in, in_count, in_type, root).run(caller);
     const Staged mine = own_data(in, in_count, in_type, comm, shares, is_root(comm, root));
     const Staged all = is_root(comm, root) ? for_every_rank(out, out_count, out_type, comm) : Staged();
     comm.all.scatter(all.pack(), mine.view(), root, caller);
@@ -108,7 +116,7 @@ int MPI_Scatterv(const void* out, const int* out_counts, const int* out_offsets,
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     const Shares shares = listed_shares(out, out_counts, out_offsets, out_type);
-    if (comm.is_inter()) return scatter_across(comm, shares, in, in_count, in_type, root, caller);
+    if (comm.is_inter()) return scatter_across(comm, shares, in, in_count, in_type, root).run(caller);
     const Staged mine = own_data(in, in_count, in_type, comm, shares, is_root(comm, root));
     const Spread all = is_root(comm, root) ? Spread(comm, shares) : Spread();
     comm.all.scatterv(all.pack(), all.blocks(), mine.view(), root, caller);
@@ -121,7 +129,7 @@ int MPI_Allgather(const void* out, int out_count, MPI_Datatype out_type, void* i
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     const Shares shares = equal_shares(in, in_count, in_type);
-    if (comm.is_inter()) return trade_shares(comm, whole_share(out, out_count, out_type), shares, caller);
+    if (comm.is_inter()) return Trade(comm, whole_share(out, out_count, out_type), shares).run(caller);
     const Staged all = for_every_rank(in, in_count, in_type, comm);
     comm.all.allgather(own_data(out, out_count, out_type, comm, shares).pack(), all.view(), caller);
     all.unpack();
@@ -133,7 +141,7 @@ int MPI_Allgatherv(const void* out, int out_count, MPI_Datatype out_type, void* 
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     const Shares shares = listed_shares(in, in_counts, in_offsets, in_type);
-    if (comm.is_inter()) return trade_shares(comm, whole_share(out, out_count, out_type), shares, caller);
+    if (comm.is_inter()) return Trade(comm, whole_share(out, out_count, out_type), shares).run(caller);
     const Spread all(comm, shares);
     comm.all.allgatherv(own_data(out, out_count, out_type, comm, shares).pack(), all.bytes(), all.blocks(), caller);
     all.unpack();
@@ -145,7 +153,7 @@ int MPI_Alltoall(const void* out, int out_count, MPI_Datatype out_type, void* in
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     if (comm.is_inter()) {
-      return trade_shares(comm, equal_shares(out, out_count, out_type), equal_shares(in, in_count, in_type), caller);
+      return Trade(comm, equal_shares(out, out_count, out_type), equal_shares(in, in_count, in_type)).run(caller);
     }
     const Staged incoming = for_every_rank(in, in_count, in_type, comm);
     const Staged outgoing = out == MPI_IN_PLACE ? incoming.snapshot() : for_every_rank(out, out_count, out_type, comm);

@@ -24,12 +24,22 @@ void Pending::settle(Caller caller) {
 }
 
 void adopt_orphan(Pending orphan) {
+  if (orphan.conclude || (orphan.first_peer && orphan.data.is_copy())) {
+    return session().orphans_with_data.push_back(std::move(orphan));
+  }
   std::list<Pending>& orphans = session().orphans;
   orphans.push_back(std::move(orphan));
   // They mostly complete in order, and a search of all would make a long run of sends quadratic.
   const auto is_done = [](const Pending& pending) { return comm::Internals::is_done(pending.request); };
   if (is_done(orphans.back())) orphans.pop_back();
   while (!orphans.empty() && is_done(orphans.front())) orphans.pop_front();
+}
+
+void settle_orphans(Caller caller) {
+  session().orphans_with_data.remove_if([](const Pending& orphan) { return !orphan.request.pending(); });
+  for (Pending& orphan : session().orphans_with_data) {
+    if (comm::Internals::is_done(orphan.request)) orphan.settle(caller);
+  }
 }
 
 }  // namespace rondo::mpi

@@ -53,5 +53,7 @@ struct Claimed {
 
 /// Keeps a request that the program has no handle to, until it completes.
 void adopt_orphan(Pending orphan);
+/// Hands over the data of those that have completed.
+void settle_orphans(Caller caller);
 
 }  // namespace rondo::mpi

@@ -9,17 +9,17 @@ namespace rondo::mpi {
 namespace {
 
 /// A pair for MPI_MINLOC and MPI_MAXLOC, as it travels.
-template <class T>
+template <class T, class Index>
 struct [[gnu::packed]] Located {
   T value;
-  int index;
+  Index index;
 };
 
 /// Of equal values, the one with the lower index wins.
 template <class Compare>
 struct Best {
-  template <class T>
-  Located<T> operator()(Located<T> left, Located<T> right) const {
+  template <class T, class Index>
+  Located<T, Index> operator()(Located<T, Index> left, Located<T, Index> right) const {
     if (left.value == right.value) return left.index < right.index ? left : right;
     return Compare{}(T{left.value}, T{right.value}) ? left : right;
   }
@@ -79,16 +79,16 @@ Layout plain() {
   return {scalar_of<T>, alignof(T)};
 }
 
-template <class T>
+template <class T, class Index = int>
 Layout with_index() {
   struct Pair {
     T value;
-    int index;
+    Index index;
   };
   Layout layout(
-      {{std::make_shared<Layout>(plain<T>())}, {std::make_shared<Layout>(plain<int>()), offsetof(Pair, index)}});
+      {{std::make_shared<Layout>(plain<T>())}, {std::make_shared<Layout>(plain<Index>()), offsetof(Pair, index)}});
   layout.pad();
-  layout.reduce_as(scalar_of<Located<T>>);
+  layout.reduce_as(scalar_of<Located<T, Index>>);
   return layout;
 }
 
@@ -153,6 +153,13 @@ void predefine_datatypes(Table<MPI_Datatype, Datatype>& types) {
   RONDO_DEFINE(MPI_DOUBLE_PRECISION, plain<double>());
   RONDO_DEFINE(MPI_COMPLEX, plain<std::complex<float>>());
   RONDO_DEFINE(MPI_DOUBLE_COMPLEX, plain<std::complex<double>>());
+  RONDO_DEFINE(MPI_INTEGER1, plain<std::int8_t>());
+  RONDO_DEFINE(MPI_INTEGER2, plain<std::int16_t>());
+  RONDO_DEFINE(MPI_COMPLEX8, plain<std::complex<float>>());
+  RONDO_DEFINE(MPI_COMPLEX16, plain<std::complex<double>>());
+  RONDO_DEFINE(MPI_2INTEGER, with_index<int>());
+  RONDO_DEFINE(MPI_2REAL, (with_index<float, float>()));
+  RONDO_DEFINE(MPI_2DOUBLE_PRECISION, (with_index<double, double>()));
   RONDO_DEFINE(MPI_FLOAT_INT, with_index<float>());
   RONDO_DEFINE(MPI_DOUBLE_INT, with_index<double>());
   RONDO_DEFINE(MPI_LONG_INT, with_index<long>());

@@ -34,8 +34,7 @@ Pending take_claimed(Staged data, MPI_Message& message) {
       refuse(MPI_ERR_TRUNCATE, "receive mismatch: the message has {} bytes, and the buffer {}", bytes->size(),
              room->size());
     }
-    comm::move_bytes(*bytes, room->view().bytes.data());
-    room->unpack(bytes->size());
+    room->fill_from(*bytes);
   };
   return {.comm = claimed.comm,
           .first_peer = claimed.first_peer,

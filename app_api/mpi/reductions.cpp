@@ -4,6 +4,7 @@
 
 #include "app_api/mpi/call.hpp"
 #include "app_api/mpi/combiner.hpp"
+#include "app_api/mpi/cross_reduction.hpp"
 #include "app_api/mpi/shares.hpp"
 #include "comm/internals.hpp"
 
@@ -39,11 +40,37 @@ std::vector<std::byte> reduce_in_group(const Comm& comm, const void* in, int cou
   return total;
 }
 
-void reduce_and_scatter(const Communicator& ranks, const void* in, void* out, std::span<const int> counts,
-                        MPI_Datatype type, MPI_Op op, Caller caller) {
-  std::vector<std::size_t> lengths(counts.size());
-  std::ranges::transform(counts, lengths.begin(), checked_count);
-  const Operands data(in, out, std::reduce(lengths.begin(), lengths.end()), counts[ranks.rank()], type, op);
+/// Starts to reduce `count` items in each group. This rank gets the block `wanted` of the other group's result.
+Pending start_across(MPI_Comm comm, const void* in, void* out, MPI_Count count, Block wanted, MPI_Datatype type,
+                     MPI_Op op, Caller caller) {
+  const auto reduction = std::make_shared<CrossReduction>(get(comm), in, count, type, op);
+  const auto room = std::make_shared<Staged>(out, wanted.count, type);
+  const std::size_t offset = wanted.offset * get(type).layout->size();
+  return {.comm = comm,
+          .conclude = [=] { room->fill_from(reduction->result().subspan(offset, room->size())); },
+          .request = reduction->start(caller)};
+}
+
+Pending start_allreduce(MPI_Comm comm, const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                        Caller caller) {
+  if (get(comm).is_inter()) return start_across(comm, in, out, count, {0, checked_count(count)}, type, op, caller);
+  const auto data = std::make_shared<Operands>(in, out, count, count, type, op);
+  return {.comm = comm,
+          .conclude = [data] { data->result.unpack(); },
+          .request = data->run(Internals::start_allreduce, get(comm).all, caller)};
+}
+
+/// `counts` has an entry for each rank of this one's own group.
+void reduce_and_scatter(MPI_Comm comm, const void* in, void* out, const int* counts, MPI_Datatype type, MPI_Op op,
+                        Caller caller) {
+  const Communicator& ranks = get(comm).local;
+  std::vector<std::size_t> lengths(ranks.size());
+  std::transform(counts, counts + ranks.size(), lengths.begin(), checked_count);
+  const std::size_t total = std::reduce(lengths.begin(), lengths.end());
+  if (get(comm).is_inter()) {
+    return start_across(comm, in, out, total, adjacent_blocks(lengths)[ranks.rank()], type, op, caller).settle(caller);
+  }
+  const Operands data(in, out, total, counts[ranks.rank()], type, op);
   if (get(type).layout->size() == 0) std::ranges::fill(lengths, 0);
   (ranks.*Internals::reduce_scatter)(data.mine.pack(), adjacent_blocks(lengths), data.result.view(),
                                      data.combiner.reduction(), caller);
@@ -64,7 +91,7 @@ int MPI_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op o
     const Comm& comm = get(handle);
     if (comm.is_inter()) {
       const auto total = root >= 0 ? reduce_in_group(comm, in, count, type, op, caller) : std::vector<std::byte>();
-      return gather_across(comm, total.data(), total.size(), MPI_BYTE, whole_share(out, count, type, 0), root, caller);
+      return gather_across(comm, total.data(), total.size(), MPI_BYTE, whole_share(out, count, type, 0), root).run(caller);
     }
     const bool at_root = comm.locate_root(root) == comm.all.rank();
     if (in == MPI_IN_PLACE && !at_root) refuse(MPI_ERR_BUFFER, "only the root may give MPI_IN_PLACE");
@@ -77,11 +104,7 @@ int MPI_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op o
 int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    if (comm.is_inter()) {
-      const std::vector<std::byte> total = reduce_in_group(comm, in, count, type, op, caller);
-      return trade_shares(comm, whole_share(total.data(), total.size(), MPI_BYTE), whole_share(out, count, type, 0),
-                          caller);
-    }
+    if (comm.is_inter()) return start_allreduce(handle, in, out, count, type, op, caller).settle(caller);
     const Operands data(in, out, count, count, type, op);
     data.run(Internals::allreduce, comm.all, caller);
     data.result.unpack();
@@ -91,24 +114,17 @@ int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_O
 int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
                    MPI_Request* request) {
   return call(comm, [&](Caller caller) {
-    const auto data = std::make_shared<Operands>(in, out, count, count, type, op);
-    *request = session().requests.add({.comm = comm,
-                                       .conclude = [data] { data->result.unpack(); },
-                                       .request = data->run(Internals::start_allreduce, get(comm).intra(), caller)});
+    *request = session().requests.add(start_allreduce(comm, in, out, count, type, op, caller));
   });
 }
 
 int MPI_Reduce_scatter(const void* in, void* out, const int* counts, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
-  return call(comm, [&](Caller caller) {
-    const Communicator& ranks = get(comm).intra();
-    reduce_and_scatter(ranks, in, out, {counts, counts + ranks.size()}, type, op, caller);
-  });
+  return call(comm, [&](Caller caller) { reduce_and_scatter(comm, in, out, counts, type, op, caller); });
 }
 
 int MPI_Reduce_scatter_block(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
   return call(comm, [&](Caller caller) {
-    const Communicator& ranks = get(comm).intra();
-    reduce_and_scatter(ranks, in, out, std::vector<int>(ranks.size(), count), type, op, caller);
+    reduce_and_scatter(comm, in, out, std::vector<int>(get(comm).local.size(), count).data(), type, op, caller);
   });
 }
 

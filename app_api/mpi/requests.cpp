@@ -215,12 +215,10 @@ int MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
 int MPI_Request_free(MPI_Request* request) {
   return call([&](Caller caller) {
     Pending& pending = get(*request);
-    if (!is_under_way(*request)) {
-      pending.settle(caller);
-    } else if (pending.conclude || (pending.first_peer && pending.data.is_copy())) {
-      refuse(MPI_ERR_REQUEST, "this request cannot be freed while it is under way, since its data would never arrive");
-    } else {
+    if (is_under_way(*request)) {
       adopt_orphan(std::move(pending));
+    } else {
+      pending.settle(caller);
     }
     session().requests.remove(*request);
   });
@@ -235,6 +233,10 @@ int MPI_Cancel(MPI_Request* request) {
 
 int MPI_Test_cancelled(const MPI_Status* status, int* flag) {
   return call([&] { *flag = status->rondo_cancelled; });
+}
+
+int MPI_Status_set_cancelled(MPI_Status* status, int flag) {
+  return call([&] { status->rondo_cancelled = flag != 0; });
 }
 
 }  // extern "C"

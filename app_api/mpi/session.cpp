@@ -19,6 +19,7 @@ void close_session(Caller caller) {
   if (open_session == nullptr) return;
   delete_attributes(MPI_COMM_SELF);
   delete_attributes(MPI_COMM_WORLD);
+  open_session->orphans.splice(open_session->orphans.end(), open_session->orphans_with_data);
   for (Pending& orphan : open_session->orphans) {
     if (!orphan.request.cancel()) orphan.settle(caller);
   }
@@ -42,6 +43,14 @@ Session::Session(Runtime& rank) : runtime(rank) {
   error_handlers.predefine(MPI_ERRORS_RETURN, [](MPI_Comm*, int*, ...) {});
   groups.predefine(MPI_GROUP_EMPTY, {});
   infos.predefine(MPI_INFO_ENV, {{"maxprocs", std::to_string(world.size())}, {"host", runtime.host()}});
+  const launch::Cohort& cohort = Runtime::Process::current()->cohort();
+  predefined_attributes = {{MPI_TAG_UB, INT_MAX},
+                           {MPI_HOST, MPI_PROC_NULL},
+                           {MPI_IO, MPI_ANY_SOURCE},
+                           {MPI_WTIME_IS_GLOBAL, 0},
+                           {MPI_UNIVERSE_SIZE, std::max(cohort.slots, cohort.processes)},
+                           {MPI_APPNUM, 0},
+                           {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE}};
   messages.predefine(MPI_MESSAGE_NO_PROC, {});
   for (std::size_t op = number_of(MPI_MAX); op <= number_of(MPI_MAXLOC); ++op) {
     operations.predefine(handle_for<MPI_Op>(op), {});

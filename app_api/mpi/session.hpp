@@ -21,12 +21,6 @@ struct Operation {
   bool commutes = true;
 };
 
-struct AttributeKey {
-  MPI_Comm_copy_attr_function* copy = nullptr;
-  MPI_Comm_delete_attr_function* remove = nullptr;
-  void* state = nullptr;
-};
-
 struct ErrorCode {
   int error_class;
   std::string text = {};
@@ -45,9 +39,13 @@ struct Session {
   Table<MPI_Message, Claimed> messages{"message", MPI_ERR_ARG};
   Table<MPI_Op, Operation> operations{"operation", MPI_ERR_OP};
   Table<MPI_Request, Pending> requests{"request", MPI_ERR_REQUEST};
+  // Requests that are under way with no handle. The latter must hand over their data when they complete.
   std::list<Pending> orphans;
+  std::list<Pending> orphans_with_data;
   /// A key that is freed keeps its number, since attributes may still use it.
-  std::vector<AttributeKey> keys = std::vector<AttributeKey>(MPI_APPNUM + 1);
+  std::vector<AttributeKey> keys = std::vector<AttributeKey>(MPI_LASTUSEDCODE + 1);
+  /// By key. Every communicator shows them.
+  std::map<int, int> predefined_attributes;
   /// Those past MPI_ERR_LASTCODE.
   std::map<int, ErrorCode> added_errors;
   /// The full text of the last error that was returned in each class.

@@ -3,19 +3,21 @@
 #include <algorithm>
 
 #include "app_api/mpi/session.hpp"
+#include "comm/internals.hpp"
 
 namespace rondo::mpi {
 namespace {
 
 Staged items_at(const void* buffer, MPI_Aint first, int count, MPI_Datatype type) {
   if (count == 0) return {};
-  const bool is_unusable = buffer == MPI_IN_PLACE;
-  return {pointer_to(address_of(buffer) + (is_unusable ? 0 : first * get(type).layout->extent())), count, type};
+  // MPI_IN_PLACE stays as it is, so that `Staged` refuses it.
+  const MPI_Aint offset = buffer == MPI_IN_PLACE ? 0 : first * get(type).layout->extent();
+  return {pointer_to(address_of(buffer) + offset), count, type};
 }
 
-}  // namespace
-
 Staged no_share(int /*peer*/) { return {}; }
+
+}  // namespace
 
 Shares equal_shares(const void* buffer, int count, MPI_Datatype type) {
   return [=](int peer) { return items_at(buffer, MPI_Aint{peer} * count, count, type); };
@@ -57,27 +59,27 @@ void Spread::unpack() const {
   for (const Staged& share : shares_) share.unpack();
 }
 
-void trade_shares(const Comm& comm, const Shares& outgoing, const Shares& incoming, Caller caller) {
-  const Spread out(comm, outgoing);
-  const Spread in(comm, incoming);
-  comm.all.alltoallv(out.pack(), out.blocks(), in.bytes(), in.blocks(), caller);
-  in.unpack();
+void Trade::run(Caller caller) const {
+  ranks_.alltoallv(out_.pack(), out_.blocks(), in_.bytes(), in_.blocks(), caller);
+  conclude();
 }
 
-void scatter_across(const Comm& comm, const Shares& all, void* mine, int count, MPI_Datatype type, int root,
-                    Caller caller) {
-  if (root == MPI_ROOT) return trade_shares(comm, all, no_share, caller);
-  if (root == MPI_PROC_NULL) return trade_shares(comm, no_share, no_share, caller);
-  comm.locate_root(root);
-  trade_shares(comm, no_share, whole_share(mine, count, type, root), caller);
+Request Trade::start(Caller caller) const {
+  return comm::Internals::start_alltoallv(ranks_, out_.pack(), out_.blocks(), in_.bytes(), in_.blocks(), caller);
 }
 
-void gather_across(const Comm& comm, const void* mine, int count, MPI_Datatype type, const Shares& all, int root,
-                   Caller caller) {
-  if (root == MPI_ROOT) return trade_shares(comm, no_share, all, caller);
-  if (root == MPI_PROC_NULL) return trade_shares(comm, no_share, no_share, caller);
+Trade scatter_across(const Comm& comm, const Shares& all, void* mine, int count, MPI_Datatype type, int root) {
+  if (root == MPI_ROOT) return {comm, all, no_share};
+  if (root == MPI_PROC_NULL) return {comm, no_share, no_share};
   comm.locate_root(root);
-  trade_shares(comm, whole_share(mine, count, type, root), no_share, caller);
+  return {comm, no_share, whole_share(mine, count, type, root)};
+}
+
+Trade gather_across(const Comm& comm, const void* mine, int count, MPI_Datatype type, const Shares& all, int root) {
+  if (root == MPI_ROOT) return {comm, no_share, all};
+  if (root == MPI_PROC_NULL) return {comm, no_share, no_share};
+  comm.locate_root(root);
+  return {comm, whole_share(mine, count, type, root), no_share};
 }
 
 }  // namespace rondo::mpi

@@ -11,7 +11,6 @@ namespace rondo::mpi {
 /// Gives the part of a program's buffer that goes to, or comes from, a peer.
 using Shares = std::function<Staged(int peer)>;
 
-Staged no_share(int peer);
 Shares equal_shares(const void* buffer, int count, MPI_Datatype type);
 Shares listed_shares(const void* buffer, const int* counts, const int* offsets, MPI_Datatype type);
 /// The whole buffer for each peer, or for just the one that is given.
@@ -38,12 +37,25 @@ class Spread {
   comm::Bytes bytes_;
 };
 
-/// Sends each peer its share, and receives one from each. Every collective between two groups is one of these.
-void trade_shares(const Comm& comm, const Shares& outgoing, const Shares& incoming, Caller caller);
+/// Sends each peer its share, and receives one from each. Data moves between two groups only in this way.
+class Trade {
+ public:
+  Trade(const Comm& comm, const Shares& outgoing, const Shares& incoming)
+      : ranks_(comm.all), out_(comm, outgoing), in_(comm, incoming) {}
+
+  void run(Caller caller) const;
+  /// This object must outlive the request, and `conclude` must follow it.
+  Request start(Caller caller) const;
+  void conclude() const { in_.unpack(); }
+
+ private:
+  Communicator ranks_;
+  Spread out_;
+  Spread in_;
+};
+
 /// Between two groups, from the root to the other group, and the other way.
-void scatter_across(const Comm& comm, const Shares& all, void* mine, int count, MPI_Datatype type, int root,
-                    Caller caller);
-void gather_across(const Comm& comm, const void* mine, int count, MPI_Datatype type, const Shares& all, int root,
-                   Caller caller);
+Trade scatter_across(const Comm& comm, const Shares& all, void* mine, int count, MPI_Datatype type, int root);
+Trade gather_across(const Comm& comm, const void* mine, int count, MPI_Datatype type, const Shares& all, int root);
 
 }  // namespace rondo::mpi

@@ -33,6 +33,12 @@ class Staged {
     if (copy_) copy_->layout->unpack(view_.bytes.first(std::min(bytes, size())), copy_->address);
   }
 
+  /// Gives the program's items bytes that arrived elsewhere, which must not be too many.
+  void fill_from(comm::ConstBytes packed) const {
+    comm::move_bytes(packed, view_.bytes.data());
+    unpack(packed.size());
+  }
+
   /// The items as they are now, to be sent while the program's buffer changes.
   Staged snapshot() const;
 

@@ -25,7 +25,7 @@ class Making {
   }
 
   MPI_Datatype finish(std::span<const MPI_Datatype> types, Layout layout) {
-    for (MPI_Datatype type : types) recipe_.types.push_back(get(type));
+    for (MPI_Datatype type : types) recipe_.types.emplace_back(get(type)).attributes.clear();
     return session().types.add(
         {std::make_shared<Layout>(std::move(layout)), false, std::make_shared<Datatype::Recipe>(std::move(recipe_))});
   }
@@ -92,6 +92,7 @@ int MPI_Type_dup(MPI_Datatype type, MPI_Datatype* made) {
   return call([&] {
     *made = Making(MPI_COMBINER_DUP).finish(type, *get(type).layout);
     get(*made).committed = get(type).committed;
+    copy_attributes(type, *made);
   });
 }
 
@@ -233,7 +234,11 @@ int MPI_Type_commit(MPI_Datatype* type) {
 }
 
 int MPI_Type_free(MPI_Datatype* type) {
-  return call([&] { session().types.remove(*type); });
+  return call([&] {
+    session().types.check_removable(*type);
+    delete_attributes(*type);
+    session().types.remove(*type);
+  });
 }
 
 }  // extern "C"

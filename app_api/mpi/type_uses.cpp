@@ -13,7 +13,8 @@ int int_or_undefined(std::optional<std::size_t> count) {
   return count && *count <= INT_MAX ? static_cast<int>(*count) : MPI_UNDEFINED;
 }
 
-void give_bounds(Layout::Bounds bounds, MPI_Aint& lower, MPI_Aint& extent) {
+template <class Integer>
+void give_bounds(Layout::Bounds bounds, Integer& lower, Integer& extent) {
   lower = bounds.lower;
   extent = bounds.extent();
 }
@@ -24,6 +25,18 @@ std::size_t advance(int& position, std::size_t bytes, int size) {
     refuse(MPI_ERR_TRUNCATE, "{} bytes from position {} pass the end of a packed buffer of {}", bytes, position, size);
   }
   return std::exchange(position, position + bytes);
+}
+
+MPI_Datatype type_of_size(int kind, int size) {
+  const std::map<int, std::vector<MPI_Datatype>> kinds{
+      {MPI_TYPECLASS_INTEGER, {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8}},
+      {MPI_TYPECLASS_REAL, {MPI_REAL4, MPI_REAL8, MPI_LONG_DOUBLE}},
+      {MPI_TYPECLASS_COMPLEX, {MPI_COMPLEX8, MPI_COMPLEX16, MPI_C_LONG_DOUBLE_COMPLEX}}};
+  if (!kinds.contains(kind)) refuse(MPI_ERR_ARG, "{} is not a class of datatypes", kind);
+  for (MPI_Datatype type : kinds.at(kind)) {
+    if (std::cmp_equal(layout_of(type).size(), size)) return type;
+  }
+  refuse(MPI_ERR_ARG, "no datatype of this class has {} bytes", size);
 }
 
 }  // namespace
@@ -44,6 +57,18 @@ int MPI_Type_get_extent(MPI_Datatype type, MPI_Aint* lower, MPI_Aint* extent) {
 
 int MPI_Type_get_true_extent(MPI_Datatype type, MPI_Aint* lower, MPI_Aint* extent) {
   return call([&] { give_bounds(layout_of(type).true_bounds(), *lower, *extent); });
+}
+
+int MPI_Type_get_extent_x(MPI_Datatype type, MPI_Count* lower, MPI_Count* extent) {
+  return call([&] { give_bounds(layout_of(type).bounds(), *lower, *extent); });
+}
+
+int MPI_Type_get_true_extent_x(MPI_Datatype type, MPI_Count* lower, MPI_Count* extent) {
+  return call([&] { give_bounds(layout_of(type).true_bounds(), *lower, *extent); });
+}
+
+int MPI_Type_match_size(int kind, int size, MPI_Datatype* type) {
+  return call([&] { *type = type_of_size(kind, size); });
 }
 
 int MPI_Type_extent(MPI_Datatype type, MPI_Aint* extent) {
@@ -97,6 +122,9 @@ int MPI_Get_address(const void* pointer, MPI_Aint* address) {
   return call([&] { *address = address_of(pointer); });
 }
 
+MPI_Aint MPI_Aint_add(MPI_Aint base, MPI_Aint offset) { return base + offset; }
+MPI_Aint MPI_Aint_diff(MPI_Aint to, MPI_Aint from) { return to - from; }
+
 int MPI_Get_count(const MPI_Status* status, MPI_Datatype type, int* count) {
   return call([&] {
     const std::size_t size = std::max<std::size_t>(layout_of(type).size(), 1);
@@ -106,6 +134,21 @@ int MPI_Get_count(const MPI_Status* status, MPI_Datatype type, int* count) {
 
 int MPI_Get_elements(const MPI_Status* status, MPI_Datatype type, int* count) {
   return call([&] { *count = int_or_undefined(layout_of(type).elements_in(status->rondo_bytes)); });
+}
+
+int MPI_Get_elements_x(const MPI_Status* status, MPI_Datatype type, MPI_Count* count) {
+  return call([&] {
+    const std::optional<std::size_t> elements = layout_of(type).elements_in(status->rondo_bytes);
+    *count = elements ? static_cast<MPI_Count>(*elements) : MPI_UNDEFINED;
+  });
+}
+
+int MPI_Status_set_elements(MPI_Status* status, MPI_Datatype type, int count) {
+  return call([&] { status->rondo_bytes = layout_of(type).bytes_in(checked_count(count)); });
+}
+
+int MPI_Status_set_elements_x(MPI_Status* status, MPI_Datatype type, MPI_Count count) {
+  return call([&] { status->rondo_bytes = layout_of(type).bytes_in(checked_count(count)); });
 }
 
 int MPI_Pack(const void* buffer, int count, MPI_Datatype type, void* packed, int size, int* position, MPI_Comm comm) {

@@ -33,6 +33,10 @@ bool is_ready(const Node& node) { return node.stage == Node::Stage::ready; }
 /// A node whose agent has not reported is taken to have one core. That may start an agent in vain, but misses none.
 int cores_of(const Node& node) { return is_ready(node) ? node.capacity.cores : 1; }
 
+int slots_of(const Node& node, const Options& options) {
+  return node.host.slots.value_or(std::max(1, cores_of(node) / options.placement.cores_per_rank.value_or(1)));
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(Nodes& nodes, PhoneBook& phone_book, const Options& options, const Cluster& cluster,
@@ -128,9 +132,7 @@ std::vector<Dispatcher::Share> Dispatcher::share_out_children(const SpawnRequest
     vacancies.push_back({slots, taken, node.host.max_slots.value_or(comm::max_processes_per_node) - node.live_ranks});
   };
   if (request.hosts.empty()) {
-    const int cores_per_rank = options_.placement.cores_per_rank.value_or(1);
-    for (Node& node : nodes_)
-      offer(node, node.host.slots.value_or(std::max(1, cores_of(node) / cores_per_rank)), node.live_ranks);
+    for (Node& node : nodes_) offer(node, slots_of(node, options_), node.live_ranks);
   } else {
     for (const Host& host : parse_host_list(request.hosts, "the hosts to spawn on")) {
       if (cluster_.scheduler != Scheduler::none && nodes_.find_known(host.name) == nullptr) {
@@ -153,7 +155,12 @@ Cohort Dispatcher::plan(const Order& order, std::span<const Share> shares) {
     cohort.group.size += parts.back().ranks;
   }
   cohort.processes = cohort.group.size;
-  for (const Node& node : nodes_) cohort.processes += node.live_ranks;
+  std::int64_t slots = 0;
+  for (const Node& node : nodes_) {
+    cohort.processes += node.live_ranks;
+    slots += slots_of(node, options_);
+  }
+  cohort.slots = std::min<std::int64_t>(slots, max_ranks);
   cohort.ring = plan_ring(parts, options_);
   return cohort;
 }

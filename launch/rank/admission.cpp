@@ -67,7 +67,8 @@ Admission stay_alone() {
   node->load().live_ranks = 1;
   node->load().usable_cpus = static_cast<int>(topology::cpus_of(machine.cores).size());
   return {.node = node,
-          .welcome = {.cores = machine.slots(),
+          .welcome = {.cohort = {.slots = machine.slots()},
+                      .cores = machine.slots(),
                       .status = node->allocate(sizeof(RankStatus)),
                       .crash_latch = node->allocate(sizeof(CrashLatch))}};
 }

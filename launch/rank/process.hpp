@@ -24,6 +24,7 @@ class Runtime::Process {
   /// Null while this process is not a rank.
   static Process* current() { return current_; }
   Runtime& runtime() { return runtime_; }
+  const launch::Cohort& cohort() const { return admission_.welcome.cohort; }
 
   /// Makes the connections that the job wants before the program communicates.
   void preconnect();
@@ -40,7 +41,6 @@ class Runtime::Process {
   friend Runtime;
 
   launch::Culprit culprit() const { return {admission_.welcome.rank, host_, getpid(), *status_}; }
-  const launch::Cohort& cohort() const { return admission_.welcome.cohort; }
 
   void list(const comm::Leftovers& leftovers);
   void list(std::string_view what, std::span<const std::string> items);

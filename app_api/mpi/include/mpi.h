@@ -14,8 +14,13 @@ extern "C" {
 
 #include "rondo/mpi/absent.h"
 #include "rondo/mpi/constants.h"
-#include "rondo/mpi/functions.h"
 #include "rondo/mpi/old_names.h"
+
+#define RONDO_MPI_FUNCTION(result, name, parameters) \
+  result name parameters;                            \
+  result P##name parameters;
+#include "rondo/mpi/functions.h"
+#undef RONDO_MPI_FUNCTION
 
 #ifdef __cplusplus
 }

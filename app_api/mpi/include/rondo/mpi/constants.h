@@ -47,6 +47,10 @@
 #define MPI_DISTRIBUTE_NONE 3
 #define MPI_DISTRIBUTE_DFLT_DARG (-1)
 
+#define MPI_TYPECLASS_INTEGER 1
+#define MPI_TYPECLASS_REAL 2
+#define MPI_TYPECLASS_COMPLEX 3
+
 #define MPI_COMBINER_NAMED 1
 #define MPI_COMBINER_DUP 2
 #define MPI_COMBINER_CONTIGUOUS 3
@@ -68,8 +72,11 @@
 #define MPI_WTIME_IS_GLOBAL 4
 #define MPI_UNIVERSE_SIZE 5
 #define MPI_APPNUM 6
+#define MPI_LASTUSEDCODE 7
 #define MPI_COMM_NULL_COPY_FN ((MPI_Comm_copy_attr_function*)0)
 #define MPI_COMM_NULL_DELETE_FN ((MPI_Comm_delete_attr_function*)0)
+#define MPI_TYPE_NULL_COPY_FN ((MPI_Type_copy_attr_function*)0)
+#define MPI_TYPE_NULL_DELETE_FN ((MPI_Type_delete_attr_function*)0)
 
 #define MPI_COMM_NULL ((MPI_Comm)0)
 #define MPI_COMM_WORLD ((MPI_Comm)1)
@@ -159,6 +166,13 @@
 #define MPI_DOUBLE_PRECISION ((MPI_Datatype)53)
 #define MPI_COMPLEX ((MPI_Datatype)54)
 #define MPI_DOUBLE_COMPLEX ((MPI_Datatype)55)
+#define MPI_INTEGER1 ((MPI_Datatype)56)
+#define MPI_INTEGER2 ((MPI_Datatype)57)
+#define MPI_COMPLEX8 ((MPI_Datatype)58)
+#define MPI_COMPLEX16 ((MPI_Datatype)59)
+#define MPI_2INTEGER ((MPI_Datatype)60)
+#define MPI_2REAL ((MPI_Datatype)61)
+#define MPI_2DOUBLE_PRECISION ((MPI_Datatype)62)
 
 #define MPI_SUCCESS 0
 #define MPI_ERR_BUFFER 1

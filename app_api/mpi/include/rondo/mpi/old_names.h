@@ -2,8 +2,6 @@
 #ifndef RONDO_MPI_OLD_NAMES_H
 #define RONDO_MPI_OLD_NAMES_H
 
-#include "types.h"
-
 #define MPI_Address MPI_Get_address
 #define MPI_Type_hvector MPI_Type_create_hvector
 #define MPI_Type_hindexed MPI_Type_create_hindexed
@@ -23,9 +21,7 @@
 #define MPI_NULL_COPY_FN MPI_COMM_NULL_COPY_FN
 #define MPI_NULL_DELETE_FN MPI_COMM_NULL_DELETE_FN
 #define MPI_DUP_FN MPI_COMM_DUP_FN
-
-int MPI_Type_extent(MPI_Datatype, MPI_Aint*);
-int MPI_Type_lb(MPI_Datatype, MPI_Aint*);
-int MPI_Type_ub(MPI_Datatype, MPI_Aint*);
+#define MPI_File_errhandler_fn MPI_File_errhandler_function
+#define MPI_Win_errhandler_fn MPI_Win_errhandler_function
 
 #endif

@@ -35,6 +35,8 @@ typedef void MPI_User_function(void*, void*, int*, MPI_Datatype*);
 typedef void MPI_Comm_errhandler_function(MPI_Comm*, int*, ...);
 typedef int MPI_Comm_copy_attr_function(MPI_Comm, int, void*, void*, void*, int*);
 typedef int MPI_Comm_delete_attr_function(MPI_Comm, int, void*, void*);
+typedef int MPI_Type_copy_attr_function(MPI_Datatype, int, void*, void*, void*, int*);
+typedef int MPI_Type_delete_attr_function(MPI_Datatype, int, void*, void*);
 
 /* NOLINTEND(modernize-use-using,readability-identifier-naming) */
 

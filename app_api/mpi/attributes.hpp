@@ -1,0 +1,32 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <variant>
+
+namespace rondo::mpi {
+
+struct Attribute {
+  int key;
+  void* value;
+};
+
+/// The program's own functions for the attributes of one key. `Handle` is MPI_Comm or MPI_Datatype.
+template <class Handle>
+struct Keeper {
+  int (*copy)(Handle, int, void*, void*, void*, int*);
+  int (*remove)(Handle, int, void*, void*);
+  void* state;
+};
+
+/// Empty for a predefined key.
+using AttributeKey = std::variant<std::monostate, Keeper<MPI_Comm>, Keeper<MPI_Datatype>>;
+
+// These call the keepers, as duplicating and freeing must.
+
+template <class Handle>
+void copy_attributes(Handle from, Handle to);
+template <class Handle>
+void delete_attributes(Handle handle);
+
+}  // namespace rondo::mpi
