@@ -14,6 +14,8 @@ Session* only_session = nullptr;
 /// Null if `run_rank` made the process a rank.
 Runtime::Process* own_process = nullptr;
 
+void let_error_return(MPI_Comm*, int*, ...) {}
+
 /// Does what must be done while the rank can still communicate.
 void close_session(Caller caller) {
   if (open_session == nullptr) return;
@@ -40,7 +42,7 @@ Session::Session(Runtime& rank) : runtime(rank) {
   comms[MPI_COMM_SELF].name = "MPI_COMM_SELF";
   predefine_datatypes(types);
   error_handlers.predefine(MPI_ERRORS_ARE_FATAL, nullptr);
-  error_handlers.predefine(MPI_ERRORS_RETURN, [](MPI_Comm*, int*, ...) {});
+  error_handlers.predefine(MPI_ERRORS_RETURN, let_error_return);
   groups.predefine(MPI_GROUP_EMPTY, {});
   infos.predefine(MPI_INFO_ENV, {{"maxprocs", std::to_string(world.size())}, {"host", runtime.host()}});
   const launch::Cohort& cohort = Runtime::Process::current()->cohort();

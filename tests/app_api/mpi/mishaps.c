@@ -28,6 +28,12 @@ static void spawn(const char* program) {
   MPI_Comm_disconnect(&link);
 }
 
+static void show_universe(void) {
+  int *slots, found;
+  MPI_Comm_get_attr(WORLD, MPI_UNIVERSE_SIZE, (void*)&slots, &found);
+  if (rank == 0 && found) printf("%d\n", *slots);
+}
+
 static void err(const char* what) {
   MPI_File file;
   MPI_Request request;
@@ -48,6 +54,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   if (!strcmp(argv[1], "spawn")) spawn(argv[0]);
+  if (!strcmp(argv[1], "universe")) show_universe();
   if (rank == 1 && !strcmp(argv[1], "leave")) return 0;
   if (rank == 1) err(argv[1]);
   MPI_Barrier(WORLD);

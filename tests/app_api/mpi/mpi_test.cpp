@@ -75,6 +75,13 @@ TEST_F(Mpi, ParentsSpawnTalkAndMerge) {
   EXPECT_EQ(job.out, "0 42 40 41 42\n");
 }
 
+TEST_F(Mpi, UniverseIsTheHostsSlotsOrElseTheRanks) {
+  const Outcome outcome = run(R"sh(
+    rondo-mpicc mishaps.c -o mishaps
+    for ranks in 2 7; do rondo run --host localhost:5 -n $ranks ./mishaps universe; done)sh");
+  EXPECT_EQ(outcome.out, "5\n7\n") << outcome;
+}
+
 TEST_F(Mpi, RondoProgramLendsItsCommunicator) {
   const Outcome job = run("rondo run -n 5 lender");
   EXPECT_EQ(job.status, 0) << job;
@@ -107,11 +114,11 @@ TEST_F(Mpi, CMakeFindsItForCAndCxx) {
 
 TEST_F(Mpi, AutoconfsLinkTestFindsOnlyWhatIsThere) {
   const Outcome outcome = run(R"sh(
-    for name in MPI_Init MPI_Graph_neighbors; do
+    for name in MPI_Init MPI_Session_init; do
       echo "char $name(); int main() { return $name(); }" | rondo-mpicc -x c - -o conftest; echo $?
     done)sh");
   EXPECT_EQ(outcome.out, "0\n1\n");
-  EXPECT_THAT(outcome.err, HasSubstr("MPI_Graph_neighbors"));
+  EXPECT_THAT(outcome.err, HasSubstr("MPI_Session_init"));
 }
 
 }  // namespace

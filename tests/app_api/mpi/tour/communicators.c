@@ -142,30 +142,6 @@ static void lay_out_a_grid(void) {
   MPI_Comm_free(&grid);
 }
 
-static void join_two_groups(void) {
-  const int odd = rank % 2;
-  MPI_Comm half, link, merged;
-  MPI_Comm_split(WORLD, odd, 0, &half);
-  MPI_Intercomm_create(half, 0, WORLD, 1 - odd, 9, &link);
-  int others, sum, theirs[most_ranks], news = rank;
-  MPI_Comm_remote_size(link, &others);
-  MPI_Allgather(&rank, 1, MPI_INT, theirs, 1, MPI_INT, link);
-  note_ints("other group", theirs, others);
-  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, link);
-  const int root_here = rank == 1 ? MPI_ROOT : MPI_PROC_NULL;
-  MPI_Bcast(&news, 1, MPI_INT, odd ? root_here : 0, link);
-  note("their sum %d, news %d", sum, news);
-  if (rank < 2) {
-    MPI_Status status;
-    MPI_Sendrecv_replace(&sum, 1, MPI_INT, 0, 4, MPI_ANY_SOURCE, 4, link, &status);
-    note_status("leader", &status, MPI_INT);
-  }
-  MPI_Intercomm_merge(link, !odd, &merged);
-  show_members("merged", merged);
-  MPI_Comm_free(&link);
-  MPI_Comm_free(&half);
-}
-
 static void note_error(MPI_Comm* comm, int* code, ...) {
   (void)comm;
   int kind;
@@ -202,6 +178,5 @@ void tour_communicators(void) {
   split_and_duplicate();
   keep_attributes_and_infos();
   lay_out_a_grid();
-  if (size > 1) join_two_groups();
   survive_errors();
 }

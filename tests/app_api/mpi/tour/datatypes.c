@@ -130,7 +130,38 @@ static void send_from_absolute_addresses(void) {
   MPI_Type_free(&type);
 }
 
+static int note_release(MPI_Datatype type, int key, void* value, void* state) {
+  (void)type, (void)key, (void)state;
+  note("released %s", (char*)value);
+  return MPI_SUCCESS;
+}
+
+static void ask_about_a_type(void) {
+  MPI_Datatype type, copy;
+  MPI_Type_match_size(MPI_TYPECLASS_REAL, 8, &type);
+  MPI_Type_vector(3, 1, 2, type, &type);
+  MPI_Type_commit(&type);
+  MPI_Count lower, extent, elements;
+  MPI_Type_get_extent_x(MPI_Type_f2c(MPI_Type_c2f(type)), &lower, &extent);
+  MPI_Status status;
+  MPI_Status_set_elements(&status, type, 6);
+  MPI_Get_elements_x(&status, type, &elements);
+  note("extent %lld, elements %lld", (long long)extent, (long long)elements);
+
+  int key, found;
+  char* value;
+  MPI_Type_create_keyval(MPI_TYPE_DUP_FN, note_release, &key, NULL);
+  MPI_Type_set_attr(type, key, "label");
+  MPI_Type_dup(type, &copy);
+  MPI_Type_free(&type);
+  MPI_Type_get_attr(copy, key, (void*)&value, &found);
+  note("the copy has %s", found ? value : "nothing");
+  MPI_Type_free(&copy);
+  MPI_Type_free_keyval(&key);
+}
+
 void tour_datatypes(void) {
+  ask_about_a_type();
   exhibit_each_constructor();
   send_structs();
   send_from_absolute_addresses();

@@ -34,6 +34,13 @@ void fill(int* values, int count) {
   for (int i = 0; i < count; ++i) values[i] = 1000 * (rank + 1) + i;
 }
 
+/* As a profiler would. */
+static int barriers;
+int MPI_Barrier(MPI_Comm comm) {
+  ++barriers;
+  return PMPI_Barrier(comm);
+}
+
 static void print_notes_in_order(const char* mine, int length) {
   int lengths[most_ranks] = {0}, offsets[most_ranks + 1] = {0};
   MPI_Gather(&length, 1, MPI_INT, lengths, 1, MPI_INT, 0, MPI_COMM_WORLD);
@@ -62,9 +69,11 @@ int main(int argc, char** argv) {
   note("initialised %d then %d, serialised %d, main %d", before, after, level >= MPI_THREAD_SERIALIZED, is_main);
 
   tour_messages();
+  note("%d barriers so far", barriers);
   tour_collectives();
   tour_datatypes();
   tour_communicators();
+  if (size > 1) tour_two_groups();
 
   fclose(notes);
   print_notes_in_order(text, (int)length);

@@ -123,9 +123,26 @@ static void free_a_send_that_is_under_way(void) {
   note_ints("freed", in + 49999, 1);
 }
 
+/* Only the later message tells that the first has come. */
+static void free_a_receive_with_gaps(void) {
+  int out[2], in[4] = {0};
+  fill(out, 2);
+  MPI_Datatype ends;
+  MPI_Type_vector(2, 1, 2, MPI_INT, &ends);
+  MPI_Type_commit(&ends);
+  MPI_Request request;
+  MPI_Irecv(in, 1, ends, left, 6, WORLD, &request);
+  MPI_Request_free(&request);
+  MPI_Type_free(&ends);
+  MPI_Barrier(WORLD);
+  MPI_Ssend(out, 2, MPI_INT, right, 6, WORLD);
+  MPI_Sendrecv(out, 1, MPI_INT, right, 7, in + 3, 1, MPI_INT, left, 7, WORLD, MPI_STATUS_IGNORE);
+  note_ints("freed receive", in, 4);
+}
+
 void tour_messages(void) {
   void (*const stops[])(void) = {send_in_each_mode,      pass_round_the_ring,  repeat_persistent_requests,
-                                 probe_before_receiving, complete_in_each_way, free_a_send_that_is_under_way};
+                                 probe_before_receiving, complete_in_each_way, free_a_send_that_is_under_way, free_a_receive_with_gaps};
   for (size_t i = 0; i < sizeof stops / sizeof *stops; ++i) {
     stops[i]();
     MPI_Barrier(WORLD);

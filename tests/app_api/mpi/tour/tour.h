@@ -21,5 +21,6 @@ void tour_messages(void);
 void tour_collectives(void);
 void tour_datatypes(void);
 void tour_communicators(void);
+void tour_two_groups(void);
 
 #endif
