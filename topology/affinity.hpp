@@ -9,4 +9,7 @@ bool is_inherited_cpu(int cpu);
 /// Lets this thread, and whatever it starts, use them all again.
 void restore_inherited_affinity();
 
+/// Only the first call counts. It comes before `main` and, in a program that CMake links, before any library starts.
+void note_inherited_cpus();
+
 }  // namespace rondo::topology
