@@ -26,6 +26,8 @@ class Leg {
   std::optional<MPI_Status> probe(bool blocks, Caller caller) const;
 
  private:
+  void send_buffered(const Staged& data, Caller caller) const;
+
   Mode mode_;
   const Comm& comm_;
   /// In `comm_.all`.

@@ -16,13 +16,15 @@ Staged::Staged(const void* buffer, MPI_Count count, MPI_Datatype type) {
 
   const MPI_Aint first = address_of(buffer) + layout.true_bounds().lower;
   if (first == 0) refuse(MPI_ERR_BUFFER, "the buffer is null, with a count of {}", count);
-  if (!layout.is_dense(count)) {
-    copy_ = std::make_unique<Copy>(Copy{std::make_unique_for_overwrite<std::byte[]>(bytes), datatype.layout,
-                                        address_of(buffer), checked_count(count)});
-  }
-  view_.bytes = {copy_ ? copy_->bytes.get() : pointer_to(first), bytes};
+  view_.bytes = {pointer_to(first), bytes};
   view_.element_size = layout.size();
   if (layout.scalar() != nullptr) view_.type = layout.scalar()->type;
+  if (!layout.is_dense(count)) make_copy(datatype.layout, address_of(buffer), count);
+}
+
+[[gnu::noinline]] void Staged::make_copy(const Layout::Shared& layout, MPI_Aint address, std::size_t count) {
+  copy_ = std::make_unique<Copy>(Copy{std::make_unique_for_overwrite<std::byte[]>(size()), layout, address, count});
+  view_.bytes = {copy_->bytes.get(), size()};
 }
 
 Staged Staged::snapshot() const {

@@ -51,6 +51,8 @@ class Staged {
     std::size_t count = 0;
   };
 
+  void make_copy(const Layout::Shared& layout, MPI_Aint address, std::size_t count);
+
   ReceiveView view_;
   std::unique_ptr<Copy> copy_;
 };

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "app_api/mpi/refusal.hpp"
@@ -23,13 +24,14 @@ Handle handle_for(std::size_t number) {
 template <class Handle, class Object>
 class Table {
  public:
-  Table(const char* kind, int error_class) : kind_(kind), error_class_(error_class), slots_(1) {}
+  Table(const char* kind, int error_class) : kind_(kind), error_class_(error_class) {}
 
   /// For a handle that mpi.h names. These come before all others.
   void predefine(Handle handle, Object object) {
     predefined_ = std::max(predefined_, number_of(handle) + 1);
     slots_.resize(predefined_);
-    slots_[number_of(handle)].emplace(std::move(object));
+    objects_.resize(predefined_);
+    fill(number_of(handle), std::move(object));
   }
   bool is_predefined(Handle handle) const { return number_of(handle) < predefined_; }
 
@@ -37,18 +39,15 @@ class Table {
     if (vacant_.empty()) {
       vacant_.push_back(slots_.size());
       slots_.emplace_back();
+      objects_.emplace_back();
     }
     const std::size_t number = vacant_.back();
     vacant_.pop_back();
-    slots_[number].emplace(std::move(object));
+    fill(number, std::move(object));
     return handle_for<Handle>(number);
   }
 
-  Object* find(Handle handle) {
-    if (number_of(handle) >= slots_.size()) return nullptr;
-    std::optional<Object>& slot = slots_[number_of(handle)];
-    return slot ? &*slot : nullptr;
-  }
+  Object* find(Handle handle) { return number_of(handle) < objects_.size() ? objects_[number_of(handle)] : nullptr; }
 
   Object& operator[](Handle handle) {
     Object* object = find(handle);
@@ -67,13 +66,18 @@ class Table {
   void remove(Handle& handle) {
     check_removable(handle);
     slots_[number_of(handle)].reset();
+    objects_[number_of(handle)] = nullptr;
     vacant_.push_back(number_of(std::exchange(handle, nullptr)));
   }
 
  private:
+  void fill(std::size_t number, Object&& object) { objects_[number] = &slots_[number].emplace(std::move(object)); }
+
   const char* kind_;
   int error_class_;
-  std::deque<std::optional<Object>> slots_;
+  std::deque<std::optional<Object>> slots_{1};
+  /// Those in the slots, or null. Every call looks here, since indexing a deque is slow.
+  std::vector<Object*> objects_{nullptr};
   std::vector<std::size_t> vacant_;
   std::size_t predefined_ = 1;
 };

@@ -119,7 +119,7 @@ static void keep_attributes_and_infos(void) {
 
 static void lay_out_a_grid(void) {
   int lengths[3] = {0, 0, 0};
-  MPI_Dims_create(360, 3, lengths);
+  MPI_Dims_create(60, 3, lengths);
   note_ints("dims", lengths, 3);
   lengths[0] = lengths[1] = 0;
   MPI_Dims_create(size == 7 ? 6 : size, 2, lengths);

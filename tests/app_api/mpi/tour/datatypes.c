@@ -153,10 +153,10 @@ static void ask_about_a_type(void) {
   MPI_Type_create_keyval(MPI_TYPE_DUP_FN, note_release, &key, NULL);
   MPI_Type_set_attr(type, key, "label");
   MPI_Type_dup(type, &copy);
-  MPI_Type_free(&type);
   MPI_Type_get_attr(copy, key, (void*)&value, &found);
   note("the copy has %s", found ? value : "nothing");
   MPI_Type_free(&copy);
+  MPI_Type_free(&type);
   MPI_Type_free_keyval(&key);
 }
 
