@@ -66,7 +66,10 @@ void copy_attributes(Handle from, Handle to) {
     void* copy = nullptr;
     int copied = 0;
     const int code = keeper.copy(from, key, keeper.state, value, static_cast<void*>(&copy), &copied);
-    if (code != MPI_SUCCESS) refuse(code, "the program's function to copy attribute {} returned {}", key, code);
+    if (code != MPI_SUCCESS) {
+      delete_attributes(to);
+      refuse(code, "the program's function to copy attribute {} returned {}", key, code);
+    }
     if (copied != 0) get(to).attributes.push_back({key, copy});
   }
 }

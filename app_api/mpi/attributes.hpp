@@ -24,6 +24,7 @@ using AttributeKey = std::variant<std::monostate, Keeper<MPI_Comm>, Keeper<MPI_D
 
 // These call the keepers, as duplicating and freeing must.
 
+/// If a keeper fails, the copies that were made are deleted again.
 template <class Handle>
 void copy_attributes(Handle from, Handle to);
 template <class Handle>

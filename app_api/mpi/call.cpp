@@ -8,7 +8,7 @@
 
 namespace rondo::mpi {
 
-[[gnu::noinline]] Refusal current_refusal() {
+Refusal current_refusal() {
   try {
     throw;
   } catch (const Refusal& refusal) {
@@ -25,7 +25,7 @@ namespace rondo::mpi {
   }
 }
 
-[[gnu::noinline]] int raise_error(const Refusal& refusal, MPI_Comm comm, const char* function, Caller caller) {
+int raise_error(const Refusal& refusal, MPI_Comm comm, const char* function, Caller caller) {
   // Rondo's own errors say where the call was made.
   const std::string place = comm::place_of(caller);
   const bool has_place = std::string_view(refusal.what()).find(place) != std::string_view::npos;

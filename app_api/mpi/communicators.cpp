@@ -8,13 +8,12 @@
 namespace rondo::mpi {
 namespace {
 
-MPI_Comm duplicate(MPI_Comm handle, Caller caller) {
+void duplicate(MPI_Comm handle, MPI_Comm& made, Caller caller) {
   const Comm& comm = get(handle);
   const Communicator all = comm.all.dup(caller);
-  MPI_Comm made = add_comm({comm.is_inter() ? comm.local.dup(caller) : all, all}, comm);
+  made = add_comm({comm.is_inter() ? comm.local.dup(caller) : all, all}, comm);
   get(made).dimensions = comm.dimensions;
-  copy_attributes(handle, made);
-  return made;
+  finish_duplicate(session().comms, handle, made);
 }
 
 int rank_of_self(const Comm& comm, const Group& group) {
@@ -67,11 +66,11 @@ int MPI_Comm_group(MPI_Comm comm, MPI_Group* group) {
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* made) {
-  return call(comm, [&](Caller caller) { *made = duplicate(comm, caller); });
+  return call(comm, [&](Caller caller) { duplicate(comm, *made, caller); });
 }
 
 int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info, MPI_Comm* made) {
-  return call(comm, [&](Caller caller) { *made = duplicate(comm, caller); });
+  return call(comm, [&](Caller caller) { duplicate(comm, *made, caller); });
 }
 
 int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {

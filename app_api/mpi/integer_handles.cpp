@@ -7,7 +7,7 @@ namespace rondo::mpi {
 extern "C" {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
-#define RONDO_CONVERT(kind, Handle) \
+#define RONDO_CONVERT(kind, Handle)                                \
   MPI_Fint kind##_c2f(Handle handle) { return number_of(handle); } \
   Handle kind##_f2c(MPI_Fint number) { return handle_for<Handle>(number); }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -80,7 +80,7 @@ void Layout::walk(MPI_Aint address, std::size_t count, MPI_Aint stride, Visit& v
   }
 }
 
-[[gnu::noinline]] void Layout::pack(MPI_Aint address, std::size_t count, std::byte* packed) const {
+void Layout::pack(MPI_Aint address, std::size_t count, std::byte* packed) const {
   auto take = [&](MPI_Aint from, std::size_t bytes) {
     comm::move_bytes({pointer_to(from), bytes}, packed);
     packed += bytes;
@@ -88,7 +88,7 @@ void Layout::walk(MPI_Aint address, std::size_t count, MPI_Aint stride, Visit& v
   walk(address, count, extent(), take);
 }
 
-[[gnu::noinline]] void Layout::unpack(comm::ConstBytes packed, MPI_Aint address) const {
+void Layout::unpack(comm::ConstBytes packed, MPI_Aint address) const {
   if (packed.empty()) return;
   auto put = [&](MPI_Aint to, std::size_t bytes) {
     const comm::ConstBytes run = packed.first(std::min(bytes, packed.size()));

@@ -1,34 +1,13 @@
 #include "app_api/mpi/leg.hpp"
 
-#include "comm/messages/misfit.hpp"
-
 namespace rondo::mpi {
 
 static_assert(MPI_ANY_SOURCE == any_source && MPI_ANY_TAG == any_tag);
 
-void Leg::send(const Staged& data, Caller caller) const {
-  if (leads_nowhere()) return;
-  if (mode_ == Mode::standard) return comm_.all.send(data.pack(), peer_, tag_, caller);
-  if (mode_ == Mode::synchronous) return comm_.all.send_synchronous(data.pack(), peer_, tag_, caller);
-  send_buffered(data, caller);
-}
-
-[[gnu::noinline]] void Leg::send_buffered(const Staged& data, Caller caller) const {
+void Leg::send_buffered(const Staged& data, Caller caller) const {
   Pending copy{.data = data.snapshot()};
   copy.request = comm_.all.start_send(copy.data.pack(), peer_, tag_, caller);
   adopt_orphan(std::move(copy));
-}
-
-void Leg::receive(const Staged& data, MPI_Status* status, Caller caller) const {
-  if (leads_nowhere()) return report(from_nobody, status);
-  try {
-    const Status message = comm_.all.receive(data.view(), peer_, tag_, caller);
-    data.unpack(message.bytes);
-    report(status_of(message, comm_.first_peer), status);
-  } catch (const comm::Misfit& misfit) {
-    report(status_of(misfit.message, comm_.first_peer), status);
-    throw;
-  }
 }
 
 void Leg::start(Pending& pending, Caller caller) const {

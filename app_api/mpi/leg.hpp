@@ -2,6 +2,7 @@
 
 #include "app_api/mpi/comm.hpp"
 #include "app_api/mpi/pending.hpp"
+#include "comm/messages/misfit.hpp"
 
 namespace rondo::mpi {
 
@@ -17,15 +18,31 @@ class Leg {
     peer_ = comm.locate(peer, receives ? "source" : "destination");
   }
 
-  bool leads_nowhere() const { return peer_ == MPI_PROC_NULL; }
+  [[gnu::always_inline]] void send(const Staged& data, Caller caller) const {
+    if (leads_nowhere()) return;
+    if (mode_ == Mode::standard) return comm_.all.send(data.pack(), peer_, tag_, caller);
+    if (mode_ == Mode::synchronous) return comm_.all.send_synchronous(data.pack(), peer_, tag_, caller);
+    send_buffered(data, caller);
+  }
 
-  void send(const Staged& data, Caller caller) const;
-  void receive(const Staged& data, MPI_Status* status, Caller caller) const;
+  [[gnu::always_inline]] void receive(const Staged& data, MPI_Status* status, Caller caller) const {
+    if (leads_nowhere()) return report(from_nobody, status);
+    try {
+      const Status message = comm_.all.receive(data.view(), peer_, tag_, caller);
+      data.unpack(message.bytes);
+      report(status_of(message, comm_.first_peer), status);
+    } catch (const comm::Misfit& misfit) {
+      report(status_of(misfit.message, comm_.first_peer), status);
+      throw;
+    }
+  }
+
   /// Starts to send or receive `pending.data`.
   void start(Pending& pending, Caller caller) const;
   std::optional<MPI_Status> probe(bool blocks, Caller caller) const;
 
  private:
+  bool leads_nowhere() const { return peer_ == MPI_PROC_NULL; }
   void send_buffered(const Staged& data, Caller caller) const;
 
   Mode mode_;

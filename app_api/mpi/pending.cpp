@@ -35,7 +35,7 @@ void adopt_orphan(Pending orphan) {
   while (!orphans.empty() && is_done(orphans.front())) orphans.pop_front();
 }
 
-[[gnu::noinline]] void settle_orphans(Caller caller) {
+void settle_orphans(Caller caller) {
   session().orphans_with_data.remove_if([](const Pending& orphan) { return !orphan.request.pending(); });
   for (Pending& orphan : session().orphans_with_data) {
     if (comm::Internals::is_done(orphan.request)) orphan.settle(caller);

@@ -34,14 +34,12 @@ void send_and_receive(const Leg& out, const Staged& outgoing, const Leg& in, Sta
 
 extern "C" {
 
-// These two are the path of latency, so all that they call is inlined, except the rare cases.
-
-[[gnu::flatten]] int MPI_Send(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+int MPI_Send(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
   return call(comm,
               [&](Caller caller) { Leg(Mode::standard, get(comm), to, tag).send({buffer, count, type}, caller); });
 }
 
-[[gnu::flatten]] int MPI_Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Status* status) {
+int MPI_Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Status* status) {
   return call(comm, [&](Caller caller) {
     Leg(Mode::receive, get(comm), from, tag).receive({buffer, count, type}, status, caller);
   });

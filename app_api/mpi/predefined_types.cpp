@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "app_api/mpi/datatype.hpp"
+#include "app_api/mpi/staged.hpp"
 
 namespace rondo::mpi {
 namespace {
@@ -103,6 +104,9 @@ Layout bound_marker(std::optional<MPI_Aint> lower, std::optional<MPI_Aint> upper
 void predefine_datatypes(Table<MPI_Datatype, Datatype>& types) {
   const auto named = std::make_shared<const Datatype::Recipe>();
   const auto define = [&](MPI_Datatype handle, const char* name, Layout layout) {
+    if (layout.size() > 0 && layout.is_dense(2)) {
+      plain_types.at(number_of(handle)) = {static_cast<std::uint8_t>(layout.size()), layout.scalar()->type};
+    }
     types.predefine(handle, {std::make_shared<Layout>(std::move(layout)), true, named, handle, name});
   };
 #define RONDO_DEFINE(handle, layout) define(handle, #handle, layout)

@@ -91,7 +91,8 @@ int MPI_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op o
     const Comm& comm = get(handle);
     if (comm.is_inter()) {
       const auto total = root >= 0 ? reduce_in_group(comm, in, count, type, op, caller) : std::vector<std::byte>();
-      return gather_across(comm, total.data(), total.size(), MPI_BYTE, whole_share(out, count, type, 0), root).run(caller);
+      return gather_across(comm, total.data(), total.size(), MPI_BYTE, whole_share(out, count, type, 0), root)
+          .run(caller);
     }
     const bool at_root = comm.locate_root(root) == comm.all.rank();
     if (in == MPI_IN_PLACE && !at_root) refuse(MPI_ERR_BUFFER, "only the root may give MPI_IN_PLACE");

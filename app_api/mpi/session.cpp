@@ -59,7 +59,7 @@ Session::Session(Runtime& rank) : runtime(rank) {
   }
 }
 
-[[gnu::noinline]] Session& late_session() {
+Session& late_session() {
   Runtime::Process* process = Runtime::Process::current();
   if (has_ended()) refuse(MPI_ERR_OTHER, "MPI_Finalize has been called");
   if (process == nullptr) refuse(MPI_ERR_OTHER, "MPI_Init has not been called");

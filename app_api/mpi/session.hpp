@@ -77,4 +77,15 @@ inline Info& get(MPI_Info handle) { return session().infos[handle]; }
 inline Operation& get(MPI_Op handle) { return session().operations[handle]; }
 inline Pending& get(MPI_Request handle) { return session().requests[handle]; }
 
+/// Ends the making of a duplicate. If its attributes cannot be copied, it is removed again, and `made` is null.
+template <class Handle, class Object>
+void finish_duplicate(Table<Handle, Object>& table, Handle original, Handle& made) {
+  try {
+    copy_attributes(original, made);
+  } catch (const Refusal&) {
+    table.remove(made);
+    throw;
+  }
+}
+
 }  // namespace rondo::mpi

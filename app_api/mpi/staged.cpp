@@ -4,7 +4,7 @@
 
 namespace rondo::mpi {
 
-Staged::Staged(const void* buffer, MPI_Count count, MPI_Datatype type) {
+void Staged::lay_out(const void* buffer, MPI_Count count, MPI_Datatype type) {
   if (buffer == MPI_IN_PLACE) refuse(MPI_ERR_BUFFER, "MPI_IN_PLACE cannot stand for this buffer");
   // Programs leave the type of an empty buffer null.
   if (checked_count(count) == 0) return;
@@ -16,15 +16,13 @@ Staged::Staged(const void* buffer, MPI_Count count, MPI_Datatype type) {
 
   const MPI_Aint first = address_of(buffer) + layout.true_bounds().lower;
   if (first == 0) refuse(MPI_ERR_BUFFER, "the buffer is null, with a count of {}", count);
-  view_.bytes = {pointer_to(first), bytes};
+  if (!layout.is_dense(count)) {
+    copy_ = std::make_unique<Copy>(Copy{std::make_unique_for_overwrite<std::byte[]>(bytes), datatype.layout,
+                                        address_of(buffer), checked_count(count)});
+  }
+  view_.bytes = {copy_ ? copy_->bytes.get() : pointer_to(first), bytes};
   view_.element_size = layout.size();
   if (layout.scalar() != nullptr) view_.type = layout.scalar()->type;
-  if (!layout.is_dense(count)) make_copy(datatype.layout, address_of(buffer), count);
-}
-
-[[gnu::noinline]] void Staged::make_copy(const Layout::Shared& layout, MPI_Aint address, std::size_t count) {
-  copy_ = std::make_unique<Copy>(Copy{std::make_unique_for_overwrite<std::byte[]>(size()), layout, address, count});
-  view_.bytes = {copy_->bytes.get(), size()};
 }
 
 Staged Staged::snapshot() const {

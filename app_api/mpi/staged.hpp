@@ -1,11 +1,21 @@
 #pragma once
 
+#include <array>
 #include <limits>
 #include <memory>
 
 #include "app_api/mpi/layout.hpp"
+#include "app_api/mpi/table.hpp"
 
 namespace rondo::mpi {
+
+/// A predefined datatype that has no gaps. Most messages are of one, and their latency would show any other look-up.
+struct PlainType {
+  std::uint8_t size = 0;
+  ElementType element = ElementType::packed;
+};
+/// By the number of the handle. Other datatypes have a size of 0.
+inline std::array<PlainType, 64> plain_types;
 
 /// A program's items as the packed bytes that travel. Dense items are used where they lie, and others through a copy.
 /// The bytes stay in place when this object moves, and it outlives the datatype's handle.
@@ -13,9 +23,18 @@ class Staged {
  public:
   /// No data.
   Staged() = default;
-  Staged(const void* buffer, MPI_Count count, MPI_Datatype type);
+  [[gnu::always_inline]] Staged(const void* buffer, MPI_Count count, MPI_Datatype type) {
+    const PlainType plain = number_of(type) < plain_types.size() ? plain_types[number_of(type)] : PlainType{};
+    if (plain.size == 0 || count <= 0 || buffer == nullptr || buffer == MPI_IN_PLACE) [[unlikely]] {
+      lay_out(buffer, count, type);
+      return;
+    }
+    view_.bytes = {pointer_to(address_of(buffer)), static_cast<std::size_t>(count) * plain.size};
+    view_.element_size = plain.size;
+    view_.type = plain.element;
+  }
 
-  ReceiveView view() const { return view_; }
+  const ReceiveView& view() const { return view_; }
   std::size_t size() const { return view_.bytes.size(); }
   bool is_copy() const { return copy_ != nullptr; }
 
@@ -51,7 +70,7 @@ class Staged {
     std::size_t count = 0;
   };
 
-  void make_copy(const Layout::Shared& layout, MPI_Aint address, std::size_t count);
+  void lay_out(const void* buffer, MPI_Count count, MPI_Datatype type);
 
   ReceiveView view_;
   std::unique_ptr<Copy> copy_;

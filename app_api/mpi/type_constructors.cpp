@@ -92,7 +92,7 @@ int MPI_Type_dup(MPI_Datatype type, MPI_Datatype* made) {
   return call([&] {
     *made = Making(MPI_COMBINER_DUP).finish(type, *get(type).layout);
     get(*made).committed = get(type).committed;
-    copy_attributes(type, *made);
+    finish_duplicate(session().types, type, *made);
   });
 }
 

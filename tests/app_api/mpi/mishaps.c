@@ -34,6 +34,20 @@ static void show_universe(void) {
   if (rank == 0 && found) printf("%d\n", *slots);
 }
 
+static int fail_to_copy(MPI_Datatype type, int key, void* state, void* value, void* copy, int* keep) {
+  (void)type, (void)key, (void)state, (void)value, (void)copy, (void)keep;
+  return MPI_ERR_OTHER;
+}
+
+static void fail_to_duplicate(void) {
+  int key;
+  MPI_Datatype copy = MPI_INT;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Type_create_keyval(fail_to_copy, MPI_TYPE_NULL_DELETE_FN, &key, NULL);
+  MPI_Type_set_attr(MPI_INT, key, data);
+  if (MPI_Type_dup(MPI_INT, &copy) == MPI_ERR_OTHER && copy == MPI_DATATYPE_NULL) puts("no duplicate");
+}
+
 static void err(const char* what) {
   MPI_File file;
   MPI_Request request;
@@ -55,6 +69,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(WORLD, &rank);
   if (!strcmp(argv[1], "spawn")) spawn(argv[0]);
   if (!strcmp(argv[1], "universe")) show_universe();
+  if (!strcmp(argv[1], "duplicate")) fail_to_duplicate();
   if (rank == 1 && !strcmp(argv[1], "leave")) return 0;
   if (rank == 1) err(argv[1]);
   MPI_Barrier(WORLD);

@@ -75,6 +75,10 @@ TEST_F(Mpi, ParentsSpawnTalkAndMerge) {
   EXPECT_EQ(job.out, "0 42 40 41 42\n");
 }
 
+TEST_F(Mpi, DuplicateWhoseAttributesCannotBeCopiedIsNull) {
+  EXPECT_EQ(run_mishap("duplicate", 1).out, "no duplicate\n");
+}
+
 TEST_F(Mpi, UniverseIsTheHostsSlotsOrElseTheRanks) {
   const Outcome outcome = run(R"sh(
     rondo-mpicc mishaps.c -o mishaps

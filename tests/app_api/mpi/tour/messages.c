@@ -141,8 +141,9 @@ static void free_a_receive_with_gaps(void) {
 }
 
 void tour_messages(void) {
-  void (*const stops[])(void) = {send_in_each_mode,      pass_round_the_ring,  repeat_persistent_requests,
-                                 probe_before_receiving, complete_in_each_way, free_a_send_that_is_under_way, free_a_receive_with_gaps};
+  void (*const stops[])(void) = {send_in_each_mode,       pass_round_the_ring,  repeat_persistent_requests,
+                                 probe_before_receiving,  complete_in_each_way, free_a_send_that_is_under_way,
+                                 free_a_receive_with_gaps};
   for (size_t i = 0; i < sizeof stops / sizeof *stops; ++i) {
     stops[i]();
     MPI_Barrier(WORLD);

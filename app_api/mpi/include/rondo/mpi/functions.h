@@ -48,7 +48,9 @@ RONDO_MPI_FUNCTION(int, MPI_Ssend, (const void*, int, MPI_Datatype, int, int, MP
 RONDO_MPI_FUNCTION(int, MPI_Bsend, (const void*, int, MPI_Datatype, int, int, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Rsend, (const void*, int, MPI_Datatype, int, int, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Recv, (void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status*))
-RONDO_MPI_FUNCTION(int, MPI_Sendrecv, (const void*, int, MPI_Datatype, int, int, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status*))
+RONDO_MPI_FUNCTION(int, MPI_Sendrecv,
+                   (const void*, int, MPI_Datatype, int, int, void*, int, MPI_Datatype, int, int, MPI_Comm,
+                    MPI_Status*))
 RONDO_MPI_FUNCTION(int, MPI_Sendrecv_replace, (void*, int, MPI_Datatype, int, int, int, int, MPI_Comm, MPI_Status*))
 RONDO_MPI_FUNCTION(int, MPI_Isend, (const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*))
 RONDO_MPI_FUNCTION(int, MPI_Issend, (const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*))
@@ -90,14 +92,21 @@ RONDO_MPI_FUNCTION(int, MPI_Status_set_cancelled, (MPI_Status*, int))
 RONDO_MPI_FUNCTION(int, MPI_Barrier, (MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Bcast, (void*, int, MPI_Datatype, int, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Gather, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm))
-RONDO_MPI_FUNCTION(int, MPI_Gatherv, (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, int, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Gatherv,
+                   (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, int, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Scatter, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm))
-RONDO_MPI_FUNCTION(int, MPI_Scatterv, (const void*, const int*, const int*, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Scatterv,
+                   (const void*, const int*, const int*, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Allgather, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm))
-RONDO_MPI_FUNCTION(int, MPI_Allgatherv, (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Allgatherv,
+                   (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Alltoall, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm))
-RONDO_MPI_FUNCTION(int, MPI_Alltoallv, (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, MPI_Comm))
-RONDO_MPI_FUNCTION(int, MPI_Alltoallw, (const void*, const int*, const int*, const MPI_Datatype*, void*, const int*, const int*, const MPI_Datatype*, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Alltoallv,
+                   (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, MPI_Datatype,
+                    MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Alltoallw,
+                   (const void*, const int*, const int*, const MPI_Datatype*, void*, const int*, const int*,
+                    const MPI_Datatype*, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Reduce, (const void*, void*, int, MPI_Datatype, MPI_Op, int, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Allreduce, (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm))
 RONDO_MPI_FUNCTION(int, MPI_Reduce_scatter, (const void*, void*, const int*, MPI_Datatype, MPI_Op, MPI_Comm))
@@ -122,8 +131,10 @@ RONDO_MPI_FUNCTION(int, MPI_Type_create_hindexed, (int, const int*, const MPI_Ai
 RONDO_MPI_FUNCTION(int, MPI_Type_create_indexed_block, (int, int, const int*, MPI_Datatype, MPI_Datatype*))
 RONDO_MPI_FUNCTION(int, MPI_Type_create_hindexed_block, (int, int, const MPI_Aint*, MPI_Datatype, MPI_Datatype*))
 RONDO_MPI_FUNCTION(int, MPI_Type_create_struct, (int, const int*, const MPI_Aint*, const MPI_Datatype*, MPI_Datatype*))
-RONDO_MPI_FUNCTION(int, MPI_Type_create_subarray, (int, const int*, const int*, const int*, int, MPI_Datatype, MPI_Datatype*))
-RONDO_MPI_FUNCTION(int, MPI_Type_create_darray, (int, int, int, const int*, const int*, const int*, const int*, int, MPI_Datatype, MPI_Datatype*))
+RONDO_MPI_FUNCTION(int, MPI_Type_create_subarray,
+                   (int, const int*, const int*, const int*, int, MPI_Datatype, MPI_Datatype*))
+RONDO_MPI_FUNCTION(int, MPI_Type_create_darray,
+                   (int, int, int, const int*, const int*, const int*, const int*, int, MPI_Datatype, MPI_Datatype*))
 RONDO_MPI_FUNCTION(int, MPI_Type_create_resized, (MPI_Datatype, MPI_Aint, MPI_Aint, MPI_Datatype*))
 RONDO_MPI_FUNCTION(int, MPI_Type_commit, (MPI_Datatype*))
 RONDO_MPI_FUNCTION(int, MPI_Type_free, (MPI_Datatype*))
@@ -185,13 +196,15 @@ RONDO_MPI_FUNCTION(int, MPI_Comm_set_info, (MPI_Comm, MPI_Info))
 RONDO_MPI_FUNCTION(int, MPI_Comm_get_info, (MPI_Comm, MPI_Info*))
 
 /* Attributes */
-RONDO_MPI_FUNCTION(int, MPI_Comm_create_keyval, (MPI_Comm_copy_attr_function*, MPI_Comm_delete_attr_function*, int*, void*))
+RONDO_MPI_FUNCTION(int, MPI_Comm_create_keyval,
+                   (MPI_Comm_copy_attr_function*, MPI_Comm_delete_attr_function*, int*, void*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_free_keyval, (int*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_set_attr, (MPI_Comm, int, void*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_get_attr, (MPI_Comm, int, void*, int*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_delete_attr, (MPI_Comm, int))
 RONDO_MPI_FUNCTION(int, MPI_COMM_DUP_FN, (MPI_Comm, int, void*, void*, void*, int*))
-RONDO_MPI_FUNCTION(int, MPI_Type_create_keyval, (MPI_Type_copy_attr_function*, MPI_Type_delete_attr_function*, int*, void*))
+RONDO_MPI_FUNCTION(int, MPI_Type_create_keyval,
+                   (MPI_Type_copy_attr_function*, MPI_Type_delete_attr_function*, int*, void*))
 RONDO_MPI_FUNCTION(int, MPI_Type_free_keyval, (int*))
 RONDO_MPI_FUNCTION(int, MPI_Type_set_attr, (MPI_Datatype, int, void*))
 RONDO_MPI_FUNCTION(int, MPI_Type_get_attr, (MPI_Datatype, int, void*, int*))
