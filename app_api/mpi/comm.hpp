@@ -38,9 +38,10 @@ struct Comm {
     return all;
   }
 
+  bool has_peer(int peer) const { return static_cast<unsigned>(peer) < static_cast<unsigned>(peers); }
   /// A peer's rank in `all`. `role` is what the caller meant it to be.
   int locate(int peer, const char* role, int error_class = MPI_ERR_RANK) const {
-    if (peer < 0 || peer >= peers) {
+    if (!has_peer(peer)) {
       refuse(error_class, "the {} is rank {}, but the communicator has only ranks 0 to {}", role, peer, peers - 1);
     }
     return first_peer + peer;

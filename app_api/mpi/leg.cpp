@@ -4,7 +4,10 @@ namespace rondo::mpi {
 
 static_assert(MPI_ANY_SOURCE == any_source && MPI_ANY_TAG == any_tag);
 
-void Leg::send_buffered(const Staged& data, Caller caller) const {
+void Leg::send(const Staged& data, Caller caller) const {
+  if (leads_nowhere()) return;
+  if (mode_ == Mode::standard) return comm_.all.send(data.pack(), peer_, tag_, caller);
+  if (mode_ == Mode::synchronous) return comm_.all.send_synchronous(data.pack(), peer_, tag_, caller);
   Pending copy{.data = data.snapshot()};
   copy.request = comm_.all.start_send(copy.data.pack(), peer_, tag_, caller);
   adopt_orphan(std::move(copy));
@@ -19,7 +22,7 @@ void Leg::start(Pending& pending, Caller caller) const {
     case Mode::synchronous:
       pending.request = comm_.all.start_send_synchronous(pending.data.pack(), peer_, tag_, caller);
       break;
-    case Mode::buffered: send_buffered(pending.data, caller); break;
+    case Mode::buffered: send(pending.data, caller); break;
     case Mode::receive:
       pending.first_peer = comm_.first_peer;
       pending.request = comm_.all.start_receive(pending.data.view(), peer_, tag_, caller);

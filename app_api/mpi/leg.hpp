@@ -18,13 +18,7 @@ class Leg {
     peer_ = comm.locate(peer, receives ? "source" : "destination");
   }
 
-  [[gnu::always_inline]] void send(const Staged& data, Caller caller) const {
-    if (leads_nowhere()) return;
-    if (mode_ == Mode::standard) return comm_.all.send(data.pack(), peer_, tag_, caller);
-    if (mode_ == Mode::synchronous) return comm_.all.send_synchronous(data.pack(), peer_, tag_, caller);
-    send_buffered(data, caller);
-  }
-
+  void send(const Staged& data, Caller caller) const;
   [[gnu::always_inline]] void receive(const Staged& data, MPI_Status* status, Caller caller) const {
     if (leads_nowhere()) return report(from_nobody, status);
     try {
@@ -43,7 +37,6 @@ class Leg {
 
  private:
   bool leads_nowhere() const { return peer_ == MPI_PROC_NULL; }
-  void send_buffered(const Staged& data, Caller caller) const;
 
   Mode mode_;
   const Comm& comm_;

@@ -34,9 +34,15 @@ void send_and_receive(const Leg& out, const Staged& outgoing, const Leg& in, Sta
 
 extern "C" {
 
-int MPI_Send(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
-  return call(comm,
-              [&](Caller caller) { Leg(Mode::standard, get(comm), to, tag).send({buffer, count, type}, caller); });
+int MPI_Send(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm handle) {
+  return call(handle, [&](Caller caller) {
+    const Comm& comm = get(handle);
+    // Each instruction before a send adds to its latency, so the usual case takes a short cut.
+    if (SendView data; comm.has_peer(to) && tag >= 0 && view_if_plain(buffer, count, type, data)) [[likely]] {
+      return comm.all.send(data, comm.first_peer + to, tag, caller);
+    }
+    Leg(Mode::standard, comm, to, tag).send({buffer, count, type}, caller);
+  });
 }
 
 int MPI_Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Status* status) {

@@ -18,9 +18,10 @@ class Refusal : public Error {
   MPI_Comm comm;
 };
 
+/// The values are copies, so that callers can keep theirs in registers.
 template <class... Values>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse(int code, fmt::format_string<Values...> reason, Values&&... values) {
-  throw Refusal(code, fmt::format(reason, std::forward<Values>(values)...));
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(int code, fmt::format_string<Values...> reason, Values... values) {
+  throw Refusal(code, fmt::format(reason, std::move(values)...));
 }
 
 inline std::size_t checked_count(MPI_Count count) {

@@ -17,6 +17,19 @@ struct PlainType {
 /// By the number of the handle. Other datatypes have a size of 0.
 inline std::array<PlainType, 64> plain_types;
 
+/// Makes `view` show the items if they are some of a plain type, and tells whether they are.
+template <class Byte>
+[[gnu::always_inline]] inline bool view_if_plain(const void* buffer, MPI_Count count, MPI_Datatype type,
+                                                 BufferView<Byte>& view) {
+  if (number_of(type) >= plain_types.size() || count <= 0 || buffer == nullptr || buffer == MPI_IN_PLACE) return false;
+  const PlainType plain = plain_types[number_of(type)];
+  if (plain.size == 0) return false;
+  view.bytes = {pointer_to(address_of(buffer)), static_cast<std::size_t>(count) * plain.size};
+  view.element_size = plain.size;
+  view.type = plain.element;
+  return true;
+}
+
 /// A program's items as the packed bytes that travel. Dense items are used where they lie, and others through a copy.
 /// The bytes stay in place when this object moves, and it outlives the datatype's handle.
 class Staged {
@@ -24,14 +37,9 @@ class Staged {
   /// No data.
   Staged() = default;
   [[gnu::always_inline]] Staged(const void* buffer, MPI_Count count, MPI_Datatype type) {
-    const PlainType plain = number_of(type) < plain_types.size() ? plain_types[number_of(type)] : PlainType{};
-    if (plain.size == 0 || count <= 0 || buffer == nullptr || buffer == MPI_IN_PLACE) [[unlikely]] {
+    if (!view_if_plain(buffer, count, type, view_)) [[unlikely]] {
       lay_out(buffer, count, type);
-      return;
     }
-    view_.bytes = {pointer_to(address_of(buffer)), static_cast<std::size_t>(count) * plain.size};
-    view_.element_size = plain.size;
-    view_.type = plain.element;
   }
 
   const ReceiveView& view() const { return view_; }
