@@ -46,6 +46,20 @@ TEST_P(Collectives, StartedBarrierAdvancesInsideOtherCalls) {
   });
 }
 
+TEST_P(Collectives, StartedBroadcastsOverlap) {
+  run_at_several_sizes([](const Communicator& world) {
+    for (const std::size_t count : element_counts) {
+      Elements first = pattern(count, world.rank());
+      Elements last = first;
+      Request from_first = world.start_broadcast(first, 0);
+      world.start_broadcast(last, world.size() - 1).wait();
+      from_first.wait();
+      EXPECT_EQ(first, pattern(count, 0));
+      EXPECT_EQ(last, pattern(count, world.size() - 1));
+    }
+  });
+}
+
 TEST_P(Collectives, BroadcastFromAnyRoot) {
   run_at_several_sizes([](const Communicator& world) {
     for (const std::size_t count : element_counts) {

@@ -28,6 +28,18 @@ static void spawn(const char* program) {
   MPI_Comm_disconnect(&link);
 }
 
+static void spawn_in_folder(void) {
+  MPI_Comm link;
+  MPI_Info info;
+  MPI_Comm_get_parent(&link);
+  if (link != MPI_COMM_NULL) return;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "wdir", "tour");
+  char* arguments[] = {"-c", "ls tour.h && exec ../mishaps folder", NULL};
+  MPI_Comm_spawn("sh", arguments, 1, info, 0, WORLD, &link, MPI_ERRCODES_IGNORE);
+  MPI_Info_free(&info);
+}
+
 static void show_universe(void) {
   int *slots, found;
   MPI_Comm_get_attr(WORLD, MPI_UNIVERSE_SIZE, (void*)&slots, &found);
@@ -69,6 +81,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(WORLD, &rank);
   if (!strcmp(argv[1], "spawn")) spawn(argv[0]);
   if (!strcmp(argv[1], "universe")) show_universe();
+  if (!strcmp(argv[1], "folder")) spawn_in_folder();
   if (!strcmp(argv[1], "duplicate")) fail_to_duplicate();
   if (rank == 1 && !strcmp(argv[1], "leave")) return 0;
   if (rank == 1) err(argv[1]);

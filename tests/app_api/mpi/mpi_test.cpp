@@ -75,6 +75,12 @@ TEST_F(Mpi, ParentsSpawnTalkAndMerge) {
   EXPECT_EQ(job.out, "0 42 40 41 42\n");
 }
 
+TEST_F(Mpi, ChildrenStartInTheFolderThatTheInfoNames) {
+  const Outcome job = run_mishap("folder");
+  EXPECT_EQ(job.status, 0) << job;
+  EXPECT_EQ(job.out, "tour.h\n");
+}
+
 TEST_F(Mpi, DuplicateWhoseAttributesCannotBeCopiedIsNull) {
   EXPECT_EQ(run_mishap("duplicate", 1).out, "no duplicate\n");
 }
