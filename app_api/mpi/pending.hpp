@@ -23,6 +23,8 @@ inline void report(const MPI_Status& outcome, MPI_Status* status) {
   status->MPI_ERROR = error;
 }
 
+inline std::uint64_t requests_started = 0;
+
 /// What an MPI_Request stands for.
 struct Pending {
   MPI_Comm comm = MPI_COMM_NULL;
@@ -36,6 +38,7 @@ struct Pending {
   MPI_Status outcome = empty_status;
   /// False while a persistent request waits to be started.
   bool active = true;
+  std::uint64_t starting_order = requests_started++;
   /// Last, so that it ends before the buffers that it uses.
   Request request = {};
 

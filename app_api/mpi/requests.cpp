@@ -113,12 +113,16 @@ void retire_complete(Requests requests, int& count, int* indices, MPI_Status* st
   harvest.finish();
 }
 
-/// Sets `flag` unless some requests are active and none is complete.
-void retire_first(Requests requests, int& index, int& flag, MPI_Status* status, Caller caller) {
-  const auto first = std::ranges::find_if(requests, is_complete);
-  index = first == requests.end() ? MPI_UNDEFINED : first - requests.begin();
-  flag = first != requests.end() || std::ranges::none_of(requests, is_active);
-  if (first != requests.end()) return retire(*first, status, caller);
+/// Sets `flag` unless some requests are active and none is complete. Taking the oldest starves none, and keeps the
+/// order of messages for a program that reposts each of several receives, such as HPC Challenge's RandomAccess.
+void retire_oldest(Requests requests, int& index, int& flag, MPI_Status* status, Caller caller) {
+  index = MPI_UNDEFINED;
+  for (int i = 0; i < std::ssize(requests); ++i) {
+    if (!is_complete(requests[i])) continue;
+    if (index == MPI_UNDEFINED || get(requests[i]).starting_order < get(requests[index]).starting_order) index = i;
+  }
+  flag = index != MPI_UNDEFINED || std::ranges::none_of(requests, is_active);
+  if (index != MPI_UNDEFINED) return retire(requests[index], status, caller);
   if (flag != 0) report(empty_status, status);
 }
 
@@ -126,6 +130,7 @@ void restart(MPI_Request handle, Caller caller) {
   Pending& pending = get(handle);
   if (pending.active)
     refuse(MPI_ERR_REQUEST, "the request is {}", pending.restart ? "active already" : "not persistent");
+  pending.starting_order = requests_started++;
   pending.restart(pending, caller);
 }
 
@@ -156,7 +161,7 @@ int MPI_Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status
     const Requests all(requests, checked_count(count));
     wait_for_one(all, caller);
     int flag = 0;
-    retire_first(all, *index, flag, status, caller);
+    retire_oldest(all, *index, flag, status, caller);
   });
 }
 
@@ -189,7 +194,7 @@ int MPI_Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Sta
   return call([&](Caller caller) {
     const Requests all(requests, checked_count(count));
     if (std::ranges::none_of(all, is_complete)) poll(all);
-    retire_first(all, *index, *flag, status, caller);
+    retire_oldest(all, *index, *flag, status, caller);
   });
 }
 

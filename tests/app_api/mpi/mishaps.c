@@ -40,6 +40,16 @@ static void spawn_in_folder(void) {
   MPI_Info_free(&info);
 }
 
+static void wait_for_either(void) {
+  MPI_Request requests[2];
+  for (int i = 1; i >= 0; --i) MPI_Irecv(&data[i], 1, MPI_INT, 0, 0, WORLD, &requests[i]);
+  for (int i = 0; i < 2; ++i) MPI_Ssend(&i, 1, MPI_INT, 0, 0, WORLD);
+  for (int i = 0, index; i < 2; ++i) {
+    MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
+    printf("%d\n", data[index]);
+  }
+}
+
 static void show_universe(void) {
   int *slots, found;
   MPI_Comm_get_attr(WORLD, MPI_UNIVERSE_SIZE, (void*)&slots, &found);
@@ -81,6 +91,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(WORLD, &rank);
   if (!strcmp(argv[1], "spawn")) spawn(argv[0]);
   if (!strcmp(argv[1], "universe")) show_universe();
+  if (!strcmp(argv[1], "either")) wait_for_either();
   if (!strcmp(argv[1], "folder")) spawn_in_folder();
   if (!strcmp(argv[1], "duplicate")) fail_to_duplicate();
   if (rank == 1 && !strcmp(argv[1], "leave")) return 0;

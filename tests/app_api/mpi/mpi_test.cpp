@@ -81,6 +81,8 @@ TEST_F(Mpi, ChildrenStartInTheFolderThatTheInfoNames) {
   EXPECT_EQ(job.out, "tour.h\n");
 }
 
+TEST_F(Mpi, WaitanyKeepsTheOrderOfMessages) { EXPECT_EQ(run_mishap("either", 1).out, "0\n1\n"); }
+
 TEST_F(Mpi, DuplicateWhoseAttributesCannotBeCopiedIsNull) {
   EXPECT_EQ(run_mishap("duplicate", 1).out, "no duplicate\n");
 }
