@@ -1,3 +1,7 @@
 rondo_program(lender SOURCES lender.cpp LIBRARIES Rondo::mpi)
+if(RONDO_FRAMEWORK)
+  target_link_libraries(lender PRIVATE Rondo::app_api)
+  target_compile_definitions(lender PRIVATE LENDER_IS_SIMULATION)
+endif()
 rondo_test(mpi_test SOURCES mpi_test.cpp)
 add_dependencies(mpi_test lender rondo)

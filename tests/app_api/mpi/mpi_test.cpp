@@ -95,9 +95,10 @@ TEST_F(Mpi, UniverseIsTheHostsSlotsOrElseTheRanks) {
 }
 
 TEST_F(Mpi, RondoProgramLendsItsCommunicator) {
-  const Outcome job = run("rondo run -n 5 lender");
+  write("empty.inp", "");
+  const Outcome job = run("rondo run -n 5 lender empty.inp");
   EXPECT_EQ(job.status, 0) << job;
-  EXPECT_EQ(job.out, "6 4\n");
+  EXPECT_THAT(job.out, HasSubstr("sums 6 4\n"));
 }
 
 TEST_F(Mpi, ProgramAndItsSharedLibraryAreOneRank) {
