@@ -1,5 +1,6 @@
 /* Does the mistake or the trick that its argument names. Tests find the lines by their comments. */
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -77,7 +78,7 @@ static void err(const char* what) {
     MPI_Irecv(data, 1, MPI_INT, 0, 5, WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE); /* wait */
   }
-  if (!strcmp(what, "crash")) *(volatile int*)NULL = 1;                                     /* crash */
+  if (!strcmp(what, "crash")) raise(SIGSEGV);                                               /* crash */
   if (!strcmp(what, "rank")) MPI_Send(data, 1, MPI_INT, 9, 0, WORLD);                       /* rank */
   if (!strcmp(what, "abort")) MPI_Abort(WORLD, 7);                                          /* abort */
   if (!strcmp(what, "mismatch")) MPI_Allreduce(data, data + 1, 1, MPI_INT, MPI_SUM, WORLD); /* mismatch */

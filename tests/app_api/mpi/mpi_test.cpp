@@ -120,6 +120,7 @@ TEST_F(Mpi, CMakeFindsItForCAndCxx) {
     add_executable(in_cxx main.cpp)
     target_link_libraries(in_cxx MPI::MPI_CXX))cmake");
   const Outcome outcome = run(R"sh(
+    export LDFLAGS=$(rondo-mpicc -show | grep -o -e '-fsanitize=[^ ]*')  # FindMPI passes no such flag on
     cmake -B built -G Ninja -DMPI_C_COMPILER=rondo-mpicc -DMPI_CXX_COMPILER=rondo-mpicxx >&2 && ninja -C built >&2 &&
       rondo-mpiexec -n 2 built/in_cxx && rondo-mpiexec -n 3 built/in_c spawn)sh");
   EXPECT_EQ(outcome.out, "0 42 40 41 42\n") << outcome;

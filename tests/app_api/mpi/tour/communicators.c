@@ -89,7 +89,7 @@ static int note_deletion(MPI_Comm comm, int key, void* value, void* state) {
 
 static void keep_attributes_and_infos(void) {
   int key, found, *largest_tag;
-  MPI_Comm_get_attr(WORLD, MPI_TAG_UB, &largest_tag, &found);
+  MPI_Comm_get_attr(WORLD, MPI_TAG_UB, (void*)&largest_tag, &found);
   note("tags are ample: %d", found && *largest_tag >= 32767);
   MPI_Comm first, second;
   MPI_Comm_create_keyval(copy_next, note_deletion, &key, "deleted");

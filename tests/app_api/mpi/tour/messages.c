@@ -27,7 +27,7 @@ static void send_in_each_mode(void) {
   }
   void* detached;
   int bytes;
-  MPI_Buffer_detach(&detached, &bytes);
+  MPI_Buffer_detach((void*)&detached, &bytes);
   note("detached %d, requests null %d", detached == space && bytes == sizeof space, requests[9] == MPI_REQUEST_NULL);
 }
 

@@ -1,6 +1,8 @@
 /* The functions of mpi.h, as a list for RONDO_MPI_FUNCTION(result, name, parameters), which its includer defines.
  * The MPI standard names their arguments. */
 
+/* NOLINTBEGIN(misc-definitions-in-headers): one source file makes aliases of the list */
+
 /* Start-up and environment */
 RONDO_MPI_FUNCTION(int, MPI_Init, (int*, char***))
 RONDO_MPI_FUNCTION(int, MPI_Init_thread, (int*, char***, int, int*))
@@ -254,3 +256,5 @@ RONDO_MPI_FUNCTION(MPI_Fint, MPI_Type_c2f, (MPI_Datatype))
 RONDO_MPI_FUNCTION(MPI_Datatype, MPI_Type_f2c, (MPI_Fint))
 RONDO_MPI_FUNCTION(MPI_Fint, MPI_Win_c2f, (MPI_Win))
 RONDO_MPI_FUNCTION(MPI_Win, MPI_Win_f2c, (MPI_Fint))
+
+/* NOLINTEND(misc-definitions-in-headers) */
