@@ -13,7 +13,7 @@ class Leg {
  public:
   Leg(Mode mode, const Comm& comm, int peer, int tag) : mode_(mode), comm_(comm), peer_(peer), tag_(tag) {
     const bool receives = mode == Mode::receive;
-    if (tag < 0 && !(receives && tag == MPI_ANY_TAG)) refuse(MPI_ERR_TAG, "the tag {} is negative", tag);
+    if (tag < 0 && (!receives || tag != MPI_ANY_TAG)) refuse(MPI_ERR_TAG, "the tag {} is negative", tag);
     if (peer == MPI_PROC_NULL || (receives && peer == MPI_ANY_SOURCE)) return;
     peer_ = comm.locate(peer, receives ? "source" : "destination");
   }

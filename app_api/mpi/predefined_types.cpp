@@ -37,6 +37,17 @@ detail::Reduction reduction_by() {
 }
 
 template <class T>
+std::optional<detail::Reduction> logic_of(MPI_Op op) {
+  if (op == MPI_LAND) return reduction_by<T, std::logical_and<>>();
+  if (op == MPI_LOR) return reduction_by<T, std::logical_or<>>();
+  if (op == MPI_LXOR) return reduction_by<T, LogicalXor>();
+  if (op == MPI_BAND) return reduction_by<T, std::bit_and<>>();
+  if (op == MPI_BOR) return reduction_by<T, std::bit_or<>>();
+  if (op == MPI_BXOR) return reduction_by<T, std::bit_xor<>>();
+  return std::nullopt;
+}
+
+template <class T>
 std::optional<detail::Reduction> reduction_of(MPI_Op op) {
   if constexpr (requires(T pair) { pair.index; }) {
     if (op == MPI_MINLOC) return reduction_by<T, Best<std::less<>>>();
@@ -49,14 +60,7 @@ std::optional<detail::Reduction> reduction_of(MPI_Op op) {
     if (op == MPI_MIN) return reduction_by<T, Min>();
     if (op == MPI_MAX) return reduction_by<T, Max>();
   }
-  if constexpr (std::is_integral_v<T>) {
-    if (op == MPI_LAND) return reduction_by<T, std::logical_and<>>();
-    if (op == MPI_LOR) return reduction_by<T, std::logical_or<>>();
-    if (op == MPI_LXOR) return reduction_by<T, LogicalXor>();
-    if (op == MPI_BAND) return reduction_by<T, std::bit_and<>>();
-    if (op == MPI_BOR) return reduction_by<T, std::bit_or<>>();
-    if (op == MPI_BXOR) return reduction_by<T, std::bit_xor<>>();
-  }
+  if constexpr (std::is_integral_v<T>) return logic_of<T>(op);
   return std::nullopt;
 }
 

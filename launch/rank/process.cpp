@@ -8,6 +8,8 @@
 namespace rondo {
 namespace {
 
+Runtime::Process* current_process = nullptr;
+
 void flush_output() {
   std::cout.flush();
   std::fflush(nullptr);
@@ -18,13 +20,15 @@ void flush_output() {
 Runtime::Process::Process() {
   service_.connector().count_in(status_->connections);
   service_.start(endpoint_);
-  current_ = this;
+  current_process = this;
 }
 
 Runtime::Process::~Process() {
-  current_ = nullptr;
+  current_process = nullptr;
   service_.stop();
 }
+
+Runtime::Process* Runtime::Process::current() { return current_process; }
 
 void Runtime::Process::preconnect() {
   if (!cohort().ring) return;

@@ -22,7 +22,7 @@ class Runtime::Process {
   ~Process();
 
   /// Null while this process is not a rank.
-  static Process* current() { return current_; }
+  static Process* current();
   Runtime& runtime() { return runtime_; }
   const launch::Cohort& cohort() const { return admission_.welcome.cohort; }
 
@@ -47,8 +47,6 @@ class Runtime::Process {
   int leave_after(const launch::Failure& failure);
   std::function<void()> crash_report();
   std::optional<Intercommunicator> find_parents() const;
-
-  static inline Process* current_ = nullptr;
 
   std::string host_ = topology::host_name();
   launch::Admission admission_ = launch::join_job();
