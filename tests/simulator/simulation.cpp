@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "comm/engine.hpp"
+#include "comm/internals.hpp"
 #include "tests/simulator/model_network.hpp"
 #include "tests/simulator/model_watch.hpp"
 
@@ -137,7 +138,7 @@ void Rank::compute(double seconds) { simulation_.waiter_of(id_).pause(seconds); 
 Intercommunicator Rank::spawn(const Communicator& parents, const std::vector<int>& hosts, const Body& body) {
   comm::Group children;
   if (parents.rank() == 0) {
-    children = simulation_.launch(hosts, comm::Endpoint::processes_of(parents), body);
+    children = simulation_.launch(hosts, comm::Internals::processes_of(parents), body);
     compute(simulation_.timeline_.draw(simulation_.scenario_.weather.launcher));
   }
   parents.broadcast(children);
