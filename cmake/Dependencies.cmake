@@ -1,15 +1,12 @@
-# The libraries Rondo builds on. scripts/packages.sh names their Debian packages.
+# The libraries that Rondo links. scripts/packages.sh names their Debian packages.
+# Rondo's own libraries are static, so find_package(Rondo) runs this file too. It may make imported targets only.
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
-pkg_check_modules(pmix QUIET pmix)
-# Only its header: the library is loaded if a job needs it.
-find_path(verbs_INCLUDE_DIR infiniband/verbs.h REQUIRED)
 find_package(fmt REQUIRED)
 find_package(muparser REQUIRED)
-find_package(nlohmann_json REQUIRED)
 # Linked statically: every shared library less is start-up time saved on every rank.
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
@@ -17,7 +14,7 @@ find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
 # libbacktrace comes with GCC. Its header is named by its path, since Clang does not look in GCC's folders.
 find_file(RONDO_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
 find_library(RONDO_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
-add_library(rondo_backtrace INTERFACE)
+add_library(rondo_backtrace INTERFACE IMPORTED)
 target_compile_definitions(rondo_backtrace INTERFACE RONDO_BACKTRACE_HEADER="${RONDO_BACKTRACE_HEADER}")
 target_link_libraries(rondo_backtrace INTERFACE ${RONDO_BACKTRACE_LIBRARY})
 
@@ -27,7 +24,7 @@ if(RONDO_FRAMEWORK)
   find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
   find_package(Kokkos REQUIRED)
-  add_library(rondo_kokkos INTERFACE)
+  add_library(rondo_kokkos INTERFACE IMPORTED)
   if(Kokkos_TPL_LIST OR Kokkos_PACKAGE_LIST)
     # The Kokkos inside Debian's Trilinos exports a Kokkos::kokkos that names a folder which does not exist.
     target_include_directories(rondo_kokkos SYSTEM INTERFACE ${Kokkos_INCLUDE_DIRS})
@@ -37,15 +34,6 @@ if(RONDO_FRAMEWORK)
   endif()
 
   # Only kernels get these instructions, so the launcher runs on any node and can say what is wrong with an old one.
-  # Not `native`: the machine that builds is often newer than some that run.
-  if(NOT DEFINED RONDO_ARCH)
-    include(CheckCXXSourceRuns)
-    check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("x86-64-v3"); }]] RONDO_HAS_X86_64_V3)
-    if(RONDO_HAS_X86_64_V3)
-      set(RONDO_ARCH x86-64-v3)
-    endif()
-  endif()
-  set(RONDO_ARCH "${RONDO_ARCH}" CACHE STRING "Value for -march=, such as native; empty for the compiler's default")
   if(RONDO_ARCH)
     target_compile_options(rondo_kokkos INTERFACE -march=${RONDO_ARCH})
   endif()

@@ -13,6 +13,16 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
 endif()
 
+# Not `native`: the machine that builds is often newer than some that run.
+if(RONDO_FRAMEWORK AND NOT DEFINED RONDO_ARCH)
+  include(CheckCXXSourceRuns)
+  check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("x86-64-v3"); }]] RONDO_HAS_X86_64_V3)
+  if(RONDO_HAS_X86_64_V3)
+    set(RONDO_ARCH x86-64-v3)
+  endif()
+  set(RONDO_ARCH "${RONDO_ARCH}" CACHE STRING "Value for -march=, such as native; empty for the compiler's default")
+endif()
+
 function(rondo_compile target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Private headers are named from the root, as in "comm/engine.hpp".
@@ -35,16 +45,24 @@ function(rondo_compile target)
   endif()
 endfunction()
 
-# rondo_library(NAME SOURCE...) makes the static library Rondo::NAME, whose public headers are in ./include.
+# rondo_library(NAME SOURCE... [INSTALL_HEADERS_IN folder]) makes the static library Rondo::NAME, whose public headers
+# are in ./include.
 function(rondo_library name)
-  add_library(rondo_${name} STATIC ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" INSTALL_HEADERS_IN "")
+  if(NOT arg_INSTALL_HEADERS_IN)
+    set(arg_INSTALL_HEADERS_IN include)
+  endif()
+  add_library(rondo_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
   add_library(Rondo::${name} ALIAS rondo_${name})
-  target_include_directories(rondo_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  target_include_directories(rondo_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${arg_INSTALL_HEADERS_IN}>)
   rondo_compile(rondo_${name})
   # Users may link it into a shared library. Calls within it are still direct, and inlined.
   set_target_properties(rondo_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   target_compile_options(rondo_${name} PRIVATE -fno-semantic-interposition)
+  rondo_install_library(${name})
+  rondo_install(DIRECTORY include/ DESTINATION ${arg_INSTALL_HEADERS_IN})
 endfunction()
 
 # rondo_program(NAME SOURCES ... LIBRARIES ...) makes bin/NAME.
@@ -53,4 +71,11 @@ function(rondo_program name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   rondo_compile(${name})
+endfunction()
+
+# rondo_example(NAME SOURCES ... LIBRARIES ...) is a program that is installed where `rondo run` finds it. That is not
+# bin/, since other software has such names too: groff has a `pic`.
+function(rondo_example name)
+  rondo_program(${name} ${ARGN})
+  rondo_install(TARGETS ${name} DESTINATION libexec/rondo)
 endfunction()

@@ -1,6 +1,14 @@
-add_subdirectory(heat)
-add_subdirectory(ionisation)
-add_subdirectory(npb_ft)
-add_subdirectory(pic)
-add_subdirectory(radix2)
-add_subdirectory(taylor_green)
+add_subdirectory(cpi)
+add_subdirectory(spawn_merge)
+if(RONDO_FRAMEWORK)
+  add_subdirectory(heat)
+  add_subdirectory(ionisation)
+  add_subdirectory(npb_ft)
+  add_subdirectory(pic)
+  add_subdirectory(radix2)
+  add_subdirectory(taylor_green)
+endif()
+
+# The decks, and the sources to which the manual points.
+rondo_install(DIRECTORY ./ DESTINATION share/rondo/examples FILES_MATCHING PATTERN *.inp PATTERN *.cpp
+              PATTERN *.out* EXCLUDE)

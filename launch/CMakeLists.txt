@@ -1,5 +1,10 @@
 add_subdirectory(deck)
 
+# A program that was started without the launcher looks here for it.
+if(NOT RONDO_LAUNCHER)
+  set(RONDO_LAUNCHER ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo)
+endif()
+
 # What every rank links.
 rondo_library(launch console.cpp failure.cpp local_socket.cpp rank_status.cpp stack_frame.cpp
               rank/admission.cpp rank/crash_handler.cpp rank/founding.cpp rank/process.cpp rank/runtime.cpp
@@ -7,7 +12,7 @@ rondo_library(launch console.cpp failure.cpp local_socket.cpp rank_status.cpp st
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt rondo_backtrace ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
-                           PRIVATE RONDO_LAUNCHER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo")
+                           PRIVATE RONDO_LAUNCHER="${RONDO_LAUNCHER}")
 
 # libpmix is loaded only in a step that has PMIx, so programs start where it is absent.
 target_sources(rondo_launch PRIVATE rank/pmi.cpp rank/pmix.cpp)
@@ -38,5 +43,13 @@ target_compile_options(rondo_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_subdirectory(doctor)
 
-rondo_program(rondo SOURCES command/bench.cpp command/main.cpp command/status.cpp status/status_json.cpp
+rondo_program(rondo SOURCES command/bench.cpp command/help.cpp command/main.cpp command/new_project.cpp command/plot.cpp
+                            command/status.cpp status/status_json.cpp
               LIBRARIES rondo_doctor rondo_launcher nlohmann_json::nlohmann_json)
+add_executable(Rondo::rondo ALIAS rondo)
+rondo_install(TARGETS rondo EXPORT RondoTargets DESTINATION bin)
+
+rondo_share(plot/*.py)
+if(RONDO_FRAMEWORK)
+  rondo_share(new/*)
+endif()

@@ -2,13 +2,16 @@
 # The Debian packages that Rondo needs, and the one function that installs them. Other scripts source this file.
 
 # shellcheck disable=SC2034  # each script uses some of the lists
-build_packages=(g++ cmake ninja-build pkg-config libhwloc-dev libtrilinos-kokkos-dev libboost-dev
-  libboost-program-options-dev libmuparser-dev libfftw3-dev librandom123-dev libfmt-dev
-  nlohmann-json3-dev libsodium-dev libpmix-dev libibverbs-dev libhdf5-dev elfutils)
-test_packages=(libgtest-dev libgmock-dev libboost-context-dev jq socat procps util-linux iproute2 nftables python3-h5py)
+# To build a program against an installed Rondo. The .deb depends on these, and on the next.
+link_packages=(g++ cmake make pkg-config libhwloc-dev libtrilinos-kokkos-dev libboost-dev libboost-program-options-dev
+  libmuparser-dev libfftw3-dev libhdf5-dev librandom123-dev libfmt-dev libsodium-dev)
+plot_packages=(python3 python3-numpy python3-matplotlib python3-h5py)
+build_packages=("${link_packages[@]}" ninja-build nlohmann-json3-dev libpmix-dev libibverbs-dev elfutils)
+test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-dev jq socat procps util-linux iproute2
+  nftables python3-pytest git dpkg-dev file)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
 soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
-lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
+lint_packages=(git clang-format-19 clang-tidy-19 shellcheck black flake8 mypy)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 peer_packages=(openmpi-bin libopenmpi-dev)
 

@@ -3,7 +3,9 @@ rondo_library(mpi profiling.cpp absent.cpp attributes.cpp call.cpp cartesian.cpp
               cross_reduction.cpp environment.cpp errors.cpp groups.cpp info.cpp integer_handles.cpp
               intercommunicators.cpp layout.cpp leg.cpp movement.cpp pending.cpp point_to_point.cpp predefined_types.cpp
               probes.cpp reductions.cpp requests.cpp session.cpp shares.cpp staged.cpp type_constructors.cpp
-              type_uses.cpp)
+              type_uses.cpp
+              # In include/, this mpi.h would hide that of any other MPI.
+              INSTALL_HEADERS_IN include/rondo-mpi)
 target_link_libraries(rondo_mpi PUBLIC Rondo::launch PRIVATE Boost::headers fmt::fmt)
 # In one object, a shared library that takes any of these calls takes all, so a program never mixes two copies.
 set_target_properties(rondo_mpi PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -29,3 +31,5 @@ foreach(wrapper compiler IN ZIP_LISTS wrappers compilers)
   file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${wrapper} INPUT ${CMAKE_CURRENT_BINARY_DIR}/${wrapper})
 endforeach()
 configure_file(rondo-mpiexec ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo-mpiexec COPYONLY)
+list(TRANSFORM wrappers PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)
+rondo_install(PROGRAMS ${wrappers} rondo-mpiexec DESTINATION bin)

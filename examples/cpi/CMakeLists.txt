@@ -1,1 +1,1 @@
-rondo_program(cpi SOURCES cpi.cpp LIBRARIES Rondo::launch)
+rondo_example(cpi SOURCES cpi.cpp LIBRARIES Rondo::launch)

@@ -1,1 +1,1 @@
-rondo_program(heat SOURCES heat.cpp LIBRARIES Rondo::app_api)
+rondo_example(heat SOURCES heat.cpp LIBRARIES Rondo::app_api)

@@ -1,1 +1,1 @@
-rondo_program(ionisation SOURCES ionisation.cpp LIBRARIES Rondo::app_api)
+rondo_example(ionisation SOURCES ionisation.cpp LIBRARIES Rondo::app_api)

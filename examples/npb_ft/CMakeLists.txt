@@ -1,1 +1,1 @@
-rondo_program(npb_ft SOURCES npb_ft.cpp LIBRARIES Rondo::app_api)
+rondo_example(npb_ft SOURCES npb_ft.cpp LIBRARIES Rondo::app_api)

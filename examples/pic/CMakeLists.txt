@@ -1,1 +1,1 @@
-rondo_program(pic SOURCES pic.cpp LIBRARIES Rondo::app_api)
+rondo_example(pic SOURCES pic.cpp LIBRARIES Rondo::app_api)

@@ -1,1 +1,1 @@
-rondo_program(radix2 SOURCES radix2.cpp LIBRARIES Rondo::app_api)
+rondo_example(radix2 SOURCES radix2.cpp LIBRARIES Rondo::app_api)

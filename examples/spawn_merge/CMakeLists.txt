@@ -1,1 +1,1 @@
-rondo_program(spawn_merge SOURCES spawn_merge.cpp LIBRARIES Rondo::launch)
+rondo_example(spawn_merge SOURCES spawn_merge.cpp LIBRARIES Rondo::launch)

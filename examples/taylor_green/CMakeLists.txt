@@ -1,1 +1,1 @@
-rondo_program(taylor_green SOURCES taylor_green.cpp LIBRARIES Rondo::app_api)
+rondo_example(taylor_green SOURCES taylor_green.cpp LIBRARIES Rondo::app_api)

@@ -17,21 +17,19 @@ namespace {
 
 namespace po = boost::program_options;
 
-/// The letter of an option that has a short form, or else nothing.
-std::string letter_of(const Option& option) {
-  return option.key == "launch.ranks" ? "n" : option.key == "launch.export" ? "x" : "";
+void add_flag(po::options_description& known, const std::string& names, std::string_view syntax) {
+  if (syntax.empty()) {
+    known.add_options()(names.c_str(), "");
+  } else {
+    known.add_options()(names.c_str(), po::value<std::string>(), "");
+  }
 }
 
-po::options_description known_flags() {
+po::options_description job_flags() {
   po::options_description known;
   known.add_options()("help,h", "");
   for (const Option& option : option_table()) {
-    const std::string names = option.flag() + (letter_of(option).empty() ? "" : "," + letter_of(option));
-    if (option.syntax.empty()) {
-      known.add_options()(names.c_str(), "");
-    } else {
-      known.add_options()(names.c_str(), po::value<std::string>(), "");
-    }
+    add_flag(known, option.flag() + (letter_of(option).empty() ? "" : "," + letter_of(option)), option.syntax);
   }
   return known;
 }
@@ -54,26 +52,22 @@ std::vector<po::option> take_habit_or_operands(std::vector<std::string>& words) 
   return {option};
 }
 
-[[noreturn]] void refuse_option(const std::string& name, const std::vector<std::string>& known) {
-  throw InputError(fmt::format("command line: unknown option {}; the nearest is {}, and --help lists all", name,
-                               deck::nearest(name, known)));
-}
-
-std::vector<po::option> parse_words(std::span<const std::string> words) {
+std::vector<po::option> parse_words(std::span<const std::string> words, const po::options_description& known,
+                                    const po::detail::cmdline::style_parser& take_first) {
   // An abbreviation that works today would break when an option is added.
   constexpr int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
-  const po::options_description known = known_flags();
   try {
     return po::command_line_parser({words.begin(), words.end()})
         .options(known)
         .style(style)
-        .extra_style_parser(take_habit_or_operands)
+        .extra_style_parser(take_first)
         .run()
         .options;
   } catch (const po::unknown_option& error) {
     std::vector<std::string> flags;
-    for (const Option& option : option_table()) flags.push_back("--" + option.flag());
-    refuse_option(error.get_option_name(), flags);
+    for (const auto& option : known.options()) flags.push_back("--" + option->long_name());
+    throw InputError(fmt::format("command line: unknown option {}; the nearest is {}, and --help lists all",
+                                 error.get_option_name(), deck::nearest(error.get_option_name(), flags)));
   } catch (const po::error& error) {
     throw InputError(fmt::format("command line: {}", error.what()));
   }
@@ -83,7 +77,7 @@ std::vector<po::option> parse_words(std::span<const std::string> words) {
 
 CommandLine::CommandLine(std::span<const std::string> words) : typed(words.begin(), words.end()) {
   std::vector<Habit> habits;
-  for (const po::option& word : parse_words(words)) {
+  for (const po::option& word : parse_words(words, job_flags(), take_habit_or_operands)) {
     if (word.unregistered) {
       habits.push_back(word.value);
     } else if (word.string_key.empty()) {
@@ -104,31 +98,23 @@ CommandLine::CommandLine(std::span<const std::string> words) : typed(words.begin
   for (const std::string& notice : translation.notices) Console().report(notice);
 }
 
-CommandLine::CommandLine(std::span<const std::string> words, std::span<const Switch> known) {
-  std::vector<std::string> names;
-  for (const Switch& each : known) names.push_back(fmt::format("--{}", each.name));
-  for (const std::string& word : words) {
-    if (word == "--help" || word == "-h") {
+CommandLine::CommandLine(std::span<const std::string> words, std::span<const VerbOption> known) {
+  po::options_description options;
+  options.add_options()("help,h", "");
+  for (const VerbOption& each : known) add_flag(options, std::string(each.name), each.syntax);
+  for (const po::option& word : parse_words(words, options, {})) {
+    if (word.string_key.empty()) {
+      operands.push_back(word.value.front());
+    } else if (word.string_key == "help") {
       help = true;
-    } else if (std::ranges::count(names, word) > 0) {
-      switches.insert(word.substr(2));
     } else {
-      word.starts_with('-') ? refuse_option(word, names) : operands.push_back(word);
+      given[word.string_key] = word.value.empty() ? "" : word.value.front();
     }
   }
 }
 
-std::string describe_options() {
-  std::string text =
-      "Each option is also the deck key and the variable shown with it. The command line beats the environment, which\n"
-      "beats the deck.\n";
-  for (const Option& option : option_table()) {
-    text += fmt::format("\n  {}--{}{}{}\n      {}\n      default: {}; {}, {}\n",
-                        letter_of(option).empty() ? "" : "-" + letter_of(option) + ", ", option.flag(),
-                        option.syntax.empty() ? "" : " ", option.syntax, option.help, option.default_value, option.key,
-                        option.variable());
-  }
-  return text + "\nThe usual options of mpirun work too: -np, -H, -f, -machinefile, -bynode, -mca btl and others.\n";
+std::string letter_of(const Option& option) {
+  return option.key == "launch.ranks" ? "n" : option.key == "launch.export" ? "x" : "";
 }
 
 }  // namespace rondo::launch

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,10 +9,13 @@
 
 namespace rondo::launch {
 
-/// An option of one verb, which takes no value.
-struct Switch {
+/// An option of one verb, which starts no job.
+struct VerbOption {
   std::string_view name;
   std::string_view help;
+  /// What a value looks like. A switch has none.
+  std::string_view syntax = {};
+  std::string_view default_value = "off";
 };
 
 /// The words after a verb: options first, and from the first other word on, operands that are taken as they are.
@@ -20,16 +23,17 @@ struct CommandLine {
   /// Says on standard error which options of mpirun it passes over.
   explicit CommandLine(std::span<const std::string> words);
   /// For a verb that starts no job. It takes these in place of a job's options, and also after its operands.
-  CommandLine(std::span<const std::string> words, std::span<const Switch> known);
+  CommandLine(std::span<const std::string> words, std::span<const VerbOption> known);
 
   std::vector<std::string> typed;
   bool help = false;
   std::vector<Flag> flags;
-  std::set<std::string> switches;
+  /// The values of the verb's own options, by name. That of a switch is empty.
+  std::map<std::string, std::string> given;
   std::vector<std::string> operands;
 };
 
-/// The option table, for --help.
-std::string describe_options();
+/// The letter of an option that has a short form, or else nothing.
+std::string letter_of(const Option& option);
 
 }  // namespace rondo::launch

@@ -11,6 +11,7 @@
 
 #include <rondo/error.hpp>
 
+#include "launch/command/installation.hpp"
 #include "launch/deck/text.hpp"
 
 namespace rondo::launch {
@@ -23,13 +24,14 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, unreadable);
 }
 
-/// A bare name is looked up beside rondo, then on PATH, then in the current folder.
+/// A bare name is looked up beside rondo, then among the installed examples, then on PATH, then in the current folder.
 std::optional<fs::path> find_program(const std::string& name) {
   std::vector<fs::path> candidates;
   if (name.find('/') != std::string::npos) {
     candidates.emplace_back(name);
   } else {
     candidates.push_back(fs::read_symlink("/proc/self/exe").parent_path() / name);
+    candidates.push_back(installation() / "libexec/rondo" / name);
     const char* path = std::getenv("PATH");
     std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
     for (std::string folder; std::getline(folders, folder, ':');)
@@ -90,7 +92,9 @@ JobRequest::JobRequest(const CommandLine& line) : command(line.operands) {
   std::optional<deck::Deck> deck;
   if (!command.empty()) {
     const std::span<const std::string> rest = std::span(line.operands).subspan(1);
-    if (is_deck(command[0])) {
+    if (rest.size() == 1 && rest[0] == "--help" && is_deck(command[0])) {
+      command[0] = program_of(read_deck(command[0], {}));
+    } else if (is_deck(command[0])) {
       const auto late = std::ranges::find_if(rest, [](const std::string& word) { return word.starts_with('-'); });
       if (late != rest.end()) throw InputError(fmt::format("command line: {} must come before the deck", *late));
       deck = read_deck(command[0], rest);

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
+#include "launch/command/help.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/protocol.hpp"
 #include "topology/affinity.hpp"
@@ -17,14 +19,19 @@ struct Verb {
   /// A verb that is not for users has none.
   std::string_view summary;
   int (*act)(const CommandLine&);
-  /// A verb that has none takes the options of a job.
-  std::span<const Switch> switches = {};
+  /// Without these, the verb takes the options of a job.
+  std::optional<std::span<const VerbOption>> own_options = std::nullopt;
 };
 
-constexpr std::array status_switches = {Switch{"stacks", "add the ranks' stack traces"},
-                                        Switch{"json", "print every rank, for a script"}};
+constexpr std::array status_options = {VerbOption{"stacks", "add the ranks' stack traces"},
+                                       VerbOption{"json", "print every rank, for a script"}};
+constexpr std::array plot_options = {
+    VerbOption{"step", "the step whose snapshot is drawn", "N", "the last"},
+    VerbOption{"output", "where the page and the pictures go", "FOLDER", "RESULTS/plots"}};
 
 constexpr std::array verb_table = {
+    Verb{"new", "NAME", "write a small simulation to start from, in the folder NAME", verbs::new_project,
+         std::span<const VerbOption>()},
     Verb{"run", "{PROGRAM [arguments] | [PROGRAM] DECK [key=value ...]}", "start a job", verbs::run},
     Verb{"check", "[PROGRAM] DECK [key=value ...]", "validate a deck and estimate its memory", verbs::check},
     Verb{"plan", "[[PROGRAM] DECK [key=value ...]]", "show who would run where, and start nothing", verbs::plan},
@@ -32,7 +39,8 @@ constexpr std::array verb_table = {
          "time messages between 2 ranks, or collectives among 8, or among 2 and 6 that they spawn", verbs::bench},
     Verb{"doctor", "[HOST ...]", "examine hosts and the network between them, and say what to mend", verbs::doctor},
     Verb{"status", "[JOB]", "list your live jobs, or show what the ranks of one are doing", verbs::status,
-         status_switches},
+         status_options},
+    Verb{"plot", "RESULTS", "draw a run's results, as one HTML page and as PNG files", verbs::plot, plot_options},
     Verb{"agent", "", "", verbs::agent},
     Verb{"lead", "", "", verbs::lead},
     Verb{"adopt", "", "", verbs::adopt},
@@ -42,7 +50,9 @@ constexpr std::array verb_table = {
 };
 
 std::string usage_of(const Verb& verb) {
-  return fmt::format("  rondo {} [options] {}\n      {}\n", verb.name, verb.operands, verb.summary);
+  const bool has_options = !verb.own_options || !verb.own_options->empty();
+  return fmt::format("  rondo {} {}{}\n      {}\n", verb.name, has_options ? "[options] " : "", verb.operands,
+                     verb.summary);
 }
 
 std::string usage() {
@@ -50,7 +60,7 @@ std::string usage() {
   for (const Verb& verb : verb_table) {
     if (!verb.summary.empty()) text += usage_of(verb);
   }
-  return text + "  rondo --help | --version\n";
+  return text + "  rondo [VERB] --help\n  rondo --version\n";
 }
 
 const Verb& find_verb(std::string_view name) {
@@ -72,14 +82,16 @@ int dispatch(std::span<const std::string> words) {
   if (words[0] == "--version") {
     fmt::print("rondo {}\n", version);
   } else if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    fmt::print("{}\n{}", usage(), describe_options());
+    fmt::print("{}\n{}", usage(), describe_job_options());
   } else {
     const Verb& verb = find_verb(words[0]);
-    const CommandLine line =
-        verb.switches.empty() ? CommandLine(words.subspan(1)) : CommandLine(words.subspan(1), verb.switches);
-    if (!line.help) return verb.act(line);
-    fmt::print("Usage:\n{}\n{}", usage_of(verb), verb.switches.empty() ? describe_options() : "");
-    for (const Switch& each : verb.switches) fmt::print("  --{}\n      {}\n", each.name, each.help);
+    const std::span<const std::string> rest = words.subspan(1);
+    const CommandLine line = verb.own_options ? CommandLine(rest, *verb.own_options) : CommandLine(rest);
+    // Only `run` has operands that are another program's.
+    const bool asks_late = verb.name != "run" && std::ranges::count(line.operands, "--help") > 0;
+    if (!line.help && !asks_late) return verb.act(line);
+    fmt::print("Usage:\n{}{}", usage_of(verb),
+               verb.own_options ? describe_verb_options(*verb.own_options) : '\n' + describe_job_options());
   }
   return 0;
 }

@@ -18,15 +18,15 @@ std::vector<LiveJob> chosen_jobs(const CommandLine& line) {
 
 int status(const CommandLine& line) {
   const std::vector<LiveJob> jobs = chosen_jobs(line);
-  const bool json = line.switches.contains("json");
-  if (line.switches.contains("stacks") && jobs.size() > 1 && !json)
+  const bool json = line.given.contains("json");
+  if (line.given.contains("stacks") && jobs.size() > 1 && !json)
     throw InputError("command line: you have several jobs, so name one for --stacks; `rondo status` lists them");
 
   int exit_code = 0;
   std::vector<JobStatus> answers;
   for (const LiveJob& job : jobs) {
     try {
-      if (auto answer = ask(job, line.switches.contains("stacks") ? Question::with_stacks : Question::plain))
+      if (auto answer = ask(job, line.given.contains("stacks") ? Question::with_stacks : Question::plain))
         answers.push_back(std::move(*answer));
     } catch (const Error& error) {
       Console().report(error.what());

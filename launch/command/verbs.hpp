@@ -11,6 +11,8 @@ int plan(const CommandLine& line);
 int bench(const CommandLine& line);
 int doctor(const CommandLine& line);
 int status(const CommandLine& line);
+int new_project(const CommandLine& line);
+int plot(const CommandLine& line);
 int agent(const CommandLine& line);
 int lead(const CommandLine& line);
 int adopt(const CommandLine& line);

@@ -2,3 +2,4 @@
 add_library(rondo_deck STATIC deck.cpp entry.cpp expression.cpp nearest.cpp syntax.cpp)
 target_link_libraries(rondo_deck PUBLIC Rondo::topology PRIVATE fmt::fmt muparser::muparser)
 rondo_compile(rondo_deck)
+rondo_install_library(deck)

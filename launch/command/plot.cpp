@@ -1,0 +1,34 @@
+// `rondo plot` reads the command line here, and leaves the drawing to the Python program in launch/plot.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "launch/command/installation.hpp"
+#include "launch/command/verbs.hpp"
+#include "launch/deck/text.hpp"
+#include "topology/descriptor.hpp"
+
+namespace rondo::launch::verbs {
+
+int plot(const CommandLine& line) {
+  if (line.operands.size() != 1) throw InputError("command line: name one results folder to plot, such as beam.out");
+  const auto value_of = [&](const std::string& name) { return line.given.contains(name) ? line.given.at(name) : ""; };
+  const std::string step = value_of("step");
+  if (line.given.contains("step") && (step.empty() || !std::ranges::all_of(step, deck::is_digit))) {
+    throw InputError(fmt::format("command line: --step = {}: it must be a whole number, 0 or more", step));
+  }
+
+  const std::filesystem::path program = installation() / "share/rondo/plot";
+  if (!is_directory(program)) throw Error(fmt::format("this installation is not whole: it lacks {}", program.string()));
+  const char* chosen = std::getenv("RONDO_PYTHON");
+  const char* python = chosen != nullptr && *chosen != '\0' ? chosen : "python3";
+  // -B leaves no cache files in the installation.
+  execlp(python, python, "-B", program.c_str(), line.operands[0].c_str(), value_of("output").c_str(), step.c_str(),
+         nullptr);
+  throw_errno(fmt::format("run {}, which `rondo plot` needs (RONDO_PYTHON names another)", python));
+}
+
+}  // namespace rondo::launch::verbs
