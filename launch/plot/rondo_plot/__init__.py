@@ -1,0 +1,1 @@
+"""Draws a results folder. docs/plots.md says what each picture shows."""

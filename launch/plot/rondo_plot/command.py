@@ -1,0 +1,95 @@
+"""Checks what `rondo plot` was asked, and writes the page and the pictures."""
+
+import itertools
+import os
+import signal
+import sys
+from pathlib import Path
+
+import matplotlib
+
+from .canvas import Picture, set_style
+from .page import OPENING, page
+from .report import BadRequest, Report
+from .text import file_stem, printable, reason
+
+
+def say(message: str) -> None:
+    print(f"rondo: {printable(message)}", file=sys.stderr)
+
+
+def check_results(results: Path) -> None:
+    if not results.exists():
+        raise BadRequest(f"there is no folder {results}; a run names its results folder when it ends")
+    if not results.is_dir():
+        raise BadRequest(f"{results} is a file; give the folder that the run wrote, such as {results.stem}.out")
+    if not {"history.csv", "snapshots", "resolved.inp"} & set(os.listdir(results)):
+        raise BadRequest(f"{results} holds no results: it has no history.csv and no snapshots")
+
+
+def check_output(index: Path) -> None:
+    if index.exists():
+        with index.open("rb") as earlier:
+            if earlier.read(len(OPENING)) != OPENING.encode():
+                raise BadRequest(f"{index} was not made by rondo plot, and is kept; choose a folder with --output")
+
+
+def file_names(pictures: list[Picture]) -> list[str]:
+    """Distinct also where file names ignore case, as for the fields B and b."""
+    taken: dict[str, str] = {}
+    for picture in pictures:
+        stem = file_stem(picture.name)
+        candidates = (f"{stem}.png" if number == 1 else f"{stem}.{number}.png" for number in itertools.count(1))
+        name = next(name for name in candidates if name.lower() not in taken)
+        taken[name.lower()] = name
+    return list(taken.values())
+
+
+def replace_file(file: Path, content: bytes) -> None:
+    """If it fails, the earlier file is as it was."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def plot(results: Path, output: Path, step: int | None) -> int:
+    index = output / "index.html"
+    check_results(results)
+    check_output(index)
+    set_style()
+    report = Report(results, step)
+    for note in report.notes:
+        say(note)
+    pictures = [picture for section in report.sections.values() for picture in section]
+    if not pictures:
+        say(f"{results} has nothing to draw")
+        return 1
+
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        for name, picture in zip(file_names(pictures), pictures):
+            replace_file(output / name, picture.png)
+        replace_file(index, page(report).encode())
+    except OSError as error:
+        say(f"cannot write into {output}: {reason(error)}; --output chooses another folder")
+        return 1
+    print(printable(f"Wrote {index}, and its {len(pictures)} picture{'s' * (len(pictures) > 1)} beside it as PNG."))
+    return 0
+
+
+def run(results: str, output: str, step: str) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if matplotlib.__version_info__ < (3, 6):
+        say(f"cannot plot with matplotlib {matplotlib.__version__}; set RONDO_PYTHON to a Python with 3.6 or later")
+        return 1
+    try:
+        return plot(Path(results), Path(output or Path(results, "plots")), int(step) if step else None)
+    except BadRequest as error:
+        say(str(error))
+        return 2
+    except OSError as error:
+        say(f"cannot read {error.filename}: {reason(error)}")
+        return 1

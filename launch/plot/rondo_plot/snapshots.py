@@ -1,0 +1,158 @@
+"""Reads bounded parts of openPMD files: planes of the fields, and a sample of the particles."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from .units import Array, unit_of_dimension
+
+MOST_POINTS_IN_A_LINE = 100_000
+MOST_POINTS_ALONG_A_PLANE = 1000
+MOST_PARTICLES = 2_000_000
+
+
+def find_snapshots(results: Path) -> dict[int, Path]:
+    """By step, in rising order."""
+    folder = results / "snapshots"
+    names = (re.fullmatch(r"step_([0-9]+)\.h5", file.name) for file in folder.iterdir()) if folder.exists() else ()
+    return dict(sorted((int(name[1]), folder / name[0]) for name in names if name))
+
+
+def shape_of(component: Any) -> tuple[int, ...]:
+    """A component that is constant is a group, with its value and shape as attributes."""
+    shape = component.shape if isinstance(component, h5py.Dataset) else np.atleast_1d(component.attrs["shape"])
+    return tuple(int(length) for length in shape)
+
+
+def read_in_si(component: Any, selection: tuple[Any, ...]) -> Array:
+    if isinstance(component, h5py.Dataset):
+        values = np.asarray(component[selection])
+    else:
+        values = np.broadcast_to(component.attrs["value"], shape_of(component))[selection]
+    values = np.abs(values) if np.iscomplexobj(values) else values
+    return np.asarray(values, dtype=float) * float(component.attrs["unitSI"])
+
+
+def components_of(record: Any) -> dict[str, Any]:
+    """The one component of a scalar has an empty name."""
+    return {"": record} if isinstance(record, h5py.Dataset) or "value" in record.attrs else dict(record)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A line or a plane of one component. `values` has an axis for each of `positions`, in that order."""
+
+    positions: dict[str, Array]
+    values: Array
+    # Where it lies on the other axes.
+    place: dict[str, float]
+
+
+class Mesh:
+    def __init__(self, record: Any) -> None:
+        self._attributes = record.attrs
+        self._labels = [name.decode() if isinstance(name, bytes) else name for name in record.attrs["axisLabels"]]
+        self.components = components_of(record)
+        self.unit = unit_of_dimension(record.attrs["unitDimension"])
+        if not self.components:
+            raise ValueError("it has no component")
+        first = next(iter(self.components.values()))
+        self.is_complex = isinstance(first, h5py.Dataset) and first.dtype.kind == "c"
+        counts = shape_of(first)
+        self.lengths = {
+            axis: float(count * spacing)
+            for axis, count, spacing in zip(self._labels, counts, record.attrs["gridSpacing"])
+            if count > 1
+        }
+
+    @property
+    def axes(self) -> list[str]:
+        """Those with more than one point."""
+        return sorted(self.lengths)
+
+    def cut(self, name: str, axes: tuple[str, ...]) -> Cut:
+        """Through the middle of the other axes."""
+        component = self.components[name]
+        most = MOST_POINTS_IN_A_LINE if len(axes) == 1 else MOST_POINTS_ALONG_A_PLANE
+        selection: list[Any] = []
+        positions, place = {}, {}
+        for index, (axis, count) in enumerate(zip(self._labels, shape_of(component))):
+            stride = math.ceil(count / most)
+            selection.append(slice(0, count, stride) if axis in axes else count // 2)
+            if axis in axes:
+                positions[axis] = self._position(component, index, np.arange(0, count, stride))
+            elif count > 1:
+                place[axis] = float(self._position(component, index, np.array(count // 2)))
+        order = [list(positions).index(axis) for axis in axes]
+        values = read_in_si(component, tuple(selection)).transpose(order)
+        return Cut({axis: positions[axis] for axis in axes}, values, place)
+
+    def _position(self, component: Any, axis: int, nodes: Array) -> Array:
+        in_cells = nodes + component.attrs["position"][axis]
+        offset, spacing = self._attributes["gridGlobalOffset"][axis], self._attributes["gridSpacing"][axis]
+        return np.asarray((offset + in_cells * spacing) * self._attributes["gridUnitSI"])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every `stride`th of a species' `count` macroparticles, with weights that make up for the rest."""
+
+    count: int
+    stride: int
+    positions: dict[str, Array]
+    momenta: dict[str, Array]
+    momentum_symbol: str
+    momentum_unit: str
+    weights: Array
+
+
+def sampling_stride(count: int) -> int:
+    """A prime, so as not to keep step with the particles of a cell or the cells of a row."""
+    stride = max(1, math.ceil(count / MOST_PARTICLES))
+    while stride == 2 or any(stride % factor == 0 for factor in range(2, math.isqrt(stride) + 1)):
+        stride += 1
+    return stride
+
+
+def sample_particles(species: Any) -> Sample:
+    count = shape_of(species["position/x"])[0]
+    stride = sampling_stride(count)
+
+    def read(record: str) -> dict[str, Array]:
+        selection = (slice(0, count, stride),)
+        return {name: read_in_si(each, selection) for name, each in components_of(species[record]).items()}
+
+    offsets = read("positionOffset")
+    positions = {axis: values + offsets[axis] for axis, values in read("position").items()}
+    # Decks give momenta as γv, so that is what is drawn if it can be had.
+    symbol, unit = "γv", "m/s"
+    if "proper_velocity" in species:
+        momenta = read("proper_velocity")
+    elif "mass" in species and (masses := read("mass")[""]).all():
+        momenta = {axis: values / masses for axis, values in read("momentum").items()}
+    else:
+        symbol, unit, momenta = "p", "kg m/s", read("momentum")
+    return Sample(count, stride, positions, momenta, symbol, unit, read("weighting")[""] * stride)
+
+
+class Snapshot:
+    def __init__(self, file: Any, step: int) -> None:
+        iteration = file[f"data/{step}"]
+        self.step = step
+        self.time = float(iteration.attrs["time"] * iteration.attrs["timeUnitSI"])
+        self.meshes: dict[str, Any] = dict(iteration.get("meshes", {}))
+        self.species: dict[str, Any] = dict(iteration.get("particles", {}))
+
+
+@contextmanager
+def open_snapshot(file: Path, step: int) -> Iterator[Snapshot]:
+    # Many clusters' file systems have no locks, and a lock would be in the way of a run that is writing.
+    with h5py.File(file, "r", locking=False) as opened:
+        yield Snapshot(opened, step)
