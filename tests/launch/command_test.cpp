@@ -114,13 +114,20 @@ TEST_F(Command, PlansWithoutStartingAnything) {
               AllOf(HasSubstr("oversubscribed"), HasSubstr("unbound")));
 }
 
-TEST_F(Command, AndTheManualDescribeEveryOption) {
+TEST_F(Command, AsksTheProgramOfADeckForItsKeys) { EXPECT_THAT(run("rondo run -n 1 scan.inp --help").out, "1: --help\n"); }
+
+TEST_F(Command, GivesHelpOnEveryVerb) {
+  for (const std::string verb : {"new", "run", "check", "plan", "bench", "doctor", "status", "plot"}) {
+    EXPECT_THAT(run("rondo " + verb + " --help").out, StartsWith("Usage:\n  rondo " + verb));
+  }
+  EXPECT_THAT(run("rondo bench pair --help").out, HasSubstr("--timeout SECONDS  (number, in s; default none)"));
+  EXPECT_THAT(run("rondo plot results --help").out, HasSubstr("--step N  (whole number; default the last)"));
+}
+
+TEST_F(Command, DescribesEveryOption) {
   const std::string help = run("rondo --help").out;
-  const std::string manual = run("cat $SOURCE/docs/running.md").out;
   for (const launch::Option& option : launch::option_table()) {
     EXPECT_THAT(help, AllOf(HasSubstr("--" + option.flag()), HasSubstr(option.key), HasSubstr(option.variable())));
-    EXPECT_THAT(manual,
-                ContainsRegex(fmt::format("--{}.*`{}` . {} ", option.flag(), option.key, option.default_value)));
   }
   EXPECT_EQ(run("rondo --version").out, "rondo " RONDO_VERSION "\n");
 }

@@ -137,7 +137,9 @@ def evolution_picture(name: str, frames: list[Frame]) -> Picture:
 def lines_picture(name: str, frames: list[Frame]) -> Picture:
     last = frames[-1]
     # In one dimension, most components of most fields are zero.
-    shown = [each for each in last.cuts if any(frame.cuts[each][0].values.any() for frame in frames)] or [*last.cuts][:1]
+    shown = [each for each in last.cuts if any(frame.cuts[each][0].values.any() for frame in frames)] or [*last.cuts][
+        :1
+    ]
     colours = list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(frames))[::-1]))
     figure, all_axes = panels(len(shown), 3, width=6 if len(shown) == 1 else 3.8, height=3)
     for axes, component in zip(all_axes, shown):

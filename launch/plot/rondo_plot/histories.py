@@ -79,7 +79,9 @@ def draw_map(axes: Any, table: Table, unit: str) -> None:
         colours = {"cmap": "inferno", "norm": LogNorm(floor, np.nanmax(values))}
     else:
         colours = colours_for(scale, values)
-    image = axes.pcolormesh(table.times[rows] / time.factor, columns, values / scale.factor, shading="nearest", **colours)
+    image = axes.pcolormesh(
+        table.times[rows] / time.factor, columns, values / scale.factor, shading="nearest", **colours
+    )
     bar = axes.figure.colorbar(image, ax=axes, label=scale.unit)
     if logarithmic:
         label_decades(bar.ax.yaxis)

@@ -62,7 +62,9 @@ class Report:
         for file in sorted(self._results.glob("*.csv")):
             if file.stem not in ("history", "units", "phases"):
                 with self._noting_faults(file.name):
-                    self.sections["History"].append(array_picture(file.stem, read_table(file), units.get(file.stem, "")))
+                    self.sections["History"].append(
+                        array_picture(file.stem, read_table(file), units.get(file.stem, ""))
+                    )
 
     def _add_phases(self) -> None:
         if not (self._results / "phases.csv").exists():

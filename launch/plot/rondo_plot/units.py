@@ -35,7 +35,9 @@ def superscript(power: float) -> str:
 def unit_of_dimension(powers: Array) -> str:
     if not any(powers[4:]) and tuple(powers[:4]) in DERIVED_UNITS:
         return DERIVED_UNITS[tuple(powers[:4])]
-    return " ".join(unit + ("" if power == 1 else superscript(power)) for unit, power in zip(BASE_UNITS, powers) if power)
+    return " ".join(
+        unit + ("" if power == 1 else superscript(power)) for unit, power in zip(BASE_UNITS, powers) if power
+    )
 
 
 def largest_size(*arrays: Array) -> float:
@@ -69,4 +71,6 @@ def scale_for(unit: str, *arrays: Array) -> Scale:
     power = 3 * math.floor(math.log10(size) / 3)
     if plain.unit in TAKE_A_PREFIX and power in PREFIXES:
         return Scale(10.0**power, PREFIXES[power] + plain.unit)
-    return plain if power == -3 and size >= 0.01 else Scale(10.0**power, f"10{superscript(power)} {plain.unit}".strip())
+    return (
+        plain if power == -3 and size >= 0.01 else Scale(10.0**power, f"10{superscript(power)} {plain.unit}".strip())
+    )

@@ -1,0 +1,2 @@
+rondo_python_test(command_test.py)
+rondo_python_test(drawing_test.py)
