@@ -114,7 +114,9 @@ TEST_F(Command, PlansWithoutStartingAnything) {
               AllOf(HasSubstr("oversubscribed"), HasSubstr("unbound")));
 }
 
-TEST_F(Command, AsksTheProgramOfADeckForItsKeys) { EXPECT_THAT(run("rondo run -n 1 scan.inp --help").out, "1: --help\n"); }
+TEST_F(Command, AsksTheProgramOfADeckForItsKeys) {
+  EXPECT_THAT(run("rondo run -n 1 scan.inp --help").out, "1: --help\n");
+}
 
 TEST_F(Command, GivesHelpOnEveryVerb) {
   for (const std::string verb : {"new", "run", "check", "plan", "bench", "doctor", "status", "plot"}) {

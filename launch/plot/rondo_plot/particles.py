@@ -54,7 +54,7 @@ def draw_projection(axes: Any, across: Coordinate, up: Coordinate, weights: Arra
         counts = np.histogram2d(*points, bins=bins, range=spans, weights=weights)[0]
         scale = scale_for("", counts)
         image = axes.imshow(
-            np.ma.masked_equal(counts.T, 0) / scale.factor,
+            np.where(counts == 0, np.nan, counts).T / scale.factor,
             origin="lower",
             extent=spans.flatten(),
             aspect="auto",

@@ -79,7 +79,7 @@ class Report:
             self._snapshots = find_snapshots(self._results)
         steps = list(self._snapshots)
         if step is not None and step not in steps:
-            nearest = f"the nearest is {min(steps, key=lambda each: abs(each - step))}" if steps else "it has none"
+            nearest = f"the nearest is {min((abs(each - step), each) for each in steps)[1]}" if steps else "it has none"
             raise BadRequest(f"{self._results} has no snapshot of step {step}; {nearest}")
         if not steps:
             self.notes.append("there are no snapshots, so no fields or particles; run with output.snapshot_every=N")

@@ -12,7 +12,7 @@ Array = NDArray[Any]
 
 # In the order of openPMD's unitDimension.
 BASE_UNITS = ("m", "kg", "s", "A", "K", "mol", "cd")
-DERIVED_UNITS = {
+DERIVED_UNITS: dict[tuple[float, ...], str] = {
     (1, 1, -3, -1): "V/m",
     (2, 1, -3, -1): "V",
     (0, 1, -2, -1): "T",

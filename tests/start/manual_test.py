@@ -1,0 +1,67 @@
+"""The manual says what the code does."""
+
+import re
+from pathlib import Path
+
+import pytest
+from manual import PAGES, blocks_of, prose_of
+from support.terminal import SOURCE, Terminal
+
+
+def test_the_reference_is_fresh(terminal: Terminal) -> None:
+    fresh = terminal.run('"$SOURCE/scripts/reference" "$BUILD"').stdout
+    assert "| `--timeout SECONDS` | number, in s | none |" in fresh and "| `species.NAME.mass` |" in fresh
+    assert fresh == (SOURCE / "docs/reference.md").read_text(), "run scripts/reference > docs/reference.md"
+
+
+def test_every_block_of_cpp_compiles(terminal: Terminal) -> None:
+    """All in one file, since parsing Kokkos is most of the cost. An error names the page and its line."""
+    includes, pieces = [f'#include "{SOURCE}/tests/start/manual_context.hpp"\n'], []
+    for page in PAGES:
+        for block in blocks_of(page):
+            if block.language == "cpp":
+                includes += re.findall(r"^#include .*\n", block.text, re.MULTILINE)
+                code = f'\n#line {block.line} "{page}"\n' + re.sub(r"^#include .*", "", block.text, flags=re.MULTILINE)
+                has_functions = re.search(r"^(void|int|double) \w+\(.*\) \{", code, re.MULTILINE)
+                pieces.append(code if has_functions else f"void fragment() {{{code}}}")
+    assert len(pieces) > 5
+
+    terminal.write("blocks.cpp", "".join(includes + [f"namespace n{n} {{{each}}}\n" for n, each in enumerate(pieces)]))
+    terminal.write(
+        "CMakeLists.txt",
+        """cmake_minimum_required(VERSION 3.22)
+           project(manual CXX)
+           find_package(Rondo REQUIRED)
+           add_library(blocks OBJECT blocks.cpp)
+           target_link_libraries(blocks Rondo::app_api $<TARGET_NAME_IF_EXISTS:Rondo::mpi>)
+           target_compile_options(blocks PRIVATE -fsyntax-only)""",
+    )
+    terminal.run('cmake -B build -DRondo_ROOT="$BUILD"; cmake --build build')
+
+
+def test_every_message_in_troubleshooting_is_in_the_sources() -> None:
+    files = [file for folder in ("comm", "launch", "app_api") for file in (SOURCE / folder).rglob("*.?pp")]
+    files += (SOURCE / "launch").rglob("*.py")
+    # A long message is written as several literals.
+    sources = re.sub(r'"\s*\n\s*f?"', "", "".join(file.read_text() for file in files))
+    messages = re.findall(r"^\| `(.*?)` \|", (SOURCE / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    assert len(messages) > 20
+    patterns = {message: ".*".join(map(re.escape, message.split("…"))) for message in messages}
+    assert [message for message, pattern in patterns.items() if not re.search(pattern, sources)] == []
+
+
+def anchors_of(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.name))
+def test_links_lead_somewhere(page: Path) -> None:
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
+
+
+def test_the_readme_lists_every_page() -> None:
+    assert [page.name for page in PAGES[1:] if f"| [{page.name}](docs/{page.name})" not in PAGES[0].read_text()] == []
