@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,7 @@ def set_style() -> None:
             "text.parse_math": False,
             "font.size": 9,
             "axes.titlesize": 10,
+            "axes.titley": 1,
             "legend.fontsize": 8,
             "legend.frameon": False,
             "grid.color": "#e6e6e6",
@@ -48,18 +49,44 @@ def set_style() -> None:
     warnings.filterwarnings("ignore", "Glyph .* missing from")
 
 
-def panels(count: int, columns: int, width: float = 3.8, height: float = 2.7) -> tuple[Any, list[Any]]:
-    """A figure with so many panels, each of this size in inches."""
-    columns = min(count, columns)
-    rows = math.ceil(count / columns)
-    figure = Figure(figsize=(width * columns, height * rows + 0.3), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+class Sheet:
+    """Rows of panels, whose sizes are in inches. matplotlib's own layout takes four times as long as the drawing."""
+
+    def __init__(
+        self,
+        widths: Sequence[float],
+        height: float,
+        count: int,
+        title: str = "",
+        bars: Collection[int] = (),
+        left: float = 0.85,
+    ) -> None:
+        """The columns of `bars` have room for a colour bar. `left` is the room for each panel's labels."""
+        below, above, bar = 0.55, 0.35, 0.95
+        cells = [left + width + bar * (column in bars) for column, width in enumerate(widths)]
+        row_height, rows = below + height + above, math.ceil(count / len(widths))
+        size = np.array([sum(cells) + 0.25, rows * row_height + (0.3 if title else 0)])
+        self._figure = Figure(figsize=size)
+        self._figure.suptitle(title, y=1 - 0.1 / size[1])
+        self.panels: list[Any] = []
+        for index in range(count):
+            row, column = divmod(index, len(widths))
+            box = [sum(cells[:column]) + left, (rows - 1 - row) * row_height + below, widths[column], height]
+            self.panels.append(self._figure.add_axes(box / np.tile(size, 2)))
+
+    def finish(self, name: str, caption: str) -> Picture:
+        stream = io.BytesIO()
+        self._figure.savefig(stream, format="png", dpi=DOTS_PER_INCH)
+        return Picture(name, caption, stream.getvalue())
 
 
-def finish(figure: Any, name: str, caption: str) -> Picture:
-    stream = io.BytesIO()
-    figure.savefig(stream, format="png", dpi=DOTS_PER_INCH, bbox_inches="tight")
-    return Picture(name, caption, stream.getvalue())
+def columns_for(count: int) -> int:
+    return 2 if count == 4 else min(count, 3)
+
+
+def add_colour_bar(axes: Any, image: Any, text: str) -> Any:
+    inch = 1 / (axes.get_position(original=True).width * axes.figure.get_figwidth())
+    return axes.figure.colorbar(image, cax=axes.inset_axes((1 + 0.08 * inch, 0, 0.12 * inch, 1)), label=text)
 
 
 def spans_decades(values: Array) -> bool:
@@ -85,8 +112,9 @@ def draw_lines(
     scale = unscaled(unit) if logarithmic else scale_for(unit, *lines.values())
     for index, values in enumerate(lines.values()):
         known = np.isfinite(values)
-        colour = colours[index] if colours else f"C{index}"
-        axes.plot(x[known], values[known] / scale.factor, color=colour, marker="." if known.sum() < 20 else "")
+        # Dashes let a line show through those that lie on it.
+        style = {"color": colours[index]} if colours else {"linestyle": ("-", "--", "-.")[index % 3]}
+        axes.plot(x[known], values[known] / scale.factor, marker="." if known.sum() < 20 else "", **style)
     if logarithmic:
         axes.set_yscale("log", nonpositive="mask")
         label_decades(axes.yaxis)
@@ -103,9 +131,10 @@ def colours_for(scale: Scale, *arrays: Array) -> dict[str, Any]:
     """White is zero where the sign changes, or is negative throughout."""
     finite = np.concatenate([each[np.isfinite(each)] for each in arrays]) / scale.factor
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
-    if low >= 0 and high > 0:
+    ripple = 1e-3 * max(-low, high)
+    if low >= -ripple and high > 0:
         return {"cmap": "inferno", "vmin": low if low < high else 0, "vmax": high}
-    if high <= 0 and low < 0:
+    if high <= ripple and low < 0:
         return {"cmap": "Blues_r", "vmin": low, "vmax": 0}
     size = max(-low, high) or 1
     return {"cmap": "RdBu_r", "vmin": -size, "vmax": size}

@@ -7,7 +7,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 
-from .canvas import Picture, colours_for, draw_lines, edges_of, finish, moment, panels
+from .canvas import Picture, Sheet, add_colour_bar, colours_for, columns_for, draw_lines, edges_of, moment
 from .snapshots import Cut, Mesh, Snapshot
 from .text import label
 from .units import Array, Scale, scale_for
@@ -25,6 +25,9 @@ class Frame:
     unit: str
     is_complex: bool
     cuts: dict[str, list[Cut]]
+
+    def is_zero(self, component: str) -> bool:
+        return not any(cut.values.any() for cut in self.cuts[component])
 
     @property
     def dimensions(self) -> int:
@@ -54,24 +57,19 @@ def quantity_name(name: str, component: str, frame: Frame) -> str:
 def shape_on_page(cut: Cut) -> float:
     """Its width over its height."""
     across, up = (np.ptp(edges_of(positions)) for positions in cut.positions.values())
-    return float(across / up)
-
-
-def page_width(cut: Cut) -> float:
-    return float(np.clip(shape_on_page(cut), 1 / 1.5, MOST_ELONGATION))
+    return min(float(across / up), MOST_ELONGATION)
 
 
 def draw_plane(axes: Any, cut: Cut, scale: Scale, colours: dict[str, Any]) -> Any:
     (across, x), (up, y) = cut.positions.items()
-    length = scale_for("m", x, y)
-    to_scale = 1 / MOST_ELONGATION <= shape_on_page(cut) <= MOST_ELONGATION
-    lengths = (length, length) if to_scale else (scale_for("m", x), scale_for("m", y))
+    to_scale = shape_on_page(cut) < MOST_ELONGATION
+    lengths = [scale_for("m", x, y) if to_scale else scale_for("m", each) for each in (x, y)]
     axes.set(xlabel=lengths[0].axis_label(label(across)), ylabel=lengths[1].axis_label(label(up)))
     return axes.imshow(
         cut.values.T / scale.factor,
         origin="lower",
         extent=(*edges_of(x / lengths[0].factor), *edges_of(y / lengths[1].factor)),
-        aspect="equal" if to_scale else "auto",
+        aspect="auto",
         **colours,
     )
 
@@ -90,65 +88,56 @@ def draw_row(row: list[Any], cuts: list[Cut], quantity: str, unit: str) -> None:
     colours = colours_for(scale, *planes)
     for axes, cut in zip(row, cuts):
         image = draw_plane(axes, cut, scale, colours)
-    # An inset keeps the height of a plane that is drawn to scale.
-    bar_width = 0.07 / page_width(cuts[-1])
-    bar = row[-1].inset_axes((1 + 0.8 * bar_width, 0, bar_width, 1))
-    row[-1].figure.colorbar(image, cax=bar, label=scale.axis_label(quantity))
+    add_colour_bar(row[-1], image, scale.axis_label(quantity))
 
 
-def plane_grid(rows: int, cuts: list[Cut]) -> tuple[Any, Any]:
-    """Panels of one height, with room for the labels."""
-    widths = [page_width(cut) for cut in cuts]
-    height = min(3.2, (12 - 0.7 * len(cuts)) / sum(widths))
-    figure, _ = panels(1, 1, width=height * sum(widths) + 0.7 * len(cuts) + 0.9, height=rows * (height + 0.7))
-    figure.clear()
-    return figure, figure.subplots(rows, len(cuts), squeeze=False, gridspec_kw={"width_ratios": widths})
+def sheet_for_planes(first_row: list[Cut], count: int, title: str, bars: list[int]) -> Sheet:
+    shapes = [shape_on_page(cut) for cut in first_row]
+    height = min(2.8, (11.5 - 0.7 * len(shapes) - 0.95 * len(bars)) / sum(shapes))
+    return Sheet([height * shape for shape in shapes], height, count, title, bars, left=0.7)
 
 
 def planes_picture(name: str, frame: Frame) -> Picture:
-    if all(len(cuts) == 1 for cuts in frame.cuts.values()):
-        figure, grid = plane_grid(1, [cuts[0] for cuts in frame.cuts.values()])
-        rows = [[axes] for axes in grid[0]]
-    else:
-        figure, grid = plane_grid(len(frame.cuts), next(iter(frame.cuts.values())))
-        rows = [list(row) for row in grid]
-    for row, (component, cuts) in zip(rows, frame.cuts.items()):
-        draw_row(row, cuts, quantity_name(name, component, frame), frame.unit)
-        for axes, cut in zip(row, cuts):
-            axes.set_title(place_of(cut))
+    """In two dimensions the components stand side by side. In three, each has a row."""
     when = moment(frame.step, frame.time)
-    figure.suptitle(f"{label(name)} at {when}")
-    return finish(figure, f"field-{name}", f"{name} at {when}.")
+    every_cut = [cut for cuts in frame.cuts.values() for cut in cuts]
+    planes = len(every_cut) // len(frame.cuts)
+    first_row = every_cut[:3] if planes > 1 or shape_on_page(every_cut[0]) < 1.6 else every_cut[:1]
+    bars = list(range(planes - 1, len(first_row), planes))
+    sheet = sheet_for_planes(first_row, len(every_cut), f"{label(name)} at {when}", bars)
+    for index, (component, cuts) in enumerate(frame.cuts.items()):
+        draw_row(sheet.panels[index * planes :][:planes], cuts, quantity_name(name, component, frame), frame.unit)
+    for axes, cut in zip(sheet.panels, every_cut):
+        axes.set_title(place_of(cut))
+    return sheet.finish(f"field-{name}", f"{name} at {when}.")
 
 
 def evolution_picture(name: str, frames: list[Frame]) -> Picture:
     """The largest plane of a scalar field, at several times."""
     cuts = [frame.cuts[""][0] for frame in frames]
-    columns = 2 if len(cuts) == 4 and page_width(cuts[0]) > 1.5 else len(cuts)
-    figure, grid = plane_grid(len(cuts) // columns, cuts[:columns])
-    draw_row(list(grid.flat), cuts, quantity_name(name, "", frames[-1]), frames[-1].unit)
-    for axes, frame in zip(grid.flat, frames):
+    columns = 2 if len(cuts) == 4 and shape_on_page(cuts[0]) > 1.5 else len(cuts)
+    where = f" at {place_of(cuts[0])}" if cuts[0].place else ""
+    sheet = sheet_for_planes(cuts[:columns], len(cuts), label(name) + where, [columns - 1])
+    draw_row(sheet.panels, cuts, quantity_name(name, "", frames[-1]), frames[-1].unit)
+    for axes, frame in zip(sheet.panels, frames):
         axes.set_title(moment(frame.step, frame.time))
-    where = f", at {place_of(cuts[0])}" if cuts[0].place else ""
-    figure.suptitle(label(name) + where)
-    return finish(figure, f"field-{name}-in-time", f"{name} in the course of the run{where}.")
+    return sheet.finish(f"field-{name}-in-time", f"{name}{where}, in the course of the run.")
 
 
 def lines_picture(name: str, frames: list[Frame]) -> Picture:
     last = frames[-1]
     # In one dimension, most components of most fields are zero.
-    shown = [each for each in last.cuts if any(frame.cuts[each][0].values.any() for frame in frames)] or [*last.cuts][
-        :1
-    ]
+    shown = [each for each in last.cuts if not all(frame.is_zero(each) for frame in frames)] or [*last.cuts][:1]
     colours = list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(frames))[::-1]))
-    figure, all_axes = panels(len(shown), 3, width=6 if len(shown) == 1 else 3.8, height=3)
-    for axes, component in zip(all_axes, shown):
+    when = f"at {moment(last.step, last.time)}" if len(frames) == 1 else "in the course of the run"
+    sheet = Sheet(
+        [5.5] if len(shown) == 1 else [3.1] * columns_for(len(shown)), 2.4, len(shown), f"{label(name)} {when}"
+    )
+    for axes, component in zip(sheet.panels, shown):
         ((axis, positions),) = last.cuts[component][0].positions.items()
         length = scale_for("m", positions)
         lines = {moment(frame.step, frame.time): frame.cuts[component][0].values for frame in frames}
         draw_lines(axes, positions / length.factor, lines, quantity_name(name, component, last), last.unit, colours)
         axes.set_xlabel(length.axis_label(label(axis)))
-    when = f"at {moment(last.step, last.time)}" if len(frames) == 1 else "in the course of the run"
-    figure.suptitle(f"{label(name)} {when}")
     rest = " Its other components are zero." if len(shown) < len(last.cuts) else ""
-    return finish(figure, f"field-{name}", f"{name} {when}.{rest}")
+    return sheet.finish(f"field-{name}", f"{name} {when}.{rest}")

@@ -12,12 +12,13 @@ from matplotlib.ticker import MaxNLocator
 from .canvas import (
     MOST_LINES,
     Picture,
+    Sheet,
+    add_colour_bar,
     colours_for,
+    columns_for,
     draw_lines,
-    finish,
     label_decades,
     moment,
-    panels,
     spans_decades,
 )
 from .tables import Phase, Table
@@ -59,12 +60,12 @@ def history_pictures(table: Table, units: dict[str, str]) -> Iterator[Picture]:
     for owner, families in owners.items():
         parts = [(*key, part) for key, indices in families.items() for part in chunks(indices, MOST_LINES)]
         for some in chunks(parts, MOST_PANELS):
-            figure, all_axes = panels(len(some), 2 if len(some) == 4 else 4 if len(some) in (7, 8) else 3)
-            for axes, (family, unit, indices) in zip(all_axes, some):
+            sheet = Sheet([3.1] * columns_for(len(some)), 2, len(some))
+            for axes, (family, unit, indices) in zip(sheet.panels, some):
                 lines = {table.columns[index].removeprefix(f"{owner}."): table.values[:, index] for index in indices}
                 draw_against_time(axes, table, lines, family if len(lines) > 1 else table.columns[indices[0]], unit)
             caption = ", ".join(dict.fromkeys(family for family, _, _ in some)) + "." + thinning(table)
-            yield finish(figure, f"history-{owner}" if owner else "history", caption)
+            yield sheet.finish(f"history-{owner}" if owner else "history", caption)
 
 
 def draw_map(axes: Any, table: Table, unit: str) -> None:
@@ -82,7 +83,7 @@ def draw_map(axes: Any, table: Table, unit: str) -> None:
     image = axes.pcolormesh(
         table.times[rows] / time.factor, columns, values / scale.factor, shading="nearest", **colours
     )
-    bar = axes.figure.colorbar(image, ax=axes, label=scale.unit)
+    bar = add_colour_bar(axes, image, scale.unit)
     if logarithmic:
         label_decades(bar.ax.yaxis)
     axes.set(xlabel=time.axis_label("t"), ylabel="element")
@@ -93,15 +94,16 @@ def array_picture(name: str, table: Table, unit: str) -> Picture:
     if not table.columns:
         raise ValueError("it has no column but step and time")
     if len(table.columns) <= MOST_LINES:
-        figure, (axes,) = panels(1, 1)
-        draw_against_time(axes, table, dict(zip(table.columns, table.values.T)), name, unit)
+        sheet = Sheet([3.1], 2, 1)
+        draw_against_time(sheet.panels[0], table, dict(zip(table.columns, table.values.T)), name, unit)
     else:
-        figure, (whole, last) = panels(2, 2, width=4.6, height=3)
+        sheet = Sheet([3.6, 3.6], 2.4, 2, bars=[0])
+        whole, last = sheet.panels
         draw_map(whole, table, label(unit))
         whole.set_title(label(name))
         draw_lines(last, np.arange(len(table.columns)), {name: table.values[-1]}, label(name), label(unit))
         last.set(title=moment(table.steps[-1], table.times[-1]), xlabel="element")
-    return finish(figure, f"array-{name}", f"The elements of {name}.{thinning(table)}")
+    return sheet.finish(f"array-{name}", f"The elements of {name}.{thinning(table)}")
 
 
 def phases_picture(phases: list[Phase]) -> Picture:
@@ -113,15 +115,17 @@ def phases_picture(phases: list[Phase]) -> Picture:
     waiting = np.array([phase.seconds_waiting for phase in longest]) / scale.factor
     working = np.array([phase.seconds for phase in longest]) / scale.factor - waiting
 
-    figure, (axes,) = panels(1, 1, width=7, height=0.8 + 0.26 * len(longest))
+    names = [label(phase.name) for phase in longest]
+    sheet = Sheet([6], 0.26 * len(names), 1, left=0.3 + 0.085 * max(map(len, names)))
+    (axes,) = sheet.panels
     rows = range(len(longest))
     axes.barh(rows, working, label="working")
     bars = axes.barh(rows, waiting, left=working, label="waiting for other ranks")
     axes.bar_label(bars, [f"{phase.seconds / total:.1%}" for phase in longest], padding=3)
-    axes.set_yticks(rows, [label(phase.name) for phase in longest])
+    axes.set_yticks(rows, names)
     axes.invert_yaxis()
     axes.set_xlim(0, 1.12 * longest[0].seconds / scale.factor)
     axes.set_xlabel(scale.axis_label("wall time, mean over the ranks"))
     axes.grid(True, axis="x")
-    figure.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncol=2)
-    return finish(figure, "phases", f"Time by phase, of {total:.3g} s in all.")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncol=2)
+    return sheet.finish("phases", f"Time by phase, of {total:.3g} s in all.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import PowerNorm
 
-from .canvas import Picture, finish, moment, panels
+from .canvas import Picture, Sheet, add_colour_bar, columns_for, moment
 from .fields import pairs_of
 from .snapshots import Sample, Snapshot
 from .text import label
@@ -63,7 +63,7 @@ def draw_projection(axes: Any, across: Coordinate, up: Coordinate, weights: Arra
             # The square root brings out the halo.
             norm=PowerNorm(0.5, vmin=0),
         )
-        axes.figure.colorbar(image, ax=axes, label=scale.axis_label("particles per bin"), pad=0.02)
+        add_colour_bar(axes, image, scale.axis_label("particles per bin"))
     axes.set(xlim=spans[0], ylim=spans[1], xlabel=x.axis_label(label(across.name)), ylabel=y.axis_label(label(up.name)))
 
 
@@ -71,10 +71,11 @@ def particles_picture(name: str, sample: Sample, snapshot: Snapshot, grid_axes: 
     if not all(np.isfinite(each).all() for each in (*sample.positions.values(), *sample.momenta.values())):
         raise ValueError("a position or a momentum is not finite")
     pairs = projections(sample, grid_axes)
-    figure, all_axes = panels(len(pairs), 2 if len(pairs) == 4 else 3, width=6 if len(pairs) == 1 else 4.2, height=3)
-    for axes, (across, up) in zip(all_axes, pairs):
-        draw_projection(axes, across, up, sample.weights)
     when = moment(snapshot.step, snapshot.time)
-    figure.suptitle(f"{label(name)} at {when}")
+    widths = [5.5] if len(pairs) == 1 else [2.6] * columns_for(len(pairs))
+    bars = range(len(widths)) if len(sample.weights) > MOST_DOTS else ()
+    sheet = Sheet(widths, 2.4, len(pairs), f"{label(name)} at {when}", bars, left=0.75)
+    for axes, (across, up) in zip(sheet.panels, pairs):
+        draw_projection(axes, across, up, sample.weights)
     share = f", of which one in {sample.stride} is drawn" if sample.stride > 1 else ""
-    return finish(figure, f"particles-{name}", f"{name} at {when}: {sample.count:,} macroparticles{share}.")
+    return sheet.finish(f"particles-{name}", f"{name} at {when}: {sample.count:,} macroparticles{share}.")

@@ -113,12 +113,16 @@ class Report:
             pictures.append(evolution_picture(name, [*earlier, last]))
 
     def _frames_before(self, last_step: int, name: str) -> list[Frame]:
-        """Spread evenly over the snapshots up to this one."""
+        """Spread evenly over the snapshots up to this one, less a first one in which the field is still zero."""
         steps = [step for step in self._snapshots if step <= last_step]
-        frames = []
-        for index in np.unique(np.linspace(0, len(steps) - 1, MOST_FRAMES).round().astype(int))[:-1]:
-            file = self._snapshots[steps[index]]
-            with self._noting_faults(f"snapshots/{file.name}"), open_snapshot(file, steps[index]) as snapshot:
-                if name in snapshot.meshes:
-                    frames.append(read_frame(snapshot, name))
-        return frames
+        if len(steps) > 1 and (first := self._read_frame(steps[0], name)) and all(map(first.is_zero, first.cuts)):
+            del steps[0]
+        chosen = np.unique(np.linspace(0, len(steps) - 1, MOST_FRAMES).round().astype(int))[:-1]
+        return [frame for index in chosen if (frame := self._read_frame(steps[index], name))]
+
+    def _read_frame(self, step: int, name: str) -> Frame | None:
+        file = self._snapshots[step]
+        with self._noting_faults(f"snapshots/{file.name}"), open_snapshot(file, step) as snapshot:
+            if name in snapshot.meshes:
+                return read_frame(snapshot, name)
+        return None

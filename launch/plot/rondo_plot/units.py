@@ -55,7 +55,7 @@ class Scale:
         return f"{quantity} ({self.unit})" if quantity and self.unit else quantity or self.unit
 
     def show(self, value: float) -> str:
-        return f"{value / self.factor:.4g} {self.unit}".strip()
+        return f"{value / self.factor:.4g} {self.unit}".replace(" ×", "×").strip()
 
 
 def unscaled(unit: str) -> Scale:
@@ -72,5 +72,5 @@ def scale_for(unit: str, *arrays: Array) -> Scale:
     if plain.unit in TAKE_A_PREFIX and power in PREFIXES:
         return Scale(10.0**power, PREFIXES[power] + plain.unit)
     return (
-        plain if power == -3 and size >= 0.01 else Scale(10.0**power, f"10{superscript(power)} {plain.unit}".strip())
+        plain if power == -3 and size >= 0.01 else Scale(10.0**power, f"×10{superscript(power)} {plain.unit}".strip())
     )

@@ -36,9 +36,9 @@ def labels(figure: Any) -> list[tuple[str, str]]:
         ("s", 6e-9, "6 ns"),
         ("V/m", -2.5e5, "-250 kV/m"),
         ("K", 5000, "5000 K"),
-        ("m/s", 5.9e7, "59 10⁶ m/s"),
+        ("m/s", 5.9e7, "59×10⁶ m/s"),
         ("m^2/s", 0.5, "0.5 m²/s"),
-        ("J", 2e-20, "20 10⁻²¹ J"),
+        ("J", 2e-20, "20×10⁻²¹ J"),
         ("", 0, "0"),
     ],
 )
@@ -104,7 +104,7 @@ def test_lines_and_maps_show_earlier_snapshots_too(tmp_path: Path, drawn: list[A
 
     line, last_map, maps = drawn
     assert labels(line) == [("y (mm)", "line_y (V)")]
-    assert [each.get_ydata()[0] for each in line.axes[0].lines] == [0, 2, 4, 6]
+    assert [each.get_ydata()[0] for each in line.axes[0].lines] == [1, 3, 4, 6]
     assert last_map.axes[0].child_axes[0].get_ylabel() == "|map| (V)"
     assert maps.axes[1].get_title() == "step 2, t = 2 ns"
 
