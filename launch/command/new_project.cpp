@@ -11,6 +11,7 @@
 #include "launch/command/installation.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/deck/text.hpp"
+#include "launch/remote/shell_words.hpp"
 #include "topology/descriptor.hpp"
 
 namespace rondo::launch::verbs {
@@ -66,14 +67,6 @@ class Draft {
   std::vector<fs::path> made_;
 };
 
-/// As a user would type it to a shell.
-std::string typed(std::string word) {
-  const auto is_plain = [](char c) { return deck::is_word(c) || c == '-' || c == '.' || c == '/'; };
-  if (std::ranges::all_of(word, is_plain)) return word;
-  deck::replace_all(word, "'", R"('\'')");
-  return "'" + word + "'";
-}
-
 void print_next_steps(const fs::path& folder, const std::string& name) {
   // A path by which this program was started may not hold in another folder.
   const bool is_on_path = std::string_view(program_invocation_name) == "rondo";
@@ -84,8 +77,8 @@ void print_next_steps(const fs::path& folder, const std::string& name) {
       "  cmake --build build\n"
       "  {4} run {0}.inp\n"
       "  {4} plot {0}.out\n",
-      name, folder.string(), typed(folder), typed(installation()),
-      is_on_path ? "rondo" : typed(fs::read_symlink("/proc/self/exe")));
+      name, folder.string(), as_typed(folder), as_typed(installation()),
+      is_on_path ? "rondo" : as_typed(fs::read_symlink("/proc/self/exe")));
 }
 
 }  // namespace

@@ -12,12 +12,15 @@ void simulate(rondo::Job& job) {
   rondo::Fft fft(grid);
 
   const auto record = [&] {
-    job.record("hottest", max(temperature));
-    job.record("coldest", min(temperature));
+    job.record("hottest", max(temperature), "K");
+    job.record("coldest", min(temperature), "K");
   };
+  // What a restart needs, and what plots show.
+  const auto keep = [&](rondo::Checkpoint& checkpoint) { temperature.store_in(checkpoint); };
+  const auto show = [&](rondo::Snapshot& snapshot) { temperature.store_in(snapshot, {.unit = rondo::units::kelvin}); };
 
   record();
-  for (const rondo::Step step : job.steps()) {
+  for (const rondo::Step step : job.steps(keep, show)) {
     const auto phase = job.phase("diffuse");
     fft.filter(temperature, KOKKOS_LAMBDA(rondo::Vec3 k) { return exp(-d * dot(k, k) * step.dt); });
     record();

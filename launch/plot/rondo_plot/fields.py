@@ -23,7 +23,6 @@ class Frame:
     step: int
     time: float
     unit: str
-    is_complex: bool
     cuts: dict[str, list[Cut]]
 
     def is_zero(self, component: str) -> bool:
@@ -46,12 +45,11 @@ def read_frame(snapshot: Snapshot, name: str) -> Frame:
         raise ValueError("its grid has a single point")
     views = pairs_of(mesh.lengths) or [tuple(mesh.axes)]
     cuts = {component: [mesh.cut(component, axes) for axes in views] for component in mesh.components}
-    return Frame(snapshot.step, snapshot.time, mesh.unit, mesh.is_complex, cuts)
+    return Frame(snapshot.step, snapshot.time, mesh.unit, cuts)
 
 
-def quantity_name(name: str, component: str, frame: Frame) -> str:
-    whole = label(f"{name}_{component}" if component else name)
-    return f"|{whole}|" if frame.is_complex else whole
+def quantity_name(name: str, component: str) -> str:
+    return label(f"{name}_{component}" if component else name)
 
 
 def shape_on_page(cut: Cut) -> float:
@@ -106,7 +104,7 @@ def planes_picture(name: str, frame: Frame) -> Picture:
     bars = list(range(planes - 1, len(first_row), planes))
     sheet = sheet_for_planes(first_row, len(every_cut), f"{label(name)} at {when}", bars)
     for index, (component, cuts) in enumerate(frame.cuts.items()):
-        draw_row(sheet.panels[index * planes :][:planes], cuts, quantity_name(name, component, frame), frame.unit)
+        draw_row(sheet.panels[index * planes :][:planes], cuts, quantity_name(name, component), frame.unit)
     for axes, cut in zip(sheet.panels, every_cut):
         axes.set_title(place_of(cut))
     return sheet.finish(f"field-{name}", f"{name} at {when}.")
@@ -118,7 +116,7 @@ def evolution_picture(name: str, frames: list[Frame]) -> Picture:
     columns = 2 if len(cuts) == 4 and shape_on_page(cuts[0]) > 1.5 else len(cuts)
     where = f" at {place_of(cuts[0])}" if cuts[0].place else ""
     sheet = sheet_for_planes(cuts[:columns], len(cuts), label(name) + where, [columns - 1])
-    draw_row(sheet.panels, cuts, quantity_name(name, "", frames[-1]), frames[-1].unit)
+    draw_row(sheet.panels, cuts, label(name), frames[-1].unit)
     for axes, frame in zip(sheet.panels, frames):
         axes.set_title(moment(frame.step, frame.time))
     return sheet.finish(f"field-{name}-in-time", f"{name}{where}, in the course of the run.")
@@ -137,7 +135,7 @@ def lines_picture(name: str, frames: list[Frame]) -> Picture:
         ((axis, positions),) = last.cuts[component][0].positions.items()
         length = scale_for("m", positions)
         lines = {moment(frame.step, frame.time): frame.cuts[component][0].values for frame in frames}
-        draw_lines(axes, positions / length.factor, lines, quantity_name(name, component, last), last.unit, colours)
+        draw_lines(axes, positions / length.factor, lines, quantity_name(name, component), last.unit, colours)
         axes.set_xlabel(length.axis_label(label(axis)))
     rest = " Its other components are zero." if len(shown) < len(last.cuts) else ""
     return sheet.finish(f"field-{name}", f"{name} {when}.{rest}")

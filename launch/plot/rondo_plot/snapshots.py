@@ -36,7 +36,6 @@ def read_in_si(component: Any, selection: tuple[Any, ...]) -> Array:
         values = np.asarray(component[selection])
     else:
         values = np.broadcast_to(component.attrs["value"], shape_of(component))[selection]
-    values = np.abs(values) if np.iscomplexobj(values) else values
     return np.asarray(values, dtype=float) * float(component.attrs["unitSI"])
 
 
@@ -63,9 +62,7 @@ class Mesh:
         self.unit = unit_of_dimension(record.attrs["unitDimension"])
         if not self.components:
             raise ValueError("it has no component")
-        first = next(iter(self.components.values()))
-        self.is_complex = isinstance(first, h5py.Dataset) and first.dtype.kind == "c"
-        counts = shape_of(first)
+        counts = shape_of(next(iter(self.components.values())))
         self.lengths = {
             axis: float(count * spacing)
             for axis, count, spacing in zip(self._labels, counts, record.attrs["gridSpacing"])

@@ -99,13 +99,13 @@ def test_lines_and_maps_show_earlier_snapshots_too(tmp_path: Path, drawn: list[A
     for step in range(7):
         with made_up.snapshot(tmp_path, step) as iteration:
             made_up.add_mesh(iteration, "line", "y", {"x": np.zeros(8), "y": np.full(8, step)})
-            made_up.add_mesh(iteration, "map", "yx", {"": np.full((4, 4), 3j + 4)})
+            made_up.add_mesh(iteration, "map", "yx", {"": np.full((4, 4), 5)})
     Report(tmp_path, None)
 
     line, last_map, maps = drawn
     assert labels(line) == [("y (mm)", "line_y (V)")]
     assert [each.get_ydata()[0] for each in line.axes[0].lines] == [1, 3, 4, 6]
-    assert last_map.axes[0].child_axes[0].get_ylabel() == "|map| (V)"
+    assert last_map.axes[0].child_axes[0].get_ylabel() == "map (V)"
     assert maps.axes[1].get_title() == "step 2, t = 2 ns"
 
 
