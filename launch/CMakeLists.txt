@@ -26,7 +26,7 @@ add_library(rondo_launcher STATIC channel.cpp options.cpp
             agent/adoption.cpp agent/agent.cpp agent/child.cpp agent/limits.cpp agent/residents.cpp
             agent/stack_tracer.cpp agent/surveyor.cpp agent/watched_rank.cpp
             command/command_line.cpp command/job_request.cpp command/mpirun_habits.cpp command/previews.cpp
-            command/adoption_verbs.cpp command/verbs.cpp
+            command/adoption_verbs.cpp command/help.cpp command/new_project.cpp command/plot.cpp command/verbs.cpp
             hosts/allocation.cpp hosts/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
             hosts/hostfile.cpp
             launcher/connection_plan.cpp launcher/dispatcher.cpp launcher/launcher.cpp launcher/local_agent.cpp
@@ -43,8 +43,7 @@ target_compile_options(rondo_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_subdirectory(doctor)
 
-rondo_program(rondo SOURCES command/bench.cpp command/help.cpp command/main.cpp command/new_project.cpp command/plot.cpp
-                            command/status.cpp status/status_json.cpp
+rondo_program(rondo SOURCES command/bench.cpp command/main.cpp command/status.cpp status/status_json.cpp
               LIBRARIES rondo_doctor rondo_launcher nlohmann_json::nlohmann_json)
 add_executable(Rondo::rondo ALIAS rondo)
 rondo_install(TARGETS rondo EXPORT RondoTargets DESTINATION bin)
