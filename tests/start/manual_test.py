@@ -59,7 +59,7 @@ def anchors_of(page: Path) -> set[str]:
 def test_links_lead_somewhere(page: Path) -> None:
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
         target = page.parent / file if file else page
-        assert target.exists()
+        assert target.exists(), file
         assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
 
 

@@ -89,13 +89,12 @@ def add_colour_bar(axes: Any, image: Any, text: str) -> Any:
     return axes.figure.colorbar(image, cax=axes.inset_axes((1 + 0.08 * inch, 0, 0.12 * inch, 1)), label=text)
 
 
-def spans_decades(values: Array) -> bool:
-    """Whether a linear axis would show most of these as zero."""
-    finite = values[np.isfinite(values)]
-    positive = finite[finite > 0]
-    return bool(finite.size > 3 and finite.min() >= 0 and positive.size > 0.9 * finite.size) and bool(
-        np.percentile(positive, 25) < 1e-3 * positive.max()
-    )
+def logarithmic_range(values: Array) -> tuple[float, float] | None:
+    """If a linear axis would show many of these as zero. It leaves out the few that are only round-off."""
+    positive = values[values > 0]
+    if positive.size < 4 or (values < 0).any() or np.percentile(positive, 25) >= 1e-3 * positive.max():
+        return None
+    return max(positive.min(), 1e-2 * np.percentile(positive, 10)), positive.max()
 
 
 def label_decades(axis: Any) -> None:
@@ -105,10 +104,17 @@ def label_decades(axis: Any) -> None:
 
 
 def draw_lines(
-    axes: Any, x: Array, lines: dict[str, Array], quantity: str, unit: str, colours: Sequence[Any] = ()
+    axes: Any,
+    x: Array,
+    lines: dict[str, Array],
+    quantity: str,
+    unit: str,
+    colours: Sequence[Any] = (),
+    linear: bool = False,
 ) -> None:
-    """With a legend if there are several. A NaN is a row in which nothing was recorded, so the line goes on past it."""
-    logarithmic = all(spans_decades(values) for values in lines.values())
+    """With a legend if there are several. A NaN is a row that recorded nothing, so the line goes on past it."""
+    ranges = [span for values in lines.values() if (span := logarithmic_range(values))]
+    logarithmic = not linear and len(ranges) == len(lines)
     scale = unscaled(unit) if logarithmic else scale_for(unit, *lines.values())
     for index, values in enumerate(lines.values()):
         known = np.isfinite(values)
@@ -117,6 +123,7 @@ def draw_lines(
         axes.plot(x[known], values[known] / scale.factor, marker="." if known.sum() < 20 else "", **style)
     if logarithmic:
         axes.set_yscale("log", nonpositive="mask")
+        axes.set_ylim(np.min(ranges) / 3, np.max(ranges) * 3)
         label_decades(axes.yaxis)
     axes.set_ylabel(scale.axis_label(quantity))
     axes.grid(True)

@@ -135,7 +135,9 @@ def lines_picture(name: str, frames: list[Frame]) -> Picture:
         ((axis, positions),) = last.cuts[component][0].positions.items()
         length = scale_for("m", positions)
         lines = {moment(frame.step, frame.time): frame.cuts[component][0].values for frame in frames}
-        draw_lines(axes, positions / length.factor, lines, quantity_name(name, component), last.unit, colours)
+        draw_lines(
+            axes, positions / length.factor, lines, quantity_name(name, component), last.unit, colours, linear=True
+        )
         axes.set_xlabel(length.axis_label(label(axis)))
     rest = " Its other components are zero." if len(shown) < len(last.cuts) else ""
     return sheet.finish(f"field-{name}", f"{name} {when}.{rest}")

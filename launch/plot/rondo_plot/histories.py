@@ -18,8 +18,8 @@ from .canvas import (
     columns_for,
     draw_lines,
     label_decades,
+    logarithmic_range,
     moment,
-    spans_decades,
 )
 from .tables import Phase, Table
 from .text import label
@@ -41,7 +41,7 @@ def family_of(column: str) -> str:
 
 def draw_against_time(axes: Any, table: Table, lines: dict[str, Array], title: str, unit: str) -> None:
     time = scale_for("s", table.times)
-    draw_lines(axes, table.times / time.factor, lines, "", label(unit))
+    draw_lines(axes, table.times / time.factor, lines, label(title.split(".", 1)[-1], 20), label(unit))
     axes.set_title(label(title))
     axes.set_xlabel(time.axis_label("t"))
 
@@ -72,14 +72,9 @@ def draw_map(axes: Any, table: Table, unit: str) -> None:
     rows, columns = (np.unique(np.linspace(0, n - 1, MOST_CELLS_ALONG_A_MAP, dtype=int)) for n in table.values.shape)
     values = table.values[np.ix_(rows, columns)].T
     time = scale_for("s", table.times)
-    logarithmic = spans_decades(values)
+    logarithmic = logarithmic_range(values)
     scale = unscaled(unit) if logarithmic else scale_for(unit, values)
-    if logarithmic:
-        # Lower down there is only round-off.
-        floor = max(np.nanmax(values) * 1e-16, values[values > 0].min())
-        colours = {"cmap": "inferno", "norm": LogNorm(floor, np.nanmax(values))}
-    else:
-        colours = colours_for(scale, values)
+    colours = {"cmap": "inferno", "norm": LogNorm(*logarithmic)} if logarithmic else colours_for(scale, values)
     image = axes.pcolormesh(
         table.times[rows] / time.factor, columns, values / scale.factor, shading="nearest", **colours
     )
@@ -87,6 +82,8 @@ def draw_map(axes: Any, table: Table, unit: str) -> None:
     if logarithmic:
         label_decades(bar.ax.yaxis)
     axes.set(xlabel=time.axis_label("t"), ylabel="element")
+    if table.times[0] < table.times[-1]:
+        axes.set_xlim(table.times[[0, -1]] / time.factor)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
 

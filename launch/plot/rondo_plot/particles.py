@@ -50,7 +50,7 @@ def draw_projection(axes: Any, across: Coordinate, up: Coordinate, weights: Arra
     if len(weights) <= MOST_DOTS:
         axes.plot(*points, ".", markersize=4 if len(weights) < 200 else 1.5, markeredgewidth=0)
     else:
-        bins = int(np.clip(np.sqrt(len(weights)) / 3, 50, 250))
+        bins = int(np.clip(np.sqrt(len(weights)) / 4, 50, 250))
         counts = np.histogram2d(*points, bins=bins, range=spans, weights=weights)[0]
         scale = scale_for("", counts)
         image = axes.imshow(

@@ -127,7 +127,9 @@ class Snapshots(unittest.TestCase):
         many = [*BEAM, "species.beam.inject.per_cell=400"]
         whole, _ = self.simulate(2, *many, "output.fields=none")
         self.assertEqual(list(whole["meshes"]), [])
-        part, _ = self.simulate(3, *many, "output.fields=e, RHO", "output.particle_fraction=0.25", "output.particle_filter=x>0")
+        part, _ = self.simulate(
+            3, *many, "output.fields=e, RHO", "output.particle_fraction=0.25", "output.particle_filter=x>0"
+        )
         self.assertEqual(set(part["meshes"]), {"E", "rho"})
         everything, kept = whole["particles/beam"], part["particles/beam"]
         right = everything["position/x"][()] > 0

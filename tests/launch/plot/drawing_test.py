@@ -59,10 +59,10 @@ def test_a_history_has_its_units_and_its_families(tmp_path: Path, drawn: list[An
     Report(tmp_path, None)
 
     overall, beam = drawn
-    assert labels(overall) == [("t (ns)", "µJ"), ("t (ns)", "")]
+    assert labels(overall) == [("t (ns)", "energy (µJ)"), ("t (ns)", "growth")]
     assert [axes.get_yscale() for axes in overall.axes] == ["linear", "log"]
     assert overall.axes[0].lines[0].get_xydata()[-1] == pytest.approx([8, 8])
-    assert labels(beam) == [("t (ns)", "mm")]
+    assert labels(beam) == [("t (ns)", "size (mm)")]
     assert [text.get_text() for text in beam.axes[0].get_legend().get_texts()] == ["size_x", "size_y"]
 
 
