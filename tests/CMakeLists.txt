@@ -61,6 +61,6 @@ if(RONDO_FRAMEWORK)
   add_subdirectory(launch/plot)
 endif()
 # A program of a user's does not link the sanitizers.
-if(RONDO_FRAMEWORK AND RONDO_INSTALL AND NOT RONDO_SANITIZE)
+if(RONDO_FRAMEWORK AND RONDO_MPI AND RONDO_INSTALL AND NOT RONDO_SANITIZE)
   add_subdirectory(start)
 endif()

@@ -43,7 +43,7 @@ def test_the_tutorial_works_on_an_installation_that_was_moved(terminal: Terminal
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="a Debian package needs dpkg-dev")
-def test_the_package_runs_the_beam(terminal: Terminal) -> None:
+def test_the_package_runs_the_beam_and_builds_an_mpi_program(terminal: Terminal) -> None:
     # The portable build would take minutes.
     terminal.run(
         f'cpack --config "{BUILD}/CPackConfig.cmake" -D CPACK_RONDO_AS_BUILT=ON -B .; dpkg -x rondo_*.deb root'
@@ -54,5 +54,11 @@ def test_the_package_runs_the_beam(terminal: Terminal) -> None:
     assert "mpi.h" not in terminal.files_in("root/usr/include")
 
     beam = "root/usr/share/rondo/examples/decks/beam_injection.inp"
-    run_without_checkout(terminal, "root/usr", f"rondo run -n 2 {beam} time.steps=10 output.directory=beam.out")
+    terminal.write("least.c", "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }\n")
+    run_without_checkout(
+        terminal,
+        "root/usr",
+        f"""rondo run -n 2 {beam} time.steps=10 output.directory=beam.out
+            rondo-mpicc least.c -o least; rondo-mpiexec -n 2 ./least""",
+    )
     assert last_row(terminal, "beam.out")["beam.injected"] == pytest.approx(-3 * 10e-11, rel=0.02)

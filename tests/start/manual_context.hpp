@@ -12,3 +12,5 @@ extern rondo::Field<double> u, temperature, density;
 extern rondo::Particles dust;
 extern rondo::Plasma plasma;
 extern double dt;
+
+void library_solve(auto /*ranks*/) {}

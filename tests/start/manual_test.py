@@ -33,7 +33,7 @@ def test_every_block_of_cpp_compiles(terminal: Terminal) -> None:
            project(manual CXX)
            find_package(Rondo REQUIRED)
            add_library(blocks OBJECT blocks.cpp)
-           target_link_libraries(blocks Rondo::app_api $<TARGET_NAME_IF_EXISTS:Rondo::mpi>)
+           target_link_libraries(blocks Rondo::app_api Rondo::mpi)
            target_compile_options(blocks PRIVATE -fsyntax-only)""",
     )
     terminal.run('cmake -B build -DRondo_ROOT="$BUILD"; cmake --build build')
