@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -17,7 +18,7 @@ C = 299792458.0
 EPSILON0 = 8.8541878188e-12
 
 
-def coordinates(mesh, component):
+def coordinates(mesh: Any, component: Any) -> dict[str, Any]:
     """The position of each value along each axis, by openPMD's rule."""
     axes = zip(
         mesh.attrs["axisLabels"],
@@ -30,12 +31,12 @@ def coordinates(mesh, component):
     return dict(zip(lines, np.meshgrid(*lines.values(), indexing="ij")))
 
 
-def by_id(species, path):
+def by_id(species: Any, path: str) -> Any:
     return species[path][()][np.argsort(species["id"][()])]
 
 
 class Snapshots(unittest.TestCase):
-    def simulate(self, ranks, *arguments):
+    def simulate(self, ranks: int, *arguments: Any) -> tuple[Any, dict[str, float]]:
         """Returns the last iteration, and the last row of the history."""
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         command = ["rondo", "run", "-n", str(ranks), *arguments, f"output.directory={folder}/out"]
@@ -45,7 +46,7 @@ class Snapshots(unittest.TestCase):
         with (folder / "out" / "history.csv").open() as history:
             return iteration, {name: float(value) for name, value in list(csv.DictReader(history))[-1].items()}
 
-    def test_has_the_attributes_that_openpmd_requires(self):
+    def test_has_the_attributes_that_openpmd_requires(self) -> None:
         step, row = self.simulate(2, *BEAM)
         self.assertEqual([file.name for file in self.files], [f"step_{n:08}.h5" for n in (0, 20, 40)])
         root = step.file.attrs
@@ -62,7 +63,7 @@ class Snapshots(unittest.TestCase):
         self.assertEqual(list(beam["momentum"].attrs["unitDimension"][:4]), [1, 1, -1, 0])
         self.assertEqual(list(beam["positionOffset/x"].attrs["shape"]), [row["beam.count"]])
 
-    def test_agrees_with_the_history(self):
+    def test_agrees_with_the_history(self) -> None:
         step, row = self.simulate(3, *BEAM)
         beam = step["particles/beam"]
         mass, weights = beam["mass"].attrs["value"], beam["weighting"][()]
@@ -72,7 +73,7 @@ class Snapshots(unittest.TestCase):
         assert_allclose(weights.sum() * beam["charge"].attrs["value"], row["beam.charge"], rtol=1e-12)
         assert_allclose(np.average(beam["position/z"], weights=weights), row["beam.centre_z"], rtol=1e-12)
 
-        def integral(values):
+        def integral(values: Any) -> Any:
             for spacing in step["meshes/E"].attrs["gridSpacing"]:
                 values = (values[1:] + values[:-1]).sum(axis=0) * spacing / 2
             return values
@@ -81,12 +82,12 @@ class Snapshots(unittest.TestCase):
         assert_allclose(EPSILON0 / 2 * integral(squares), row["field_energy"], rtol=1e-12)
         assert_allclose(integral(step["meshes/rho"][()]), row["beam.charge"], rtol=1e-12)
 
-    def test_is_the_same_on_any_rank_count(self):
+    def test_is_the_same_on_any_rank_count(self) -> None:
         (one, _), (five, _) = (self.simulate(ranks, *BEAM, "reproducible=true") for ranks in (1, 5))
         assert_array_equal(one["meshes/E/z"], five["meshes/E/z"])
         assert_array_equal(by_id(one["particles/beam"], "momentum/x"), by_id(five["particles/beam"], "momentum/x"))
 
-    def test_puts_each_value_at_its_place_in_grids_of_many_slabs(self):
+    def test_puts_each_value_at_its_place_in_grids_of_many_slabs(self) -> None:
         for cells, stride, shape in [
             ("70,60,50", "3,1,7", (8, 60, 24)),
             ("500,1,400", "1,1,1", (400, 500)),
@@ -103,14 +104,14 @@ class Snapshots(unittest.TestCase):
                 assert_allclose(step["meshes/wave_re"], 2 * ramp[()])
                 assert_allclose(step["meshes/wave_im"], -1.5)
 
-    def test_bare_particles_keep_their_ids_and_attributes(self):
+    def test_bare_particles_keep_their_ids_and_attributes(self) -> None:
         step, _ = self.simulate(4, *HOARD, "grid.cells=8,8,8")
         dust = step["particles/dust"]
         assert_array_equal(by_id(dust, "id"), ~np.arange(100, dtype=np.uint64)[::-1])
         assert_array_equal(dust["age"], 1.0)
         assert_array_equal(dust["proper_velocity/y"], 2.0)
 
-    def test_staggers_the_yee_grid(self):
+    def test_staggers_the_yee_grid(self) -> None:
         step, _ = self.simulate(2, *BEAM, "fields.solver=yee", "time.dt=4e-12")
         meshes = step["meshes"]
         self.assertEqual(set(meshes), {"E", "B", "J", "rho"})
@@ -123,7 +124,7 @@ class Snapshots(unittest.TestCase):
         rho = meshes["rho"][inside]
         assert_allclose(EPSILON0 * sum(slopes)[inside], rho, atol=1e-11 * np.abs(rho).max())
 
-    def test_selects_and_thins(self):
+    def test_selects_and_thins(self) -> None:
         many = [*BEAM, "species.beam.inject.per_cell=400"]
         whole, _ = self.simulate(2, *many, "output.fields=none")
         self.assertEqual(list(whole["meshes"]), [])
