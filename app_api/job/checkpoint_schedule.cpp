@@ -33,6 +33,8 @@ const AnyKey* key_that_asks_for_checkpoints(const Parameters& parameters) {
 
 }  // namespace
 
+void catch_sigusr1() { catch_signal(SIGUSR1); }
+
 CheckpointSchedule::CheckpointSchedule(const Parameters& parameters, bool is_restart)
     : every_(parameters[job_keys.checkpoint_every]),
       every_seconds_(parameters[job_keys.checkpoint_every_seconds]),
@@ -40,7 +42,6 @@ CheckpointSchedule::CheckpointSchedule(const Parameters& parameters, bool is_res
   if (parameters.has(job_keys.wall_limit)) wall_limit_ = parameters[job_keys.wall_limit];
   if (const char* elapsed = std::getenv(launch::elapsed_variable))
     seconds_before_start_ = std::strtod(elapsed, nullptr);
-  catch_signal(SIGUSR1);
 }
 
 void CheckpointSchedule::require_none(const Parameters& parameters) {

@@ -76,7 +76,10 @@ std::string obstacle_to(const fs::path& folder) {
 
 ResultsFolder::ResultsFolder(const Parameters& parameters, const deck::Deck& deck) {
   std::string overrides;
-  for (const deck::Entry& entry : deck.overrides()) {
+  // In any order they make the same run, which a restart must find.
+  std::vector<deck::Entry> entries = deck.overrides();
+  std::ranges::sort(entries, {}, &deck::Entry::key);
+  for (const deck::Entry& entry : entries) {
     if (is_physics(entry.key)) overrides += fmt::format("_{}={}", entry.key, entry.value);
   }
   deck::replace_all(overrides, ", ", ",");

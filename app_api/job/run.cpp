@@ -103,6 +103,7 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
 namespace rondo {
 
 int run(int argc, char** argv, const std::function<void(Job&)>& simulate, const std::vector<KeyGroup>& keys) {
+  job::catch_sigusr1();
   return run_rank([&](Runtime& runtime) {
     job::run_on_rank(runtime, job::CommandLine(argc, argv), job::with_framework_keys(keys), simulate);
   });

@@ -54,6 +54,9 @@ void Job::State::resume() {
   if (beginning_.superseded_deck) {
     storage::write_file(results_.path() / fmt::format("resolved_until_step_{}.inp", first_step_),
                         *beginning_.superseded_deck);
+    for (const auto& [step, snapshot] : storage::files_of_steps(results_.path() / "snapshots")) {
+      if (step > first_step_) std::filesystem::rename(snapshot, snapshot.string() + ".superseded");
+    }
   }
   results_.reopen(values_->resolved_deck());
   checkpoints_.set_aside_damaged();

@@ -111,4 +111,17 @@ double expected_injected(const SpeciesSpec& species, const Geometry& geometry, c
   return share_of(species, geometry, cells, probes, has_weight) * columns * injection.per_cell * steps_inside;
 }
 
+double peak_injected_density(const SpeciesSpec& species, const Geometry& geometry, double end_time) {
+  if (!species.injection) return 0;
+  const Injection& injection = *species.injection;
+  double current = 0;
+  share_of(species, geometry, {{}, geometry.cells()}, 4096, [&](Vec3 point, double fraction) {
+    current =
+        std::max(current, injection.current_density(onto_face(point, injection.face, geometry), fraction * end_time));
+    return true;
+  });
+  const double momentum = std::hypot(directed_momentum(species), injection.thermal_speed[axis_of(injection.face)]);
+  return momentum > 0 ? current / (std::abs(species.charge) * velocity_of({momentum, 0, 0}).x) : 0;
+}
+
 }  // namespace rondo::detail

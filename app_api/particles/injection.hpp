@@ -23,4 +23,7 @@ Arrivals arrivals(const SpeciesSpec& species, const Grid& grid, const Step& step
 double expected_injected(const SpeciesSpec& species, const Geometry& geometry, const Box& cells, int probes,
                          const Step& last);
 
+/// Of the beam as it enters, in 1/m^3, from some values of the profile. 0 for one that starts at rest.
+double peak_injected_density(const SpeciesSpec& species, const Geometry& geometry, double end_time);
+
 }  // namespace rondo::detail

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include <rondo/constants.hpp>
 
@@ -119,16 +120,45 @@ void refuse_bunch_outside(const Parameters& parameters, const SpeciesSpec& spec,
   }
 }
 
+void warn_of_clipped_bunch(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
+  double inside = 1;
+  for (int axis = 0; axis < 3 && spec.bunch; ++axis) {
+    if (!geometry.has_walls(axis) || spec.bunch->size[axis] == 0) continue;
+    const auto below = [&](Vec3 wall) {
+      return std::erf((wall - spec.bunch->centre)[axis] / (std::numbers::sqrt2 * spec.bunch->size[axis])) / 2;
+    };
+    inside *= below(geometry.hi()) - below(geometry.lo());
+  }
+  if (inside > 0.999) return;
+  parameters.warn(SpeciesKeys().bunch_size.of(spec.name),
+                  fmt::format("{:.3g}% of the bunch lies beyond the walls, and is left out", 100 * (1 - inside)));
+}
+
+/// In the fullest cell.
+double peak_density_of(std::span<const Particle> particles, const Geometry& geometry) {
+  std::unordered_map<std::int64_t, double> weights;
+  double most = 0;
+  for (Particle particle : particles) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const double length = geometry.hi()[axis] - geometry.lo()[axis];
+      particle.position[axis] -= length * std::floor((particle.position[axis] - geometry.lo()[axis]) / length);
+    }
+    most = std::max(most,
+                    weights[Box{{}, geometry.cells()}.offset(geometry.cell_of(particle.position))] += particle.weight);
+  }
+  return most / geometry.cell_volume();
+}
+
 /// The species with the highest plasma frequency sets both scales.
 void warn_of_unresolved_scales(const Parameters& parameters, std::span<const SpeciesSpec> all,
-                               const Geometry& geometry) {
+                               std::span<const double> peak_densities, const Geometry& geometry) {
   const SpeciesSpec* fastest = nullptr;
   double frequency = 0;
   for (const SpeciesSpec& spec : all) {
     const Vec3 drift = parameters[SpeciesKeys().drift.of(spec.name)] / constants::c;
     const double inertia = spec.mass * std::sqrt(1 + dot(drift, drift));
     const double own =
-        std::abs(spec.charge) * std::sqrt(detail::peak_density(spec, geometry) / (constants::epsilon0 * inertia));
+        std::abs(spec.charge) * std::sqrt(peak_densities[&spec - all.data()] / (constants::epsilon0 * inertia));
     if (own > frequency) fastest = &spec;
     frequency = std::max(frequency, own);
   }
@@ -164,27 +194,34 @@ MemoryEstimate check_species(const Parameters& parameters) {
 
   std::vector<double> particles(subdomains.size());
   double injected = 0;
+  std::vector<double> peak_densities;
   const std::vector<SpeciesSpec> all = species_specs(parameters);
   for (const SpeciesSpec& spec : all) {
     refuse_bunch_outside(parameters, spec, geometry);
-    if (spec.table && parameters.is_root())
-      particles[0] += static_cast<double>(read_particle_table(*spec.table, geometry).size());
+    warn_of_clipped_bunch(parameters, spec, geometry);
+    const auto table =
+        spec.table && parameters.is_root() ? read_particle_table(*spec.table, geometry) : std::vector<Particle>();
+    particles[0] += static_cast<double>(table.size());
     refuse_idle_keys(parameters, spec);
     refuse_impossible_injection(parameters, spec, geometry);
     refuse_countless_particles(parameters, spec, geometry);
+    peak_densities.push_back(std::max({detail::peak_density(spec, geometry), peak_density_of(table, geometry),
+                                       detail::peak_injected_density(spec, geometry, last.time)}));
+    // What enters in one step is no guess.
+    if (steps > 0) injected -= detail::expected_injected(spec, geometry, {{}, geometry.cells()}, 16384, {1, dt, dt});
     for (std::size_t rank = 0; rank < subdomains.size(); ++rank) {
       const double entering = detail::expected_injected(spec, geometry, subdomains[rank], probes, last);
       particles[rank] += detail::expected_loaded(spec, geometry, subdomains[rank], probes) + entering;
       injected += entering;
     }
   }
-  warn_of_unresolved_scales(parameters, all, geometry);
+  warn_of_unresolved_scales(parameters, all, peak_densities, geometry);
 
   // Sorting needs a place and a spare column for each particle.
   constexpr double bytes_each = sizeof(Particle) + sizeof(std::int64_t) + sizeof(double);
   const double total = std::reduce(particles.begin(), particles.end());
   const double fullest = grid.ranks == Index3{} ? total / parameters.ranks() : std::ranges::max(particles);
-  return {bytes_each * total, bytes_each * fullest, bytes_each * injected};
+  return {bytes_each * total, bytes_each * fullest, bytes_each * std::max(injected, 0.0)};
 }
 
 }  // namespace

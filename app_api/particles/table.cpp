@@ -43,6 +43,14 @@ int column_named(std::string_view name) {
   return found == table_columns.end() ? ignored_column : static_cast<int>(found - table_columns.begin());
 }
 
+/// A spreadsheet's #N/A or #DIV/0! begins as a comment does, and must not make its row vanish.
+bool is_comment(std::string_view line) {
+  constexpr std::array errors{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  line = deck::trim(line);
+  const auto begins_line = [&](std::string_view error) { return line.starts_with(error); };
+  return line.starts_with('#') && std::ranges::none_of(errors, begins_line);
+}
+
 /// Takes a table line by line. Whatever stands above the header is a title.
 class TableReader {
  public:
@@ -52,7 +60,7 @@ class TableReader {
   void read(const std::string& line) {
     ++line_number_;
     if (columns_.empty()) return try_header(boost::trim_left_copy_if(line, boost::is_any_of("# ")));
-    if (deck::trim(line).starts_with('#')) return;
+    if (is_comment(line)) return;
     const std::vector<std::string> cells = split(line);
     if (!std::ranges::all_of(cells, &std::string::empty)) add_row(cells);
   }
@@ -74,6 +82,10 @@ class TableReader {
     const boost::escaped_list_separator<char> separator("", separator_ == ' ' ? " \t" : std::string(1, separator_),
                                                         "\"");
     for (const std::string& cell : boost::tokenizer(line, separator)) {
+      if (separator_ == ' ' && !cells.empty() && cell.find_first_of("([") == 0) {
+        cells.back() += ' ' + cell;
+        continue;
+      }
       if (separator_ != ' ' || !cell.empty()) cells.emplace_back(deck::trim(cell));
     }
     return cells;
@@ -107,8 +119,20 @@ class TableReader {
     return column;
   }
 
-  double number(std::string cell, int column) const {
+  /// In a file that has both marks, one of them groups thousands.
+  void require_one_decimal_mark(const std::string& cell, int column) {
+    const std::size_t place = cell.find_first_of(".,");
+    if (place == std::string::npos) return;
+    if (first_with_mark_.empty()) first_with_mark_ = cell;
+    if (first_with_mark_.find(cell[place]) != std::string::npos) return;
+    refuse(fmt::format("{} is '{}', but an earlier number is '{}'; use one decimal mark, and none for thousands",
+                       table_columns[column].name, cell, first_with_mark_));
+  }
+
+  double number(std::string cell, int column) {
+    require_one_decimal_mark(cell, column);
     const std::string written = cell;
+    std::ranges::replace_if(cell, boost::is_any_of("dD"), 'e');
     // Where commas do not separate, they are decimal marks.
     if (separator_ != ',') std::ranges::replace(cell, ',', '.');
     deck::replace_all(cell, "\u2212", "-");
@@ -145,6 +169,7 @@ class TableReader {
   char separator_ = ',';
   /// For each cell of a row, its place in `table_columns`.
   std::vector<int> columns_;
+  std::string first_with_mark_;
   std::vector<Particle> particles_;
 };
 

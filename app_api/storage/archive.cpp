@@ -28,6 +28,15 @@ Extents with_numbers(Index3 index, int last) {
   throw InputError(fmt::format("cannot resume: the checkpoint has '{}' {}", name, how));
 }
 
+/// A run that has gone unstable must not replace its good checkpoints with such ones.
+template <class Real>
+void require_finite(std::span<const Real> values, const std::string& name) {
+  if (std::ranges::all_of(values, [](Real value) { return std::isfinite(value); })) return;
+  throw Error(fmt::format(
+      "'{}' holds NaN or infinity, so no checkpoint was written; if the run has gone unstable, try a smaller time.dt",
+      name));
+}
+
 /// The nodes of a stored field, which may reach further past the walls than the program's, or less far.
 Box stored_region(const Node& dataset, const std::string& name, const Grid& grid, int width) {
   const Extents shape = dataset.shape();
@@ -92,6 +101,7 @@ void Checkpoint::Archive::keep_field(const std::string& name, const Grid& grid, 
     dataset.set("first_node", as_list(region.lo));
     dataset.set("nodes", as_list(grid.geometry().nodes()));
     storage::gather_slabs<Real>(grid, patch, region, [&](const Box& slab, const Real* values) {
+      require_finite(std::span(values, slab.size() * patch.width), name);
       dataset.write(first_of(slab), size_of(slab), values);
     });
   } else if (mode_ == Mode::restore) {
@@ -122,6 +132,10 @@ void Checkpoint::Archive::keep_particles(detail::ParticleStore& store) {
     std::uint64_t written = 0;
     storage::gather_pieces(store.grid.ranks(), store.size, std::bind_front(&detail::ParticleStore::records, &store),
                            [&](std::span<const double> piece) {
+                             // The id's bits may be any, and what follows is the program's own.
+                             for (std::size_t first = 0; first < piece.size(); first += columns) {
+                               require_finite(piece.subspan(first, ParticleView::fixed_columns - 1), store.name);
+                             }
                              dataset.write({written, 0}, {piece.size() / columns, columns}, piece.data());
                              written += piece.size() / columns;
                            });

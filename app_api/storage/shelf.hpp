@@ -14,13 +14,18 @@ namespace rondo::storage {
 /// The name of a checkpoint or a snapshot.
 std::string file_name_of_step(std::int64_t step);
 
+using FilesByStep = std::map<std::int64_t, std::filesystem::path, std::greater<>>;
+
+/// Those in the folder that have such a name, followed by `extension`.
+FilesByStep files_of_steps(const std::filesystem::path& folder, std::string_view extension = "");
+
 /// The checkpoints of a results folder. For rank 0.
 class Shelf {
  public:
   explicit Shelf(const std::filesystem::path& results) : folder_(results / "checkpoints") {}
 
   std::filesystem::path file_of(std::int64_t step) const { return folder_ / file_name_of_step(step); }
-  bool has_any() const { return !files().empty(); }
+  bool has_any() const { return !files_of_steps(folder_).empty(); }
 
   /// Prints a line for each torn or corrupt one that it passes over.
   std::optional<std::filesystem::path> newest_whole();
@@ -31,9 +36,6 @@ class Shelf {
   void add(std::int64_t step, int most, const std::function<void(const Node&)>& fill) const;
 
  private:
-  /// Those that end in `extension`, newest first.
-  std::map<std::int64_t, std::filesystem::path, std::greater<>> files(const std::string& extension = "") const;
-
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> damaged_;
 };

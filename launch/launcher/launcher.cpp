@@ -219,7 +219,11 @@ class Launcher {
     stopping_ = saving_ = interrupted_ = true;
     nodes_.tell_all(Signal{SIGTERM});
     nodes_.tell_all(Signal{SIGCONT});
-    deadline_.start(grace_for_saving(), [this] { end_saving(0); });
+    notify(fmt::format("waiting up to {:g} s for a checkpoint; Ctrl-C ends the job at once", grace_for_saving()));
+    deadline_.start(grace_for_saving(), [this] {
+      notify("the ranks have not finished a checkpoint in that time; --grace allows more");
+      end_saving(0);
+    });
   }
 
   double grace_for_saving() const { return options_.grace_seconds.value_or(grace_for_saving_seconds); }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <csignal>
 
 #include "launch/console.hpp"
 #include "launch/launcher/launcher.hpp"
@@ -20,7 +21,8 @@ std::string command_that_resumes(std::span<const std::string> typed, bool has_re
 
 /// An error that a rank reports, a deadlock or a bad deck would only come again.
 bool is_a_death(const Failure& failure) {
-  return !failure.host.empty() || (failure.rank && failure.status > exit_status::of_signal(0));
+  const int signal = failure.status - exit_status::of_signal(0);
+  return !failure.host.empty() || (failure.rank && 0 < signal && signal < NSIG);
 }
 
 }  // namespace

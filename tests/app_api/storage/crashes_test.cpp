@@ -19,21 +19,23 @@ TEST_F(Crashes, TheBeamSurvives20KillsWithItsHistoryByteForByte) {
   std::mt19937 random(std::random_device{}());
   std::string said;
   for (int kill = 0; kill < 20; ++kill) {
-    // Each kill comes as soon as the history has so many rows, or as the next checkpoint is being written. It takes the
-    // launcher, or else its agent's ranks.
-    said += ends_with(
-        137, fmt::format(R"sh(ranks={}; {} & await {} . parts/history.csv
-      {}; {}; wait $!)sh",
-                         1 + (5 * kill) % 8, start, 3 + 2 * kill + random() % 2,
-                         kill % 3 == 0 ? "until compgen -G 'parts/checkpoints/*.part' || ! kill -0 $!; do :; done"
-                                       : fmt::format("sleep 0.0{}", random() % 10),
-                         kill % 2 == 0 ? "kill -KILL $!" : "pkill -KILL -P $(pgrep -P $!)"));
+    // A kill comes a moment after the history has so many rows. For every third, the ranks are first caught inside a
+    // checkpoint. It takes the launcher, or else the ranks.
+    const std::string moment = kill % 3 == 0 ? R"sh(
+      torn() { compgen -G 'parts/checkpoints/*.part' >/dev/null; }
+      until torn && kill -STOP $pids && torn; do kill -CONT $pids || break; done)sh"
+                                             : fmt::format("sleep 0.00{}", random() % 10);
+    said += ends_with(137, fmt::format(R"sh(
+      rm -f log; ranks={}; {} >log & await 1 'Resuming\|step 0' log; pids=$(pgrep -P "$(pgrep -P $!)"); await {} . parts/history.csv
+      {}; kill -KILL {}; wait $!; status=$?; cat log; exit $status)sh",
+                                       1 + (5 * kill) % 8, start, 3 + 2 * kill + random() % 2, moment,
+                                       kill % 2 == 0 ? "$!" : "$pids"));
   }
   said += succeeds("ranks=3; " + start);
   EXPECT_GE(count_of("Resuming from step", said), 10) << said;
   EXPECT_EQ(lines_of(read("whole/history.csv")).size(), 62U);
   EXPECT_EQ(read("parts/history.csv"), read("whole/history.csv")) << said;
-  RecordProperty("torn_checkpoints", count_of("it is torn", said));
+  EXPECT_GE(count_of("it is torn", said), 2) << said;
 }
 
 using Retries = StoredRun;
@@ -61,6 +63,7 @@ TEST_F(Retries, AreNotForWhatWouldOnlyComeAgain) {
   EXPECT_THAT(ends_with(1, start + "hoard.inp checkpoint.every=1 output.throw_at=3"), Not(HasSubstr("retry")));
   EXPECT_THAT(ends_with(1, start + "hoard.inp checkpoint.every=1 output.deadlock_at=3"),
               AllOf(HasSubstr("deadlock"), Not(HasSubstr("retry"))));
+  EXPECT_THAT(ends_with(255, start + "sh -c 'exit 255'"), Not(HasSubstr("retry")));
   EXPECT_THAT(ends_with(124, start + "--timeout 0.2 sleep 60"), Not(HasSubstr("retry")));
   EXPECT_THAT(
       ends_with(143,

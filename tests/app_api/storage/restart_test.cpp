@@ -128,12 +128,13 @@ TEST_F(Restart, TakesOtherSpellingsAndWhatIsNotPhysics) {
 }
 
 TEST_F(Restart, MakesAChangeThatIsAllowedAndKeepsTheEarlierDeck) {
-  succeeds("hoarder hoard.inp time.steps=2 checkpoint.every=2");
+  ends_with(137, "hoarder hoard.inp checkpoint.every=2 output.snapshot_every=1 output.die_at=4");
   EXPECT_THAT(succeeds("hoarder --restart hoard.inp time.steps=3 time.dt=1 checkpoint.allow_changes=TIME.dt "
                        "output.directory=hoard.out"),
               HasSubstr("time.dt changes from 0.1 to 1"));
   EXPECT_THAT(lines_of(read("hoard.out/history.csv")).back(), StartsWith("3,1.2,"));
   EXPECT_THAT(read("hoard.out/resolved_until_step_2.inp"), HasSubstr("time.dt = 0.1\n"));
+  EXPECT_EQ(files_in("hoard.out/snapshots").back(), "step_00000003.h5.superseded");
 }
 
 TEST_F(Restart, AProgramsMistakesShowBeforeTheFirstStep) {

@@ -39,7 +39,10 @@ TEST_F(Stopping, SigtermReachesAProgramAloneOrBehindAScript) {
 }
 
 TEST_F(Stopping, AGivenGraceEndsAJobThatIsStuck) {
-  ends_with(143, "rondo run -n 2 --grace 0.2 hoard.inp output.pause_at=5 >log & await 2 paused log; kill $!; wait $!");
+  EXPECT_THAT(
+      ends_with(143,
+                "rondo run -n 2 --grace 0.2 hoard.inp output.pause_at=5 >log & await 2 paused log; kill $!; wait $!"),
+      HasSubstr("have not finished a checkpoint"));
   EXPECT_LT(elapsed, promptly);
 }
 
@@ -56,6 +59,14 @@ TEST_F(Stopping, OneScriptResubmitsItselfPastTheWallLimit) {
   EXPECT_GE(count_of("rondo: the job stopped ahead of its wall-time limit of 0.7 s\n  Resume from step", said), 2);
   EXPECT_EQ(count_of("after the loop", said), 1);
   expect_whole_hoard();
+}
+
+TEST_F(Stopping, ARunThatHasGoneUnstableKeepsItsGoodCheckpoints) {
+  EXPECT_THAT(ends_with(1,
+                        "rondo run -n 2 taylor_green.inp grid.cells=12,12,12 flow.start=random time.dt=2 time.steps=40 "
+                        "output.history_every=99 checkpoint.every=1 output.directory=out"),
+              AllOf(HasSubstr("holds NaN or infinity, so no checkpoint was written"), HasSubstr("Resume from step")));
+  EXPECT_EQ(files_in("out/checkpoints").size(), 2U);
 }
 
 TEST_F(Stopping, TwoRunsCannotShareAFolder) {

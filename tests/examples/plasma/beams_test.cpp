@@ -120,6 +120,30 @@ TEST_F(Beams, GetWarningsWithNumbersForScalesThatAreNotResolved) {
                     HasSubstr("Debye length is 8.4e-09 m, and a cell of 3.13e-07 m along x is 37.2 of them")));
 }
 
+TEST_F(Beams, GetTheWarningOfAFastPlasmaWhenInjectedOrRead) {
+  EXPECT_EQ(shell.run("rondo check beam_injection.inp").err, "");
+  // n = J / (e v) = 4.08e19 / m^3 at 10 keV.
+  EXPECT_THAT(shell.run("rondo check beam_injection.inp constants.current=3e4").err,
+              HasSubstr("plasma frequency of beam is 3.6e+11"));
+  shell.write("t.csv", "x,y,z,weight\n0,0,0.002,1e12\n");
+  EXPECT_THAT(shell.run("rondo check aperture.inp species.beam.table=t.csv").err,
+              HasSubstr("plasma frequency of beam"));
+}
+
+TEST_F(Beams, GetAWarningForABunchThatReachesPastTheWalls) {
+  EXPECT_THAT(shell
+                  .run("rondo check aperture.inp species.beam.bunch.count=9 species.beam.bunch.population=9 "
+                       "species.beam.bunch.centre=0,0,0.012 species.beam.bunch.size=0.012,0,0")
+                  .err,
+              HasSubstr("31.7% of the bunch lies beyond the walls"));
+}
+
+TEST_F(Beams, AreRefusedIfOneStepOfInjectionIsPastTheMemory) {
+  const Outcome outcome = shell.run("timeout 20 rondo run beam_injection.inp species.beam.inject.per_cell=2e9");
+  EXPECT_EQ(outcome.status, 2) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("memory"));
+}
+
 const std::string with_table =
     "aperture.inp time.steps=0 species.dust.charge=2 species.dust.mass=1 species.dust.table=t.csv "
     "grid.cells=4,4,4";
@@ -129,7 +153,7 @@ TEST_F(Beams, AreReadFromTablesAsPeopleSaveThem) {
        {"x,y,z,ux,uy,uz,weight\n0.001,0,0.002,3,0,4,1.5\n-0.001,0,0.002,0,0,0,0.5\n",
         "\xEF\xBB\xBF\"Weight\";\"X (m)\";Y "
         "[m];z;UX;uz;;\r\n1,5;0,001;0;2E-03;+3;4;;\r\n;;;;;\r\n0,5;-0,001;0;0,002;0;0\r\n\r\n",
-        "Run 12, first shot\n\n# x y z ux uz w\n 1e-3  0  2e-3  3  4  1.5\n# the halo\n-1e-3 0 2e-3 0 0 .5",
+        "Run 12, first shot\n\n# x (m) y z [m] ux uz w\n 1.0D-3  0  2e-3  3  4  1.5\n# the halo\n-1e-3 0 2e-3 0 0 .5",
         "\tid\tx\ty\tz\tux\tuz\tweight\r0\t7\t0.001\t0\t0.002\t3\t4\t1.5\r1\t8\t-0.001\t0\t0.002\t0\t0\t0.5\r"}) {
     SCOPED_TRACE(table);
     shell.write("t.csv", table);
@@ -149,6 +173,9 @@ TEST_F(Beams, AreRefusedByLineFromTablesThatCouldBeMisread) {
            {"x,y,z,vx,weight\n", "t.csv:1: 'vx' is not one of the columns"},
            {"x,y,z,weight\n0,0,0,1\n0,0,0\n", "t.csv:3: weight is ''"},
            {"x,y,z,weight\n0,0,0,1,5\n", "t.csv:2: '5' stands past the last column"},
+           {"x\ty\tz\tw\n0.001\t0\t0\t12,000\n", "t.csv:2: weight is '12,000', but an earlier number is '0.001'"},
+           {"x;y;z;w\n0,001;0;0;12.000\n", "t.csv:2: weight is '12.000'"},
+           {"x,y,z,weight\n0,0,0,1\n#DIV/0!,0,0,1\n", "t.csv:3: x is '#DIV/0!'"},
            {"x,y,z,weight\n0,nan,0,1\n", "t.csv:2: y is 'nan'"},
            {"x,y,z,weight\n0,0,3,1\n", "t.csv:2: z is 3, outside the walls"}}) {
     shell.write("t.csv", table);
