@@ -48,7 +48,7 @@ void for_each_run(const std::string& label, std::int64_t from, std::int64_t to, 
   Kokkos::parallel_for(
       label, Range(0, Run::needed_for(to - from)), KOKKOS_LAMBDA(std::int64_t number) {
         // As in for_each_index, a copy keeps what the kernel captured in registers.
-        const Visit local = visit;
+        const Visit local = visit;  // NOLINT(performance-unnecessary-copy-initialization)
         local(Run(number, from, to));
       });
 }

@@ -194,8 +194,8 @@ std::vector<PatchOf<Real>> FftPlan<Real>::work(const Stage& stage, std::size_t c
     array = {};
     array = allocate<Real>("transform", part * count);
   }
-  std::vector<PatchOf<Real>> patches;
-  for (std::size_t i = 0; i < count; ++i) patches.push_back({array.data() + i * part, stage.box, stage.width});
+  std::vector<PatchOf<Real>> patches(count);
+  for (std::size_t i = 0; i < count; ++i) patches[i] = {array.data() + i * part, stage.box, stage.width};
   return patches;
 }
 

@@ -57,7 +57,7 @@ std::vector<double> detail::sum_by_shell(const Grid& mode_grid, const Modes& mod
   for (int axis = 0; axis < 3; ++axis) {
     shortest[axis] = std::min(modes.axis(axis).period / 2, mode_grid.geometry().cells()[axis] - 1);
   }
-  if (!(width > 0 && shell_of(shortest) < most_shells)) {
+  if (const bool is_usable = width > 0 && shell_of(shortest) < most_shells; !is_usable) {
     throw Error(fmt::format("shells need a width above 0 that gives at most {:g} of them, not {}", most_shells, width));
   }
 

@@ -25,7 +25,7 @@ void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount&
         // Copies that no store can alias.
         const Geometry local_geometry = geometry;
         const Sink<T> local_sink = sink;
-        const Amount local_amount = amount;
+        const Amount local_amount = amount;  // NOLINT(performance-unnecessary-copy-initialization)
         const std::int64_t end = size < (number + 1) * stretch ? size : (number + 1) * stretch;
         for (std::int64_t p = number * stretch; p < end; ++p) {
           Shape<Order>(local_geometry, view.position(p)).deposit(local_sink, local_amount(p));

@@ -36,7 +36,7 @@ void for_each_index(const std::string& label, const Box& box, const Visit& visit
   Kokkos::parallel_for(
       label, Range(0, rows_per_plane * box.extent(2)), KOKKOS_LAMBDA(std::int64_t row) {
         // A copy that no store can alias, so what the kernel captured stays in registers.
-        const Visit local = visit;
+        const Visit local = visit;  // NOLINT(performance-unnecessary-copy-initialization)
         const Index3 first =
             box.lo + Index3{0, static_cast<int>(row % rows_per_plane), static_cast<int>(row / rows_per_plane)};
         const int length = box.extent(0);

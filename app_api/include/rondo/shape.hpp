@@ -50,7 +50,7 @@ class Shape {
         nodes_[axis][0] = between_[axis][0] = 1;
         continue;
       }
-      first_[axis] = Order == 2 ? static_cast<int>(distance[axis] + 0.5) - 1 : cell[axis] - Order / 2;
+      first_[axis] = Order == 2 ? static_cast<int>(distance[axis] + 0.5) - 1 : cell[axis] - Order / 2;  // NOLINT: >= 0
       const double fraction = distance[axis] - (Order - 1) / 2.0 - first_[axis];
       detail::spline_weights<Order>(fraction, nodes_[axis]);
       detail::spline_weights<Order - 1>(fraction, between_[axis]);

@@ -147,7 +147,7 @@ std::array<double, N> global_sums(const std::string& label, SumScope scope, std:
   const bool is_exact = scope.exact;
   Kokkos::parallel_for(
       label, Range(0, parts), KOKKOS_LAMBDA(std::int64_t part) {
-        const AddTerms local = add_terms;
+        const AddTerms local = add_terms;  // NOLINT(performance-unnecessary-copy-initialization)
         PartialSums<N> sums{is_exact};
         const std::int64_t end = count * (part + 1) / parts;
         for (std::int64_t i = count * part / parts; i < end; ++i) local(i, sums);
