@@ -66,8 +66,8 @@ Species& Plasma::species(std::string_view name) {
 }
 
 std::vector<const Particles*> Plasma::particles() const {
-  std::vector<const Particles*> all;
-  for (const Species& one : species_) all.push_back(&one.particles());
+  std::vector<const Particles*> all(species_.size());
+  std::ranges::transform(species_, all.begin(), [](const Species& one) { return &one.particles(); });
   return all;
 }
 

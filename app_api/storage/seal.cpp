@@ -23,8 +23,8 @@ std::string lines_with_digest(const Descriptor& file, const std::string& what) {
   crypto_generichash_state state;
   crypto_generichash_init(&state, nullptr, 0, digest_bytes);
   std::vector<unsigned char> block(1 << 18);
-  for (off_t place = first_sealed_byte;
-       const ssize_t count = checked(pread(file.get(), block.data(), block.size(), place), what); place += count) {
+  for (off_t place = first_sealed_byte, count = 1; count > 0; place += count) {
+    count = checked(pread(file.get(), block.data(), block.size(), place), what);
     crypto_generichash_update(&state, block.data(), count);
   }
   std::array<unsigned char, digest_bytes> digest{};

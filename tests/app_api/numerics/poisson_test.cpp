@@ -119,6 +119,18 @@ TEST(Poisson, GivesAPointChargeThePotentialOfTheEndlessLattice) {
   }
 }
 
+/// Returns where the first node has gone.
+Index3 move_open_faces_out(GridSpec& spec, int margin) {
+  Index3 origin;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (spec.cells[axis] == 1) continue;
+    origin[axis] = spec.boundary[axis].lo == Boundary::open ? margin : 0;
+    spec.cells[axis] += origin[axis] + (spec.boundary[axis].hi == Boundary::open ? margin : 0);
+    spec.hi[axis] = spec.cells[axis] * (1 + 0.3 * axis);
+  }
+  return origin;
+}
+
 TEST(Poisson, FindsTheSameFieldWhereverAnOpenFaceIs) {
   const Ends open = Boundary::open;
   for (const auto& [cells, boundary] : std::vector<std::pair<Index3, std::array<Ends, 3>>>{
@@ -132,13 +144,7 @@ TEST(Poisson, FindsTheSameFieldWhereverAnOpenFaceIs) {
     const Box inner{{}, cells};
     const auto solve = [&, spec_cells = cells, ends = boundary](int margin, const Communicator& ranks) {
       GridSpec spec{.cells = spec_cells, .boundary = ends};
-      Index3 origin;
-      for (int axis = 0; axis < 3; ++axis) {
-        if (spec_cells[axis] == 1) continue;
-        origin[axis] = ends[axis].lo == Boundary::open ? margin : 0;
-        spec.cells[axis] += origin[axis] + (ends[axis].hi == Boundary::open ? margin : 0);
-        spec.hi[axis] = spec.cells[axis] * (1 + 0.3 * axis);
-      }
+      const Index3 origin = move_open_faces_out(spec, margin);
       Field<double> phi = field_of(Grid(spec, ranks), [&](Index3 node) {
         node = node - origin;
         const auto is_inside = [&](int axis) { return spec_cells[axis] == 1 || node[axis] > 0; };
