@@ -95,8 +95,8 @@ TEST_F(Mpi, UniverseIsTheHostsSlotsOrElseTheRanks) {
 }
 
 TEST_F(Mpi, RondoProgramLendsItsCommunicator) {
-  write("empty.inp", "");
-  const Outcome job = run("rondo run -n 5 lender empty.inp");
+  write("lend.inp", "time.dt = 1\ntime.steps = 0\ngrid.cells = 8 8 8\ngrid.hi = 1 1 1\n");
+  const Outcome job = run("rondo run -n 5 lender lend.inp");
   EXPECT_EQ(job.status, 0) << job;
   EXPECT_THAT(job.out, HasSubstr("sums 6 4\n"));
 }
