@@ -42,6 +42,7 @@ constexpr std::array verb_table = {
          status_options},
     Verb{"plot", "RESULTS", "draw a run's results, as one HTML page and as PNG files", verbs::plot, plot_options},
     Verb{"agent", "", "", verbs::agent},
+    Verb{"mpiexec", "PROGRAM [arguments]", "", verbs::mpiexec},
     Verb{"lead", "", "", verbs::lead},
     Verb{"adopt", "", "", verbs::adopt},
     Verb{"remote-agent", "", "", verbs::remote_agent},

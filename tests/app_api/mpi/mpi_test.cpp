@@ -126,6 +126,15 @@ TEST_F(Mpi, CMakeFindsItForCAndCxx) {
   EXPECT_EQ(outcome.out, "0 42 40 41 42\n") << outcome;
 }
 
+TEST_F(Mpi, ItsLauncherTakesNoFileForADeckAndRefusesAColon) {
+  write("theirs.ini", "[comm]\nhalo = 2\n");
+  EXPECT_EQ(run("rondo-mpiexec -n 1 echo theirs.ini -n").out, "theirs.ini -n\n");
+  const Outcome several = run("rondo-mpiexec -n 1 echo a : -n 2 echo b");
+  EXPECT_EQ(several.status, 2) << several;
+  EXPECT_THAT(several.err, HasSubstr("several programs"));
+  EXPECT_THAT(run("rondo-mpiexec --version").out, StartsWith("rondo "));
+}
+
 TEST_F(Mpi, AutoconfsLinkTestFindsOnlyWhatIsThere) {
   const Outcome outcome = run(R"sh(
     for name in MPI_Init MPI_Session_init; do
