@@ -141,7 +141,7 @@ TEST_F(Beams, GetAWarningForABunchThatReachesPastTheWalls) {
 TEST_F(Beams, AreRefusedIfOneStepOfInjectionIsPastTheMemory) {
   const Outcome outcome = shell.run("timeout 20 rondo run beam_injection.inp species.beam.inject.per_cell=2e9");
   EXPECT_EQ(outcome.status, 2) << outcome;
-  EXPECT_THAT(outcome.err, HasSubstr("memory"));
+  EXPECT_THAT(outcome.err, HasSubstr("GiB on one node, and it has"));
 }
 
 const std::string with_table =
