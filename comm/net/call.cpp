@@ -24,7 +24,7 @@ class OutgoingLine final : public Line {
  private:
   void greet() {
     hang_up_after(call_.greeting_seconds);
-    notice_darkness();
+    notice_darkness_after(call_.darkness_seconds);
     say(handshake.of_caller = Greeting::fresh());
     expect(handshake.of_listener, [this](ErrorCode error) {
       const Greeting& greeting = handshake.of_listener;

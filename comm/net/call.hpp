@@ -20,6 +20,8 @@ struct Call {
   /// no limit: it may act on the request at any moment.
   double connect_seconds = 0;
   double greeting_seconds = 0;
+  /// How long the other kernel may then answer nothing.
+  double darkness_seconds = 0;
 
   struct Outcome {
     /// Empty if the call failed.

@@ -101,7 +101,8 @@ void Connector::call(ProcessId peer, double connect_seconds) {
                   .secret = secret_,
                   .request = Note(request),
                   .connect_seconds = connect_seconds,
-                  .greeting_seconds = path.is_settled() ? 1e9 : unproven_greeting_seconds};
+                  .greeting_seconds = path.is_settled() ? 1e9 : unproven_greeting_seconds,
+                  .darkness_seconds = settings_.host_timeout_seconds};
   call.place(loop_, [this, peer, address = call.address](Call::Outcome outcome) {
     end_call(peer, address, std::move(outcome));
   });

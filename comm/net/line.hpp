@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "comm/net/handshake.hpp"
@@ -47,13 +48,15 @@ class Line : public std::enable_shared_from_this<Line> {
   }
   void lift_deadline() { ++deadlines_; }
 
-  /// From now on, what is expected fails if the other kernel stays silent. That of a stalled process still answers.
-  void notice_darkness() {
-    constexpr int quiet_seconds = 2;
+  /// From now on, what is expected fails if the other kernel stays silent this long. That of a stalled process still
+  /// answers.
+  void notice_darkness_after(double seconds) {
+    // An hour is well within what the kernel takes for these options.
+    const int quiet_seconds = static_cast<int>(std::clamp(seconds / 5, 1.0, 3600.0));
     socket.set_option(asio::socket_base::keep_alive(true));
     set_tcp_option(TCP_KEEPIDLE, quiet_seconds);
     set_tcp_option(TCP_KEEPINTVL, quiet_seconds);
-    set_tcp_option(TCP_USER_TIMEOUT, 10'000);
+    set_tcp_option(TCP_USER_TIMEOUT, 5000 * quiet_seconds);
   }
 
   /// Takes the connection off the event loop. It stays non-blocking.

@@ -27,7 +27,7 @@ class Negotiator::Talk final : public Line {
  public:
   Talk(Negotiator& owner, Descriptor connection, Done done) : Line(owner.loop_), owner_(owner), done_(std::move(done)) {
     socket.assign(asio::ip::tcp::v6(), connection.release());
-    notice_darkness();
+    notice_darkness_after(owner.settings_.host_timeout_seconds);
   }
 
   void lead(std::string host) {

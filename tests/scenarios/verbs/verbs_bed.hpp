@@ -16,7 +16,9 @@ class VerbsBed : public BedTest {
                       fmt::format(R"sh(
       exec 2>&1
       counter() {{ cat /sys/class/infiniband/rxe0/ports/1/hw_counters/$1; }}
-      queue_pairs() {{ rdma resource show qp | grep -c 'type RC'; }}
+      # A listing takes time, and may show both a queue pair and its successor. Those in two listings lived together.
+      queue_pairs() {{ for listing in 1 2; do rdma resource show qp | grep 'type RC' | grep -o ' lqpn [0-9]*'; done |
+        sort | uniq -d | wc -l; }}
       faulty=$(dirname "$(command -v transfer_probe)")/libfaulty_verbs.so
       {})sh",
                                   script),
