@@ -4,7 +4,8 @@ rondo_library(comm
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   collectives/sparse_exchange.cpp
   hangs/deadlock_detector.cpp hangs/deadlock_report.cpp hangs/wait_graph.cpp hangs/witness.cpp
-  messages/matcher.cpp messages/messenger.cpp messages/outbox.cpp messages/transfer.cpp messages/unmatched.cpp
+  messages/matcher.cpp messages/messenger.cpp messages/outbox.cpp messages/rendezvous.cpp messages/transfer.cpp
+  messages/unmatched.cpp
   net/call.cpp net/connector.cpp net/fabric.cpp net/frame_stream.cpp net/handshake.cpp net/listener.cpp
   net/negotiator.cpp net/service_thread.cpp net/site.cpp net/switchboard.cpp
   shm/board.cpp shm/node_memory.cpp shm/shm_transport.cpp

@@ -16,8 +16,13 @@ bool Engine::progress(Polling polling) {
   for (Collective* collective : collectives_) {
     if (collective->advance()) happened = true;
   }
-  if (happened) std::erase_if(collectives_, [](const Collective* collective) { return collective->done(); });
+  if (happened && !collectives_.empty())
+    std::erase_if(collectives_, [](const Collective* collective) { return collective->done(); });
   return happened;
+}
+
+void Engine::block_on(const Operation& operation, Caller caller) {
+  wait_until([&] { return operation.done(); }, [&] { return operation.blockage().at(caller); });
 }
 
 bool Engine::sleep_unless_progress() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <exception>
 #include <memory>
 #include <unordered_map>
@@ -65,8 +66,10 @@ class Engine {
     }
   }
 
-  Status wait_for(const Operation& operation, Caller caller) {
-    wait_until([&] { return operation.done(); }, [&] { return operation.blockage().at(caller); });
+  /// A template so that the result of a send or receive takes no virtual call.
+  template <std::derived_from<Operation> Kind>
+  Status wait_for(const Kind& operation, Caller caller) {
+    if (!operation.done()) block_on(operation, caller);
     return operation.result();
   }
 
@@ -82,6 +85,7 @@ class Engine {
   }
 
  private:
+  void block_on(const Operation& operation, Caller caller);
   /// Tells whether anything happened instead.
   bool sleep_unless_progress();
 

@@ -44,7 +44,27 @@ enum class FrameKind : std::uint8_t {
   data,
   /// Nothing but the credits that every header can carry.
   credit,
+
+  // Only within a node.
+
+  /// The receiver is reading the front of an offered message, and the sender may write the rest: an `Invitation`.
+  invite,
+  /// The sender has taken up the invitation. The payload is how many bytes it wrote.
+  helped,
 };
+
+/// The payload of a frame that carries one value.
+template <class T>
+T value_in(ConstBytes payload) {
+  T value{};
+  move_bytes(payload.first(std::min(payload.size(), sizeof value)), reinterpret_cast<std::byte*>(&value));
+  return value;
+}
+
+template <class T>
+ConstBytes payload_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
 
 /// The payload of an `offer` frame.
 struct Offer {
@@ -52,12 +72,13 @@ struct Offer {
   Handle send;
   /// Where the receiver may read the message in the sender's memory, or 0.
   std::uint64_t address;
+};
 
-  static Offer in(ConstBytes payload) {
-    Offer offer{};
-    move_bytes(payload.first(std::min(payload.size(), sizeof offer)), reinterpret_cast<std::byte*>(&offer));
-    return offer;
-  }
+/// The payload of an `invite` frame.
+struct Invitation {
+  /// The last bytes of the message, and where they belong in the receiver's memory.
+  std::uint64_t bytes;
+  std::uint64_t address;
 };
 
 /// The start of every frame. Transports move it without looking inside.
@@ -70,7 +91,7 @@ struct Header {
   union {
     /// Of `eager` and `offer` frames.
     Envelope envelope;
-    /// Of `taken`, `accept` and `data` frames.
+    /// Of the others.
     Handles handles;
   };
   ProcessId sender;

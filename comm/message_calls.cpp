@@ -10,9 +10,12 @@ namespace {
 using comm::Context;
 using comm::SendMode;
 
+[[noreturn]] void refuse_tag(int tag, Caller caller) {
+  throw Error(fmt::format("the tag at {} is {}, but tags cannot be negative", comm::place_of(caller), tag));
+}
+
 void check_tag(int tag, Caller caller) {
-  if (tag < 0)
-    throw Error(fmt::format("the tag at {} is {}, but tags cannot be negative", comm::place_of(caller), tag));
+  if (tag < 0) refuse_tag(tag, caller);
 }
 
 comm::Envelope envelope_for(const Context& context, const SendView& data, int to, int tag, Caller caller) {

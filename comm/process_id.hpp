@@ -33,8 +33,7 @@ class ByProcess {
   explicit ByProcess(std::size_t expected = 0) : values_(expected) {}
 
   T& operator[](ProcessId process) {
-    if (index_of(process) >= values_.size()) [[unlikely]]
-      values_.resize(index_of(process) + 1);
+    if (index_of(process) >= values_.size()) grow_to(index_of(process) + 1);
     return values_[index_of(process)];
   }
 
@@ -42,6 +41,8 @@ class ByProcess {
   auto end() { return values_.end(); }
 
  private:
+  [[gnu::noinline, gnu::cold]] void grow_to(std::size_t count) { values_.resize(count); }
+
   std::vector<T> values_;
 };
 

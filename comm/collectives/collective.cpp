@@ -14,7 +14,8 @@ Collective::Collective(std::shared_ptr<Context> context, Signature signature, Ca
       sequence_(context_->start_collective()) {}
 
 void Collective::start(Task algorithm) {
-  task_ = in_turn(*this, std::move(algorithm));
+  const bool can_begin = context_->is_turn_of(sequence_) && !context_->lacks_board();
+  task_ = can_begin ? std::move(algorithm) : in_turn(*this, std::move(algorithm));
   task_.start();
   note_if_ended();
   if (!done()) engine().adopt(*this);

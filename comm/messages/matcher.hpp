@@ -17,7 +17,7 @@ struct Arrival : Pooled {
   ListHook from_anyone;
 
   std::size_t message_bytes() const {
-    return header.kind == FrameKind::eager ? payload.size() : Offer::in(payload).bytes;
+    return header.kind == FrameKind::eager ? payload.size() : value_in<Offer>(payload).bytes;
   }
 };
 

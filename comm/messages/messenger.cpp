@@ -14,12 +14,6 @@ std::uint32_t credits_for(std::size_t bytes) { return (sizeof(Arrival) + bytes) 
 
 bool is_message(const Envelope& envelope) { return envelope.signature.call() == CallKind::message; }
 
-Send& take_offered(std::unordered_map<Handle, Send*>& offered, Handle handle) {
-  Send& send = *offered.at(handle);
-  offered.erase(handle);
-  return send;
-}
-
 }  // namespace
 
 Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router, Pool& pool)
@@ -33,22 +27,18 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
       user_messages_(processes),
       collective_messages_(processes) {}
 
-void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
+// Flattened, since what a short message costs should not depend on how much else the compiler has inlined.
+[[gnu::flatten]] void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
   const std::size_t bytes = send.data_.size();
   const bool eager = mode != SendMode::synchronous && is_short(to, bytes) && try_spend(to, bytes);
-  const auto header = [&](FrameKind kind) { return Header{{.envelope = envelope}, self_, kind, take_owed(to)}; };
-  ++accounts_[to].frame_balance;
-  accounts_[to].message_balance += is_message(envelope) ? 1 : 0;
-  if (eager) return outbox_.send(to, {header(FrameKind::eager), send.data_, &send});
-
-  const bool readable = settings_.single_copy && router_.is_near(to);
-  const std::uint64_t address = readable ? reinterpret_cast<std::uint64_t>(send.data_.data()) : 0;
-  send.offer_ = {bytes, Handle{++handles_issued_}, address};
-  offered_.emplace(send.offer_.send, &send);
-  outbox_.send(to, {header(FrameKind::offer), std::as_bytes(std::span(&send.offer_, 1))});
+  Account& account = accounts_[to];
+  ++account.frame_balance;
+  account.message_balance += is_message(envelope) ? 1 : 0;
+  if (!eager) return offer(send, to, envelope);
+  outbox_.send(to, {{{.envelope = envelope}, self_, FrameKind::eager, take_owed(to)}, send.data_, &send});
 }
 
-void Messenger::start(Receive& receive) {
+[[gnu::flatten]] void Messenger::start(Receive& receive) {
   Matcher& matcher = matcher_for(receive.selector_.envelope);
   if (const std::unique_ptr<Arrival> arrival{matcher.find_arrival(receive.selector_)}) {
     match(receive, arrival->header, arrival->payload);
@@ -64,27 +54,13 @@ std::optional<Status> Messenger::probe(const Selector& selector) {
   return Status{header.envelope.source, header.envelope.tag, arrival->message_bytes()};
 }
 
-void Messenger::deliver(const Header& header, ConstBytes payload) {
+[[gnu::flatten]] void Messenger::deliver(const Header& header, ConstBytes payload) {
   Account& account = accounts_[header.sender];
   account.spent -= header.credits;
   // The pieces of a message count as one frame, with the last of them.
   if (header.kind != FrameKind::data || payload.size() == destination(header).size()) --account.frame_balance;
-  switch (header.kind) {
-    case FrameKind::eager:
-    case FrameKind::offer: return arrive(header, payload);
-    case FrameKind::taken: return take_offered(offered_, header.handles.send).mark_done();
-    case FrameKind::accept: {
-      Send& send = take_offered(offered_, header.handles.send);
-      return answer(header.sender, FrameKind::data, header.handles, send.data_, &send);
-    }
-    case FrameKind::data: return receive_piece(header.handles.receive, payload);
-    case FrameKind::credit: return;
-  }
-}
-
-Bytes Messenger::destination(const Header& header) {
-  const Receive& receive = *streaming_.at(header.handles.receive);
-  return receive.buffer_.first(receive.message_bytes_).subspan(receive.streamed_bytes_);
+  const bool has_envelope = header.kind == FrameKind::eager || header.kind == FrameKind::offer;
+  has_envelope ? arrive(header, payload) : negotiate(header, payload);
 }
 
 void Messenger::arrive(const Header& header, ConstBytes payload) {
@@ -101,30 +77,10 @@ void Messenger::arrive(const Header& header, ConstBytes payload) {
 }
 
 void Messenger::match(Receive& receive, const Header& header, ConstBytes payload) {
-  if (header.kind == FrameKind::offer) return fetch(receive, header, Offer::in(payload));
+  if (header.kind == FrameKind::offer) return fetch(receive, header, value_in<Offer>(payload));
   if (const auto place = receive.accept(header.envelope, payload.size())) move_bytes(payload, place->data());
   receive.mark_done();
   refund(header.sender, payload.size());
-}
-
-void Messenger::fetch(Receive& receive, const Header& header, const Offer& offer) {
-  const Bytes place = receive.accept(header.envelope, offer.bytes).value_or(Bytes{});
-  if (place.empty() || (offer.address != 0 && router_.shm().try_read(header.sender, offer.address, place))) {
-    // The receive is not done until the answer has left: its caller might otherwise never return to send it.
-    return answer(header.sender, FrameKind::taken, {offer.send, {}}, {}, &receive);
-  }
-  const Handle handle{++handles_issued_};
-  streaming_.emplace(handle, &receive);
-  answer(header.sender, FrameKind::accept, {offer.send, handle}, {}, nullptr);
-}
-
-void Messenger::receive_piece(Handle handle, ConstBytes piece) {
-  Receive& receive = *streaming_.at(handle);
-  move_bytes(piece, receive.buffer_.data() + receive.streamed_bytes_);
-  receive.streamed_bytes_ += piece.size();
-  if (receive.streamed_bytes_ < receive.message_bytes_) return;
-  streaming_.erase(handle);
-  receive.mark_done();
 }
 
 bool Messenger::is_short(ProcessId to, std::size_t bytes) {
@@ -135,11 +91,14 @@ bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {
   const std::uint32_t cost = credits_for(bytes);
   const auto can_afford = [&] { return accounts_[peer].spent + cost <= allowance_; };
   // A rank that only sends has had no other reason to look for refunds.
-  if (!can_afford()) progress(Polling::quick);
+  if (!can_afford()) [[unlikely]]
+    look_for_refunds();
   if (!can_afford()) return false;
   accounts_[peer].spent += cost;
   return true;
 }
+
+[[gnu::noinline]] void Messenger::look_for_refunds() { progress(Polling::quick); }
 
 void Messenger::refund(ProcessId peer, std::size_t bytes) {
   Account& account = accounts_[peer];
@@ -149,8 +108,8 @@ void Messenger::refund(ProcessId peer, std::size_t bytes) {
 
 std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(accounts_[peer].owed, 0); }
 
-void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
-                       Operation* completes) {
+[[gnu::noinline]] void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
+                                         Operation* completes) {
   ++accounts_[to].frame_balance;
   outbox_.send(to, {{{.handles = handles}, self_, kind, take_owed(to)}, payload, completes});
 }

@@ -59,11 +59,21 @@ class Messenger final : FrameSink {
   Bytes destination(const Header& header) override;
   void arrive(const Header& header, ConstBytes payload);
   void match(Receive& receive, const Header& header, ConstBytes payload);
+
+  // For messages that are only offered: see rendezvous.cpp.
+  void offer(Send& send, ProcessId to, const Envelope& envelope);
+  void negotiate(const Header& header, ConstBytes payload);
   void fetch(Receive& receive, const Header& header, const Offer& offer);
+  /// Tells whether the sender is helping.
+  bool fetch_front(Receive& receive, ProcessId sender);
+  void fetch_rest(Receive& receive, ProcessId sender);
+  bool try_read(Receive& receive, ProcessId sender, std::size_t bytes);
+  void help(const Header& header, const Invitation& invitation);
   void receive_piece(Handle handle, ConstBytes piece);
 
   bool is_short(ProcessId to, std::size_t bytes);
   bool try_spend(ProcessId peer, std::size_t bytes);
+  void look_for_refunds();
   void refund(ProcessId peer, std::size_t bytes);
   /// Every header takes with it the credits owed to its addressee.
   std::uint32_t take_owed(ProcessId peer);
@@ -85,7 +95,8 @@ class Messenger final : FrameSink {
 
   std::uint64_t handles_issued_ = 0;
   std::unordered_map<Handle, Send*> offered_;
-  std::unordered_map<Handle, Receive*> streaming_;
+  /// Those for which the sender has work to do.
+  std::unordered_map<Handle, Receive*> filling_;
 };
 
 }  // namespace rondo::comm

@@ -17,7 +17,9 @@ bool Outbox::try_send(ProcessId to, Frame& frame) {
   return true;
 }
 
-bool Outbox::flush_backlogs() {
+[[gnu::noinline]] void Outbox::keep(ProcessId to, const Frame& frame) { backlogs_[to].push_back(frame); }
+
+[[gnu::noinline]] bool Outbox::flush_backlogs() {
   bool moved = false;
   for (auto entry = backlogs_.begin(); entry != backlogs_.end();) {
     auto& [to, frames] = *entry;

@@ -22,8 +22,10 @@ class Outbox {
   explicit Outbox(Router& router) : router_(router) {}
 
   void send(ProcessId to, Frame&& frame) {
-    if ((!backlogs_.empty() && backlogs_.contains(to)) || !try_send(to, frame)) backlogs_[to].push_back(frame);
+    if (has_backlog_for(to) || !try_send(to, frame)) keep(to, frame);
   }
+
+  bool has_backlog_for(ProcessId to) const { return !backlogs_.empty() && backlogs_.contains(to); }
 
   /// Tries the frames that were kept, and tells whether any bytes left.
   bool flush() { return !backlogs_.empty() && flush_backlogs(); }
@@ -31,6 +33,7 @@ class Outbox {
  private:
   /// Leaves in `frame` what is still to send.
   bool try_send(ProcessId to, Frame& frame);
+  void keep(ProcessId to, const Frame& frame);
   bool flush_backlogs();
 
   Router& router_;

@@ -48,8 +48,11 @@ bool Receive::cancel() {
 
 Status Receive::result() const {
   const Status status{message_.source, message_.tag, message_bytes_};
-  if (message_fits()) return status;
+  if (!message_fits()) refuse(status);
+  return status;
+}
 
+[[gnu::noinline]] void Receive::refuse(const Status& status) const {
   const Signature mine = selector_.envelope.signature;
   if (mine.call() != CallKind::message && !mine.agrees_with(message_.signature)) {
     throw_mismatch(rank_, mine, caller_, message_.source, message_.signature);

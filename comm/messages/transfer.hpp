@@ -31,7 +31,9 @@ class Send final : public Operation {
   ProcessId to_;
   int tag_;
   ConstBytes data_;
+  /// The payloads of its frames, which may have to wait for room.
   Offer offer_{};
+  std::uint64_t bytes_written_ = 0;
 };
 
 /// The messages that a receive or a probe would take.
@@ -67,6 +69,7 @@ class Receive final : public Operation {
   /// Notes the message that was matched, and returns the place for its bytes, or nothing if they must be dropped.
   std::optional<Bytes> accept(const Envelope& message, std::size_t bytes);
   bool message_fits() const;
+  [[noreturn]] void refuse(const Status& status) const;
 
   Selector selector_;
   Bytes buffer_;
@@ -79,7 +82,11 @@ class Receive final : public Operation {
 
   Envelope message_{};
   std::size_t message_bytes_ = 0;
-  std::size_t streamed_bytes_ = 0;
+
+  // Of a message that was offered.
+  Offer offer_{};
+  /// The part of the buffer that is still to be filled.
+  Bytes missing_;
 };
 
 }  // namespace rondo::comm

@@ -58,6 +58,8 @@ class Inbox {
     move_bytes(payload, payload_at(position, payload.size()));
     slot.header = header;
     slot.stamp.store(lap_of(position) << 32 | payload.size(), std::memory_order_release);
+    // The next exchange waits for these stores, so a stream of frames is as fast as its slots come into this cache.
+    prefetch_for_writing(&slots_[(position + count + slots_fetched_ahead) % slot_count]);
     return (tail & asleep) != 0 ? Pushed::owner_asleep : Pushed::done;
   }
 
@@ -73,7 +75,13 @@ class Inbox {
   /// sequential consistency, then either the owner sees the change or the caller sees the flag.
   bool clear_sleep_flag() { return (tail_.load() & asleep) != 0 && (tail_.fetch_and(~asleep) & asleep) != 0; }
 
+  /// Of the owner's attempt to withdraw an invitation and the invited writer's to take it up, only one succeeds.
+  bool close_invitation(Handle handle) { return invitation_.compare_exchange_strong(handle, Handle{}); }
+
   // For the reader.
+
+  /// The owner has one open at a time.
+  void open_invitation(Handle handle) { invitation_ = handle; }
 
   bool try_pop(FrameSink& sink) {
     const Slot& slot = slots_[read_ % slot_count];
@@ -110,6 +118,7 @@ class Inbox {
  private:
   static constexpr std::uint64_t asleep = std::uint64_t{1} << 63;
   static constexpr std::size_t slot_count = 1024;
+  static constexpr std::size_t slots_fetched_ahead = 4;
   /// Each slot stands for this much of `cells_`.
   static constexpr std::size_t cell_bytes = 256;
   static_assert(Transport::max_payload <= slot_count * cell_bytes / 4 * 3, "a drained inbox must fit any frame");
@@ -134,6 +143,7 @@ class Inbox {
   alignas(2 * cache_line) std::atomic<std::uint64_t> tail_;
   alignas(2 * cache_line) std::atomic<std::uint64_t> head_;
   alignas(2 * cache_line) std::uint64_t read_;
+  alignas(2 * cache_line) std::atomic<Handle> invitation_;
   alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, max_processes_per_node / 64> wanting_room_;
   std::array<Slot, slot_count> slots_;
   /// A payload that starts near the end runs on past it instead of wrapping.

@@ -10,15 +10,16 @@ namespace {
 /// A rank that is being flooded must still return to its caller now and then.
 constexpr int frames_per_poll = 64;
 
-bool read_process(pid_t pid, std::uint64_t address, Bytes into) {
+/// `call` is process_vm_readv or process_vm_writev.
+bool copy_across(decltype(::process_vm_readv) call, pid_t pid, std::uint64_t address, ConstBytes here) {
   // One call moves at most 2 GiB.
-  while (!into.empty()) {
-    const iovec local{into.data(), into.size()};
-    const iovec remote{reinterpret_cast<void*>(address), into.size()};  // NOLINT(performance-no-int-to-ptr)
-    const ssize_t moved = ::process_vm_readv(pid, &local, 1, &remote, 1, 0);
+  while (!here.empty()) {
+    const iovec local{const_cast<std::byte*>(here.data()), here.size()};
+    const iovec remote{reinterpret_cast<void*>(address), here.size()};  // NOLINT(performance-no-int-to-ptr)
+    const ssize_t moved = call(pid, &local, 1, &remote, 1, 0);
     if (moved <= 0) return false;
     address += moved;
-    into = into.subspan(moved);
+    here = here.subspan(moved);
   }
   return true;
 }
@@ -26,7 +27,7 @@ bool read_process(pid_t pid, std::uint64_t address, Bytes into) {
 /// Also proves that the pid means the same process here, which it need not if ranks run in containers.
 bool can_read(const Inbox::Owner& owner) {
   Inbox::Owner copy{};
-  return read_process(owner.pid, owner.copy_address, std::as_writable_bytes(std::span(&copy, 1))) && copy == owner;
+  return copy_across(::process_vm_readv, owner.pid, owner.copy_address, payload_of(copy)) && copy == owner;
 }
 
 }  // namespace
@@ -61,11 +62,18 @@ bool ShmTransport::poll(FrameSink& sink) {
   return frames > 0;
 }
 
+bool ShmTransport::can_copy_with(ProcessId process) {
+  Peer& other = peer(process);
+  if (other.readable == Readable::untried) other.readable = can_read(other.inbox->owner) ? Readable::yes : Readable::no;
+  return other.readable == Readable::yes;
+}
+
 bool ShmTransport::try_read(ProcessId from, std::uint64_t address, Bytes into) {
-  Peer& source = peer(from);
-  const Inbox::Owner& owner = source.inbox->owner;
-  if (source.readable == Readable::untried) source.readable = can_read(owner) ? Readable::yes : Readable::no;
-  return source.readable == Readable::yes && read_process(owner.pid, address, into);
+  return can_copy_with(from) && copy_across(::process_vm_readv, peer(from).inbox->owner.pid, address, into);
+}
+
+bool ShmTransport::try_write(ProcessId to, std::uint64_t address, ConstBytes bytes) {
+  return can_copy_with(to) && copy_across(::process_vm_writev, peer(to).inbox->owner.pid, address, bytes);
 }
 
 void ShmTransport::rouse(ProcessId process) {
@@ -73,12 +81,12 @@ void ShmTransport::rouse(ProcessId process) {
   if (inbox.clear_sleep_flag()) waiter_.wake(inbox.owner.wake_address);
 }
 
-bool ShmTransport::find(ProcessId process) { return (peers_[process].inbox = node_->find_inbox(process)) != nullptr; }
+[[gnu::noinline]] bool ShmTransport::find(ProcessId process) {
+  return (peers_[process].inbox = node_->find_inbox(process)) != nullptr;
+}
 
-ShmTransport::Peer& ShmTransport::peer(ProcessId process) {
-  if (!reaches(process)) [[unlikely]]
-    throw Error(fmt::format("process {} is not on this node", index_of(process)));
-  return peers_[process];
+[[gnu::noinline]] void ShmTransport::refuse(ProcessId process) {
+  throw Error(fmt::format("process {} is not on this node", index_of(process)));
 }
 
 }  // namespace rondo::comm

@@ -25,8 +25,13 @@ class ShmTransport final : public Transport {
   bool poll(FrameSink& sink) override;
   /// Whether no frame has arrived, and none is on its way in.
   bool is_empty() const { return inbox_.is_empty(); }
-  /// Copies straight out of another process's memory, if the system allows it.
+
+  /// Whether the system lets this process copy straight out of another's memory, and into it.
+  bool can_copy_with(ProcessId process);
   bool try_read(ProcessId from, std::uint64_t address, Bytes into);
+  bool try_write(ProcessId to, std::uint64_t address, ConstBytes bytes);
+  void open_invitation(Handle handle) { inbox_.open_invitation(handle); }
+  bool close_invitation(ProcessId owner, Handle handle) { return peer(owner).inbox->close_invitation(handle); }
 
   /// Asks that whatever happens from now on wake this process. Refuses if a frame is already on its way in.
   bool announce_sleep() { return inbox_.try_raise_sleep_flag(); }
@@ -46,7 +51,11 @@ class ShmTransport final : public Transport {
 
   /// Maps the inbox of a process, if it is on this node.
   bool find(ProcessId process);
-  Peer& peer(ProcessId process);
+  Peer& peer(ProcessId process) {
+    if (!reaches(process)) refuse(process);
+    return peers_[process];
+  }
+  [[noreturn]] static void refuse(ProcessId process);
 
   std::shared_ptr<NodeMemory> node_;
   Waiter& waiter_;
