@@ -1,4 +1,4 @@
-/* The work of `rondo bench`, for any MPI. Usage: mpi_probe pair|crowd. Prints "name value unit". */
+/* The work of `rondo bench`, for any MPI. Usage: mpi_probe pair|crowd|memory|hello. Prints "name value unit". */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +53,29 @@ static void report(const char* name, double value, const char* unit) {
   if (!rank) printf("%s %.3f %s\n", name, value, unit);
 }
 
+/* What this process has written to, with its share of what it has in common with others. */
+static double own_kibibytes(void) {
+  FILE* file = fopen("/proc/self/smaps_rollup", "r");
+  double total = 0;
+  for (char line[256]; fgets(line, sizeof line, file);) {
+    if (!strncmp(line, "Pss_Anon:", 9) || !strncmp(line, "Pss_Shmem:", 10))
+      total += strtod(strchr(line, ':') + 1, NULL);
+  }
+  fclose(file);
+  return total;
+}
+
+/* The mean over the ranks, once each has taken part in a reduction and heard from its neighbour. */
+static void report_memory(void) {
+  allreduce(8);
+  MPI_Sendrecv(out, 4096, MPI_BYTE, (rank + 1) % size, 0, in, 4096, MPI_BYTE, MPI_ANY_SOURCE, 0, comm,
+               MPI_STATUS_IGNORE);
+  MPI_Barrier(comm);
+  double mean = own_kibibytes() / size;
+  MPI_Allreduce(MPI_IN_PLACE, &mean, 1, MPI_DOUBLE, MPI_SUM, comm);
+  if (!rank) printf("memory_per_rank %.0f KiB\n", mean);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   comm = MPI_COMM_WORLD;
@@ -60,8 +83,8 @@ int main(int argc, char** argv) {
   MPI_Comm_size(comm, &size);
   const char* which = argc > 1 ? argv[1] : "hello";
   if (strcmp(which, "hello") != 0) {
-    out = malloc(1 << 23);
-    in = malloc(1 << 23);
+    out = calloc(1 << 23, 1);
+    in = calloc(1 << 23, 1);
   }
   if (!strcmp(which, "pair")) {
     memset(out, 0, 1 << 23);
@@ -77,6 +100,8 @@ int main(int argc, char** argv) {
     memset(out, 0, size * 8192);
     report("allreduce_8B", seconds_per(allreduce, 8) * 1e6, "us");
     report("alltoall_8KiB", seconds_per(alltoall, 8192) * 1e6, "us");
+  } else if (!strcmp(which, "memory")) {
+    report_memory();
   }
   MPI_Barrier(comm);
   return MPI_Finalize();

@@ -14,6 +14,7 @@ soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck black flake8 mypy)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 peer_packages=(openmpi-bin libopenmpi-dev)
+bench_packages=("${peer_packages[@]}" mpich libmpich-dev libfftw3-mpi-dev)
 
 # Installs those of the named packages that are missing. Where there is no apt, it names them and goes on.
 need_packages() {

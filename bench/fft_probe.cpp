@@ -1,0 +1,45 @@
+// The time of one transform of a cube, taken as bench/fftw_probe.c takes it. Usage: fft_probe N complex|real
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+
+#include <rondo/fft.hpp>
+#include <rondo/runtime.hpp>
+
+namespace {
+
+template <class T>
+double seconds_per_transform(const rondo::Communicator& world, int n) {
+  const rondo::Grid grid({.cells = {n, n, n}, .ranks = {1, 1, world.size()}, .halo = 0}, world);
+  rondo::Field<T> field(grid, "field");
+  rondo::Fft<T> fft(grid);
+  rondo::SpectralField<double> spectrum = fft.spectral_field("spectrum");
+
+  double best = std::numeric_limits<double>::infinity();
+  for (int trial = 0; trial < 10; ++trial) {
+    world.barrier();
+    const auto start = std::chrono::steady_clock::now();
+    fft.forward(field, spectrum);
+    fft.backward(spectrum, field);
+    world.barrier();
+    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  return best / 2;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return rondo::run_rank([&](rondo::Runtime& runtime) {
+    if (argc != 3) throw rondo::InputError("usage: fft_probe N complex|real");
+    setenv("KOKKOS_NUM_THREADS", std::to_string(runtime.cores()).c_str(), 0);
+    const Kokkos::ScopeGuard kokkos(argc, argv);
+    const auto time =
+        std::string_view(argv[2]) == "real" ? seconds_per_transform<double> : seconds_per_transform<rondo::Complex>;
+    const double seconds = time(runtime.world(), std::stoi(argv[1]));
+    if (runtime.world().rank() == 0) fmt::print("transform {:.3f} ms\n", seconds * 1e3);
+  });
+}

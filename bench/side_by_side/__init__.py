@@ -1,0 +1,1 @@
+"""Runs Rondo and its peers on the same work, in alternating rounds."""

@@ -1,0 +1,71 @@
+"""How each contestant is started, and where it reports its time."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .running import Command
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Rondo:
+    programs: Path
+
+    def command(self, cpus: list[int], *words: str | Path) -> Command:
+        return Command([self.programs / "rondo", *words], cpus)
+
+    def run(self, cpus: list[int], ranks: int, *words: str | Path) -> Command:
+        return self.command(cpus, "run", "-n", str(ranks), *words)
+
+    def pic(self, cpus: list[int], ranks: int, deck: str, *overrides: str) -> Command:
+        return self.run(cpus, ranks, CHECKOUT / "examples/decks" / f"{deck}.inp", *overrides)
+
+    def seconds_per_step(self, pic: Command, results: Path) -> float:
+        """Of all phases but the set-up."""
+        Command([*pic.words, f"output.directory={results}"], pic.cpus).output()
+        with (results / "phases.csv").open() as phases, (results / "history.csv").open() as history:
+            seconds = sum(float(row["seconds"]) for row in csv.DictReader(phases) if row["phase"] != "set-up")
+            return seconds / max(int(row["step"]) for row in csv.DictReader(history))
+
+
+@dataclass(frozen=True)
+class Mpi:
+    """A folder with links to one MPI's `mpiexec`, and with the probes that were built for it."""
+
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name.replace("_", " ")
+
+    def run(self, cpus: list[int], ranks: int, program: str, *arguments: str, tcp: bool = False) -> Command:
+        options: list[str] = []
+        if self.name.startswith("Open MPI"):
+            environment = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+            options += ["--oversubscribe"]
+            # It counts the machine's cores, not those it was given: tell it what it would find on a machine with two.
+            options += ["--bind-to", "none"] if ranks > len(cpus) else []
+            options += ["--mca", "mpi_yield_when_idle", "1"] if ranks > 2 else []
+            options += "--mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo".split() if tcp else []
+        else:
+            environment = {"UCX_NET_DEVICES": "lo", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+            environment |= {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self"} if tcp else {}
+            options += ["-bind-to", "core"] if ranks <= len(cpus) else []
+        launcher = (self.folder / "mpiexec").readlink()
+        return Command([launcher, *options, "-n", str(ranks), self.folder / program, *arguments], cpus, environment)
+
+
+@dataclass(frozen=True)
+class WarpX:
+    program: Path
+
+    def pic(self, cpus: list[int], deck: str) -> Command:
+        words: list[str | Path] = [self.program, CHECKOUT / "bench/warpx" / f"{deck}.inp"]
+        return Command(words, cpus, {"OMP_NUM_THREADS": str(len(cpus)), "OMP_PROC_BIND": "true"})
+
+    @staticmethod
+    def seconds_per_step(pic: Command) -> float:
+        return float(re.findall(r"Avg\. per step = (\S+) s", pic.output())[-1])
