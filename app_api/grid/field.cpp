@@ -71,7 +71,7 @@ void AnyField<Real>::fill_halo() {
 
 template <class Real>
 void AnyField<Real>::sum_halo() {
-  GridState::of(grid()).from_halo.run(store_->patch, store_->patch, Exchange::Mode::add);
+  GridState::of(grid()).from_halo.run(store_->patch, store_->patch, Merge::add);
 }
 
 template <class Real>

@@ -10,6 +10,15 @@
 
 namespace rondo::detail {
 
+inline constexpr bool kernels_run_on_host = std::is_same_v<Storage<double>::memory_space, Kokkos::HostSpace>;
+
+/// Host memory that a device copies to and from at full speed.
+#if KOKKOS_VERSION >= 40000
+using StagingSpace = std::conditional_t<kernels_run_on_host, Kokkos::HostSpace, Kokkos::SharedHostPinnedSpace>;
+#else
+using StagingSpace = Kokkos::HostSpace;
+#endif
+
 /// An array of kernel memory where the host, and so a profile or FFTW, can reach it. In host memory it is no copy.
 template <class T>
 class HostCopy {
@@ -36,6 +45,14 @@ class HostCopy {
   Storage<Value> array_;
   Kokkos::View<Value*, Kokkos::HostSpace> host_;
 };
+
+/// For work arrays: the contents are lost if it has to grow.
+template <class T>
+void grow_to_hold(Storage<T>& array, const std::string& label, std::int64_t count) {
+  if (static_cast<std::int64_t>(array.size()) >= count) return;
+  array = {};
+  array = allocate<T>(label, count);
+}
 
 template <class T>
 Storage<T> to_kernels(std::span<const T> values) {

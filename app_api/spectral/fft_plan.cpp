@@ -60,18 +60,15 @@ std::vector<Box> slabs_or_pencils(const Box& whole, int axis, int ranks) {
   return cut(whole, cheapest_blocks(ranks, cost));
 }
 
-/// Copies real parts between a real and a complex array over one box. Imaginary parts become zero.
+/// Copies real parts between a real and a complex array. Imaginary parts become zero.
 template <class Real>
-void change_width(Patches<Real> from, Patches<Real> to) {
-  for (std::size_t i = 0; i < to.size(); ++i) {
-    const PatchOf<Real> source = from[i];
-    const PatchOf<Real> target = to[i];
-    Kokkos::parallel_for(
-        "change width", Range(0, target.box.size()), KOKKOS_LAMBDA(std::int64_t place) {
-          target.data[(place + 1) * target.width - 1] = 0;
-          target.data[place * target.width] = source.data[place * source.width];
-        });
-  }
+void change_width(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) {
+  for_each_index(
+      "change width", box, KOKKOS_LAMBDA(Index3 index) {
+        Real* const target = to.data + to.box.offset(index) * to.width;
+        target[to.width - 1] = 0;
+        target[0] = from.data[from.box.offset(index) * from.width];
+      });
 }
 
 template <class Real>
@@ -80,14 +77,6 @@ void clear_region(const PatchOf<Real>& patch, const Box& region) {
       "clear walls", region, KOKKOS_LAMBDA(Index3 node) {
         for (int part = 0; part < patch.width; ++part) patch.data[patch.box.offset(node) * patch.width + part] = 0;
       });
-}
-
-/// Makes a stage that takes a batch out of one that takes a single array.
-template <class Real, class Run>
-auto for_each_patch(Run run) {
-  return [run](Patches<Real> from, Patches<Real> to) {
-    for (std::size_t i = 0; i < to.size(); ++i) run(from[i], to[i]);
-  };
 }
 
 }  // namespace
@@ -109,51 +98,53 @@ FftPlan<Real>::FftPlan(Grid grid, const std::array<Ends, 3>& ends, bool of_real_
 
 template <class Real>
 void FftPlan<Real>::chain(std::span<const Box> mode_boxes) {
-  stages_.clear();
   layout_ = {.whole = nodes_, .boxes = {}, .width = modes_.is_of_real_field() ? 1 : 2};
   for (const Box& cells : grid_.subdomains()) {
     layout_.boxes.push_back(intersection(nodes_of(cells, grid_.geometry()), nodes_));
   }
+  transposes_.clear();
+  passes_ = {{own_box(), layout_.width}};
 
   if (long_line_) add_long_line();
   for (const LineTransform<Real>& lines : lines_) {
+    // Two axes share a pass only if a plane of them stays in some cache.
+    constexpr std::int64_t largest_plane = 512 * 512;
+    const bool shares_pass = lines.axis() == 1 && layout_.whole.with(2, 0, 1).size() <= largest_plane;
     if (!layout_.has_whole_lines(lines.axis())) {
-      add_move(slabs_or_pencils(layout_.whole, lines.axis(), grid_.ranks().size()));
+      add_transpose(slabs_or_pencils(layout_.whole, lines.axis(), grid_.ranks().size()));
+    } else if (&lines != &lines_.front() && !shares_pass) {
+      add_transpose(layout_.boxes);
     }
     add_lines(lines);
   }
-  if (stages_.empty()) add_move(layout_.boxes);
   if (!mode_boxes.empty() && !std::ranges::equal(mode_boxes, layout_.boxes)) {
-    add_move({mode_boxes.begin(), mode_boxes.end()});
+    add_transpose({mode_boxes.begin(), mode_boxes.end()});
   }
 }
 
 template <class Real>
-void FftPlan<Real>::add_stage(Place place, Run forward, Run backward) {
-  const int array = stages_.empty() ? 0 : stages_.back().array ^ (place == Place::other_array ? 1 : 0);
-  stages_.push_back({std::move(forward), std::move(backward), own_box(), layout_.width, array});
+void FftPlan<Real>::add_transpose(std::vector<Box> targets) {
+  transposes_.emplace_back(grid_.ranks(), layout_.boxes, targets, layout_.width);
+  layout_.boxes = std::move(targets);
+  passes_.emplace_back(own_box(), layout_.width);
 }
 
 template <class Real>
-void FftPlan<Real>::add_move(std::vector<Box> targets) {
-  const std::vector<Box> sources = std::exchange(layout_.boxes, std::move(targets));
-  const auto mover = [&](std::span<const Box> before, std::span<const Box> after) {
-    return [exchange = std::make_shared<Exchange>(grid_.ranks(), before, after)](Patches<Real> from, Patches<Real> to) {
-      exchange->run<Real>(from, to);
-    };
-  };
-  add_stage(Place::other_array, mover(sources, layout_.boxes), mover(layout_.boxes, sources));
+void FftPlan<Real>::add_step(TransformStep<Real> step) {
+  layout_.whole = step.result(layout_.whole);
+  for (Box& box : layout_.boxes) box = box.empty() ? Box{} : step.result(box);
+  layout_.width = step.result_width;
+  passes_.back().add(std::move(step));
 }
 
 template <class Real>
 void FftPlan<Real>::add_lines(const LineTransform<Real>& lines) {
-  const Box box = own_box();
-  layout_.resize(lines.axis(), lines.modes());
-  const bool widens = lines.kind() == LineKind::real;
-  if (widens) layout_.width = 2;
-  add_stage(widens || lines.modes() != lines.values() ? Place::other_array : Place::same_array,
-            for_each_patch<Real>([&lines, box](const auto& from, const auto& to) { lines.forward(box, from, to); }),
-            for_each_patch<Real>([&lines, box](const auto& from, const auto& to) { lines.backward(box, from, to); }));
+  const int axis = lines.axis();
+  add_step({.run = std::bind_front(&LineTransform<Real>::run, &lines),
+            .result = [&lines](const Box& box) { return box.with(lines.axis(), 0, lines.modes()); },
+            .result_width = lines.kind() == LineKind::real ? 2 : layout_.width,
+            .spans = {axis == 0, axis == 1, axis == 2},
+            .streams = axis == 0});
 }
 
 template <class Real>
@@ -162,69 +153,71 @@ void FftPlan<Real>::add_long_line() {
   const int ranks = grid_.ranks().size();
   const std::vector<Box> rows = cut(line.table(), {1, ranks, 1});
   const std::vector<Box> columns = cut(line.table(), {ranks, 1, 1});
-  const auto rename = [](Patches<Real>, Patches<Real>) {};
 
-  add_move(line.values_in(rows));
-  layout_ = {line.table(), rows, layout_.width};
-  add_stage(Place::same_array, rename, rename);
-  add_move(columns);
-  if (std::exchange(layout_.width, 2) == 1) add_stage(Place::other_array, change_width<Real>, change_width<Real>);
+  add_transpose(line.values_in(rows));
+  add_step({.run = std::bind_front(&LongLine<Real>::tabulate, &line),
+            .result = std::bind_front(&LongLine<Real>::rows_of, &line),
+            .result_width = layout_.width,
+            .spans = {true, true, true}});
+  add_transpose(columns);
+  if (layout_.width == 1) {
+    add_step({.run = [](Direction, auto... arguments) { change_width<Real>(arguments...); }, .result_width = 2});
+  }
   add_lines(line.columns());
-  add_stage(Place::same_array, for_each_patch<Real>([&line](const auto&, const auto& to) { line.twiddle(to, -1); }),
-            for_each_patch<Real>([&line](const auto&, const auto& to) { line.twiddle(to, 1); }));
-  add_move(rows);
+  add_step({.run = std::bind_front(&LongLine<Real>::twiddle, &line), .result_width = 2});
+  add_transpose(rows);
   add_lines(line.rows());
-  add_move(columns);
-  layout_ = {line.modes(), line.modes_in(columns), 2};
-  add_stage(Place::other_array,
-            for_each_patch<Real>([&line](const auto& from, const auto& to) { line.unfold(from, to); }),
-            for_each_patch<Real>([&line](const auto& from, const auto& to) { line.fold(from, to); }));
+  add_transpose(columns);
+  add_step({.run = std::bind_front(&LongLine<Real>::unfold, &line),
+            .result = std::bind_front(&LongLine<Real>::modes_in, &line),
+            .result_width = 2,
+            .spans = {false, true, false}});
 }
 
 template <class Real>
-std::vector<PatchOf<Real>> FftPlan<Real>::work(const Stage& stage, std::size_t count) {
-  // Each member of a batch keeps one part of an array through all stages, which lets a stage work in place.
-  std::int64_t part = 0;
-  for (const Stage& other : stages_) {
-    if (other.array == stage.array) part = std::max(part, other.box.size() * other.width);
-  }
-  part += part % 2;
-  Storage<Real>& array = arrays_[stage.array];
-  if (array.size() < part * count) {
-    array = {};
-    array = allocate<Real>("transform", part * count);
-  }
+std::vector<PatchOf<Real>> FftPlan<Real>::own_amplitudes(std::size_t count) {
+  const std::int64_t each = own_box().size() * layout_.width;
+  grow_to_hold(amplitudes_, "amplitudes", each * static_cast<std::int64_t>(count));
   std::vector<PatchOf<Real>> patches(count);
-  for (std::size_t i = 0; i < count; ++i) patches[i] = {array.data() + i * part, stage.box, stage.width};
+  for (std::size_t i = 0; i < count; ++i) patches[i] = {amplitudes_.data() + i * each, own_box(), layout_.width};
   return patches;
+}
+
+template <class Real>
+void FftPlan<Real>::run(Direction direction, Patches<Real> from, Patches<Real> to) {
+  const bool forward = direction == Direction::forward;
+  const std::size_t last = transposes_.size();
+  const Transpose<Real>* behind = nullptr;
+  for (std::size_t nth = 0; nth <= last; ++nth) {
+    Transpose<Real>* ahead = nth == last ? nullptr : &transposes_[forward ? nth : last - 1 - nth];
+    if (ahead != nullptr) ahead->make_room(from.size());
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      passes_[forward ? nth : last - nth].run(direction, behind ? behind->arrivals(direction, i) : Mosaic<Real>{from[i]},
+                                              ahead ? ahead->departures(direction, i) : Mosaic<Real>{to[i]}, sheets_);
+    }
+    if (ahead != nullptr) ahead->run(direction);
+    behind = ahead;
+  }
 }
 
 template <class Real>
 void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes) {
   if (fields.empty()) return;
-  const bool widens = amplitudes[0].width != layout_.width;
-  std::vector data(fields.begin(), fields.end());
-  for (const Stage& stage : stages_) {
-    const bool is_last = &stage == &stages_.back() && !widens;
-    std::vector result = is_last ? std::vector(amplitudes.begin(), amplitudes.end()) : work(stage, data.size());
-    stage.forward(data, result);
-    data = std::move(result);
-  }
-  if (widens) change_width<Real>(data, amplitudes);
+  if (amplitudes[0].width == layout_.width) return run(Direction::forward, fields, amplitudes);
+  const std::vector narrow = own_amplitudes(fields.size());
+  run(Direction::forward, fields, narrow);
+  for (std::size_t i = 0; i < narrow.size(); ++i) change_width(own_box(), narrow[i], amplitudes[i]);
 }
 
 template <class Real>
 void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields) {
   if (fields.empty()) return;
-  std::vector data(amplitudes.begin(), amplitudes.end());
-  if (amplitudes[0].width != layout_.width) {
-    data = own_amplitudes(fields.size());
-    change_width<Real>(amplitudes, data);
-  }
-  for (std::size_t i = stages_.size(); i-- > 0;) {
-    std::vector result = i == 0 ? std::vector(fields.begin(), fields.end()) : work(stages_[i - 1], data.size());
-    stages_[i].backward(data, result);
-    data = std::move(result);
+  if (amplitudes[0].width == layout_.width) {
+    run(Direction::backward, amplitudes, fields);
+  } else {
+    const std::vector narrow = own_amplitudes(fields.size());
+    for (std::size_t i = 0; i < narrow.size(); ++i) change_width(own_box(), amplitudes[i], narrow[i]);
+    run(Direction::backward, narrow, fields);
   }
 
   const Box own = grid_.nodes();

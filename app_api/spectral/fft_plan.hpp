@@ -1,19 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <vector>
 
 #include <rondo/modes.hpp>
 
-#include "app_api/grid/exchange.hpp"
+#include "app_api/grid/transfer.hpp"
 #include "app_api/spectral/layout.hpp"
 #include "app_api/spectral/line_transform.hpp"
 #include "app_api/spectral/long_line.hpp"
+#include "app_api/spectral/pass.hpp"
 
 namespace rondo::detail {
 
-/// A transform as a chain of stages that move the data or transform its lines. The inverse walks the chain back.
+/// A transform as a chain of passes with a transpose between each two. The inverse walks the chain back.
 /// The axes always go in the order x, y, z, so how the data is shared out changes the moves and never the arithmetic.
 template <class Real>
 class FftPlan {
@@ -25,32 +25,20 @@ class FftPlan {
 
   const Modes& modes() const { return modes_; }
   const Layout& mode_layout() const { return layout_; }
-  /// Room for the amplitudes of a batch inside the work arrays, valid until the next transform of another batch.
-  std::vector<PatchOf<Real>> own_amplitudes(std::size_t count) { return work(stages_.back(), count); }
+  /// Room for the amplitudes of a batch, valid until it is asked for a larger one.
+  std::vector<PatchOf<Real>> own_amplitudes(std::size_t count);
 
   /// Amplitudes may be complex where those of the layout are real.
   void forward(Patches<Real> fields, Patches<Real> amplitudes);
   void backward(Patches<Real> amplitudes, Patches<Real> fields);
 
  private:
-  using Run = std::function<void(Patches<Real> from, Patches<Real> to)>;
-  enum class Place { same_array, other_array };
-
-  struct Stage {
-    Run forward;
-    Run backward;
-    /// This rank's part of the result, and which of the two work arrays holds it.
-    Box box;
-    int width;
-    int array;
-  };
-
   const Box& own_box() const { return layout_.boxes[grid_.ranks().rank()]; }
-  std::vector<PatchOf<Real>> work(const Stage& stage, std::size_t count);
+  void run(Direction direction, Patches<Real> from, Patches<Real> to);
 
-  /// Each of these changes `layout_` to that of its result. `add_stage` expects that to have been done.
-  void add_stage(Place place, Run forward, Run backward);
-  void add_move(std::vector<Box> targets);
+  // Each of these changes `layout_` to that of its result.
+  void add_transpose(std::vector<Box> targets);
+  void add_step(TransformStep<Real> step);
   void add_lines(const LineTransform<Real>& lines);
   void add_long_line();
 
@@ -62,8 +50,10 @@ class FftPlan {
   std::optional<LongLine<Real>> long_line_;
 
   Layout layout_;
-  std::vector<Stage> stages_;
-  std::array<Storage<Real>, 2> arrays_;
+  std::vector<Pass<Real>> passes_;
+  std::vector<Transpose<Real>> transposes_;
+  typename Pass<Real>::Sheets sheets_;
+  Storage<Real> amplitudes_;
 };
 
 }  // namespace rondo::detail

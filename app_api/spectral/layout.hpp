@@ -7,7 +7,7 @@
 
 namespace rondo::detail {
 
-/// How the data is shared out between two stages of a transform.
+/// How the data is shared out between two steps of a transform.
 struct Layout {
   Box whole;
   /// One for each rank.
@@ -18,12 +18,6 @@ struct Layout {
   bool has_whole_lines(int axis) const {
     return std::ranges::all_of(boxes,
                                [&](const Box& box) { return box.empty() || box.extent(axis) == whole.extent(axis); });
-  }
-
-  /// For an axis whose lines are whole.
-  void resize(int axis, int length) {
-    whole.hi[axis] = length;
-    for (Box& box : boxes) box = box.empty() ? Box{} : box.with(axis, 0, length);
   }
 };
 

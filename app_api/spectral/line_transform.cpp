@@ -87,16 +87,6 @@ LineTransform<Real>::LineTransform(LineKind kind, int axis, Index3 cells)
 }
 
 template <class Real>
-void LineTransform<Real>::forward(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const {
-  run(Direction::forward, box, from, to);
-}
-
-template <class Real>
-void LineTransform<Real>::backward(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const {
-  run(Direction::backward, box, from, to);
-}
-
-template <class Real>
 void LineTransform<Real>::run(Direction direction, const Box& box, const PatchOf<Real>& from,
                               const PatchOf<Real>& to) const {
   if (box.empty()) return;

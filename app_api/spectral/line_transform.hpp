@@ -23,12 +23,10 @@ class LineTransform {
   int modes() const { return kind_ == LineKind::real ? cells_ / 2 + 1 : cells_ + (kind_ == LineKind::cosine ? 1 : 0); }
 
   /// Of the lines that cross the box. The two may be one array if lines keep their length and width.
-  void forward(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
-  void backward(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
+  void run(Direction direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
  private:
   bool is_between_walls() const { return kind_ != LineKind::complex && kind_ != LineKind::real; }
-  void run(Direction direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
   LineKind kind_;
   int axis_;

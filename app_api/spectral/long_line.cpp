@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "app_api/grid/host_copy.hpp"
+#include "app_api/grid/transfer.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -72,51 +72,60 @@ std::vector<Box> LongLine<Real>::values_in(std::span<const Box> rows) const {
 }
 
 template <class Real>
-std::vector<Box> LongLine<Real>::modes_in(std::span<const Box> columns) const {
-  std::vector<Box> parts;
-  for (const Box& box : columns)
-    parts.push_back(intersection(range(box.lo.x * shape_.y, box.hi.x * shape_.y), modes()));
-  return parts;
+Box LongLine<Real>::rows_of(const Box& values) const {
+  return table().with(1, values.lo[axis_] / shape_.x, values.hi[axis_] / shape_.x);
 }
 
 template <class Real>
-void LongLine<Real>::twiddle(const PatchOf<Real>& entries, int sign) const {
-  const auto values = complex_view(entries);
+Box LongLine<Real>::modes_in(const Box& columns) const {
+  return intersection(range(columns.lo.x * shape_.y, columns.hi.x * shape_.y), modes());
+}
+
+template <class Real>
+void LongLine<Real>::tabulate(Direction direction, const Box& values, const PatchOf<Real>& from,
+                              const PatchOf<Real>& to) const {
+  const Box rows = rows_of(values);
+  const auto as_rows = [&](const PatchOf<Real>& line) {
+    return PatchOf<Real>{line.data + line.box.offset(values.lo) * line.width, rows, line.width};
+  };
+  direction == Direction::forward ? transfer(as_rows(from), to, rows) : transfer(from, as_rows(to), rows);
+}
+
+template <class Real>
+void LongLine<Real>::twiddle(Direction direction, const Box& entries, const PatchOf<Real>& from,
+                             const PatchOf<Real>& to) const {
+  const auto before = complex_view(from);
+  const auto after = complex_view(to);
   const Complex* low = low_phases_.data();
   const Complex* high = high_phases_.data();
   const int bits = low_bits_;
+  const int sign = direction == Direction::forward ? -1 : 1;
   for_each_index(
-      "twiddle", entries.box, KOKKOS_LAMBDA(Index3 entry) {
+      "twiddle", entries, KOKKOS_LAMBDA(Index3 entry) {
         const int exponent = entry.x * entry.y;
         const Complex phase = high[exponent >> bits] * low[exponent & ((1 << bits) - 1)];
-        values(entry) *= Kokkos::complex<Real>(static_cast<Real>(phase.real()), static_cast<Real>(sign * phase.imag()));
+        after(entry) = before(entry) * Kokkos::complex<Real>(static_cast<Real>(phase.real()), static_cast<Real>(sign * phase.imag()));
       });
 }
 
 template <class Real>
-void LongLine<Real>::unfold(const PatchOf<Real>& columns, const PatchOf<Real>& modes) const {
-  const auto entries = complex_view(columns);
-  auto* amplitudes = complex_view(modes).data;
-  const int first = modes.box.lo[axis_];
-  const int end = modes.box.hi[axis_];
-  for_each_entry(
-      columns.box, KOKKOS_LAMBDA(Index3 entry, int mode) {
-        if (mode < end) amplitudes[mode - first] = entries(entry);
-      });
-}
-
-// A real line is the real part of the sum over its kept modes, if those that stand for two count twice.
-template <class Real>
-void LongLine<Real>::fold(const PatchOf<Real>& modes, const PatchOf<Real>& columns) const {
-  const auto entries = complex_view(columns);
-  const auto* amplitudes = complex_view(modes).data;
-  const int first = modes.box.lo[axis_];
-  const int end = modes.box.hi[axis_];
+void LongLine<Real>::unfold(Direction direction, const Box& columns, const PatchOf<Real>& from,
+                            const PatchOf<Real>& to) const {
+  const bool forward = direction == Direction::forward;
+  const auto entries = complex_view(forward ? from : to);
+  const auto amplitudes = complex_view(forward ? to : from);
+  const int first = amplitudes.box.lo[axis_];
+  const int end = modes().hi[axis_];
+  // A real line is the real part of the sum over its kept modes, if those that stand for two count twice.
   const int doubled_end = is_real_ ? (length() + 1) / 2 : 0;
   for_each_entry(
-      columns.box, KOKKOS_LAMBDA(Index3 entry, int mode) {
-        const Real copies = mode > 0 && mode < doubled_end ? 2 : 1;
-        entries(entry) = mode < end ? amplitudes[mode - first] * copies : Kokkos::complex<Real>();
+      columns, KOKKOS_LAMBDA(Index3 entry, int mode) {
+        if (!forward) {
+          const Real copies = mode > 0 && mode < doubled_end ? 2 : 1;
+          entries(entry) = mode < end ? amplitudes.data[mode - first] * copies : Kokkos::complex<Real>();
+        } else if (mode < end) {
+          amplitudes.data[mode - first] = entries(entry);
+        }
       });
 }
 

@@ -25,15 +25,20 @@ class LongLine {
   const LineTransform<Real>& rows() const { return rows_; }
   const LineTransform<Real>& columns() const { return columns_; }
 
-  /// The parts of the line that fill sets of whole rows, and those of the spectrum that fill sets of whole columns.
+  /// The parts of the line that fill sets of whole rows, and the rows that one such part fills.
   std::vector<Box> values_in(std::span<const Box> rows) const;
-  std::vector<Box> modes_in(std::span<const Box> columns) const;
+  Box rows_of(const Box& values) const;
+  /// The part of the spectrum that lies in some whole columns.
+  Box modes_in(const Box& columns) const;
 
-  /// Multiplies entry (i, j) by exp(sign 2 pi i j / length).
-  void twiddle(const PatchOf<Real>& entries, int sign) const;
+  // Steps of a pass.
+
+  /// Between a part of the line and its rows.
+  void tabulate(Direction direction, const Box& values, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
+  /// Multiplies entry (i, j) by exp(-2 pi i j / length), or backward by its conjugate.
+  void twiddle(Direction direction, const Box& entries, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
   /// Between whole columns and their modes in rising order.
-  void unfold(const PatchOf<Real>& columns, const PatchOf<Real>& modes) const;
-  void fold(const PatchOf<Real>& modes, const PatchOf<Real>& columns) const;
+  void unfold(Direction direction, const Box& columns, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
  private:
   LongLine(int axis, Index3 shape, bool is_real);

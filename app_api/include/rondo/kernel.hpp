@@ -15,14 +15,17 @@ using Storage = Kokkos::View<T*>;
 
 namespace detail {
 void require_memory_for_array(const std::string& label, double bytes);
-}
+void prefer_huge_pages(void* data, std::size_t bytes);
+}  // namespace detail
 
 /// Uninitialised elements. Every field, particle, work array and message buffer of the framework comes from here.
 /// Throws an `InputError` if they alone are past the memory of the node.
 template <class T>
 Storage<T> allocate(const std::string& label, std::int64_t count) {
   detail::require_memory_for_array(label, static_cast<double>(count) * sizeof(T));
-  return Storage<T>(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), count);
+  const Storage<T> array(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), count);
+  detail::prefer_huge_pages(array.data(), count * sizeof(T));
+  return array;
 }
 
 using Range = Kokkos::RangePolicy<Kokkos::IndexType<std::int64_t>>;

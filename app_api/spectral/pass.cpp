@@ -1,0 +1,102 @@
+#include "app_api/spectral/pass.hpp"
+
+#include <algorithm>
+
+#include "app_api/grid/transfer.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// For each thread: two of these fit a second-level cache.
+const std::int64_t sheet_bytes = getenv("SHEET") ? atoi(getenv("SHEET")) << 10 : 256 << 10;
+/// Memory is slow to give shorter rows.
+const int shortest_row_bytes = getenv("ROW") ? atoi(getenv("ROW")) : 1024;
+
+/// The patch that has all of a box, if there is one.
+template <class Real>
+const PatchOf<Real>* holder_of(const Box& box, const Mosaic<Real>& mosaic) {
+  const auto holds = [&](const PatchOf<Real>& patch) { return intersection(patch.box, box) == box; };
+  const auto found = std::ranges::find_if(mosaic, holds);
+  return found == mosaic.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+template <class Real>
+bool Pass<Real>::spans(int axis) const {
+  return std::ranges::any_of(steps_, [&](const TransformStep<Real>& step) { return step.spans[axis]; });
+}
+
+template <class Real>
+Index3 Pass<Real>::sheet_extents() const {
+  Index3 extents = box_.hi - box_.lo;
+  if (!kernels_run_on_host || steps_.empty()) return extents;
+  const int threads = Kokkos::DefaultExecutionSpace().concurrency();
+  const int index_bytes = width_ * sizeof(Real);
+  // Threads share a sheet out along the slowest axis that they can, and then keep their parts through all the steps.
+  int grain = threads;
+  for (int axis = 2; axis >= 0; --axis) {
+    if (spans(axis)) continue;
+    const std::int64_t layer_bytes = Box{{}, extents}.size() / extents[axis] * index_bytes;
+    const int least = std::exchange(grain, 1) * (axis == 0 ? shortest_row_bytes / index_bytes : 1);
+    const std::int64_t layers = std::max<std::int64_t>(sheet_bytes * threads / layer_bytes / least, 1) * least;
+    // A small rest is not worth a sheet of its own.
+    if (layers + least / 2 < extents[axis]) extents[axis] = static_cast<int>(layers);
+  }
+  return extents;
+}
+
+template <class Real>
+void Pass<Real>::run(Direction direction, const Mosaic<Real>& from, const Mosaic<Real>& to, Sheets& sheets) const {
+  if (box_.empty()) return;
+  const Index3 extents = sheet_extents();
+  for (int z = box_.lo.z; z < box_.hi.z; z += extents.z) {
+    for (int y = box_.lo.y; y < box_.hi.y; y += extents.y) {
+      for (int x = box_.lo.x; x < box_.hi.x; x += extents.x) {
+        run_on(intersection(box_, {{x, y, z}, Index3{x, y, z} + extents}), direction, from, to, sheets);
+      }
+    }
+  }
+}
+
+template <class Real>
+void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real>& from, const Mosaic<Real>& to,
+                        Sheets& sheets) const {
+  // The shape of the data before each step, and after the last.
+  std::vector<PatchOf<Real>> stages{{nullptr, sheet, width_}};
+  for (const TransformStep<Real>& step : steps_) stages.push_back({nullptr, step.result(stages.back().box), step.result_width});
+  const bool forward = direction == Direction::forward;
+  const std::size_t count = steps_.size();
+  const auto stage = [&](std::size_t nth) { return stages[forward ? nth : count - nth]; };
+  const auto step_number = [&](std::size_t nth) { return forward ? nth : count - 1 - nth; };
+  const auto in_sheet = [&](PatchOf<Real> shape, const PatchOf<Real>& input) {
+    const bool is_in_a_sheet = input.data == sheets[0].data() || input.data == sheets[1].data();
+    if (is_in_a_sheet && shape.box == input.box && shape.width == input.width) return input;
+    Storage<Real>& free = sheets[input.data == sheets[0].data() ? 1 : 0];
+    grow_to_hold(free, "sheet", std::max<std::int64_t>(shape.box.size() * shape.width, 1));
+    shape.data = free.data();
+    return shape;
+  };
+
+  const PatchOf<Real>* source = holder_of(stage(0).box, from);
+  const bool reads_source = source != nullptr && (count == 0 || steps_[step_number(0)].streams);
+  const PatchOf<Real>* target = holder_of(stage(count).box, to);
+  const bool writes_target = target != nullptr && count > 0 && steps_[step_number(count - 1)].streams;
+
+  PatchOf<Real> data = reads_source ? *source : in_sheet(stage(0), {.width = 0});
+  if (!reads_source) {
+    for (const PatchOf<Real>& patch : from) transfer(patch, data, intersection(patch.box, data.box));
+  }
+  for (std::size_t nth = 0; nth < count; ++nth) {
+    const PatchOf<Real> result = writes_target && nth + 1 == count ? *target : in_sheet(stage(nth + 1), data);
+    steps_[step_number(nth)].run(direction, stages[step_number(nth)].box, data, result);
+    data = result;
+  }
+  if (writes_target) return;
+  for (const PatchOf<Real>& patch : to) transfer(data, patch, intersection(patch.box, stage(count).box));
+}
+
+template class Pass<float>;
+template class Pass<double>;
+
+}  // namespace rondo::detail
