@@ -43,9 +43,10 @@ class Router {
 
   bool poll(FrameSink& sink, Polling polling) {
     const bool happened = shm_.poll(sink);
-    ++polls_since_traffic_;
-    const bool due = polls_since_traffic_ < polls_while_busy || polls_since_traffic_ % polls_between_looks == 0;
-    if ((!due && polling != Polling::thorough) || !network_->poll(sink)) return happened;
+    const bool is_busy = ++polls_since_traffic_ < polls_while_busy;
+    const bool is_due =
+        polling == Polling::thorough || ++quick_polls_ % (is_busy ? glances_per_look : quiet_spell) == 0;
+    if (!(is_due ? network_->poll(sink) : is_busy && network_->glance(sink))) return happened;
     polls_since_traffic_ = 0;
     return true;
   }
@@ -53,13 +54,15 @@ class Router {
  private:
   /// Quick polls include the network for this long after it has carried anything, and then only now and then.
   static constexpr std::uint64_t polls_while_busy = 256;
-  static constexpr std::uint64_t polls_between_looks = 256;
+  static constexpr std::uint64_t quiet_spell = 256;
+  static constexpr std::uint64_t glances_per_look = 8;
 
   ProcessId self_;
   bool share_memory_;
   ShmTransport shm_;
   std::unique_ptr<Network> network_;
   std::uint64_t polls_since_traffic_ = polls_while_busy;
+  std::uint64_t quick_polls_ = 0;
 };
 
 }  // namespace rondo::comm

@@ -53,6 +53,9 @@ class Network : public Transport {
   /// What carries the frames of a connected peer, by its name in --transport.
   virtual std::string_view transport_to(ProcessId peer) = 0;
 
+  /// A `poll` that may look only where the next frame is likeliest.
+  virtual bool glance(FrameSink& sink) { return poll(sink); }
+
   /// Asks that whatever a later `poll` would find wake this process.
   virtual void announce_sleep() = 0;
   /// The buffer stays mapped while the result lives, so a transport may keep it registered.

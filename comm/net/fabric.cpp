@@ -26,6 +26,11 @@ bool Fabric::poll(FrameSink& sink) {
   return (tcp_ && tcp_->poll(sink)) || heard || connected;
 }
 
+bool Fabric::glance(FrameSink& sink) {
+  const bool heard = verbs_ && verbs_->poll(sink);
+  return (tcp_ && tcp_->glance(sink)) || heard;
+}
+
 void Fabric::connect(ProcessId peer) {
   if (!std::exchange(peers_[peer].requested, true)) connector_.request(peer);
 }

@@ -22,6 +22,7 @@ class Fabric final : public Network {
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
 
+  bool glance(FrameSink& sink) override;
   void connect(ProcessId peer) override;
   bool is_connected(ProcessId peer) override { return peers_[peer].transport != nullptr; }
   std::string_view transport_to(ProcessId peer) override;

@@ -121,13 +121,19 @@ void TcpTransport::close() {
   check_every(2ms);
 }
 
-void TcpTransport::receive(Connection& connection, FrameSink& sink) {
+bool TcpTransport::receive(Connection& connection, FrameSink& sink) {
   const Bytes wanted = connection.reader.wanted();
   const Bytes room = wanted.empty() ? scratch_ : wanted;
   const ssize_t count = ::recv(connection.socket.get(), room.data(), room.size(), 0);
-  if (count > 0) return connection.reader.feed(room.first(count), connection.peer, sink);
-  // A peer that finalises at the same time as this process may reset the connection, and wants nothing more from it.
-  if (count == 0 || errno != EAGAIN) drop(connection, count == 0 || (closed_ && errno == ECONNRESET) ? 0 : errno);
+  if (count < 0 && errno == EAGAIN) return false;
+  last_heard_ = &connection;
+  if (count > 0) {
+    connection.reader.feed(room.first(count), connection.peer, sink);
+  } else {
+    // A peer that finalises at the same time as this process may reset the connection, and wants nothing more from it.
+    drop(connection, count == 0 || (closed_ && errno == ECONNRESET) ? 0 : errno);
+  }
+  return true;
 }
 
 void TcpTransport::await_room(Connection& connection, bool full) {

@@ -31,6 +31,8 @@ class TcpTransport final : public Transport {
   FrameSizes sizes(ProcessId /*to*/) override { return {network_eager_bytes, 1 << 30}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
+  /// Reads the connection that was heard last. If its frame is there, that takes one system call, and `poll` two.
+  bool glance(FrameSink& sink) { return last_heard_ != nullptr && last_heard_->socket && receive(*last_heard_, sink); }
 
   void close();
   /// Whether the peers' kernels have everything. Closing a socket sooner would discard the rest, if it has unread
@@ -55,7 +57,8 @@ class TcpTransport final : public Transport {
     std::optional<Clock::time_point> troubled_since = std::nullopt;
   };
 
-  void receive(Connection& connection, FrameSink& sink);
+  /// Tells whether anything happened.
+  bool receive(Connection& connection, FrameSink& sink);
   void await_room(Connection& connection, bool full);
   void drop(Connection& connection, int error);
   void await_confirmation(Connection& connection);
@@ -70,6 +73,7 @@ class TcpTransport final : public Transport {
   std::unordered_map<ProcessId, Connection> connections_;
   /// Those that have sent bytes which the peer's kernel is not known to have. The timer checks on them.
   std::vector<Connection*> unconfirmed_;
+  Connection* last_heard_ = nullptr;
   std::vector<std::byte> scratch_;
   bool closed_ = false;
   bool any_broken_ = false;
