@@ -10,6 +10,8 @@ namespace rondo::comm {
 namespace {
 
 constexpr int exchange_window = 32;
+/// A longer part of an all-to-all is worth a message, which copies it only once.
+constexpr std::size_t longest_shown_part = 32 << 10;
 
 /// The next piece of `data` that fits on the board.
 template <class Byte>
@@ -98,15 +100,26 @@ Task allgather(Collective& c, ConstBytes mine, Bytes all) {
 
 Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming) {
   const Board* board = c.board();
-  if (board == nullptr || outgoing.size() > Board::capacity) {
+  const std::size_t each = outgoing.size() / c.size();
+  if (board == nullptr || each > longest_shown_part) {
     co_return co_await exchange(c, Outgoing::equal(outgoing, c.size()), Incoming::equal(incoming, c.size()));
   }
-  move_bytes(outgoing, board->draft(outgoing.size()));
-  co_await c.round();
-  const std::size_t each = outgoing.size() / c.size();
-  for (int rank = 0; rank < c.size(); ++rank) {
-    move_bytes({board->data_of(rank, outgoing.size()) + c.rank() * each, each}, incoming.data() + rank * each);
-  }
+  move_bytes(outgoing.subspan(c.rank() * each, each), incoming.data() + c.rank() * each);
+  // In each round, a rank shows its parts for as many of the next ranks round the ring as there is room for.
+  const auto room = static_cast<int>(Board::capacity / std::max<std::size_t>(each, 1));
+  int distance = 1;
+  do {
+    const int parts = std::min(room, c.size() - distance);
+    for (int i = 0; i < parts; ++i) {
+      move_bytes(outgoing.subspan(c.neighbour(distance + i) * each, each), board->draft(parts * each) + i * each);
+    }
+    co_await c.round();
+    for (int i = 0; i < parts; ++i) {
+      const int from = c.neighbour(-distance - i);
+      move_bytes({board->data_of(from, parts * each) + i * each, each}, incoming.data() + from * each);
+    }
+    distance += parts;
+  } while (distance < c.size());
 }
 
 Task exchange(Collective& c, Outgoing outgoing, Incoming incoming) {
