@@ -52,6 +52,8 @@ void Engine::add_background_releases(Blockage& blockage) const {
 void Operation::abandon() noexcept {
   engine_.fail(std::make_exception_ptr(
       Error("this rank cannot communicate any more: an earlier exception left one of its transfers unfinished")));
+  // The buffer is about to be freed.
+  engine_.router().shm().await_guests();
 }
 
 }  // namespace rondo::comm

@@ -64,17 +64,17 @@ bool Messenger::fetch_front(Receive& receive, ProcessId sender) {
   router_.shm().open_invitation(handle);
   if (router_.try_send(sender, header, payload_of(invitation))) ++accounts_[sender].frame_balance;
   try_read(receive, sender, front);
-  if (router_.shm().close_invitation(self_, handle)) return false;
+  if (router_.shm().try_withdraw_invitation(handle)) return false;
   filling_.emplace(handle, &receive);
   return true;
 }
 
 void Messenger::help(const Header& header, const Invitation& invitation) {
-  ShmTransport& shm = router_.shm();
-  if (!shm.can_copy_with(header.sender) || !shm.close_invitation(header.sender, header.handles.receive)) return;
   Send& send = *offered_.at(header.handles.send);
-  const bool wrote = shm.try_write(header.sender, invitation.address, send.data_.last(invitation.bytes));
-  send.bytes_written_ = wrote ? invitation.bytes : 0;
+  const std::optional<std::size_t> written = router_.shm().write_invited(
+      header.sender, header.handles.receive, invitation.address, send.data_.last(invitation.bytes));
+  if (!written) return;
+  send.bytes_written_ = *written;
   answer(header.sender, FrameKind::helped, header.handles, payload_of(send.bytes_written_), nullptr);
 }
 

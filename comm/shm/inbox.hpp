@@ -77,6 +77,8 @@ class Inbox {
 
   /// Of the owner's attempt to withdraw an invitation and the invited writer's to take it up, only one succeeds.
   bool close_invitation(Handle handle) { return invitation_.compare_exchange_strong(handle, Handle{}); }
+  /// Counts the writers that may be inside the owner's memory, from before they close an invitation.
+  std::atomic<int>& guests() { return guests_; }
 
   // For the reader.
 
@@ -144,6 +146,7 @@ class Inbox {
   alignas(2 * cache_line) std::atomic<std::uint64_t> head_;
   alignas(2 * cache_line) std::uint64_t read_;
   alignas(2 * cache_line) std::atomic<Handle> invitation_;
+  std::atomic<int> guests_;
   alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, max_processes_per_node / 64> wanting_room_;
   std::array<Slot, slot_count> slots_;
   /// A payload that starts near the end runs on past it instead of wrapping.

@@ -72,8 +72,21 @@ bool ShmTransport::try_read(ProcessId from, std::uint64_t address, Bytes into) {
   return can_copy_with(from) && copy_across(::process_vm_readv, peer(from).inbox->owner.pid, address, into);
 }
 
-bool ShmTransport::try_write(ProcessId to, std::uint64_t address, ConstBytes bytes) {
-  return can_copy_with(to) && copy_across(::process_vm_writev, peer(to).inbox->owner.pid, address, bytes);
+std::optional<std::size_t> ShmTransport::write_invited(ProcessId to, Handle invitation, std::uint64_t address,
+                                                       ConstBytes bytes) {
+  if (!can_copy_with(to)) return std::nullopt;
+  Inbox& host = *peer(to).inbox;
+  std::optional<std::size_t> written;
+  ++host.guests();
+  if (host.close_invitation(invitation)) {
+    written = copy_across(::process_vm_writev, host.owner.pid, address, bytes) ? bytes.size() : 0;
+  }
+  --host.guests();
+  return written;
+}
+
+void ShmTransport::await_guests() {
+  while (inbox_.guests() > 0) waiter_.give_way();
 }
 
 void ShmTransport::rouse(ProcessId process) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "comm/shm/inbox.hpp"
 #include "comm/shm/node_memory.hpp"
@@ -29,9 +30,12 @@ class ShmTransport final : public Transport {
   /// Whether the system lets this process copy straight out of another's memory, and into it.
   bool can_copy_with(ProcessId process);
   bool try_read(ProcessId from, std::uint64_t address, Bytes into);
-  bool try_write(ProcessId to, std::uint64_t address, ConstBytes bytes);
   void open_invitation(Handle handle) { inbox_.open_invitation(handle); }
-  bool close_invitation(ProcessId owner, Handle handle) { return peer(owner).inbox->close_invitation(handle); }
+  bool try_withdraw_invitation(Handle handle) { return inbox_.close_invitation(handle); }
+  /// Returns how many bytes it wrote, which is all or none, or nothing if the invitation has been withdrawn.
+  std::optional<std::size_t> write_invited(ProcessId to, Handle invitation, std::uint64_t address, ConstBytes bytes);
+  /// Returns once nobody writes into this process's memory, which takes one copy at most.
+  void await_guests();
 
   /// Asks that whatever happens from now on wake this process. Refuses if a frame is already on its way in.
   bool announce_sleep() { return inbox_.try_raise_sleep_flag(); }
