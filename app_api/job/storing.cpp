@@ -11,6 +11,7 @@
 #include "app_api/storage/snapshot_writer.hpp"
 #include "launch/failure.hpp"
 #include "launch/figures.hpp"
+#include "launch/rank/resumable.hpp"
 
 namespace rondo {
 namespace {
@@ -90,7 +91,7 @@ void Job::State::write_checkpoint() {
     hand_parts_to(archive);
   };
   is_root() ? checkpoints_.add(step().number, parameters_[job::job_keys.checkpoints_kept], fill) : fill({});
-  if (is_root()) runtime_.set_resumable(step().number);
+  if (is_root()) launch::announce_resumable(step().number);
   world().barrier();
 }
 

@@ -24,6 +24,7 @@ class Runtime::Process {
   /// Null while this process is not a rank.
   static Process* current();
   Runtime& runtime() { return runtime_; }
+  launch::Service& service() { return service_; }
   const launch::Cohort& cohort() const { return admission_.welcome.cohort; }
 
   /// Makes the connections that the job wants before the program communicates.

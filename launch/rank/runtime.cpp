@@ -9,6 +9,7 @@
 #include "comm/internals.hpp"
 #include "comm/place.hpp"
 #include "launch/rank/process.hpp"
+#include "launch/rank/resumable.hpp"
 #include "launch/working_folder.hpp"
 
 namespace rondo {
@@ -57,7 +58,9 @@ void Runtime::show_progress(std::string_view line) {
   process_.service_.tell(launch::Progress{std::string(line)});
 }
 
-void Runtime::set_resumable(std::int64_t saved_step) { process_.service_.tell(launch::Resumable{saved_step}); }
+void launch::announce_resumable(std::int64_t saved_step) {
+  Runtime::Process::current()->service().tell(Resumable{saved_step});
+}
 
 Intercommunicator Runtime::spawn(const Communicator& parents, const Spawn& children, Caller caller) {
   launch::Spawned answer;

@@ -27,7 +27,8 @@ struct Spawn {
 class Runtime {
  public:
   class Process;
-  explicit Runtime(Process& process) : process_(process) {}
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
 
   /// All the ranks that were started together.
   const Communicator& world() const;
@@ -54,14 +55,12 @@ class Runtime {
   /// Shows one line of progress, which the next replaces on a terminal. An empty one clears it.
   void show_progress(std::string_view line);
 
-  /// Says that the program answers SIGTERM by saving its state, and that `--restart` would resume it from this step,
-  /// or from nothing if that is 0. One rank's word is enough.
-  void set_resumable(std::int64_t saved_step);
-
   /// Ends the whole job with this status, or with 1 if a shell would read it as success.
   [[noreturn]] void abort(int status, std::string_view reason);
 
  private:
+  explicit Runtime(Process& process) : process_(process) {}
+
   Process& process_;
 };
 
