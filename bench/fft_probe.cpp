@@ -7,7 +7,8 @@
 #include <limits>
 
 #include <rondo/fft.hpp>
-#include <rondo/runtime.hpp>
+
+#include "app_api/job/kokkos_session.hpp"
 
 namespace {
 
@@ -35,8 +36,7 @@ double seconds_per_transform(const rondo::Communicator& world, int n) {
 int main(int argc, char** argv) {
   return rondo::run_rank([&](rondo::Runtime& runtime) {
     if (argc != 3) throw rondo::InputError("usage: fft_probe N complex|real");
-    setenv("KOKKOS_NUM_THREADS", std::to_string(runtime.cores()).c_str(), 0);
-    const Kokkos::ScopeGuard kokkos(argc, argv);
+    const Kokkos::ScopeGuard kokkos = rondo::job::start_kokkos(runtime);
     const auto time =
         std::string_view(argv[2]) == "real" ? seconds_per_transform<double> : seconds_per_transform<rondo::Complex>;
     const double seconds = time(runtime.world(), std::stoi(argv[1]));

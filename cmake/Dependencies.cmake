@@ -24,6 +24,9 @@ if(RONDO_FRAMEWORK)
   find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
   find_package(Kokkos REQUIRED)
+  if(Kokkos_ENABLE_CUDA)
+    find_package(CUDAToolkit REQUIRED)
+  endif()
   add_library(rondo_kokkos INTERFACE IMPORTED)
   if(Kokkos_TPL_LIST OR Kokkos_PACKAGE_LIST)
     # The Kokkos inside Debian's Trilinos exports a Kokkos::kokkos that names a folder which does not exist.

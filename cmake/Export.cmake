@@ -5,7 +5,7 @@ set(config_folder ${PROJECT_BINARY_DIR}/lib/cmake/Rondo)
 
 configure_file(cmake/RondoConfig.cmake.in ${config_folder}/RondoConfig.cmake @ONLY)
 configure_file(cmake/Dependencies.cmake ${config_folder}/RondoDependencies.cmake COPYONLY)
-write_basic_package_version_file(${config_folder}/RondoConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${config_folder}/RondoConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 export(EXPORT RondoTargets NAMESPACE Rondo:: FILE ${config_folder}/RondoTargets.cmake)
 
 install(FILES ${config_folder}/RondoConfig.cmake ${config_folder}/RondoConfigVersion.cmake

@@ -31,10 +31,11 @@ int speed_of(hwloc_topology_t topology, hwloc_obj_t thread) {
 }
 
 hwloc_const_cpuset_t cpus_local_to(hwloc_topology_t topology, const std::string& device) {
+  hwloc_obj_t found = hwloc_get_pcidev_by_busidstring(topology, device.c_str());
   for (hwloc_obj_t each = nullptr; (each = hwloc_get_next_osdev(topology, each));) {
-    if (each->name == device) return hwloc_get_non_io_ancestor_obj(topology, each)->cpuset;
+    if (each->name == device) found = each;
   }
-  return hwloc_topology_get_topology_cpuset(topology);
+  return (found != nullptr ? hwloc_get_non_io_ancestor_obj(topology, found) : hwloc_get_root_obj(topology))->cpuset;
 }
 
 bool has_memory_policy(hwloc_topology_t topology) {

@@ -25,7 +25,7 @@ class Hardware {
   void bind(std::span<const Core> cores) const;
 
   /// The places in `devices` of the nearest: those local to most of the cores' CPUs, and then to fewest others.
-  /// Devices go by the kernel's names, such as "mlx5_0". One that hwloc does not know is local to all.
+  /// A device goes by the kernel's name, such as "mlx5_0", or by its PCI address. An unknown one is local to all.
   std::vector<std::size_t> nearest_devices(std::span<const std::string> devices, std::span<const Core> cores) const;
 
  private:

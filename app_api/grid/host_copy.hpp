@@ -10,8 +10,6 @@
 
 namespace rondo::detail {
 
-inline constexpr bool kernels_run_on_host = std::is_same_v<Storage<double>::memory_space, Kokkos::HostSpace>;
-
 /// Host memory that a device copies to and from at full speed.
 #if KOKKOS_VERSION >= 40000
 using StagingSpace = std::conditional_t<kernels_run_on_host, Kokkos::HostSpace, Kokkos::SharedHostPinnedSpace>;

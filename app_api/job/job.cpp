@@ -12,6 +12,7 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/job/reports.hpp"
 #include "app_api/storage/draft.hpp"
+#include "launch/rank/resumable.hpp"
 
 namespace rondo {
 
@@ -42,7 +43,7 @@ void Job::State::begin_loop(std::vector<detail::StoredPart> parts) {
   if (can_checkpoint_) schedule_.begin_loop();
   // Other ranks may write into the folder from here on, and all of them will answer SIGTERM.
   world().barrier();
-  if (can_checkpoint_ && is_root()) runtime_.set_resumable(first_step_);
+  if (can_checkpoint_ && is_root()) launch::announce_resumable(first_step_);
   phases_.end_set_up();
   last_shown_ = {first_step_, Clock::now()};
   open_next_step();

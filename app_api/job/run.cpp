@@ -1,4 +1,3 @@
-#include <Kokkos_Core.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,28 +12,13 @@
 #include "app_api/job/declarations.hpp"
 #include "app_api/job/job_keys.hpp"
 #include "app_api/job/job_state.hpp"
+#include "app_api/job/kokkos_session.hpp"
 #include "app_api/job/reports.hpp"
 #include "app_api/job/results_folder.hpp"
 #include "launch/figures.hpp"
 
 namespace rondo::job {
 namespace {
-
-/// Left to itself, Kokkos would take every core, and look for MPI's or Slurm's local rank to choose a device. Its
-/// warnings are about binding, which the launcher has done.
-auto kokkos_settings(const Runtime& runtime) {
-#if KOKKOS_VERSION >= 30700
-  Kokkos::InitializationSettings settings;
-  settings.set_num_threads(runtime.cores()).set_disable_warnings(true);
-#if KOKKOS_VERSION >= 40300
-  if (const int devices = Kokkos::num_devices(); devices > 0) settings.set_device_id(runtime.local_rank() % devices);
-#endif
-#else
-  Kokkos::InitArguments settings(runtime.cores());
-  settings.disable_warnings = true;
-#endif
-  return settings;
-}
 
 Declarations with_framework_keys(const std::vector<KeyGroup>& program_keys) {
   std::vector<KeyGroup> groups = job_keys.of_clock_and_history();
@@ -91,7 +75,7 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
 
   Job::State state(runtime, values, timeline, std::move(results), is_restart);
   if (!state.prepare(declared.keys)) return;
-  const Kokkos::ScopeGuard kokkos(kokkos_settings(runtime));
+  const Kokkos::ScopeGuard kokkos = start_kokkos(runtime);
   Job job(state);
   simulate(job);
   state.finish();

@@ -1,3 +1,8 @@
-target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp line_kernel.cpp line_transform.cpp long_line.cpp modes.cpp
-               pass.cpp transpose.cpp)
-target_link_libraries(rondo_app_api PRIVATE PkgConfig::fftw3)
+target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp long_line.cpp modes.cpp pass.cpp transpose.cpp)
+if(Kokkos_ENABLE_CUDA)
+  target_sources(rondo_app_api PRIVATE lines_on_cuda.cpp)
+  target_link_libraries(rondo_app_api PRIVATE CUDA::cufft)
+else()
+  target_sources(rondo_app_api PRIVATE line_kernel.cpp lines_on_host.cpp)
+  target_link_libraries(rondo_app_api PRIVATE PkgConfig::fftw3)
+endif()

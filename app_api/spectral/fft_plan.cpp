@@ -192,7 +192,8 @@ void FftPlan<Real>::run(Direction direction, Patches<Real> from, Patches<Real> t
     Transpose<Real>* ahead = nth == last ? nullptr : &transposes_[forward ? nth : last - 1 - nth];
     if (ahead != nullptr) ahead->make_room(from.size());
     for (std::size_t i = 0; i < from.size(); ++i) {
-      passes_[forward ? nth : last - nth].run(direction, behind ? behind->arrivals(direction, i) : Mosaic<Real>{from[i]},
+      passes_[forward ? nth : last - nth].run(direction,
+                                              behind ? behind->arrivals(direction, i) : Mosaic<Real>{from[i]},
                                               ahead ? ahead->departures(direction, i) : Mosaic<Real>{to[i]}, sheets_);
     }
     if (ahead != nullptr) ahead->run(direction);

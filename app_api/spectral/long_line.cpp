@@ -104,7 +104,8 @@ void LongLine<Real>::twiddle(Direction direction, const Box& entries, const Patc
       "twiddle", entries, KOKKOS_LAMBDA(Index3 entry) {
         const int exponent = entry.x * entry.y;
         const Complex phase = high[exponent >> bits] * low[exponent & ((1 << bits) - 1)];
-        after(entry) = before(entry) * Kokkos::complex<Real>(static_cast<Real>(phase.real()), static_cast<Real>(sign * phase.imag()));
+        after(entry) = before(entry) *
+                       Kokkos::complex<Real>(static_cast<Real>(phase.real()), static_cast<Real>(sign * phase.imag()));
       });
 }
 

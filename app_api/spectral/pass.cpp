@@ -64,7 +64,8 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real
                         Sheets& sheets) const {
   // The shape of the data before each step, and after the last.
   std::vector<PatchOf<Real>> stages{{nullptr, sheet, width_}};
-  for (const TransformStep<Real>& step : steps_) stages.push_back({nullptr, step.result(stages.back().box), step.result_width});
+  for (const TransformStep<Real>& step : steps_)
+    stages.push_back({nullptr, step.result(stages.back().box), step.result_width});
   const bool forward = direction == Direction::forward;
   const std::size_t count = steps_.size();
   const auto stage = [&](std::size_t nth) { return stages[forward ? nth : count - nth]; };

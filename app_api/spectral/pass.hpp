@@ -11,8 +11,8 @@ namespace rondo::detail {
 /// Something that a transform does to the data that a rank has.
 template <class Real>
 struct TransformStep {
-  /// Of `box`, which is in the terms of the forward input whichever way it goes. The patches hold at least that, and may
-  /// be one if the step keeps the shape.
+  /// Of `box`, which is in the terms of the forward input whichever way it goes. The patches hold at least that, and
+  /// may be one if the step keeps the shape.
   std::function<void(Direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to)> run;
   /// The forward result of a box.
   std::function<Box(const Box&)> result = std::identity();

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "app_api/grid/mailbag.hpp"
-#include "app_api/spectral/line_kernel.hpp"
+#include "app_api/spectral/line_kind.hpp"
 
 namespace rondo::detail {
 

@@ -55,7 +55,9 @@ TEST(Hardware, FindsTheDevicesNearestSomeCores) {
         fmt::format(R"(<object type="Package" {0}><object type="NUMANode" {0}/><object type="PU" {0}/>)", place);
     for (const char device : devices)
       xml += fmt::format(R"(<object type="OSDev" name="mlx5_{}" osdev_type="3"/>)", device);
-    return xml + "</object>";
+    return xml + fmt::format(R"(<object type="PCIDev" pci_busid="0000:{}b:00.0"
+        pci_type="0302 [10de:2330] [10de:16c1] a1"/></object>)",
+                             number);
   };
   const Shell shell;
   shell.write("machine.xml", fmt::format(R"(<topology version="2.0"><object type="Machine" os_index="0" cpuset="0x3"
@@ -69,6 +71,10 @@ TEST(Hardware, FindsTheDevicesNearestSomeCores) {
   const std::vector<std::string> devices = {"mlx5_2", "unknown", "mlx5_0", "mlx5_1"};
   EXPECT_THAT(hardware.nearest_devices(devices, std::span(cores).first(1)), ElementsAre(2));
   EXPECT_THAT(hardware.nearest_devices(devices, std::span(cores).last(1)), ElementsAre(0, 3));
+
+  const std::vector<std::string> gpus = {"0000:1B:00.0", "0000:0B:00.0"};
+  EXPECT_THAT(hardware.nearest_devices(gpus, std::span(cores).first(1)), ElementsAre(1));
+  EXPECT_THAT(hardware.nearest_devices(gpus, std::span(cores).last(1)), ElementsAre(0));
 }
 
 TEST(Machine, ListsNumbersAsTheKernelDoes) {

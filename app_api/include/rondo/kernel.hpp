@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <type_traits>
 
 #include <rondo/box.hpp>
 
@@ -14,6 +15,8 @@ template <class T>
 using Storage = Kokkos::View<T*>;
 
 namespace detail {
+inline constexpr bool kernels_run_on_host = std::is_same_v<Storage<double>::memory_space, Kokkos::HostSpace>;
+
 void require_memory_for_array(const std::string& label, double bytes);
 void prefer_huge_pages(void* data, std::size_t bytes);
 }  // namespace detail
@@ -34,16 +37,15 @@ using Range = Kokkos::RangePolicy<Kokkos::IndexType<std::int64_t>>;
 template <class Visit>
 void for_each_index(const std::string& label, const Box& box, const Visit& visit) {
   if (box.empty()) return;
-  // A plain inner loop vectorises, and MDRangePolicy's does not.
-  const std::int64_t rows_per_plane = box.extent(1);
+  // A core takes a row, in a plain loop that vectorises as MDRangePolicy's does not. A device thread takes one index.
+  const Box starts = detail::kernels_run_on_host ? box.with(0, box.lo.x, box.lo.x + 1) : box;
+  const int length = detail::kernels_run_on_host ? box.extent(0) : 1;
   Kokkos::parallel_for(
-      label, Range(0, rows_per_plane * box.extent(2)), KOKKOS_LAMBDA(std::int64_t row) {
+      label, Range(0, starts.size()), KOKKOS_LAMBDA(std::int64_t number) {
         // A copy that no store can alias, so what the kernel captured stays in registers.
         const Visit local = visit;  // NOLINT(performance-unnecessary-copy-initialization)
-        const Index3 first =
-            box.lo + Index3{0, static_cast<int>(row % rows_per_plane), static_cast<int>(row / rows_per_plane)};
-        const int length = box.extent(0);
-        for (int i = 0; i < length; ++i) local(first + Index3{i, 0, 0});
+        const Index3 first = starts.at(number);
+        for (int i = 0, end = length; i < end; ++i) local(first + Index3{i, 0, 0});
       });
 }
 

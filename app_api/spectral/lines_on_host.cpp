@@ -1,8 +1,11 @@
-#include "app_api/spectral/line_transform.hpp"
-
 #include <algorithm>
+#include <vector>
 
 #include "app_api/grid/host_copy.hpp"
+#include "app_api/spectral/line_kernel.hpp"
+#include "app_api/spectral/line_transform.hpp"
+
+// Lines are copied into the first-level cache a few at a time, so a stride costs little.
 
 namespace rondo::detail {
 namespace {
@@ -79,10 +82,17 @@ class HostLines {
 }  // namespace
 
 template <class Real>
+struct LineTransform<Real>::Workshop {
+  LineKernel<Real> kernel;
+  /// One for each thread.
+  std::vector<typename LineKernel<Real>::Workspace> workspaces = {};
+};
+
+template <class Real>
 LineTransform<Real>::LineTransform(LineKind kind, int axis, Index3 cells)
-    : kind_(kind), axis_(axis), cells_(cells[axis]), kernel_(kernel_for<Real>(kind, axis, cells)) {
+    : kind_(kind), axis_(axis), cells_(cells[axis]), workshop_(new Workshop{kernel_for<Real>(kind, axis, cells)}) {
   for (int thread = 0; thread < Kokkos::DefaultHostExecutionSpace().concurrency(); ++thread) {
-    workspaces_.push_back(kernel_.make_workspace());
+    workshop_->workspaces.push_back(workshop_->kernel.make_workspace());
   }
 }
 
@@ -93,23 +103,24 @@ void LineTransform<Real>::run(Direction direction, const Box& box, const PatchOf
   const bool forward = direction == Direction::forward;
   const HostLines<Real> source(from, box, axis_, forward ? values() : modes(), is_between_walls() ? 1 : from.width);
   const HostLines<Real> target(to, box, axis_, forward ? modes() : values(), is_between_walls() ? 1 : to.width);
-  const auto scale = static_cast<Real>(forward ? (is_between_walls() ? 0.5 : 1.0) / cells_ : 1);
-  const std::int64_t lanes = kernel_.lanes();
+  const auto factor = static_cast<Real>(scale(direction));
+  const LineKernel<Real>& kernel = workshop_->kernel;
+  const std::int64_t lanes = kernel.lanes();
   const std::int64_t batches = (source.count() + lanes - 1) / lanes;
-  const auto threads = static_cast<int>(workspaces_.size());
+  const auto threads = static_cast<int>(workshop_->workspaces.size());
 
   Kokkos::parallel_for("lines", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](int thread) {
-    const auto& work = workspaces_[thread];
+    const auto& work = workshop_->workspaces[thread];
     for (std::int64_t batch = batches * thread / threads; batch < batches * (thread + 1) / threads; ++batch) {
       const auto count = static_cast<int>(std::min(lanes, source.count() - batch * lanes));
-      source.pair_with(kernel_, batch * lanes, count,
+      source.pair_with(kernel, batch * lanes, count,
                        [in = work.in.get()](const Real* values, std::int64_t place, std::int64_t numbers) {
                          std::memcpy(in + place, values, numbers * sizeof(Real));
                        });
-      target.pair_with(kernel_, batch * lanes, count,
-                       [out = kernel_.run(direction, work), scale](Real* __restrict values, std::int64_t place,
+      target.pair_with(kernel, batch * lanes, count,
+                       [out = kernel.run(direction, work), factor](Real* __restrict values, std::int64_t place,
                                                                    std::int64_t numbers) {
-                         for (std::int64_t i = 0; i < numbers; ++i) values[i] = out[place + i] * scale;
+                         for (std::int64_t i = 0; i < numbers; ++i) values[i] = out[place + i] * factor;
                        });
     }
   });

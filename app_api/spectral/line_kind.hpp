@@ -1,0 +1,22 @@
+#pragma once
+
+namespace rondo::detail {
+
+/// The transform of one line of n cells. All but the first two are real, and take the parts of a complex line apart.
+enum class LineKind {
+  complex,
+  /// From n real values to the n / 2 + 1 complex modes that determine the rest.
+  real,
+  /// Between conductors: n values and n modes, and the first of each is zero.
+  sine,
+  /// Between neumann ends: n + 1 values and modes.
+  cosine,
+  /// From a conductor to a neumann end: n + 1 values, of which the first is zero, and n modes.
+  quarter_sine,
+  /// From a neumann end to a conductor: n values and modes.
+  quarter_cosine
+};
+
+enum class Direction { forward, backward };
+
+}  // namespace rondo::detail
