@@ -1,7 +1,30 @@
+#include <utility>
+
 #include <rondo/accumulator.hpp>
+
+#include "app_api/grid/grid_state.hpp"
 
 namespace rondo {
 namespace {
+
+/// An atomic addition costs a core ten times a plain one, so OpenMP threads get a copy of the sums each, unless there
+/// are so many that the copies would cost more.
+int copies_for_threads() {
+  const int threads = Kokkos::DefaultExecutionSpace().concurrency();
+  return std::string_view(Kokkos::DefaultExecutionSpace::name()) == "OpenMP" && threads <= 16 ? threads - 1 : 0;
+}
+
+/// Leaves the copies zero.
+void drain_copies(double* copies, const detail::Patch& sums) {
+  const std::int64_t size = sums.box.size() * sums.width;
+  for (int copy = 0; copy < copies_for_threads(); ++copy) {
+    Kokkos::parallel_for(
+        "drain copy", Range(0, size), KOKKOS_LAMBDA(std::int64_t i) {
+          sums.data[i] += copies[copy * size + i];
+          copies[copy * size + i] = 0;
+        });
+  }
+}
 
 /// Adds what lies beyond a wall to its mirror image. A flow through the wall changes sign.
 void fold_at_wall(const detail::Patch& sums, Centring centring, int axis, int wall) {
@@ -35,11 +58,24 @@ Accumulator<T>::Accumulator(Field<T>& density, double cell_bound, Centring centr
   constexpr double reach = 6 * 6 * 6 * 2;
   rounder_ = density.grid().reproducible() ? detail::rounder_for(reach * cell_bound) : 0;
   density_.clear();
+
+  copies_ = std::exchange(detail::GridState::of(density.grid()).spare_sums, {});
+  const std::int64_t needed = copies_for_threads() * density.patch().box.size() * Sink<T>::width;
+  if (std::cmp_less(copies_.size(), needed)) {
+    copies_ = allocate<double>("sums of threads", needed);
+    Kokkos::deep_copy(copies_, 0);
+  }
 }
 
 template <class T>
 Sink<T> Accumulator<T>::sink() const {
-  return {density_.patch().data, density_.patch().box, rounder_, Kokkos::DefaultExecutionSpace().concurrency() > 1};
+  Sink<T> sink;
+  sink.data_ = density_.patch().data;
+  sink.copies_ = copies_.data();
+  sink.box_ = density_.patch().box;
+  sink.rounder_ = rounder_;
+  sink.is_shared_ = Kokkos::DefaultExecutionSpace().concurrency() > 1 + copies_for_threads();
+  return sink;
 }
 
 template <class T>
@@ -54,6 +90,8 @@ void Accumulator<T>::finish() {
     }
   };
 
+  drain_copies(copies_.data(), sums);
+  detail::GridState::of(density_.grid()).spare_sums = std::exchange(copies_, {});
   for_each_wall([&](int axis, int wall) { fold_at_wall(sums, centring_, axis, wall); });
   density_.sum_halo();
   for (int component = 0; component < sums.width; ++component) {

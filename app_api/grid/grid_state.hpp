@@ -53,6 +53,8 @@ class GridState {
   Exchange to_halo;
   Exchange from_halo;
   std::int64_t moves = 0;
+  /// Zeros, which an accumulator may borrow for its threads.
+  Storage<double> spare_sums;
 
  private:
   std::vector<int> ranks_on_host_;

@@ -9,9 +9,10 @@
 
 namespace rondo::detail {
 
-KOKKOS_INLINE_FUNCTION double lorentz_factor(Vec3 u) {
-  return sqrt(1 + dot(u, u) * (1 / (constants::c * constants::c)));
+KOKKOS_INLINE_FUNCTION double lorentz_factor_squared(Vec3 u) {
+  return 1 + dot(u, u) * (1 / (constants::c * constants::c));
 }
+KOKKOS_INLINE_FUNCTION double lorentz_factor(Vec3 u) { return sqrt(lorentz_factor_squared(u)); }
 
 KOKKOS_INLINE_FUNCTION Vec3 velocity_of(Vec3 u) { return u * (1 / lorentz_factor(u)); }
 
@@ -23,8 +24,10 @@ KOKKOS_INLINE_FUNCTION double kinetic_energy_per_mass(Vec3 u) { return dot(u, u)
 KOKKOS_INLINE_FUNCTION Vec3 boris(Vec3 u, Vec3 acceleration, Vec3 gyration, double time) {
   const Vec3 half_kick = acceleration * (time / 2);
   u += half_kick;
-  const Vec3 tangent = gyration * (time / 2 / lorentz_factor(u));
-  u += cross(u + cross(u, tangent), tangent) * (2 / (1 + dot(tangent, tangent)));
+  // The usual tangent is `turn` over gamma. In this form, the one division need not wait for the root.
+  const Vec3 turn = gyration * (time / 2);
+  const double gamma_squared = lorentz_factor_squared(u);
+  u += cross(u * sqrt(gamma_squared) + cross(u, turn), turn) * (2 / (gamma_squared + dot(turn, turn)));
   return u + half_kick;
 }
 

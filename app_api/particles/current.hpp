@@ -1,8 +1,7 @@
 #pragma once
 
+#include <rondo/detail/runs.hpp>
 #include <rondo/shape.hpp>
-
-#include "app_api/particles/runs.hpp"
 
 namespace rondo::detail {
 
@@ -15,7 +14,7 @@ class CurrentDeposit {
     std::int64_t stride = 3;
     for (int axis = 0; axis < 3; ++axis) {
       strides_[axis] = geometry.resolved(axis) ? stride : 0;
-      stride *= sink.box.extent(axis);
+      stride *= sink.box().extent(axis);
     }
   }
 
@@ -29,10 +28,10 @@ class CurrentDeposit {
   /// Of a cloud that shrinks onto a node along the axes where `along` is not 0. That of the opposite charge is of a
   /// cloud that grows from there. This is how charge enters and leaves through conductors.
   KOKKOS_FUNCTION void shrink(double charge, Vec3 position, Index3 node, Index3 along) const {
-    Change changes[3];
+    AnyChange changes[3];
     for (int axis = 0; axis < 3; ++axis) {
       const Cloud cloud = cloud_at(position, axis);
-      changes[axis] = Change(cloud, along[axis] != 0 ? Cloud{node[axis], 1, {1}} : cloud);
+      changes[axis] = change_between(cloud, along[axis] != 0 ? Cloud{node[axis], 1, {1}} : cloud);
     }
     add(charge, changes, {});
   }
@@ -40,38 +39,41 @@ class CurrentDeposit {
  private:
   /// Weights on the nodes along one axis.
   struct Cloud {
+    KOKKOS_FUNCTION double weight_at(int node) const {
+      return first <= node && node < first + count ? weights[node - first] : 0;
+    }
+
     int first = 0;
     int count = 1;
     double weights[4]{1};
   };
 
   /// The mean and the difference of two clouds, over the nodes of both.
+  template <int Longest>
   struct Change {
-    static constexpr int longest = 6;
-
-    Change() = default;
-    KOKKOS_FUNCTION Change(const Cloud& before, const Cloud& after)
-        : first(before.first < after.first ? before.first : after.first) {
-      const int ends[2] = {before.first + before.count, after.first + after.count};
-      count = (ends[0] > ends[1] ? ends[0] : ends[1]) - first;
-      // Only a particle that is no longer finite gets this far, and migration names it.
-      if (count > longest) count = 0;
-      if (count == 0) return;
-      for (int i = 0; i < before.count; ++i) {
-        mean[before.first - first + i] = 0.5 * before.weights[i];
-        difference[before.first - first + i] = -before.weights[i];
-      }
-      for (int i = 0; i < after.count; ++i) {
-        mean[after.first - first + i] += 0.5 * after.weights[i];
-        difference[after.first - first + i] += after.weights[i];
-      }
+    KOKKOS_FUNCTION void set(int i, double before, double after) {
+      mean[i] = 0.5 * (before + after);
+      difference[i] = after - before;
     }
 
     int first = 0;
-    int count = 0;
-    double mean[longest]{};
-    double difference[longest]{};
+    int count = Longest;
+    double mean[Longest]{};
+    double difference[Longest]{};
   };
+
+  static constexpr int widest_change = 6;
+  using AnyChange = Change<widest_change>;
+
+  KOKKOS_FUNCTION static AnyChange change_between(const Cloud& before, const Cloud& after) {
+    const int first = before.first < after.first ? before.first : after.first;
+    const int ends[2] = {before.first + before.count, after.first + after.count};
+    AnyChange change{first, (ends[0] > ends[1] ? ends[0] : ends[1]) - first};
+    // Only a particle that is no longer finite gets this far, and migration names it.
+    if (change.count > widest_change) change.count = 0;
+    for (int i = 0; i < change.count; ++i) change.set(i, before.weight_at(first + i), after.weight_at(first + i));
+    return change;
+  }
 
   KOKKOS_FUNCTION Cloud cloud_at(Vec3 position, int axis) const {
     if (!geometry_.resolved(axis)) return {};
@@ -85,36 +87,38 @@ class CurrentDeposit {
   }
 
   [[gnu::noinline]] KOKKOS_FUNCTION void flow(double charge, Vec3 from, Vec3 to, Vec3 velocity) const {
-    Change changes[3];
-    for (int axis = 0; axis < 3; ++axis) changes[axis] = Change(cloud_at(from, axis), cloud_at(to, axis));
+    AnyChange changes[3];
+    for (int axis = 0; axis < 3; ++axis) changes[axis] = change_between(cloud_at(from, axis), cloud_at(to, axis));
     add(charge, changes, velocity);
   }
 
   /// The velocity counts only along axes that are not resolved.
-  KOKKOS_FUNCTION void add(double charge, const Change (&changes)[3], Vec3 velocity) const {
-    const std::int64_t corner = 3 * sink_.box.offset({changes[0].first, changes[1].first, changes[2].first});
-    for (int a = 0; a < 3; ++a) {
-      const int b = (a + 1) % 3;
-      const int c = (a + 2) % 3;
-      // What passes each edge along the axis is what the nodes before it have lost.
-      double passing[Change::longest]{charge * velocity[a]};
-      const int edges = geometry_.resolved(a) ? changes[a].count - 1 : 1;
-      double lost = 0;
-      for (int i = 0; i < edges && geometry_.resolved(a); ++i) {
-        lost -= changes[a].difference[i];
-        passing[i] = charge * cell_speed_[a] * lost;
-      }
-      sink_.add([&](const auto& add_to) {
+  template <int Longest>
+  KOKKOS_FUNCTION void add(double charge, const Change<Longest> (&changes)[3], Vec3 velocity) const {
+    const std::int64_t corner = 3 * sink_.box().offset({changes[0].first, changes[1].first, changes[2].first});
+    sink_.add([&](const auto& add_to) {
+      const auto along = [&](int a, int b, int c) {
+        // What passes each edge along the axis is what the nodes before it have lost.
+        const int edges = changes[a].count == 1 && !geometry_.resolved(a) ? 1 : changes[a].count - 1;
+        double passing[Longest];
+        double lost = 0;
+        for (int i = 0; i < edges; ++i) {
+          lost -= changes[a].difference[i];
+          passing[i] = charge * (i > 0 || geometry_.resolved(a) ? cell_speed_[a] * lost : velocity[a]);
+        }
         for (int k = 0; k < changes[c].count; ++k) {
           for (int j = 0; j < changes[b].count; ++j) {
             const double share = changes[b].mean[j] * changes[c].mean[k] +
-                                 changes[b].difference[j] * changes[c].difference[k] * (1.0 / 12);
+                                 changes[b].difference[j] * (changes[c].difference[k] * (1.0 / 12));
             const std::int64_t line = corner + a + j * strides_[b] + k * strides_[c];
             for (int i = 0; i < edges; ++i) add_to(line + i * strides_[a], passing[i] * share);
           }
         }
-      });
-    }
+      };
+      along(0, 1, 2);
+      along(1, 2, 0);
+      along(2, 0, 1);
+    });
   }
 
   /// Most particles stay in their cell. Their twelve currents come from a loop that vectorises.
@@ -128,7 +132,7 @@ class CurrentDeposit {
       mobility[axis] = geometry_.resolved(axis) ? 1 : 0;
       strides[axis] = static_cast<double>(strides_[axis]);
     }
-    const auto origin = static_cast<double>(3 * sink_.box.offset({}));
+    const auto origin = static_cast<double>(3 * sink_.box().offset({}));
 
     for_each_in(run, [&](int i) {
       const Vec3 start = geometry_.in_cells(from[i]);
@@ -157,10 +161,19 @@ class CurrentDeposit {
       along(2, 0, 1);
     });
 
+    // Sorted without branches, since no core can foresee who crosses.
+    int stayers[Run::longest];
+    int crossers[Run::longest];
+    int staying = 0;
+    for (int i = 0; i < run.length; ++i) {
+      stayers[staying] = crossers[i - staying] = i;
+      staying += corners[i] >= 0;
+    }
+
     const std::int64_t next[3] = {strides_[0], strides_[1], strides_[2]};
     sink_.add([&](const auto& add_to) {
-      for (int i = 0; i < run.length; ++i) {
-        if (corners[i] < 0) continue;
+      for (int nth = 0; nth < staying; ++nth) {
+        const int i = stayers[nth];
         const auto corner = static_cast<std::int64_t>(corners[i]);
         const auto along = [&](int a, int b, int c) {
           add_to(corner + a, currents[a][0][i]);
@@ -173,9 +186,29 @@ class CurrentDeposit {
         along(2, 0, 1);
       }
     });
-    for (int i = 0; i < run.length; ++i) {
-      if (corners[i] < 0) flow(charges[i], from[i], to[i], velocities[i]);
+    for (int nth = 0; nth < run.length - staying; ++nth) {
+      const int i = crossers[nth];
+      cross_linear(charges[i], from[i], to[i], velocities[i]);
     }
+  }
+
+  /// As `flow`, over the three nodes along each axis that are all that a linear shape can reach.
+  KOKKOS_FUNCTION void cross_linear(double charge, Vec3 from, Vec3 to, Vec3 velocity) const {
+    const Vec3 start = geometry_.in_cells(from);
+    const Vec3 end = geometry_.in_cells(to);
+    Change<3> changes[3];
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!(fabs(end[axis] - start[axis]) <= 1)) return flow(charge, from, to, velocity);
+      const bool is_resolved = geometry_.resolved(axis);
+      const double middle = floor(start[axis] > end[axis] ? start[axis] : end[axis]);
+      const double before = is_resolved ? start[axis] - middle : -1;
+      const double after = is_resolved ? end[axis] - middle : -1;
+      changes[axis].first = is_resolved ? static_cast<int>(middle) - 1 : 0;
+      changes[axis].set(0, (fabs(before) - before) / 2, (fabs(after) - after) / 2);
+      changes[axis].set(1, 1 - fabs(before), 1 - fabs(after));
+      changes[axis].set(2, (fabs(before) + before) / 2, (fabs(after) + after) / 2);
+    }
+    add(charge, changes, velocity);
   }
 
   Geometry geometry_;

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <rondo/detail/runs.hpp>
+
 #include "app_api/particles/particle_store.hpp"
 #include "app_api/particles/records.hpp"
-#include "app_api/particles/runs.hpp"
 
 // Kernels only pick out the few particles that have left a rank's cells. Boundaries and routing happen on the host.
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <rondo/detail/linear_shapes.hpp>
 #include <rondo/shape.hpp>
 #include <rondo/species.hpp>
 
 #include "app_api/particles/boris.hpp"
-#include "app_api/particles/runs.hpp"
 
 namespace rondo::detail {
 
@@ -27,14 +27,18 @@ class Motion {
   /// Interpolation does not vectorise, so it goes first and leaves loops that do.
   KOKKOS_FUNCTION void gather(Run run, RunForces& forces) const {
     if (electric_.data == nullptr) {
-      for (int i = 0; i < run.length; ++i) set(forces, i, {}, {});
+      for_each_in(run, [&](int i) { set(forces, i, {}, {}); });
     } else if (order_ == 1) {
-      interpolate<1>(run, forces);
+      interpolate_linear(run, forces);
     } else if (order_ == 2) {
       interpolate<2>(run, forces);
     } else {
       interpolate<3>(run, forces);
     }
+    for_each_in(run, [&](int i) {
+      set(forces, i, (forces.acceleration[i] + uniform_electric_) * charge_per_mass_,
+          (forces.gyration[i] + uniform_magnetic_) * charge_per_mass_);
+    });
     add_own(run, own_forces_, 1 / mass_, forces.acceleration);
     add_own(run, own_electric_, charge_per_mass_, forces.acceleration);
     add_own(run, own_magnetic_, charge_per_mass_, forces.gyration);
@@ -46,9 +50,23 @@ class Motion {
   }
 
  private:
-  KOKKOS_FUNCTION void set(RunForces& forces, int i, Vec3 electric, Vec3 magnetic) const {
-    forces.acceleration.set(i, (electric + uniform_electric_) * charge_per_mass_);
-    forces.gyration.set(i, (magnetic + uniform_magnetic_) * charge_per_mass_);
+  KOKKOS_FUNCTION static void set(RunForces& forces, int i, Vec3 electric, Vec3 magnetic) {
+    forces.acceleration.set(i, electric);
+    forces.gyration.set(i, magnetic);
+  }
+
+  [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION void interpolate_linear(Run run, RunForces& __restrict forces) const {
+    const LinearShapes shapes(geometry_, electric_.box, particles_, run);
+    if (magnetic_.data == nullptr) {
+      for (int i = 0; i < run.length; ++i)
+        forces.acceleration.set(i, shapes.interpolate<Centring::nodes>(i, electric_.data));
+      for_each_in(run, [&](int i) { forces.gyration.set(i, {}); });
+      return;
+    }
+    for (int i = 0; i < run.length; ++i) {
+      set(forces, i, shapes.interpolate<Centring::edges>(i, electric_.data),
+          shapes.interpolate<Centring::faces>(i, magnetic_.data));
+    }
   }
 
   template <int Order>

@@ -1,7 +1,8 @@
 #include <fmt/format.h>
 
+#include <rondo/detail/runs.hpp>
+
 #include "app_api/particles/particle_store.hpp"
-#include "app_api/particles/runs.hpp"
 
 namespace rondo {
 namespace {

@@ -133,13 +133,15 @@ void Species::push(const Surroundings& around, double dt) {
         detail::RunVectors from;
         detail::RunVectors to;
         detail::RunVectors velocities;
+        // Two short loops let a core overlap the roots and divisions of more particles than one long loop would.
+        for_each_in(run, [&](int i) {
+          view.set_momentum(run.first + i, forces.kick(i, view.momentum(run.first + i), kick_time));
+        });
         for_each_in(run, [&](int i) {
           const std::int64_t p = run.first + i;
-          const Vec3 momentum = forces.kick(i, view.momentum(p), kick_time);
-          velocities.set(i, detail::velocity_of(momentum));
+          velocities.set(i, detail::velocity_of(view.momentum(p)));
           from.set(i, view.position(p));
           to.set(i, motion.drift(from[i], velocities[i], dt));
-          view.set_momentum(p, momentum);
           view.set_position(p, to[i]);
         });
         if (charge == 0) return;

@@ -6,18 +6,25 @@
 
 namespace rondo {
 
+template <class T>
+class Accumulator;
+
 /// What a kernel captures to deposit into an Accumulator.
 template <class T>
-struct Sink {
+class Sink {
+ public:
   static constexpr int width = std::is_same_v<T, Vec3> ? 3 : 1;
 
+  /// The stored nodes.
+  KOKKOS_FUNCTION const Box& box() const { return box_; }
+
   /// Calls `terms(add)`, which may call `add(place, amount)` for any stored nodes. The place is a node's offset in
-  /// `box`, times `width`, plus the component.
+  /// `box()`, times `width`, plus the component.
   template <class Terms>
   KOKKOS_FUNCTION void add(const Terms& terms) const {
-    double* const sums = data;
-    const double r = rounder;
-    if (concurrent) {
+    double* const sums = own_sums();
+    const double r = rounder_;
+    if (is_shared_) {
       terms([=](std::int64_t place, double amount) { Kokkos::atomic_add(sums + place, (amount + r) - r); });
     } else if (r != 0) {
       terms([=](std::int64_t place, double amount) { sums[place] += (amount + r) - r; });
@@ -26,10 +33,23 @@ struct Sink {
     }
   }
 
-  double* data = nullptr;
-  Box box{};
-  double rounder = 0;
-  bool concurrent = false;
+ private:
+  friend Accumulator<T>;
+
+  KOKKOS_FUNCTION double* own_sums() const {
+#if defined(KOKKOS_ENABLE_OPENMP) && !defined(__CUDA_ARCH__)
+    const int thread = copies_ != nullptr ? omp_get_thread_num() : 0;
+    if (thread > 0) return copies_ + (thread - 1) * box_.size() * width;
+#endif
+    return data_;
+  }
+
+  double* data_ = nullptr;
+  /// For the threads after the first, unless they all share `data_`.
+  double* copies_ = nullptr;
+  Box box_{};
+  double rounder_ = 0;
+  bool is_shared_ = false;
 };
 
 /// Gathers amounts, such as charges, into a density of doubles or Vec3. Every deposit passes through one, so how
@@ -53,6 +73,7 @@ class Accumulator {
 
  private:
   Field<T>& density_;
+  Storage<double> copies_;
   double rounder_;
   Centring centring_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rondo/detail/linear_shapes.hpp>
 #include <rondo/particles.hpp>
 #include <rondo/shape.hpp>
 
@@ -16,20 +17,28 @@ void require_shape(const Grid& grid, int order);
 
 template <int Order, class T, class Amount>
 void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount& amount) {
-  constexpr std::int64_t stretch = 64;
   const Geometry geometry = particles.grid().geometry();
   const ParticleView view = particles.view();
-  const std::int64_t size = particles.size();
-  Kokkos::parallel_for(
-      "deposit", Range(0, (size + stretch - 1) / stretch), KOKKOS_LAMBDA(std::int64_t number) {
-        // Copies that no store can alias.
-        const Geometry local_geometry = geometry;
-        const Sink<T> local_sink = sink;
-        const Amount local_amount = amount;  // NOLINT(performance-unnecessary-copy-initialization)
-        const std::int64_t end = size < (number + 1) * stretch ? size : (number + 1) * stretch;
-        for (std::int64_t p = number * stretch; p < end; ++p) {
-          Shape<Order>(local_geometry, view.position(p)).deposit(local_sink, local_amount(p));
-        }
+  for_each_run(
+      "deposit", 0, particles.size(), KOKKOS_LAMBDA(Run run) {
+        for (std::int64_t p = run.first; p < run.end(); ++p)
+          Shape<Order>(geometry, view.position(p)).deposit(sink, amount(p));
+      });
+}
+
+template <class T, class Amount>
+void deposit_linear(const Particles& particles, const Sink<T>& sink, const Amount& amount) {
+  const Geometry geometry = particles.grid().geometry();
+  const ParticleView view = particles.view();
+  for_each_run(
+      "deposit", 0, particles.size(), KOKKOS_LAMBDA(Run run) {
+        const LinearShapes shapes(geometry, sink.box(), view, run);
+        sink.add([&](const auto& add) {
+          for (int i = 0; i < run.length; ++i) {
+            shapes.spread(i, T(amount(run.first + i)),
+                          [&](std::int64_t node, T part) { add_at_node(add, node, part); });
+          }
+        });
       });
 }
 
@@ -55,7 +64,7 @@ double cell_bound(const Particles& particles, const Amount& amount) {
 template <class T, class Amount>
 void deposit(const Particles& particles, int order, const Sink<T>& sink, const Amount& amount) {
   detail::require_shape(particles.grid(), order);
-  if (order == 1) detail::deposit_with<1>(particles, sink, amount);
+  if (order == 1) detail::deposit_linear(particles, sink, amount);
   if (order == 2) detail::deposit_with<2>(particles, sink, amount);
   if (order == 3) detail::deposit_with<3>(particles, sink, amount);
 }

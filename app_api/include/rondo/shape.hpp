@@ -32,6 +32,17 @@ KOKKOS_FUNCTION void spline_weights(double f, double* weights) {
   }
 }
 
+/// With the function that `Sink::add` gives.
+template <class Add>
+KOKKOS_FORCEINLINE_FUNCTION void add_at_node(const Add& add, std::int64_t node, double amount) {
+  add(node, amount);
+}
+
+template <class Add>
+KOKKOS_FORCEINLINE_FUNCTION void add_at_node(const Add& add, std::int64_t node, Vec3 amount) {
+  for (int component = 0; component < 3; ++component) add(3 * node + component, amount[component]);
+}
+
 }  // namespace detail
 
 /// Ties a point to the Order + 1 nearest nodes along each axis, with B-spline weights. Order 1 is cloud in cell.
@@ -77,14 +88,13 @@ class Shape {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<double>& sink, double amount) const {
-    sink.add([&](const auto& add) { for_each_place<Centring::nodes, 0>(sink.box, amount, add); });
+    sink.add([&](const auto& add) { for_each_place<Centring::nodes, 0>(sink.box(), amount, add); });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<Vec3>& sink, Vec3 amount) const {
     sink.add([&](const auto& add) {
-      for_each_place<Centring::nodes, 0>(sink.box, 1, [&](std::int64_t offset, double share) {
-        for (int component = 0; component < 3; ++component) add(3 * offset + component, share * amount[component]);
-      });
+      for_each_place<Centring::nodes, 0>(
+          sink.box(), 1, [&](std::int64_t node, double share) { detail::add_at_node(add, node, share * amount); });
     });
   }
 

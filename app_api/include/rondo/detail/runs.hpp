@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <type_traits>
 
 #include <rondo/kernel.hpp>
 
@@ -10,7 +9,7 @@ namespace rondo::detail {
 /// Particles in a row that one thread handles together, so that a kernel can be a few short loops that vectorise.
 struct Run {
   /// A device gets its width from threads, and wants one particle in each.
-  static constexpr int longest = std::is_same_v<Storage<double>::memory_space, Kokkos::HostSpace> ? 64 : 1;
+  static constexpr int longest = kernels_run_on_host ? 64 : 1;
 
   static std::int64_t needed_for(std::int64_t particles) { return (particles + longest - 1) / longest; }
 
