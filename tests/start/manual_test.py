@@ -60,8 +60,8 @@ def test_links_lead_somewhere(page: Path) -> None:
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
         target = page.parent / file if file else page
         assert target.exists(), file
-        installed = target.resolve().relative_to(PAGES[0].parent.resolve()).parts[0] in ("README.md", "docs", "examples")
-        assert installed, f"{file} is not beside the installed manual"
+        top = target.resolve().relative_to(PAGES[0].parent.resolve()).parts[0]
+        assert top in ("README.md", "docs", "examples"), f"{file} is not beside the installed manual"
         assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
 
 
