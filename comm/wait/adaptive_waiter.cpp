@@ -18,7 +18,8 @@ constexpr std::uint64_t polls_per_clock_reading = 32;
 constexpr auto slow_yield = 500us;
 /// Yields are then avoided for this many times the loss, which bounds the share of time lost to trying again.
 constexpr int yield_penalty = 20;
-constexpr AdaptiveWaiter::Clock::duration longest_penalty = 1s;
+/// A longer loss is no one stranger's time slice, but work of the job's own ranks, which ends.
+constexpr AdaptiveWaiter::Clock::duration longest_penalty = 200ms;
 
 void relax_cpu() {
 #if defined(__x86_64__)
