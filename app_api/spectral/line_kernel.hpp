@@ -14,8 +14,8 @@ namespace rondo::detail {
 template <class Real>
 class LineKernel {
  public:
-  /// Lines side by side fill this many numbers, which are two cache lines.
-  static constexpr int row_numbers = 128 / sizeof(Real);
+  /// Lines side by side fill this many numbers, which are a cache line.
+  static constexpr int row_numbers = 64 / sizeof(Real);
 
   struct Free {
     void operator()(Real* data) const { Fftw<Real>::free(data); }

@@ -16,7 +16,8 @@ LineKernel<Real> kernel_for(LineKind kind, int axis, Index3 cells) {
   const bool is_fourier = kind == LineKind::complex || kind == LineKind::real;
   const bool is_fastest = axis == 0 || (cells.x == 1 && (axis == 1 || cells.y == 1));
   const int lanes = LineKernel<Real>::row_numbers / (kind == LineKind::complex ? 2 : 1);
-  return {kind, cells[axis], lines.size() >= lanes ? lanes : 1, !is_fourier || !is_fastest};
+  const bool side_by_side = !is_fourier || !is_fastest;
+  return {kind, cells[axis], side_by_side && lines.size() >= lanes ? lanes : 1, side_by_side};
 }
 
 /// The lines of a patch that cross a box, on the host, numbered fastest along x. An element is `width` numbers; where

@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
-#include "app_api/grid/transfer.hpp"
+#include "app_api/spectral/streaming.hpp"
 
 namespace rondo::detail {
 namespace {
 
 /// For each thread: two of these fit a second-level cache.
-const std::int64_t sheet_bytes = getenv("SHEET") ? atoi(getenv("SHEET")) << 10 : 256 << 10;
+constexpr std::int64_t sheet_bytes = 256 << 10;
 /// Memory is slow to give shorter rows.
-const int shortest_row_bytes = getenv("ROW") ? atoi(getenv("ROW")) : 1024;
+constexpr int shortest_row_bytes = 1024;
+/// A rank's share of a last-level cache keeps no more than this from one pass to the next.
+constexpr std::int64_t most_cached_bytes = 4 << 20;
 
 /// The patch that has all of a box, if there is one.
 template <class Real>
@@ -84,9 +86,14 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real
   const PatchOf<Real>* target = holder_of(stage(count).box, to);
   const bool writes_target = target != nullptr && count > 0 && steps_[step_number(count - 1)].streams;
 
+  const bool exceeds_caches =
+      kernels_run_on_host && box_.size() * width_ * std::int64_t{sizeof(Real)} > most_cached_bytes;
   PatchOf<Real> data = reads_source ? *source : in_sheet(stage(0), {.width = 0});
   if (!reads_source) {
-    for (const PatchOf<Real>& patch : from) transfer(patch, data, intersection(patch.box, data.box));
+    for (const PatchOf<Real>& patch : from) {
+      const Box region = intersection(patch.box, data.box);
+      exceeds_caches ? stream_in(patch, data, region) : transfer(patch, data, region);
+    }
   }
   for (std::size_t nth = 0; nth < count; ++nth) {
     const PatchOf<Real> result = writes_target && nth + 1 == count ? *target : in_sheet(stage(nth + 1), data);
@@ -94,7 +101,10 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real
     data = result;
   }
   if (writes_target) return;
-  for (const PatchOf<Real>& patch : to) transfer(data, patch, intersection(patch.box, stage(count).box));
+  for (const PatchOf<Real>& patch : to) {
+    const Box region = intersection(patch.box, stage(count).box);
+    exceeds_caches ? stream_out(data, patch, region) : transfer(data, patch, region);
+  }
 }
 
 template class Pass<float>;

@@ -70,6 +70,17 @@ TEST(Fft, ShiftsAFieldByAPhaseEachTime) {
   }
 }
 
+// Odd lengths leave rows that start and end anywhere in a cache line.
+TEST(Fft, ShiftsAFieldThatIsTooLargeForTheCaches) {
+  const Grid grid({.cells = {75, 125, 63 * world().size()}}, world());
+  Field<double> field = field_of(grid, noise);
+
+  Fft(grid).filter(field, Shift{grid.geometry().position({1, 2, -1})});
+
+  const auto expected = [&](Index3 node) { return noise(wrapped(grid.geometry(), node - Index3{1, 2, -1})); };
+  EXPECT_LT(largest_error(field, expected), 1e-12);
+}
+
 // The wave that alternates from node to node is a cosine, whose slope is zero on every node.
 TEST(Fft, FindsNoSlopeInTheShortestWaveHoweverTheGridIsCut) {
   for (int cut = 0; cut < 3; ++cut) {
