@@ -24,10 +24,13 @@ if(RONDO_FRAMEWORK)
   find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
   find_package(Kokkos REQUIRED)
+  add_library(rondo_kokkos INTERFACE IMPORTED)
   if(Kokkos_ENABLE_CUDA)
     find_package(CUDAToolkit REQUIRED)
+    # Kernels call constexpr functions of the standard library. fmt 9 denies them to nvcc, and then needs them in C++20.
+    target_compile_options(rondo_kokkos INTERFACE -expt-relaxed-constexpr)
+    target_compile_definitions(rondo_kokkos INTERFACE FMT_USE_CONSTEXPR=1)
   endif()
-  add_library(rondo_kokkos INTERFACE IMPORTED)
   if(Kokkos_TPL_LIST OR Kokkos_PACKAGE_LIST)
     # The Kokkos inside Debian's Trilinos exports a Kokkos::kokkos that names a folder which does not exist.
     target_include_directories(rondo_kokkos SYSTEM INTERFACE ${Kokkos_INCLUDE_DIRS})

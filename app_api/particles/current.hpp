@@ -95,7 +95,8 @@ class CurrentDeposit {
   /// The velocity counts only along axes that are not resolved.
   template <int Longest>
   KOKKOS_FUNCTION void add(double charge, const Change<Longest> (&changes)[3], Vec3 velocity) const {
-    const std::int64_t corner = 3 * sink_.box().offset({changes[0].first, changes[1].first, changes[2].first});
+    const Index3 first{changes[0].first, changes[1].first, changes[2].first};
+    const std::int64_t corner = 3 * sink_.box().offset(first);
     sink_.add([&](const auto& add_to) {
       const auto along = [&](int a, int b, int c) {
         // What passes each edge along the axis is what the nodes before it have lost.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "app_api/particles/sampler.hpp"
 #include "app_api/particles/walls.hpp"
@@ -39,8 +40,8 @@ void load_cells(const SpeciesSpec& species, Particles& particles) {
 }
 
 /// Each rank makes the particles from its `first` up to its `end`, and they go to their owners a batch at a time.
-template <class Make>
-void load_anywhere(Particles& particles, std::int64_t first, std::int64_t end, const Make& make) {
+void load_anywhere(Particles& particles, std::int64_t first, std::int64_t end,
+                   const std::function<Particle(std::int64_t)>& make) {
   Particles batch(particles.grid(), particles.name());
   for (; particles.grid().ranks().allreduce(end - first, Max{}) > 0; first += loading_batch) {
     std::vector<Particle> made;

@@ -42,10 +42,12 @@ void record_species(Job& job, const Species& species, const BeamMoments& moments
   }
   for (std::size_t i = 0; i < electrodes.size(); ++i)
     record("absorbed." + electrodes[i].name, totals.absorbed_by_electrode.at(i));
-  for (const auto& [name, value] :
-       {std::pair("centre", moments.centre), {"size", moments.size}, {"emittance", moments.emittance}}) {
+  const auto record_vector = [&](std::string_view name, Vec3 value) {
     for (int axis = 0; axis < 3; ++axis) record(fmt::format("{}_{}", name, detail::axis_names[axis]), value[axis], "m");
-  }
+  };
+  record_vector("centre", moments.centre);
+  record_vector("size", moments.size);
+  record_vector("emittance", moments.emittance);
 }
 
 }  // namespace

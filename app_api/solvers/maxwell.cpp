@@ -62,6 +62,34 @@ void add_profiles(const std::array<Profile, 3>& profiles, double time, Centring 
   values.write_back();
 }
 
+void apply_faraday(const detail::Yee& yee, Field<Vec3>& electric, Field<Vec3>& magnetic, double dt) {
+  const FieldView<Vec3> e = electric.view();
+  const FieldView<Vec3> b = magnetic.view();
+  for_each_index(
+      "advance magnetic", detail::magnetic_nodes(magnetic.grid()), KOKKOS_LAMBDA(Index3 node) {
+        const Vec3 x = yee.ahead(e, node, 0);
+        const Vec3 y = yee.ahead(e, node, 1);
+        const Vec3 z = yee.ahead(e, node, 2);
+        b(node) -= dt * Vec3{y.z - z.y, z.x - x.z, x.y - y.x};
+      });
+}
+
+void apply_ampere(const detail::Yee& yee, Field<Vec3>& magnetic, Field<Vec3>& current, Field<Vec3>& electric,
+                  double dt) {
+  const FieldView<Vec3> e = electric.view();
+  const FieldView<Vec3> b = magnetic.view();
+  const FieldView<Vec3> j = current.view();
+  for_each_index(
+      "advance electric", electric.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
+        const Vec3 x = yee.behind(b, node, 0);
+        const Vec3 y = yee.behind(b, node, 1);
+        const Vec3 z = yee.behind(b, node, 2);
+        const Vec3 change = c * c * dt * Vec3{y.z - z.y, z.x - x.z, x.y - y.x} - dt / epsilon0 * j(node);
+        e(node) += {yee.is_free(node, 0) ? change.x : 0, yee.is_free(node, 1) ? change.y : 0,
+                    yee.is_free(node, 2) ? change.z : 0};
+      });
+}
+
 }  // namespace
 
 double courant_limit(const Geometry& geometry) {
@@ -156,32 +184,13 @@ void Maxwell::store_in(Snapshot& snapshot) const {
 
 void Maxwell::advance_magnetic(double dt) {
   const detail::Yee yee(magnetic_.grid(), electrodes_.view());
-  const FieldView<Vec3> e = electric_.view();
-  const FieldView<Vec3> b = magnetic_.view();
-  for_each_index(
-      "advance magnetic", detail::magnetic_nodes(magnetic_.grid()), KOKKOS_LAMBDA(Index3 node) {
-        const Vec3 x = yee.ahead(e, node, 0);
-        const Vec3 y = yee.ahead(e, node, 1);
-        const Vec3 z = yee.ahead(e, node, 2);
-        b(node) -= dt * Vec3{y.z - z.y, z.x - x.z, x.y - y.x};
-      });
+  apply_faraday(yee, electric_, magnetic_, dt);
   layers_->correct_magnetic(yee, electric_, magnetic_, dt);
 }
 
 void Maxwell::advance_electric(double dt) {
   const detail::Yee yee(electric_.grid(), electrodes_.view());
-  const FieldView<Vec3> e = electric_.view();
-  const FieldView<Vec3> b = magnetic_.view();
-  const FieldView<Vec3> j = current_.view();
-  for_each_index(
-      "advance electric", electric_.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
-        const Vec3 x = yee.behind(b, node, 0);
-        const Vec3 y = yee.behind(b, node, 1);
-        const Vec3 z = yee.behind(b, node, 2);
-        const Vec3 change = c * c * dt * Vec3{y.z - z.y, z.x - x.z, x.y - y.x} - dt / epsilon0 * j(node);
-        e(node) += {yee.is_free(node, 0) ? change.x : 0, yee.is_free(node, 1) ? change.y : 0,
-                    yee.is_free(node, 2) ? change.z : 0};
-      });
+  apply_ampere(yee, magnetic_, current_, electric_, dt);
   layers_->correct_electric(yee, magnetic_, electric_, dt);
   complete_electric();
 }

@@ -15,7 +15,8 @@ struct Run {
 
   /// One of the runs that the particles from `from` up to `to` make.
   KOKKOS_FUNCTION Run(std::int64_t number, std::int64_t from, std::int64_t to)
-      : first(from + number * longest), length(to - first < longest ? static_cast<int>(to - first) : longest) {}
+      : first(from + number * longest),
+        length(longest > 1 && to - first < longest ? static_cast<int>(to - first) : longest) {}
 
   KOKKOS_FUNCTION std::int64_t end() const { return first + length; }
 
