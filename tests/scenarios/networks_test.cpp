@@ -22,6 +22,7 @@ class Networks : public BedTest {
   Outcome while_chattering(std::string_view meanwhile, std::string_view options = "",
                            std::string_view before = "") const {
     return run_in_bed(3, fmt::format(R"sh(
+      rm -f out stop
       {}
       rondo run --host h1:2,h2:2,h3:2 {} cluster_probe chatter > out &
       job=$!
@@ -100,7 +101,7 @@ TEST_F(Networks, OptionsChooseBetweenTwo) {
                                         {"--interfaces 10.80.0.0/16", "10.80"}}) {
     const Outcome job = while_chattering(
         R"(on h1 ss -Htnp state established | awk '/cluster_probe/ { print $4 }' | cut -d. -f1-2 | grep -o '10.*'; touch stop)",
-        options, fmt::format("rm -f stop\n{}", second_network));
+        options, second_network);
     EXPECT_EQ(job.status, 0) << job;
     EXPECT_THAT(lines_of(job.out), AllOf(testing::SizeIs(8), Each(subnet))) << options;
   }
