@@ -20,7 +20,8 @@ inline const std::vector<WayToStart> ways_through_rondo_run = {
     {"rsh", "nodes", R"sh(rondo run --host h1:2,h2,h3 "$@")sh"},
     {"ssh", "ssh", R"sh(rondo run --host h1:2,h2,h3 "$@")sh"},
     {"salloc", "slurm", R"sh(salloc --quiet -N3 -n4 rondo run "$@")sh"},
-    {"sbatch", "slurm", R"sh(printf '#!/bin/sh\nrondo run "$@"; echo $? >$BED/job.status\n' >job
+    {"sbatch", "slurm", R"sh(rm -f $BED/job.status
+                             printf '#!/bin/sh\nrondo run "$@"; echo $? >$BED/job.status\n' >job
                              sbatch --quiet -N3 -n4 -o $BED/job.log job "$@" >/dev/null
                              await 1 . $BED/job.status; cat $BED/job.log; return $(<$BED/job.status))sh"},
     {"blaunch", "nodes", R"sh(LSB_JOBID=1 LSB_MCPU_HOSTS='h1 2 h2 1 h3 1' on h1 env -u RONDO_RSH rondo run "$@")sh"},
