@@ -22,6 +22,17 @@ const PatchOf<Real>* holder_of(const Box& box, const Mosaic<Real>& mosaic) {
   return found == mosaic.end() ? nullptr : &*found;
 }
 
+/// Where in the sheets a step leaves a result of this shape: over its input if that is there and has the same shape.
+template <class Real>
+PatchOf<Real> place_in(typename Pass<Real>::Sheets& sheets, PatchOf<Real> shape, const PatchOf<Real>& input) {
+  const bool is_in_a_sheet = input.data == sheets[0].data() || input.data == sheets[1].data();
+  if (is_in_a_sheet && shape.box == input.box && shape.width == input.width) return input;
+  Storage<Real>& free = sheets[input.data == sheets[0].data() ? 1 : 0];
+  grow_to_hold(free, "sheet", std::max<std::int64_t>(shape.box.size() * shape.width, 1));
+  shape.data = free.data();
+  return shape;
+}
+
 }  // namespace
 
 template <class Real>
@@ -72,14 +83,6 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real
   const std::size_t count = steps_.size();
   const auto stage = [&](std::size_t nth) { return stages[forward ? nth : count - nth]; };
   const auto step_number = [&](std::size_t nth) { return forward ? nth : count - 1 - nth; };
-  const auto in_sheet = [&](PatchOf<Real> shape, const PatchOf<Real>& input) {
-    const bool is_in_a_sheet = input.data == sheets[0].data() || input.data == sheets[1].data();
-    if (is_in_a_sheet && shape.box == input.box && shape.width == input.width) return input;
-    Storage<Real>& free = sheets[input.data == sheets[0].data() ? 1 : 0];
-    grow_to_hold(free, "sheet", std::max<std::int64_t>(shape.box.size() * shape.width, 1));
-    shape.data = free.data();
-    return shape;
-  };
 
   const PatchOf<Real>* source = holder_of(stage(0).box, from);
   const bool reads_source = source != nullptr && (count == 0 || steps_[step_number(0)].streams);
@@ -88,7 +91,7 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real
 
   const bool exceeds_caches =
       kernels_run_on_host && box_.size() * width_ * std::int64_t{sizeof(Real)} > most_cached_bytes;
-  PatchOf<Real> data = reads_source ? *source : in_sheet(stage(0), {.width = 0});
+  PatchOf<Real> data = reads_source ? *source : place_in(sheets, stage(0), {.width = 0});
   if (!reads_source) {
     for (const PatchOf<Real>& patch : from) {
       const Box region = intersection(patch.box, data.box);
@@ -96,7 +99,7 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real
     }
   }
   for (std::size_t nth = 0; nth < count; ++nth) {
-    const PatchOf<Real> result = writes_target && nth + 1 == count ? *target : in_sheet(stage(nth + 1), data);
+    const PatchOf<Real> result = writes_target && nth + 1 == count ? *target : place_in(sheets, stage(nth + 1), data);
     steps_[step_number(nth)].run(direction, stages[step_number(nth)].box, data, result);
     data = result;
   }
