@@ -60,8 +60,13 @@ std::string help_text(std::string_view program, std::span<const AnyKey> keys) {
 
 std::string check_report(std::string_view deck, int ranks, const std::filesystem::path& results,
                          std::span<const GroupMemory> memory) {
-  std::string text = fmt::format("{} is valid on {}. Results would go to {}\n  {:<20}{:>14}{:>20}\n", deck,
-                                 counted(ranks, "rank"), results.string(), "memory", "total", "per rank, at most");
+  std::string text =
+      fmt::format("{} is valid on {}. Results would go to {}\n", deck, counted(ranks, "rank"), results.string());
+  if (std::ranges::none_of(memory, [](const GroupMemory& group) { return group.estimate.total_bytes > 0; })) {
+    return text + "The program does not estimate its memory.\n";
+  }
+
+  text += fmt::format("  {:<20}{:>14}{:>20}\n", "memory", "total", "per rank, at most");
   const auto add_row = [&](std::string_view name, MemoryEstimate row) {
     text += fmt::format("  {:<20}{:>14}{:>20}\n", name, as_size(row.total_bytes), as_size(row.fullest_rank_bytes));
   };

@@ -281,6 +281,11 @@ TEST_F(JobReports, CheckCountsEachGroupOnceAndRunsNothing) {
   EXPECT_THAT(folders(), IsEmpty());
 }
 
+TEST_F(JobReports, CheckGivesNoFigureWhereTheProgramEstimatesNoMemory) {
+  EXPECT_THAT(succeed("bare --check time.dt=1 time.steps=1 'grid.cells=8 8 8' 'grid.hi=1 1 1'"),
+              AllOf(HasSubstr("does not estimate its memory"), Not(HasSubstr("KiB"))));
+}
+
 TEST_F(JobReports, CheckSetsTheHaloBetweenNodesAgainstRowMajorNumbering) {
   shell.write("line.inp", "app = bare\ntime.dt = 1\ntime.steps = 1\n[grid]\ncells = 400 1 1\nhi = 1 1 1\n");
   // Each border that parts two nodes carries two doubles each way. There are two such borders on a ring, or all four.
