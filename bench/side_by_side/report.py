@@ -11,7 +11,7 @@ TABLE_HEAD = "| Job | Work | Rondo | Best rival | | Lead | Range | Aim |\n|---|-
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
 def table_line(row: Row) -> str:
