@@ -8,7 +8,7 @@ link_packages=(g++ cmake make pkg-config libhwloc-dev libtrilinos-kokkos-dev lib
 plot_packages=(python3 python3-numpy python3-matplotlib python3-h5py)
 build_packages=("${link_packages[@]}" ninja-build nlohmann-json3-dev libpmix-dev libibverbs-dev elfutils)
 test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-dev jq socat procps util-linux iproute2
-  nftables python3-pytest git dpkg-dev file)
+  nftables python3-pytest git dpkg-dev file time)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
 soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck black flake8 mypy)

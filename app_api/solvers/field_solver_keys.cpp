@@ -13,6 +13,7 @@
 #include "app_api/job/job_keys.hpp"
 #include "app_api/particles/species_keys.hpp"
 #include "app_api/solvers/conductors.hpp"
+#include "app_api/spectral/long_line.hpp"
 
 namespace rondo {
 namespace {
@@ -95,8 +96,9 @@ void check_electrostatic(const Parameters& parameters, const Geometry& geometry)
 }
 
 double doubles_per_node(const Parameters& parameters, const Geometry& geometry) {
-  // The transform's two arrays, and the buffers of a transpose both ways.
-  double transform = 2 + (parameters.ranks() > 1 ? 4 : 0);
+  // The amplitudes and one transpose, or the four transposes of a long line. Among ranks each has buffers both ways.
+  const double transposed = detail::LongLine<double>::shape_for(geometry, true) ? 8 : 2;
+  double transform = parameters.ranks() > 1 ? 2 + 2 * transposed : transposed;
   double padding = 1;
   double fields = parameters[FieldSolverKeys().solver] == SolverKind::yee ? 10 : 5;
   for (int axis = 0; axis < 3; ++axis) {

@@ -40,17 +40,24 @@ void for_each_entry(const Box& columns, const Visit& visit) {
 }  // namespace
 
 template <class Real>
-std::optional<LongLine<Real>> LongLine<Real>::of(const Geometry& geometry, bool is_real) {
+std::optional<Index3> LongLine<Real>::shape_for(const Geometry& geometry, bool is_real) {
   // A real line has to be made complex, so a short one is better left on one rank.
   const int shortest = is_real ? 4096 : 16;
   for (int axis = 0; axis < 3; ++axis) {
     const int length = geometry.cells()[axis];
     if (geometry.has_walls(axis) || length < shortest || length != Box{{}, geometry.cells()}.size()) continue;
     for (auto height = static_cast<int>(std::sqrt(length)); height > 1; --height) {
-      if (length % height == 0) return LongLine(axis, {length / height, height, 1}, is_real);
+      if (length % height == 0) return Index3{length / height, height, 1};
     }
   }
   return std::nullopt;
+}
+
+template <class Real>
+std::optional<LongLine<Real>> LongLine<Real>::of(const Geometry& geometry, bool is_real) {
+  const std::optional<Index3> shape = shape_for(geometry, is_real);
+  if (!shape) return std::nullopt;
+  return LongLine(geometry.resolved(0) ? 0 : geometry.resolved(1) ? 1 : 2, *shape, is_real);
 }
 
 template <class Real>

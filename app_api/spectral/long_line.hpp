@@ -16,7 +16,9 @@ namespace rondo::detail {
 template <class Real>
 class LongLine {
  public:
-  /// Nothing unless the grid is one periodic line whose length has two factors and is worth the moves.
+  /// The extents of the table. Nothing unless the grid is one periodic line whose length has two factors and is worth
+  /// the moves.
+  static std::optional<Index3> shape_for(const Geometry& geometry, bool is_real);
   static std::optional<LongLine> of(const Geometry& geometry, bool is_real);
 
   Box table() const { return {{}, shape_}; }

@@ -305,6 +305,17 @@ TEST_F(Pic, RefusesARunThatIsPastTheNodesMemory) {
   EXPECT_THAT(shell.run("ls").out, Not(HasSubstr(".out")));
 }
 
+TEST_F(Pic, EstimatesTheMemoryOfALongLine) {
+  const std::string job = "landau.inp grid.cells=2^22,1,1 species.electrons.{per_cell=1,density=0} time.steps=1";
+  for (const int ranks : {1, 3}) {
+    const Outcome check = shell.run(fmt::format("rondo check -n {} {} | awk '$1 == \"all\" {{print $4}}'", ranks, job));
+    const Outcome peak = shell.run(fmt::format(
+        "rondo run -n {} -x OMP_NUM_THREADS=1 /usr/bin/time -f %M pic {} 2>&1 | grep -x '[0-9]*' | sort -n | tail -1",
+        ranks, job));
+    EXPECT_NEAR(std::stod(peak.out) / 1024 / std::stod(check.out), 1, 0.25) << check << peak;
+  }
+}
+
 TEST_F(Pic, LoadsNoSharedLibraryOfRondo) {
   const Outcome outcome = shell.run("ldd \"$(command -v pic)\" | awk '{print tolower($1)}'");
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("libc.so"), Not(HasSubstr("rondo")), Not(HasSubstr("libmpi"))));
