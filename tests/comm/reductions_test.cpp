@@ -1,4 +1,5 @@
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "tests/comm/conformance.hpp"
@@ -41,6 +42,16 @@ TEST_P(Reductions, SumMinAndMaxOfOneValue) {
     EXPECT_EQ(world.allreduce(world.rank() + 1), world.size() * (world.size() + 1) / 2);
     EXPECT_EQ(world.allreduce(5.0 - world.rank(), Min{}), 6.0 - world.size());
     EXPECT_EQ(world.allreduce(5.0F - world.rank(), Max{}), 5.0F);
+  });
+}
+
+TEST_P(Reductions, MinAndMaxPassOnANanFromAnyRank) {
+  run_at_several_sizes([](const Communicator& world) {
+    for (int holder = 0; holder < world.size(); ++holder) {
+      const double value = world.rank() == holder ? std::nan("") : 1.0;
+      EXPECT_TRUE(std::isnan(world.allreduce(value, Min{})));
+      EXPECT_TRUE(std::isnan(world.allreduce(value, Max{})));
+    }
   });
 }
 

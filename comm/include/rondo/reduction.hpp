@@ -18,17 +18,29 @@ struct Sum {
   }
 };
 
+namespace detail {
+
+template <class T>
+constexpr bool is_nan(const T& value) {
+  if constexpr (std::floating_point<T>) return value != value;
+  return false;
+}
+
+}  // namespace detail
+
+// A NaN comes through these two, whichever rank has it.
+
 struct Min {
   template <class T>
   constexpr T operator()(const T& left, const T& right) const {
-    return right < left ? right : left;
+    return right < left || detail::is_nan(right) ? right : left;
   }
 };
 
 struct Max {
   template <class T>
   constexpr T operator()(const T& left, const T& right) const {
-    return left < right ? right : left;
+    return left < right || detail::is_nan(right) ? right : left;
   }
 };
 
