@@ -68,7 +68,13 @@ Accumulator<T>::Accumulator(Field<T>& density, double cell_bound, Centring centr
 }
 
 template <class T>
+void Accumulator<T>::require_unfinished() const {
+  if (is_finished_) throw Error("the Accumulator of '" + density_.name() + "' has finished; make a new one");
+}
+
+template <class T>
 Sink<T> Accumulator<T>::sink() const {
+  require_unfinished();
   Sink<T> sink;
   sink.data_ = density_.patch().data;
   sink.copies_ = copies_.data();
@@ -80,6 +86,8 @@ Sink<T> Accumulator<T>::sink() const {
 
 template <class T>
 void Accumulator<T>::finish() {
+  require_unfinished();
+  is_finished_ = true;
   const Geometry& geometry = density_.grid().geometry();
   const Box nodes = density_.grid().nodes();
   const detail::Patch sums = density_.patch();

@@ -64,18 +64,23 @@ class Accumulator {
   /// Clears the field, which must outlive the accumulator. `cell_bound` is the same on every rank, and at least the
   /// total size of the amounts that come from any one cell. Only a reproducible grid needs it.
   Accumulator(Field<T>& density, double cell_bound, Centring centring = Centring::nodes);
+  Accumulator(Accumulator&&) noexcept = default;
 
+  /// It lasts until `finish`.
   Sink<T> sink() const;
 
   /// Leaves the amount per volume on the rank's own nodes, whichever rank deposited it. What fell beyond a wall is
-  /// mirrored back in. Collective.
+  /// mirrored back in. Collective, and the last call to the accumulator.
   void finish();
 
  private:
+  void require_unfinished() const;
+
   Field<T>& density_;
   Storage<double> copies_;
   double rounder_;
   Centring centring_;
+  bool is_finished_ = false;
 };
 
 }  // namespace rondo

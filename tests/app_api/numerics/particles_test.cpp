@@ -183,6 +183,15 @@ TEST(Shape, DepositsAndInterpolatesWithTheBSplineOfItsOrder) {
   on_many_grids(check_shape<3>);
 }
 
+TEST(Accumulator, RefusesToGoOnOnceItHasFinished) {
+  const Grid grid({.cells = {8, 8, 8}}, world());
+  Field<double> density(grid, "density");
+  Accumulator sum(density, 1.0);
+  sum.finish();
+  expect_error([&] { sum.finish(); }, "'density' has finished");
+  expect_error([&] { sum.sink(); }, "'density' has finished");
+}
+
 /// The sum over this rank's particles of the squared difference between the two ways to interpolate.
 template <Centring centring>
 double disagreement(const Particles& particles, const Field<Vec3>& field) {
