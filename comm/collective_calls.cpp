@@ -175,7 +175,7 @@ Request comm::Internals::start_alltoallv(const Communicator& ranks, SendView out
                     call.block_parts(incoming, "incoming", incoming_blocks));
 }
 
-void Communicator::exchange_parcels(std::span<const detail::ParcelView> outgoing, ElementType type,
+void Communicator::exchange_parcels(std::span<const detail::ParcelView> outgoing, detail::ElementType type,
                                     const comm::MakeRoom& make_room, Caller caller) const {
   for (const detail::ParcelView& parcel : outgoing) context_->check_rank(parcel.rank, "destination", caller);
   Arguments(context_, Signature(CallKind::sparse_exchange, type), caller)

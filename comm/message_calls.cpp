@@ -24,7 +24,7 @@ comm::Envelope envelope_for(const Context& context, const SendView& data, int to
   return context.envelope(comm::Signature(comm::CallKind::message, data.type), tag);
 }
 
-comm::Selector selector_for(const Context& context, ElementType type, int from, int tag, Caller caller) {
+comm::Selector selector_for(const Context& context, detail::ElementType type, int from, int tag, Caller caller) {
   if (from != any_source) context.check_rank(from, "source", caller);
   if (tag != any_tag) check_tag(tag, caller);
   return context.selector(comm::Signature(comm::CallKind::message, type), from, tag);
@@ -75,7 +75,7 @@ Request PointToPoint::start_receive(const ReceiveView& buffer, int from, int tag
 
 Status PointToPoint::probe(int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
-  const comm::Selector selector = selector_for(*context_, ElementType::packed, from, tag, caller);
+  const comm::Selector selector = selector_for(*context_, detail::ElementType::packed, from, tag, caller);
   std::optional<Status> found;
   engine.wait_until([&] { return (found = engine.messenger().probe(selector)).has_value(); },
                     [&] { return selector.blockage("probe", engine).at(caller); });
@@ -84,7 +84,7 @@ Status PointToPoint::probe(int from, int tag, Caller caller) const {
 
 std::optional<Status> PointToPoint::try_probe(int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
-  const comm::Selector selector = selector_for(*context_, ElementType::packed, from, tag, caller);
+  const comm::Selector selector = selector_for(*context_, detail::ElementType::packed, from, tag, caller);
   if (const auto found = engine.messenger().probe(selector)) return found;
   engine.poll();
   return engine.messenger().probe(selector);

@@ -40,14 +40,15 @@ class Signature {
  public:
   Signature() = default;
   /// `bytes` is the length on which all ranks must agree, if there is one. Its low bits stand for it.
-  explicit Signature(CallKind call, ElementType type = ElementType::packed, std::size_t bytes = 0, int root = 0)
+  explicit Signature(CallKind call, detail::ElementType type = detail::ElementType::packed, std::size_t bytes = 0,
+                     int root = 0)
       : bits_(static_cast<std::uint64_t>(call) | static_cast<std::uint64_t>(type) << type_at |
               std::uint64_t(root) << root_at | bytes << bytes_at) {}
 
   CallKind call() const { return static_cast<CallKind>(field(0, type_at)); }
 
-  bool admits(ElementType other) const {
-    return type() == other || type() == ElementType::packed || other == ElementType::packed;
+  bool admits(detail::ElementType other) const {
+    return type() == other || type() == detail::ElementType::packed || other == detail::ElementType::packed;
   }
   bool agrees_with(Signature other) const {
     return bits_ == other.bits_ ||
@@ -64,7 +65,7 @@ class Signature {
   static constexpr int bytes_at = 29;
 
   std::uint64_t field(int from, int to) const { return bits_ % (std::uint64_t{1} << to) >> from; }
-  ElementType type() const { return static_cast<ElementType>(field(type_at, root_at)); }
+  detail::ElementType type() const { return static_cast<detail::ElementType>(field(type_at, root_at)); }
 
   std::uint64_t bits_;
 };

@@ -23,7 +23,7 @@ inline std::byte* pointer_to(MPI_Aint address) {
 struct Scalar {
   std::size_t size;
   /// What the other side of a transfer must agree with.
-  ElementType type;
+  detail::ElementType type;
   /// A predefined operation, if it applies.
   std::optional<detail::Reduction> (*reduction)(MPI_Op);
 };

@@ -66,13 +66,13 @@ std::optional<detail::Reduction> reduction_of(MPI_Op op) {
 
 /// Programs that work elsewhere mix signed with unsigned integers, and bytes with anything.
 template <class T>
-constexpr ElementType lenient_type() {
+constexpr detail::ElementType lenient_type() {
   if constexpr (sizeof(T) == 1) {
-    return ElementType::packed;
+    return detail::ElementType::packed;
   } else if constexpr (std::is_integral_v<T>) {
-    return element_type<std::make_signed_t<T>>();
+    return detail::element_type<std::make_signed_t<T>>();
   } else {
-    return element_type<T>();
+    return detail::element_type<T>();
   }
 }
 

@@ -12,7 +12,7 @@ namespace rondo::mpi {
 /// A predefined datatype that has no gaps. Most messages are of one, and their latency would show any other look-up.
 struct PlainType {
   std::uint8_t size = 0;
-  ElementType element = ElementType::packed;
+  detail::ElementType element = detail::ElementType::packed;
 };
 /// By the number of the handle. Other datatypes have a size of 0.
 inline std::array<PlainType, 64> plain_types;

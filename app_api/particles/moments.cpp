@@ -36,7 +36,7 @@ Means means_of(const Particles& particles) {
     const detail::Run run(number, 0, size);
     for (int column = 0; column < 6; ++column) {
       add_over(run, sums, column,
-               [&](int i) { return view.weight(run.first + i) * view.column(column, run.first + i); });
+               [&](int i) { return view.weight(run.first + i) * view.columns()(column, run.first + i); });
     }
     add_over(run, sums, 6, [&](int i) { return view.weight(run.first + i); });
   };
@@ -96,7 +96,7 @@ BeamMoments beam_moments(const Species& species, const Surroundings& around) {
     const auto w = [&](int i) { return view.weight(run.first + i); };
     add_over(run, sums, 12, [&](int i) { return w(i) * detail::kinetic_energy_per_mass(momenta[i]); });
     for (int axis = 0; axis < 3; ++axis) {
-      const auto x = [&, mean = means.position[axis]](int i) { return view.column(axis, run.first + i) - mean; };
+      const auto x = [&, mean = means.position[axis]](int i) { return view.columns()(axis, run.first + i) - mean; };
       const auto u = [&, mean = means.momentum[axis]](int i) { return momenta.components[axis][i] - mean; };
       add_over(run, sums, 4 * axis, [&](int i) { return w(i) * u(i); });
       add_over(run, sums, 4 * axis + 1, [&](int i) { return w(i) * x(i) * x(i); });

@@ -18,8 +18,8 @@ class ParticleStore : public Resident {
   ParticleStore(Grid owner, std::string own_name, std::vector<std::string> attribute_names)
       : grid(std::move(owner)), name(std::move(own_name)), attributes(std::move(attribute_names)) {}
 
-  int columns() const { return ParticleView::fixed_columns + static_cast<int>(attributes.size()); }
-  ParticleView view() const { return {values.data(), capacity}; }
+  int columns() const { return ParticleColumns::fixed + static_cast<int>(attributes.size()); }
+  ParticleView view() const { return ParticleView({values.data(), capacity}); }
 
   void reserve(std::int64_t count);
   /// Records are particles with their first `width` columns side by side.

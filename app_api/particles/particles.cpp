@@ -17,7 +17,7 @@ void write_records(const Storage<double>& records, int width, const ParticleView
   Kokkos::parallel_for(
       "write records", Range(0, static_cast<std::int64_t>(records.size()) / width), KOKKOS_LAMBDA(std::int64_t i) {
         for (int column = 0; column < columns; ++column) {
-          particles.column(column, first + i) = column < width ? records(i * width + column) : 0;
+          particles.columns()(column, first + i) = column < width ? records(i * width + column) : 0;
         }
       });
 }
@@ -45,7 +45,7 @@ void close_gaps(const ParticleView& particles, std::int64_t size, int columns, c
   Kokkos::parallel_for(
       "close gaps", Range(0, std::ssize(keepers)), KOKKOS_LAMBDA(std::int64_t i) {
         for (int column = 0; column < columns; ++column) {
-          particles.column(column, places(i)) = particles.column(column, sources(i));
+          particles.columns()(column, places(i)) = particles.columns()(column, sources(i));
         }
       });
 }
@@ -137,7 +137,7 @@ std::vector<Particle> Particles::copy_to_host() const {
 }
 
 void Particles::add(std::span<const Particle> particles) {
-  constexpr int width = ParticleView::fixed_columns;
+  constexpr int width = detail::ParticleColumns::fixed;
   store_->append_records({reinterpret_cast<const double*>(particles.data()), particles.size() * width}, width);
 }
 

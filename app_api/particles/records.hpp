@@ -11,7 +11,7 @@
 
 namespace rondo::detail {
 
-static_assert(sizeof(Particle) == ParticleView::fixed_columns * sizeof(double));
+static_assert(sizeof(Particle) == ParticleColumns::fixed * sizeof(double));
 
 /// The records, `width` columns each, of the particles at the places that the kernel `place_of(i)` names.
 template <class PlaceOf>
@@ -21,7 +21,7 @@ std::vector<double> read_records(const ParticleView& particles, std::int64_t cou
   Kokkos::parallel_for(
       "read records", Range(0, count), KOKKOS_LAMBDA(std::int64_t i) {
         for (int column = 0; column < width; ++column) {
-          records(i * width + column) = particles.column(column, place_of(i));
+          records(i * width + column) = particles.columns()(column, place_of(i));
         }
       });
   return to_host(records, count * width);

@@ -82,7 +82,7 @@ void Particles::sort_by_cell() {
   for (int column = 0; column < store_->columns(); ++column) {
     Kokkos::parallel_for(
         "sort column", Range(0, size()),
-        KOKKOS_LAMBDA(std::int64_t p) { sorted(places(p)) = particles.column(column, p); });
+        KOKKOS_LAMBDA(std::int64_t p) { sorted(places(p)) = particles.columns()(column, p); });
     Kokkos::deep_copy(Storage<double>(store_->values.data() + column * store_->capacity, size()), sorted);
   }
 }

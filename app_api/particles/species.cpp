@@ -61,7 +61,7 @@ void deposit_handovers(const detail::CurrentDeposit& current, std::span<const Ha
 }
 
 std::vector<Particle> take_from_electrodes(Particles& particles, const ElectrodeView& electrodes) {
-  if (electrodes.count == 0) return {};
+  if (electrodes.count() == 0) return {};
   const ParticleView view = particles.view();
   return particles.take_if(KOKKOS_LAMBDA(std::int64_t p) { return electrodes.at(view.position(p)) >= 0; });
 }
@@ -115,7 +115,7 @@ void Species::add(std::span<const Particle> particles, const Surroundings& aroun
 }
 
 void Species::clear_electrodes(const ElectrodeView& electrodes) {
-  weights_counted_.resize(1 + all_faces.size() + electrodes.count);
+  weights_counted_.resize(1 + all_faces.size() + electrodes.count());
   take_from_electrodes(particles_, electrodes);
 }
 
@@ -187,7 +187,7 @@ void Species::inject(const Surroundings& around, const Step& step) {
 void Species::migrate(const Surroundings& around) {
   const Grid& grid = particles_.grid();
   const Geometry& geometry = grid.geometry();
-  weights_counted_.resize(std::max(weights_counted_.size(), 1 + all_faces.size() + around.electrodes.count));
+  weights_counted_.resize(std::max(weights_counted_.size(), 1 + all_faces.size() + around.electrodes.count()));
   std::vector<Handover> handovers;
 
   particles_.migrate([&](Particle& particle) {
@@ -207,7 +207,7 @@ void Species::migrate(const Surroundings& around) {
 
   const std::vector<Particle> caught = take_from_electrodes(particles_, around.electrodes);
   if (!caught.empty()) {
-    const detail::HostCopy marks(around.electrodes.marks);
+    const detail::HostCopy marks(around.electrodes.marks().nodes);
     for (const Particle& particle : caught) {
       const Index3 node = around.electrodes.nearest_node(particle.position);
       weights_counted_[all_faces.size() + static_cast<int>(marks(node))].add(particle.weight);

@@ -37,11 +37,11 @@ Electrodes::Electrodes(const Grid& grid, std::vector<ElectrodeSpec> specs) : spe
 ElectrodeView Electrodes::view() const {
   if (!marks_) return {};
   const Geometry& geometry = marks_->grid().geometry();
-  ElectrodeView result{marks_->view(), geometry.lo(), {}, static_cast<int>(specs_.size())};
+  detail::ElectrodeMarks marks{marks_->view(), geometry.lo(), {}, static_cast<int>(specs_.size())};
   for (int axis = 0; axis < 3; ++axis) {
-    result.inverse_spacing[axis] = geometry.resolved(axis) ? 1 / geometry.spacing()[axis] : 0;
+    marks.inverse_spacing[axis] = geometry.resolved(axis) ? 1 / geometry.spacing()[axis] : 0;
   }
-  return result;
+  return ElectrodeView(marks);
 }
 
 }  // namespace rondo

@@ -223,7 +223,7 @@ double Maxwell::gauss_error(std::span<const Species> species) const {
   const ElectrodeView electrodes = electrodes_.view();
   Field<double> errors(grid, "Gauss error");
   deposit_charge(species, errors);
-  const bool is_periodic = geometry.nodes() == geometry.cells() && electrodes.count == 0;
+  const bool is_periodic = geometry.nodes() == geometry.cells() && electrodes.count() == 0;
   const double volume = geometry.cell_volume() * static_cast<double>(Box{{}, geometry.cells()}.size());
   const double mean = is_periodic ? integral(errors) / volume : 0;
 

@@ -69,7 +69,7 @@ void Poisson::store_in(Checkpoint& checkpoint) {
 void Poisson::sample_held_potentials(double time) {
   const Geometry& geometry = grid_.geometry();
   const detail::HostCopy held(held_->view());
-  const detail::HostCopy marks(electrodes_.view().marks);
+  const detail::HostCopy marks(electrodes_.view().marks().nodes);
   detail::for_each_on_host(grid_.nodes(), [&](Index3 node) {
     if (const int mark = spec_.electrodes.empty() ? 0 : static_cast<int>(marks(node)); mark > 0) {
       held(node) = spec_.electrodes[mark - 1].potential(geometry.position(node), time);

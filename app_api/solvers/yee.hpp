@@ -30,7 +30,7 @@ class Yee {
   KOKKOS_FUNCTION bool is_free(Index3 node, int axis) const {
     return is_inside(node, axis) && !geometry_.on_wall(node, (axis + 1) % 3) &&
            !geometry_.on_wall(node, (axis + 2) % 3) &&
-           (electrodes_.count == 0 || electrodes_.at_node(node) < 0 || electrodes_.at_node(node + steps_[axis]) < 0);
+           (electrodes_.count() == 0 || electrodes_.at_node(node) < 0 || electrodes_.at_node(node + steps_[axis]) < 0);
   }
 
   KOKKOS_FUNCTION bool is_inside(Index3 node, int axis) const { return node[axis] < geometry_.cells()[axis]; }

@@ -134,7 +134,7 @@ void Checkpoint::Archive::keep_particles(detail::ParticleStore& store) {
                            [&](std::span<const double> piece) {
                              // The id's bits may be any, and what follows is the program's own.
                              for (std::size_t first = 0; first < piece.size(); first += columns) {
-                               require_finite(piece.subspan(first, ParticleView::fixed_columns - 1), store.name);
+                               require_finite(piece.subspan(first, detail::ParticleColumns::fixed - 1), store.name);
                              }
                              dataset.write({written, 0}, {piece.size() / columns, columns}, piece.data());
                              written += piece.size() / columns;

@@ -11,7 +11,7 @@ namespace rondo {
 namespace {
 
 constexpr std::array<const char*, 3> component_names{"x", "y", "z"};
-constexpr int id_column = ParticleView::fixed_columns - 1;
+constexpr int id_column = detail::ParticleColumns::fixed - 1;
 /// A stream of its own, so that thinning is independent of whatever else was drawn for a particle.
 constexpr Random thinning{.stream = 0x7468696e};
 

@@ -18,17 +18,29 @@ struct ElectrodeSpec {
   Profile potential{};
 };
 
-/// What a kernel captures to find electrodes. It lasts until the grid moves, and by default finds none.
-struct ElectrodeView {
+namespace detail {
+
+struct ElectrodeMarks {
   /// One more than the number of the electrode at each stored node.
-  FieldView<const float> marks{};
+  FieldView<const float> nodes{};
   Vec3 lo{};
   Vec3 inverse_spacing{};
   int count = 0;
+};
+
+}  // namespace detail
+
+/// What a kernel captures to find electrodes. It lasts until the grid moves, and by default finds none.
+class ElectrodeView {
+ public:
+  ElectrodeView() = default;
+  explicit ElectrodeView(const detail::ElectrodeMarks& marks) : marks_(marks) {}
+
+  KOKKOS_FUNCTION int count() const { return marks_.count; }
 
   /// The number of the electrode that holds a node, or -1.
   KOKKOS_FUNCTION int at_node(Index3 node) const {
-    return marks.box.contains(node) ? static_cast<int>(marks(node)) - 1 : -1;
+    return marks_.nodes.box.contains(node) ? static_cast<int>(marks_.nodes(node)) - 1 : -1;
   }
 
   /// The same for the node nearest to a point, which must lie in this rank's cells.
@@ -37,10 +49,15 @@ struct ElectrodeView {
   KOKKOS_FUNCTION Index3 nearest_node(Vec3 point) const {
     Index3 node;
     for (int axis = 0; axis < 3; ++axis) {
-      node[axis] = static_cast<int>(floor((point[axis] - lo[axis]) * inverse_spacing[axis] + 0.5));
+      node[axis] = static_cast<int>(floor((point[axis] - marks_.lo[axis]) * marks_.inverse_spacing[axis] + 0.5));
     }
     return node;
   }
+
+  const detail::ElectrodeMarks& marks() const { return marks_; }
+
+ private:
+  detail::ElectrodeMarks marks_;
 };
 
 /// The nodes that a list of electrodes takes up on a grid. Where two overlap, the later one has the node.

@@ -110,7 +110,7 @@ struct AnyKey {
 /// A deck key whose value is a `T`: a number, bool, enum, string or Profile, a std::array of these, or a Vec3.
 ///
 ///     const Key<double> diffusivity{"heat.diffusivity", "in m^2/s", {.above = 0}};
-///     const Key<Loading> loading{"species.*.loading", "...", {.fallback = "random", .keywords = {"random", "quiet"}}};
+///     const Key<Sampling> loading{"species.*.loading", "...", {.keywords = {"random", "quiet"}}};
 ///
 /// A `*` in the name makes a family, with one key for each name that the deck puts there.
 template <class T>

@@ -24,47 +24,57 @@ struct Particle {
   std::uint64_t id = 0;
 };
 
+namespace detail {
+
+class ParticleStore;
+
+/// Particles as columns of doubles, for code that moves them whole.
+struct ParticleColumns {
+  /// Those that every particle has, in the order of Particle's members. Attributes follow.
+  static constexpr int fixed = 8;
+
+  KOKKOS_FUNCTION double& operator()(int column, std::int64_t p) const { return data[column * pitch + p]; }
+
+  double* data;
+  std::int64_t pitch;
+};
+
+}  // namespace detail
+
 /// What a kernel captures to reach a rank's particles by their place. It owns nothing, and lasts until particles are
 /// added, taken, migrated or sorted, or the grid moves.
 class ParticleView {
  public:
-  /// The columns that every particle has, in the order of Particle's members. Attributes follow.
-  static constexpr int fixed_columns = 8;
-
-  ParticleView(double* data, std::int64_t pitch) : data_(data), pitch_(pitch) {}
+  explicit ParticleView(detail::ParticleColumns columns) : columns_(columns) {}
 
   KOKKOS_FUNCTION Vec3 position(std::int64_t p) const { return vector(0, p); }
   KOKKOS_FUNCTION void set_position(std::int64_t p, Vec3 position) const { set_vector(0, p, position); }
   KOKKOS_FUNCTION Vec3 momentum(std::int64_t p) const { return vector(3, p); }
   KOKKOS_FUNCTION void set_momentum(std::int64_t p, Vec3 momentum) const { set_vector(3, p, momentum); }
   /// A particle whose weight is set to 0 disappears at the next migration.
-  KOKKOS_FUNCTION double& weight(std::int64_t p) const { return column(6, p); }
+  KOKKOS_FUNCTION double& weight(std::int64_t p) const { return columns_(6, p); }
   KOKKOS_FUNCTION std::uint64_t id(std::int64_t p) const {
     std::uint64_t bits = 0;
-    memcpy(&bits, &column(7, p), sizeof bits);
+    memcpy(&bits, &columns_(7, p), sizeof bits);
     return bits;
   }
   /// `number` comes from `Particles::attribute`.
-  KOKKOS_FUNCTION double& attribute(int number, std::int64_t p) const { return column(fixed_columns + number, p); }
+  KOKKOS_FUNCTION double& attribute(int number, std::int64_t p) const {
+    return columns_(detail::ParticleColumns::fixed + number, p);
+  }
 
-  /// Any column, for code that moves particles whole.
-  KOKKOS_FUNCTION double& column(int number, std::int64_t p) const { return data_[number * pitch_ + p]; }
+  KOKKOS_FUNCTION const detail::ParticleColumns& columns() const { return columns_; }
 
  private:
   KOKKOS_FUNCTION Vec3 vector(int first, std::int64_t p) const {
-    return {column(first, p), column(first + 1, p), column(first + 2, p)};
+    return {columns_(first, p), columns_(first + 1, p), columns_(first + 2, p)};
   }
   KOKKOS_FUNCTION void set_vector(int first, std::int64_t p, Vec3 value) const {
-    for (int axis = 0; axis < 3; ++axis) column(first + axis, p) = value[axis];
+    for (int axis = 0; axis < 3; ++axis) columns_(first + axis, p) = value[axis];
   }
 
-  double* data_;
-  std::int64_t pitch_;
+  detail::ParticleColumns columns_;
 };
-
-namespace detail {
-class ParticleStore;
-}
 
 /// Particles on a grid, as one array for each coordinate and attribute. Positions are global.
 /// After `migrate`, each rank holds those that lie in its own cells. They migrate by themselves when the grid moves.

@@ -102,29 +102,42 @@ class ExactSum {
   double not_finite_ = 0;
 };
 
+namespace detail {
+
+template <int N>
+struct Subtotals {
+  bool is_exact = false;
+  double rounded[N]{};
+  ExactSum exact[N]{};
+};
+
+}  // namespace detail
+
 /// What one thread adds its terms to, in `global_sums`.
 template <int N>
-struct PartialSums {
+class PartialSums {
+ public:
+  KOKKOS_FUNCTION explicit PartialSums(detail::Subtotals<N>& sums) : sums_(sums) {}
+
   KOKKOS_FUNCTION void add(int number, double term) {
-    if (is_exact) {
-      exact[number].add(term);
+    if (sums_.is_exact) {
+      sums_.exact[number].add(term);
     } else {
-      rounded[number] += term;
+      sums_.rounded[number] += term;
     }
   }
 
   /// May overwrite the terms.
   KOKKOS_FUNCTION void add(int number, double* terms, int count) {
-    if (is_exact) {
-      exact[number].add(terms, count);
+    if (sums_.is_exact) {
+      sums_.exact[number].add(terms, count);
     } else {
-      rounded[number] += detail::sum_in_lanes(count, [&](int i) { return terms[i]; });
+      sums_.rounded[number] += detail::sum_in_lanes(count, [&](int i) { return terms[i]; });
     }
   }
 
-  bool is_exact = false;
-  double rounded[N]{};
-  ExactSum exact[N]{};
+ private:
+  detail::Subtotals<N>& sums_;
 };
 
 /// The ranks that a sum runs over, and whether it is exact. That of a grid is if the grid is reproducible, and that of
@@ -143,15 +156,16 @@ template <int N, class AddTerms>
 std::array<double, N> global_sums(const std::string& label, SumScope scope, std::int64_t count,
                                   const AddTerms& add_terms) {
   const std::int64_t parts = std::min(Kokkos::DefaultExecutionSpace().concurrency(), 4096);
-  const Storage<PartialSums<N>> partials = allocate<PartialSums<N>>(label, parts);
+  const Storage<detail::Subtotals<N>> partials = allocate<detail::Subtotals<N>>(label, parts);
   const bool is_exact = scope.exact;
   Kokkos::parallel_for(
       label, Range(0, parts), KOKKOS_LAMBDA(std::int64_t part) {
         const AddTerms local = add_terms;  // NOLINT(performance-unnecessary-copy-initialization)
-        PartialSums<N> sums{is_exact};
+        detail::Subtotals<N> subtotals{is_exact};
+        PartialSums<N> sums(subtotals);
         const std::int64_t end = count * (part + 1) / parts;
         for (std::int64_t i = count * part / parts; i < end; ++i) local(i, sums);
-        partials(part) = sums;
+        partials(part) = subtotals;
       });
 
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), partials);

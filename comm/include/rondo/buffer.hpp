@@ -23,6 +23,8 @@ concept Buffer =
 template <class T>
 concept Value = Element<T> && !std::ranges::range<T>;
 
+namespace detail {
+
 /// What the two sides of a transfer must agree on. Bytes, characters and structs are `packed`, which matches any type.
 enum class ElementType : std::uint8_t { packed, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
 
@@ -37,12 +39,14 @@ constexpr ElementType element_type() {
   return ElementType::packed;
 }
 
+}  // namespace detail
+
 /// Borrows a buffer or a single value, and remembers the type of its elements. Both convert to it implicitly.
 template <class Byte>
 struct BufferView {
   std::span<Byte> bytes;
   std::size_t element_size = 1;
-  ElementType type = ElementType::packed;
+  detail::ElementType type = detail::ElementType::packed;
 
   BufferView() = default;
 
@@ -52,7 +56,7 @@ struct BufferView {
       : bytes(reinterpret_cast<Byte*>(std::ranges::data(buffer)),
               std::ranges::size(buffer) * sizeof(std::ranges::range_value_t<R>)),
         element_size(sizeof(std::ranges::range_value_t<R>)),
-        type(element_type<std::ranges::range_value_t<R>>()) {}
+        type(detail::element_type<std::ranges::range_value_t<R>>()) {}
 
   template <class T>
     requires Value<std::remove_const_t<T>> && (!requires(T view) { view.element_size; }) &&

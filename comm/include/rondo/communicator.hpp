@@ -81,7 +81,7 @@ class Communicator : public PointToPoint {
     const auto make_room = [&](int from, std::size_t bytes) {
       return ReceiveView(incoming.emplace_back(Parcel<T>{from, std::vector<T>(bytes / sizeof(T))}).data);
     };
-    exchange_parcels(views, element_type<T>(), make_room, caller);
+    exchange_parcels(views, detail::element_type<T>(), make_room, caller);
     std::ranges::stable_sort(incoming, {}, &Parcel<T>::rank);
     return incoming;
   }
@@ -148,7 +148,7 @@ class Communicator : public PointToPoint {
   void reduce_scatter_erased(SendView in, std::span<const Block> blocks, ReceiveView mine, detail::Reduction reduction,
                              Caller caller) const;
   void scan_erased(SendView in, ReceiveView out, detail::Reduction reduction, bool inclusive, Caller caller) const;
-  void exchange_parcels(std::span<const detail::ParcelView> outgoing, ElementType type,
+  void exchange_parcels(std::span<const detail::ParcelView> outgoing, detail::ElementType type,
                         const std::function<ReceiveView(int, std::size_t)>& make_room, Caller caller) const;
 
   int rank_;
