@@ -66,14 +66,18 @@ class SpeciesGroup {
     for (const char* axis : component_names) make_constant(offset.add_group(axis), 0);
 
     const storage::Node patches = group_.add_group("particlePatches");
-    for (const auto& [name, value] : {std::pair("numParticles", count_), {"numParticlesOffset", 0}}) {
+    const auto add_count = [&](const char* name, std::uint64_t value) {
       describe_record(in_si(patches.add<std::uint64_t>(name, {&value, 1})), units::one);
-    }
-    for (const auto& [name, vector] : {std::pair("offset", geometry.lo()), {"extent", geometry.hi() - geometry.lo()}}) {
+    };
+    const auto add_vector = [&](const char* name, Vec3 vector) {
       const storage::Node record = patches.add_group(name);
       describe_record(record, units::metre);
       for (int axis = 0; axis < 3; ++axis) in_si(record.add<double>(component_names[axis], std::array{vector[axis]}));
-    }
+    };
+    add_count("numParticles", count_);
+    add_count("numParticlesOffset", 0);
+    add_vector("offset", geometry.lo());
+    add_vector("extent", geometry.hi() - geometry.lo());
   }
 
   void append(std::span<const double> records) {
