@@ -21,20 +21,24 @@ void load_cells(const SpeciesSpec& species, Particles& particles) {
   const Sampler sampler(loading.sampling, species, geometry, loading.per_cell);
   const double volume = geometry.cell_volume() / loading.per_cell;
 
+  const auto make = [&](std::int64_t candidate) -> Particle {
+    const Index3 cell = cells.at(candidate / loading.per_cell);
+    const std::uint64_t id = domain.offset(cell) * loading.per_cell + candidate % loading.per_cell;
+    const Vec3 position = geometry.position(cell, sampler.place(id));
+    const double weight = loading.density(position) * volume;
+    if (weight == 0) return {.weight = 0};
+    return {position, normal_vector(sampler.momentum(id), loading.drift, loading.thermal_speed), weight, id};
+  };
+
+  const std::int64_t candidates = cells.size() * loading.per_cell;
   std::vector<Particle> batch;
-  for (std::int64_t i = 0; i < cells.size(); ++i) {
-    const Index3 cell = cells.at(i);
-    const std::uint64_t first_id = static_cast<std::uint64_t>(domain.offset(cell)) * loading.per_cell;
-    for (std::uint64_t id = first_id; id < first_id + loading.per_cell; ++id) {
-      const Vec3 position = geometry.position(cell, sampler.place(id));
-      const double weight = loading.density(position) * volume;
-      if (weight == 0) continue;
-      batch.push_back(
-          {position, normal_vector(sampler.momentum(id), loading.drift, loading.thermal_speed), weight, id});
-      if (batch.size() == loading_batch) particles.add(std::exchange(batch, {}));
-    }
+  for (std::int64_t first = 0; first < candidates; first += loading_batch) {
+    batch.resize(std::min(loading_batch, candidates - first));
+    Kokkos::parallel_for("load", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, std::ssize(batch)),
+                         [&](std::int64_t i) { batch[i] = make(first + i); });
+    std::erase_if(batch, [](const Particle& particle) { return particle.weight == 0; });
+    particles.add(batch);
   }
-  particles.add(batch);
   // Rounding can put a particle just over the edge of its cell.
   particles.migrate([&](Particle& particle) { reflect_off_walls(particle, geometry); });
 }
