@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 
@@ -22,7 +23,7 @@ namespace detail {
 
 template <class T>
 constexpr bool is_nan(const T& value) {
-  if constexpr (std::floating_point<T>) return value != value;
+  if constexpr (std::floating_point<T>) return std::isnan(value);
   return false;
 }
 
