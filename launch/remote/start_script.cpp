@@ -25,9 +25,12 @@ constexpr std::string_view script_opening = R"sh(
 )sh";
 
 // Under srun, a library that one host lacks is sent to all, and the others drop it.
+// When the launcher's end ends the allocation too, Slurm's SIGTERM may come in the middle of `leave`.
 constexpr std::string_view script_unpacking = R"sh(
   cargo=$(mktemp -d "${TMPDIR:-/tmp}/rondo-XXXXXX") || exit;
-  trap 'status=$?; trap "" USR1; rm -rf "$cargo"; tell ended $status' EXIT;
+  leave() { trap "" EXIT HUP INT PIPE TERM USR1 USR2; rm -rf "$cargo"; tell ended $1; exit $1; };
+  trap 'leave $?' EXIT;
+  trap 'leave 1' HUP INT PIPE TERM;
   mkdir "$cargo/lib" || exit;
   while read -r number name path || exit; [ "$number" ]; do
     if [ -s "$path" ]; then ln -s "$path" "$cargo/lib/$name" || exit; else tell lacks-library "$number"; fi;

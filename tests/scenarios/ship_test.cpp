@@ -47,6 +47,11 @@ TEST_P(Ship, KeepsItsLibrariesWhenTheUserExportsASearchPath) {
 
 TEST_P(Ship, LeavesNothingWhenTheLauncherIsKilled) {
   const Outcome job = run_apart(R"sh(
+    # A slow rm is still at work when Slurm ends the allocation.
+    for host in h1 h2 h3; do
+      (cd / && on $host sh -c 'cd /tmp; cat >rm; chmod +x rm; mount --bind rm /bin/rm; unlink rm') <<<'#!/bin/sh
+        sleep 0.5; exec find "$2" -delete'
+    done
     start --ship sh -c 'echo up; exec sleep 60' >out & await 4 up out
     leftovers | grep -c ^rondo-
     kill -KILL "$(pgrep -f '^rondo run')"
