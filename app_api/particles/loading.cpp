@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "app_api/grid/host_copy.hpp"
 #include "app_api/particles/sampler.hpp"
 #include "app_api/particles/walls.hpp"
 
@@ -33,9 +34,9 @@ void load_cells(const SpeciesSpec& species, Particles& particles) {
   const std::int64_t candidates = cells.size() * loading.per_cell;
   std::vector<Particle> batch;
   for (std::int64_t first = 0; first < candidates; first += loading_batch) {
-    batch.resize(std::min(loading_batch, candidates - first));
-    Kokkos::parallel_for("load", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, std::ssize(batch)),
-                         [&](std::int64_t i) { batch[i] = make(first + i); });
+    const auto count = static_cast<int>(std::min(loading_batch, candidates - first));
+    batch.resize(count);
+    for_each_on_host({{}, {count, 1, 1}}, [&](Index3 place) { batch[place.x] = make(first + place.x); });
     std::erase_if(batch, [](const Particle& particle) { return particle.weight == 0; });
     particles.add(batch);
   }
