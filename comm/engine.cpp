@@ -54,6 +54,7 @@ void Operation::abandon() noexcept {
       Error("this rank cannot communicate any more: an earlier exception left one of its transfers unfinished")));
   // The buffer is about to be freed.
   engine_.router().shm().await_guests();
+  engine_.router().network().abort_reads();
 }
 
 }  // namespace rondo::comm

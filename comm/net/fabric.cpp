@@ -43,6 +43,10 @@ void Fabric::announce_sleep() {
   if (verbs_) verbs_->device().ask_for_wake_up();
 }
 
+void Fabric::abort_reads() noexcept {
+  if (verbs_) verbs_->abort_reads();
+}
+
 void Fabric::close() {
   closed_ = true;
   if (tcp_) tcp_->close();

@@ -230,6 +230,13 @@ bool VerbsTransport::try_to_borrow(Connection& connection, FrameSink& sink) {
   return true;
 }
 
+/// A request that has been posted ends early only with its queue pair.
+void VerbsTransport::abort_reads() noexcept {
+  for (auto& [peer, connection] : connections_) {
+    if (connection.borrowing && connection.borrowing->region) connection.queue_pair = nullptr;
+  }
+}
+
 void VerbsTransport::close() {
   closed_ = true;
   chores_.insert(open_.begin(), open_.end());

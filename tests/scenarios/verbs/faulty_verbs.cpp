@@ -2,6 +2,7 @@
 //   REFUSE_QUEUE_PAIR=K   refuses a process's K-th queue pair, and all after it
 //   REFUSE_REGION=K       the same for registrations of memory
 //   GO_DEAF_ON=FILE       once the file exists, makes the only queue pair drop every packet, and removes the file
+//   HOLD_READ_BY=FILE     makes the file at a read of data, and holds the only queue pair's read while the file exists
 //   HIDE_GID=I            leaves a hole in the GID table
 //   SPOIL_GID=I           makes an entry an address that nobody has
 
@@ -9,10 +10,13 @@
 #include <infiniband/verbs.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <thread>
+#include <utility>
 
 namespace {
 
@@ -34,6 +38,25 @@ void go_deaf_on(const char* file, ibv_qp* queue_pair) {
   std::filesystem::remove(file);
 }
 
+std::atomic<bool> queue_pair_is_gone = false;
+decltype(ibv_context_ops::post_send) real_post_send = nullptr;
+
+/// Soft-RoCE ends a read within the call that posts it, which a card does not.
+int hold_read(ibv_qp* queue_pair, ibv_send_wr* request, ibv_send_wr** refused) {
+  // The read that proves a path is not signalled.
+  const bool reads_data = request->opcode == IBV_WR_RDMA_READ && (request->send_flags & IBV_SEND_SIGNALED) != 0;
+  if (!reads_data) return real_post_send(queue_pair, request, refused);
+  const char* file = std::getenv("HOLD_READ_BY");
+  std::ofstream(file).close();
+  std::thread([=, read = *request, part = *request->sg_list]() mutable {
+    while (std::filesystem::exists(file)) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    read.sg_list = &part;
+    ibv_send_wr* refused_read = nullptr;
+    if (!queue_pair_is_gone && real_post_send(queue_pair, &read, &refused_read) != 0) std::abort();
+  }).detach();
+  return 0;
+}
+
 }  // namespace
 
 ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
@@ -45,7 +68,13 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   ++made;
   ibv_qp* queue_pair = real<decltype(ibv_create_qp)>("ibv_create_qp")(pd, qp_init_attr);
   if (const char* file = std::getenv("GO_DEAF_ON")) std::thread(go_deaf_on, file, queue_pair).detach();
+  if (std::getenv("HOLD_READ_BY") != nullptr) real_post_send = std::exchange(pd->context->ops.post_send, hold_read);
   return queue_pair;
+}
+
+int ibv_destroy_qp(ibv_qp* qp) {
+  queue_pair_is_gone = true;
+  return real<decltype(ibv_destroy_qp)>("ibv_destroy_qp")(qp);
 }
 
 #undef ibv_reg_mr

@@ -114,6 +114,24 @@ void repeating(const Communicator& world, int times) {
   }
 }
 
+/// An exception ends rank 1's receive while the file "held" holds its read back. The buffer then gets another use.
+void abandoning(const Communicator& world, int count) {
+  std::vector<int> data(count, world.rank());
+  world.barrier();
+  if (world.rank() == 0) return world.send(data, 1);
+  try {
+    rondo::Request request = world.start_receive(data, 0);
+    while (!std::filesystem::exists("held")) require(!request.test());
+    throw std::runtime_error("gave up halfway");
+  } catch (...) {
+    fill(data, 2);
+    std::filesystem::remove("held");
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    require_filled(data, 2);
+    throw;
+  }
+}
+
 /// Stays away from Rondo until the file "stop" exists.
 void linger() {
   fmt::print("lingering\n");
@@ -124,8 +142,8 @@ void linger() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(const Communicator&, int)> actions{
-      {"sweep", sweep},     {"flood", flood},         {"linger", sweep},       {"trickle", trickle},
-      {"forking", forking}, {"remapping", remapping}, {"repeating", repeating}};
+      {"sweep", sweep},     {"flood", flood},         {"linger", sweep},        {"trickle", trickle},
+      {"forking", forking}, {"remapping", remapping}, {"repeating", repeating}, {"abandoning", abandoning}};
   return rondo::run_rank([&](rondo::Runtime& runtime) {
     actions.at(argv[1])(runtime.world(), argc > 2 ? std::stoi(argv[2]) : 1);
     runtime.world().barrier();

@@ -128,6 +128,12 @@ TEST_F(Verbs, LongMessagesSurviveForksAndNewPagesAtOldAddresses) {
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("remapping done", "forking done", "repeating done")) << outcome;
 }
 
+TEST_F(Verbs, DeviceLeavesTheBufferOfAnAbandonedReceiveAlone) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    rondo run -n 2 --transport verbs -x LD_PRELOAD=$faulty -x HOLD_READ_BY=held transfer_probe abandoning 100000)sh");
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("rank 1"), HasSubstr("gave up halfway"))) << outcome;
+}
+
 TEST_F(Verbs, DeadPeerIsAnErrorWithAName) {
   // Without its address the device cannot send. The agents talk over loopback and see nothing wrong.
   const Outcome outcome = run_on_rxe(R"sh(
