@@ -22,6 +22,9 @@ inline constexpr int max_processes_per_node = 4096;
 struct NodeLoad {
   struct alignas(cache_line) Cpu {
     std::atomic<ProcessId> last_waiter;
+    /// When a waiting rank last had this CPU, and the sum of the long gaps between such times. Both in clock ticks.
+    std::atomic<std::int64_t> last_turn;
+    std::atomic<std::int64_t> lost;
   };
 
   std::atomic<int> live_ranks;

@@ -14,7 +14,7 @@ constexpr auto spin_for = 50us;
 constexpr auto sleep_after = 2ms;
 constexpr std::uint64_t polls_per_clock_reading = 32;
 
-/// A yield that takes this long has given the core to a process that does not give it back.
+/// A yield that ends this long after any rank last waited on the core gave it to a process that does not give it back.
 constexpr auto slow_yield = 500us;
 /// Yields are then avoided for this many times the loss, which bounds the share of time lost to trying again.
 constexpr int yield_penalty = 20;
@@ -48,8 +48,10 @@ Lingered AdaptiveWaiter::linger(std::uint64_t idle_polls) {
     return Lingered::spinning;
   }
   if (!started_) tick();
+  NodeLoad::Cpu& cpu = this_cpu();
+  cpu.last_turn.store(now_.time_since_epoch().count(), std::memory_order_relaxed);
   if (!should_yield()) return Lingered::long_enough;
-  yield();
+  yield(cpu);
   return Lingered::yielding;
 }
 
@@ -62,9 +64,13 @@ void AdaptiveWaiter::sleep() {
   tick();
 }
 
+NodeLoad::Cpu& AdaptiveWaiter::this_cpu() const {
+  return load_.cpus[static_cast<unsigned>(sched_getcpu()) % load_.cpus.size()];
+}
+
 bool AdaptiveWaiter::find_core_crowded() {
   // The counts miss ranks that were moved onto one core behind the agent's back. Those find each other's marks.
-  std::atomic<ProcessId>& mark = load_.cpus[static_cast<unsigned>(sched_getcpu()) % load_.cpus.size()].last_waiter;
+  std::atomic<ProcessId>& mark = this_cpu().last_waiter;
   const bool shared = mark.load(std::memory_order_relaxed) != self_;
   if (shared) mark.store(self_, std::memory_order_relaxed);
   return shared || load_.live_ranks.load(std::memory_order_relaxed) > load_.usable_cpus.load(std::memory_order_relaxed);
@@ -78,20 +84,26 @@ bool AdaptiveWaiter::should_yield() const {
   return !rationed && now_ >= no_yield_before_ && now_ - *started_ < sleep_after;
 }
 
-void AdaptiveWaiter::yield() {
+/// Only the first rank to get the core back sees the gap that a stranger left, so it tells those behind it.
+void AdaptiveWaiter::yield(NodeLoad::Cpu& cpu) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  const std::int64_t lost_before = cpu.lost.load(relaxed);
   sched_yield();
-  const Clock::duration lost = tick();
+  tick();
+  const std::int64_t now = now_.time_since_epoch().count();
+  const Clock::duration gap(now - cpu.last_turn.exchange(now, relaxed));
+  if (gap > slow_yield) cpu.lost.fetch_add(gap.count(), relaxed);
+  const Clock::duration lost(cpu.lost.load(relaxed) - lost_before);
   if (lost > slow_yield) no_yield_before_ = now_ + std::min(yield_penalty * lost, longest_penalty);
 }
 
-AdaptiveWaiter::Clock::duration AdaptiveWaiter::tick() {
+void AdaptiveWaiter::tick() {
   const Clock::time_point before = std::exchange(now_, Clock::now());
-  if (!started_) {
+  if (started_) {
+    waited_ += now_ - before;
+  } else {
     started_ = now_;
-    return {};
   }
-  waited_ += now_ - before;
-  return now_ - before;
 }
 
 }  // namespace rondo::comm

@@ -31,13 +31,14 @@ class AdaptiveWaiter final : public Waiter {
   double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
 
  private:
+  NodeLoad::Cpu& this_cpu() const;
   /// Whether ranks are taking turns on this core.
   bool find_core_crowded();
   bool should_spin() const;
   bool should_yield() const;
-  void yield();
-  /// Reads the clock, and returns the time that has passed since the last reading in this wait.
-  Clock::duration tick();
+  void yield(NodeLoad::Cpu& cpu);
+  /// Reads the clock, and counts the time since the last reading in this wait as waited.
+  void tick();
 
   WaitMode mode_;
   NodeLoad& load_;

@@ -11,12 +11,18 @@ namespace {
 int yields = 0;
 /// Stands for a process that keeps the core once it is given it.
 std::chrono::milliseconds yield_lasts{0};
+/// If set, that process is a rank of the job, which then waits in its turn.
+rondo::comm::NodeLoad* load_of_keeper = nullptr;
 
 }  // namespace
 
 extern "C" int sched_yield() noexcept {
   ++yields;
   std::this_thread::sleep_for(yield_lasts);
+  if (load_of_keeper == nullptr) return 0;
+  // Its turn ends late enough that no delay of this process opens a gap.
+  const auto turn = std::chrono::steady_clock::now() + std::chrono::hours(1);
+  for (auto& cpu : load_of_keeper->cpus) cpu.last_turn = turn.time_since_epoch().count();
   return 0;
 }
 
@@ -40,6 +46,7 @@ class Waiting : public testing::Test {
     load.live_ranks = 2;
     load.usable_cpus = 2;
     yield_lasts = {};
+    load_of_keeper = nullptr;
   }
 
   /// Waits for 20 ms or until told to sleep.
@@ -98,6 +105,15 @@ TEST_F(Waiting, StopsYieldingToAProcessThatKeepsTheCore) {
   EXPECT_EQ(wait_once(waiter), (Spell{false, true, true}));
   EXPECT_EQ(wait_once(waiter), (Spell{false, false, true}));
   EXPECT_GE(waiter.seconds_waited(), 0.1);
+}
+
+TEST_F(Waiting, GoesOnYieldingToRanksOfItsOwnJob) {
+  load.live_ranks = 3;
+  yield_lasts = std::chrono::milliseconds(100);
+  load_of_keeper = &load;
+  AdaptiveWaiter waiter(WaitMode::adaptive, load, ProcessId{}, {});
+  EXPECT_TRUE(wait_once(waiter).yielded);
+  EXPECT_TRUE(wait_once(waiter).yielded);
 }
 
 TEST_F(Waiting, DoesOnlyWhatTheUserChose) {
