@@ -55,6 +55,8 @@ class GridState {
   std::int64_t moves = 0;
   /// Zeros, which an accumulator may borrow for its threads.
   Storage<double> spare_sums;
+  /// Each transform on the grid holds a copy, so that its count tells whether there is any.
+  std::shared_ptr<const void> transform_token = std::make_shared<char>();
 
  private:
   std::vector<int> ranks_on_host_;

@@ -5,6 +5,8 @@
 
 #include <rondo/balance.hpp>
 
+#include "app_api/grid/grid_state.hpp"
+
 namespace rondo {
 namespace {
 
@@ -21,6 +23,7 @@ struct Tactics {
   int fewest_of = 2;
   /// Of the first cut, if that is not free.
   std::optional<int> first_axis{};
+  bool keeps_to_first_axis = false;
 };
 
 std::int64_t planes_in(const Box& box) { return std::int64_t{box.extent(0)} + box.extent(1) + box.extent(2); }
@@ -98,7 +101,7 @@ Partition bisect_recursively(const Grid& grid, std::span<const double> costs, Ta
     std::span<const double> rest = planes;
     for (const Share& share : std::exchange(shares, {})) {
       std::ranges::copy(bisect(share, rest, tactics), std::back_inserter(shares));
-      tactics.first_axis.reset();
+      if (!tactics.keeps_to_first_axis) tactics.first_axis.reset();
       rest = rest.subspan(planes_in(share.cells));
     }
   }
@@ -109,6 +112,11 @@ Partition bisect_recursively(const Grid& grid, std::span<const double> costs, Ta
 Partition partition(const Grid& grid, std::span<const double> costs) {
   if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
   const double mean = grid.ranks().allreduce(std::reduce(costs.begin(), costs.end())) / grid.ranks().size();
+  // Slabs spare a transform its transposes to and from whole lines, which is worth some unevenness.
+  if (grid.ranks().allreduce(detail::GridState::of(grid).transform_token.use_count(), Max{}) > 1) {
+    Partition slabs = bisect_recursively(grid, costs, {.first_axis = 2, .keeps_to_first_axis = true});
+    if (slabs.busiest <= 1.15 * mean) return slabs;
+  }
   // Where the cost lies in few planes, the best cut now may leave only poor ones later. Then other beginnings and
   // uneven splits of the ranks often do better.
   Partition best = bisect_recursively(grid, costs, {});

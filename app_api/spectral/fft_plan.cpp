@@ -8,6 +8,7 @@
 
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/grid_state.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -84,6 +85,7 @@ void clear_region(const PatchOf<Real>& patch, const Box& region) {
 template <class Real>
 FftPlan<Real>::FftPlan(Grid grid, const std::array<Ends, 3>& ends, bool of_real_field)
     : grid_(std::move(grid)),
+      token_(GridState::of(grid_).transform_token),
       modes_(modes_of(grid_.geometry(), line_kinds(grid_.geometry(), ends, of_real_field), of_real_field)),
       nodes_{{}, grid_.geometry().cells()} {
   const Geometry& geometry = grid_.geometry();

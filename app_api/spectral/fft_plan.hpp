@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -43,6 +44,7 @@ class FftPlan {
   void add_long_line();
 
   Grid grid_;
+  std::shared_ptr<const void> token_;
   Modes modes_;
   /// The nodes that the transform reads and writes. Those of the field beyond them lie on conductors.
   Box nodes_;

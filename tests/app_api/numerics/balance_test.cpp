@@ -1,3 +1,5 @@
+#include <rondo/poisson.hpp>
+
 #include "tests/app_api/numerics/grids.hpp"
 
 namespace rondo::test {
@@ -48,6 +50,22 @@ TEST(Balancer, LeavesAloneAnEvenLoadAndAFixedDecomposition) {
   const Species bunch = bunch_in_a_corner(fixed);
   Balancer(fixed).balance(std::array{&bunch.particles()});
   EXPECT_EQ(fixed.moves(), 0);
+}
+
+TEST(Balancer, KeepsPlanesWholeForATransformUnlessThatIsUneven) {
+  const auto keeps_planes_whole = [](const Grid& grid) {
+    const Partition even = partition(grid, std::vector<double>(grid.cells().size(), 1));
+    return std::ranges::all_of(even.subdomains,
+                               [](const Box& box) { return box.extent(0) * box.extent(1) == 64 * 64; });
+  };
+  const Grid deep({.cells = {64, 64, world().size()}}, world());
+  const Grid shallow({.cells = {64, 64, world().size() + 1}}, world());
+  {
+    const Poisson solvers[] = {Poisson(deep), Poisson(shallow)};
+    EXPECT_TRUE(keeps_planes_whole(deep));
+    EXPECT_EQ(keeps_planes_whole(shallow), world().size() == 1);
+  }
+  EXPECT_EQ(keeps_planes_whole(deep), world().size() == 1);
 }
 
 TEST(Balancer, SharesOutFewerCellsThanRanks) {
