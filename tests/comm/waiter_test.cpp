@@ -46,8 +46,9 @@ class Waiting : public testing::Test {
     load.live_ranks = 2;
     load.usable_cpus = 2;
     yield_lasts = {};
-    load_of_keeper = nullptr;
   }
+  // LeakSanitizer yields at exit, when `load` has gone.
+  void TearDown() override { load_of_keeper = nullptr; }
 
   /// Waits for 20 ms or until told to sleep.
   static Spell wait_once(Waiter& waiter) {
