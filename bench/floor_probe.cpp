@@ -15,7 +15,7 @@
 #include <span>
 #include <vector>
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include "comm/collectives/reductions.hpp"
 #include "comm/net/fabric.hpp"
 #include "comm/wait/adaptive_waiter.hpp"
-#include "topology/cpu_quota.hpp"
+#include "topology/machine/cgroups.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -6,9 +6,9 @@ if(NOT RONDO_LAUNCHER)
 endif()
 
 # What every rank links.
-rondo_library(launch console.cpp failure.cpp local_socket.cpp rank_status.cpp stack_frame.cpp
-              rank/admission.cpp rank/crash_handler.cpp rank/founding.cpp rank/process.cpp rank/retry_data.cpp
-              rank/runtime.cpp rank/service.cpp rank/srun_step.cpp)
+rondo_library(launch report/console.cpp report/failure.cpp os/local_socket.cpp protocol/shared_rank_status.cpp report/stack_frame.cpp
+              rank/membership.cpp rank/crash_handler.cpp rank/self_launch.cpp rank/process.cpp rank/retry_data.cpp
+              rank/runtime.cpp rank/agent_client.cpp rank/srun_step.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt rondo_backtrace ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
@@ -22,18 +22,18 @@ if(pmix_FOUND)
 endif()
 
 # The launcher and the agent, which only `rondo` links.
-add_library(rondo_launcher STATIC channel.cpp options.cpp
-            agent/adoption.cpp agent/agent.cpp agent/child.cpp agent/limits.cpp agent/residents.cpp
-            agent/stack_tracer.cpp agent/surveyor.cpp agent/watched_rank.cpp
-            command/command_line.cpp command/job_request.cpp command/mpirun_habits.cpp command/previews.cpp
-            command/adoption_verbs.cpp command/help.cpp command/new_project.cpp command/plot.cpp command/verbs.cpp
-            hosts/allocation.cpp hosts/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
+add_library(rondo_launcher STATIC protocol/channel.cpp options/options.cpp
+            agent/adopted_ranks.cpp agent/agent.cpp agent/rank_process.cpp agent/limits.cpp agent/local_ranks.cpp
+            agent/stack_tracer.cpp agent/state_collector.cpp agent/watched_rank.cpp
+            command/command_line.cpp command/job_request.cpp command/mpirun_options.cpp command/plan_and_check.cpp
+            command/internal_verbs.cpp command/help.cpp command/new_project.cpp command/plot.cpp command/verbs.cpp
+            hosts/allocation.cpp launcher/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
             hosts/hostfile.cpp
-            launcher/connection_plan.cpp launcher/dispatcher.cpp launcher/job_inputs.cpp launcher/launcher.cpp
-            launcher/local_agent.cpp launcher/lookout.cpp launcher/nodes.cpp launcher/retries.cpp launcher/roster.cpp
-            launcher/standard_input.cpp status/desk.cpp status/enquiry.cpp status/status_text.cpp)
-target_sources(rondo_launcher PRIVATE command/remote_agent.cpp remote/cargo.cpp remote/helper_process.cpp remote/login.cpp
-               remote/login_method.cpp remote/remote_agents.cpp remote/start_script.cpp remote/ticket.cpp)
+            launcher/connection_plan.cpp launcher/rank_starter.cpp launcher/job_inputs.cpp launcher/launcher.cpp
+            launcher/local_agent.cpp launcher/status_collector.cpp launcher/agent_table.cpp launcher/retries.cpp launcher/rank_table.cpp
+            launcher/standard_input.cpp status/status_server.cpp status/status_client.cpp status/status_text.cpp)
+target_sources(rondo_launcher PRIVATE command/remote_agent.cpp remote/shipped_files.cpp remote/helper_process.cpp remote/login.cpp
+               remote/login_method.cpp remote/remote_agents.cpp remote/start_script.cpp remote/launcher_contact.cpp)
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
                       PRIVATE Boost::program_options Threads::Threads)
 rondo_compile(rondo_launcher)
@@ -43,7 +43,7 @@ target_compile_options(rondo_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_subdirectory(doctor)
 
-rondo_program(rondo SOURCES command/bench.cpp command/main.cpp command/status.cpp status/status_json.cpp
+rondo_program(rondo SOURCES command/bench.cpp command/doctor.cpp command/main.cpp command/status.cpp status/status_json.cpp
               LIBRARIES rondo_doctor rondo_launcher nlohmann_json::nlohmann_json)
 add_executable(Rondo::rondo ALIAS rondo)
 rondo_install(TARGETS rondo EXPORT RondoTargets DESTINATION bin)

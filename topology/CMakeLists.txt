@@ -1,6 +1,6 @@
-rondo_library(topology affinity.cpp cgroups.cpp cpu_quota.cpp hardware.cpp machine.cpp memory_limit.cpp placement.cpp
-              program_start.cpp reservation.cpp)
-set_source_files_properties(program_start.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+rondo_library(topology machine/affinity.cpp machine/cgroups.cpp machine/hardware.cpp machine/machine.cpp placement/placement.cpp
+              machine/program_start.cpp placement/reservation.cpp)
+set_source_files_properties(machine/program_start.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(rondo_topology INTERFACE
                     $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--undefined=rondo_before_libraries_start>)
 target_link_libraries(rondo_topology PRIVATE PkgConfig::hwloc fmt::fmt)

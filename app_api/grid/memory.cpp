@@ -8,7 +8,7 @@
 #include <rondo/kernel.hpp>
 
 #include "app_api/grid/host_copy.hpp"
-#include "topology/memory_limit.hpp"
+#include "topology/machine/cgroups.hpp"
 
 namespace rondo::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "app_api/job/job_keys.hpp"
-#include "launch/restart_variables.hpp"
+#include "launch/protocol/restart_variables.hpp"
 
 namespace rondo::job {
 namespace {

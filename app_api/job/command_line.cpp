@@ -9,7 +9,7 @@
 
 #include <rondo/error.hpp>
 
-#include "topology/placement.hpp"
+#include "topology/placement/placement.hpp"
 
 namespace rondo::job {
 namespace {

@@ -14,7 +14,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "launch/restart_variables.hpp"
+#include "launch/protocol/restart_variables.hpp"
 
 namespace rondo::job {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "app_api/job/command_line.hpp"
 #include "app_api/job/values.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::job {
 

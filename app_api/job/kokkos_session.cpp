@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "topology/hardware.hpp"
+#include "topology/machine/hardware.hpp"
 
 namespace rondo::job {
 namespace {

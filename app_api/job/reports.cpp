@@ -8,7 +8,7 @@
 #include "app_api/grid/numbering.hpp"
 #include "app_api/job/declarations.hpp"
 #include "launch/deck/text.hpp"
-#include "launch/figures.hpp"
+#include "launch/report/quantities.hpp"
 
 namespace rondo::job {
 namespace {

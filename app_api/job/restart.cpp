@@ -7,7 +7,7 @@
 #include "app_api/job/allowed_changes.hpp"
 #include "app_api/job/job_keys.hpp"
 #include "app_api/job/timeline.hpp"
-#include "launch/restart_variables.hpp"
+#include "launch/protocol/restart_variables.hpp"
 
 namespace rondo::job {
 namespace {

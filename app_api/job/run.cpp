@@ -15,7 +15,7 @@
 #include "app_api/job/kokkos_session.hpp"
 #include "app_api/job/reports.hpp"
 #include "app_api/job/set_up_check.hpp"
-#include "launch/figures.hpp"
+#include "launch/report/quantities.hpp"
 
 namespace rondo::job {
 namespace {

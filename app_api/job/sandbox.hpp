@@ -1,6 +1,6 @@
 #pragma once
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 // What keeps a program's set-up from leaving traces when `--check` runs it.
 

@@ -7,8 +7,8 @@
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/kokkos_session.hpp"
 #include "app_api/job/sandbox.hpp"
-#include "launch/figures.hpp"
-#include "topology/memory_limit.hpp"
+#include "launch/report/quantities.hpp"
+#include "topology/machine/cgroups.hpp"
 
 namespace rondo::job {
 namespace {

@@ -10,9 +10,9 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/storage/partial_file.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
-#include "launch/failure.hpp"
-#include "launch/figures.hpp"
 #include "launch/rank/resumable.hpp"
+#include "launch/report/failure.hpp"
+#include "launch/report/quantities.hpp"
 
 namespace rondo {
 namespace {

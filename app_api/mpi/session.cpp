@@ -45,12 +45,12 @@ Session::Session(Runtime& rank) : runtime(rank) {
   error_handlers.predefine(MPI_ERRORS_RETURN, let_error_return);
   groups.predefine(MPI_GROUP_EMPTY, {});
   infos.predefine(MPI_INFO_ENV, {{"maxprocs", std::to_string(world.size())}, {"host", runtime.host()}});
-  const launch::Cohort& cohort = Runtime::Process::current()->cohort();
+  const launch::WorldInfo& world_info = Runtime::Process::current()->world_info();
   predefined_attributes = {{MPI_TAG_UB, INT_MAX},
                            {MPI_HOST, MPI_PROC_NULL},
                            {MPI_IO, MPI_ANY_SOURCE},
                            {MPI_WTIME_IS_GLOBAL, 0},
-                           {MPI_UNIVERSE_SIZE, std::max(cohort.slots, cohort.processes)},
+                           {MPI_UNIVERSE_SIZE, std::max(world_info.slots, world_info.processes)},
                            {MPI_APPNUM, 0},
                            {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE}};
   messages.predefine(MPI_MESSAGE_NO_PROC, {});

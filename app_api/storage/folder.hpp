@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::storage {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "comm/hangs/wait_graph.hpp"
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::comm {
 namespace {

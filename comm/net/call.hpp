@@ -6,7 +6,7 @@
 #include "comm/net/event_loop.hpp"
 #include "comm/net/handshake.hpp"
 #include "comm/net/site.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::comm {
 

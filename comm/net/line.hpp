@@ -13,7 +13,7 @@
 #include <memory>
 
 #include "comm/net/handshake.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::comm {
 

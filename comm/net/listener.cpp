@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::comm {
 namespace {

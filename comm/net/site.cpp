@@ -16,8 +16,8 @@
 #include <memory>
 #include <optional>
 
-#include "topology/descriptor.hpp"
-#include "topology/machine.hpp"
+#include "topology/base/descriptor.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::comm {
 namespace {

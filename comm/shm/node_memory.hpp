@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "comm/process_id.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::comm {
 

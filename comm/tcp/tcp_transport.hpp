@@ -9,7 +9,7 @@
 
 #include "comm/net/frame_stream.hpp"
 #include "comm/transport.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::comm {
 

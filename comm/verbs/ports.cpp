@@ -6,8 +6,8 @@
 #include <bit>
 #include <limits>
 
-#include "topology/descriptor.hpp"
-#include "topology/hardware.hpp"
+#include "topology/base/descriptor.hpp"
+#include "topology/machine/hardware.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "comm/wait/waiter.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::comm {
 

@@ -8,9 +8,9 @@
 
 #include <fstream>
 
-#include "launch/agent/residents.hpp"
-#include "launch/agent/surveyor.hpp"
-#include "launch/event_loop.hpp"
+#include "launch/agent/local_ranks.hpp"
+#include "launch/agent/state_collector.hpp"
+#include "launch/os/event_loop.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -31,10 +31,10 @@ void kill_children() {
 
 class Agent {
  public:
-  Agent(Descriptor link, Adoption adoption)
+  Agent(Descriptor link, AdoptedRanks adopted)
       : launcher_(
             loop_, std::move(link), [this](const auto& message) { this->receive(message); }, [this] { hang_up(); }),
-        ranks_(loop_, std::move(adoption), [this](const FromAgent& news) { report(news); }) {
+        ranks_(loop_, std::move(adopted), [this](const FromAgent& news) { report(news); }) {
     checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the job's orphans");
   }
 
@@ -52,7 +52,7 @@ class Agent {
   }
 
  private:
-  void receive(const KeepInTouch& order) {
+  void receive(const StartHeartbeat& order) {
     launcher_host_ = order.launcher_host;
     // The launcher may be suspended, so it is its kernel that must answer: for the heartbeats.
     const auto milliseconds = static_cast<unsigned>(std::min(order.timeout_seconds * 1e3, 2e9));
@@ -78,13 +78,13 @@ class Agent {
     launcher_.send(Started{});
   }
 
-  void receive(const Spawned& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->tell(answer); }
+  void receive(const Spawned& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->send(answer); }
 
-  void receive(const RetryAnswer& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->tell(answer); }
+  void receive(const RetryAnswer& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->send(answer); }
 
   void receive(const comm::Audit& audit) {
     for (WatchedRank& rank : ranks_) {
-      if (std::ranges::binary_search(audit.suspects, static_cast<comm::ProcessId>(rank.rank()))) rank.tell(audit);
+      if (std::ranges::binary_search(audit.suspects, static_cast<comm::ProcessId>(rank.rank()))) rank.send(audit);
     }
   }
 
@@ -99,7 +99,7 @@ class Agent {
     }
   }
 
-  void receive(const Survey& survey) { surveyor_.begin(survey); }
+  void receive(const StateRequest& survey) { states_.begin(survey); }
 
   void receive(const Signal& signal) {
     for (WatchedRank& rank : ranks_) signal.number == SIGUSR1 ? rank.pass_on_sigusr1() : rank.signal(signal.number);
@@ -112,11 +112,11 @@ class Agent {
     wind_up(stop.grace_seconds);
   }
 
-  void receive(const WindUp& /*order*/) { wind_up(linger_seconds); }
+  void receive(const Shutdown& /*order*/) { wind_up(linger_seconds); }
 
-  void receive(const Dismissal& dismissal) {
+  void receive(const JobExit& job_exit) {
     launcher_host_.clear();
-    ranks_.dismiss_adopted(dismissal);
+    ranks_.dismiss_adopted(job_exit);
   }
 
   void hang_up() {
@@ -154,7 +154,7 @@ class Agent {
     for (int status = 0; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
       const auto rank =
           std::ranges::find_if(ranks_, [&](const WatchedRank& each) { return each.alive() && each.pid() == pid; });
-      rank != ranks_.end() ? rank->ended(status, usage) : surveyor_.child_ended(pid);
+      rank != ranks_.end() ? rank->ended(status, usage) : states_.child_ended(pid);
     }
 
     if (const bool childless = pid < 0; childless && winding_up_) return finish();
@@ -174,8 +174,8 @@ class Agent {
   SignalWatch terminations_{loop_, {SIGTERM}, [this](int) { launcher_.send(Terminated{}); }};
   Timer kill_timer_{loop_};
   Timer heartbeat_{loop_};
-  Residents ranks_;
-  Surveyor surveyor_{loop_, ranks_, [this](const FromAgent& news) { report(news); }};
+  LocalRanks ranks_;
+  StateCollector states_{loop_, ranks_, [this](const FromAgent& news) { report(news); }};
   /// Known while the launcher is across the network and has not said goodbye.
   std::string launcher_host_;
 
@@ -189,10 +189,10 @@ class Agent {
 
 }  // namespace
 
-void run_agent(Descriptor link, Adoption adoption) {
+void run_agent(Descriptor link, AdoptedRanks adopted) {
   // A scheduler may send the last two to every process of a step. They are meant for the ranks.
   for (const int signal : {SIGPIPE, SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
-  Agent(std::move(link), std::move(adoption)).run();
+  Agent(std::move(link), std::move(adopted)).run();
 }
 
 }  // namespace rondo::launch

@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "comm/shm/node_memory.hpp"
-#include "launch/agent/child.hpp"
-#include "launch/descriptor_limit.hpp"
+#include "launch/agent/rank_process.hpp"
+#include "launch/os/descriptor_budget.hpp"
 
 namespace rondo::launch {
 

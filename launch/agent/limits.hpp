@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "launch/protocol.hpp"
+#include "launch/protocol/messages.hpp"
 
 namespace rondo::launch {
 

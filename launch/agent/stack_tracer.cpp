@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "launch/remote/helper_process.hpp"
-#include "launch/stack_frame.hpp"
+#include "launch/report/stack_frame.hpp"
 
 namespace rondo::launch {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 

@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "launch/agent/process_facts.hpp"
-#include "launch/figures.hpp"
-#include "topology/cgroups.hpp"
+#include "launch/report/quantities.hpp"
+#include "topology/machine/cgroups.hpp"
 
 namespace rondo::launch {
 
@@ -20,11 +20,11 @@ void WatchedRank::OutputPipe::pass_on(std::string_view bytes) {
     rank.report_(Output{rank.welcome_.rank, stream, std::move(text)});
 }
 
-WatchedRank::WatchedRank(asio::io_context& loop, Child child, const Welcome& welcome, comm::NodeMemory& node,
+WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const Welcome& welcome, comm::NodeMemory& node,
                          std::int64_t earlier_oom_kills, Report report)
     : welcome_(welcome),
       report_(std::move(report)),
-      status_(node.map<RankStatus>(welcome.status)),
+      status_(node.map<SharedRankStatus>(welcome.status)),
       pid_(child.pid),
       program_pid_(child.pid),
       earlier_oom_kills_(earlier_oom_kills),
@@ -36,8 +36,8 @@ WatchedRank::WatchedRank(asio::io_context& loop, Child child, const Welcome& wel
   if (child.err) outputs_.emplace_back(loop, std::move(child.err), *this, Stream::err);
 }
 
-Sighting WatchedRank::sighting() const {
-  using State = Sighting::State;
+RankState WatchedRank::sighting() const {
+  using State = RankState::State;
   if (!alive_) return {rank(), program_pid_, State::ended};
   const ProcessFacts process(program_pid_);
   return {.rank = rank(),
@@ -55,7 +55,7 @@ Sighting WatchedRank::sighting() const {
           .verbs_peers = status_->connections.verbs};
 }
 
-void WatchedRank::tell(const ToRank& message) {
+void WatchedRank::send(const ToRank& message) {
   stage_ == Stage::started ? untold_.push_back(message) : link_.send(message);
 }
 
@@ -99,11 +99,11 @@ void WatchedRank::flush_output() {
 void WatchedRank::receive(const Hello& hello) {
   program_pid_ = hello.pid;
   if (hello.version != version) {
-    report_(culprit().blame(exit_status::failure, fmt::format("was built with Rondo {}", hello.version),
-                            fmt::format("the launcher is {}; rebuild the program or use its own launcher", version)));
+    report_(as_failed().blame(exit_status::failure, fmt::format("was built with Rondo {}", hello.version),
+                              fmt::format("the launcher is {}; rebuild the program or use its own launcher", version)));
   } else if (stage_ != Stage::started) {
-    report_(culprit().blame(exit_status::failure, "started a second Rondo program",
-                            "a rank joins its job once, so give each program a `rondo run` of its own"));
+    report_(as_failed().blame(exit_status::failure, "started a second Rondo program",
+                              "a rank joins its job once, so give each program a `rondo run` of its own"));
   } else {
     stage_ = Stage::joined;
     for (const pid_t process : had_sigusr1_ ? processes_that_take(SIGUSR1, pid_) : std::vector<pid_t>()) {
@@ -123,7 +123,7 @@ void WatchedRank::receive(const Finalized& /*finalized*/) {
 /// An adopted rank stays until the launcher has given its verdict, so this is either a failure or too late to be one.
 void WatchedRank::hang_up() {
   if (pid_ != 0) return;
-  report_(culprit().blame(exit_status::failure, "was killed, or exited without finalising"));
+  report_(as_failed().blame(exit_status::failure, "was killed, or exited without finalising"));
   give_up_if_adopted();
 }
 
@@ -143,20 +143,21 @@ void WatchedRank::ended(int wait_status, const rusage& usage) {
 
   // The rank's own record comes first: a shell in front of it turns a crash into a mere status.
   if (const int crash = status_->crash_signal; crash != 0) {
-    report_(culprit().died_of(crash));
+    report_(as_failed().died_of(crash));
   } else if (fell_to_oom_killer(wait_status)) {
-    report_(culprit().blame(exit_status::of_signal(SIGKILL), "was killed by the out-of-memory killer",
-                            fmt::format("it had grown to {}; ask for more memory, or spread the job over more nodes",
-                                        as_size(1024.0 * usage.ru_maxrss))));
+    report_(as_failed().blame(exit_status::of_signal(SIGKILL), "was killed by the out-of-memory killer",
+                              fmt::format("it had grown to {}; ask for more memory, or spread the job over more nodes",
+                                          as_size(1024.0 * usage.ru_maxrss))));
   } else if (WIFSIGNALED(wait_status)) {
-    report_(culprit().died_of(WTERMSIG(wait_status)));
+    report_(as_failed().died_of(WTERMSIG(wait_status)));
   } else if (const int status = WEXITSTATUS(wait_status); status != 0) {
-    report_(culprit().blame(status, fmt::format("exited with status {}", status)));
+    report_(as_failed().blame(status, fmt::format("exited with status {}", status)));
   } else if (stage_ == Stage::joined) {
-    report_(culprit().blame(exit_status::failure, "exited with status 0 without finalising"));
+    report_(as_failed().blame(exit_status::failure, "exited with status 0 without finalising"));
   } else if (stage_ == Stage::started) {
-    report_(Deserted{culprit().blame(exit_status::failure, "exited with status 0 without initialising Rondo",
-                                     "the ranks that did would wait for it for ever")});
+    report_(
+        ExitedWithoutJoining{as_failed().blame(exit_status::failure, "exited with status 0 without initialising Rondo",
+                                               "the ranks that did would wait for it for ever")});
   }
   report_end();
 }

@@ -6,11 +6,11 @@
 #include <list>
 #include <optional>
 
-#include "launch/agent/child.hpp"
 #include "launch/agent/line_buffer.hpp"
-#include "launch/channel.hpp"
-#include "launch/protocol.hpp"
-#include "launch/rank_status.hpp"
+#include "launch/agent/rank_process.hpp"
+#include "launch/protocol/channel.hpp"
+#include "launch/protocol/messages.hpp"
+#include "launch/protocol/shared_rank_status.hpp"
 
 namespace rondo::launch {
 
@@ -19,17 +19,17 @@ class WatchedRank {
  public:
   using Report = std::function<void(const FromAgent&)>;
 
-  WatchedRank(asio::io_context& loop, Child child, const Welcome& welcome, comm::NodeMemory& node,
+  WatchedRank(asio::io_context& loop, RankProcess child, const Welcome& welcome, comm::NodeMemory& node,
               std::int64_t earlier_oom_kills, Report report);
 
   int rank() const { return welcome_.rank; }
   /// 0 if it was adopted.
   pid_t pid() const { return pid_; }
   bool alive() const { return alive_; }
-  Sighting sighting() const;
+  RankState sighting() const;
 
   /// A rank that has not joined hears it when it does.
-  void tell(const ToRank& message);
+  void send(const ToRank& message);
 
   /// Reaches the rank's whole process group.
   void signal(int number) const;
@@ -44,7 +44,7 @@ class WatchedRank {
 
   /// Gives the verdict on the process, from its status and usage as `wait4` returned them.
   void ended(int wait_status, const rusage& usage);
-  /// An adopted rank is not the agent's to stop. It counts as ended from now on, and awaits its `Dismissal`.
+  /// An adopted rank is not the agent's to stop. It counts as ended from now on, and awaits its `JobExit`.
   void give_up_if_adopted();
 
  private:
@@ -67,12 +67,12 @@ class WatchedRank {
   void hang_up();
   bool fell_to_oom_killer(int wait_status) const;
   void report_end();
-  Culprit culprit() const { return {welcome_.rank, host_, program_pid_, *status_}; }
+  FailedRank as_failed() const { return {welcome_.rank, host_, program_pid_, *status_}; }
 
   Welcome welcome_;
   Report report_;
   std::string host_ = topology::host_name();
-  comm::Mapping<RankStatus> status_;
+  comm::Mapping<SharedRankStatus> status_;
   pid_t pid_;
   /// Of the process that joined, which a script may have started.
   pid_t program_pid_;

@@ -9,8 +9,8 @@
 
 #include <rondo/error.hpp>
 
-#include "launch/command/mpirun_habits.hpp"
-#include "launch/console.hpp"
+#include "launch/command/mpirun_options.hpp"
+#include "launch/report/console.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -45,7 +45,7 @@ std::vector<po::option> take_operands(std::vector<std::string>& words) {
 
 /// Boost would read -np as -n p, so a habit is taken first, and passes through it as an unregistered option.
 std::vector<po::option> take_habit_or_operands(std::vector<std::string>& words) {
-  const std::optional<Habit> habit = take_habit(words);
+  const std::optional<MpirunOption> habit = take_habit(words);
   if (!habit) return take_operands(words);
   po::option option("", *habit);
   option.unregistered = true;
@@ -76,7 +76,7 @@ std::vector<po::option> parse_words(std::span<const std::string> words, const po
 }  // namespace
 
 CommandLine::CommandLine(std::span<const std::string> words) : typed(words.begin(), words.end()) {
-  std::vector<Habit> habits;
+  std::vector<MpirunOption> habits;
   for (const po::option& word : parse_words(words, job_flags(), take_habit_or_operands)) {
     if (word.unregistered) {
       habits.push_back(word.value);

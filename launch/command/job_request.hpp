@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "launch/command/command_line.hpp"
-#include "launch/options.hpp"
+#include "launch/options/options.hpp"
 
 namespace rondo::launch {
 

@@ -8,8 +8,8 @@
 
 #include "launch/command/help.hpp"
 #include "launch/command/verbs.hpp"
-#include "launch/protocol.hpp"
-#include "topology/affinity.hpp"
+#include "launch/protocol/messages.hpp"
+#include "topology/machine/affinity.hpp"
 
 namespace rondo::launch {
 namespace {

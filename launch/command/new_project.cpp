@@ -11,8 +11,8 @@
 #include "launch/command/installation.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/deck/text.hpp"
-#include "launch/remote/shell_words.hpp"
-#include "topology/descriptor.hpp"
+#include "launch/os/shell_words.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch::verbs {
 namespace {
@@ -33,9 +33,9 @@ std::string project_name(const fs::path& folder) {
 }
 
 /// The files of a new project, which are removed again unless all could be written.
-class Draft {
+class PartialProject {
  public:
-  explicit Draft(fs::path folder) : folder_(std::move(folder)) {
+  explicit PartialProject(fs::path folder) : folder_(std::move(folder)) {
     std::error_code error;
     if (exists(symlink_status(folder_, error)) && !(is_directory(folder_, error) && is_empty(folder_, error))) {
       throw InputError(
@@ -46,9 +46,9 @@ class Draft {
     if (create_directories(folder_, error)) made_.push_back(folder_);
     if (error) throw Error(fmt::format("cannot make the folder {}: {}", folder_.string(), error.message()));
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
+  PartialProject(const PartialProject&) = delete;
+  PartialProject& operator=(const PartialProject&) = delete;
+  ~PartialProject() {
     for (std::error_code ignored; !made_.empty(); made_.pop_back()) remove(made_.back(), ignored);
   }
 
@@ -95,7 +95,7 @@ int new_project(const CommandLine& line) {
                             originals.string()));
   }
 
-  Draft draft(folder);
+  PartialProject draft(folder);
   for (const auto& [original, copy] : {std::pair<std::string, std::string>{"CMakeLists.txt.in", "CMakeLists.txt"},
                                        {"gitignore", ".gitignore"},
                                        {"simulation.cpp", name + ".cpp"},

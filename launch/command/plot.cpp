@@ -9,7 +9,7 @@
 #include "launch/command/installation.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/deck/text.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch::verbs {
 

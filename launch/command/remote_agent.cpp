@@ -3,7 +3,7 @@
 
 #include "launch/agent/agent.hpp"
 #include "launch/command/verbs.hpp"
-#include "launch/remote/ticket.hpp"
+#include "launch/remote/launcher_contact.hpp"
 
 namespace rondo::launch::verbs {
 

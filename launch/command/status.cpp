@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "launch/command/verbs.hpp"
-#include "launch/status/enquiry.hpp"
+#include "launch/status/status_client.hpp"
 
 namespace rondo::launch::verbs {
 namespace {

@@ -8,7 +8,7 @@
 #include "launch/agent/agent.hpp"
 #include "launch/command/job_request.hpp"
 #include "launch/launcher/retries.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch::verbs {
 

@@ -9,34 +9,37 @@
 
 #include "comm/net/connector.hpp"
 #include "comm/verbs/device.hpp"
-#include "launch/working_folder.hpp"
+#include "launch/os/working_folder.hpp"
 
 namespace rondo::launch::doctor {
 namespace {
 
-struct Cure {
+struct KnownFailure {
   /// Words of the launcher, or of a login program that it quotes.
   std::string_view symptom;
   std::string_view remedy;
 };
 
 /// The first that fits applies, and the last always does.
-constexpr std::array cures = {
-    Cure{"IDENTIFICATION HAS CHANGED", "ask the site whether the host's key was replaced; if so, ssh-keygen -R HOST"},
-    Cure{"Host key verification failed", "log in once by hand with ssh, and check and accept the host's key"},
-    Cure{"Permission denied (",
-         "let a key log in without a prompt (ssh-copy-id, ssh-add), or name the user: USER@HOST"},
-    Cure{"Could not resolve hostname", "correct the host's name, or give its address"},
-    Cure{"connect to host", "check that the host is up and runs sshd; a hostfile's port= names another port"},
-    Cure{"while logging in", "make that command run `true` there without a prompt, or choose another with --rsh"},
-    Cure{"exited with status 127", "install rondo and its libraries at the same paths there, or use --ship"},
-    Cure{"and the launcher is", "install the same version of Rondo on every host, or use --ship"},
-    Cure{"no network address", "bring up a network interface, or widen --interfaces and --exclude-interfaces"},
-    Cure{"cannot reach", "open some TCP ports and name them with --ports, or choose a network with --interfaces"},
-    Cure{"for --ship", "point TMPDIR there at a folder that has room and lets programs run"},
-    Cure{"with tcp in --transport", "mend RDMA on that host, or add tcp to --transport"},
-    Cure{"stopped at its timeout", "look for a hung file system or unequal MTUs; --timeout allows more time"},
-    Cure{"", "mend what the message names; if it names nothing, send this report as a bug"},
+constexpr std::array known_failures = {
+    KnownFailure{"IDENTIFICATION HAS CHANGED",
+                 "ask the site whether the host's key was replaced; if so, ssh-keygen -R HOST"},
+    KnownFailure{"Host key verification failed", "log in once by hand with ssh, and check and accept the host's key"},
+    KnownFailure{"Permission denied (",
+                 "let a key log in without a prompt (ssh-copy-id, ssh-add), or name the user: USER@HOST"},
+    KnownFailure{"Could not resolve hostname", "correct the host's name, or give its address"},
+    KnownFailure{"connect to host", "check that the host is up and runs sshd; a hostfile's port= names another port"},
+    KnownFailure{"while logging in",
+                 "make that command run `true` there without a prompt, or choose another with --rsh"},
+    KnownFailure{"exited with status 127", "install rondo and its libraries at the same paths there, or use --ship"},
+    KnownFailure{"and the launcher is", "install the same version of Rondo on every host, or use --ship"},
+    KnownFailure{"no network address", "bring up a network interface, or widen --interfaces and --exclude-interfaces"},
+    KnownFailure{"cannot reach",
+                 "open some TCP ports and name them with --ports, or choose a network with --interfaces"},
+    KnownFailure{"for --ship", "point TMPDIR there at a folder that has room and lets programs run"},
+    KnownFailure{"with tcp in --transport", "mend RDMA on that host, or add tcp to --transport"},
+    KnownFailure{"stopped at its timeout", "look for a hung file system or unequal MTUs; --timeout allows more time"},
+    KnownFailure{"", "mend what the message names; if it names nothing, send this report as a bug"},
 };
 
 /// Linux's default has never been lower.
@@ -48,7 +51,7 @@ std::string as_evidence(const std::string& remarks) {
 }
 
 /// What keeps ranks off verbs, if the node was meant to have it.
-std::optional<Finding> diagnose_rdma(const Vitals& node, const Needs& needs, const comm::Transports& allowed) {
+std::optional<Finding> diagnose_rdma(const HostFacts& node, const RankNeeds& needs, const comm::Transports& allowed) {
   const Rdma& rdma = node.rdma;
   const Severity severity = allowed.tcp ? Severity::warning : Severity::fault;
   if (!allowed.verbs || (!rdma.has_device && rdma.ports.empty())) return std::nullopt;
@@ -76,13 +79,13 @@ std::optional<Finding> diagnose_rdma(const Vitals& node, const Needs& needs, con
 
 }  // namespace
 
-Needs::Needs(const Vitals& node, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
+RankNeeds::RankNeeds(const HostFacts& node, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
   const std::int64_t peers = ranks_of_job - ranks_of_job * node.slots / slots_of_job;
   open_files = comm::Connector::descriptors_for(peers);
   locked_bytes = comm::Device::locked_bytes + peers * comm::Device::locked_bytes_per_queue_pair;
 }
 
-std::vector<Finding> diagnose_node(const Vitals& node, const Needs& needs, const Options& options) {
+std::vector<Finding> diagnose_node(const HostFacts& node, const RankNeeds& needs, const Options& options) {
   std::vector<Finding> findings;
   const auto warn = [&](std::string trouble, std::string remedy) {
     findings.push_back({Severity::warning, std::move(trouble), std::move(remedy)});
@@ -115,12 +118,12 @@ std::vector<Finding> diagnose_node(const Vitals& node, const Needs& needs, const
 }
 
 Finding diagnose_failure(const std::string& remarks) {
-  const auto fits = [&](const Cure& cure) { return remarks.find(cure.symptom) != std::string::npos; };
+  const auto fits = [&](const KnownFailure& cure) { return remarks.find(cure.symptom) != std::string::npos; };
   return {Severity::fault, remarks.empty() ? "a trial job ended without a word" : as_evidence(remarks),
-          std::string(std::ranges::find_if(cures, fits)->remedy)};
+          std::string(std::ranges::find_if(known_failures, fits)->remedy)};
 }
 
-std::optional<Finding> diagnose_link(const Probed<Link>& link, const Vitals& from, const Vitals& to,
+std::optional<Finding> diagnose_link(const Probed<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options) {
   const bool could_be_faster = options.comm.transports.verbs && (from.rdma.is_usable() || to.rdma.is_usable());
   if (link.result->transport == "verbs" || !could_be_faster) return std::nullopt;

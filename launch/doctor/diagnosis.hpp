@@ -23,20 +23,20 @@ struct Finding {
 };
 
 /// What each rank of a node needs to be connected to all ranks elsewhere.
-struct Needs {
-  Needs(const Vitals& node, std::int64_t ranks_of_job, std::int64_t slots_of_job);
+struct RankNeeds {
+  RankNeeds(const HostFacts& node, std::int64_t ranks_of_job, std::int64_t slots_of_job);
 
   std::int64_t open_files;
   std::int64_t locked_bytes;
 };
 
-std::vector<Finding> diagnose_node(const Vitals& node, const Needs& needs, const Options& options);
+std::vector<Finding> diagnose_node(const HostFacts& node, const RankNeeds& needs, const Options& options);
 
 /// For a probe that failed, from what its launcher said.
 Finding diagnose_failure(const std::string& remarks);
 
 /// For a link that works, between these two.
-std::optional<Finding> diagnose_link(const Probed<Link>& link, const Vitals& from, const Vitals& to,
+std::optional<Finding> diagnose_link(const Probed<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options);
 
 }  // namespace rondo::launch::doctor

@@ -11,15 +11,15 @@
 #include <rondo/runtime.hpp>
 
 #include "comm/internals.hpp"
-#include "launch/doctor/trials.hpp"
-#include "launch/wire.hpp"
-#include "launch/working_folder.hpp"
+#include "launch/doctor/probe_jobs.hpp"
+#include "launch/os/working_folder.hpp"
+#include "launch/protocol/wire.hpp"
 
 namespace rondo::launch::doctor {
 namespace {
 
 /// What a rank cannot learn from its job.
-struct Errand {
+struct ProbeRequest {
   bool wants_vitals = false;
   std::string folder;
   comm::InterfaceFilter interfaces;
@@ -67,7 +67,7 @@ Link time_link(const Communicator& pair) {
 }
 
 /// The user's options decide how hosts are reached. Those that shape a job do not apply.
-Trial trial_on(std::vector<Host> hosts, Options options) {
+ProbeJob trial_on(std::vector<Host> hosts, Options options) {
   const bool one_node = hosts.size() == 1;
   options.ranks = 2;
   for (Host& host : hosts) host.slots = host.max_slots = one_node ? 2 : 1;
@@ -81,7 +81,7 @@ Trial trial_on(std::vector<Host> hosts, Options options) {
   if (one_node) options.comm.transports = {};
   options.timeout_seconds = options.timeout_seconds.value_or(
       options.start_timeout_seconds + options.comm.connect_timeout_seconds + options.comm.host_timeout_seconds);
-  const Errand errand{one_node, working_folder(), options.interfaces};
+  const ProbeRequest errand{one_node, working_folder(), options.interfaces};
   return {{std::filesystem::read_symlink("/proc/self/exe"), "doctor-rank", to_word(errand)}, std::move(options)};
 }
 
@@ -94,11 +94,11 @@ std::size_t probes_at_once(comm::PortRange ports) {
 template <class Result>
 std::vector<Probed<Result>> probe_each(std::span<const std::vector<Host>> groups, Options options) {
   options.hosts = options.excluded_hosts = {};
-  std::vector<Trial> trials;
+  std::vector<ProbeJob> trials;
   for (const std::vector<Host>& hosts : groups) trials.push_back(trial_on(hosts, options));
 
   std::vector<Probed<Result>> probed;
-  for (const auto& [succeeded, out, err] : run_trials(trials, probes_at_once(options.comm.ports))) {
+  for (const auto& [succeeded, out, err] : run_probe_jobs(trials, probes_at_once(options.comm.ports))) {
     probed.push_back({groups[probed.size()], std::nullopt, err});
     const std::size_t mark = out.find(result_mark);
     if (!succeeded || mark == std::string::npos) continue;
@@ -110,10 +110,10 @@ std::vector<Probed<Result>> probe_each(std::span<const std::vector<Host>> groups
 
 }  // namespace
 
-std::vector<Probed<Vitals>> probe_nodes(std::span<const Host> hosts, const Options& options) {
+std::vector<Probed<HostFacts>> probe_nodes(std::span<const Host> hosts, const Options& options) {
   std::vector<std::vector<Host>> singles;
   for (const Host& host : hosts) singles.push_back({host});
-  return probe_each<Vitals>(singles, options);
+  return probe_each<HostFacts>(singles, options);
 }
 
 std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options& options) {
@@ -129,10 +129,10 @@ std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options&
 
 int run_probe(std::span<const std::string> arguments) {
   if (arguments.size() != 1) throw InputError("these ranks are started by `rondo doctor`");
-  return run_rank([errand = from_word<Errand>(arguments[0])](Runtime& runtime) {
+  return run_rank([errand = from_word<ProbeRequest>(arguments[0])](Runtime& runtime) {
     const Communicator& pair = runtime.world();
-    const std::string result =
-        errand.wants_vitals ? to_word(take_vitals(pair, errand.folder, errand.interfaces)) : to_word(time_link(pair));
+    const std::string result = errand.wants_vitals ? to_word(gather_host_facts(pair, errand.folder, errand.interfaces))
+                                                   : to_word(time_link(pair));
     if (pair.rank() == 0) fmt::print("{}{}\n", result_mark, result);
   });
 }

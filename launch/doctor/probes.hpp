@@ -6,8 +6,8 @@
 #include <tuple>
 #include <vector>
 
-#include "launch/doctor/vitals.hpp"
-#include "launch/options.hpp"
+#include "launch/doctor/host_facts.hpp"
+#include "launch/options/options.hpp"
 
 /// A probe is a job of two ranks, on one node or on two, that `rondo` runs with itself as the program.
 namespace rondo::launch::doctor {
@@ -28,7 +28,7 @@ struct Probed {
   std::string remarks;
 };
 
-std::vector<Probed<Vitals>> probe_nodes(std::span<const Host> hosts, const Options& options);
+std::vector<Probed<HostFacts>> probe_nodes(std::span<const Host> hosts, const Options& options);
 
 /// From each host to the next, and from the last to the first.
 std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options& options);

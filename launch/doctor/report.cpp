@@ -6,7 +6,7 @@
 #include <array>
 #include <ranges>
 
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::launch::doctor {
 namespace {
@@ -50,7 +50,7 @@ std::string describe(const Rdma& rdma) {
   return text;
 }
 
-std::string describe(const Vitals& node, const Needs& needs) {
+std::string describe(const HostFacts& node, const RankNeeds& needs) {
   constexpr std::array folder_states = {"missing", "read-only", "writable"};
   const auto in_kibibytes = [](std::int64_t bytes) { return fmt::format("{} KiB", (bytes + 1023) / 1024); };
   const std::string quota = node.quota ? fmt::format("a quota of {:g}", *node.quota) : "no quota";
@@ -68,7 +68,7 @@ std::string describe(const Vitals& node, const Needs& needs) {
 
 }  // namespace
 
-void Report::add_node(const std::string& host, const Vitals& vitals, const Needs& needs) {
+void Report::add_node(const std::string& host, const HostFacts& vitals, const RankNeeds& needs) {
   const std::string description = describe(vitals, needs);
   auto kind = std::ranges::find(kinds_, description, &Kind::description);
   if (kind == kinds_.end()) kind = kinds_.insert(kind, {description});

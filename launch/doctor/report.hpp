@@ -11,7 +11,7 @@ namespace rondo::launch::doctor {
 /// What the user reads. Nodes that are alike share an entry, and so do equal findings.
 class Report {
  public:
-  void add_node(const std::string& host, const Vitals& vitals, const Needs& needs);
+  void add_node(const std::string& host, const HostFacts& vitals, const RankNeeds& needs);
   void add_link(const std::string& pair, const Link& link);
   /// `place` is a host or a pair.
   void add_finding(const std::string& place, const Finding& finding) { findings_[finding].push_back(place); }

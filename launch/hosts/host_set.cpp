@@ -9,7 +9,7 @@
 #include "comm/net/site.hpp"
 #include "launch/deck/text.hpp"
 #include "launch/hosts/host_names.hpp"
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
 namespace {

@@ -4,12 +4,12 @@
 #include <span>
 #include <string>
 
-#include "launch/options.hpp"
-#include "launch/protocol.hpp"
+#include "launch/options/options.hpp"
+#include "launch/protocol/messages.hpp"
 
 namespace rondo::launch {
 
-/// One node's part of a cohort.
+/// One node's part of a world_info.
 struct NodeShare {
   std::string host;
   int ranks = 0;

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "launch/protocol.hpp"
-#include "topology/descriptor.hpp"
+#include "launch/protocol/messages.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "launch/launcher/dispatcher.hpp"
-#include "launch/launcher/hang_watch.hpp"
-#include "launch/launcher/lookout.hpp"
-#include "launch/launcher/printer.hpp"
-#include "launch/launcher/roster.hpp"
+#include "launch/launcher/console_thread.hpp"
+#include "launch/launcher/deadlock_monitor.hpp"
+#include "launch/launcher/rank_starter.hpp"
+#include "launch/launcher/rank_table.hpp"
+#include "launch/launcher/status_collector.hpp"
 #include "launch/launcher/transport_summary.hpp"
-#include "launch/protocol.hpp"
+#include "launch/protocol/messages.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -41,7 +41,7 @@ class Launcher {
     if (options_.timeout_seconds) timeout_.start(*options_.timeout_seconds, [this] { time_out(); });
   }
 
-  Nodes& nodes() { return nodes_; }
+  AgentTable& nodes() { return nodes_; }
 
   int start_ranks(std::optional<Failure> if_none_joins) {
     if_none_joins_ = std::move(if_none_joins);
@@ -70,83 +70,83 @@ class Launcher {
     return status();
   }
 
-  /// These concern only `Nodes`.
-  static void receive(Node& /*node*/, const Hello& /*hello*/) {}
-  static void receive(Node& /*node*/, const Heartbeat& /*beat*/) {}
+  /// These concern only `AgentTable`.
+  static void receive(AgentProxy& /*node*/, const Hello& /*hello*/) {}
+  static void receive(AgentProxy& /*node*/, const Heartbeat& /*beat*/) {}
 
-  void receive(Node& /*node*/, const Capacity& /*capacity*/) {
+  void receive(AgentProxy& /*node*/, const Capacity& /*capacity*/) {
     if (!stopping_) dispatcher_.node_ready();
   }
 
-  void receive(Node& /*node*/, const Started& /*started*/) {
+  void receive(AgentProxy& /*node*/, const Started& /*started*/) {
     if (!stopping_) dispatcher_.node_started();
   }
 
-  void receive(Node& /*node*/, const SpawnRequest& request) {
+  void receive(AgentProxy& /*node*/, const SpawnRequest& request) {
     if (!stopping_) dispatcher_.spawn(request);
   }
 
-  void receive(Node& /*node*/, const comm::Testimony& testimony) { hangs_.hear(testimony); }
-  void receive(Node& /*node*/, const Resumed& news) { hangs_.hear(news); }
-  void receive(Node& node, const Sightings& sightings) { lookout_.hear(node, sightings); }
-  void receive(Node& node, const comm::Site& site) { phone_book_.add(node, site); }
+  void receive(AgentProxy& /*node*/, const comm::Testimony& testimony) { hangs_.hear(testimony); }
+  void receive(AgentProxy& /*node*/, const Resumed& news) { hangs_.hear(news); }
+  void receive(AgentProxy& node, const StateReply& sightings) { lookout_.hear(node, sightings); }
+  void receive(AgentProxy& node, const comm::Site& site) { addresses_.add(node, site); }
 
-  void receive(Node& node, const Listening& news) {
-    phone_book_.add(node, news, roster_.size());
+  void receive(AgentProxy& node, const Listening& news) {
+    addresses_.add(node, news, roster_.size());
     summary_.add(node.host.name, news);
     if (summary_.ranks() == roster_.size() && !summary_.text().empty())
       receive(node, Notice{summary_.text(), "summary"});
   }
 
-  void receive(Node& /*node*/, const Notice& notice) {
+  void receive(AgentProxy& /*node*/, const Notice& notice) {
     if (notice.topic.empty() || topics_.insert(notice.topic).second) notify(notice.text);
   }
 
-  void receive(Node& node, const Output& output) {
+  void receive(AgentProxy& node, const Output& output) {
     printer_.post([output](Console& console) { console.print(output.rank, output.stream, output.text); },
                   [this, &node, bytes = output.text.size()](int error) {
-                    node.tell(OutputShown{bytes});
+                    node.send(OutputShown{bytes});
                     if (error != 0) lose_output(error);
                   });
   }
 
-  void receive(Node& /*node*/, const Progress& progress) {
+  void receive(AgentProxy& /*node*/, const Progress& progress) {
     printer_.post([progress](Console& console) { console.show_progress(progress.line); });
   }
 
-  void receive(Node& /*node*/, const Resumable& news) { saved_step_ = news.saved_step; }
-  void receive(Node& node, const InputTaken& /*taken*/) { give_more_input(node); }
-  void receive(Node& node, const RetryRequest& request) { node.tell(inputs_.answer(request)); }
+  void receive(AgentProxy& /*node*/, const Resumable& news) { saved_step_ = news.saved_step; }
+  void receive(AgentProxy& node, const InputTaken& /*taken*/) { give_more_input(node); }
+  void receive(AgentProxy& node, const RetryRequest& request) { node.send(inputs_.answer(request)); }
 
-  void receive(Node& /*node*/, const RankJoined& news) {
+  void receive(AgentProxy& /*node*/, const RankJoined& news) {
     if (!roster_.any_joined()) call_the_roll();
     roster_.joined(news.rank);
     stop_if_failed();
   }
 
-  void receive(Node& node, const RankEnded& news) {
+  void receive(AgentProxy& node, const RankEnded& news) {
     --node.live_ranks;
     hangs_.hear(news);
     roster_.ended(news.rank);
     if (!roster_.all_ended()) return;
     if (if_none_joins_ && !roster_.any_joined()) roster_.failed(*if_none_joins_);
-    if (!std::exchange(stopping_, true)) wind_up(WindUp{});
+    if (!std::exchange(stopping_, true)) wind_up(Shutdown{});
     // A script in front of a rank dies of SIGTERM while the rank still saves, so the agents wait for what is left.
     end_saving(grace_for_saving());
   }
 
-  void receive(Node& /*node*/, const Deserted& news) {
+  void receive(AgentProxy& /*node*/, const ExitedWithoutJoining& news) {
     roster_.deserted(news.failure);
     stop_if_failed();
   }
 
-  void receive(Node& /*node*/, const Failure& failure) { fail(failure); }
+  void receive(AgentProxy& /*node*/, const Failure& failure) { fail(failure); }
 
-  void receive(Node& node, const Terminated& /*news*/) {
+  void receive(AgentProxy& node, const Terminated& /*news*/) {
     terminate(fmt::format("the job was stopped by SIGTERM, which the agent on {} got", node.shown_name()));
   }
 
-  void receive(Node& /*node*/, const Finished& /*finished*/) { conclude_if_finished(); }
+  void receive(AgentProxy& /*node*/, const Finished& /*finished*/) { conclude_if_finished(); }
 
   /// A reader that has seen enough, as `head` does, ends the job as quietly as it would any other program.
   void lose_output(int error) {
@@ -160,7 +160,8 @@ class Launcher {
     if (roster_.any_joined()) call_the_roll();
     if (std::exchange(holds_sigusr1_, false)) pass_on(SIGUSR1);
     if (!relays_input_ || input_) return;
-    Node& first = *std::ranges::find_if(nodes_, [](const Node& node) { return std::ranges::count(node.ranks, 0) > 0; });
+    AgentProxy& first =
+        *std::ranges::find_if(nodes_, [](const AgentProxy& node) { return std::ranges::count(node.ranks, 0) > 0; });
     input_.emplace(loop_, inputs_.open_standard_input(), [this, &first](std::string_view bytes) {
       inputs_.note_standard_input(bytes);
       give_input(first, std::string(bytes));
@@ -169,15 +170,15 @@ class Launcher {
   }
 
   /// What earlier attempts have read comes first.
-  void give_more_input(Node& first) {
+  void give_more_input(AgentProxy& first) {
     std::string earlier = inputs_.standard_input_at(input_given_);
     earlier.empty() ? input_->resume() : give_input(first, std::move(earlier));
   }
 
-  void give_input(Node& first, std::string bytes) {
+  void give_input(AgentProxy& first, std::string bytes) {
     input_->pause();
     input_given_ += bytes.size();
-    first.tell(Input{std::move(bytes)});
+    first.send(Input{std::move(bytes)});
   }
 
   void notify(const std::string& text) {
@@ -189,7 +190,7 @@ class Launcher {
   }
 
   void name_missing_ranks() {
-    for (const Node& node : nodes_) {
+    for (const AgentProxy& node : nodes_) {
       std::vector<int> missing = node.ranks;
       std::erase_if(missing, [this](int rank) { return !roster_.is_missing(rank); });
       if (missing.empty() || stopping_) continue;
@@ -204,9 +205,9 @@ class Launcher {
     if (signal == SIGUSR1 && roster_.size() == 0) {
       holds_sigusr1_ = true;
     } else if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
-      nodes_.tell_all(Signal{signal});
+      nodes_.send_to_all(Signal{signal});
     } else if (signal == SIGTSTP) {
-      nodes_.tell_all(Signal{SIGSTOP});
+      nodes_.send_to_all(Signal{SIGSTOP});
       raise(SIGSTOP);
     } else if (signal == SIGTERM) {
       terminate("the job was stopped by SIGTERM");
@@ -233,8 +234,8 @@ class Launcher {
     if (!saved_step_ || stopping_) return interrupt(SIGTERM, reason);
     roster_.failed(reason);
     stopping_ = saving_ = interrupted_ = true;
-    nodes_.tell_all(Signal{SIGTERM});
-    nodes_.tell_all(Signal{SIGCONT});
+    nodes_.send_to_all(Signal{SIGTERM});
+    nodes_.send_to_all(Signal{SIGCONT});
     notify(fmt::format("waiting up to {:g} s for a checkpoint; Ctrl-C ends the job at once", grace_for_saving()));
     deadline_.start(grace_for_saving(), [this] {
       notify("the ranks have not finished a checkpoint in that time; --grace allows more");
@@ -257,7 +258,8 @@ class Launcher {
     deadline_.start(grace + patience_with_ending_seconds, [this] { std::_Exit(status()); });
   }
 
-  /// Ends the job from outside. A second Ctrl-C ends it at once; a second SIGTERM, as timeout(1) sends, does not.
+  /// Ends the job from outside. A second Ctrl-C ends it at once; a second SIGTERM, as timeout(1) sends, does
+  /// not.
   void interrupt(int signal, const Failure& reason) {
     roster_.failed(reason);
     interrupted_ = true;
@@ -286,13 +288,13 @@ class Launcher {
 
   void wind_up(const ToAgent& order) {
     nodes_.abandon_starting();
-    nodes_.tell_all(order);
+    nodes_.send_to_all(order);
     conclude_if_finished();
   }
 
   /// The verdict waits for all output, since writing that may yet fail, and so stands last on the screen.
   void conclude_if_finished() {
-    const auto has_finished = [](const Node& node) { return node.stage == Node::Stage::finished; };
+    const auto has_finished = [](const AgentProxy& node) { return node.stage == AgentProxy::Stage::finished; };
     if (!std::ranges::all_of(nodes_, has_finished) || std::exchange(concluded_, true)) return;
     printer_.post([](Console& console) { console.show_progress(""); }, [this](int /*error*/) { give_verdict(); });
   }
@@ -304,7 +306,7 @@ class Launcher {
           if (!report.empty()) console.report(report);
         },
         [this](int /*error*/) {
-          nodes_.tell_all(Dismissal{status()});
+          nodes_.send_to_all(JobExit{status()});
           loop_.stop();
         });
   }
@@ -321,7 +323,7 @@ class Launcher {
   std::vector<std::string> command_;
   JobInputs& inputs_;
   std::size_t input_given_ = 0;
-  Roster roster_;
+  RankTable roster_;
   std::optional<Failure> if_none_joins_;
   TransportSummary summary_;
   /// Of the notices so far.
@@ -339,30 +341,30 @@ class Launcher {
   bool concluded_ = false;
 
   asio::io_context loop_;
-  Nodes nodes_{loop_,
-               options_,
-               cluster_.scheduler,
-               {.news =
-                    [this](Node& node, const FromAgent& news) {
-                      std::visit([&](const auto& each) { this->receive(node, each); }, news);
-                    },
-                .failed = [this](const Failure& failure) { fail(failure); }}};
-  HangWatch hangs_{loop_, nodes_, [this](const Failure& failure) { fail(failure); }};
-  Lookout lookout_{loop_, nodes_, hangs_.waits(), options_, command_};
-  Desk desk_{loop_, std::bind_front(&Lookout::look, &lookout_)};
-  PhoneBook phone_book_{loop_, nodes_};
-  Dispatcher dispatcher_{nodes_,
-                         phone_book_,
-                         options_,
-                         cluster_,
-                         {.enrolled = [this](comm::Group group) { enrol(group); },
-                          .notice = [this](const std::string& text) { notify(text); }}};
+  AgentTable nodes_{loop_,
+                    options_,
+                    cluster_.scheduler,
+                    {.news =
+                         [this](AgentProxy& node, const FromAgent& news) {
+                           std::visit([&](const auto& each) { this->receive(node, each); }, news);
+                         },
+                     .failed = [this](const Failure& failure) { fail(failure); }}};
+  DeadlockMonitor hangs_{loop_, nodes_, [this](const Failure& failure) { fail(failure); }};
+  StatusCollector lookout_{loop_, nodes_, hangs_.waits(), options_, command_};
+  StatusServer desk_{loop_, std::bind_front(&StatusCollector::look, &lookout_)};
+  AddressExchange addresses_{loop_, nodes_};
+  RankStarter dispatcher_{nodes_,
+                          addresses_,
+                          options_,
+                          cluster_,
+                          {.enrolled = [this](comm::Group group) { enrol(group); },
+                           .notice = [this](const std::string& text) { notify(text); }}};
   SignalWatch signals_{loop_, signals_to_pass_on(), [this](int signal) { pass_on(signal); }};
   std::optional<ByteStream> input_;
   Timer timeout_{loop_};
   Timer roll_call_{loop_};
   Timer deadline_{loop_};
-  Printer printer_{loop_, options_.tag_output};
+  ConsoleThread printer_{loop_, options_.tag_output};
 };
 
 }  // namespace
@@ -379,8 +381,8 @@ Attempt attempt_job(const std::vector<std::string>& command, const Options& opti
   return Launcher(find_cluster(options), options, command, inputs).attempt(std::move(resuming_command));
 }
 
-int lead_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,
-             Descriptor ticket_socket, const Cluster& cluster, const Options& options) {
+int run_adopted_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,
+                    Descriptor ticket_socket, const Cluster& cluster, const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
   JobInputs inputs;
   Launcher launcher(cluster, options, command, inputs);

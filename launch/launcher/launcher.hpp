@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "launch/failure.hpp"
-#include "launch/hosts/cluster.hpp"
+#include "launch/launcher/cluster.hpp"
 #include "launch/launcher/job_inputs.hpp"
-#include "launch/options.hpp"
-#include "topology/descriptor.hpp"
+#include "launch/options/options.hpp"
+#include "launch/report/failure.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 
@@ -34,7 +34,7 @@ Attempt attempt_job(const std::vector<std::string>& command, const Options& opti
 
 /// Leads a job whose ranks are already running `command`, on `hosts`, and have started their own agents. The first is
 /// at the end of `link`. The ticket with which the others call is written as a line to `ticket_socket`.
-int lead_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,
-             Descriptor ticket_socket, const Cluster& cluster, const Options& options);
+int run_adopted_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,
+                    Descriptor ticket_socket, const Cluster& cluster, const Options& options);
 
 }  // namespace rondo::launch

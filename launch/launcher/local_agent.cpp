@@ -6,12 +6,12 @@
 #include <array>
 #include <filesystem>
 
-#include "launch/channel.hpp"
+#include "launch/protocol/channel.hpp"
 
 namespace rondo::launch {
 
 LocalAgent::LocalAgent() {
-  Ends link = make_socket_pair();
+  DescriptorPair link = make_socket_pair();
   std::string program = std::filesystem::read_symlink("/proc/self/exe");
   std::string verb = "agent";
   const std::array<char*, 3> arguments = {program.data(), verb.data(), nullptr};

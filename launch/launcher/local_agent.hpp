@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <filesystem>
 
-#include "launch/console.hpp"
 #include "launch/launcher/launcher.hpp"
-#include "launch/remote/shell_words.hpp"
-#include "launch/restart_variables.hpp"
+#include "launch/os/shell_words.hpp"
+#include "launch/protocol/restart_variables.hpp"
+#include "launch/report/console.hpp"
 
 namespace rondo::launch {
 namespace {

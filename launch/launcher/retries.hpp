@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/options.hpp"
+#include "launch/options/options.hpp"
 
 namespace rondo::launch {
 

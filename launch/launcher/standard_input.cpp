@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "launch/channel.hpp"
+#include "launch/protocol/channel.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -32,7 +32,7 @@ void copy_standard_input(const Descriptor& pipe) {
 }  // namespace
 
 Descriptor relay_standard_input() {
-  Ends pipe = make_pipe();
+  DescriptorPair pipe = make_pipe();
   // Input may never end, so nothing waits for the thread. It owns all that it uses.
   std::thread(copy_standard_input, std::move(pipe.writer)).detach();
   return std::move(pipe.reader);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "launch/protocol.hpp"
+#include "launch/protocol/messages.hpp"
 
 namespace rondo::launch {
 

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <optional>
 
-#include "launch/local_socket.hpp"
-#include "launch/protocol.hpp"
-#include "launch/wire.hpp"
+#include "launch/os/local_socket.hpp"
+#include "launch/protocol/messages.hpp"
+#include "launch/protocol/wire.hpp"
 
 namespace rondo::launch {
 
@@ -19,7 +19,7 @@ class AgentLink {
 
   int descriptor() const { return socket_.get(); }
 
-  void tell(const FromRank& news) {
+  void send(const FromRank& news) {
     const std::string frame = wire::encode(news);
     const std::scoped_lock lock(mutex_);
     send_all(socket_.get(), frame);

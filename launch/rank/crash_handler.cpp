@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "launch/stack_frame.hpp"
+#include "launch/report/stack_frame.hpp"
 
 #include RONDO_BACKTRACE_HEADER
 
@@ -40,7 +40,7 @@ Registers registers_of(const ucontext_t& context) {
 /// Walks the stack with libbacktrace, which sees inlined calls and never uses malloc, so a ruined heap cannot stop it.
 class StackWalk {
  public:
-  StackWalk(RankStatus& status, std::uintptr_t fault) : status_(status), fault_(fault) {
+  StackWalk(SharedRankStatus& status, std::uintptr_t fault) : status_(status), fault_(fault) {
     const auto ignore_error = [](void*, const char*, int) {};
     const auto on_frame = [](void* self, std::uintptr_t address, const char* file, int line, const char* function) {
       return static_cast<StackWalk*>(self)->add(address, file, line, function) ? 0 : 1;
@@ -81,7 +81,7 @@ class StackWalk {
   /// Bounds the time spent on an endless recursion.
   static constexpr int max_repeats = 1'000'000;
 
-  RankStatus& status_;
+  SharedRankStatus& status_;
   std::uintptr_t fault_;
   bool reached_fault_ = false;
 };
@@ -94,7 +94,7 @@ bool is_stack_overflow(int signal, const siginfo_t& info, const Registers& regis
 
 }  // namespace
 
-CrashHandler::CrashHandler(RankStatus& status, CrashLatch& latch, std::function<void()> last_words)
+CrashHandler::CrashHandler(SharedRankStatus& status, CrashLatch& latch, std::function<void()> last_words)
     : status_(status),
       latch_(latch),
       last_words_(std::move(last_words)),

@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "launch/rank_status.hpp"
+#include "launch/protocol/shared_rank_status.hpp"
 
 namespace rondo::launch {
 
@@ -15,7 +15,7 @@ namespace rondo::launch {
 class CrashHandler {
  public:
   /// `last_words`, if given, is called from the signal handler once the trace is recorded.
-  CrashHandler(RankStatus& status, CrashLatch& latch, std::function<void()> last_words);
+  CrashHandler(SharedRankStatus& status, CrashLatch& latch, std::function<void()> last_words);
   CrashHandler(const CrashHandler&) = delete;
   CrashHandler& operator=(const CrashHandler&) = delete;
   ~CrashHandler();
@@ -27,7 +27,7 @@ class CrashHandler {
   /// For an exception that leaves a thread or a noexcept function.
   [[noreturn]] static void handle_termination();
 
-  RankStatus& status_;
+  SharedRankStatus& status_;
   CrashLatch& latch_;
   std::function<void()> last_words_;
   pid_t pid_;

@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "launch/rank/pmix.hpp"
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 namespace {

@@ -18,42 +18,42 @@ void flush_output() {
 }  // namespace
 
 Runtime::Process::Process() {
-  service_.connector().count_in(status_->connections);
-  service_.start(endpoint_);
+  agent_.connector().count_in(status_->connections);
+  agent_.start(endpoint_);
   current_process = this;
 }
 
 Runtime::Process::~Process() {
   current_process = nullptr;
-  service_.stop();
+  agent_.stop();
 }
 
 Runtime::Process* Runtime::Process::current() { return current_process; }
 
 void Runtime::Process::preconnect() {
-  if (!cohort().ring) return;
+  if (!world_info().ring) return;
   const bool speaks = endpoint_.world().rank() == 0;
   const auto start = std::chrono::steady_clock::now();
   runtime_.set_phase("preconnect");
-  endpoint_.preconnect(*cohort().ring, [&](int step, int steps) {
+  endpoint_.preconnect(*world_info().ring, [&](int step, int steps) {
     if (speaks) runtime_.show_progress(step < steps ? fmt::format("connecting, step {} of {}", step, steps) : "");
   });
   runtime_.set_phase("");
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   if (!speaks) return;
-  service_.tell(launch::Notice{fmt::format("connected all {} ranks in {:.2f} s, {} at a time to each",
-                                           cohort().group.size, took.count(), cohort().ring->window)});
+  agent_.send(launch::Notice{fmt::format("connected all {} ranks in {:.2f} s, {} at a time to each",
+                                         world_info().group.size, took.count(), world_info().ring->window)});
 }
 
 int Runtime::Process::finish(Caller caller) {
-  if (last_chore_) last_chore_(caller);
+  if (before_finishing_) before_finishing_(caller);
   list(endpoint_.finalize(caller));
   flush_output();
-  return service_.leave(launch::Finalized{}, 0);
+  return agent_.leave(launch::Finalized{}, 0);
 }
 
 int Runtime::Process::fail(std::string_view reason) {
-  return leave_after(culprit().blame(launch::exit_status::failure, "failed", reason));
+  return leave_after(as_failed().blame(launch::exit_status::failure, "failed", reason));
 }
 
 int Runtime::Process::fail_with_current_exception() {
@@ -63,7 +63,7 @@ int Runtime::Process::fail_with_current_exception() {
     return leave_after(launch::failure_from(halt));
   } catch (const InputError& error) {
     // The fault is in the input, whichever rank came upon it first.
-    return leave_after(status_->has_step ? culprit().blame(launch::exit_status::bad_input, "failed", error.what())
+    return leave_after(status_->has_step ? as_failed().blame(launch::exit_status::bad_input, "failed", error.what())
                                          : launch::failure_from(error));
   } catch (const Error& error) {
     return fail(error.what());
@@ -83,28 +83,28 @@ void Runtime::Process::list(const comm::Leftovers& leftovers) {
 void Runtime::Process::list(std::string_view what, std::span<const std::string> items) {
   if (items.empty()) return;
   const std::span listed = items.first(std::min<std::size_t>(items.size(), 10));
-  std::string text = fmt::format("rank {} {}:\n  {}", admission_.welcome.rank, what, fmt::join(listed, "\n  "));
+  std::string text = fmt::format("rank {} {}:\n  {}", membership_.welcome.rank, what, fmt::join(listed, "\n  "));
   if (listed.size() < items.size()) text += fmt::format("\n  and {} more", items.size() - listed.size());
-  service_.tell(launch::Notice{text});
+  agent_.send(launch::Notice{text});
 }
 
 int Runtime::Process::leave_after(const launch::Failure& failure) {
   // The news stops every rank, so this one's last words go first.
   flush_output();
-  return service_.leave(failure, failure.status);
+  return agent_.leave(failure, failure.status);
 }
 
 std::function<void()> Runtime::Process::crash_report() {
   // An agent reads the crash of a rank that it started from the rank's status.
-  if (!admission_.self_started) return {};
+  if (!membership_.self_started) return {};
   return [this] {
-    const launch::Failure failure = culprit().died_of(status_->crash_signal);
-    service_.leave(failure, failure.status);
+    const launch::Failure failure = as_failed().died_of(status_->crash_signal);
+    agent_.leave(failure, failure.status);
   };
 }
 
 std::optional<Intercommunicator> Runtime::Process::find_parents() const {
-  return cohort().parents.empty() ? std::nullopt : std::optional(endpoint_.link_to_parents(cohort().parents));
+  return world_info().parents.empty() ? std::nullopt : std::optional(endpoint_.link_to_parents(world_info().parents));
 }
 
 int launch::report_alone(const std::exception& error) {

@@ -6,9 +6,9 @@
 #include <rondo/runtime.hpp>
 
 #include "comm/endpoint.hpp"
+#include "launch/rank/agent_client.hpp"
 #include "launch/rank/crash_handler.hpp"
-#include "launch/rank/service.hpp"
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo {
 
@@ -24,13 +24,13 @@ class Runtime::Process {
   /// Null while this process is not a rank.
   static Process* current();
   Runtime& runtime() { return runtime_; }
-  launch::Service& service() { return service_; }
-  const launch::Cohort& cohort() const { return admission_.welcome.cohort; }
+  launch::AgentClient& agent() { return agent_; }
+  const launch::WorldInfo& world_info() const { return membership_.welcome.world_info; }
 
   /// Makes the connections that the job wants before the program communicates.
   void preconnect();
-  /// Has `chore` done as `finish` begins, while the rank can still communicate.
-  void before_finishing(std::function<void(Caller)> chore) { last_chore_ = std::move(chore); }
+  /// Has `action` done as `finish` begins, while the rank can still communicate.
+  void before_finishing(std::function<void(Caller)> action) { before_finishing_ = std::move(action); }
   /// Waits for the world's other ranks. This call and the next two return the status to exit with.
   int finish(Caller caller);
   /// Ends the job, and blames this rank.
@@ -41,7 +41,7 @@ class Runtime::Process {
  private:
   friend Runtime;
 
-  launch::Culprit culprit() const { return {admission_.welcome.rank, host_, getpid(), *status_}; }
+  launch::FailedRank as_failed() const { return {membership_.welcome.rank, host_, getpid(), *status_}; }
 
   void list(const comm::Leftovers& leftovers);
   void list(std::string_view what, std::span<const std::string> items);
@@ -50,19 +50,21 @@ class Runtime::Process {
   std::optional<Intercommunicator> find_parents() const;
 
   std::string host_ = topology::host_name();
-  launch::Admission admission_ = launch::join_job();
-  comm::Mapping<launch::RankStatus> status_ = admission_.node->map<launch::RankStatus>(admission_.welcome.status);
+  launch::Membership membership_ = launch::join_job();
+  comm::Mapping<launch::SharedRankStatus> status_ =
+      membership_.node->map<launch::SharedRankStatus>(membership_.welcome.status);
   comm::Mapping<launch::CrashLatch> crash_latch_ =
-      admission_.node->map<launch::CrashLatch>(admission_.welcome.crash_latch);
+      membership_.node->map<launch::CrashLatch>(membership_.welcome.crash_latch);
   launch::CrashHandler crash_handler_{*status_, *crash_latch_, crash_report()};
-  launch::Service service_{admission_, [this](const std::exception& error) {
-                             return culprit().blame(launch::exit_status::failure, "failed", error.what());
-                           }};
-  comm::Endpoint endpoint_{admission_.node, service_.connector(), static_cast<comm::ProcessId>(admission_.welcome.rank),
-                           cohort().group,  cohort().processes,   cohort().settings};
+  launch::AgentClient agent_{membership_, [this](const std::exception& error) {
+                               return as_failed().blame(launch::exit_status::failure, "failed", error.what());
+                             }};
+  comm::Endpoint endpoint_{
+      membership_.node,   agent_.connector(),     static_cast<comm::ProcessId>(membership_.welcome.rank),
+      world_info().group, world_info().processes, world_info().settings};
   std::optional<Intercommunicator> parents_ = find_parents();
   std::chrono::steady_clock::time_point next_progress_;
-  std::function<void(Caller)> last_chore_;
+  std::function<void(Caller)> before_finishing_;
   Runtime runtime_{*this};
 };
 

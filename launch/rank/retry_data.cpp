@@ -5,13 +5,11 @@
 namespace rondo::launch {
 namespace {
 
-RetryAnswer ask_launcher(RetryRequest request) {
-  return Runtime::Process::current()->service().ask(std::move(request));
-}
+RetryAnswer ask_launcher(RetryRequest request) { return Runtime::Process::current()->agent().ask(std::move(request)); }
 
 }  // namespace
 
-bool may_be_retried() { return Runtime::Process::current()->service().may_be_retried(); }
+bool may_be_retried() { return Runtime::Process::current()->agent().may_be_retried(); }
 
 void keep_for_retries(const std::string& name, const std::function<std::string(off_t)>& piece_at) {
   if (!may_be_retried()) return;

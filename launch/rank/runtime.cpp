@@ -8,9 +8,9 @@
 
 #include "comm/internals.hpp"
 #include "comm/place.hpp"
+#include "launch/os/working_folder.hpp"
 #include "launch/rank/process.hpp"
 #include "launch/rank/resumable.hpp"
-#include "launch/working_folder.hpp"
 
 namespace rondo {
 namespace {
@@ -35,10 +35,10 @@ std::string folder_of(const Spawn& children) {
 
 const Communicator& Runtime::world() const { return process_.endpoint_.world(); }
 const std::string& Runtime::host() const { return process_.host_; }
-int Runtime::local_rank() const { return process_.admission_.welcome.local_rank; }
-int Runtime::local_size() const { return process_.admission_.welcome.local_size; }
+int Runtime::local_rank() const { return process_.membership_.welcome.local_rank; }
+int Runtime::local_size() const { return process_.membership_.welcome.local_size; }
 const std::optional<Intercommunicator>& Runtime::parents() const { return process_.parents_; }
-int Runtime::cores() const { return process_.admission_.welcome.cores; }
+int Runtime::cores() const { return process_.membership_.welcome.cores; }
 double Runtime::seconds_waited() const { return process_.endpoint_.seconds_waited(); }
 
 void Runtime::set_step(std::int64_t step) {
@@ -55,19 +55,19 @@ void Runtime::show_progress(std::string_view line) {
   const auto now = std::chrono::steady_clock::now();
   if (!line.empty() && now < process_.next_progress_) return;
   process_.next_progress_ = line.empty() ? now : now + interval;
-  process_.service_.tell(launch::Progress{std::string(line)});
+  process_.agent_.send(launch::Progress{std::string(line)});
 }
 
 void launch::announce_resumable(std::int64_t saved_step) {
-  Runtime::Process::current()->service().tell(Resumable{saved_step});
+  Runtime::Process::current()->agent().send(Resumable{saved_step});
 }
 
 Intercommunicator Runtime::spawn(const Communicator& parents, const Spawn& children, Caller caller) {
   launch::Spawned answer;
   if (parents.rank() == 0 && children.ranks < 1) answer.refusal = "there must be at least 1";
   if (parents.rank() == 0 && answer.refusal.empty()) {
-    answer = process_.service_.spawn({process_.admission_.welcome.rank, comm::Internals::processes_of(parents),
-                                      command_of(children), folder_of(children), children.ranks, children.hosts});
+    answer = process_.agent_.spawn({process_.membership_.welcome.rank, comm::Internals::processes_of(parents),
+                                    command_of(children), folder_of(children), children.ranks, children.hosts});
   }
   struct {
     comm::Group children;
@@ -83,9 +83,9 @@ Intercommunicator Runtime::spawn(const Communicator& parents, const Spawn& child
 
 void Runtime::abort(int status, std::string_view reason) {
   const int as_shell_reads = status & 0xFF;
-  std::_Exit(
-      process_.leave_after(process_.culprit().blame(as_shell_reads != 0 ? as_shell_reads : launch::exit_status::failure,
-                                                    fmt::format("aborted with status {}", status), reason)));
+  std::_Exit(process_.leave_after(
+      process_.as_failed().blame(as_shell_reads != 0 ? as_shell_reads : launch::exit_status::failure,
+                                 fmt::format("aborted with status {}", status), reason)));
 }
 
 int run_rank(const std::function<void(Runtime&)>& body, Caller caller) {

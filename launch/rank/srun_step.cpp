@@ -13,10 +13,10 @@
 #include <thread>
 
 #include "comm/shm/node_memory.hpp"
-#include "launch/console.hpp"
-#include "launch/local_socket.hpp"
-#include "launch/rank/founding.hpp"
+#include "launch/os/local_socket.hpp"
 #include "launch/rank/pmi.hpp"
+#include "launch/rank/self_launch.hpp"
+#include "launch/report/console.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -88,12 +88,12 @@ std::optional<SrunStep> SrunStep::find() {
 SrunStep::Agent SrunStep::find_agent() const {
   // Sharing the ticket is also a barrier, after which every node's first task is listening.
   const Descriptor listener = local_task == 0 ? listen_locally(meeting_place) : Descriptor();
-  Lead lead = task == 0 ? start_lead(nodes, false) : Lead();
+  StartedLauncher lead = task == 0 ? start_launcher(nodes, false) : StartedLauncher();
   std::istringstream shared(share_with_all_tasks(task, fmt::format("{} {} {}", lead.status, node, lead.ticket)));
   int leads_node = 0;
   std::string ticket;
   std::getline(shared >> lead.status >> leads_node >> std::ws, ticket);
-  if (lead.status != 0) leave_quietly(lead.status);
+  if (lead.status != 0) exit_quietly(lead.status);
   if (local_task != 0) {
     Descriptor link = connect_locally(meeting_place);
     send_all(link.get(), {reinterpret_cast<const char*>(&task), sizeof task});
@@ -103,7 +103,7 @@ SrunStep::Agent SrunStep::find_agent() const {
 
   comm::NodeMemory memory;
   std::map<int, Descriptor> links = meet_local_tasks(listener, local_tasks - 1, memory);
-  Ends own = make_socket_pair();
+  DescriptorPair own = make_socket_pair();
   links[task] = std::move(own.writer);
   std::map<int, int> numbers;
   for (const auto& [rank, link] : links) {
@@ -112,7 +112,7 @@ SrunStep::Agent SrunStep::find_agent() const {
   }
 
   if (task != 0) {
-    Ends input = make_socket_pair();
+    DescriptorPair input = make_socket_pair();
     send_all(input.writer.get(), ticket + '\n');
     lead.link = std::move(input.reader);
   }

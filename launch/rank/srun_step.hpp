@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 

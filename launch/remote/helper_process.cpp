@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "launch/fork.hpp"
+#include "launch/os/fork.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -45,7 +45,7 @@ HelperProcess::HelperProcess(asio::io_context& loop, std::span<const std::string
     : HelperProcess(loop, command, std::move(hear), make_pipe(), make_pipe()) {}
 
 HelperProcess::HelperProcess(asio::io_context& loop, std::span<const std::string> command,
-                             std::function<void(std::string_view)> hear, Ends input, Ends output)
+                             std::function<void(std::string_view)> hear, DescriptorPair input, DescriptorPair output)
     : hear_(std::move(hear)),
       input_(loop, std::move(input.writer)),
       output_(loop, std::move(output.reader), [this](std::string_view bytes) { split_into_lines(bytes); }),

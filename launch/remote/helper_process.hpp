@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "launch/channel.hpp"
+#include "launch/protocol/channel.hpp"
 
 namespace rondo::launch {
 
@@ -40,7 +40,7 @@ class HelperProcess {
 
  private:
   HelperProcess(asio::io_context& loop, std::span<const std::string> command,
-                std::function<void(std::string_view line)> hear, Ends input, Ends output);
+                std::function<void(std::string_view line)> hear, DescriptorPair input, DescriptorPair output);
   void signal(int number) const;
   void feed_next();
   void split_into_lines(std::string_view bytes);

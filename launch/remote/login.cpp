@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "launch/remote/backoff.hpp"
+#include "launch/remote/launcher_contact.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -42,7 +42,8 @@ std::string quote_output(const std::deque<std::string>& lines) {
 
 }  // namespace
 
-Login::Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets, std::shared_ptr<Cargo> cargo)
+Login::Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets,
+             std::shared_ptr<ShippedFiles> cargo)
     : loop_(loop), terms_(terms), cargo_(std::move(cargo)) {
   for (const Target& target : targets) agents_.emplace(target.node, Progress{target.host});
 }
@@ -129,7 +130,8 @@ void Login::helper_ended(int wait_status) {
   running_ = false;
   const Progress& first = agents_.begin()->second;
   if (first.phase == Phase::logging_in && std::ranges::any_of(first.output, LoginMethod::tells_of_busy_server)) {
-    return retry_.start(backoff_seconds(static_cast<int>(attempts_.size())), [this] { attempt(); });
+    return retry_.start(start_backoff.seconds(static_cast<int>(attempts_.size()), std::random_device()),
+                        [this] { attempt(); });
   }
   for (auto& [node, agent] : agents_) {
     if (agent.ending.empty()) agent.ending = ending_of_helper(terms_.method.name(), wait_status);

@@ -7,11 +7,11 @@
 #include <span>
 #include <string>
 
-#include "launch/failure.hpp"
-#include "launch/remote/cargo.hpp"
 #include "launch/remote/helper_process.hpp"
 #include "launch/remote/login_method.hpp"
+#include "launch/remote/shipped_files.hpp"
 #include "launch/remote/start_script.hpp"
+#include "launch/report/failure.hpp"
 
 namespace rondo::launch {
 
@@ -34,7 +34,8 @@ class Login {
   };
 
   /// There is no cargo without --ship.
-  Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets, std::shared_ptr<Cargo> cargo);
+  Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets,
+        std::shared_ptr<ShippedFiles> cargo);
 
   void begin();
   /// Whether this node's agent was expected. It is so only once.
@@ -73,7 +74,7 @@ class Login {
   const Terms& terms_;
   std::map<int, Progress> agents_;
   std::map<std::string, int> node_of_label_;
-  std::shared_ptr<Cargo> cargo_;
+  std::shared_ptr<ShippedFiles> cargo_;
   std::set<int> lacking_libraries_;
 
   /// The last is the present one. The others stay, since the event loop may still refer to them.

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "launch/remote/shell_words.hpp"
+#include "launch/os/shell_words.hpp"
 
 namespace rondo::launch {
 namespace {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "launch/descriptor_limit.hpp"
+#include "launch/os/descriptor_budget.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -48,7 +48,7 @@ RemoteAgents::~RemoteAgents() {
 void RemoteAgents::start(std::span<const Target> targets, std::span<const std::string> command) {
   // Each host has a link and its helper's output, and for a while its input.
   make_room_for_descriptors(3 * targets.size() + comm::Listener::descriptors, targets.size(), "logins");
-  const std::shared_ptr<Cargo> cargo = ships_ ? std::make_shared<Cargo>(command) : nullptr;
+  const std::shared_ptr<ShippedFiles> cargo = ships_ ? std::make_shared<ShippedFiles>(command) : nullptr;
   const std::size_t per_login = terms_.method.is_collective() ? targets.size() : 1;
   for (std::size_t first = 0; first < targets.size(); first += per_login) {
     const std::span<const Target> served = targets.subspan(first, per_login);

@@ -8,11 +8,11 @@
 #include <string>
 
 #include "comm/net/listener.hpp"
-#include "launch/event_loop.hpp"
-#include "launch/failure.hpp"
-#include "launch/options.hpp"
+#include "launch/options/options.hpp"
+#include "launch/os/event_loop.hpp"
+#include "launch/remote/launcher_contact.hpp"
 #include "launch/remote/login.hpp"
-#include "launch/remote/ticket.hpp"
+#include "launch/report/failure.hpp"
 
 namespace rondo::launch {
 
@@ -55,7 +55,7 @@ class RemoteAgents {
   bool ships_;
   double parting_seconds_ = 2;
   comm::Listener listener_;
-  Ticket ticket_;
+  LauncherContact ticket_;
   Login::Terms terms_;
 
   std::list<Login> logins_;

@@ -6,7 +6,7 @@
 #include <vector>
 
 /// The shell script that stands between a login and the agent. It tells the launcher how far it has come, which ssh and
-/// srun do not. With --ship it first unpacks the `Cargo`, and removes that when the agent has ended.
+/// srun do not. With --ship it first unpacks the `ShippedFiles`, and removes that when the agent has ended.
 namespace rondo::launch::start_script {
 
 /// The command to run on each host. The caller adds a host's name and its node's number, for every host.

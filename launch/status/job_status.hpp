@@ -4,14 +4,14 @@
 #include <tuple>
 #include <vector>
 
-#include "launch/status/sighting.hpp"
+#include "launch/protocol/rank_state.hpp"
 
 namespace rondo::launch {
 
 /// A job at one moment: what its agents saw, and what its launcher knows.
 struct JobStatus {
   struct Rank {
-    Sighting seen;
+    RankState seen;
     std::string host;
     int shm_peers = 0;
     /// The call in which it waits.

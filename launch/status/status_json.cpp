@@ -12,7 +12,7 @@ using Json = nlohmann::ordered_json;
 Json json_of(const JobStatus::Rank& rank) {
   constexpr std::array states = {"unknown", "uninitialised", "running",   "waiting",
                                  "stopped", "on_disk",       "finalised", "ended"};
-  const Sighting& seen = rank.seen;
+  const RankState& seen = rank.seen;
   return {{"rank", seen.rank},
           {"host", rank.host},
           {"pid", seen.pid},

@@ -6,10 +6,10 @@
 #include <numeric>
 #include <set>
 
-#include "launch/figures.hpp"
-#include "launch/rank_status.hpp"
+#include "launch/protocol/shared_rank_status.hpp"
+#include "launch/report/quantities.hpp"
 #include "launch/status/job_status.hpp"
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -59,14 +59,14 @@ std::vector<std::pair<std::string, Ranks>> fold(const Ranks& ranks, auto say) {
 std::string state_of(const JobStatus::Rank& rank) {
   const std::string place = describe_place(rank.seen.step, printable(rank.seen.phase));
   switch (rank.seen.state) {
-    case Sighting::State::unknown: return "unknown, since the agent does not answer";
-    case Sighting::State::uninitialised: return "running, without having initialised Rondo";
-    case Sighting::State::running: return "running" + place;
-    case Sighting::State::waiting: return fmt::format("waiting{}: {}", place, rank.call);
-    case Sighting::State::stopped: return "stopped by a signal" + place;
-    case Sighting::State::on_disk: return "waiting for a disk or file server" + place;
-    case Sighting::State::finalised: return "finalised";
-    case Sighting::State::ended: return "ended";
+    case RankState::State::unknown: return "unknown, since the agent does not answer";
+    case RankState::State::uninitialised: return "running, without having initialised Rondo";
+    case RankState::State::running: return "running" + place;
+    case RankState::State::waiting: return fmt::format("waiting{}: {}", place, rank.call);
+    case RankState::State::stopped: return "stopped by a signal" + place;
+    case RankState::State::on_disk: return "waiting for a disk or file server" + place;
+    case RankState::State::finalised: return "finalised";
+    case RankState::State::ended: return "ended";
   }
   return "";
 }
@@ -143,7 +143,7 @@ std::string describe(const JobStatus& status) {
   Ranks ranks;
   for (const JobStatus::Rank& rank : status.ranks) ranks.push_back(&rank);
   text += describe_states(ranks);
-  std::erase_if(ranks, [](const JobStatus::Rank* rank) { return rank->seen.state == Sighting::State::ended; });
+  std::erase_if(ranks, [](const JobStatus::Rank* rank) { return rank->seen.state == RankState::State::ended; });
   if (ranks.empty()) return text;
 
   text += describe_delays(ranks) + describe_memory(ranks) + describe_transports(ranks);

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "launch/deck/expression.hpp"
-#include "launch/options.hpp"
+#include "launch/options/options.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rondo::fuzz {

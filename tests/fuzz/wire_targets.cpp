@@ -1,13 +1,13 @@
 #include "comm/net/frame_stream.hpp"
-#include "launch/protocol.hpp"
-#include "launch/status/enquiry.hpp"
-#include "launch/wire.hpp"
+#include "launch/protocol/messages.hpp"
+#include "launch/protocol/wire.hpp"
+#include "launch/status/status_client.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rondo::fuzz {
 namespace {
 
-class Transcript final : public comm::FrameSink {
+class ProbeOutput final : public comm::FrameSink {
  public:
   void deliver(const comm::Header& header, comm::ConstBytes payload) override {
     bytes.append(reinterpret_cast<const char*>(&header), sizeof header);
@@ -22,7 +22,7 @@ class Transcript final : public comm::FrameSink {
 };
 
 std::string frames_in(std::string_view stream, std::size_t piece_bytes) {
-  Transcript transcript;
+  ProbeOutput transcript;
   comm::FrameReader reader;
   const bool accepted = accepts<Error>([&] {
     for (std::size_t at = 0; at < stream.size(); at += piece_bytes) {

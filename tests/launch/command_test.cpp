@@ -1,4 +1,4 @@
-#include "launch/options.hpp"
+#include "launch/options/options.hpp"
 #include "tests/launch/job_test.hpp"
 #include "tests/topology/synthetic.hpp"
 

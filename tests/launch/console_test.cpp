@@ -1,10 +1,10 @@
-#include "launch/console.hpp"
+#include "launch/report/console.hpp"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <pty.h>
 
-#include "topology/descriptor.hpp"
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::test {
 namespace {

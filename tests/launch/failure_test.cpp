@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "tests/launch/job_test.hpp"
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::test {
 namespace {

@@ -1,8 +1,8 @@
-#include "launch/hosts/cluster.hpp"
 #include "launch/hosts/host_names.hpp"
 #include "launch/hosts/hostfile.hpp"
+#include "launch/launcher/cluster.hpp"
 #include "tests/launch/job_test.hpp"
-#include "topology/machine.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::test {
 namespace {

@@ -61,7 +61,7 @@ TEST(Options, ExportFromDeckAndCommandLineTogether) {
   EXPECT_THAT(options_from({"-x", "A=2"}, "launch.export = A=1, \"AB=x, y\"\n").exports, ElementsAre("AB=x, y", "A=2"));
 }
 
-TEST(MpirunHabits, NameRanksHostsAndMapping) {
+TEST(MpirunOptions, NameRanksHostsAndMapping) {
   const launch::Options options =
       options_from({"--allow-run-as-root", "-np", "5", "-H", "a:2", "-hosts", "b", "--oversubscribe", "-bynode"});
   EXPECT_EQ(options.ranks, 5);
@@ -76,13 +76,13 @@ TEST(MpirunHabits, NameRanksHostsAndMapping) {
   EXPECT_THAT(refusal_of({"-mca", "btl"}), HasSubstr("-mca needs a name and a value"));
 }
 
-TEST(MpirunHabits, AreLeftAloneInValuesAndAfterTheProgram) {
+TEST(MpirunOptions, AreLeftAloneInValuesAndAfterTheProgram) {
   const launch::CommandLine line(std::vector<std::string>{"-np", "2", "--tag-output", "program", "-np", "3", "-f"});
   EXPECT_THAT(line.operands, ElementsAre("program", "-np", "3", "-f"));
   EXPECT_THAT(options_from({"--rsh", "ssh -f"}).rsh, ElementsAre("ssh", "-f"));
 }
 
-TEST(MpirunHabits, ChooseTransportsByBtlAndMtl) {
+TEST(MpirunOptions, ChooseTransportsByBtlAndMtl) {
   const auto chosen = [](const std::string& btl, const std::string& mtl) {
     std::vector<std::string> words;
     if (!btl.empty()) words.insert(words.end(), {"-mca", "btl", btl});
@@ -101,7 +101,7 @@ TEST(MpirunHabits, ChooseTransportsByBtlAndMtl) {
   EXPECT_THAT(refusal_of({"-mca", "btl", "tcp,^sm"}), HasSubstr("before the whole list"));
 }
 
-TEST(MpirunHabits, SetWaitingPreconnectAndLimits) {
+TEST(MpirunOptions, SetWaitingPreconnectAndLimits) {
   const launch::Options options =
       options_from({"-mca", "mpi_yield_when_idle", "1", "-mca", "mpi_preconnect_all", "true", "-mca",
                     "btl_openib_eager_limit", "12k", "-mca", "btl_tcp_if_exclude", "lo,docker0"});
@@ -112,7 +112,7 @@ TEST(MpirunHabits, SetWaitingPreconnectAndLimits) {
   EXPECT_EQ(options_from({"--wait", "sleep", "-mca", "mpi_yield_when_idle", "0"}).comm.wait, comm::WaitMode::sleep);
 }
 
-TEST(MpirunHabits, GetOneLineEachWhereRondoDoesOtherwise) {
+TEST(MpirunOptions, GetOneLineEachWhereRondoDoesOtherwise) {
   const Outcome outcome =
       Shell().run("rondo run -np 1 -mca pml ob1 --mca btl self,sm,usnic -mca btl_openib_eager_limit 131072 echo ran");
   EXPECT_EQ(outcome.out, "ran\n");

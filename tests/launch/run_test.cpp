@@ -1,5 +1,5 @@
 #include "tests/launch/job_test.hpp"
-#include "topology/hardware.hpp"
+#include "topology/machine/hardware.hpp"
 
 namespace rondo::test {
 namespace {

@@ -1,9 +1,9 @@
-// What the launcher decides before it starts a cohort.
+// What the launcher decides before it starts a world_info.
 
 #include <gmock/gmock.h>
 
 #include "launch/launcher/connection_plan.hpp"
-#include "launch/launcher/vacancies.hpp"
+#include "launch/launcher/spawn_placement.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -53,9 +53,9 @@ TEST(ConnectionPlan, NamesTheSettingAndTheNumberThatTheRingLacks) {
   EXPECT_THAT(refusal({1 << 20, 1 << 30, 0, 28'000}), ThrowsMessage<InputError>(HasSubstr("net.core.somaxconn is 0")));
 }
 
-TEST(Vacancies, FreeSlotsFillInOrderAndThenTheLeastCrowdedNode) {
+TEST(SpawnPlacement, FreeSlotsFillInOrderAndThenTheLeastCrowdedNode) {
   using Ranks = std::vector<std::vector<int>>;
-  const std::vector<Vacancy> nodes = {{.slots = 2, .taken = 2, .most = 1}, {4, 3, 9}, {2, 0, 9}};
+  const std::vector<Occupancy> nodes = {{.slots = 2, .taken = 2, .most = 1}, {4, 3, 9}, {2, 0, 9}};
   EXPECT_EQ(fill(nodes, 2), (Ranks{{}, {0}, {1}}));
   EXPECT_EQ(fill(nodes, 7), (Ranks{{0}, {1, 2, 3}, {4, 5, 6}}));
   EXPECT_THAT([&] { fill(nodes, 20); }, ThrowsMessage<InputError>(HasSubstr("room for only 19")));

@@ -10,7 +10,7 @@ JobStatus running_job_of(int ranks) {
   job.ranks.resize(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     job.ranks[rank].seen.rank = rank;
-    job.ranks[rank].seen.state = Sighting::State::running;
+    job.ranks[rank].seen.state = RankState::State::running;
   }
   return job;
 }

@@ -1,8 +1,8 @@
-#include "launch/wire.hpp"
+#include "launch/protocol/wire.hpp"
 
 #include <gtest/gtest.h>
 
-#include "launch/protocol.hpp"
+#include "launch/protocol/messages.hpp"
 
 namespace rondo::test {
 namespace {
@@ -24,7 +24,7 @@ TEST(Wire, DeliversMessagesHoweverTheStreamIsCut) {
   const auto& copy = std::get<launch::Start>(messages[0]);
   EXPECT_EQ(std::tie(copy.program.command, copy.ranks), std::tie(start.program.command, start.ranks));
   EXPECT_EQ(copy.placement.cores_per_rank, 3);
-  EXPECT_EQ(copy.cohort.settings.wait, comm::WaitMode::sleep);
+  EXPECT_EQ(copy.world_info.settings.wait, comm::WaitMode::sleep);
   EXPECT_EQ(std::get<launch::Signal>(messages[1]).number, 15);
 }
 

@@ -1,9 +1,9 @@
-#include "topology/cgroups.hpp"
+#include "topology/machine/cgroups.hpp"
 
 #include <gtest/gtest.h>
 
 #include "tests/support/shell.hpp"
-#include "topology/memory_limit.hpp"
+#include "topology/machine/cgroups.hpp"
 
 namespace rondo::test {
 namespace {

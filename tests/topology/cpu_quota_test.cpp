@@ -1,8 +1,7 @@
-#include "topology/cpu_quota.hpp"
-
 #include <gtest/gtest.h>
 
 #include "tests/support/shell.hpp"
+#include "topology/machine/cgroups.hpp"
 
 namespace rondo::test {
 namespace {

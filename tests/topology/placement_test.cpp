@@ -11,10 +11,10 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 using testing::Field;
+using topology::Binding;
 using topology::BindTo;
 using topology::MapBy;
 using topology::place;
-using topology::Seat;
 
 class Placement : public testing::Test {
  protected:
@@ -34,7 +34,7 @@ class Placement : public testing::Test {
 TEST_F(Placement, GivesEachRankAnEqualShareOfWholeCores) {
   EXPECT_THAT(placed(1), ElementsAre("0-31"));
   EXPECT_THAT(placed(4), ElementsAre("0-3,16-19", "4-7,20-23", "8-11,24-27", "12-15,28-31"));
-  EXPECT_THAT(place(machine, 4, {}), Each(Field(&Seat::threads, 4)));
+  EXPECT_THAT(place(machine, 4, {}), Each(Field(&Binding::threads, 4)));
 }
 
 TEST_F(Placement, SpreadsLeftOverCoresSoThatNoRankStraddlesPackages) {
@@ -69,19 +69,19 @@ TEST_F(Placement, WidensABindingToTheDomainAroundIt) {
 
 TEST_F(Placement, BindsNobodyWhenOversubscribed) {
   EXPECT_THAT(placed(17), Each(""));
-  EXPECT_THAT(place(machine, 17, {}), Each(Field(&Seat::threads, 1)));
+  EXPECT_THAT(place(machine, 17, {}), Each(Field(&Binding::threads, 1)));
   EXPECT_THAT(placed(6, {.cores_per_rank = 3}), Each(""));
 }
 
 TEST_F(Placement, KeepsTheShareOfThreadsWithoutBinding) {
   EXPECT_THAT(placed(2, {.bind_to = BindTo::none}), Each(""));
-  EXPECT_THAT(place(machine, 2, {.bind_to = BindTo::none}), Each(Field(&Seat::threads, 8)));
+  EXPECT_THAT(place(machine, 2, {.bind_to = BindTo::none}), Each(Field(&Binding::threads, 8)));
 }
 
 TEST_F(Placement, SharesAQuotaAndBindsOnlyOnRequest) {
   machine.quota = 3.5;
   EXPECT_EQ(machine.slots(), 4);
-  EXPECT_THAT(place(machine, 2, {}), Each(Field(&Seat::threads, 2)));
+  EXPECT_THAT(place(machine, 2, {}), Each(Field(&Binding::threads, 2)));
   EXPECT_THAT(placed(2), Each(""));
   EXPECT_THAT(placed(2, {.bind_to = BindTo::core}), ElementsAre("0,16", "8,24"));
 }
@@ -104,9 +104,9 @@ TEST_F(Placement, NeverGivesACoreToTwoRanks) {
   for (const MapBy map_by : {MapBy::slot, MapBy::node, MapBy::package, MapBy::numa, MapBy::l3, MapBy::core}) {
     for (int ranks = 1; ranks <= 16; ++ranks) {
       std::set<int> given;
-      for (const Seat& seat : place(machine, ranks, {.map_by = map_by})) {
-        EXPECT_EQ(seat.own.size(), seat.threads);
-        for (const topology::Core& core : seat.own) EXPECT_TRUE(given.insert(core.id).second);
+      for (const Binding& binding : place(machine, ranks, {.map_by = map_by})) {
+        EXPECT_EQ(binding.own.size(), binding.threads);
+        for (const topology::Core& core : binding.own) EXPECT_TRUE(given.insert(core.id).second);
       }
     }
   }

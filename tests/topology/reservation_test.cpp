@@ -1,4 +1,4 @@
-#include "topology/reservation.hpp"
+#include "topology/placement/reservation.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -22,23 +22,23 @@ class Reservations : public testing::Test {
 
 TEST_F(Reservations, LeaveTheNextJobTheOtherCores) {
   const auto first = reserve(2, {.map_by = topology::MapBy::core});
-  EXPECT_THAT(bindings(first.seats()), ElementsAre("0", "1"));
-  EXPECT_THAT(bindings(reserve(2).seats()), ElementsAre("2-3", "4-5"));
+  EXPECT_THAT(bindings(first.bindings()), ElementsAre("0", "1"));
+  EXPECT_THAT(bindings(reserve(2).bindings()), ElementsAre("2-3", "4-5"));
 }
 
 TEST_F(Reservations, HoldNothingForAJobThatDoesNotFit) {
   const auto first = reserve(2, {.cores_per_rank = 2});
   const auto second = reserve(3);
-  EXPECT_THAT(bindings(second.seats()), ElementsAre("", "", ""));
-  EXPECT_THAT(bindings(reserve(1).seats()), ElementsAre("2,5"));
+  EXPECT_THAT(bindings(second.bindings()), ElementsAre("", "", ""));
+  EXPECT_THAT(bindings(reserve(1).bindings()), ElementsAre("2,5"));
 }
 
 TEST_F(Reservations, EndWithTheirOwner) {
   {
     const auto first = reserve(1);
-    EXPECT_THAT(bindings(reserve(1).seats()), ElementsAre(""));
+    EXPECT_THAT(bindings(reserve(1).bindings()), ElementsAre(""));
   }
-  EXPECT_THAT(bindings(reserve(1).seats()), ElementsAre("0-5"));
+  EXPECT_THAT(bindings(reserve(1).bindings()), ElementsAre("0-5"));
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "topology/hardware.hpp"
-#include "topology/placement.hpp"
+#include "topology/machine/hardware.hpp"
+#include "topology/placement/placement.hpp"
 
 namespace rondo::test {
 
@@ -44,10 +44,11 @@ inline void write_hybrid_machine(const std::filesystem::path& file, const char* 
 }
 
 /// Where each rank may run, as "0-3,8", or "" if it is unbound.
-inline std::vector<std::string> bindings(const std::vector<topology::Seat>& seats) {
+inline std::vector<std::string> bindings(const std::vector<topology::Binding>& ranks) {
   std::vector<std::string> lists;
-  lists.reserve(seats.size());
-  for (const topology::Seat& seat : seats) lists.push_back(topology::format_ranges(topology::cpus_of(seat.allowed)));
+  lists.reserve(ranks.size());
+  for (const topology::Binding& binding : ranks)
+    lists.push_back(topology::format_ranges(topology::cpus_of(binding.allowed)));
   return lists;
 }
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "launch/options/options.hpp"
+
+// Options that people bring along from mpirun and mpiexec, and what they mean here.
+
+namespace rondo::launch {
+
+/// An option as it was typed, then its values.
+using MpirunOption = std::vector<std::string>;
+
+/// Takes a habit off the front of `words`, if they begin with one. It lacks values if the words run out.
+std::optional<MpirunOption> take_habit(std::vector<std::string>& words);
+
+struct Translation {
+  std::vector<Flag> flags;
+  /// A line for each thing that was asked for and will not be done.
+  std::vector<std::string> notices;
+};
+
+Translation translate(std::span<const MpirunOption> habits);
+
+}  // namespace rondo::launch

@@ -1,0 +1,153 @@
+// `rondo plan` and `rondo check`. Neither asks the hosts, so both take each to be like this machine.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "launch/agent/limits.hpp"
+#include "launch/command/job_request.hpp"
+#include "launch/command/verbs.hpp"
+#include "launch/launcher/cluster.hpp"
+#include "launch/launcher/connection_plan.hpp"
+#include "launch/launcher/launcher.hpp"
+#include "topology/machine/hardware.hpp"
+
+namespace rondo::launch::verbs {
+namespace {
+
+struct Preview {
+  explicit Preview(const Options& options)
+      : cluster(find_cluster(options)),
+        assignment(assign_ranks(cluster.hosts, std::vector(cluster.hosts.size(), machine.slots()), options)) {
+    for (std::size_t node = 0; node < cluster.hosts.size(); ++node) {
+      check_ranks_on_node(assignment.ranks[node].size(), cluster.hosts[node].name);
+      ranks += static_cast<int>(assignment.ranks[node].size());
+    }
+  }
+
+  topology::Machine machine = topology::Hardware().machine();
+  Cluster cluster;
+  Assignment assignment;
+  int ranks = 0;
+};
+
+bool is_local(const Host& host) { return is_this_machine(host.name); }
+
+/// The domains in which these cores lie, as "0-1".
+std::string list_domains(std::span<const topology::Core> cores, int topology::Core::* level) {
+  std::vector<int> domains(cores.size());
+  std::ranges::transform(cores, domains.begin(), level);
+  std::ranges::sort(domains);
+  domains.erase(std::unique(domains.begin(), domains.end()), domains.end());
+  return topology::format_ranges(domains);
+}
+
+std::string describe_host(const Host& host, const topology::Machine& machine,
+                          std::span<const topology::Binding> bindings) {
+  if (bindings.empty()) return host.name + ": unused";
+  std::string text = fmt::format("{}: {} cores, CPUs {}", host.name, machine.cores.size(),
+                                 topology::format_ranges(topology::cpus_of(machine.cores)));
+  if (machine.quota) text += fmt::format(", a quota of {:g} cores", *machine.quota);
+  if (host.slots) text += fmt::format(", {} of {} slots", bindings.size(), *host.slots);
+  const bool lacks_slots = host.slots && std::ssize(bindings) > *host.slots;
+  if (lacks_slots || std::ssize(bindings) * bindings[0].threads > machine.slots()) text += ", oversubscribed";
+  return text;
+}
+
+/// What a simulation's --check needs in order to know which ranks share a node.
+std::vector<std::string> layout_arguments(const Preview& preview, topology::MapBy map_by) {
+  std::vector<std::string> arguments = {"--ranks", std::to_string(preview.ranks)};
+  std::vector<std::size_t> counts;
+  for (const std::vector<int>& residents : preview.assignment.ranks) {
+    if (!residents.empty()) counts.push_back(residents.size());
+  }
+  if (counts.size() == 1) return arguments;
+  arguments.insert(arguments.end(), {"--nodes", fmt::format("{}", fmt::join(counts, ","))});
+  if (map_by == topology::MapBy::node) arguments.emplace_back("--by-node");
+  return arguments;
+}
+
+/// Refuses what the launcher and this machine's agent would, before they start a rank. Other hosts have limits of their
+/// own, which are taken to be ample.
+void check_launch(const Preview& preview, const Options& options) {
+  constexpr std::int64_t ample = std::numeric_limits<int>::max();
+  std::vector<NodeShare> shares;
+  bool has_remote = false;
+  for (std::size_t node = 0; const Host& host : preview.cluster.hosts) {
+    const std::size_t ranks = preview.assignment.ranks[node++].size();
+    if (ranks == 0) continue;
+    has_remote = has_remote || !is_local(host);
+    if (is_local(host)) make_room_for_ranks(ranks, preview.machine.cores.size());
+    shares.push_back({host.name, static_cast<int>(ranks),
+                      is_local(host) ? read_socket_limits() : SocketLimits{ample, ample * ample, ample, ample}});
+  }
+  plan_ring(shares, options);
+  if (!needs_network(shares.size(), shares.front().ranks, options)) return;
+  check_network_transports(options);
+  for (const NodeShare& share : shares) {
+    check_ports(share.host, share.ranks, has_remote && is_this_machine(share.host), options.comm.ports);
+  }
+}
+
+/// This machine, unless the job must keep inside an allocation that lies elsewhere.
+std::vector<Host> hosts_for_one_process(const Cluster& cluster) {
+  if (cluster.scheduler == Scheduler::none) return {};
+  const auto local = std::ranges::find_if(cluster.hosts, is_local);
+  return {local != cluster.hosts.end() ? *local : cluster.hosts.front()};
+}
+
+}  // namespace
+
+int check(const CommandLine& line) {
+  JobRequest job(line);
+  if (job.command.size() < 2) throw InputError("command line: name a deck to check");
+  const Preview preview(job.options);
+  check_launch(preview, job.options);
+  const std::vector<std::string> layout = layout_arguments(preview, job.options.placement.map_by);
+  job.command.insert(job.command.begin() + 1, "--check");
+  job.command.insert(job.command.begin() + 2, layout.begin(), layout.end());
+
+  job.options.ranks = 1;
+  job.options.retries = 0;
+  job.options.placement = {.bind_to = topology::BindTo::none};
+  job.options.hosts = hosts_for_one_process(preview.cluster);
+  job.options.excluded_hosts.clear();
+  return run_job(job.command, job.options,
+                 Failure{exit_status::bad_input,
+                         fmt::format("{} is not a Rondo simulation, so it has checked nothing", job.command[0])});
+}
+
+int plan(const CommandLine& line) {
+  const Options options = JobRequest(line).options;
+  const Preview preview(options);
+  const std::vector<Host>& hosts = preview.cluster.hosts;
+  if (!std::ranges::all_of(hosts, is_local)) {
+    fmt::print("No host was contacted. This plan assumes that each has the cores of this machine.\n");
+  }
+
+  constexpr std::string_view row = "{:>4}  {:<{}}  {:>7}  {:>7}  {:>4}  {:>4}  {}\n";
+  std::size_t width = 4;
+  for (const Host& host : hosts) width = std::max(width, host.name.size());
+  std::vector<std::string> rows(preview.ranks);
+  for (std::size_t node = 0; node < hosts.size(); ++node) {
+    const std::vector<int>& ranks = preview.assignment.ranks[node];
+    std::vector<topology::Binding> bindings;
+    if (!ranks.empty()) bindings = topology::place(preview.machine, static_cast<int>(ranks.size()), options.placement);
+    fmt::print("{}\n", describe_host(hosts[node], preview.machine, bindings));
+
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      const bool bound = !bindings[i].allowed.empty();
+      const std::vector<topology::Core>& cores = bound ? bindings[i].allowed : preview.machine.cores;
+      rows[ranks[i]] = fmt::format(row, ranks[i], hosts[node].name, width, bindings[i].threads,
+                                   list_domains(cores, &topology::Core::package),
+                                   list_domains(cores, &topology::Core::numa), list_domains(cores, &topology::Core::l3),
+                                   bound ? topology::format_ranges(topology::cpus_of(cores)) : "unbound");
+    }
+  }
+  fmt::print(row, "rank", "host", width, "threads", "package", "numa", "l3", "cpus");
+  fmt::print("{}", fmt::join(rows, ""));
+  return 0;
+}
+
+}  // namespace rondo::launch::verbs

@@ -1,0 +1,118 @@
+#include "launch/doctor/host_facts.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+
+#include "comm/verbs/ports.hpp"
+#include "launch/agent/limits.hpp"
+#include "topology/base/descriptor.hpp"
+#include "topology/machine/hardware.hpp"
+
+namespace rondo::launch::doctor {
+namespace {
+
+std::string read_kernel() {
+  utsname system{};
+  checked(uname(&system), "name the kernel");
+  return fmt::format("{} {} {}", system.sysname, system.release, system.machine);
+}
+
+std::string read_cpu_model() {
+  std::ifstream lines("/proc/cpuinfo");
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "of unknown model";
+}
+
+FolderAccess try_folder(const std::string& folder) {
+  const auto allows = [&](int mode) { return access((folder + "/.").c_str(), mode) == 0; };
+  return allows(W_OK) ? FolderAccess::writable : allows(X_OK) ? FolderAccess::read_only : FolderAccess::none;
+}
+
+std::optional<std::int64_t> read_lockable_bytes() {
+  rlimit limit{};
+  checked(getrlimit(RLIMIT_MEMLOCK, &limit), "read the limit on locked memory");
+  return limit.rlim_max == RLIM_INFINITY ? std::nullopt : std::optional<std::int64_t>(limit.rlim_max);
+}
+
+/// A process may always read itself, so it takes two to find out.
+std::string try_single_copy(const Communicator& pair) {
+  struct Target {
+    pid_t pid;
+    iovec place;
+  };
+  char byte = 0;
+  char copy = 0;
+  Target target{getpid(), {&byte, 1}};
+  pair.broadcast(target, 1);
+  const iovec into{&copy, 1};
+  const int error = process_vm_readv(target.pid, &into, 1, &target.place, 1, 0) < 0 ? errno : 0;
+  pair.barrier();
+  return error != 0 ? std::generic_category().message(error) : "";
+}
+
+RdmaPort summarise(const comm::VerbsLibrary& verbs, const comm::Port& port) {
+  constexpr std::array gid_kinds = {"InfiniBand", "RoCE v1", "RoCE v2"};
+  RdmaPort summary{.name = port.name(),
+                   .state = verbs.port_state_str(port.attributes.state),
+                   .is_active = port.attributes.state == IBV_PORT_ACTIVE,
+                   .is_ethernet = port.is_ethernet(),
+                   .mtu_bytes = 256 << std::max(0, port.attributes.active_mtu - IBV_MTU_256),
+                   .gids = {}};
+  for (const comm::Gid& gid : port.gids) {
+    summary.gids.push_back(
+        fmt::format("{} ({})", comm::Address{gid.bytes}.text(), gid_kinds.at(static_cast<int>(gid.kind))));
+  }
+  return summary;
+}
+
+Rdma read_rdma() {
+  Rdma rdma;
+  std::error_code absent;
+  rdma.has_device = !std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent;
+  try {
+    const comm::VerbsLibrary verbs;
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(verbs.open_device), &library);
+    rdma.library = std::filesystem::canonical(library.dli_fname, absent);
+    for (const comm::Port& port : comm::find_ports(verbs)) rdma.ports.push_back(summarise(verbs, port));
+  } catch (const Error& error) {
+    rdma.obstacle = error.what();
+  }
+  return rdma;
+}
+
+}  // namespace
+
+bool Rdma::is_usable() const { return std::ranges::any_of(ports, &RdmaPort::is_usable); }
+
+HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
+                            const comm::InterfaceFilter& interfaces) {
+  const topology::Machine machine = topology::Hardware().machine();
+  std::vector<std::string> addresses;
+  for (const comm::Address& address : comm::this_site(interfaces).addresses) addresses.push_back(address.text());
+  return {.kernel = read_kernel(),
+          .cpu_model = read_cpu_model(),
+          .cores = static_cast<int>(machine.cores.size()),
+          .cpus = topology::cpus_of(machine.cores),
+          .quota = machine.quota,
+          .slots = machine.slots(),
+          .folder = try_folder(folder),
+          .limits = read_socket_limits(),
+          .lockable_bytes = read_lockable_bytes(),
+          .single_copy_obstacle = try_single_copy(pair),
+          .addresses = std::move(addresses),
+          .rdma = read_rdma()};
+}
+
+}  // namespace rondo::launch::doctor

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <rondo/communicator.hpp>
+
+#include "launch/protocol/messages.hpp"
+
+namespace rondo::launch::doctor {
+
+struct RdmaPort {
+  std::string name;
+  /// As in "active" or "down".
+  std::string state;
+  bool is_active = false;
+  bool is_ethernet = false;
+  int mtu_bytes = 0;
+  std::vector<std::string> gids;
+
+  bool is_usable() const { return is_active && !gids.empty(); }
+  static auto fields(auto& self) {
+    return std::tie(self.name, self.state, self.is_active, self.is_ethernet, self.mtu_bytes, self.gids);
+  }
+};
+
+struct Rdma {
+  /// Whether the kernel has a device, whatever libibverbs makes of it.
+  bool has_device = false;
+  /// The file, whose name holds its version. Empty if it cannot be used.
+  std::string library;
+  /// Why the library cannot be used, or no device opened.
+  std::string obstacle;
+  std::vector<RdmaPort> ports;
+
+  bool is_usable() const;
+  static auto fields(auto& self) { return std::tie(self.has_device, self.library, self.obstacle, self.ports); }
+};
+
+enum class FolderAccess { none, read_only, writable };
+
+/// What a rank finds on its node, which may be less than a login shell there does.
+struct HostFacts {
+  std::string kernel;
+  std::string cpu_model;
+  int cores = 0;
+  std::vector<int> cpus;
+  std::optional<double> quota;
+  /// The cores that can be kept busy at once.
+  int slots = 0;
+  FolderAccess folder = FolderAccess::none;
+  SocketLimits limits;
+  /// The hard limit. Empty if there is none.
+  std::optional<std::int64_t> lockable_bytes;
+  /// Why one rank cannot read another's memory. Empty if it can.
+  std::string single_copy_obstacle;
+  std::vector<std::string> addresses;
+  Rdma rdma;
+
+  static auto fields(auto& self) {
+    return std::tie(self.kernel, self.cpu_model, self.cores, self.cpus, self.quota, self.slots, self.folder,
+                    self.limits, self.lockable_bytes, self.single_copy_obstacle, self.addresses, self.rdma);
+  }
+};
+
+/// Called by both ranks of a pair that shares a node and is bound to no cores.
+HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
+                            const comm::InterfaceFilter& interfaces);
+
+}  // namespace rondo::launch::doctor

@@ -1,0 +1,79 @@
+#include "launch/launcher/cluster.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include <rondo/error.hpp>
+
+#include "launch/hosts/allocation.hpp"
+#include "topology/machine/machine.hpp"
+
+namespace rondo::launch {
+namespace {
+
+HostSet set_of(std::span<const Host> hosts) {
+  HostSet set;
+  for (const Host& host : hosts) set.add(host, "the list of hosts");
+  return set;
+}
+
+/// The host under the scheduler's name for it, with no more slots than the scheduler gave.
+Host inside(const HostSet& allocation, Host host) {
+  const Host* given = allocation.find(host.name);
+  if (given == nullptr) {
+    const std::vector<Host>& all = allocation.hosts();
+    throw InputError(fmt::format("the host {} is not in this job's allocation, which is {}{}{}", host.name,
+                                 all.front().name,
+                                 all.size() > 2   ? " to "
+                                 : all.size() > 1 ? " and "
+                                                  : "",
+                                 all.size() > 1 ? all.back().name : ""));
+  }
+  host.name = given->name;
+  host.slots = host.slots ? std::min(host.slots, given->slots) : given->slots;
+  return host;
+}
+
+}  // namespace
+
+Cluster find_cluster(const Options& options) {
+  const Allocation allocation = find_allocation(options.placement.cores_per_rank.value_or(1));
+  std::vector<Host> hosts = options.hosts;
+  if (allocation.scheduler != Scheduler::none) {
+    for (Host& host : hosts) host = inside(allocation.hosts, host);
+    if (hosts.empty()) hosts = allocation.hosts.hosts();
+  }
+  if (hosts.empty()) hosts.push_back({topology::host_name()});
+
+  const HostSet excluded = set_of(options.excluded_hosts);
+  std::erase_if(hosts, [&](const Host& host) { return excluded.find(host.name) != nullptr; });
+  if (hosts.empty()) throw InputError("the hostfile excludes every host with ^");
+  return {set_of(hosts).hosts(), allocation.scheduler};
+}
+
+Assignment assign_ranks(std::span<const Host> hosts, std::span<const int> cores, const Options& options) {
+  std::vector<topology::Capacity> capacities;
+  std::int64_t slots = 0;
+  std::int64_t limit = 0;
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    const int most = hosts[i].max_slots.value_or(max_ranks);
+    const int usual = hosts[i].slots ? *hosts[i].slots : cores[i] / options.placement.cores_per_rank.value_or(1);
+    capacities.push_back({.slots = std::clamp(usual, 1, most), .limit = most});
+    slots += capacities.back().slots;
+    limit += most;
+  }
+
+  if (!options.ranks && slots > max_ranks) {
+    throw InputError(fmt::format("the hosts have {} slots, and a job has at most {} ranks", slots, max_ranks));
+  }
+  const std::int64_t wanted = options.ranks.value_or(slots);
+  const auto ranks = static_cast<int>(options.ranks_may_shrink ? std::min(wanted, slots) : wanted);
+  if (ranks > limit) {
+    throw InputError(fmt::format("{} ranks do not fit, since max_slots allows {} on these hosts", ranks, limit));
+  }
+  return {topology::assign_to_nodes(capacities, ranks, options.placement.map_by), ranks > slots};
+}
+
+}  // namespace rondo::launch

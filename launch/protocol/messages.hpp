@@ -1,0 +1,308 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "comm/hangs/blockage.hpp"
+#include "comm/net/directory.hpp"
+#include "comm/net/handshake.hpp"
+#include "comm/settings.hpp"
+#include "comm/shm/node_memory.hpp"
+#include "launch/protocol/rank_state.hpp"
+#include "launch/report/console.hpp"
+#include "launch/report/failure.hpp"
+#include "topology/placement/placement.hpp"
+
+/// What the processes of a job say to one another: launcher <-> one agent for each node <-> that node's ranks.
+/// Each link is a stream of bytes, and the lower end speaks first.
+namespace rondo::launch {
+
+inline constexpr std::string_view version = RONDO_VERSION;
+
+/// Tells a rank the descriptors of its link and of the node's memory, as "LINK MEMORY".
+inline constexpr const char* agent_variable = "RONDO_AGENT";
+
+/// Opens every link. Its place and layout never change, so that any two versions can tell that they differ.
+struct Hello {
+  std::string version;
+  std::string host;
+  int pid = 0;
+  static auto fields(auto& self) { return std::tie(self.version, self.host, self.pid); }
+};
+
+struct Progress {
+  std::string line;
+  static auto fields(auto& self) { return std::tie(self.line); }
+};
+
+/// Something for the user to know, which ends nothing.
+struct Notice {
+  std::string text;
+  /// If it has one, only the job's first notice on that topic is shown.
+  std::string topic = {};
+  static auto fields(auto& self) { return std::tie(self.text, self.topic); }
+};
+
+/// The program answers SIGTERM by saving its state. It has saved that of this step, unless that is 0.
+struct Resumable {
+  std::int64_t saved_step = 0;
+};
+
+/// The ranks that start together: the job's first, or those of one spawn. In all other messages, and in reports, a rank
+/// goes by the number of its process.
+struct WorldInfo {
+  comm::Group group = {};
+  std::vector<comm::ProcessId> parents = {};
+  /// The job's live processes, these included.
+  int processes = 1;
+  /// Those of all the job's hosts, taken or free.
+  int slots = 1;
+  /// Empty if connections are made on demand.
+  std::optional<comm::RingPacing> ring = std::nullopt;
+  comm::Settings settings = {};
+  /// Whether the launcher would start these ranks again after a death.
+  bool may_be_retried = false;
+  static auto fields(auto& self) {
+    return std::tie(self.group, self.parents, self.processes, self.slots, self.ring, self.settings,
+                    self.may_be_retried);
+  }
+};
+
+// Between ranks and the launcher, through their agents.
+
+/// Sent once the job needs the network. Each rank answers with `Listening`, and is then kept up to date with a
+/// `comm::Directory`.
+struct Listen {
+  comm::Secret secret;
+  comm::PortRange ports;
+};
+
+struct Listening {
+  int rank = 0;
+  std::uint16_t port = 0;
+  /// The RDMA port that it has opened, or else why it has none.
+  std::string rdma_port = {};
+  std::string why_no_rdma = {};
+  static auto fields(auto& self) { return std::tie(self.rank, self.port, self.rdma_port, self.why_no_rdma); }
+};
+
+struct SpawnRequest {
+  /// The one that awaits the answer.
+  int rank = 0;
+  std::vector<comm::ProcessId> parents;
+  std::vector<std::string> command;
+  std::string folder;
+  int ranks = 0;
+  std::string hosts;
+  static auto fields(auto& self) {
+    return std::tie(self.rank, self.parents, self.command, self.folder, self.ranks, self.hosts);
+  }
+};
+
+/// The children are enrolled on their nodes, unless there is a refusal.
+struct Spawned {
+  int rank = 0;
+  comm::Group children = {};
+  std::string refusal = {};
+  static auto fields(auto& self) { return std::tie(self.rank, self.children, self.refusal); }
+};
+
+/// What the launcher keeps for retries travels in pieces of at most this size.
+inline constexpr std::size_t bytes_per_piece = 64 << 10;
+
+/// Gives the launcher a piece to keep for later attempts of the job, or asks for one. An empty piece ends the bytes.
+struct RetryRequest {
+  /// The one that awaits the answer.
+  int rank = 0;
+  bool keeps = false;
+  std::string name = {};
+  std::int64_t offset = 0;
+  std::string bytes = {};
+  static auto fields(auto& self) { return std::tie(self.rank, self.keeps, self.name, self.offset, self.bytes); }
+};
+
+struct RetryAnswer {
+  int rank = 0;
+  bool is_kept = false;
+  std::string bytes = {};
+  static auto fields(auto& self) { return std::tie(self.rank, self.is_kept, self.bytes); }
+};
+
+/// A rank that gave a `comm::Testimony` is no longer blocked.
+struct Resumed {
+  int rank = 0;
+};
+
+/// The job is over, and the user has its report. Ranks that an agent adopted, rather than started, now exit.
+struct JobExit {
+  int status = 0;
+};
+
+// Between a rank and its agent.
+
+struct Welcome {
+  WorldInfo world_info = {};
+  int rank = 0;
+  int local_rank = 0;
+  int local_size = 1;
+  int cores = 1;
+  /// Holds the rank's `SharedRankStatus`.
+  comm::Segment status = {};
+  /// Holds the node's `CrashLatch`.
+  comm::Segment crash_latch = {};
+
+  int rank_in_world() const { return rank - static_cast<int>(world_info.group.first); }
+  static auto fields(auto& self) {
+    return std::tie(self.world_info, self.rank, self.local_rank, self.local_size, self.cores, self.status,
+                    self.crash_latch);
+  }
+};
+
+struct Finalized {};
+
+using FromRank = std::variant<Hello, Progress, Notice, Resumable, Listening, SpawnRequest, comm::Testimony, Resumed,
+                              Finalized, Failure, RetryRequest>;
+using ToRank = std::variant<Welcome, Listen, comm::Directory, Spawned, comm::Audit, JobExit, RetryAnswer>;
+
+// From an agent to the launcher.
+
+/// What the node's kernel allows.
+struct SocketLimits {
+  /// The hard limit of each process, and that of all together.
+  std::int64_t descriptors = 0;
+  std::int64_t descriptors_in_all = 0;
+  std::int64_t backlog = 0;
+  std::int64_t local_ports = 0;
+};
+
+struct Capacity {
+  int cores = 0;
+  SocketLimits limits = {};
+  /// The ranks that were already running when the agent started.
+  std::vector<int> adopted = {};
+  static auto fields(auto& self) { return std::tie(self.cores, self.limits, self.adopted); }
+};
+
+/// Answers `Start`: the ranks are enrolled.
+struct Started {};
+
+struct Heartbeat {};
+
+/// The agent itself got SIGTERM, as every process does when a scheduler cancels the job.
+struct Terminated {};
+
+/// Whole lines, unless the stream has ended or one line is too long to hold.
+struct Output {
+  int rank = 0;
+  Stream stream = Stream::out;
+  std::string text;
+  static auto fields(auto& self) { return std::tie(self.rank, self.stream, self.text); }
+};
+
+/// Asks for the next `Input`.
+struct InputTaken {};
+
+struct RankJoined {
+  int rank = 0;
+};
+
+struct RankEnded {
+  int rank = 0;
+};
+
+/// A rank exited with 0 and never joined. That is a failure if any rank of the job ever does join.
+struct ExitedWithoutJoining {
+  Failure failure;
+  static auto fields(auto& self) { return std::tie(self.failure); }
+};
+
+/// Answers the `StateRequest` of that number.
+struct StateReply {
+  std::uint64_t survey = 0;
+  std::vector<RankState> ranks = {};
+  static auto fields(auto& self) { return std::tie(self.survey, self.ranks); }
+};
+
+/// Answers `Stop` or `Shutdown`: no process that the agent started is left, and all output has been sent.
+struct Finished {};
+
+using FromAgent =
+    std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, comm::Testimony, Resumed,
+                 Output, Progress, Notice, Resumable, InputTaken, RankJoined, RankEnded, ExitedWithoutJoining, Failure,
+                 StateReply, Finished, Terminated, RetryRequest>;
+
+// From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
+
+/// For an agent across the network. It sends a `Heartbeat` every second, and ends if the launcher's host goes dark.
+struct StartHeartbeat {
+  std::string launcher_host;
+  double timeout_seconds = 0;
+  static auto fields(auto& self) { return std::tie(self.launcher_host, self.timeout_seconds); }
+};
+
+/// The agent answers with its `comm::Site`, and passes `listen` to each rank.
+struct OpenNetwork {
+  Listen listen;
+  comm::InterfaceFilter interfaces;
+  static auto fields(auto& self) { return std::tie(self.listen, self.interfaces); }
+};
+
+struct Program {
+  /// Its path, then its arguments. Empty for ranks that are adopted.
+  std::vector<std::string> command;
+  std::string folder;
+  /// Added to the agent's environment, as "NAME=value".
+  std::vector<std::string> variables;
+  bool ignores_early_sigusr1 = false;
+  static auto fields(auto& self) {
+    return std::tie(self.command, self.folder, self.variables, self.ignores_early_sigusr1);
+  }
+};
+
+struct Start {
+  Program program;
+  WorldInfo world_info;
+  /// Those that run on this node.
+  std::vector<int> ranks;
+  topology::Policy placement;
+  static auto fields(auto& self) { return std::tie(self.program, self.world_info, self.ranks, self.placement); }
+};
+
+/// For rank 0's standard input. Empty at its end.
+struct Input {
+  std::string bytes;
+  static auto fields(auto& self) { return std::tie(self.bytes); }
+};
+
+/// Lets the agent send as much output again. Output thus waits in the ranks, and never ahead of news of a failure.
+struct OutputShown {
+  std::size_t bytes = 0;
+};
+
+struct StateRequest {
+  std::uint64_t number = 0;
+  /// How long the agent may take over stack traces, or 0 for none.
+  double seconds_for_stacks = 0;
+};
+
+struct Signal {
+  int number = 0;
+};
+
+/// Sends the ranks a signal, and kills whatever is left after the grace.
+struct Stop {
+  int signal = 0;
+  double grace_seconds = 0;
+};
+
+/// Every rank of the job has ended. What they left in the background has a moment to follow.
+struct Shutdown {};
+
+using ToAgent = std::variant<StartHeartbeat, OpenNetwork, comm::Directory, Start, Spawned, comm::Audit, Input,
+                             OutputShown, StateRequest, Signal, Stop, Shutdown, JobExit, RetryAnswer>;
+
+}  // namespace rondo::launch

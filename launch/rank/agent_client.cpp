@@ -1,0 +1,150 @@
+#include "launch/rank/agent_client.hpp"
+
+#include <fmt/format.h>
+
+#include "comm/hangs/wait_graph.hpp"
+#include "launch/rank/self_launch.hpp"
+#include "topology/base/descriptor_limit.hpp"
+#include "topology/machine/machine.hpp"
+
+namespace rondo::launch {
+
+AgentClient::AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame)
+    : membership_(membership),
+      blame_(std::move(blame)),
+      connector_(loop_, static_cast<comm::ProcessId>(membership.welcome.rank), membership.welcome.world_info.settings) {
+}
+
+void AgentClient::start(comm::Endpoint& endpoint) {
+  endpoint_ = &endpoint;
+  endpoint.report_waits_to(*this);
+  if (membership_.link) start_thread();
+}
+
+void AgentClient::start_thread() {
+  readable_.emplace(loop_, checked(fcntl(membership_.link->descriptor(), F_DUPFD_CLOEXEC, 0), "watch the agent"));
+  readable_->non_blocking(true);
+  comm::asio::post(loop_, [this] { hear_agent(); });
+  thread_.emplace(loop_, [this](const std::exception& error) { send(blame_(error)); });
+}
+
+void AgentClient::send(const FromRank& news) {
+  if (membership_.link) return membership_.link->send(news);
+  if (const auto* progress = std::get_if<Progress>(&news)) console_.show_progress(progress->line);
+  if (const auto* notice = std::get_if<Notice>(&news)) console_.report(notice->text);
+  if (const auto* failure = std::get_if<Failure>(&news)) {
+    console_.show_progress("");
+    console_.report(failure->report);
+  }
+}
+
+template <class Answer>
+Answer AgentClient::await_answer(const FromRank& request, std::promise<Answer>& awaited) {
+  // The promise belongs to the service thread.
+  auto promise = std::make_shared<std::promise<Answer>>();
+  std::future<Answer> answer = promise->get_future();
+  comm::asio::post(loop_, [this, promise, request, &awaited] {
+    awaited = std::move(*promise);
+    send(request);
+  });
+  return answer.get();
+}
+
+Spawned AgentClient::spawn(const SpawnRequest& request) {
+  if (!membership_.link) {
+    console_.show_progress("");
+    membership_.link = start_own_agent(*membership_.node);
+    start_thread();
+  }
+  return await_answer(request, spawned_);
+}
+
+RetryAnswer AgentClient::ask(RetryRequest request) {
+  request.rank = membership_.welcome.rank;
+  return await_answer(request, retry_answer_);
+}
+
+int AgentClient::leave(const FromRank& news, int status) {
+  const bool first = !leaving_.exchange(true);
+  send(news);
+  return membership_.self_started && membership_.link && first ? dismissed_.get_future().get() : status;
+}
+
+void AgentClient::blocked(const comm::Testimony& testimony) {
+  if (membership_.link) return send(testimony);
+  // A lone program has nobody to wait for, and nothing in flight.
+  const comm::WaitGraph graph{{{testimony.process, testimony}}, {}};
+  throw Error(describe_deadlock(graph, {testimony.process}));
+}
+
+std::optional<comm::Audit> AgentClient::take_audit() {
+  const std::scoped_lock lock(audit_mutex_);
+  return std::exchange(audit_, std::nullopt);
+}
+
+void AgentClient::hear_agent() {
+  if (!membership_.link->read()) {
+    if (membership_.self_started && membership_.welcome.local_rank == 0) {
+      Console().report(fmt::format("the ranks on {} have lost their agent", topology::host_name()));
+    }
+    return receive(JobExit{exit_status::failure});
+  }
+  readable_->async_wait(comm::asio::posix::descriptor_base::wait_read,
+                        [this](boost::system::error_code) { hear_agent(); });
+  while (const std::optional<ToRank> message = membership_.link->next()) {
+    std::visit([this](const auto& each) { this->receive(each); }, *message);
+  }
+}
+
+void AgentClient::receive(const Welcome& /*welcome*/) { throw Error("the agent welcomed this rank twice"); }
+
+void AgentClient::receive(const Listen& order) {
+  allow_more_descriptors(comm::Connector::descriptors_for(membership_.welcome.world_info.processes));
+  Listening news{membership_.welcome.rank};
+  if (membership_.welcome.world_info.settings.transports.verbs) open_device(news);
+  news.port = connector_.listen(order.secret, order.ports);
+  send(news);
+}
+
+void AgentClient::open_device(Listening& news) {
+  const Welcome& welcome = membership_.welcome;
+  const comm::Transports allowed = welcome.world_info.settings.transports;
+  const auto require_tcp = [allowed](const std::string& obstacle) {
+    if (!allowed.tcp) throw Error(obstacle + "; with tcp in --transport, the job would go on over that");
+  };
+  const auto fall_back = [this, require_tcp](comm::Negotiator::Obstacle obstacle, const std::string& what) {
+    require_tcp(what);
+    send(Notice{fmt::format("some pairs of ranks use TCP: on {}, {}", topology::host_name(), what),
+                obstacle == comm::Negotiator::Obstacle::shortage ? "shortage of verbs" : "no path for verbs"});
+  };
+  try {
+    const int peers = std::max(1, welcome.world_info.processes - (allowed.shm ? welcome.local_size : 1));
+    news.rdma_port =
+        connector_.open_device({membership_.node, welcome.local_rank, welcome.local_size, peers}, fall_back);
+  } catch (const Error& error) {
+    require_tcp(news.why_no_rdma = error.what());
+  }
+}
+
+void AgentClient::receive(const comm::Directory& more) {
+  const comm::Group& own = membership_.welcome.world_info.group;
+  allow_more_descriptors(std::ranges::count_if(
+      more.contacts, [&](const comm::Contact& each) { return each.process >= own.at(own.size); }));
+  connector_.learn(more);
+}
+
+void AgentClient::receive(const Spawned& answer) { spawned_.set_value(answer); }
+
+void AgentClient::receive(const comm::Audit& audit) {
+  const std::scoped_lock lock(audit_mutex_);
+  audit_ = audit;
+  endpoint_->wake();
+}
+
+void AgentClient::receive(const JobExit& job_exit) {
+  if (!leaving_) exit_quietly(job_exit.status);
+  loop_.stop();
+  dismissed_.set_value(job_exit.status);
+}
+
+}  // namespace rondo::launch

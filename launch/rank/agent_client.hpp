@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "comm/endpoint.hpp"
+#include "comm/net/connector.hpp"
+#include "comm/net/service_thread.hpp"
+#include "launch/rank/membership.hpp"
+#include "launch/report/console.hpp"
+
+namespace rondo::launch {
+
+/// A rank's dealings with its agent. What the agent says is handled on the service thread, also while the rank
+/// computes. A lone program has no agent, and no thread, until it spawns: it shows its own news.
+class AgentClient final : comm::WaitObserver {
+ public:
+  /// `blame` makes the report of what goes wrong on the service thread.
+  AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame);
+  AgentClient(const AgentClient&) = delete;
+  AgentClient& operator=(const AgentClient&) = delete;
+  ~AgentClient() override { console_.show_progress(""); }
+
+  comm::Connector& connector() { return connector_; }
+  /// Call `stop` before the endpoint goes.
+  void start(comm::Endpoint& endpoint);
+  void stop() { thread_.reset(); }
+
+  void send(const FromRank& news);
+  Spawned spawn(const SpawnRequest& request);
+  bool may_be_retried() const { return membership_.welcome.world_info.may_be_retried; }
+  RetryAnswer ask(RetryRequest request);
+
+  /// Tells the last news, and returns the status to exit with. A rank that the agent did not start first waits for the
+  /// job to end: srun would kill the agent of a node whose tasks had left, and a shell would miss a child's failure.
+  int leave(const FromRank& news, int status);
+
+ private:
+  void blocked(const comm::Testimony& testimony) override;
+  void resumed() override { send(Resumed{membership_.welcome.rank}); }
+  std::optional<comm::Audit> take_audit() override;
+
+  void start_thread();
+  /// Sends the request, and waits until the service thread has put the answer into `awaited`.
+  template <class Answer>
+  Answer await_answer(const FromRank& request, std::promise<Answer>& awaited);
+  void hear_agent();
+  void receive(const Welcome& welcome);
+  void receive(const Listen& order);
+  void open_device(Listening& news);
+  void receive(const comm::Directory& more);
+  void receive(const Spawned& answer);
+  void receive(const RetryAnswer& answer) { retry_answer_.set_value(answer); }
+  void receive(const comm::Audit& audit);
+  void receive(const JobExit& job_exit);
+
+  Membership& membership_;
+  std::function<Failure(const std::exception&)> blame_;
+  Console console_;
+  comm::asio::io_context loop_{1};
+  comm::Connector connector_;
+  std::optional<comm::asio::posix::stream_descriptor> readable_;
+
+  comm::Endpoint* endpoint_ = nullptr;
+  std::mutex audit_mutex_;
+  std::optional<comm::Audit> audit_;
+  std::promise<Spawned> spawned_;
+  std::promise<RetryAnswer> retry_answer_;
+  std::atomic<bool> leaving_ = false;
+  std::promise<int> dismissed_;
+  std::optional<comm::ServiceThread> thread_;
+};
+
+}  // namespace rondo::launch

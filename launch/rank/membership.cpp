@@ -1,0 +1,95 @@
+#include "launch/rank/membership.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+#include "launch/protocol/rank_variables.hpp"
+#include "launch/protocol/shared_rank_status.hpp"
+#include "launch/rank/self_launch.hpp"
+#include "launch/rank/srun_step.hpp"
+#include "topology/machine/hardware.hpp"
+
+namespace rondo::launch {
+namespace {
+
+Welcome greet(AgentLink& link) {
+  link.send(Hello{std::string(version), topology::host_name(), getpid()});
+  for (;;) {
+    if (const std::optional<ToRank> message = link.next()) {
+      if (const auto* job_exit = std::get_if<JobExit>(&*message)) exit_quietly(job_exit->status);
+      return std::get<Welcome>(*message);
+    }
+    if (!link.read())
+      throw Error(fmt::format("the agent on {} ended before it had admitted this rank", topology::host_name()));
+  }
+}
+
+Membership admit_through(Descriptor link, Descriptor memory, bool self_started) {
+  // Standard output is a pipe, where whole blocks would be held back, and lost if the job were stopped. The buffer is
+  // there because the C library heeds the new mode of a stream already in use only if it is given one.
+  static std::array<char, BUFSIZ> line_buffer;
+  std::setvbuf(stdout, line_buffer.data(), _IOLBF, line_buffer.size());
+
+  auto agent = std::make_unique<AgentLink>(std::move(link));
+  Welcome welcome = greet(*agent);
+  return {std::make_shared<comm::NodeMemory>(std::move(memory)), std::move(agent), self_started, std::move(welcome)};
+}
+
+Membership join_agent(const std::string& descriptors) {
+  int link = -1;
+  int memory = -1;
+  std::istringstream(descriptors) >> link >> memory;
+  // A program that this one starts is no rank of the job.
+  unsetenv(agent_variable);
+  if (fcntl(link, F_SETFD, FD_CLOEXEC) != 0 || fcntl(memory, F_SETFD, FD_CLOEXEC) != 0) {
+    throw Error(fmt::format("the descriptors in {}=\"{}\" are closed; a script that starts a rank must leave them open",
+                            agent_variable, descriptors));
+  }
+  return admit_through(Descriptor(link), Descriptor(memory), false);
+}
+
+Membership join_step(const SrunStep& step) {
+  auto [link, memory] = step.find_agent();
+  Membership membership = admit_through(std::move(link), std::move(memory), true);
+  membership.welcome.cores = step.cpus_per_task;
+  export_identity(membership.welcome);
+  return membership;
+}
+
+Membership stay_alone() {
+  const topology::Machine machine = topology::Hardware().machine();
+  const auto node = std::make_shared<comm::NodeMemory>();
+  node->enrol(comm::ProcessId{0});
+  node->load().live_ranks = 1;
+  node->load().usable_cpus = static_cast<int>(topology::cpus_of(machine.cores).size());
+  return {.node = node,
+          .welcome = {.world_info = {.slots = machine.slots()},
+                      .cores = machine.slots(),
+                      .status = node->allocate(sizeof(SharedRankStatus)),
+                      .crash_latch = node->allocate(sizeof(CrashLatch))}};
+}
+
+}  // namespace
+
+Membership join_job() {
+  if (const char* descriptors = std::getenv(agent_variable)) return join_agent(descriptors);
+  if (const std::optional<SrunStep> step = SrunStep::find()) return join_step(*step);
+  return stay_alone();
+}
+
+std::unique_ptr<AgentLink> start_own_agent(const comm::NodeMemory& node) {
+  const StartedLauncher lead = start_launcher(1, true);
+  if (lead.status != 0) exit_quietly(lead.status);
+  DescriptorPair link = make_socket_pair();
+  start_agent(0, lead.link, node.descriptor(), {{0, link.writer.get()}});
+  link.writer = {};
+  auto agent = std::make_unique<AgentLink>(std::move(link.reader));
+  greet(*agent);
+  return agent;
+}
+
+}  // namespace rondo::launch

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "launch/rank/agent_link.hpp"
+
+namespace rondo::launch {
+
+/// A process's place in its job.
+struct Membership {
+  std::shared_ptr<comm::NodeMemory> node;
+  /// Null for a lone program.
+  std::unique_ptr<AgentLink> link = nullptr;
+  /// False if the agent started this process, and so learns how it ends and can end it.
+  bool self_started = true;
+  Welcome welcome = {};
+};
+
+/// Joins the job of the agent that started this process, or else of its srun step, or else a job of its own.
+Membership join_job();
+
+/// Starts an agent and a launcher for a lone program, which then has a link.
+std::unique_ptr<AgentLink> start_own_agent(const comm::NodeMemory& node);
+
+}  // namespace rondo::launch

@@ -1,0 +1,126 @@
+#include "launch/remote/shipped_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "launch/deck/deck.hpp"
+#include "launch/os/shell_words.hpp"
+#include "launch/os/working_folder.hpp"
+
+namespace rondo::launch {
+namespace {
+
+/// Where a program or deck is unpacked. It keeps its name, which shows in `ps` and in the name of the results.
+std::filesystem::path place_of(const std::filesystem::path& file) {
+  return fmt::format("{:x}/{}", hash_value(file.lexically_normal()), file.filename().string());
+}
+
+/// These belong to a host's own loader, and work with no other.
+bool is_part_of_glibc(std::string_view name) {
+  constexpr std::array stems = {"libc.",       "libdl.",     "libm.",  "libmvec.",
+                                "libpthread.", "libresolv.", "librt.", "libutil."};
+  return name.starts_with('/') || std::ranges::any_of(stems, [&](const char* stem) { return name.starts_with(stem); });
+}
+
+/// The path of each library by its name. A script has none.
+std::map<std::string, std::string> libraries_of(const std::string& program) {
+  const std::string command = as_command_line(std::array<std::string, 2>{"ldd", program}) + " 2>/dev/null";
+  const std::unique_ptr<FILE, int (*)(FILE*)> listing(popen(command.c_str(), "re"), pclose);
+  if (!listing) throw_errno("run ldd for --ship");
+
+  std::map<std::string, std::string> libraries;
+  for (std::array<char, 2 * PATH_MAX> line{}; std::fgets(line.data(), line.size(), listing.get()) != nullptr;) {
+    // As in "libm.so.6 => /lib/libm.so.6 (0x7f3c5e400000)".
+    std::string name;
+    std::string arrow;
+    std::string rest;
+    std::istringstream words(line.data());
+    std::getline(words >> name >> arrow >> std::ws, rest);
+    const std::size_t address = rest.rfind(" (0x");
+    if (arrow == "=>" && address != std::string::npos && !is_part_of_glibc(name))
+      libraries[name] = std::filesystem::absolute(rest.substr(0, address));
+  }
+  return libraries;
+}
+
+bool reads_as_deck(const std::string& word) {
+  try {
+    if (std::error_code unreadable; !std::filesystem::is_regular_file(word, unreadable)) return false;
+    std::ignore = deck::Deck(word, deck::read_text(word));
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::string pack(const std::filesystem::path& file, const std::string& place) {
+  if (place.find('\n') != std::string::npos)
+    throw InputError(fmt::format("--ship cannot carry {}, whose name holds a newline", file.string()));
+  const std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw_errno(fmt::format("read {} for --ship", file.string()));
+  std::ostringstream bytes;
+  bytes << stream.rdbuf();
+  return fmt::format("{} {}\n{}", bytes.view().size(), place, bytes.view());
+}
+
+}  // namespace
+
+ShippedFiles::ShippedFiles(std::span<const std::string> command) {
+  const std::filesystem::path rondo = std::filesystem::read_symlink("/proc/self/exe");
+  const std::filesystem::path folder = working_folder();
+  const auto carry = [&](const std::string& word) { items_.push_back({folder / word, place_of(folder / word)}); };
+  items_.push_back({rondo, "rondo"});
+  std::map<std::string, std::string> libraries = libraries_of(rondo);
+
+  // A spawn may name a program that each host is to find on its own PATH.
+  if (std::error_code unreadable; is_regular_file(folder / command[0], unreadable)) {
+    carry(command[0]);
+    libraries.merge(libraries_of(folder / command[0]));
+  }
+  if (command.size() > 1 && reads_as_deck(command[1])) carry(command[1]);
+
+  std::string manifest;
+  for (const auto& [name, path] : libraries) {
+    manifest += fmt::format("{} {} {}\n", items_.size(), name, path);
+    items_.push_back({path, "lib/" + name, true});
+  }
+  manifest_ = std::make_shared<std::string>(manifest + '\n');
+}
+
+std::vector<std::shared_ptr<const std::string>> ShippedFiles::parcels(const std::set<int>& lacking_libraries) {
+  std::vector<std::shared_ptr<const std::string>> parcels;
+  for (int number = 0; Item & item : items_) {
+    if (!lacking_libraries.contains(number++) && item.is_library) continue;
+    if (!item.parcel) item.parcel = std::make_shared<std::string>(pack(item.file, item.place));
+    parcels.push_back(item.parcel);
+  }
+  parcels.push_back(std::make_shared<std::string>("\n"));
+  return parcels;
+}
+
+Program as_shipped(Program program) {
+  const char* variable = std::getenv("RONDO_CARGO");
+  if (variable == nullptr) return program;
+  const std::filesystem::path cargo = variable;
+  const std::filesystem::path folder = program.folder;
+
+  std::error_code absent;
+  for (std::string& word : std::span(program.command).first(std::min<std::size_t>(2, program.command.size()))) {
+    if (const auto copy = cargo / place_of(folder / word); is_regular_file(copy, absent)) word = copy;
+  }
+  // Not the cargo's folder, which would take the results with it.
+  if (!is_directory(folder, absent)) program.folder = std::filesystem::current_path();
+  constexpr std::string_view search_path = "LD_LIBRARY_PATH=";
+  for (std::string& setting : program.variables) {
+    if (setting.starts_with(search_path)) setting.insert(search_path.size(), (cargo / "lib").string() + ':');
+  }
+  return program;
+}
+
+}  // namespace rondo::launch

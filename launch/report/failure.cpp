@@ -1,0 +1,34 @@
+#include "launch/report/failure.hpp"
+
+#include <boost/core/demangle.hpp>
+#include <cxxabi.h>
+
+#include <cstring>
+
+namespace rondo::launch {
+
+Failure failure_from(const std::exception& error) {
+  if (const auto* halt = dynamic_cast<const Halt*>(&error)) return {halt->status, halt->what()};
+  const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+  return {bad_input ? exit_status::bad_input : exit_status::failure, error.what()};
+}
+
+std::string describe_current_exception() {
+  std::string text = "an uncaught exception, " + boost::core::demangle(abi::__cxa_current_exception_type()->name());
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return text + ": the rank is out of memory";
+  } catch (const std::exception& error) {
+    return text + ": " + error.what();
+  } catch (...) {
+    return text;
+  }
+}
+
+std::string signal_name(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(signal);
+}
+
+}  // namespace rondo::launch

@@ -1,0 +1,41 @@
+#include "topology/machine/machine.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "topology/base/descriptor.hpp"
+
+namespace rondo::topology {
+
+int Machine::slots() const {
+  const auto all = static_cast<double>(cores.size());
+  return static_cast<int>(std::min(all, std::ceil(quota.value_or(all))));
+}
+
+std::vector<int> cpus_of(std::span<const Core> cores) {
+  std::vector<int> cpus;
+  for (const Core& core : cores) cpus.insert(cpus.end(), core.cpus.begin(), core.cpus.end());
+  std::ranges::sort(cpus);
+  return cpus;
+}
+
+std::string format_ranges(std::span<const int> numbers) {
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ",", numbers[first]);
+    if (last > first) text += fmt::format("-{}", numbers[last]);
+  }
+  return text;
+}
+
+std::string host_name() {
+  utsname system{};
+  checked(uname(&system), "read the host's name");
+  return system.nodename;
+}
+
+}  // namespace rondo::topology
