@@ -25,7 +25,7 @@ endif()
 
 function(rondo_compile target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  # Private headers are named from the root, as in "comm/engine.hpp".
+  # Private headers are named from the root, as in "comm/engine/engine.hpp".
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   # -g1 keeps the line tables that crash reports read. Files are named relative to the checkout.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow $<$<CONFIG:Release>:-g1>

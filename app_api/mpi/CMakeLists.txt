@@ -1,11 +1,16 @@
-# profiling.cpp comes first, since a function must be declared weak before it is defined.
-rondo_library(mpi profiling.cpp absent.cpp attributes.cpp call.cpp cartesian.cpp combiner.cpp communicators.cpp
-              cross_reduction.cpp environment.cpp errors.cpp groups.cpp info.cpp integer_handles.cpp
-              intercommunicators.cpp layout.cpp leg.cpp movement.cpp pending.cpp point_to_point.cpp predefined_types.cpp
-              probes.cpp reductions.cpp requests.cpp session.cpp shares.cpp staged.cpp type_constructors.cpp
-              type_uses.cpp
-              # In include/, this mpi.h would hide that of any other MPI.
-              INSTALL_HEADERS_IN include/rondo-mpi)
+# calls/profiling.cpp comes first, since a function must be declared weak before it is defined.
+rondo_library(mpi
+  calls/profiling.cpp
+  objects/call.cpp objects/layout.cpp objects/message_buffer.cpp objects/predefined_types.cpp
+  objects/request_state.cpp objects/session.cpp
+  transfers/intercomm_reduction.cpp transfers/peer_buffers.cpp transfers/point_to_point_call.cpp
+  transfers/reduce_operation.cpp
+  calls/absent.cpp calls/attributes.cpp calls/cartesian.cpp calls/communicators.cpp calls/environment.cpp
+  calls/errors.cpp calls/groups.cpp calls/info.cpp calls/integer_handles.cpp calls/intercommunicators.cpp
+  calls/movement.cpp calls/point_to_point.cpp calls/probes.cpp calls/reductions.cpp calls/requests.cpp
+  calls/type_constructors.cpp calls/type_uses.cpp
+  # In include/, this mpi.h would hide that of any other MPI.
+  INSTALL_HEADERS_IN include/rondo-mpi)
 target_link_libraries(rondo_mpi PUBLIC Rondo::launch PRIVATE Boost::headers fmt::fmt)
 # In one object, a shared library that takes any of these calls takes all, so a program never mixes two copies.
 set_target_properties(rondo_mpi PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -27,9 +32,9 @@ endif()
 set(wrappers rondo-mpicc rondo-mpicxx)
 set(compilers [[${RONDO_CC:-cc}]] "\${RONDO_CXX:-${CMAKE_CXX_COMPILER}}")
 foreach(wrapper compiler IN ZIP_LISTS wrappers compilers)
-  configure_file(wrapper.in ${wrapper} @ONLY)
+  configure_file(wrappers/compiler.in ${wrapper} @ONLY)
   file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${wrapper} INPUT ${CMAKE_CURRENT_BINARY_DIR}/${wrapper})
 endforeach()
-configure_file(rondo-mpiexec ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo-mpiexec COPYONLY)
+configure_file(wrappers/rondo-mpiexec ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rondo-mpiexec COPYONLY)
 list(TRANSFORM wrappers PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)
-rondo_install(PROGRAMS ${wrappers} rondo-mpiexec DESTINATION bin)
+rondo_install(PROGRAMS ${wrappers} wrappers/rondo-mpiexec DESTINATION bin)

@@ -45,15 +45,16 @@ void Collective::note_if_ended() {
   mark_done();
 }
 
-Blockage Collective::blockage() const {
-  Blockage blockage;
-  if (const auto* transfer = std::get_if<const Operation*>(&awaited_)) blockage = (*transfer)->blockage();
-  if (std::holds_alternative<Round>(awaited_)) blockage.releases.push_back({.processes = board()->absentees()});
-  if (std::holds_alternative<std::monostate>(awaited_)) blockage.releases.emplace_back();
+WaitState Collective::wait_state() const {
+  WaitState wait_state;
+  if (const auto* transfer = std::get_if<const Operation*>(&awaited_)) wait_state = (*transfer)->wait_state();
+  if (std::holds_alternative<Round>(awaited_))
+    wait_state.unblock_conditions.push_back({.processes = board()->absentees()});
+  if (std::holds_alternative<std::monostate>(awaited_)) wait_state.unblock_conditions.emplace_back();
   // Waiting for its turn adds no release: the collective ahead of it gives its own.
-  blockage.call = signature_.describe();
-  blockage.collective = {context_->id(), sequence_, signature_};
-  return blockage;
+  wait_state.call = signature_.describe();
+  wait_state.collective = {context_->id(), sequence_, signature_};
+  return wait_state;
 }
 
 Status Collective::result() const {

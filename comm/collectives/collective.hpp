@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "comm/collectives/task.hpp"
-#include "comm/context.hpp"
-#include "comm/operation.hpp"
+#include "comm/engine/context.hpp"
+#include "comm/messages/operation.hpp"
 
 namespace rondo::comm {
 
@@ -49,7 +49,7 @@ class Collective final : public Operation {
   }
   /// Resumes the algorithm if it can go on. Tells whether anything happened.
   bool advance();
-  Blockage blockage() const override;
+  WaitState wait_state() const override;
   Status result() const override;
 
   // For algorithms.
@@ -62,7 +62,7 @@ class Collective final : public Operation {
   Caller caller() const { return caller_; }
   Signature signature() const { return signature_; }
   /// Null unless all the ranks share memory.
-  Board* board() const { return context_->board(); }
+  CollectiveBuffer* board() const { return context_->board(); }
 
   Transfer send(ConstBytes data, int to, Lane lane = Lane::main, SendMode mode = SendMode::standard);
   /// The message must fill the buffer exactly.

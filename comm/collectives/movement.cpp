@@ -16,14 +16,14 @@ constexpr std::size_t longest_shown_part = 32 << 10;
 /// The next piece of `data` that fits on the board.
 template <class Byte>
 std::span<Byte> piece_from(std::span<Byte> data, std::size_t offset) {
-  return data.subspan(offset, std::min(Board::capacity, data.size() - offset));
+  return data.subspan(offset, std::min(CollectiveBuffer::capacity, data.size() - offset));
 }
 
 void keep_own_part(const Collective& c, std::optional<ConstBytes> outgoing, std::optional<Bytes> incoming) {
   if (!outgoing || !incoming) return;
   if (outgoing->size() != incoming->size()) {
     throw Error(fmt::format("size mismatch in {} at {}: rank {} expects {} bytes from itself, but sends {}",
-                            c.signature().describe(), place_of(c.caller()), c.rank(), incoming->size(),
+                            c.signature().describe(), describe_call_site(c.caller()), c.rank(), incoming->size(),
                             outgoing->size()));
   }
   move_bytes(*outgoing, incoming->data());
@@ -56,7 +56,7 @@ Task barrier(Collective& c) {
 }
 
 Task broadcast(Collective& c, Bytes data, int root) {
-  const Board* board = c.board();
+  const CollectiveBuffer* board = c.board();
   if (board == nullptr) co_return co_await broadcast_down_tree(c, data, root, Lane::main);
   std::size_t offset = 0;
   do {
@@ -84,7 +84,7 @@ Task broadcast_down_tree(Collective& c, Bytes data, int root, Lane lane) {
 }
 
 Task allgather(Collective& c, ConstBytes mine, Bytes all) {
-  const Board* board = c.board();
+  const CollectiveBuffer* board = c.board();
   if (board == nullptr) co_return co_await allgather_by_doubling(c, mine, all);
   std::size_t offset = 0;
   do {
@@ -99,14 +99,14 @@ Task allgather(Collective& c, ConstBytes mine, Bytes all) {
 }
 
 Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming) {
-  const Board* board = c.board();
+  const CollectiveBuffer* board = c.board();
   const std::size_t each = outgoing.size() / c.size();
   if (board == nullptr || each > longest_shown_part) {
     co_return co_await exchange(c, Outgoing::equal(outgoing, c.size()), Incoming::equal(incoming, c.size()));
   }
   move_bytes(outgoing.subspan(c.rank() * each, each), incoming.data() + c.rank() * each);
   // In each round, a rank shows its parts for as many of the next ranks round the ring as there is room for.
-  const auto room = static_cast<int>(Board::capacity / std::max<std::size_t>(each, 1));
+  const auto room = static_cast<int>(CollectiveBuffer::capacity / std::max<std::size_t>(each, 1));
   int distance = 1;
   do {
     const int parts = std::min(room, c.size() - distance);

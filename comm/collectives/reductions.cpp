@@ -55,8 +55,8 @@ struct Share {
 
 /// Piece by piece, the ranks show their contributions, each reduces its share, and they show the results.
 Task reduce_in_shares(Collective& c, SendView in, Bytes out, bool wants_result, Reduction combine) {
-  const Board& board = *c.board();
-  const std::size_t longest = Board::capacity / in.element_size * in.element_size;
+  const CollectiveBuffer& board = *c.board();
+  const std::size_t longest = CollectiveBuffer::capacity / in.element_size * in.element_size;
   for (std::size_t offset = 0; offset < in.bytes.size(); offset += longest) {
     const ConstBytes piece = in.bytes.subspan(offset, std::min(longest, in.bytes.size() - offset));
     const Share mine(piece.size(), in.element_size, c.rank(), c.size());
@@ -137,14 +137,14 @@ Task allreduce_by_scattering(Collective& c, SendView in, Bytes out, Reduction co
 }  // namespace
 
 Task reduce(Collective& c, SendView in, Bytes out, std::optional<int> root, Reduction combine) {
-  const Board* board = c.board();
+  const CollectiveBuffer* board = c.board();
   const std::size_t bytes = in.bytes.size();
   const bool wants_result = !root || root == c.rank();
   if (board == nullptr && !root && c.size() > 1 && bytes / c.size() >= worthwhile_share_bytes) {
     co_await allreduce_by_scattering(c, in, out, combine);
   } else if (board == nullptr && !root && std::has_single_bit<unsigned>(c.size())) {
     co_await allreduce_by_doubling(c, in.bytes, out, combine);
-  } else if (board == nullptr || in.element_size > Board::capacity) {
+  } else if (board == nullptr || in.element_size > CollectiveBuffer::capacity) {
     co_await reduce_up_tree(c, in.bytes, out, root, combine);
   } else if (bytes > in.element_size && bytes * c.size() > redundant_bytes) {
     co_await reduce_in_shares(c, in, out, wants_result, combine);

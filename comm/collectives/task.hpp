@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "comm/pool.hpp"
+#include "comm/base/pool.hpp"
 
 namespace rondo::comm {
 

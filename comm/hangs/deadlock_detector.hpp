@@ -15,17 +15,17 @@ namespace rondo::comm {
 /// from one to another, and nothing else can release them.
 class DeadlockDetector {
  public:
-  struct Means {
+  struct Callbacks {
     /// Passes it to each of its suspects.
-    std::function<void(const Audit&)> audit;
-    std::function<void(const std::string& report)> convict;
+    std::function<void(const WaitQuery&)> query;
+    std::function<void(const std::string& report)> on_deadlock;
   };
 
-  explicit DeadlockDetector(Means means) : means_(std::move(means)) {}
+  explicit DeadlockDetector(Callbacks means) : callbacks_(std::move(means)) {}
 
   const WaitGraph& graph() const { return graph_; }
 
-  void hear(const Testimony& testimony);
+  void add_report(const WaitReport& report);
   void resumed(ProcessId process);
   /// All that it sent has arrived, and it sends no more.
   void finished(ProcessId process);
@@ -39,19 +39,19 @@ class DeadlockDetector {
   void begin_audit(std::vector<ProcessId> suspects);
   void judge();
 
-  Means means_;
+  Callbacks callbacks_;
   WaitGraph graph_;
 
-  /// No audit is under way if it has no suspects.
-  Audit audit_;
+  /// No query is under way if it has no suspects.
+  WaitQuery query_;
   std::set<ProcessId> unanswered_;
   int reviews_waited_ = 0;
-  /// Doubles when an answer comes after its audit was given up, or a slow job could never be convicted.
+  /// Doubles when an answer comes after its query was given up, or a slow job could never be convicted.
   int reviews_to_answer_ = fewest_reviews_to_answer;
   bool has_given_up_ = false;
-  /// The spell of each suspect in the first of two audits.
+  /// The epoch of each suspect in the first of two audits.
   std::map<ProcessId, std::uint64_t> first_spells_;
-  /// Those that ignored an audit, as a stopped process does. They count as running until they speak.
+  /// Those that ignored an query, as a stopped process does. They count as running until they speak.
   std::set<ProcessId> silent_;
 };
 

@@ -17,7 +17,7 @@ std::vector<ProcessId> follow_waits(const WaitGraph& graph, const std::vector<Pr
   for (std::set<ProcessId> met; graph.blocked.contains(path.back()) && met.insert(path.back()).second;) {
     // Any other process explains more than the waiter itself, which a wildcard includes.
     ProcessId next = path.back();
-    for (const Release& release : graph.blocked.at(path.back()).blockage.releases) {
+    for (const UnblockCondition& release : graph.blocked.at(path.back()).wait_state.unblock_conditions) {
       for (const ProcessId other : release.processes) {
         const bool cannot_act = std::ranges::binary_search(stuck, other) || graph.finished.contains(other);
         if (cannot_act && next == path.back()) next = other;
@@ -43,10 +43,10 @@ std::string describe_path(const WaitGraph& graph, const std::vector<ProcessId>& 
 std::string describe_mismatch(const WaitGraph& graph, const std::vector<ProcessId>& stuck) {
   std::map<std::pair<ContextId, std::uint32_t>, ProcessId> first_in;
   for (const ProcessId process : stuck) {
-    const std::optional<Blockage::Place>& place = graph.blocked.at(process).blockage.collective;
+    const std::optional<WaitState::Place>& place = graph.blocked.at(process).wait_state.collective;
     if (!place) continue;
     const ProcessId first = first_in.try_emplace({place->context, place->sequence}, process).first->second;
-    const Signature theirs = graph.blocked.at(first).blockage.collective->signature;
+    const Signature theirs = graph.blocked.at(first).wait_state.collective->signature;
     if (theirs.agrees_with(place->signature)) continue;
     return fmt::format("\n  collective mismatch: rank {} called {}, but rank {} called {}", index_of(first),
                        theirs.describe(), index_of(process), place->signature.describe());
@@ -65,9 +65,9 @@ std::string describe_deadlock(const WaitGraph& graph, const std::vector<ProcessI
   for (const std::vector<ProcessId>* processes : {&path, &stuck}) {
     for (const ProcessId process : *processes) {
       if (!graph.blocked.contains(process)) continue;
-      const Blockage& blockage = graph.blocked.at(process).blockage;
-      std::string text = blockage.call;
-      for (const std::string& miss : blockage.near_misses) text += "\n    " + miss;
+      const WaitState& wait_state = graph.blocked.at(process).wait_state;
+      std::string text = wait_state.call;
+      for (const std::string& miss : wait_state.near_misses) text += "\n    " + miss;
       if (!ranks_saying.contains(text)) texts.push_back(text);
       ranks_saying[text].insert(static_cast<int>(process));
     }

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "comm/hangs/blockage.hpp"
+#include "comm/hangs/wait_report.hpp"
 
 namespace rondo::comm {
 
 /// Who waits for whom. A process that is in neither set is running.
 struct WaitGraph {
-  std::map<ProcessId, Testimony> blocked;
+  std::map<ProcessId, WaitReport> blocked;
   std::set<ProcessId> finished;
 
   /// Those of `candidates`, all blocked, that nothing could release even if every other process were free to act.

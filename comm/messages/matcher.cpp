@@ -29,7 +29,7 @@ Receive* Matcher::take_receive(ProcessId sender, const Envelope& message) {
   return oldest;
 }
 
-void Matcher::keep(std::unique_ptr<Arrival> arrival) {
+void Matcher::keep(std::unique_ptr<UnexpectedMessage> arrival) {
   senders_[arrival->header.sender].arrivals.push_back(*arrival);
   arrivals_.push_back(*arrival.release());
 }
@@ -43,8 +43,8 @@ std::vector<Receive*> Matcher::receives() {
   return all;
 }
 
-Arrival* Matcher::find_arrival(const Selector& selector) {
-  const auto suits = [&](const Arrival& arrival) { return selector.selects(arrival.header.envelope); };
+UnexpectedMessage* Matcher::find_arrival(const Selector& selector) {
+  const auto suits = [&](const UnexpectedMessage& arrival) { return selector.selects(arrival.header.envelope); };
   return selector.sender ? first_of(senders_[*selector.sender].arrivals, suits) : first_of(arrivals_, suits);
 }
 

@@ -4,12 +4,12 @@
 
 #include <vector>
 
-#include "comm/messages/transfer.hpp"
+#include "comm/messages/send_receive.hpp"
 
 namespace rondo::comm {
 
 /// An `eager` or `offer` frame that came before its receive.
-struct Arrival : Pooled {
+struct UnexpectedMessage : Pooled {
   Header header;
   Pool::Bytes storage;
   ConstBytes payload;
@@ -30,20 +30,20 @@ class Matcher {
                                       boost::intrusive::constant_time_size<false>>;
 
  public:
-  using Arrivals = List<Arrival, &Arrival::from_anyone>;
+  using Arrivals = List<UnexpectedMessage, &UnexpectedMessage::from_anyone>;
 
   explicit Matcher(std::size_t processes) : senders_(processes) {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
-  ~Matcher() { arrivals_.clear_and_dispose(std::default_delete<Arrival>()); }
+  ~Matcher() { arrivals_.clear_and_dispose(std::default_delete<UnexpectedMessage>()); }
 
   void post(Receive& receive);
   /// Removes and returns the receive that a new message belongs to, if it is posted.
   Receive* take_receive(ProcessId sender, const Envelope& message);
 
-  void keep(std::unique_ptr<Arrival> arrival);
+  void keep(std::unique_ptr<UnexpectedMessage> arrival);
   /// Deleting the arrival removes it.
-  Arrival* find_arrival(const Selector& selector);
+  UnexpectedMessage* find_arrival(const Selector& selector);
   /// The oldest first.
   const Arrivals& arrivals() const { return arrivals_; }
   /// Those that no message has matched.
@@ -54,7 +54,7 @@ class Matcher {
 
   struct Sender {
     Receives receives;
-    List<Arrival, &Arrival::from_sender> arrivals;
+    List<UnexpectedMessage, &UnexpectedMessage::from_sender> arrivals;
   };
 
   ByProcess<Sender> senders_;

@@ -11,7 +11,7 @@ constexpr std::size_t bytes_per_credit = 64;
 constexpr std::size_t most_credits = (1 << 23) - 1;
 
 /// An empty message costs something too, since the receiver has to keep its envelope.
-std::uint32_t credits_for(std::size_t bytes) { return (sizeof(Arrival) + bytes) / bytes_per_credit + 1; }
+std::uint32_t credits_for(std::size_t bytes) { return (sizeof(UnexpectedMessage) + bytes) / bytes_per_credit + 1; }
 
 bool is_message(const Envelope& envelope) { return envelope.signature.call() == CallKind::message; }
 
@@ -43,7 +43,7 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
 
 [[gnu::flatten]] void Messenger::start(Receive& receive) {
   Matcher& matcher = matcher_for(receive.selector_.envelope);
-  if (const std::unique_ptr<Arrival> arrival{matcher.find_arrival(receive.selector_)}) {
+  if (const std::unique_ptr<UnexpectedMessage> arrival{matcher.find_arrival(receive.selector_)}) {
     match(receive, arrival->header, arrival->payload);
   } else {
     matcher.post(receive);
@@ -51,7 +51,7 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
 }
 
 std::optional<Status> Messenger::probe(const Selector& selector) {
-  const Arrival* arrival = matcher_for(selector.envelope).find_arrival(selector);
+  const UnexpectedMessage* arrival = matcher_for(selector.envelope).find_arrival(selector);
   if (arrival == nullptr) return std::nullopt;
   const Header& header = arrival->header;
   return Status{header.envelope.source, header.envelope.tag, arrival->message_bytes()};
@@ -71,7 +71,7 @@ void Messenger::arrive(const Header& header, ConstBytes payload) {
   Matcher& matcher = matcher_for(header.envelope);
   if (Receive* receive = matcher.take_receive(header.sender, header.envelope)) return match(*receive, header, payload);
 
-  std::unique_ptr<Arrival> arrival(new (pool_) Arrival);
+  std::unique_ptr<UnexpectedMessage> arrival(new (pool_) UnexpectedMessage);
   arrival->header = header;
   arrival->storage = pool_.bytes(payload.size());
   arrival->payload = {arrival->storage.get(), payload.size()};

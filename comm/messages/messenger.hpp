@@ -5,10 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "comm/messages/leftovers.hpp"
+#include "comm/base/settings.hpp"
 #include "comm/messages/matcher.hpp"
-#include "comm/messages/outbox.hpp"
-#include "comm/settings.hpp"
+#include "comm/messages/send_queue.hpp"
+#include "comm/messages/unfinished_transfers.hpp"
 
 namespace rondo::comm {
 
@@ -41,7 +41,7 @@ class Messenger final : FrameSink {
   /// Describes a few unmatched messages that differ from what is wanted in only one respect.
   std::vector<std::string> near_misses(const Selector& wanted) const;
   /// Describes the messages that were never received, and gives up and describes the requests that never completed.
-  Leftovers wind_up();
+  UnfinishedTransfers wind_up();
   /// A message that another rank sent as part of a collective and that nothing here has asked for.
   std::optional<Envelope> stray_collective_message() const;
 
@@ -91,7 +91,7 @@ class Messenger final : FrameSink {
   /// Peers return credits once they owe between an eighth and a quarter of that.
   std::uint32_t refund_exponent_;
   ByProcess<Account> accounts_;
-  Outbox outbox_;
+  SendQueue outbox_;
   Matcher user_messages_;
   Matcher collective_messages_;
 

@@ -7,7 +7,7 @@
 namespace rondo::comm {
 namespace {
 
-std::string describe(const Arrival& arrival) {
+std::string describe(const UnexpectedMessage& arrival) {
   return fmt::format("a message of {} bytes from rank {} with tag {}", arrival.message_bytes(),
                      index_of(arrival.header.sender), arrival.header.envelope.tag);
 }
@@ -25,7 +25,7 @@ std::vector<std::string> Messenger::near_misses(const Selector& wanted) const {
   const Signature mine = wanted.envelope.signature;
   const bool in_collective = mine.call() != CallKind::message;
   std::vector<std::string> misses;
-  for (const Arrival& arrival : (in_collective ? collective_messages_ : user_messages_).arrivals()) {
+  for (const UnexpectedMessage& arrival : (in_collective ? collective_messages_ : user_messages_).arrivals()) {
     const Envelope& held = arrival.header.envelope;
     const bool other_sender = wanted.sender && *wanted.sender != arrival.header.sender;
     const bool other_tag = wanted.envelope.tag != any_tag && wanted.envelope.tag != held.tag;
@@ -42,15 +42,15 @@ std::vector<std::string> Messenger::near_misses(const Selector& wanted) const {
   return misses;
 }
 
-Leftovers Messenger::wind_up() {
-  Leftovers left;
-  for (const Arrival& arrival : user_messages_.arrivals()) left.messages.push_back(describe(arrival));
+UnfinishedTransfers Messenger::wind_up() {
+  UnfinishedTransfers left;
+  for (const UnexpectedMessage& arrival : user_messages_.arrivals()) left.messages.push_back(describe(arrival));
   for (Receive* receive : user_messages_.receives()) {
-    left.requests.push_back(receive->blockage().at(receive->caller()).call);
+    left.requests.push_back(receive->wait_state().at(receive->caller()).call);
     receive->cancel();
   }
   for (const auto& [handle, send] : offered_) {
-    left.requests.push_back(send->blockage().call);
+    left.requests.push_back(send->wait_state().call);
     send->mark_done();
   }
   return left;

@@ -8,8 +8,8 @@
 #include <bit>
 #include <cstdint>
 
-#include "comm/shm/node_memory.hpp"
-#include "comm/transport.hpp"
+#include "comm/memory/node_memory.hpp"
+#include "comm/transport/transport.hpp"
 #include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {

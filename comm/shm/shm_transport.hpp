@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
+#include "comm/memory/node_memory.hpp"
 #include "comm/shm/inbox.hpp"
-#include "comm/shm/node_memory.hpp"
-#include "comm/transport.hpp"
+#include "comm/transport/transport.hpp"
 #include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "comm/net/frame_stream.hpp"
-#include "comm/transport.hpp"
+#include "comm/transport/frame_stream.hpp"
+#include "comm/transport/transport.hpp"
 #include "topology/base/descriptor.hpp"
 
 namespace rondo::comm {

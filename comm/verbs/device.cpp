@@ -50,7 +50,7 @@ std::int64_t kibibytes(std::int64_t bytes) { return (bytes + 1023) / 1024; }
 
 }  // namespace
 
-Device::Device(const Settings& settings, const Tenancy& tenancy)
+Device::Device(const Settings& settings, const DeviceUsers& tenancy)
     : tenancy_(tenancy),
       port_(open_port(verbs_, tenancy.local_rank)),
       queue_pairs_({tenancy.node, &tenancy.node->endpoint_use().queue_pairs},

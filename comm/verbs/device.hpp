@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
-#include "comm/bytes.hpp"
-#include "comm/settings.hpp"
-#include "comm/shm/node_memory.hpp"
+#include "comm/base/bytes.hpp"
+#include "comm/base/settings.hpp"
+#include "comm/memory/node_memory.hpp"
 #include "comm/verbs/budget.hpp"
 #include "comm/verbs/ports.hpp"
 
@@ -15,7 +15,7 @@ template <class T>
 using Owned = std::unique_ptr<T, int (*)(T*)>;
 
 /// A rank's place among those that share a node's devices and budgets.
-struct Tenancy {
+struct DeviceUsers {
   std::shared_ptr<NodeMemory> node;
   int local_rank = 0;
   int local_ranks = 1;
@@ -42,7 +42,7 @@ class Device : public std::enable_shared_from_this<Device> {
   using Region = std::shared_ptr<const ibv_mr>;
 
   /// Throws an `Error` that says why the rank cannot use verbs.
-  Device(const Settings& settings, const Tenancy& tenancy);
+  Device(const Settings& settings, const DeviceUsers& tenancy);
 
   const VerbsLibrary& verbs() const { return verbs_; }
   const Port& port() const { return port_; }
@@ -73,7 +73,7 @@ class Device : public std::enable_shared_from_this<Device> {
   [[noreturn]] void explain_refusal(std::string_view what) const;
   Budget::Share lock_memory(std::int64_t bytes) const;
 
-  Tenancy tenancy_;
+  DeviceUsers tenancy_;
   VerbsLibrary verbs_;
   Port port_;
   Budget queue_pairs_;

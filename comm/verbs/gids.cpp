@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "comm/net/site.hpp"
+#include "comm/connect/host_addresses.hpp"
 
 namespace rondo::comm {
 namespace {

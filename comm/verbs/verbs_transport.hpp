@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "comm/net/frame_stream.hpp"
+#include "comm/transport/frame_stream.hpp"
 #include "comm/verbs/completions.hpp"
 #include "comm/verbs/pins.hpp"
 #include "comm/verbs/queue_pair.hpp"

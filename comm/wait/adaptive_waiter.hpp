@@ -3,10 +3,10 @@
 #include <chrono>
 #include <optional>
 
-#include "comm/settings.hpp"
-#include "comm/shm/node_memory.hpp"
-#include "comm/wait/doorbell.hpp"
+#include "comm/base/settings.hpp"
+#include "comm/memory/node_memory.hpp"
 #include "comm/wait/waiter.hpp"
+#include "comm/wait/wake_socket.hpp"
 
 namespace rondo::comm {
 
@@ -44,7 +44,7 @@ class AdaptiveWaiter final : public Waiter {
   NodeLoad& load_;
   ProcessId self_;
   std::optional<double> quota_;
-  Doorbell doorbell_{overdue_after};
+  WakeSocket doorbell_{overdue_after};
 
   bool spinning_ = false;
   /// Empty until a wait has lasted long enough to be worth timing.

@@ -67,11 +67,11 @@ class Agent {
   }
 
   void receive(const OpenNetwork& order) {
-    launcher_.send(comm::this_site(order.interfaces));
+    launcher_.send(comm::local_addresses(order.interfaces));
     ranks_.announce(order.listen);
   }
 
-  void receive(const comm::Directory& more) { ranks_.announce(more); }
+  void receive(const comm::PeerDirectory& more) { ranks_.announce(more); }
 
   void receive(const Start& start) {
     ranks_.admit(start);
@@ -82,7 +82,7 @@ class Agent {
 
   void receive(const RetryAnswer& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->send(answer); }
 
-  void receive(const comm::Audit& audit) {
+  void receive(const comm::WaitQuery& audit) {
     for (WatchedRank& rank : ranks_) {
       if (std::ranges::binary_search(audit.suspects, static_cast<comm::ProcessId>(rank.rank()))) rank.send(audit);
     }

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <limits>
 
-#include "comm/shm/node_memory.hpp"
+#include "comm/memory/node_memory.hpp"
 #include "launch/agent/rank_process.hpp"
 #include "launch/os/descriptor_budget.hpp"
 

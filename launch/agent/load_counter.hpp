@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "comm/shm/node_memory.hpp"
+#include "comm/memory/node_memory.hpp"
 
 namespace rondo::launch {
 

@@ -50,7 +50,7 @@ std::vector<topology::Binding> LocalRanks::reserve(const Start& start) {
   make_room_for_ranks(start.ranks.size(), machine.cores.size());
   const auto reservation = std::make_shared<topology::Reservation>(machine, start.ranks.size(), start.placement);
   for (auto binding = reservation->bindings().begin(); const int rank : start.ranks) {
-    node_.enrol(static_cast<comm::ProcessId>(rank));
+    node_.add_process(static_cast<comm::ProcessId>(rank));
     load_.add(rank, topology::cpus_of(binding->allowed.empty() ? machine.cores : binding->allowed));
     reservations_[rank] = reservation;
     ++binding;
@@ -79,7 +79,7 @@ void LocalRanks::note(const FromAgent& news) {
   // The cores are freed before the launcher hears: the user's next job may start at that moment.
   if (const auto* ended = std::get_if<RankEnded>(&news)) {
     load_.remove(ended->rank);
-    if (reservations_.erase(ended->rank) > 0) node_.dismiss(static_cast<comm::ProcessId>(ended->rank));
+    if (reservations_.erase(ended->rank) > 0) node_.remove_process(static_cast<comm::ProcessId>(ended->rank));
   }
   report_(news);
 }

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "comm/net/connector.hpp"
+#include "comm/connect/connector.hpp"
 #include "comm/verbs/device.hpp"
 #include "launch/os/working_folder.hpp"
 

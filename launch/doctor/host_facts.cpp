@@ -100,7 +100,7 @@ HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
                             const comm::InterfaceFilter& interfaces) {
   const topology::Machine machine = topology::Hardware().machine();
   std::vector<std::string> addresses;
-  for (const comm::Address& address : comm::this_site(interfaces).addresses) addresses.push_back(address.text());
+  for (const comm::Address& address : comm::local_addresses(interfaces).addresses) addresses.push_back(address.text());
   return {.kernel = read_kernel(),
           .cpu_model = read_cpu_model(),
           .cores = static_cast<int>(machine.cores.size()),

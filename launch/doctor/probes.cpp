@@ -10,7 +10,7 @@
 
 #include <rondo/runtime.hpp>
 
-#include "comm/internals.hpp"
+#include "comm/api/internals.hpp"
 #include "launch/doctor/probe_jobs.hpp"
 #include "launch/os/working_folder.hpp"
 #include "launch/protocol/wire.hpp"

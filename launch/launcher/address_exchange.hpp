@@ -21,16 +21,16 @@ class AddressExchange {
     node.send(published_);
   }
 
-  void add(const AgentProxy& node, const comm::Site& site) {
-    site_numbers_[node.number] = published_.sites.size() + batch_.sites.size();
-    batch_.sites.push_back(site);
+  void add(const AgentProxy& node, const comm::HostAddresses& site) {
+    site_numbers_[node.number] = published_.hosts.size() + batch_.hosts.size();
+    batch_.hosts.push_back(site);
   }
 
   /// A batch leaves when it completes the book, or else a moment after it was begun: a slow rank holds up nobody.
   void add(const AgentProxy& node, const Listening& news, int ranks_so_far) {
-    batch_.contacts.push_back({static_cast<comm::ProcessId>(news.rank), site_numbers_.at(node.number), news.port});
-    if (std::ssize(published_.contacts) + std::ssize(batch_.contacts) >= ranks_so_far) return publish();
-    if (batch_.contacts.size() == 1) timer_.start(0.1, [this] { publish(); });
+    batch_.peers.push_back({static_cast<comm::ProcessId>(news.rank), site_numbers_.at(node.number), news.port});
+    if (std::ssize(published_.peers) + std::ssize(batch_.peers) >= ranks_so_far) return publish();
+    if (batch_.peers.size() == 1) timer_.start(0.1, [this] { publish(); });
   }
 
  private:
@@ -46,8 +46,8 @@ class AddressExchange {
   Timer timer_;
   std::set<int> members_;
   std::map<int, std::uint32_t> site_numbers_;
-  comm::Directory published_;
-  comm::Directory batch_;
+  comm::PeerDirectory published_;
+  comm::PeerDirectory batch_;
 };
 
 }  // namespace rondo::launch

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "comm/net/connector.hpp"
+#include "comm/connect/connector.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -42,7 +42,7 @@ std::optional<comm::RingPacing> plan_ring(std::span<const NodeShare> nodes, cons
   for (const NodeShare& node : nodes) size += node.ranks;
 
   bool wanted = false;
-  std::int64_t window = comm::Switchboard::most_calls;
+  std::int64_t window = comm::ConnectionManager::max_attempts;
   for (const NodeShare& node : nodes) {
     const int peers = size - (options.comm.transports.shm ? node.ranks : 1);
     const bool asked = options.preconnect == Preconnect::ring;

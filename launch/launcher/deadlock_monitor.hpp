@@ -10,13 +10,13 @@ class DeadlockMonitor {
  public:
   DeadlockMonitor(asio::io_context& loop, AgentTable& nodes, const std::function<void(const Failure&)>& fail)
       : timer_(loop),
-        detector_({.audit = [&nodes](const comm::Audit& audit) { nodes.send_to_all(audit); },
-                   .convict = [fail](const std::string& report) { fail({exit_status::failure, report}); }}) {}
+        detector_({.query = [&nodes](const comm::WaitQuery& audit) { nodes.send_to_all(audit); },
+                   .on_deadlock = [fail](const std::string& report) { fail({exit_status::failure, report}); }}) {}
 
   const comm::WaitGraph& waits() const { return detector_.graph(); }
 
-  void hear(const comm::Testimony& testimony) {
-    detector_.hear(testimony);
+  void hear(const comm::WaitReport& testimony) {
+    detector_.add_report(testimony);
     if (!std::exchange(reviewing_, true)) review_soon();
   }
   void hear(const Resumed& news) { detector_.resumed(static_cast<comm::ProcessId>(news.rank)); }

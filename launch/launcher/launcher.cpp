@@ -86,10 +86,10 @@ class Launcher {
     if (!stopping_) dispatcher_.spawn(request);
   }
 
-  void receive(AgentProxy& /*node*/, const comm::Testimony& testimony) { hangs_.hear(testimony); }
+  void receive(AgentProxy& /*node*/, const comm::WaitReport& testimony) { hangs_.hear(testimony); }
   void receive(AgentProxy& /*node*/, const Resumed& news) { hangs_.hear(news); }
   void receive(AgentProxy& node, const StateReply& sightings) { lookout_.hear(node, sightings); }
-  void receive(AgentProxy& node, const comm::Site& site) { addresses_.add(node, site); }
+  void receive(AgentProxy& node, const comm::HostAddresses& site) { addresses_.add(node, site); }
 
   void receive(AgentProxy& node, const Listening& news) {
     addresses_.add(node, news, roster_.size());

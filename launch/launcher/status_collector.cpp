@@ -64,8 +64,8 @@ void StatusCollector::add_waits(JobStatus& status) const {
     const auto blocked = waits_.blocked.find(static_cast<comm::ProcessId>(rank.seen.rank));
     if (blocked == waits_.blocked.end() || rank.seen.state != RankState::State::running) continue;
     rank.seen.state = RankState::State::waiting;
-    rank.call = blocked->second.blockage.call;
-    for (const comm::Release& release : blocked->second.blockage.releases)
+    rank.call = blocked->second.wait_state.call;
+    for (const comm::UnblockCondition& release : blocked->second.wait_state.unblock_conditions)
       awaited.insert(release.processes.begin(), release.processes.end());
   }
   for (JobStatus::Rank& rank : status.ranks) {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "comm/net/site.hpp"
-#include "comm/settings.hpp"
+#include "comm/base/settings.hpp"
+#include "comm/connect/host_addresses.hpp"
 #include "launch/deck/deck.hpp"
 #include "launch/hosts/host.hpp"
 #include "topology/placement/placement.hpp"

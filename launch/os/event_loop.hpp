@@ -1,6 +1,6 @@
 #pragma once
 
-#include "comm/net/event_loop.hpp"
+#include "comm/connect/event_loop.hpp"
 
 // Asio needs the header above to come first.
 #include <boost/asio/signal_set.hpp>

@@ -7,11 +7,11 @@
 #include <variant>
 #include <vector>
 
-#include "comm/hangs/blockage.hpp"
-#include "comm/net/directory.hpp"
-#include "comm/net/handshake.hpp"
-#include "comm/settings.hpp"
-#include "comm/shm/node_memory.hpp"
+#include "comm/base/settings.hpp"
+#include "comm/connect/handshake.hpp"
+#include "comm/connect/peer_directory.hpp"
+#include "comm/hangs/wait_report.hpp"
+#include "comm/memory/node_memory.hpp"
 #include "launch/protocol/rank_state.hpp"
 #include "launch/report/console.hpp"
 #include "launch/report/failure.hpp"
@@ -75,7 +75,7 @@ struct WorldInfo {
 // Between ranks and the launcher, through their agents.
 
 /// Sent once the job needs the network. Each rank answers with `Listening`, and is then kept up to date with a
-/// `comm::Directory`.
+/// `comm::PeerDirectory`.
 struct Listen {
   comm::Secret secret;
   comm::PortRange ports;
@@ -132,7 +132,7 @@ struct RetryAnswer {
   static auto fields(auto& self) { return std::tie(self.rank, self.is_kept, self.bytes); }
 };
 
-/// A rank that gave a `comm::Testimony` is no longer blocked.
+/// A rank that gave a `comm::WaitReport` is no longer blocked.
 struct Resumed {
   int rank = 0;
 };
@@ -164,9 +164,9 @@ struct Welcome {
 
 struct Finalized {};
 
-using FromRank = std::variant<Hello, Progress, Notice, Resumable, Listening, SpawnRequest, comm::Testimony, Resumed,
+using FromRank = std::variant<Hello, Progress, Notice, Resumable, Listening, SpawnRequest, comm::WaitReport, Resumed,
                               Finalized, Failure, RetryRequest>;
-using ToRank = std::variant<Welcome, Listen, comm::Directory, Spawned, comm::Audit, JobExit, RetryAnswer>;
+using ToRank = std::variant<Welcome, Listen, comm::PeerDirectory, Spawned, comm::WaitQuery, JobExit, RetryAnswer>;
 
 // From an agent to the launcher.
 
@@ -231,9 +231,9 @@ struct StateReply {
 struct Finished {};
 
 using FromAgent =
-    std::variant<Hello, Capacity, Started, Heartbeat, comm::Site, Listening, SpawnRequest, comm::Testimony, Resumed,
-                 Output, Progress, Notice, Resumable, InputTaken, RankJoined, RankEnded, ExitedWithoutJoining, Failure,
-                 StateReply, Finished, Terminated, RetryRequest>;
+    std::variant<Hello, Capacity, Started, Heartbeat, comm::HostAddresses, Listening, SpawnRequest, comm::WaitReport,
+                 Resumed, Output, Progress, Notice, Resumable, InputTaken, RankJoined, RankEnded, ExitedWithoutJoining,
+                 Failure, StateReply, Finished, Terminated, RetryRequest>;
 
 // From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
 
@@ -244,7 +244,7 @@ struct StartHeartbeat {
   static auto fields(auto& self) { return std::tie(self.launcher_host, self.timeout_seconds); }
 };
 
-/// The agent answers with its `comm::Site`, and passes `listen` to each rank.
+/// The agent answers with its `comm::HostAddresses`, and passes `listen` to each rank.
 struct OpenNetwork {
   Listen listen;
   comm::InterfaceFilter interfaces;
@@ -302,7 +302,7 @@ struct Stop {
 /// Every rank of the job has ended. What they left in the background has a moment to follow.
 struct Shutdown {};
 
-using ToAgent = std::variant<StartHeartbeat, OpenNetwork, comm::Directory, Start, Spawned, comm::Audit, Input,
+using ToAgent = std::variant<StartHeartbeat, OpenNetwork, comm::PeerDirectory, Start, Spawned, comm::WaitQuery, Input,
                              OutputShown, StateRequest, Signal, Stop, Shutdown, JobExit, RetryAnswer>;
 
 }  // namespace rondo::launch

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "comm/net/connection_counts.hpp"
+#include "comm/connect/connection_counts.hpp"
 #include "launch/report/failure.hpp"
 
 namespace rondo::launch {

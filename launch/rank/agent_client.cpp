@@ -70,14 +70,14 @@ int AgentClient::leave(const FromRank& news, int status) {
   return membership_.self_started && membership_.link && first ? dismissed_.get_future().get() : status;
 }
 
-void AgentClient::blocked(const comm::Testimony& testimony) {
+void AgentClient::blocked(const comm::WaitReport& testimony) {
   if (membership_.link) return send(testimony);
   // A lone program has nobody to wait for, and nothing in flight.
   const comm::WaitGraph graph{{{testimony.process, testimony}}, {}};
   throw Error(describe_deadlock(graph, {testimony.process}));
 }
 
-std::optional<comm::Audit> AgentClient::take_audit() {
+std::optional<comm::WaitQuery> AgentClient::take_query() {
   const std::scoped_lock lock(audit_mutex_);
   return std::exchange(audit_, std::nullopt);
 }
@@ -112,10 +112,11 @@ void AgentClient::open_device(Listening& news) {
   const auto require_tcp = [allowed](const std::string& obstacle) {
     if (!allowed.tcp) throw Error(obstacle + "; with tcp in --transport, the job would go on over that");
   };
-  const auto fall_back = [this, require_tcp](comm::Negotiator::Obstacle obstacle, const std::string& what) {
+  const auto fall_back = [this, require_tcp](comm::VerbsNegotiator::FallbackReason obstacle, const std::string& what) {
     require_tcp(what);
-    send(Notice{fmt::format("some pairs of ranks use TCP: on {}, {}", topology::host_name(), what),
-                obstacle == comm::Negotiator::Obstacle::shortage ? "shortage of verbs" : "no path for verbs"});
+    send(Notice{
+        fmt::format("some pairs of ranks use TCP: on {}, {}", topology::host_name(), what),
+        obstacle == comm::VerbsNegotiator::FallbackReason::shortage ? "shortage of verbs" : "no path for verbs"});
   };
   try {
     const int peers = std::max(1, welcome.world_info.processes - (allowed.shm ? welcome.local_size : 1));
@@ -126,16 +127,16 @@ void AgentClient::open_device(Listening& news) {
   }
 }
 
-void AgentClient::receive(const comm::Directory& more) {
+void AgentClient::receive(const comm::PeerDirectory& more) {
   const comm::Group& own = membership_.welcome.world_info.group;
   allow_more_descriptors(std::ranges::count_if(
-      more.contacts, [&](const comm::Contact& each) { return each.process >= own.at(own.size); }));
-  connector_.learn(more);
+      more.peers, [&](const comm::PeerAddress& each) { return each.process >= own.at(own.size); }));
+  connector_.add_addresses(more);
 }
 
 void AgentClient::receive(const Spawned& answer) { spawned_.set_value(answer); }
 
-void AgentClient::receive(const comm::Audit& audit) {
+void AgentClient::receive(const comm::WaitQuery& audit) {
   const std::scoped_lock lock(audit_mutex_);
   audit_ = audit;
   endpoint_->wake();

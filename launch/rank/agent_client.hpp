@@ -6,9 +6,9 @@
 #include <mutex>
 #include <optional>
 
-#include "comm/endpoint.hpp"
-#include "comm/net/connector.hpp"
-#include "comm/net/service_thread.hpp"
+#include "comm/api/endpoint.hpp"
+#include "comm/connect/connector.hpp"
+#include "comm/connect/service_thread.hpp"
 #include "launch/rank/membership.hpp"
 #include "launch/report/console.hpp"
 
@@ -39,9 +39,9 @@ class AgentClient final : comm::WaitObserver {
   int leave(const FromRank& news, int status);
 
  private:
-  void blocked(const comm::Testimony& testimony) override;
+  void blocked(const comm::WaitReport& testimony) override;
   void resumed() override { send(Resumed{membership_.welcome.rank}); }
-  std::optional<comm::Audit> take_audit() override;
+  std::optional<comm::WaitQuery> take_query() override;
 
   void start_thread();
   /// Sends the request, and waits until the service thread has put the answer into `awaited`.
@@ -51,10 +51,10 @@ class AgentClient final : comm::WaitObserver {
   void receive(const Welcome& welcome);
   void receive(const Listen& order);
   void open_device(Listening& news);
-  void receive(const comm::Directory& more);
+  void receive(const comm::PeerDirectory& more);
   void receive(const Spawned& answer);
   void receive(const RetryAnswer& answer) { retry_answer_.set_value(answer); }
-  void receive(const comm::Audit& audit);
+  void receive(const comm::WaitQuery& audit);
   void receive(const JobExit& job_exit);
 
   Membership& membership_;
@@ -66,7 +66,7 @@ class AgentClient final : comm::WaitObserver {
 
   comm::Endpoint* endpoint_ = nullptr;
   std::mutex audit_mutex_;
-  std::optional<comm::Audit> audit_;
+  std::optional<comm::WaitQuery> audit_;
   std::promise<Spawned> spawned_;
   std::promise<RetryAnswer> retry_answer_;
   std::atomic<bool> leaving_ = false;

@@ -63,7 +63,7 @@ Membership join_step(const SrunStep& step) {
 Membership stay_alone() {
   const topology::Machine machine = topology::Hardware().machine();
   const auto node = std::make_shared<comm::NodeMemory>();
-  node->enrol(comm::ProcessId{0});
+  node->add_process(comm::ProcessId{0});
   node->load().live_ranks = 1;
   node->load().usable_cpus = static_cast<int>(topology::cpus_of(machine.cores).size());
   return {.node = node,

@@ -72,7 +72,7 @@ int Runtime::Process::fail_with_current_exception() {
   }
 }
 
-void Runtime::Process::list(const comm::Leftovers& leftovers) {
+void Runtime::Process::list(const comm::UnfinishedTransfers& leftovers) {
   list("never received", leftovers.messages);
   list("never completed", leftovers.requests);
   // The program may yet destroy those requests, which live in the memory of the engine.

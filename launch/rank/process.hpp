@@ -5,7 +5,7 @@
 
 #include <rondo/runtime.hpp>
 
-#include "comm/endpoint.hpp"
+#include "comm/api/endpoint.hpp"
 #include "launch/rank/agent_client.hpp"
 #include "launch/rank/crash_handler.hpp"
 #include "topology/machine/machine.hpp"
@@ -43,7 +43,7 @@ class Runtime::Process {
 
   launch::FailedRank as_failed() const { return {membership_.welcome.rank, host_, getpid(), *status_}; }
 
-  void list(const comm::Leftovers& leftovers);
+  void list(const comm::UnfinishedTransfers& leftovers);
   void list(std::string_view what, std::span<const std::string> items);
   int leave_after(const launch::Failure& failure);
   std::function<void()> crash_report();

@@ -6,8 +6,8 @@
 
 #include <rondo/runtime.hpp>
 
-#include "comm/internals.hpp"
-#include "comm/place.hpp"
+#include "comm/api/internals.hpp"
+#include "comm/base/call_site.hpp"
 #include "launch/os/working_folder.hpp"
 #include "launch/rank/process.hpp"
 #include "launch/rank/resumable.hpp"
@@ -77,8 +77,8 @@ Intercommunicator Runtime::spawn(const Communicator& parents, const Spawn& child
   parents.broadcast(shared, 0, caller);
 
   if (shared.refusal.view().empty()) return process_.endpoint_.link_to_children(parents, shared.children);
-  throw Error(
-      fmt::format("cannot spawn {} ranks at {}: {}", children.ranks, comm::place_of(caller), shared.refusal.view()));
+  throw Error(fmt::format("cannot spawn {} ranks at {}: {}", children.ranks, comm::describe_call_site(caller),
+                          shared.refusal.view()));
 }
 
 void Runtime::abort(int status, std::string_view reason) {

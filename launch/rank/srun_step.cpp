@@ -12,7 +12,7 @@
 #include <sstream>
 #include <thread>
 
-#include "comm/shm/node_memory.hpp"
+#include "comm/memory/node_memory.hpp"
 #include "launch/os/local_socket.hpp"
 #include "launch/rank/pmi.hpp"
 #include "launch/rank/self_launch.hpp"
@@ -107,7 +107,7 @@ SrunStep::Agent SrunStep::find_agent() const {
   links[task] = std::move(own.writer);
   std::map<int, int> numbers;
   for (const auto& [rank, link] : links) {
-    memory.enrol(static_cast<comm::ProcessId>(rank));
+    memory.add_process(static_cast<comm::ProcessId>(rank));
     numbers[rank] = link.get();
   }
 

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "comm/net/call.hpp"
+#include "comm/connect/connect_attempt.hpp"
 #include "launch/protocol/messages.hpp"
 #include "launch/protocol/wire.hpp"
 
@@ -17,10 +17,10 @@ namespace {
 /// A ticket is this word, the version, and the rest. That never changes, so that any two versions can tell they differ.
 constexpr std::string_view ticket_mark = "rondo-ticket";
 
-comm::Call::Outcome place_and_wait(const comm::Call& call) {
+comm::ConnectAttempt::Outcome place_and_wait(const comm::ConnectAttempt& call) {
   comm::asio::io_context loop(1);
-  comm::Call::Outcome result;
-  call.place(loop, [&](comm::Call::Outcome outcome) { result = std::move(outcome); });
+  comm::ConnectAttempt::Outcome result;
+  call.start(loop, [&](comm::ConnectAttempt::Outcome outcome) { result = std::move(outcome); });
   loop.run();
   return result;
 }
@@ -59,7 +59,7 @@ Descriptor call_launcher(std::string_view ticket, int node) {
   using Seconds = std::chrono::duration<double>;
   const auto [launcher, port, secret, patience_seconds] = LauncherContact::parse(ticket);
   const auto deadline = std::chrono::steady_clock::now() + Seconds(patience_seconds);
-  const comm::Site here = comm::this_site({});
+  const comm::HostAddresses here = comm::local_addresses({});
   const std::vector<comm::Address> routes = comm::routes(here, launcher);
   const std::string trouble = fmt::format("{} cannot reach the launcher on {}", here.host, launcher.host);
   if (routes.empty()) throw Error(trouble + ", which has no network address that the job may use");
@@ -69,7 +69,8 @@ Descriptor call_launcher(std::string_view ticket, int node) {
     const double seconds = std::min<double>(round, patience_seconds / routes.size());
     std::string failures;
     for (const comm::Address& address : routes) {
-      comm::Call::Outcome outcome = place_and_wait({address, port, secret, comm::Note(node), seconds, 2 * seconds});
+      comm::ConnectAttempt::Outcome outcome =
+          place_and_wait({address, port, secret, comm::HandshakePayload(node), seconds, 2 * seconds});
       if (outcome.connection && outcome.reply.as<bool>()) return std::move(outcome.connection);
       if (outcome.connection) throw Error(fmt::format("the launcher on {} expects no such agent", launcher.host));
       failures += "\n  " + outcome.failure;

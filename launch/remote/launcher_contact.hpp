@@ -5,8 +5,8 @@
 #include <string_view>
 #include <tuple>
 
-#include "comm/net/handshake.hpp"
-#include "comm/net/site.hpp"
+#include "comm/connect/handshake.hpp"
+#include "comm/connect/host_addresses.hpp"
 #include "topology/base/backoff.hpp"
 #include "topology/base/descriptor.hpp"
 
@@ -17,7 +17,7 @@ inline constexpr Backoff start_backoff{.first_seconds = 0.075, .longest_seconds 
 
 /// All that an agent on another host needs to call the launcher.
 struct LauncherContact {
-  comm::Site launcher;
+  comm::HostAddresses launcher;
   std::uint16_t port = 0;
   comm::Secret secret;
   /// How long to go on trying.

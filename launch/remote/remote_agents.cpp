@@ -27,9 +27,10 @@ RemoteAgents::RemoteAgents(asio::io_context& loop, const Options& options, Sched
     : loop_(loop),
       events_(std::move(events)),
       ships_(options.ship),
-      listener_(loop, options.comm.ports, secret, [this](const comm::Note& node) { return answer(node.as<int>()); }),
+      listener_(loop, options.comm.ports, secret,
+                [this](const comm::HandshakePayload& node) { return answer(node.as<int>()); }),
       // An agent gives up well before the launcher does, so that its reasons are in the report.
-      ticket_{comm::this_site(options.interfaces), listener_.port(), secret, options.start_timeout_seconds / 2},
+      ticket_{comm::local_addresses(options.interfaces), listener_.port(), secret, options.start_timeout_seconds / 2},
       terms_{.method = LoginMethod(options.rsh, scheduler),
              .ticket = ticket_.text(),
              .timeout_seconds = options.start_timeout_seconds,
@@ -69,8 +70,8 @@ void RemoteAgents::begin_logins() {
 comm::Listener::Answer RemoteAgents::answer(int node) {
   const auto [entry, started_by_others] = login_of_node_.try_emplace(node, nullptr);
   const bool expected = started_by_others || (entry->second != nullptr && entry->second->take_call(node));
-  if (!expected) return {comm::Note(false)};
-  return {comm::Note(true), [this, node](Descriptor link) { events_.linked(node, std::move(link)); }};
+  if (!expected) return {comm::HandshakePayload(false)};
+  return {comm::HandshakePayload(true), [this, node](Descriptor link) { events_.linked(node, std::move(link)); }};
 }
 
 void RemoteAgents::give_up(const Failure& failure) {

@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "comm/net/listener.hpp"
+#include "comm/connect/listener.hpp"
 #include "launch/options/options.hpp"
 #include "launch/os/event_loop.hpp"
 #include "launch/remote/launcher_contact.hpp"

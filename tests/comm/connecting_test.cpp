@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "comm/net/call.hpp"
-#include "comm/net/listener.hpp"
-#include "comm/net/path.hpp"
-#include "comm/net/switchboard.hpp"
+#include "comm/connect/address_search.hpp"
+#include "comm/connect/connect_attempt.hpp"
+#include "comm/connect/connection_manager.hpp"
+#include "comm/connect/listener.hpp"
 #include "comm/verbs/gids.hpp"
 
 namespace rondo::comm {
@@ -19,14 +19,14 @@ using testing::HasSubstr;
 TEST(Handshake, SignatureHoldsOnlyForItsSecretConnectionAuthorAndNote) {
   const Secret secret = Secret::random();
   const Handshake handshake{Greeting::fresh(), Greeting::fresh()};
-  const Signed message = handshake.sign(secret, Role::caller, Note(7));
+  const SignedPayload message = handshake.sign(secret, Role::caller, HandshakePayload(7));
   EXPECT_TRUE(handshake.verify(secret, Role::caller, message));
 
   EXPECT_FALSE(handshake.verify(Secret::random(), Role::caller, message));
   EXPECT_FALSE((Handshake{handshake.of_caller, Greeting::fresh()}.verify(secret, Role::caller, message)));
   EXPECT_FALSE((Handshake{Greeting::fresh(), handshake.of_listener}.verify(secret, Role::caller, message)));
   EXPECT_FALSE(handshake.verify(secret, Role::listener, message));
-  EXPECT_FALSE(handshake.verify(secret, Role::caller, {Note(8), message.signature}));
+  EXPECT_FALSE(handshake.verify(secret, Role::caller, {HandshakePayload(8), message.signature}));
 }
 
 Address ipv4(std::array<unsigned char, 4> bytes, int prefix_bits = 24) {
@@ -40,8 +40,8 @@ std::vector<std::string> texts_of(const std::vector<Address>& addresses) {
   return texts;
 }
 
-const Site here{"a", "one stack", {ipv4({172, 17, 0, 1}), ipv4({10, 0, 0, 1})}};
-const Site there{"b", "another", {ipv4({172, 17, 0, 1}), ipv4({10, 9, 0, 2}), ipv4({10, 0, 0, 2})}};
+const HostAddresses here{"a", "one stack", {ipv4({172, 17, 0, 1}), ipv4({10, 0, 0, 1})}};
+const HostAddresses there{"b", "another", {ipv4({172, 17, 0, 1}), ipv4({10, 9, 0, 2}), ipv4({10, 0, 0, 2})}};
 
 TEST(Routes, TryTheSharedSubnetFirstAndAnAddressOfOurOwnLast) {
   EXPECT_THAT(texts_of(routes(here, there)), ElementsAre("10.0.0.2", "10.9.0.2", "172.17.0.1"));
@@ -49,7 +49,7 @@ TEST(Routes, TryTheSharedSubnetFirstAndAnAddressOfOurOwnLast) {
 }
 
 TEST(Routes, MoveOnOnceForAnyNumberOfFailuresAndKeepWhatWasProven) {
-  Path path(here, there, std::nullopt);
+  AddressSearch path(here, there, std::nullopt);
   const Address first = path.address();
   path.doubt(first);
   path.doubt(first);
@@ -57,7 +57,7 @@ TEST(Routes, MoveOnOnceForAnyNumberOfFailuresAndKeepWhatWasProven) {
   path.prove(path.address());
   path.doubt(path.address());
   EXPECT_EQ(path.address().text(), "10.9.0.2");
-  EXPECT_EQ(Path(here, there, ipv4({10, 9, 0, 3})).address().text(), "10.9.0.2");
+  EXPECT_EQ(AddressSearch(here, there, ipv4({10, 9, 0, 3})).address().text(), "10.9.0.2");
 }
 
 TEST(Gids, PairOnlyWithTheirLikeAndTheNearestRoutableFirst) {
@@ -84,10 +84,10 @@ struct Exchange {
 
   std::vector<std::size_t> calls;
   std::vector<std::pair<double, std::function<void()>>> timers;
-  Switchboard board;
+  ConnectionManager board;
 };
 
-TEST(Switchboard, AdmitsExactlyOneOfTwoCallsThatCross) {
+TEST(ConnectionManager, AdmitsExactlyOneOfTwoCallsThatCross) {
   Exchange low(1);
   Exchange high(2);
   low.board.want(ProcessId{2});
@@ -102,16 +102,16 @@ TEST(Switchboard, AdmitsExactlyOneOfTwoCallsThatCross) {
   EXPECT_FALSE(low.board.admit(ProcessId{2}));
 }
 
-TEST(Switchboard, PlacesAFewCallsAtATimeInOrder) {
+TEST(ConnectionManager, PlacesAFewCallsAtATimeInOrder) {
   Exchange exchange(0);
   for (unsigned peer = 1; peer < 100; ++peer) exchange.board.want(ProcessId{peer});
-  EXPECT_EQ(exchange.calls.size(), Switchboard::most_calls);
+  EXPECT_EQ(exchange.calls.size(), ConnectionManager::max_attempts);
   exchange.board.call_ended(ProcessId{3}, true);
-  EXPECT_EQ(exchange.calls.size(), Switchboard::most_calls + 1);
-  EXPECT_EQ(exchange.calls.back(), Switchboard::most_calls + 1);
+  EXPECT_EQ(exchange.calls.size(), ConnectionManager::max_attempts + 1);
+  EXPECT_EQ(exchange.calls.back(), ConnectionManager::max_attempts + 1);
 }
 
-TEST(Switchboard, RepeatsAFailedCallEverMoreSlowlyAndOutOfStepWithOthers) {
+TEST(ConnectionManager, RepeatsAFailedCallEverMoreSlowlyAndOutOfStepWithOthers) {
   const auto delays = [](unsigned self) {
     Exchange exchange(self);
     exchange.board.want(ProcessId{0});
@@ -130,10 +130,10 @@ TEST(Switchboard, RepeatsAFailedCallEverMoreSlowlyAndOutOfStepWithOthers) {
 
 class Listening : public testing::Test {
  protected:
-  Call::Outcome call(const Secret& with, std::uint16_t port) {
-    std::optional<Call::Outcome> outcome;
-    Call{ipv4({127, 0, 0, 1}), port, with, Note(20), 60, 60}.place(
-        loop, [&](Call::Outcome got) { outcome = std::move(got); });
+  ConnectAttempt::Outcome call(const Secret& with, std::uint16_t port) {
+    std::optional<ConnectAttempt::Outcome> outcome;
+    ConnectAttempt{ipv4({127, 0, 0, 1}), port, with, HandshakePayload(20), 60, 60}.start(
+        loop, [&](ConnectAttempt::Outcome got) { outcome = std::move(got); });
     while (!outcome) loop.run_one();
     return std::move(*outcome);
   }
@@ -148,7 +148,8 @@ class Listening : public testing::Test {
   std::string heard_by(asio::ip::tcp::socket& socket) {
     std::string heard;
     bool ended = false;
-    asio::async_read(socket, asio::dynamic_buffer(heard), [&](Line::ErrorCode, std::size_t) { ended = true; });
+    asio::async_read(socket, asio::dynamic_buffer(heard),
+                     [&](PendingConnection::ErrorCode, std::size_t) { ended = true; });
     while (!ended) loop.run_one();
     return heard;
   }
@@ -156,9 +157,9 @@ class Listening : public testing::Test {
   asio::io_context loop;
   Secret secret = Secret::random();
   int answered = 0;
-  Listener listener{loop, {}, secret, [this](const Note& request) {
+  Listener listener{loop, {}, secret, [this](const HandshakePayload& request) {
                       ++answered;
-                      return Listener::Answer{Note(request.as<int>() + 1)};
+                      return Listener::Answer{HandshakePayload(request.as<int>() + 1)};
                     }};
 };
 
@@ -179,7 +180,8 @@ TEST_F(Listening, CallerNamesAnotherVersion) {
   asio::ip::tcp::acceptor other(loop, {asio::ip::address_v4::loopback(), 0});
   asio::ip::tcp::socket socket(loop);
   const Greeting newer{.protocol = 77};
-  other.async_accept(socket, [&](Line::ErrorCode) { asio::write(socket, asio::buffer(&newer, sizeof newer)); });
+  other.async_accept(socket,
+                     [&](PendingConnection::ErrorCode) { asio::write(socket, asio::buffer(&newer, sizeof newer)); });
   EXPECT_THAT(call(secret, other.local_endpoint().port()).failure, HasSubstr("version 77"));
 }
 

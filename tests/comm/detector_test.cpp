@@ -7,32 +7,32 @@
 namespace rondo::comm {
 namespace {
 
-Release by(Release::Needs needs, const std::vector<unsigned>& numbers) {
-  Release release{needs};
+UnblockCondition by(UnblockCondition::Needs needs, const std::vector<unsigned>& numbers) {
+  UnblockCondition release{needs};
   for (const unsigned number : numbers) release.processes.push_back(ProcessId{number});
   return release;
 }
 
 class Detector : public testing::Test {
  protected:
-  /// Process `number` waits for `other`, and answers the latest audit.
-  void waits(unsigned number, unsigned other, std::uint64_t spell = 0, int balance = 0) {
-    detector.hear({ProcessId{number},
-                   spell,
-                   {"receive", {by(Release::Needs::all, {other})}},
-                   audit.number,
-                   static_cast<std::uint32_t>(balance)});
+  /// Process `number` waits for `other`, and answers the latest query.
+  void waits(unsigned number, unsigned other, std::uint64_t epoch = 0, int balance = 0) {
+    detector.add_report({ProcessId{number},
+                         epoch,
+                         {"receive", {by(UnblockCondition::Needs::all, {other})}},
+                         query.number,
+                         static_cast<std::uint32_t>(balance)});
   }
 
-  void both_answer(std::uint64_t spell = 0, int balance = 0) {
-    waits(0, 1, spell, balance);
+  void both_answer(std::uint64_t epoch = 0, int balance = 0) {
+    waits(0, 1, epoch, balance);
     waits(1, 0);
   }
 
-  Audit audit;
+  WaitQuery query;
   std::string report;
   DeadlockDetector detector{
-      {[this](const Audit& latest) { audit = latest; }, [this](const std::string& text) { report = text; }}};
+      {[this](const WaitQuery& latest) { query = latest; }, [this](const std::string& text) { report = text; }}};
 };
 
 TEST_F(Detector, ConvictsAfterTwoAuditsThatAgree) {
@@ -52,7 +52,7 @@ TEST_F(Detector, AcquitsWhileAFrameIsInFlightOrAnythingHasHappenedBetweenAudits)
     both_answer(0, 1);
   }
   detector.review();
-  for (int spell = 0; spell < 5; ++spell) both_answer(spell);
+  for (int epoch = 0; epoch < 5; ++epoch) both_answer(epoch);
   EXPECT_EQ(report, "");
 }
 
@@ -62,7 +62,7 @@ TEST_F(Detector, GoesOnWithoutAProcessThatDoesNotAnswer) {
   detector.review();
   both_answer();
   for (int review = 0; review < 4; ++review) detector.review();
-  EXPECT_THAT(audit.suspects, testing::ElementsAre(ProcessId{0}, ProcessId{1}));
+  EXPECT_THAT(query.suspects, testing::ElementsAre(ProcessId{0}, ProcessId{1}));
 }
 
 TEST_F(Detector, LearnsToWaitForAnswersThatAlwaysComeLate) {
@@ -75,17 +75,17 @@ TEST_F(Detector, LearnsToWaitForAnswersThatAlwaysComeLate) {
 }
 
 TEST(WaitGraph, OneStuckProcessHoldsAWaitForAllAndOneRunningProcessFreesAWaitForAny) {
-  const auto is_stuck = [](const std::vector<Release>& releases) {
-    const WaitGraph graph{{{ProcessId{0}, {.blockage = {"", releases}}},
-                           {ProcessId{1}, {.blockage = {"", {by(Release::Needs::all, {0})}}}}},
+  const auto is_stuck = [](const std::vector<UnblockCondition>& unblock_conditions) {
+    const WaitGraph graph{{{ProcessId{0}, {.wait_state = {"", unblock_conditions}}},
+                           {ProcessId{1}, {.wait_state = {"", {by(UnblockCondition::Needs::all, {0})}}}}},
                           {ProcessId{3}}};
     return !graph.stuck_among({ProcessId{0}, ProcessId{1}}).empty();
   };
-  EXPECT_TRUE(is_stuck({by(Release::Needs::all, {1, 2})}));
-  EXPECT_FALSE(is_stuck({by(Release::Needs::any, {1, 2})}));
-  EXPECT_TRUE(is_stuck({by(Release::Needs::any, {1, 3})}));
-  EXPECT_FALSE(is_stuck({by(Release::Needs::all, {1}), by(Release::Needs::all, {2})}));
-  EXPECT_FALSE(is_stuck({by(Release::Needs::all, {1}), Release{}}));
+  EXPECT_TRUE(is_stuck({by(UnblockCondition::Needs::all, {1, 2})}));
+  EXPECT_FALSE(is_stuck({by(UnblockCondition::Needs::any, {1, 2})}));
+  EXPECT_TRUE(is_stuck({by(UnblockCondition::Needs::any, {1, 3})}));
+  EXPECT_FALSE(is_stuck({by(UnblockCondition::Needs::all, {1}), by(UnblockCondition::Needs::all, {2})}));
+  EXPECT_FALSE(is_stuck({by(UnblockCondition::Needs::all, {1}), UnblockCondition{}}));
 }
 
 }  // namespace

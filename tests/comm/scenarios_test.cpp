@@ -12,7 +12,7 @@
 #include <random>
 #include <thread>
 
-#include "comm/shm/node_memory.hpp"
+#include "comm/memory/node_memory.hpp"
 #include "tests/comm/conformance.hpp"
 #include "tests/comm/footprint.hpp"
 

@@ -1,7 +1,7 @@
 #include <bit>
 #include <thread>
 
-#include "comm/net/frame_stream.hpp"
+#include "comm/transport/frame_stream.hpp"
 #include "tests/comm/conformance.hpp"
 #include "tests/support/sockets.hpp"
 

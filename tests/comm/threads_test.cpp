@@ -11,7 +11,7 @@
 
 #include <rondo/communicator.hpp>
 
-#include "comm/context.hpp"
+#include "comm/engine/context.hpp"
 #include "comm/wait/adaptive_waiter.hpp"
 
 namespace {
@@ -59,7 +59,7 @@ class DeepSleeper final : public Waiter {
  private:
   static constexpr std::chrono::seconds longest{60};
 
-  Doorbell doorbell_{longest};
+  WakeSocket doorbell_{longest};
 };
 
 class NoNetwork final : public Network {
@@ -83,7 +83,7 @@ class Threads : public testing::TestWithParam<WaitMode> {
   static void run(const std::function<void(const Communicator&)>& body) {
     whole_node = nullptr;
     NodeMemory agents;
-    for (const ProcessId process : job.members()) agents.enrol(process);
+    for (const ProcessId process : job.members()) agents.add_process(process);
     agents.load().live_ranks = agents.load().usable_cpus = job.size;
     std::vector<std::jthread> ranks(job.size);
     for (int rank = 0; rank < job.size; ++rank) {

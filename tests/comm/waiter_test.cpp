@@ -124,16 +124,16 @@ TEST_F(Waiting, DoesOnlyWhatTheUserChose) {
   EXPECT_EQ(wait_with(WaitMode::sleep), (Spell{false, false, true}));
 }
 
-TEST(Doorbell, OneProcessCanWakeMoreSleepersThanItsSocketHoldsRings) {
+TEST(WakeSocket, OneProcessCanWakeMoreSleepersThanItsSocketHoldsRings) {
   constexpr std::chrono::hours for_ever(1);
-  Doorbell ringer(for_ever);
-  std::vector<Doorbell> sleepers;
-  std::generate_n(std::back_inserter(sleepers), 400, [&] { return Doorbell(for_ever); });
-  for (const Doorbell& sleeper : sleepers) {
+  WakeSocket ringer(for_ever);
+  std::vector<WakeSocket> sleepers;
+  std::generate_n(std::back_inserter(sleepers), 400, [&] { return WakeSocket(for_ever); });
+  for (const WakeSocket& sleeper : sleepers) {
     for (int i = 0; i < 3; ++i) ringer.ring(sleeper.address());
   }
   // A lost ring would block here until the test's time limit.
-  for (Doorbell& sleeper : sleepers) ASSERT_NO_THROW(sleeper.await());
+  for (WakeSocket& sleeper : sleepers) ASSERT_NO_THROW(sleeper.await());
 }
 
 }  // namespace

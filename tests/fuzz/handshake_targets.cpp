@@ -1,8 +1,8 @@
 // The real ends of a connection, over loopback, against a stranger who says the input and then no more.
 
-#include "comm/net/call.hpp"
-#include "comm/net/line.hpp"
-#include "comm/net/listener.hpp"
+#include "comm/connect/connect_attempt.hpp"
+#include "comm/connect/listener.hpp"
+#include "comm/connect/pending_connection.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rondo::fuzz {
@@ -28,9 +28,10 @@ void say_all(asio::io_context& loop, tcp::socket& stranger, std::string_view inp
 
 void listener(std::string_view input) {
   asio::io_context loop;
-  const comm::Listener listener(loop, {}, comm::Secret::random(), [](const comm::Note&) -> comm::Listener::Answer {
-    throw std::logic_error("a listener answers only those who know the secret");
-  });
+  const comm::Listener listener(loop, {}, comm::Secret::random(),
+                                [](const comm::HandshakePayload&) -> comm::Listener::Answer {
+                                  throw std::logic_error("a listener answers only those who know the secret");
+                                });
   tcp::socket stranger(loop);
   stranger.connect({asio::ip::address_v4::loopback(), listener.port()});
   say_all(loop, stranger, input);
@@ -39,13 +40,13 @@ void listener(std::string_view input) {
 void caller(std::string_view input) {
   asio::io_context loop;
   tcp::acceptor acceptor(loop, {asio::ip::address_v4::loopback(), 0});
-  comm::Call call;
+  comm::ConnectAttempt call;
   call.address = {boost::asio::ip::make_address_v6("::ffff:127.0.0.1").to_bytes()};
   call.port = acceptor.local_endpoint().port();
   call.secret = comm::Secret::random();
-  call.connect_seconds = call.greeting_seconds = call.darkness_seconds = 60;
-  std::optional<comm::Call::Outcome> outcome;
-  call.place(loop, [&](comm::Call::Outcome ended) { outcome = std::move(ended); });
+  call.connect_seconds = call.greeting_seconds = call.host_timeout_seconds = 60;
+  std::optional<comm::ConnectAttempt::Outcome> outcome;
+  call.start(loop, [&](comm::ConnectAttempt::Outcome ended) { outcome = std::move(ended); });
   tcp::socket stranger = acceptor.accept();
   say_all(loop, stranger, input);
   require(outcome && !outcome->connection && !outcome->failure.empty(), "a call to a stranger fails, with a reason");

@@ -1,4 +1,4 @@
-#include "comm/net/frame_stream.hpp"
+#include "comm/transport/frame_stream.hpp"
 #include "launch/protocol/messages.hpp"
 #include "launch/protocol/wire.hpp"
 #include "launch/status/status_client.hpp"

@@ -11,7 +11,7 @@
 
 #include <rondo/runtime.hpp>
 
-#include "comm/shm/node_memory.hpp"
+#include "comm/memory/node_memory.hpp"
 
 namespace {
 

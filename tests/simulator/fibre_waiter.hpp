@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "comm/process_id.hpp"
+#include "comm/base/process_id.hpp"
 #include "comm/wait/waiter.hpp"
 #include "tests/simulator/timeline.hpp"
 

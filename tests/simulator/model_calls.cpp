@@ -7,7 +7,7 @@
 
 namespace rondo::sim {
 
-comm::Switchboard::Means ModelNetwork::means() {
+comm::ConnectionManager::Callbacks ModelNetwork::means() {
   return {.call = [this](comm::ProcessId peer, double seconds) { dial(peer, seconds); },
           .after = [this](double seconds, Timeline::Action action) { timeline_.after(seconds, std::move(action)); },
           .seconds_now = [this] { return timeline_.now(); },

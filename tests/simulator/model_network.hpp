@@ -3,8 +3,8 @@
 #include <deque>
 #include <unordered_map>
 
-#include "comm/net/switchboard.hpp"
-#include "comm/transport.hpp"
+#include "comm/connect/connection_manager.hpp"
+#include "comm/transport/transport.hpp"
 #include "tests/simulator/fibre_waiter.hpp"
 #include "tests/simulator/scenario.hpp"
 
@@ -22,7 +22,7 @@ struct Cluster {
 };
 
 /// One process's end of the network. It stands for the kernel, the sockets and the card; whom to call, when, and for
-/// how long is left to the real `Switchboard`. A peer that cannot be reached is an exception on the timeline.
+/// how long is left to the real `ConnectionManager`. A peer that cannot be reached is an exception on the timeline.
 class ModelNetwork final : public comm::Network {
  public:
   ModelNetwork(Cluster& cluster, comm::ProcessId self, int host, FibreWaiter& waiter, const comm::Settings& settings);
@@ -77,7 +77,7 @@ class ModelNetwork final : public comm::Network {
   void take(Frame frame);
 
   // The steps of a call: see model_calls.cpp.
-  comm::Switchboard::Means means();
+  comm::ConnectionManager::Callbacks means();
   void dial(comm::ProcessId peer, double connect_seconds);
   void send_syn(Dial dial, double at_time);
   void hear_syn(ModelNetwork& caller, Dial dial);
@@ -92,7 +92,7 @@ class ModelNetwork final : public comm::Network {
   comm::ProcessId self_;
   int host_;
   FibreWaiter& waiter_;
-  comm::Switchboard switchboard_;
+  comm::ConnectionManager switchboard_;
 
   int queued_calls_ = 0;
   double answering_until_ = 0;

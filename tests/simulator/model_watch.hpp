@@ -17,23 +17,23 @@ class ModelWatch {
     Link(ModelWatch& watch, comm::ProcessId process, FibreWaiter& waiter)
         : watch_(watch), process_(process), waiter_(waiter) {}
 
-    void blocked(const comm::Testimony& testimony) override {
-      tell([this, testimony] { watch_.hear(testimony); });
+    void blocked(const comm::WaitReport& report) override {
+      tell([this, report] { watch_.hear(report); });
     }
     void resumed() override {
       tell([this] { watch_.detector_.resumed(process_); });
     }
-    std::optional<comm::Audit> take_audit() override {
-      return audit_ ? std::optional(*std::exchange(audit_, nullptr)) : std::nullopt;
+    std::optional<comm::WaitQuery> take_query() override {
+      return query_ ? std::optional(*std::exchange(query_, nullptr)) : std::nullopt;
     }
 
     void ended() {
       tell([this] { watch_.detector_.finished(process_); });
     }
 
-    void bring(const std::shared_ptr<const comm::Audit>& audit) {
-      watch_.timeline_.in_order(last_down_, watch_.delay_, [this, audit] {
-        audit_ = audit;
+    void bring(const std::shared_ptr<const comm::WaitQuery>& query) {
+      watch_.timeline_.in_order(last_down_, watch_.delay_, [this, query] {
+        query_ = query;
         waiter_.wake();
       });
     }
@@ -46,14 +46,14 @@ class ModelWatch {
     FibreWaiter& waiter_;
     double last_up_ = 0;
     double last_down_ = 0;
-    std::shared_ptr<const comm::Audit> audit_;
+    std::shared_ptr<const comm::WaitQuery> query_;
   };
 
   ModelWatch(Timeline& timeline, const Delay& delay, const Convict& convict)
       : timeline_(timeline),
         delay_(delay),
-        detector_({.audit = [this](const comm::Audit& audit) { send(audit); },
-                   .convict =
+        detector_({.query = [this](const comm::WaitQuery& query) { send(query); },
+                   .on_deadlock =
                        [this, convict](const std::string& report) {
                          if (!std::exchange(has_convicted_, true)) convict(report, latest_->suspects);
                        }}) {}
@@ -63,8 +63,8 @@ class ModelWatch {
   std::int64_t audits() const { return audits_; }
 
  private:
-  void hear(const comm::Testimony& testimony) {
-    detector_.hear(testimony);
+  void hear(const comm::WaitReport& report) {
+    detector_.add_report(report);
     if (!std::exchange(reviewing_, true)) review_soon();
   }
 
@@ -77,17 +77,17 @@ class ModelWatch {
     });
   }
 
-  void send(const comm::Audit& audit) {
+  void send(const comm::WaitQuery& query) {
     ++audits_;
-    latest_ = std::make_shared<const comm::Audit>(audit);
-    for (const comm::ProcessId suspect : audit.suspects) links_[index_of(suspect)].bring(latest_);
+    latest_ = std::make_shared<const comm::WaitQuery>(query);
+    for (const comm::ProcessId suspect : query.suspects) links_[index_of(suspect)].bring(latest_);
   }
 
   Timeline& timeline_;
   Delay delay_;
   comm::DeadlockDetector detector_;
   std::deque<Link> links_;
-  std::shared_ptr<const comm::Audit> latest_;
+  std::shared_ptr<const comm::WaitQuery> latest_;
   std::int64_t audits_ = 0;
   bool reviewing_ = false;
   bool has_convicted_ = false;

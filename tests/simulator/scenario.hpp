@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "comm/process_id.hpp"
-#include "comm/settings.hpp"
+#include "comm/base/process_id.hpp"
+#include "comm/base/settings.hpp"
 #include "tests/simulator/random.hpp"
 
 namespace rondo::sim {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "comm/engine.hpp"
-#include "comm/internals.hpp"
+#include "comm/api/internals.hpp"
+#include "comm/engine/engine.hpp"
 #include "tests/simulator/model_network.hpp"
 #include "tests/simulator/model_watch.hpp"
 
@@ -64,7 +64,7 @@ class Simulation {
     if (host >= std::ssize(nodes_)) nodes_.resize(host + 1);
     cluster_.hosts.resize(nodes_.size());
     if (!nodes_[host]) nodes_[host] = std::make_shared<comm::NodeMemory>();
-    nodes_[host]->enrol(id);
+    nodes_[host]->add_process(id);
 
     auto waiter = std::make_unique<FibreWaiter>(timeline_, scenario_.weather.turn, id, waiters_);
     auto network = std::make_unique<ModelNetwork>(cluster_, id, host, *waiter, scenario_.settings);

@@ -4,7 +4,7 @@
 
 #include <rondo/intercommunicator.hpp>
 
-#include "comm/endpoint.hpp"
+#include "comm/api/endpoint.hpp"
 #include "tests/simulator/scenario.hpp"
 
 namespace rondo::sim {

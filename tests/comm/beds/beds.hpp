@@ -6,8 +6,8 @@
 
 #include <rondo/communicator.hpp>
 
-#include "comm/settings.hpp"
-#include "comm/shm/node_memory.hpp"
+#include "comm/base/settings.hpp"
+#include "comm/memory/node_memory.hpp"
 
 // Ways to run the real comm code as a job, with no launcher. Each runs `body` on every rank and then finalises.
 
@@ -25,7 +25,7 @@ struct Layout {
     std::vector<std::shared_ptr<comm::NodeMemory>> of_rank(ranks);
     for (int rank = 0; rank < ranks; ++rank) {
       of_rank[rank] = rank < nodes ? std::make_shared<comm::NodeMemory>() : of_rank[rank - nodes];
-      of_rank[rank]->enrol(static_cast<comm::ProcessId>(rank));
+      of_rank[rank]->add_process(static_cast<comm::ProcessId>(rank));
     }
     return of_rank;
   }

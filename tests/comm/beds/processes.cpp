@@ -6,9 +6,9 @@
 #include <csignal>
 #include <set>
 
-#include "comm/endpoint.hpp"
-#include "comm/net/connector.hpp"
-#include "comm/net/service_thread.hpp"
+#include "comm/api/endpoint.hpp"
+#include "comm/connect/connector.hpp"
+#include "comm/connect/service_thread.hpp"
 #include "tests/comm/beds/beds.hpp"
 
 namespace rondo::test {
@@ -20,12 +20,12 @@ class PortList {
   explicit PortList(int ranks) : ranks_(ranks), ports_(memory_.map<Port>(memory_.allocate(ranks * sizeof(Port)))) {}
 
   /// Waits for every rank to give its port.
-  comm::Directory exchange(int rank, std::uint16_t port) const {
+  comm::PeerDirectory exchange(int rank, std::uint16_t port) const {
     ports_.get()[rank] = port;
-    comm::Directory directory{{comm::this_site({})}, {}};
+    comm::PeerDirectory directory{{comm::local_addresses({})}, {}};
     for (int other = 0; other < ranks_; ++other) {
       while (ports_.get()[other] == 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
-      directory.contacts.push_back({static_cast<comm::ProcessId>(other), 0, ports_.get()[other]});
+      directory.peers.push_back({static_cast<comm::ProcessId>(other), 0, ports_.get()[other]});
     }
     return directory;
   }
@@ -59,7 +59,7 @@ class PortList {
         connector.open_device({node, rank / layout.nodes, layout.ranks, layout.ranks},
                               [](auto /*obstacle*/, const std::string& what) { throw Error(what); });
       }
-      connector.learn(ports.exchange(rank, connector.listen(ports.secret, {})));
+      connector.add_addresses(ports.exchange(rank, connector.listen(ports.secret, {})));
     }
     const comm::ServiceThread service(loop, [rank](const std::exception& error) { end_rank(rank, &error); });
     body(endpoint.world());

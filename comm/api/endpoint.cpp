@@ -1,0 +1,88 @@
+#include "comm/api/endpoint.hpp"
+
+#include "comm/collectives/preconnect.hpp"
+#include "comm/collectives/reductions.hpp"
+#include "comm/connect/cluster_network.hpp"
+#include "comm/wait/adaptive_waiter.hpp"
+#include "topology/machine/cgroups.hpp"
+
+namespace rondo::comm {
+namespace {
+
+std::shared_ptr<Engine> engine_on(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self,
+                                  int processes, const Settings& settings) {
+  auto waiter = std::make_unique<AdaptiveWaiter>(settings.wait, node->load(), self, topology::cpu_quota());
+  auto network = std::make_unique<ClusterNetwork>(connector, *waiter, settings);
+  return std::make_shared<Engine>(self, processes, settings, std::move(waiter), node, std::move(network));
+}
+
+}  // namespace
+
+Endpoint::Endpoint(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self, Group world,
+                   int processes, const Settings& settings)
+    : Endpoint(engine_on(node, connector, self, processes, settings), world) {}
+
+Endpoint::Endpoint(const std::shared_ptr<Engine>& engine, Group world)
+    : world_(std::make_shared<Context>(engine, context_id(world.first, PredefinedContext::world), world.members(),
+                                       index_of(engine->self()) - index_of(world.first))) {}
+
+void Endpoint::preconnect(const RingPacing& pacing, const std::function<void(int, int)>& progress) {
+  Collective collective(world_.context_, Signature(CallKind::preconnect), Caller::current());
+  collective.run(connect_ring(collective, pacing, progress));
+}
+
+Intercommunicator Endpoint::link_to_children(const Communicator& parents, Group children) const {
+  return link(parents.context_->members(), children, false, parents.rank());
+}
+
+Intercommunicator Endpoint::link_to_parents(const std::vector<ProcessId>& parents) const {
+  return link(parents, {world_.context_->members().front(), world_.size()}, true, world_.rank());
+}
+
+Intercommunicator Endpoint::link(const std::vector<ProcessId>& parents, Group children, bool is_child, int rank) const {
+  std::vector<ProcessId> both = parents;
+  std::ranges::copy(children.members(), std::back_inserter(both));
+  const Context& world = *world_.context_;
+  const auto across = world.derive(context_id(children.first, PredefinedContext::across),
+                                   is_child ? parents : children.members(), rank);
+  return {across, across->size(),
+          Communicator(world.derive(context_id(children.first, PredefinedContext::with_parents), std::move(both),
+                                    is_child ? parents.size() + rank : rank))};
+}
+
+double Endpoint::seconds_waited() const { return world_.context_->engine().waiter().seconds_waited(); }
+
+void Endpoint::report_waits_to(WaitObserver& observer) { world_.context_->engine().witness().report_to(&observer); }
+
+void Endpoint::wake() {
+  Waiter& waiter = world_.context_->engine().waiter();
+  waiter.wake(waiter.address());
+}
+
+UnfinishedTransfers Endpoint::finalize(Caller caller) {
+  Engine& engine = world_.context_->engine();
+  const Signature signature(CallKind::finalize);
+  // No rank starts a message from now on, so the sum falls to 0 as those under way arrive. That is usually at once.
+  const Sum sum;
+  for (std::uint32_t under_way = 1; under_way != 0;) {
+    under_way = engine.messenger().message_balance_with({world_.context_->members().front(), world_.size()});
+    Collective collective(world_.context_, signature, caller);
+    collective.run(reduce(collective, under_way, ReceiveView(under_way).bytes, std::nullopt,
+                          detail::Reduction::of<std::uint32_t>(sum)));
+    // A round on a board may end without a single poll.
+    if (under_way != 0) engine.poll();
+  }
+  // A rank that only sends in a collective returns without learning what the others did. Its message shows it here.
+  if (const auto stray = engine.messenger().stray_collective_message()) {
+    throw_mismatch(world_.rank(), signature, caller, stray->source, stray->signature);
+  }
+
+  Network& network = engine.router().network();
+  network.close();
+  engine.wait_until([&] { return network.drained(); },
+                    [] { return WaitState{"the close of its connections", {UnblockCondition{}}}; });
+  engine.witness().report_to(nullptr);
+  return engine.messenger().wind_up();
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <rondo/communicator.hpp>
+
+#include "comm/protocol/frame.hpp"
+
+namespace rondo::comm {
+
+/// What Rondo's other layers may do with communicators and requests, and its users may not.
+struct Internals {
+  static const std::vector<ProcessId>& processes_of(const Communicator& communicator);
+  /// "shm", "tcp" or "verbs", for a rank with which this one has exchanged a message.
+  static std::string_view transport_to(const Communicator& communicator, int rank);
+
+  // Communicators that are made without a collective. `any` is one that this process has already.
+
+  static ContextId new_context_id(const Communicator& any);
+  /// Every one of `members`, which include this process, must give the same new id.
+  static Communicator assemble(const Communicator& any, ContextId id, std::vector<ProcessId> members);
+  /// The same ranks in a space of messages that the program cannot reach. There is one for each communicator.
+  static Communicator shadow_of(const Communicator& communicator);
+
+  /// The blocks too must stay in place until it completes.
+  static Request start_alltoallv(const Communicator& ranks, SendView outgoing, std::span<const Block> outgoing_blocks,
+                                 ReceiveView incoming, std::span<const Block> incoming_blocks, Caller caller);
+
+  /// Like `Request::test`, but makes no progress.
+  static bool is_done(const Request& request);
+
+  // Reductions of elements whose type is known only at run time.
+
+  static constexpr auto allreduce = &Communicator::allreduce_erased;
+  static constexpr auto start_allreduce = &Communicator::start_allreduce_erased;
+  static constexpr auto reduce = &Communicator::reduce_erased;
+  static constexpr auto reduce_scatter = &Communicator::reduce_scatter_erased;
+  static constexpr auto scan = &Communicator::scan_erased;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <rondo/point_to_point.hpp>
+
+#include "comm/engine/context.hpp"
+
+namespace rondo {
+namespace {
+
+using comm::Context;
+using comm::SendMode;
+
+[[noreturn]] void refuse_tag(int tag, Caller caller) {
+  throw Error(fmt::format("the tag at {} is {}, but tags cannot be negative", comm::describe_call_site(caller), tag));
+}
+
+void check_tag(int tag, Caller caller) {
+  if (tag < 0) refuse_tag(tag, caller);
+}
+
+comm::Envelope envelope_for(const Context& context, const SendView& data, int to, int tag, Caller caller) {
+  context.check_rank(to, "destination", caller);
+  check_tag(tag, caller);
+  return context.envelope(comm::Signature(comm::CallKind::message, data.type), tag);
+}
+
+comm::Selector selector_for(const Context& context, detail::ElementType type, int from, int tag, Caller caller) {
+  if (from != any_source) context.check_rank(from, "source", caller);
+  if (tag != any_tag) check_tag(tag, caller);
+  return context.selector(comm::Signature(comm::CallKind::message, type), from, tag);
+}
+
+void send_and_wait(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
+  const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
+  comm::Send send(context.engine(), context.members()[to], envelope, data.bytes, mode);
+  context.engine().wait_for(send, caller);
+}
+
+Request start_sending(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
+  const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
+  comm::Engine& engine = context.engine();
+  return Request(new (engine.pool()) comm::Send(engine, context.members()[to], envelope, data.bytes, mode));
+}
+
+}  // namespace
+
+void PointToPoint::send(const SendView& data, int to, int tag, Caller caller) const {
+  send_and_wait(*context_, data, to, tag, SendMode::standard, caller);
+}
+
+void PointToPoint::send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
+  send_and_wait(*context_, data, to, tag, SendMode::synchronous, caller);
+}
+
+Request PointToPoint::start_send(const SendView& data, int to, int tag, Caller caller) const {
+  return start_sending(*context_, data, to, tag, SendMode::standard, caller);
+}
+
+Request PointToPoint::start_send_synchronous(const SendView& data, int to, int tag, Caller caller) const {
+  return start_sending(*context_, data, to, tag, SendMode::synchronous, caller);
+}
+
+Status PointToPoint::receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
+  comm::Receive receive(engine, selector, buffer.bytes, context_->rank(), caller);
+  return engine.wait_for(receive, caller);
+}
+
+Request PointToPoint::start_receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
+  return Request(new (engine.pool()) comm::Receive(engine, selector, buffer.bytes, context_->rank(), caller));
+}
+
+Status PointToPoint::probe(int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, detail::ElementType::packed, from, tag, caller);
+  std::optional<Status> found;
+  engine.wait_until([&] { return (found = engine.messenger().probe(selector)).has_value(); },
+                    [&] { return selector.wait_state("probe", engine).at(caller); });
+  return *found;
+}
+
+std::optional<Status> PointToPoint::try_probe(int from, int tag, Caller caller) const {
+  comm::Engine& engine = context_->engine();
+  const comm::Selector selector = selector_for(*context_, detail::ElementType::packed, from, tag, caller);
+  if (const auto found = engine.messenger().probe(selector)) return found;
+  engine.poll();
+  return engine.messenger().probe(selector);
+}
+
+Pin PointToPoint::pin(const SendView& buffer) const {
+  return Pin(context_->engine().router().network().pin(buffer.bytes));
+}
+
+}  // namespace rondo

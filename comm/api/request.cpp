@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <memory>
+
+#include <rondo/request.hpp>
+
+#include "comm/engine/engine.hpp"
+
+namespace rondo {
+
+Status Request::wait(Caller caller) {
+  if (!pending()) return {};
+  const std::unique_ptr<comm::Operation> operation(std::exchange(operation_, nullptr));
+  return operation->engine().wait_for(*operation, caller);
+}
+
+bool Request::test() {
+  if (pending() && !operation_->done()) operation_->engine().poll();
+  return !pending() || operation_->done();
+}
+
+bool Request::cancel() {
+  if (!pending() || !operation_->cancel()) return false;
+  delete std::exchange(operation_, nullptr);
+  return true;
+}
+
+void Request::discard() noexcept {
+  if (cancel()) return;
+  // While an exception unwinds, the other rank may never do its part, and waiting would hide the exception for good.
+  if (std::uncaught_exceptions() > 0) return delete operation_;
+  comm::Engine& engine = operation_->engine();
+  try {
+    wait();
+  } catch (...) {
+    engine.fail(std::current_exception());
+  }
+}
+
+void wait_all(std::span<Request> requests, Caller caller) {
+  for (Request& request : requests) request.wait(caller);
+}
+
+std::size_t wait_any(std::span<Request> requests, Caller caller) {
+  auto found = std::ranges::find_if(requests, &Request::pending);
+  if (found != requests.end()) {
+    const auto complete = [](const Request& request) { return request.pending() && request.operation_->done(); };
+    const auto describe = [&] {
+      comm::WaitState all{"wait for any of"};
+      for (const Request& request : requests) {
+        if (request.pending()) all.add_alternative(request.operation_->wait_state());
+      }
+      return std::move(all).at(caller);
+    };
+    found->operation_->engine().wait_until(
+        [&] { return (found = std::ranges::find_if(requests, complete)) != requests.end(); }, describe);
+  }
+  return found - requests.begin();
+}
+
+}  // namespace rondo

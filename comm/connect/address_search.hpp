@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "comm/connect/host_addresses.hpp"
+
+namespace rondo::comm {
+
+/// The search for an address that leads to one site. It tries each in turn, and keeps the first that a handshake
+/// proves.
+class AddressSearch {
+ public:
+  /// An address in the subnet that led to another site is the likeliest of all.
+  AddressSearch(const HostAddresses& from, const HostAddresses& to, const std::optional<Address>& proven_elsewhere)
+      : candidates_(routes(from, to)) {
+    if (!proven_elsewhere) return;
+    std::ranges::stable_partition(candidates_,
+                                  [&](const Address& each) { return proven_elsewhere->subnet_holds(each); });
+  }
+
+  bool is_hopeless() const { return candidates_.empty(); }
+  /// Whether there is no other address to turn to.
+  bool is_settled() const { return candidates_.size() == 1; }
+  const Address& address() const { return candidates_.front(); }
+
+  void prove(const Address& address) { candidates_ = {address}; }
+  void doubt(const Address& address) {
+    if (address.bytes == candidates_.front().bytes) std::ranges::rotate(candidates_, candidates_.begin() + 1);
+  }
+
+ private:
+  std::vector<Address> candidates_;
+};
+
+}  // namespace rondo::comm

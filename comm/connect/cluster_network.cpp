@@ -1,0 +1,77 @@
+#include "comm/connect/cluster_network.hpp"
+
+#include "comm/connect/connector.hpp"
+
+namespace rondo::comm {
+
+ClusterNetwork::ClusterNetwork(Connector& connector, Waiter& waiter, const Settings& settings)
+    : connector_(connector), waiter_(waiter), host_timeout_seconds_(settings.host_timeout_seconds) {
+  connector.on_connection([&waiter] { waiter.wake(waiter.address()); });
+}
+
+FrameSizes ClusterNetwork::sizes(ProcessId to) {
+  Transport* transport = peers_[to].transport;
+  return transport != nullptr ? transport->sizes(to) : FrameSizes{network_eager_bytes, max_payload};
+}
+
+bool ClusterNetwork::try_send(ProcessId to, const Header& header, ConstBytes payload) {
+  if (Transport* transport = peers_[to].transport) return transport->try_send(to, header, payload);
+  connect(to);
+  return false;
+}
+
+bool ClusterNetwork::poll(FrameSink& sink) {
+  const bool connected = collect_connections();
+  const bool heard = verbs_ && verbs_->poll(sink);
+  return (tcp_ && tcp_->poll(sink)) || heard || connected;
+}
+
+bool ClusterNetwork::glance(FrameSink& sink) {
+  const bool heard = verbs_ && verbs_->poll(sink);
+  return (tcp_ && tcp_->glance(sink)) || heard;
+}
+
+void ClusterNetwork::connect(ProcessId peer) {
+  if (!std::exchange(peers_[peer].requested, true)) connector_.request(peer);
+}
+
+std::string_view ClusterNetwork::transport_to(ProcessId peer) {
+  return verbs_ && peers_[peer].transport == &*verbs_ ? "verbs" : "tcp";
+}
+
+void ClusterNetwork::announce_sleep() {
+  if (verbs_) verbs_->device().ask_for_wake_up();
+}
+
+void ClusterNetwork::abort_transfers() noexcept {
+  if (verbs_) verbs_->abort_transfers();
+}
+
+void ClusterNetwork::close() {
+  closed_ = true;
+  if (tcp_) tcp_->close();
+  if (verbs_) verbs_->close();
+}
+
+bool ClusterNetwork::collect_connections() {
+  if (!connector_.has_connections()) return false;
+  const auto report_break = [this](const std::string& what) { connector_.report_break(what); };
+  for (auto& [peer, host, queue_pair, socket] : connector_.collect()) {
+    if (queue_pair) {
+      if (!verbs_)
+        waiter_.watch(verbs_.emplace(connector_.self(), connector_.completions(), pins_, report_break)
+                          .device()
+                          .wake_descriptor());
+      verbs_->add(peer, std::move(host), std::move(*queue_pair));
+      peers_[peer].transport = &*verbs_;
+    } else {
+      if (!tcp_) waiter_.watch(tcp_.emplace(host_timeout_seconds_, report_break).descriptor());
+      tcp_->add(peer, std::move(host), std::move(socket));
+      peers_[peer].transport = &*tcp_;
+    }
+  }
+  if (closed_) close();
+  return true;
+}
+
+}  // namespace rondo::comm

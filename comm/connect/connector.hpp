@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "comm/connect/address_search.hpp"
+#include "comm/connect/connect_attempt.hpp"
+#include "comm/connect/connection_counts.hpp"
+#include "comm/connect/connection_manager.hpp"
+#include "comm/connect/device_monitor.hpp"
+#include "comm/connect/listener.hpp"
+#include "comm/connect/peer_directory.hpp"
+#include "comm/connect/verbs_negotiator.hpp"
+
+namespace rondo::comm {
+
+/// Makes a process's connections on its service thread, so that it accepts them while it computes, and hands them to
+/// the thread that communicates. A peer that cannot be reached is an exception on the event loop.
+class Connector {
+ public:
+  struct Connection {
+    ProcessId peer;
+    std::string host;
+    /// If there is none, the socket.
+    std::optional<QueuePair> queue_pair;
+    Descriptor socket;
+  };
+
+  /// What a process needs for this many connections, with a margin for its standard streams and the runtime's own.
+  static std::int64_t descriptors_for(std::int64_t peers) { return peers + Listener::descriptors + 32; }
+
+  Connector(asio::io_context& loop, ProcessId self, const Settings& settings);
+
+  ProcessId self() const { return self_; }
+
+  // For the service thread.
+
+  /// Opens an RDMA device, for the connections that are made from now on, and returns the name of its port. Throws an
+  /// `Error` that says why it cannot. `on_fallback` hears why a pair of ranks that both have a device stays on TCP.
+  std::string open_device(const DeviceUsers& tenancy, const VerbsNegotiator::Explain& on_fallback);
+  /// Opens the process's one port.
+  std::uint16_t listen(const Secret& secret, PortRange ports);
+  void add_addresses(const PeerDirectory& more);
+
+  // For the thread that communicates.
+
+  /// `wake` is called when connections await collection. Set it before `listen`.
+  void on_connection(std::function<void()> wake) { wake_ = std::move(wake); }
+  /// Likewise set before `listen`. `counts` is borrowed.
+  void count_in(ConnectionCounts& counts) { counts_ = &counts; }
+  void request(ProcessId peer);
+  bool has_connections() const { return has_connections_.load(std::memory_order_relaxed); }
+  std::vector<Connection> collect();
+  /// Those of the queue pairs that were collected.
+  const std::shared_ptr<Completions>& completions() const { return completions_; }
+  /// Becomes an exception on the event loop, once the agents have had time to name a better cause, such as a death.
+  void report_break(const std::string& what);
+
+ private:
+  bool knows(ProcessId process) { return contacts_[process].port != 0; }
+  const std::string& host_of(ProcessId process) { return sites_[contacts_[process].site].host; }
+  void want_those_known();
+  AddressSearch& path_to(ProcessId peer);
+  void call(ProcessId peer, double connect_seconds);
+  void end_call(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome);
+  Listener::Answer answer(const HandshakePayload& note);
+  void take_up(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device);
+  void hand_over(Connection connection);
+  void after(double seconds, const std::function<void()>& action);
+
+  asio::io_context& loop_;
+  ProcessId self_;
+  Settings settings_;
+  Secret secret_;
+  std::optional<Listener> listener_;
+  ConnectionManager switchboard_;
+  std::shared_ptr<Completions> completions_;
+  std::optional<DeviceMonitor> device_watch_;
+  std::optional<VerbsNegotiator> negotiator_;
+
+  std::vector<HostAddresses> sites_;
+  ByProcess<PeerAddress> contacts_;
+  /// Requested before they had said where they listen.
+  std::vector<ProcessId> unlisted_;
+  /// By site.
+  std::unordered_map<std::uint32_t, AddressSearch> paths_;
+  std::optional<Address> last_proven_;
+
+  std::function<void()> wake_;
+  ConnectionCounts* counts_ = nullptr;
+  std::mutex mutex_;
+  std::vector<Connection> connections_;
+  std::atomic<bool> has_connections_ = false;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+/// How the two ends of a connection prove that they know the job's secret, without sending it.
+///
+/// Each sends a `Greeting`. The caller then sends its request and the listener its reply, each as a `SignedPayload`
+/// note. A signature covers both greetings, so it is of no use on another connection. Every message has a fixed length.
+namespace rondo::comm {
+
+struct Secret {
+  std::array<unsigned char, 32> bytes{};
+
+  static Secret random();
+};
+
+/// Its layout never changes, so that any two versions can tell that they differ.
+struct Greeting {
+  /// Rises whenever anything that crosses a connection changes.
+  static constexpr std::uint32_t this_protocol = 2;
+  static constexpr std::array<char, 4> this_mark = {'R', 'N', 'D', 'O'};
+
+  std::array<char, 4> mark = this_mark;
+  std::uint32_t protocol = this_protocol;
+  std::array<unsigned char, 16> nonce{};
+
+  static Greeting fresh();
+};
+
+/// A small struct that one end has to say to the other.
+class HandshakePayload {
+ public:
+  HandshakePayload() = default;
+
+  template <class T>
+  explicit HandshakePayload(const T& value) {
+    static_assert(std::has_unique_object_representations_v<T> && sizeof(T) <= sizeof(bytes_));
+    std::memcpy(bytes_.data(), &value, sizeof(T));
+  }
+
+  template <class T>
+  T as() const {
+    T value;
+    std::memcpy(static_cast<void*>(&value), bytes_.data(), sizeof(T));
+    return value;
+  }
+
+ private:
+  std::array<unsigned char, 96> bytes_{};
+};
+
+struct SignedPayload {
+  HandshakePayload note;
+  std::array<unsigned char, 32> signature{};
+};
+
+enum class Role : std::uint8_t { caller, listener };
+
+/// The greetings of one connection.
+struct Handshake {
+  Greeting of_caller;
+  Greeting of_listener;
+
+  SignedPayload sign(const Secret& secret, Role author, const HandshakePayload& note) const;
+  bool verify(const Secret& secret, Role author, const SignedPayload& message) const;
+};
+
+}  // namespace rondo::comm

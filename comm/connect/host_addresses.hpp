@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace rondo::comm {
+
+/// An address of a network interface. IPv4 is held as IPv6 maps it, with 96 added to the prefix.
+struct Address {
+  std::array<unsigned char, 16> bytes{};
+  /// The leading bits that all addresses of its subnet share.
+  std::uint8_t prefix_bits = 128;
+
+  bool is_ipv4() const;
+  bool subnet_holds(const Address& other) const;
+  std::string text() const;
+};
+
+/// Each entry is an interface's name, which may hold shell wildcards, or a subnet such as 10.1.0.0/16.
+struct InterfaceFilter {
+  /// Empty for all.
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+
+  static auto fields(auto& self) { return std::tie(self.include, self.exclude); }
+};
+
+/// A node as the network knows it.
+struct HostAddresses {
+  std::string host;
+  /// Names the kernel's network stack. Sites with the same one reach each other by loopback.
+  std::string stack;
+  /// The fastest first. None is a loopback or link-local address.
+  std::vector<Address> addresses;
+
+  static auto fields(auto& self) { return std::tie(self.host, self.stack, self.addresses); }
+};
+
+/// Throws an `InputError` for an entry of the filter that looks like a subnet and is none.
+void check_filter(const InterfaceFilter& filter);
+
+HostAddresses local_addresses(const InterfaceFilter& filter);
+
+/// The addresses worth trying on the way from one site to another, the likeliest first. Only a handshake can tell.
+std::vector<Address> routes(const HostAddresses& from, const HostAddresses& to);
+
+}  // namespace rondo::comm

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "comm/base/settings.hpp"
+#include "comm/connect/pending_connection.hpp"
+
+namespace rondo::comm {
+
+/// A port, on every address, that admits only callers who prove the job's secret.
+///
+/// Others are dropped in silence. They can hold only so many descriptors, and only for so long.
+class Listener {
+ public:
+  struct Answer {
+    HandshakePayload reply;
+    /// Takes the connection, once the reply has been sent. Without it the connection is closed.
+    std::function<void(Descriptor)> take = {};
+  };
+
+  /// The most descriptors that it uses.
+  static constexpr std::size_t descriptors = 65;
+
+  /// Takes the first free port of the range, and throws if there is none.
+  Listener(asio::io_context& loop, PortRange ports, const Secret& secret,
+           std::function<Answer(const HandshakePayload& request)> answer);
+
+  std::uint16_t port() const { return acceptor_.local_endpoint().port(); }
+
+ private:
+  void accept();
+  void greet(const std::shared_ptr<PendingConnection>& line);
+  void hear_request(PendingConnection& line);
+
+  asio::io_context& loop_;
+  asio::ip::tcp::acceptor acceptor_;
+  Secret secret_;
+  std::function<Answer(const HandshakePayload&)> answer_;
+  /// The oldest first.
+  std::deque<std::weak_ptr<PendingConnection>> unproven_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "comm/base/process_id.hpp"
+#include "comm/connect/host_addresses.hpp"
+
+namespace rondo::comm {
+
+/// Where a process listens.
+struct PeerAddress {
+  ProcessId process{};
+  /// Sites are numbered in the order in which directories list them.
+  std::uint32_t site = 0;
+  std::uint16_t port = 0;
+};
+
+/// Some of what is known of where the job's processes listen. Each part adds to those before it.
+struct PeerDirectory {
+  std::vector<HostAddresses> hosts;
+  std::vector<PeerAddress> peers;
+
+  void add(const PeerDirectory& more) {
+    hosts.insert(hosts.end(), more.hosts.begin(), more.hosts.end());
+    peers.insert(peers.end(), more.peers.begin(), more.peers.end());
+  }
+
+  static auto fields(auto& self) { return std::tie(self.hosts, self.peers); }
+};
+
+}  // namespace rondo::comm

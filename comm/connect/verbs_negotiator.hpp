@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "comm/connect/event_loop.hpp"
+#include "comm/verbs/queue_pair.hpp"
+
+namespace rondo::comm {
+
+/// Moves a pair of ranks from the socket on which they have met to a queue pair, if both ends can have one and the
+/// caller can read through it. Otherwise both keep the socket. It runs on the service thread.
+///
+/// The caller proposes a queue pair and a way to pair their GIDs, and the listener accepts or declines. The caller then
+/// probes, and either proposes the next way or says which transport it is to be.
+class VerbsNegotiator {
+ public:
+  enum class FallbackReason { shortage, no_path };
+
+  /// Gets the queue pair, or else the socket.
+  using Done = std::function<void(std::optional<QueuePair>, Descriptor)>;
+  /// Hears why a pair stays on TCP, at the end that knows. If it throws, the pair gets no connection.
+  using Explain = std::function<void(FallbackReason, const std::string&)>;
+
+  VerbsNegotiator(asio::io_context& loop, std::shared_ptr<const Device> device, const Settings& settings,
+                  Explain explain);
+
+  void lead(Descriptor socket, std::string host, Done done);
+  void follow(Descriptor socket, std::string host, Done done);
+
+ private:
+  class Talk;
+
+  /// This rank's GID by its index, and another port's.
+  using Way = std::pair<std::uint8_t, std::array<unsigned char, 16>>;
+
+  /// A fabric on which nothing has worked after many tries is not tried again, since each try takes seconds.
+  bool is_hopeless() const { return proven_.empty() && disproven_.size() >= 16; }
+
+  asio::io_context& loop_;
+  std::shared_ptr<const Device> device_;
+  Settings settings_;
+  Explain explain_;
+  std::set<Way> proven_;
+  std::set<Way> disproven_;
+};
+
+}  // namespace rondo::comm

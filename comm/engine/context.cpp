@@ -1,0 +1,27 @@
+#include "comm/engine/context.hpp"
+
+#include <fmt/format.h>
+
+#include "comm/shm/shm_transport.hpp"
+
+namespace rondo::comm {
+
+Context::Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank)
+    : engine_(std::move(engine)),
+      id_(id),
+      members_(std::move(members)),
+      rank_(rank),
+      shared_memory_(members_.size() > 1 && engine_->router().are_near(members_) ? &engine_->router().shm() : nullptr) {
+  engine_->contexts()[id_] = this;
+}
+
+Segment Context::allocate_board() const {
+  return shared_memory_->node().allocate(CollectiveBuffer::bytes_for(members_.size()));
+}
+
+void Context::refuse_rank(int rank, const char* role, Caller caller) const {
+  throw Error(fmt::format("the {} at {} is rank {}, but the communicator has only ranks 0 to {}", role,
+                          describe_call_site(caller), rank, size() - 1));
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "comm/engine/engine.hpp"
+#include "comm/shm/collective_buffer.hpp"
+
+namespace rondo::comm {
+
+/// One process's part of a communicator.
+class Context {
+ public:
+  Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { engine_->contexts().erase(id_); }
+
+  /// Another communicator of this process.
+  std::shared_ptr<Context> derive(ContextId id, std::vector<ProcessId> members, int rank) const {
+    return std::make_shared<Context>(engine_, id, std::move(members), rank);
+  }
+
+  ContextId id() const { return id_; }
+  Engine& engine() const { return *engine_; }
+  const std::vector<ProcessId>& members() const { return members_; }
+  int rank() const { return rank_; }
+  int size() const { return static_cast<int>(members_.size()); }
+
+  Envelope envelope(Signature signature, int tag) const { return {id_, signature, rank_, tag}; }
+  Selector selector(Signature signature, int from, int tag) const {
+    return {{id_, signature, from, tag}, from == any_source ? std::nullopt : std::optional(members_[from])};
+  }
+
+  /// Throws unless `rank` is one of this communicator's. `role` is what the caller meant it to be.
+  void check_rank(int rank, const char* role, Caller caller) const {
+    if (rank < 0 || rank >= size()) refuse_rank(rank, role, caller);
+  }
+
+  // Collectives run one at a time, in the order in which they were started.
+  std::uint32_t start_collective() { return started_++; }
+  bool is_turn_of(std::uint32_t sequence) const { return finished_ == sequence; }
+  void finish_collective() { ++finished_; }
+
+  // Ranks that all share memory get a board, at their first collective.
+  CollectiveBuffer* board() { return board_ ? &*board_ : nullptr; }
+  bool lacks_board() const { return shared_memory_ != nullptr && !board_; }
+  Segment allocate_board() const;
+  void join_board(Segment segment) { board_.emplace(*shared_memory_, segment, members_, rank_); }
+
+ private:
+  [[noreturn]] void refuse_rank(int rank, const char* role, Caller caller) const;
+
+  std::shared_ptr<Engine> engine_;
+  ContextId id_;
+  std::vector<ProcessId> members_;
+  int rank_;
+  std::uint32_t started_ = 0;
+  std::uint32_t finished_ = 0;
+  ShmTransport* shared_memory_;
+  std::optional<CollectiveBuffer> board_;
+};
+
+}  // namespace rondo::comm

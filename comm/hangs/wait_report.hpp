@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "comm/protocol/frame.hpp"
+
+namespace rondo::comm {
+
+/// One way in which a blocked process could come to act again.
+struct UnblockCondition {
+  enum class Needs : std::uint8_t { all, any };
+
+  /// All of none is a release that depends on no other process, such as a connection being made.
+  Needs needs = Needs::all;
+  std::vector<ProcessId> processes = {};
+
+  bool operator==(const UnblockCondition&) const = default;
+  static auto fields(auto& self) { return std::tie(self.needs, self.processes); }
+};
+
+/// What a process has been waiting for, in one blocking call, while nothing at all happened to it.
+struct WaitState {
+  /// Which collective it is in.
+  struct Place {
+    ContextId context{};
+    std::uint32_t sequence = 0;
+    Signature signature;
+  };
+
+  /// As in "receive from rank 1 with tag 5 at main.cpp:12". Ranks go by the numbers of their processes.
+  std::string call;
+  std::vector<UnblockCondition> unblock_conditions = {};
+  std::optional<Place> collective = std::nullopt;
+  /// Messages that it holds and that the call almost matches.
+  std::vector<std::string> near_misses = {};
+
+  /// For a call that ends with whichever of several operations completes first. Only the first few are spelt out.
+  void add_alternative(const WaitState& other) {
+    constexpr std::size_t spelt_out = 4;
+    if (unblock_conditions.size() < spelt_out) {
+      call += " [" + other.call + "]";
+      near_misses.insert(near_misses.end(), other.near_misses.begin(), other.near_misses.end());
+    } else if (!call.ends_with("...")) {
+      call += " ...";
+    }
+    unblock_conditions.insert(unblock_conditions.end(), other.unblock_conditions.begin(),
+                              other.unblock_conditions.end());
+  }
+
+  WaitState at(Caller caller) && {
+    call += " at " + describe_call_site(caller);
+    return std::move(*this);
+  }
+
+  static auto fields(auto& self) {
+    return std::tie(self.call, self.unblock_conditions, self.collective, self.near_misses);
+  }
+};
+
+/// Asks processes whether they are still blocked, and for their counts of the frames between them.
+struct WaitQuery {
+  std::uint64_t number = 0;
+  /// In rising order.
+  std::vector<ProcessId> suspects;
+
+  static auto fields(auto& self) { return std::tie(self.number, self.suspects); }
+};
+
+/// What a blocked process says of itself, just after a poll that found nothing.
+struct WaitReport {
+  ProcessId process{};
+  /// Stays the same for as long as nothing happens to the process.
+  std::uint64_t epoch = 0;
+  WaitState wait_state;
+  /// Of the query that it answers, or 0.
+  std::uint64_t query = 0;
+  /// The frames that it has sent to that query's suspects, less those that it has handled from them.
+  std::uint32_t balance = 0;
+
+  static auto fields(auto& self) {
+    return std::tie(self.process, self.epoch, self.wait_state, self.query, self.balance);
+  }
+};
+
+/// Hears of a process's long waits. All calls come from the thread that waits.
+class WaitObserver {
+ public:
+  virtual ~WaitObserver() = default;
+
+  virtual void blocked(const WaitReport& report) = 0;
+  virtual void resumed() = 0;
+  /// The latest query that has not been taken. Whoever brings one must wake the process.
+  virtual std::optional<WaitQuery> take_query() = 0;
+};
+
+}  // namespace rondo::comm

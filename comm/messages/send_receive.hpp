@@ -1,0 +1,92 @@
+#pragma once
+
+#include <boost/intrusive/list_hook.hpp>
+
+#include <optional>
+
+#include "comm/messages/operation.hpp"
+#include "comm/protocol/frame.hpp"
+
+namespace rondo::comm {
+
+/// Puts an object in a list, and takes it out again when it is destroyed.
+using ListHook = boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+enum class SendMode {
+  standard,
+  /// The send is done only when it has been matched.
+  synchronous,
+};
+
+class Send final : public Operation {
+ public:
+  /// Starts the send.
+  Send(Engine& engine, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode);
+
+  WaitState wait_state() const override;
+
+ private:
+  friend class Messenger;
+
+  ProcessId to_;
+  int tag_;
+  ConstBytes data_;
+  /// The payloads of its frames, which may have to wait for room.
+  Offer offer_{};
+  std::uint64_t bytes_written_ = 0;
+};
+
+/// The messages that a receive or a probe would take.
+struct Selector {
+  /// Its tag may be `any_tag`.
+  Envelope envelope;
+  /// Empty for any source.
+  std::optional<ProcessId> sender;
+
+  bool selects(const Envelope& message) const {
+    return message.context == envelope.context && (message.tag == envelope.tag || envelope.tag == any_tag);
+  }
+
+  /// Of a call by this name that waits for such a message.
+  WaitState wait_state(std::string_view name, Engine& engine) const;
+};
+
+class Receive final : public Operation {
+ public:
+  /// Starts the receive. `rank` and `caller` are for the report of a mismatch.
+  Receive(Engine& engine, const Selector& selector, Bytes buffer, int rank, Caller caller);
+  ~Receive() override { cancel(); }
+
+  Caller caller() const { return caller_; }
+  bool cancel() override;
+  WaitState wait_state() const override { return selector_.wait_state("receive", engine()); }
+  Status result() const override;
+
+ private:
+  friend class Matcher;
+  friend class Messenger;
+
+  /// Notes the message that was matched, and returns the place for its bytes, or nothing if they must be dropped.
+  std::optional<Bytes> accept(const Envelope& message, std::size_t bytes);
+  bool message_fits() const;
+  [[noreturn]] void refuse(const Status& status) const;
+
+  Selector selector_;
+  Bytes buffer_;
+  int rank_;
+  Caller caller_;
+
+  /// Linked while no message has matched.
+  ListHook hook_;
+  std::uint64_t posting_order_ = 0;
+
+  Envelope message_{};
+  std::size_t message_bytes_ = 0;
+
+  // Of a message that was offered.
+  Offer offer_{};
+  /// The part of the buffer that is still to be filled.
+  Bytes missing_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "comm/transport/transport.hpp"
+
+namespace rondo::comm {
+
+/// Past this length, the round trip of an offer costs less than the copies that landing in place saves.
+inline constexpr std::size_t network_eager_bytes = 32 << 10;
+
+/// What comes before each payload in a stream.
+struct Preamble {
+  Header header;
+  std::uint64_t payload_bytes;
+};
+
+/// Throws unless the frame is from `sender` and its payload has a place.
+void check_frame(const Preamble& preamble, ProcessId sender, FrameSink& sink);
+
+/// A frame as the stream has it. Both parts are borrowed.
+class FrameBytes {
+ public:
+  FrameBytes(const Preamble& preamble, ConstBytes payload) : parts_{std::as_bytes(std::span(&preamble, 1)), payload} {}
+
+  std::size_t size() const { return parts_[0].size() + parts_[1].size(); }
+
+  std::array<ConstBytes, 2> slice(std::size_t offset, std::size_t longest) const {
+    std::array<ConstBytes, 2> slices = parts_;
+    for (ConstBytes& part : slices) {
+      const std::size_t skipped = std::min(offset, part.size());
+      part = part.subspan(skipped, std::min(longest, part.size() - skipped));
+      offset -= skipped;
+      longest -= part.size();
+    }
+    return slices;
+  }
+
+ private:
+  std::array<ConstBytes, 2> parts_;
+};
+
+/// Cuts one peer's stream of bytes into frames. Between frames it holds no memory.
+class FrameReader {
+ public:
+  /// Where the next bytes of the stream should be put: the rest of a long payload, or else nowhere in particular.
+  Bytes wanted() const;
+
+  /// Takes the next bytes, which may already lie at `wanted`, and delivers the frames that they complete.
+  void feed(ConstBytes bytes, ProcessId sender, FrameSink& sink);
+
+ private:
+  struct Unfinished {
+    Preamble preamble{};
+    /// Empty until the preamble is whole.
+    Bytes payload;
+    /// The part of the preamble, or later of the payload, that is still to come.
+    Bytes missing = std::as_writable_bytes(std::span(&preamble, 1));
+    std::unique_ptr<std::byte[]> storage;
+  };
+
+  ConstBytes resume(ConstBytes bytes, ProcessId sender, FrameSink& sink);
+
+  std::unique_ptr<Unfinished> unfinished_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,61 @@
+#include "comm/wait/wake_socket.hpp"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <charconv>
+#include <cstddef>
+
+namespace rondo::comm {
+namespace {
+
+/// The kernel names a socket that is bound without a name with a zero byte and five hex digits: see unix(7).
+constexpr int name_digits = 5;
+constexpr socklen_t name_length = offsetof(sockaddr_un, sun_path) + 1 + name_digits;
+
+Descriptor open_datagram_socket() {
+  return Descriptor(checked(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket to wake ranks with"));
+}
+
+/// False if a buffer was full. A process that has ended needs no waking.
+bool try_ring(const Descriptor& from, WakeAddress to) {
+  sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
+  fmt::format_to(name.sun_path + 1, "{:0{}x}", static_cast<std::uint32_t>(to), name_digits);
+  const char ring = 0;
+  if (::sendto(from.get(), &ring, 1, MSG_DONTWAIT, reinterpret_cast<sockaddr*>(&name), name_length) == 1) return true;
+  if (errno != EAGAIN && errno != ECONNREFUSED) throw_errno("wake another rank");
+  return errno == ECONNREFUSED;
+}
+
+}  // namespace
+
+WakeSocket::WakeSocket(std::chrono::milliseconds longest_wait)
+    : longest_wait_(longest_wait), socket_(open_datagram_socket()) {
+  const timeval limit{longest_wait.count() / 1000, longest_wait.count() % 1000 * 1000};
+  checked(::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit), "limit a sleep");
+  sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
+  socklen_t length = sizeof name;
+  checked(::bind(socket_.get(), reinterpret_cast<sockaddr*>(&name), sizeof name.sun_family), "name a socket");
+  checked(::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&name), &length), "read a socket's name");
+  std::uint32_t number = 0;
+  std::from_chars(name.sun_path + 1, name.sun_path + 1 + name_digits, number, 16);
+  address_ = WakeAddress{number};
+  watch(socket_.get());
+}
+
+void WakeSocket::ring(WakeAddress other) {
+  // Unanswered rings count against their sender, which is full after a few hundred. If a fresh socket fails too, it is
+  // the receiver that is full of rings, and one more would tell it nothing.
+  if (!try_ring(socket_, other)) try_ring(open_datagram_socket(), other);
+}
+
+void WakeSocket::await() {
+  if (watched_.size() > 1 &&
+      (::poll(watched_.data(), watched_.size(), longest_wait_.count()) <= 0 || watched_[0].revents == 0))
+    return;
+  char ring = 0;
+  if (::recv(socket_.get(), &ring, 1, 0) < 0 && errno != EINTR && errno != EAGAIN) throw_errno("wait for another rank");
+}
+
+}  // namespace rondo::comm
