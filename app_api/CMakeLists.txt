@@ -1,5 +1,6 @@
 rondo_library(app_api)
-target_link_libraries(rondo_app_api PUBLIC Rondo::launch rondo_kokkos PRIVATE fmt::fmt)
+target_link_libraries(rondo_app_api PUBLIC Rondo::launch rondo_kokkos
+                      PRIVATE rondo_deck Boost::headers Boost::program_options PkgConfig::hdf5 PkgConfig::sodium fmt::fmt)
 # Without these a loop with a square root or a guarded division does not vectorise. Neither changes a result.
 target_compile_options(rondo_app_api PRIVATE -fno-math-errno -fno-trapping-math)
 # Left to itself, a compiler may fuse a product and a sum in a loop's vector body and not in its remainder. A value
@@ -8,10 +9,38 @@ target_compile_options(rondo_app_api PUBLIC -ffp-contract=off)
 
 target_include_directories(rondo_app_api SYSTEM PUBLIC ${Random123_INCLUDE_DIR})
 
-add_subdirectory(job)
+# The step loop and the writing of files are not hot enough to repay the time of full optimisation. Each is compiled in
+# one batch, with the library's flags otherwise.
+foreach(part rondo_job rondo_storage)
+  add_library(${part} OBJECT)
+  target_link_libraries(${part} PRIVATE Rondo::launch rondo_kokkos Boost::headers PkgConfig::hdf5 PkgConfig::sodium
+                        fmt::fmt)
+  target_include_directories(${part} PRIVATE include)
+  target_include_directories(${part} SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
+  rondo_compile(${part})
+  set_target_properties(${part} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${part} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off
+                         -fno-semantic-interposition $<$<CONFIG:Release>:-O1>)
+  target_sources(rondo_app_api PRIVATE $<TARGET_OBJECTS:${part}>)
+endforeach()
+
+# Each folder uses only those above it.
+add_subdirectory(array)
+add_subdirectory(keys)
+add_subdirectory(redistribute)
 add_subdirectory(grid)
-add_subdirectory(storage)
 add_subdirectory(spectral)
 add_subdirectory(particles)
+add_subdirectory(balance)
+add_subdirectory(tables)
+add_subdirectory(sources)
+add_subdirectory(electrodes)
+add_subdirectory(files)
+add_subdirectory(storage)
+add_subdirectory(timing)
+add_subdirectory(results)
+add_subdirectory(restart)
+add_subdirectory(job)
+add_subdirectory(species)
 add_subdirectory(solvers)
 add_subdirectory(plasma)

@@ -2,18 +2,16 @@
 
 #include <rondo/field.hpp>
 
+#include "app_api/array/host_copy.hpp"
 #include "app_api/grid/gradient.hpp"
 #include "app_api/grid/grid_state.hpp"
 #include "app_api/grid/halo_check.hpp"
-#include "app_api/grid/host_copy.hpp"
-#include "app_api/storage/archive.hpp"
-#include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
 namespace detail {
 
 template <class Real>
-class FieldStore : public Resident {
+class FieldStore : public DistributedData {
  public:
   FieldStore(Grid owner, const std::string& name, int width) : grid(std::move(owner)), halo(name) {
     make_room(name, width);
@@ -97,17 +95,6 @@ void AnyField<Real>::sum_halo() {
 template <class Real>
 void AnyField<Real>::trust_halo() {
   store_->halo.trust();
-}
-
-template <class Real>
-void AnyField<Real>::store_in(Checkpoint& checkpoint) {
-  Checkpoint::Archive::of(checkpoint).keep_field(name(), grid(), patch());
-  if (checkpoint.is_restoring()) store_->halo.note_filled();
-}
-
-template <class Real>
-void AnyField<Real>::store_in(Snapshot& snapshot, const FieldLabel& label) const {
-  Snapshot::Writer::of(snapshot).add_field(label.name.empty() ? name() : label.name, label, grid(), patch());
 }
 
 template <class Real>

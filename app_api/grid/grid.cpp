@@ -3,12 +3,11 @@
 #include <utility>
 
 #include <rondo/grid.hpp>
-#include <rondo/job.hpp>
 
+#include "app_api/array/memory.hpp"
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/grid/grid_state.hpp"
-#include "app_api/grid/memory.hpp"
 #include "app_api/grid/numbering.hpp"
 
 namespace rondo {
@@ -107,21 +106,21 @@ Index3 GridState::period() const {
   return cells;
 }
 
-void GridState::admit(std::weak_ptr<Resident> resident) {
+void GridState::admit(std::weak_ptr<DistributedData> resident) {
   std::erase_if(residents_, [](const auto& earlier) { return earlier.expired(); });
   residents_.push_back(std::move(resident));
 }
 
-std::vector<std::shared_ptr<Resident>> GridState::residents() const {
-  std::vector<std::shared_ptr<Resident>> living;
-  for (const std::weak_ptr<Resident>& resident : residents_) {
+std::vector<std::shared_ptr<DistributedData>> GridState::residents() const {
+  std::vector<std::shared_ptr<DistributedData>> living;
+  for (const std::weak_ptr<DistributedData>& resident : residents_) {
     if (!resident.expired()) living.push_back(resident.lock());
   }
   return living;
 }
 
 void GridState::require_room_for_field(const std::string& name, std::size_t bytes_per_node) const {
-  for (const std::shared_ptr<Resident>& resident : residents()) bytes_per_node += resident->bytes_per_node();
+  for (const std::shared_ptr<DistributedData>& resident : residents()) bytes_per_node += resident->bytes_per_node();
   double nodes = 0;
   for (const int rank : ranks_on_host_) {
     nodes += static_cast<double>(nodes_of(subdomains[rank], geometry).grown(halo_of(spec)).size());
@@ -130,7 +129,7 @@ void GridState::require_room_for_field(const std::string& name, std::size_t byte
 }
 
 void GridState::move_to(std::vector<Box> boxes, int halo_depth) {
-  const std::vector<std::shared_ptr<Resident>> living = residents();
+  const std::vector<std::shared_ptr<DistributedData>> living = residents();
   if (const std::size_t most = ranks.allreduce(living.size(), Max{}); most != living.size()) {
     throw Error(fmt::format("a grid cannot move while rank {} holds {} fields and sets of particles and another {}",
                             ranks.rank(), living.size(), most));
@@ -143,12 +142,10 @@ void GridState::move_to(std::vector<Box> boxes, int halo_depth) {
   from_halo = {ranks, stored_nodes(), owned_nodes(), period()};
   ++moves;
   Exchange nodes(ranks, before, stored_nodes(), period());
-  for (const std::shared_ptr<Resident>& resident : living) resident->follow(nodes);
+  for (const std::shared_ptr<DistributedData>& resident : living) resident->follow(nodes);
 }
 
 }  // namespace detail
-
-Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {}
 
 Grid::Grid(const GridSpec& spec, const Communicator& ranks)
     : Grid(spec, numbered_by_block(spec, ranks), detail::decompose(spec, ranks.size())) {}

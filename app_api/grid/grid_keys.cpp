@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "app_api/job/job_keys.hpp"
+#include "app_api/keys/job_keys.hpp"
 
 namespace rondo {
 namespace {

@@ -6,14 +6,14 @@
 
 #include <rondo/grid.hpp>
 
-#include "app_api/grid/exchange.hpp"
+#include "app_api/redistribute/exchange.hpp"
 
 namespace rondo::detail {
 
 /// Data that are shared out as the cells of a grid are, and follow them when they move.
-class Resident {
+class DistributedData {
  public:
-  virtual ~Resident() = default;
+  virtual ~DistributedData() = default;
 
   /// The grid has its new boxes. `nodes` takes values from the former owners to where they are now stored. Collective.
   virtual void follow(Exchange& nodes) = 0;
@@ -29,9 +29,9 @@ class GridState {
   GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vector<Box> boxes);
 
   /// The resident follows the grid for as long as it lives.
-  void admit(std::weak_ptr<Resident> resident);
+  void admit(std::weak_ptr<DistributedData> resident);
   /// In the order of their admission.
-  std::vector<std::shared_ptr<Resident>> residents() const;
+  std::vector<std::shared_ptr<DistributedData>> residents() const;
   /// Throws an `InputError` if a further field would not fit beside those that this host's ranks have.
   void require_room_for_field(const std::string& name, std::size_t bytes_per_node) const;
   void move_to(std::vector<Box> boxes, int halo_depth);
@@ -62,7 +62,7 @@ class GridState {
 
  private:
   std::vector<int> ranks_on_host_;
-  std::vector<std::weak_ptr<Resident>> residents_;
+  std::vector<std::weak_ptr<DistributedData>> residents_;
 };
 
 }  // namespace rondo::detail

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "app_api/job/broadcast_text.hpp"
-#include "app_api/job/deck_changes.hpp"
-#include "app_api/storage/checksum.hpp"
+#include "app_api/files/checksum.hpp"
+#include "app_api/keys/job_keys.hpp"
+#include "app_api/redistribute/broadcast_text.hpp"
 #include "launch/rank/retry_data.hpp"
 
 namespace rondo::job {
@@ -40,7 +40,7 @@ detail::InputFile InputFiles::find(const deck::Entry& entry) {
   return file;
 }
 
-void InputFiles::require_same_files_behind_text(const detail::Values& values) const {
+void InputFiles::require_same_files_behind_text(const detail::KeyValues& values) const {
   if (world_.rank() > 0 || !launch::may_be_retried()) return;
   for (const deck::Entry& entry : values.deck().entries()) {
     if (!is_physics(entry.key) || !values.is_text(entry.key)) continue;

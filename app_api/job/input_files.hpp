@@ -7,7 +7,7 @@
 #include <rondo/communicator.hpp>
 
 #include "app_api/job/command_line.hpp"
-#include "app_api/job/values.hpp"
+#include "app_api/keys/key_values.hpp"
 #include "topology/base/descriptor.hpp"
 
 namespace rondo::job {
@@ -23,7 +23,7 @@ class InputFiles {
   detail::InputFile find(const deck::Entry& entry);
   /// A key that holds plain text may name an input too, or a file that the program writes, so a retry cannot give it a
   /// copy. This refuses a retry if such a file has changed.
-  void require_same_files_behind_text(const detail::Values& values) const;
+  void require_same_files_behind_text(const detail::KeyValues& values) const;
 
  private:
   detail::InputFile find_on_disk(const deck::Entry& entry) const;

@@ -8,16 +8,17 @@
 
 #include <rondo/job.hpp>
 
-#include "app_api/job/allowed_changes.hpp"
-#include "app_api/job/job_keys.hpp"
+#include "app_api/files/partial_file.hpp"
+#include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/job_state.hpp"
 #include "app_api/job/reports.hpp"
-#include "app_api/storage/partial_file.hpp"
+#include "app_api/keys/job_keys.hpp"
+#include "app_api/restart/allowed_changes.hpp"
 #include "launch/rank/resumable.hpp"
 
 namespace rondo {
 
-Job::State::State(Runtime& runtime, std::shared_ptr<const detail::Values> values, bool is_restart, Purpose purpose)
+Job::State::State(Runtime& runtime, std::shared_ptr<const detail::KeyValues> values, bool is_restart, Purpose purpose)
     : runtime_(runtime),
       values_(std::move(values)),
       is_restart_(is_restart),
@@ -25,18 +26,18 @@ Job::State::State(Runtime& runtime, std::shared_ptr<const detail::Values> values
       history_every_(parameters_[job::job_keys.history_every]) {}
 
 bool Job::State::prepare(std::span<const AnyKey> keys) {
-  using Kind = job::Beginning::Kind;
+  using Kind = job::StartPlan::Kind;
   if (is_root()) {
     results_.claim(parameters_, purpose_ != Purpose::run);
-    if (is_restart_) beginning_ = job::plan_restart(values_, keys, results_, checkpoints_);
+    if (is_restart_) start_plan_ = job::plan_restart(values_, keys, results_, checkpoints_);
     std::fflush(stdout);
-    if (beginning_.kind == Kind::afresh) {
+    if (start_plan_.kind == Kind::afresh) {
       job::refuse_unknown_allowances(values_, nullptr);
       results_.require_movable(parameters_);
     }
   }
-  world().broadcast(beginning_.kind);
-  return beginning_.kind != Kind::finished_already;
+  world().broadcast(start_plan_.kind);
+  return start_plan_.kind != Kind::finished_already;
 }
 
 void Job::State::begin_loop(std::vector<detail::StoredPart> parts) {
@@ -70,7 +71,7 @@ void Job::State::advance() {
 
 void Job::State::leave_loop_early() {
   has_left_loop_ = true;
-  records_.set_deferred();
+  history_.set_deferred();
   require_finite_end();
 }
 
@@ -84,9 +85,9 @@ void Job::State::end_loop() {
 }
 
 void Job::State::open_next_step() {
-  if (timeline_.is_over()) return require_finite_end();
+  if (clock_.is_over()) return require_finite_end();
   if (is_root()) show_progress();
-  timeline_.advance();
+  clock_.advance();
   step_is_open_ = true;
   runtime_.set_step(step().number);
 }
@@ -102,19 +103,19 @@ void Job::State::close_step() {
   // A look at the files costs a request to the server on a network file system, which is too much for every step.
   // Rows go to open files. No name in the folder changes without a look, since it may be another run's by now.
   if (is_root() &&
-      (Clock::now() - last_repair_ > std::chrono::seconds(1) || (recording() && records_.needs_new_files()))) {
+      (Clock::now() - last_repair_ > std::chrono::seconds(1) || (recording() && history_.needs_new_files()))) {
     repair_results();
   }
   // A program that records only if `recording` has nothing for the step in which it has left its loop.
   if (is_root() && recording())
-    records_.write_rows(results_.folder(), step(), is_due(history_every_) || timeline_.is_over());
-  records_.drop_deferred();
+    history_.write_rows(results_.folder(), step(), is_due(history_every_) || clock_.is_over());
+  history_.drop_deferred();
   step_is_open_ = false;
 }
 
 void Job::State::repair_results() {
   results_.repair();
-  records_.repair(results_.folder());
+  history_.repair(results_.folder());
   snapshots_.notice_loss(results_.folder());
   checkpoints_.notice_loss(results_.folder());
   last_repair_ = Clock::now();
@@ -139,7 +140,7 @@ void Job::State::show_progress() {
   const double latest = static_cast<double>(now.step - last_shown_.step) / seconds;
   const double weight = last_shown_.step == first_step_ ? 1 : seconds / (seconds + seconds_remembered);
   steps_per_second_ += weight * (latest - steps_per_second_);
-  runtime_.show_progress(job::progress_line(now.step, timeline_.last_step(), steps_per_second_));
+  runtime_.show_progress(job::progress_line(now.step, clock_.last_step(), steps_per_second_));
   last_shown_ = now;
 }
 
@@ -156,7 +157,7 @@ void Job::State::finish() {
   values_->refuse_profile_faults();
   const std::vector<job::PhaseTime> phases = account_for_time();
   if (!is_root()) return;
-  records_.finish(results_.folder());
+  history_.finish(results_.folder());
   results_.mark_finished(step());
   runtime_.show_progress("");
   fmt::print("{}", job::closing_summary(step().number - first_step_, world().size(), results_.path(), phases));
@@ -175,21 +176,21 @@ const std::filesystem::path& Job::results_folder() const { return state_.results
 
 void Job::record(std::string_view column, double value, std::string_view unit) {
   state_.check_recordable(column, value);
-  if (recording()) return state_.records_.set(column, value, unit);
+  if (recording()) return state_.history_.set(column, value, unit);
   if (!state_.is_root() || step().number == 0) return;
-  state_.records_.defer(column, std::span(&value, 1), unit, false);
+  state_.history_.defer(column, std::span(&value, 1), unit, false);
 }
 
 void Job::record(std::string_view name, std::span<const double> values, std::string_view unit) {
-  job::Records::check_array_name(name);
+  job::History::check_array_name(name);
   for (const double& value : values) {
     if (!std::isfinite(value)) state_.check_recordable(fmt::format("{}[{}]", name, &value - values.data()), value);
   }
   state_.check_recordable(name, 0);
   if (!state_.is_root()) return;
-  if (recording()) return state_.records_.set(name, values, unit);
+  if (recording()) return state_.history_.set(name, values, unit);
   if (step().number == 0) return;
-  state_.records_.defer(name, values, unit, true);
+  state_.history_.defer(name, values, unit, true);
 }
 
 void Job::set_dt(double dt) {
@@ -199,7 +200,7 @@ void Job::set_dt(double dt) {
   }
   const double shortest = world().allreduce(dt, Min{});
   if (std::isinf(shortest)) throw Error(fmt::format("every rank set dt to infinity in step {}", step().number));
-  state_.timeline_.set_dt(shortest);
+  state_.clock_.set_dt(shortest);
 }
 
 Job::Steps::Steps(State& state, std::vector<detail::StoredPart> parts) : Steps(state) {
@@ -233,5 +234,7 @@ Job::Phase::~Phase() {
   Kokkos::fence();
   state_.phases_.leave();
 }
+
+Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {}
 
 }  // namespace rondo

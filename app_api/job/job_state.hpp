@@ -6,13 +6,13 @@
 
 #include <rondo/job.hpp>
 
-#include "app_api/job/checkpoint_schedule.hpp"
-#include "app_api/job/phase_clock.hpp"
-#include "app_api/job/records.hpp"
-#include "app_api/job/restart.hpp"
-#include "app_api/job/timeline.hpp"
-#include "app_api/storage/archive.hpp"
-#include "app_api/storage/selection.hpp"
+#include "app_api/restart/start_plan.hpp"
+#include "app_api/results/history.hpp"
+#include "app_api/storage/checkpoint_archive.hpp"
+#include "app_api/storage/snapshot_selection.hpp"
+#include "app_api/timing/checkpoint_schedule.hpp"
+#include "app_api/timing/phase_timer.hpp"
+#include "app_api/timing/step_clock.hpp"
 
 namespace rondo {
 
@@ -32,11 +32,11 @@ class Job::State {
   /// Ends the program in a check, where a run would begin its first step. No handler of errors catches it.
   struct CheckEnded {};
 
-  State(Runtime& runtime, std::shared_ptr<const detail::Values> values, bool is_restart, Purpose purpose);
+  State(Runtime& runtime, std::shared_ptr<const detail::KeyValues> values, bool is_restart, Purpose purpose);
 
   /// Claims the results folder, and finds out where the run begins. Returns false if it has finished already.
   bool prepare(std::span<const AnyKey> keys);
-  bool starts_afresh() const { return beginning_.kind == job::Beginning::Kind::afresh; }
+  bool starts_afresh() const { return start_plan_.kind == job::StartPlan::Kind::afresh; }
   const std::filesystem::path& results_path() { return results_.path(); }
   bool has_reached_loop() const { return has_reached_loop_; }
   /// Closes the step that the simulation left open, if any, and prints the summary.
@@ -56,10 +56,10 @@ class Job::State {
 
   const Communicator& world() const { return runtime_.world(); }
   bool is_root() const { return world().rank() == 0; }
-  Step step() const { return timeline_.step(); }
-  bool is_resuming() const { return beginning_.kind == job::Beginning::Kind::resumed && step().number == 0; }
-  bool is_due(std::int64_t every) const { return step().number % every == 0 || timeline_.at_end_time(); }
-  bool is_last() const { return timeline_.is_over() || has_left_loop_; }
+  Step step() const { return clock_.step(); }
+  bool is_resuming() const { return start_plan_.kind == job::StartPlan::Kind::resumed && step().number == 0; }
+  bool is_due(std::int64_t every) const { return step().number % every == 0 || clock_.at_end_time(); }
+  bool is_last() const { return clock_.is_over() || has_left_loop_; }
   bool recording() const { return step_is_open_ && !is_resuming() && (is_due(history_every_) || is_last()); }
   bool is_snapshot_due() const { return selection_.every > 0 && is_due(selection_.every); }
   void check_recordable(std::string_view name, double value) const;
@@ -93,18 +93,18 @@ class Job::State {
   void account_for_snapshots() const;
 
   Runtime& runtime_;
-  std::shared_ptr<const detail::Values> values_;
+  std::shared_ptr<const detail::KeyValues> values_;
   Parameters parameters_{values_};
   bool is_restart_;
   Purpose purpose_;
-  job::Timeline timeline_{parameters_};
+  job::StepClock clock_{parameters_};
   job::ResultsFolder results_{parameters_, values_->deck(), is_restart_};
   Clock::time_point last_repair_ = Clock::now();
-  job::Beginning beginning_;
+  job::StartPlan start_plan_;
 
   std::int64_t history_every_;
-  job::Records records_;
-  storage::Selection selection_{parameters_};
+  job::History history_;
+  storage::SnapshotSelection selection_{parameters_};
   storage::StepFolder snapshots_{"snapshots"};
   std::vector<std::int64_t> snapshots_written_;
   storage::CheckpointFolder checkpoints_;
@@ -120,7 +120,7 @@ class Job::State {
   bool step_is_open_ = true;
   /// The step after which this run took over.
   std::int64_t first_step_ = 0;
-  job::PhaseClock phases_{runtime_};
+  job::PhaseTimer phases_{runtime_};
   Milestone last_shown_;
   double steps_per_second_ = 0;
 };

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "app_api/grid/numbering.hpp"
-#include "app_api/job/declarations.hpp"
-#include "launch/deck/text.hpp"
+#include "app_api/keys/declared_keys.hpp"
+#include "app_api/results/csv_rows.hpp"
 #include "launch/report/quantities.hpp"
 
 namespace rondo::job {
@@ -101,13 +101,6 @@ std::string progress_line(std::int64_t step, std::int64_t last_step, double step
                                                     : fmt::format("{:.0f} steps/s", steps_per_second);
   const double seconds_left = std::ceil(static_cast<double>(last_step - step) / steps_per_second);
   return fmt::format("step {} of {}, {}, {} left", step, last_step, rate, as_duration(seconds_left));
-}
-
-std::string as_csv_cell(std::string_view text) {
-  std::string cell(text);
-  if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
-  deck::replace_all(cell, "\"", "\"\"");
-  return '"' + cell + '"';
 }
 
 std::string phases_table(std::span<const PhaseTime> phases) {

@@ -9,7 +9,7 @@
 #include <rondo/grid.hpp>
 #include <rondo/key.hpp>
 
-#include "app_api/job/phase_clock.hpp"
+#include "app_api/timing/phase_timer.hpp"
 
 // What a simulation tells its user, as text.
 
@@ -30,8 +30,6 @@ std::string halo_report(const GridSpec& spec, std::span<const int> nodes);
 
 std::string progress_line(std::int64_t step, std::int64_t last_step, double steps_per_second);
 
-/// In quotes if it needs them.
-std::string as_csv_cell(std::string_view text);
 std::string phases_table(std::span<const PhaseTime> phases);
 
 std::string closing_summary(std::int64_t steps, int ranks, const std::filesystem::path& results,

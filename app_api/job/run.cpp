@@ -5,29 +5,29 @@
 #include <rondo/grid.hpp>
 #include <rondo/job.hpp>
 
+#include "app_api/array/memory.hpp"
 #include "app_api/grid/grid_keys.hpp"
-#include "app_api/grid/memory.hpp"
 #include "app_api/job/command_line.hpp"
-#include "app_api/job/declarations.hpp"
 #include "app_api/job/input_files.hpp"
-#include "app_api/job/job_keys.hpp"
 #include "app_api/job/job_state.hpp"
 #include "app_api/job/kokkos_session.hpp"
 #include "app_api/job/reports.hpp"
 #include "app_api/job/set_up_check.hpp"
+#include "app_api/keys/declared_keys.hpp"
+#include "app_api/keys/job_keys.hpp"
 #include "launch/report/quantities.hpp"
 
 namespace rondo::job {
 namespace {
 
-Declarations with_framework_keys(const std::vector<KeyGroup>& program_keys) {
+DeclaredKeys with_framework_keys(const std::vector<KeyGroup>& program_keys) {
   std::vector<KeyGroup> groups = job_keys.of_clock_and_history();
   groups.insert(groups.end(), {storage::snapshot_keys(), job_keys.of_checkpoints(), grid_keys()});
   groups.insert(groups.end(), program_keys.begin(), program_keys.end());
-  return Declarations(groups);
+  return DeclaredKeys(groups);
 }
 
-void run_on_rank(Runtime& runtime, const CommandLine& command, const Declarations& declared,
+void run_on_rank(Runtime& runtime, const CommandLine& command, const DeclaredKeys& declared,
                  const std::function<void(Job&)>& simulate) {
   const Communicator& world = runtime.world();
   const bool is_root = world.rank() == 0;
@@ -38,8 +38,8 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const Declaration
 
   InputFiles files(world, command);
   const auto values =
-      std::make_shared<detail::Values>(files.read_deck(), declared.keys, command.ranks.value_or(world.size()), is_root,
-                                       std::bind_front(&InputFiles::find, &files));
+      std::make_shared<detail::KeyValues>(files.read_deck(), declared.keys, command.ranks.value_or(world.size()),
+                                          is_root, std::bind_front(&InputFiles::find, &files));
   files.require_same_files_behind_text(*values);
   const Parameters parameters(values);
   const bool has_grid = std::ranges::count(declared.keys, "grid.cells", &AnyKey::name) > 0;

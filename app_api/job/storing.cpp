@@ -6,9 +6,9 @@
 #include <csignal>
 #include <cstdio>
 
-#include "app_api/job/job_keys.hpp"
+#include "app_api/files/partial_file.hpp"
 #include "app_api/job/job_state.hpp"
-#include "app_api/storage/partial_file.hpp"
+#include "app_api/keys/job_keys.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 #include "launch/rank/resumable.hpp"
 #include "launch/report/failure.hpp"
@@ -30,7 +30,7 @@ void Job::State::hand_parts_to(Checkpoint::Archive& archive) const {
 }
 
 void Job::State::rehearse_storing() {
-  Checkpoint::Archive archive(Checkpoint::Archive::Mode::rehearse, world());
+  Checkpoint::Archive archive(Checkpoint::Archive::Mode::dry_run, world());
   hand_parts_to(archive);
   can_checkpoint_ = !archive.is_empty();
   unset_values_ = archive.unset_values();
@@ -52,8 +52,8 @@ void Job::State::resume() {
   const Phase phase(*this, "checkpoint");
   if (!can_checkpoint_)
     throw InputError("cannot resume: this program passes nothing to job.steps() that a checkpoint could set");
-  const storage::Node file = is_root() ? checkpoints_.open(beginning_.step) : storage::Node();
-  timeline_.restore(file["clock"], world());
+  const storage::Hdf5Object file = is_root() ? checkpoints_.open(start_plan_.step) : storage::Hdf5Object();
+  clock_.restore(file["clock"], world());
   Checkpoint::Archive archive(Checkpoint::Archive::Mode::restore, world(), file);
   hand_parts_to(archive);
   archive.require_all_particles_restored();
@@ -68,20 +68,20 @@ void Job::State::resume() {
 void Job::State::reopen_results() {
   results_.reopen(values_->resolved_deck());
   const storage::Folder& folder = results_.folder();
-  if (beginning_.superseded_deck) {
-    storage::write_file(folder, fmt::format("resolved_until_step_{}.inp", first_step_), *beginning_.superseded_deck);
+  if (start_plan_.superseded_deck) {
+    storage::write_file(folder, fmt::format("resolved_until_step_{}.inp", first_step_), *start_plan_.superseded_deck);
   }
   // A snapshot past the checkpoint is of a course that the run may not take again.
   snapshots_.adopt(folder);
   for (const auto& [step, name] : snapshots_.files()) {
-    const bool is_replaced = selection_.every > 0 && step % selection_.every == 0 && step <= timeline_.last_step();
-    if (step > first_step_ && (beginning_.superseded_deck || !is_replaced)) {
+    const bool is_replaced = selection_.every > 0 && step % selection_.every == 0 && step <= clock_.last_step();
+    if (step > first_step_ && (start_plan_.superseded_deck || !is_replaced)) {
       snapshots_.folder().rename(name, name + ".superseded");
     }
   }
   checkpoints_.set_aside_damaged();
-  for (const job::SavedTable& table : std::exchange(beginning_.tables, {})) records_.restore(folder, table);
-  fmt::print("Resuming from step {}, with {}\n", first_step_, checkpoints_.path_of(beginning_.step).string());
+  for (const job::SavedTable& table : std::exchange(start_plan_.tables, {})) history_.restore(folder, table);
+  fmt::print("Resuming from step {}, with {}\n", first_step_, checkpoints_.path_of(start_plan_.step).string());
   std::fflush(stdout);
 }
 
@@ -95,7 +95,7 @@ void Job::State::write_snapshot_if_due() {
   const storage::Folder& folder = snapshots_.open_for_writing(results_.folder());
   const std::string name = storage::file_name_of_step(step().number);
   storage::PartialFile partial(folder, name);
-  storage::Node file = storage::Node::create(partial.stable_path(), folder.path() / name);
+  storage::Hdf5Object file = storage::Hdf5Object::create(partial.stable_path(), folder.path() / name);
   show_parts(parts_, {selection_, world(), step(), file});
   file.close();
   partial.publish();
@@ -121,13 +121,13 @@ void Job::State::account_for_snapshots() const {
 void Job::State::write_checkpoint() {
   const Phase phase(*this, "checkpoint");
   require_finite_state(fmt::format("no checkpoint was written in step {}", step().number));
-  const auto fill = [&](const storage::Node& file) {
+  const auto fill = [&](const storage::Hdf5Object& file) {
     if (file) {
       file.add<char>("deck", values_->resolved_deck());
-      timeline_.save(file.add_group("clock"));
-      const storage::Node tables = file.add_group("tables");
-      if (timeline_.is_over() && !is_due(history_every_)) tables.set(job::closing_row_attribute, std::uint32_t{1});
-      records_.save(tables);
+      clock_.save(file.add_group("clock"));
+      const storage::Hdf5Object tables = file.add_group("tables");
+      if (clock_.is_over() && !is_due(history_every_)) tables.set(job::closing_row_attribute, std::uint32_t{1});
+      history_.save(tables);
     }
     Checkpoint::Archive archive(Checkpoint::Archive::Mode::save, world(), file);
     hand_parts_to(archive);
@@ -135,7 +135,7 @@ void Job::State::write_checkpoint() {
   if (is_root()) {
     repair_results();
     checkpoints_.add(results_.folder(), step().number, parameters_[job::job_keys.checkpoints_kept], fill,
-                     [&](const storage::Folder& folder) { records_.extend_logs(folder); });
+                     [&](const storage::Folder& folder) { history_.extend_logs(folder); });
     launch::announce_resumable(step().number);
   } else {
     fill({});
@@ -144,20 +144,20 @@ void Job::State::write_checkpoint() {
 }
 
 void Job::State::write_checkpoint_if_due() {
-  using job::Occasion;
+  using job::CheckpointReason;
   if (!can_checkpoint_) return;
-  const Occasion occasion = schedule_.after_step(world(), step().number, timeline_.is_over());
-  if (occasion == Occasion::none) return;
+  const CheckpointReason reason = schedule_.after_step(world(), step().number, clock_.is_over());
+  if (reason == CheckpointReason::none) return;
   write_checkpoint();
   schedule_.note_saved();
-  if (occasion == Occasion::routine) return;
+  if (reason == CheckpointReason::routine) return;
 
   if (is_root()) fmt::print("Wrote the checkpoint {}\n", checkpoints_.path_of(step().number).string());
   std::fflush(stdout);
-  if (occasion == Occasion::request || timeline_.is_over()) return;
+  if (reason == CheckpointReason::request || clock_.is_over()) return;
   account_for_time();
   world().barrier();
-  if (occasion == Occasion::termination) {
+  if (reason == CheckpointReason::termination) {
     throw launch::Halt(launch::exit_status::of_signal(SIGTERM), "the job was stopped by SIGTERM");
   }
   throw launch::Halt(launch::exit_status::wall_limit,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <rondo/detail/runs.hpp>
+#include <rondo/detail/chunks.hpp>
 
 #include "app_api/particles/particle_store.hpp"
 #include "app_api/particles/records.hpp"
@@ -35,12 +35,12 @@ std::int64_t list_strays(const detail::ParticleStore& all) {
   const std::int64_t size = all.size;
   std::int64_t count = 0;
   Kokkos::parallel_scan(
-      "list strays", Range(0, detail::Run::needed_for(size)),
+      "list strays", Range(0, detail::Chunk::needed_for(size)),
       KOKKOS_LAMBDA(std::int64_t number, std::int64_t& before, bool final) {
-        const detail::Run run(number, 0, size);
+        const detail::Chunk chunk(number, 0, size);
         std::int64_t after = before;
-        for (std::int64_t p = run.first; p < run.end(); ++p) after += is_stray(p);
-        for (std::int64_t p = run.first; final && before < after; ++p) {
+        for (std::int64_t p = chunk.first; p < chunk.end(); ++p) after += is_stray(p);
+        for (std::int64_t p = chunk.first; final && before < after; ++p) {
           if (is_stray(p)) places(before++) = p;
         }
         before = after;

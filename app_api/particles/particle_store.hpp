@@ -11,7 +11,7 @@
 namespace rondo::detail {
 
 /// The arrays behind Particles.
-class ParticleStore : public Resident {
+class ParticleStore : public DistributedData {
  public:
   static ParticleStore& of(const Particles& particles) { return *particles.store_; }
 

@@ -4,11 +4,8 @@
 
 #include <rondo/deposit.hpp>
 
-#include "app_api/particles/ids.hpp"
 #include "app_api/particles/particle_store.hpp"
 #include "app_api/particles/records.hpp"
-#include "app_api/storage/archive.hpp"
-#include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
 namespace {
@@ -117,14 +114,6 @@ ParticleView Particles::view() const { return store_->view(); }
 Storage<std::int64_t> Particles::scratch() const { return store_->places; }
 void Particles::reserve(std::int64_t capacity) { store_->reserve(capacity); }
 void Particles::migrate(const WallRule& rule) { store_->migrate(rule); }
-
-void Particles::store_in(Checkpoint& checkpoint) {
-  Checkpoint::Archive::of(checkpoint).keep_particles(*store_);
-  detail::keep_id_count(checkpoint, *this);
-  if (checkpoint.is_restoring()) sort_by_cell();
-}
-
-void Particles::store_in(Snapshot& snapshot) const { Snapshot::Writer::of(snapshot).add_particles(*store_); }
 
 int Particles::attribute(std::string_view attribute_name) const {
   const auto found = std::ranges::find(attributes(), attribute_name);

@@ -5,7 +5,7 @@
 
 #include <rondo/particles.hpp>
 
-#include "app_api/grid/host_copy.hpp"
+#include "app_api/array/host_copy.hpp"
 
 // Particles pass between kernels and the host, and between ranks, as records: a Particle and then its attributes.
 

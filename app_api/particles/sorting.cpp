@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <rondo/detail/runs.hpp>
+#include <rondo/detail/chunks.hpp>
 
 #include "app_api/particles/particle_store.hpp"
 
@@ -29,13 +29,13 @@ Storage<std::int64_t> Particles::count_by_cell() const {
   const Storage<std::int64_t> counts = allocate<std::int64_t>("cell counts", outside + 1);
   Kokkos::deep_copy(counts, 0);
   std::int64_t* const count_of = counts.data();
-  detail::for_each_run(
-      "count cells", 0, size(), KOKKOS_LAMBDA(detail::Run run) {
-        Index3 cell[detail::Run::longest];
-        for (int i = 0; i < run.length; ++i) cell[i] = geometry.cell_of(particles.position(run.first + i));
-        for (int i = 0; i < run.length; ++i) {
+  detail::for_each_chunk(
+      "count cells", 0, size(), KOKKOS_LAMBDA(detail::Chunk chunk) {
+        Index3 cell[detail::Chunk::longest];
+        for (int i = 0; i < chunk.length; ++i) cell[i] = geometry.cell_of(particles.position(chunk.first + i));
+        for (int i = 0; i < chunk.length; ++i) {
           const std::int64_t place = cells.contains(cell[i]) ? cells.offset(cell[i]) : outside;
-          places[run.first + i] = place;
+          places[chunk.first + i] = place;
           count_up(count_of[place], concurrent);
         }
       });

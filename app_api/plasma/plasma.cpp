@@ -6,10 +6,10 @@
 #include <rondo/moments.hpp>
 #include <rondo/plasma.hpp>
 
+#include "app_api/array/host_copy.hpp"
 #include "app_api/grid/grid_keys.hpp"
-#include "app_api/grid/host_copy.hpp"
-#include "app_api/particles/loading.hpp"
 #include "app_api/solvers/field_solver_keys.hpp"
+#include "app_api/sources/loading.hpp"
 
 namespace rondo {
 namespace {

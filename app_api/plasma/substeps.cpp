@@ -4,9 +4,9 @@
 
 #include <rondo/detail/substeps.hpp>
 
-#include "app_api/job/job_keys.hpp"
-#include "app_api/job/timeline.hpp"
-#include "app_api/particles/time_scales.hpp"
+#include "app_api/keys/job_keys.hpp"
+#include "app_api/species/time_scales.hpp"
+#include "app_api/timing/step_clock.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -21,7 +21,7 @@ double loaded_plasma_frequency(std::span<const Species> species, bool is_alone) 
 }  // namespace
 
 void Substeps::start(std::span<const Species> species, const FieldSolver& fields, const Parameters& parameters) {
-  const std::int64_t steps = job::Timeline(parameters).last_step();
+  const std::int64_t steps = job::StepClock(parameters).last_step();
   if (species.empty() || steps == 0) return;
   const Grid& grid = species.front().particles().grid();
   const double dt = parameters[job::job_keys.dt];

@@ -1,5 +1,3 @@
-target_sources(rondo_app_api PRIVATE
-               absorbing_layers.cpp beam_potentials.cpp beams.cpp conductor_groups.cpp electrode_nodes.cpp
-               electrodes.cpp
-               electrostatic.cpp field_solver_keys.cpp held_potentials.cpp inverse_laplacian.cpp maxwell.cpp
+target_sources(rondo_app_api PRIVATE absorbing_layers.cpp beam_potentials.cpp beams.cpp conductor_groups.cpp
+               conductor_potentials.cpp electrostatic.cpp field_solver_keys.cpp inverse_laplacian.cpp maxwell.cpp
                poisson.cpp potential_solver.cpp surface_charge.cpp voltage_sources.cpp yee_start.cpp)

@@ -13,9 +13,9 @@ namespace rondo::detail {
 namespace {
 
 /// How a memory or a field fades in one layer over one step.
-class Fading {
+class MemoryDecay {
  public:
-  Fading(const Geometry& geometry, Face face, int cells, double dt)
+  MemoryDecay(const Geometry& geometry, Face face, int cells, double dt)
       : inner_edge_(is_high(face) ? geometry.cells()[axis_of(face)] - cells : cells),
         per_cell_((is_high(face) ? 1.0 : -1.0) / cells),
         // The usual optimum for a cubic profile.
@@ -121,7 +121,7 @@ void AbsorbingLayers::damp_magnetic(Field<Vec3>& magnetic, double dt, Half half)
     if (!is_conductive(face)) continue;
     const int axis = axis_of(face);
     const FieldView<Vec3> b = magnetic.view();
-    const Fading fade(grid_.geometry(), face, cells_, dt);
+    const MemoryDecay fade(grid_.geometry(), face, cells_, dt);
     for_each_index(
         "damp magnetic", layer(face, magnetic_nodes(grid_)), KOKKOS_LAMBDA(Index3 node) {
           const double kept = fade.conduct(node[axis] + 0.5, half);
@@ -137,7 +137,7 @@ void AbsorbingLayers::damp_electric(const Yee& yee, Field<Vec3>& electric, const
     if (!is_conductive(face)) continue;
     const int axis = axis_of(face);
     const FieldView<Vec3> e = electric.view();
-    const Fading fade(grid_.geometry(), face, cells_, dt);
+    const MemoryDecay fade(grid_.geometry(), face, cells_, dt);
     for_each_index(
         "damp electric", layer(face, grid_.nodes()), KOKKOS_LAMBDA(Index3 node) {
           const double lost = 1 - fade.conduct(node[axis], half);
@@ -177,7 +177,7 @@ void AbsorbingLayers::correct_magnetic(const Yee& yee, const Field<Vec3>& electr
     const int axis = axis_of(face);
     if (!memories_[axis] || !is_matched(face)) continue;
     const FieldView<Vec3> memory = memories_[axis]->electric.view();
-    const Fading fade(grid_.geometry(), face, cells_, dt);
+    const MemoryDecay fade(grid_.geometry(), face, cells_, dt);
     for_each_index(
         "absorb magnetic", layer(face, magnetic_nodes(grid_)), KOKKOS_LAMBDA(Index3 node) {
           const Vec3 left_alone = applied.data != nullptr ? yee.ahead(applied, node, axis) : Vec3{};
@@ -194,7 +194,7 @@ void AbsorbingLayers::correct_electric(const Yee& yee, const Field<Vec3>& magnet
     const int axis = axis_of(face);
     if (!memories_[axis] || !is_matched(face)) continue;
     const FieldView<Vec3> memory = memories_[axis]->magnetic.view();
-    const Fading fade(grid_.geometry(), face, cells_, dt);
+    const MemoryDecay fade(grid_.geometry(), face, cells_, dt);
     for_each_index(
         "absorb electric", layer(face, grid_.nodes()), KOKKOS_LAMBDA(Index3 node) {
           memory(node) = fade(memory(node), yee.behind(b, node, axis), node[axis]);

@@ -4,11 +4,11 @@
 #include <rondo/moments.hpp>
 
 #include "app_api/grid/gradient.hpp"
-#include "app_api/particles/injection.hpp"
 #include "app_api/particles/kinematics.hpp"
-#include "app_api/particles/walls.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/field_sums.hpp"
+#include "app_api/sources/injection.hpp"
+#include "app_api/species/walls.hpp"
 
 namespace rondo::detail {
 namespace {

@@ -6,13 +6,13 @@
 #include <ranges>
 #include <sstream>
 
-#include <rondo/detail/runs.hpp>
+#include <rondo/detail/chunks.hpp>
 #include <rondo/moments.hpp>
 
-#include "app_api/particles/time_scales.hpp"
 #include "app_api/solvers/field_sums.hpp"
 #include "app_api/solvers/past_walls.hpp"
 #include "app_api/solvers/surface_gradient.hpp"
+#include "app_api/species/time_scales.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -26,25 +26,25 @@ bool is_beam(const Species& species) {
 
   const ParticleView view = species.particles().view();
   const std::int64_t size = species.particles().size();
-  const auto add_run = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
-    const Run run(number, 0, size);
-    double terms[7][Run::longest];
-    for_each_in(run, [&](int i) {
-      terms[0][i] = view.weight(run.first + i);
-      terms[1][i] = is_fast(view.momentum(run.first + i)) ? terms[0][i] : 0;
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
+    const Chunk chunk(number, 0, size);
+    double terms[7][Chunk::longest];
+    for_each_in(chunk, [&](int i) {
+      terms[0][i] = view.weight(chunk.first + i);
+      terms[1][i] = is_fast(view.momentum(chunk.first + i)) ? terms[0][i] : 0;
     });
-    sums.add(0, terms[0], run.length);
-    if (sum_in_lanes(run.length, [&](int i) { return terms[1][i]; }) == 0) return;
-    for_each_in(run, [&](int i) {
-      const Vec3 momentum = view.momentum(run.first + i);
+    sums.add(0, terms[0], chunk.length);
+    if (sum_in_lanes(chunk.length, [&](int i) { return terms[1][i]; }) == 0) return;
+    for_each_in(chunk, [&](int i) {
+      const Vec3 momentum = view.momentum(chunk.first + i);
       terms[2][i] = terms[1][i] * dot(momentum, momentum);
       terms[3][i] = terms[1][i] * terms[2][i];
       for (int axis = 0; axis < 3; ++axis) terms[4 + axis][i] = terms[1][i] * momentum[axis];
     });
-    for (int k = 1; k < 7; ++k) sums.add(k, terms[k], run.length);
+    for (int k = 1; k < 7; ++k) sums.add(k, terms[k], chunk.length);
   };
   const auto [all, fast, squares, noise, x, y, z] =
-      global_sums<7>("fast particles", species.particles().grid(), Run::needed_for(size), add_run);
+      global_sums<7>("fast particles", species.particles().grid(), Chunk::needed_for(size), add_chunk);
   if (!(squares > 0.006 * constants::c * constants::c * all)) return false;
   if (!spec.loading || spec.loading->thermal_speed == Vec3{}) return true;
   const Vec3 flow{x, y, z};

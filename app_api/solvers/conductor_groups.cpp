@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app_api/grid/host_copy.hpp"
+#include "app_api/array/host_copy.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/yee.hpp"
 

@@ -4,11 +4,11 @@
 #include <rondo/electrostatic.hpp>
 #include <rondo/moments.hpp>
 
-#include "app_api/particles/loading.hpp"
 #include "app_api/solvers/beams.hpp"
 #include "app_api/solvers/past_walls.hpp"
 #include "app_api/solvers/surface_gradient.hpp"
 #include "app_api/solvers/yee.hpp"
+#include "app_api/sources/loading.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {

@@ -9,18 +9,18 @@
 #include <rondo/electrostatic.hpp>
 #include <rondo/maxwell.hpp>
 
+#include "app_api/electrodes/electrode_nodes.hpp"
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
-#include "app_api/job/job_keys.hpp"
-#include "app_api/job/timeline.hpp"
-#include "app_api/particles/sampler.hpp"
-#include "app_api/particles/species_keys.hpp"
-#include "app_api/particles/walls.hpp"
+#include "app_api/keys/job_keys.hpp"
 #include "app_api/solvers/beam_potentials.hpp"
+#include "app_api/solvers/conductor_potentials.hpp"
 #include "app_api/solvers/conductors.hpp"
-#include "app_api/solvers/electrode_nodes.hpp"
-#include "app_api/solvers/held_potentials.hpp"
-#include "app_api/spectral/long_line.hpp"
+#include "app_api/sources/sampler.hpp"
+#include "app_api/species/species_keys.hpp"
+#include "app_api/species/walls.hpp"
+#include "app_api/spectral/four_step_line.hpp"
+#include "app_api/timing/step_clock.hpp"
 
 namespace rondo {
 namespace {
@@ -101,7 +101,7 @@ void refuse_buried_injection(const Parameters& parameters, const SpeciesSpec& sp
   if (!species.injection || electrodes.empty()) return;
   const Face face = species.injection->face;
   const int axis = axis_of(face);
-  const double end_time = static_cast<double>(job::Timeline(parameters).last_step()) * parameters[job::job_keys.dt];
+  const double end_time = static_cast<double>(job::StepClock(parameters).last_step()) * parameters[job::job_keys.dt];
   std::map<std::int64_t, int> covers;
   const auto cover_at = [&](Vec3 point) {
     Index3 node;
@@ -117,7 +117,7 @@ void refuse_buried_injection(const Parameters& parameters, const SpeciesSpec& sp
 
   int cover = -1;
   bool is_open = false;
-  detail::share_of(species, geometry, {{}, geometry.cells()}, 1 << 17, [&](Vec3 point, double fraction) {
+  detail::fraction_where(species, geometry, {{}, geometry.cells()}, 1 << 17, [&](Vec3 point, double fraction) {
     point = detail::onto_face(point, face, geometry);
     if (is_open || species.injection->current_density(point, fraction * end_time) == 0) return false;
     cover = cover_at(point);
@@ -167,11 +167,11 @@ void check_electrostatic(const Parameters& parameters, const Geometry& geometry)
 
 double doubles_per_node(const Parameters& parameters, const Geometry& geometry) {
   // The amplitudes and one transpose, or the four transposes of a long line. Among ranks each has buffers both ways.
-  const double transposed = detail::LongLine<double>::shape_for(geometry, true) ? 8 : 2;
+  const double transposed = detail::FourStepLine<double>::shape_for(geometry, true) ? 8 : 2;
   double transform = parameters.ranks() > 1 ? 2 + 2 * transposed : transposed;
   double padding = 1;
   const bool is_yee = parameters[FieldSolverKeys().solver] == SolverKind::yee;
-  double fields = !is_yee ? 5 : detail::HeldPotentials::are_all_zero(poisson_spec(parameters)) ? 10 : 13;
+  double fields = !is_yee ? 5 : detail::ConductorPotentials::are_all_zero(poisson_spec(parameters)) ? 10 : 13;
   for (int axis = 0; axis < 3; ++axis) {
     const auto has = [&](Boundary kind) {
       return geometry.boundary(face_of(axis, false)) == kind || geometry.boundary(face_of(axis, true)) == kind;

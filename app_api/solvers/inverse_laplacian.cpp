@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "app_api/array/host_copy.hpp"
 #include "app_api/grid/decomposition.hpp"
-#include "app_api/grid/host_copy.hpp"
 #include "app_api/solvers/conductors.hpp"
 
 namespace rondo::detail {
@@ -23,8 +23,8 @@ double phase_advance(const Modes::Axis& axis, int mode) {
   return 2 * std::numbers::pi * (mode + axis.offset) / axis.period;
 }
 
-/// What is left of a mode after heat has spread for `time`, in cells squared, on an endless lattice whose kernel is cut
-/// off at half the period. That kernel is a sum of a few long waves, each of which transforms in closed form.
+/// What is left of a mode after heat has spread for `time`, in cells squared, on an endless lattice whose kernel is
+/// cut off at half the period. That kernel is a sum of a few long waves, each of which transforms in closed form.
 double cut_off_heat(const Modes::Axis& axis, int mode, double time) {
   const double own = phase_advance(axis, std::min(mode, axis.period - mode));
   const double reach = 13 * std::sqrt(time) + 30;

@@ -4,7 +4,7 @@
 
 #include <rondo/fft.hpp>
 
-#include "app_api/grid/exchange.hpp"
+#include "app_api/redistribute/exchange.hpp"
 
 namespace rondo::detail {
 

@@ -7,7 +7,7 @@
 #include <rondo/maxwell.hpp>
 #include <rondo/moments.hpp>
 
-#include "app_api/grid/host_copy.hpp"
+#include "app_api/array/host_copy.hpp"
 #include "app_api/solvers/absorbing_layers.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/past_walls.hpp"

@@ -3,9 +3,9 @@
 #include <rondo/constants.hpp>
 #include <rondo/poisson.hpp>
 
+#include "app_api/solvers/conductor_potentials.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/field_sums.hpp"
-#include "app_api/solvers/held_potentials.hpp"
 #include "app_api/solvers/potential_solver.hpp"
 
 namespace rondo {
@@ -59,8 +59,8 @@ Poisson::Poisson(const Grid& grid, PoissonSpec spec)
       electrodes_(grid, spec.electrodes),
       solver_(
           std::make_unique<detail::PotentialSolver>(grid, grid.spec().boundary, electrodes_.view(), spec.tolerance)) {
-  if (detail::HeldPotentials::are_all_zero(spec)) return;
-  held_ = std::make_unique<detail::HeldPotentials>(grid, grid.geometry(), std::move(spec));
+  if (detail::ConductorPotentials::are_all_zero(spec)) return;
+  held_ = std::make_unique<detail::ConductorPotentials>(grid, grid.geometry(), std::move(spec));
 }
 
 Poisson::Poisson(Poisson&&) noexcept = default;

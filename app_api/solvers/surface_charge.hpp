@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rondo/checkpoint.hpp>
 #include <rondo/electrodes.hpp>
 
 #include "app_api/solvers/inverse_laplacian.hpp"

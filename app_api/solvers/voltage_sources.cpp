@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <rondo/checkpoint.hpp>
+
 #include "app_api/solvers/conductor_groups.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/field_sums.hpp"
@@ -145,7 +147,7 @@ void VoltageSources::add_voltage_part(const Field<Vec3>& field, double factor, F
 void VoltageSources::apply(double time, Field<Vec3>& electric) {
   if (is_final_) return;
   if (applied_) add_multiple(electric, -1, *applied_);
-  if (HeldPotentials::are_all_zero(spec_)) {
+  if (ConductorPotentials::are_all_zero(spec_)) {
     applied_.reset();
     is_final_ = true;
     return;

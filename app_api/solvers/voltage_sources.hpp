@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "app_api/solvers/held_potentials.hpp"
+#include "app_api/solvers/conductor_potentials.hpp"
 #include "app_api/solvers/potential_solver.hpp"
 
 namespace rondo::detail {
@@ -36,7 +36,7 @@ class VoltageSources {
  private:
   struct Supply {
     PotentialSolver solver;
-    HeldPotentials potentials;
+    ConductorPotentials potentials;
   };
 
   void find_vacuum_fields(const std::array<Ends, 3>& ends);

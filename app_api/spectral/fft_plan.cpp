@@ -89,7 +89,7 @@ FftPlan<Real>::FftPlan(Grid grid, const std::array<Ends, 3>& ends, bool of_real_
       modes_(modes_of(grid_.geometry(), line_kinds(grid_.geometry(), ends, of_real_field), of_real_field)),
       nodes_{{}, grid_.geometry().cells()} {
   const Geometry& geometry = grid_.geometry();
-  long_line_ = LongLine<Real>::of(geometry, of_real_field);
+  long_line_ = FourStepLine<Real>::of(geometry, of_real_field);
   const std::array kinds = line_kinds(geometry, ends, of_real_field);
   for (int axis = 0; axis < 3 && !long_line_; ++axis) {
     if (!geometry.resolved(axis)) continue;
@@ -151,14 +151,14 @@ void FftPlan<Real>::add_lines(const LineTransform<Real>& lines) {
 
 template <class Real>
 void FftPlan<Real>::add_long_line() {
-  const LongLine<Real>& line = *long_line_;
+  const FourStepLine<Real>& line = *long_line_;
   const int ranks = grid_.ranks().size();
   const std::vector<Box> rows = cut(line.table(), {1, ranks, 1});
   const std::vector<Box> columns = cut(line.table(), {ranks, 1, 1});
 
   add_transpose(line.values_in(rows));
-  add_step({.run = std::bind_front(&LongLine<Real>::tabulate, &line),
-            .result = std::bind_front(&LongLine<Real>::rows_of, &line),
+  add_step({.run = std::bind_front(&FourStepLine<Real>::tabulate, &line),
+            .result = std::bind_front(&FourStepLine<Real>::rows_of, &line),
             .result_width = layout_.width,
             .spans = {true, true, true}});
   add_transpose(columns);
@@ -166,12 +166,12 @@ void FftPlan<Real>::add_long_line() {
     add_step({.run = [](Direction, auto... arguments) { change_width<Real>(arguments...); }, .result_width = 2});
   }
   add_lines(line.columns());
-  add_step({.run = std::bind_front(&LongLine<Real>::twiddle, &line), .result_width = 2});
+  add_step({.run = std::bind_front(&FourStepLine<Real>::twiddle, &line), .result_width = 2});
   add_transpose(rows);
   add_lines(line.rows());
   add_transpose(columns);
-  add_step({.run = std::bind_front(&LongLine<Real>::unfold, &line),
-            .result = std::bind_front(&LongLine<Real>::modes_in, &line),
+  add_step({.run = std::bind_front(&FourStepLine<Real>::unfold, &line),
+            .result = std::bind_front(&FourStepLine<Real>::modes_in, &line),
             .result_width = 2,
             .spans = {false, true, false}});
 }
@@ -194,9 +194,9 @@ void FftPlan<Real>::run(Direction direction, Patches<Real> from, Patches<Real> t
     Transpose<Real>* ahead = nth == last ? nullptr : &transposes_[forward ? nth : last - 1 - nth];
     if (ahead != nullptr) ahead->make_room(from.size());
     for (std::size_t i = 0; i < from.size(); ++i) {
-      passes_[forward ? nth : last - nth].run(direction,
-                                              behind ? behind->arrivals(direction, i) : Mosaic<Real>{from[i]},
-                                              ahead ? ahead->departures(direction, i) : Mosaic<Real>{to[i]}, sheets_);
+      passes_[forward ? nth : last - nth].run(
+          direction, behind ? behind->arrivals(direction, i) : PatchList<Real>{from[i]},
+          ahead ? ahead->departures(direction, i) : PatchList<Real>{to[i]}, sheets_);
     }
     if (ahead != nullptr) ahead->run(direction);
     behind = ahead;

@@ -6,10 +6,10 @@
 
 #include <rondo/modes.hpp>
 
-#include "app_api/grid/transfer.hpp"
+#include "app_api/array/transfer.hpp"
+#include "app_api/spectral/four_step_line.hpp"
 #include "app_api/spectral/layout.hpp"
 #include "app_api/spectral/line_transform.hpp"
-#include "app_api/spectral/long_line.hpp"
 #include "app_api/spectral/pass.hpp"
 
 namespace rondo::detail {
@@ -49,7 +49,7 @@ class FftPlan {
   /// The nodes that the transform reads and writes. Those of the field beyond them lie on conductors.
   Box nodes_;
   std::vector<LineTransform<Real>> lines_;
-  std::optional<LongLine<Real>> long_line_;
+  std::optional<FourStepLine<Real>> long_line_;
 
   Layout layout_;
   std::vector<Pass<Real>> passes_;

@@ -31,12 +31,12 @@ class LineTransform {
   void run(Direction direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
  private:
-  struct Workshop;
+  struct Backend;
 
   LineKind kind_;
   int axis_;
   int cells_;
-  std::shared_ptr<Workshop> workshop_;
+  std::shared_ptr<Backend> backend_;
 };
 
 }  // namespace rondo::detail

@@ -4,19 +4,19 @@
 namespace rondo::detail {
 
 template <class Real>
-struct LineTransform<Real>::Workshop {
+struct LineTransform<Real>::Backend {
   Storage<Kokkos::complex<Real>> padded;
   Cufft<Real> dft;
 };
 
 template <class Real>
 LineTransform<Real>::LineTransform(LineKind kind, int axis, Index3 cells)
-    : kind_(kind), axis_(axis), cells_(cells[axis]), workshop_(std::make_shared<Workshop>()) {}
+    : kind_(kind), axis_(axis), cells_(cells[axis]), backend_(std::make_shared<Backend>()) {}
 
 template <class Real>
 void LineTransform<Real>::run(Direction direction, const Box& box, const PatchOf<Real>& from,
                               const PatchOf<Real>& to) const {
-  if (!box.empty()) transform_padded(*this, direction, box, from, to, workshop_->padded, workshop_->dft);
+  if (!box.empty()) transform_padded(*this, direction, box, from, to, backend_->padded, backend_->dft);
 }
 
 template class LineTransform<float>;

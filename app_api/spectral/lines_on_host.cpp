@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "app_api/grid/host_copy.hpp"
+#include "app_api/array/host_copy.hpp"
 #include "app_api/spectral/line_kernel.hpp"
 #include "app_api/spectral/line_transform.hpp"
 
@@ -83,7 +83,7 @@ class HostLines {
 }  // namespace
 
 template <class Real>
-struct LineTransform<Real>::Workshop {
+struct LineTransform<Real>::Backend {
   LineKernel<Real> kernel;
   /// One for each thread.
   std::vector<typename LineKernel<Real>::Workspace> workspaces = {};
@@ -91,9 +91,9 @@ struct LineTransform<Real>::Workshop {
 
 template <class Real>
 LineTransform<Real>::LineTransform(LineKind kind, int axis, Index3 cells)
-    : kind_(kind), axis_(axis), cells_(cells[axis]), workshop_(new Workshop{kernel_for<Real>(kind, axis, cells)}) {
+    : kind_(kind), axis_(axis), cells_(cells[axis]), backend_(new Backend{kernel_for<Real>(kind, axis, cells)}) {
   for (int thread = 0; thread < Kokkos::DefaultHostExecutionSpace().concurrency(); ++thread) {
-    workshop_->workspaces.push_back(workshop_->kernel.make_workspace());
+    backend_->workspaces.push_back(backend_->kernel.make_workspace());
   }
 }
 
@@ -105,13 +105,13 @@ void LineTransform<Real>::run(Direction direction, const Box& box, const PatchOf
   const HostLines<Real> source(from, box, axis_, forward ? values() : modes(), is_between_walls() ? 1 : from.width);
   const HostLines<Real> target(to, box, axis_, forward ? modes() : values(), is_between_walls() ? 1 : to.width);
   const auto factor = static_cast<Real>(scale(direction));
-  const LineKernel<Real>& kernel = workshop_->kernel;
+  const LineKernel<Real>& kernel = backend_->kernel;
   const std::int64_t lanes = kernel.lanes();
   const std::int64_t batches = (source.count() + lanes - 1) / lanes;
-  const auto threads = static_cast<int>(workshop_->workspaces.size());
+  const auto threads = static_cast<int>(backend_->workspaces.size());
 
   Kokkos::parallel_for("lines", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](int thread) {
-    const auto& work = workshop_->workspaces[thread];
+    const auto& work = backend_->workspaces[thread];
     for (std::int64_t batch = batches * thread / threads; batch < batches * (thread + 1) / threads; ++batch) {
       const auto count = static_cast<int>(std::min(lanes, source.count() - batch * lanes));
       source.pair_with(kernel, batch * lanes, count,

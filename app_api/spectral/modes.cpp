@@ -6,7 +6,7 @@
 #include <rondo/modes.hpp>
 #include <rondo/random.hpp>
 
-#include "app_api/grid/host_copy.hpp"
+#include "app_api/array/host_copy.hpp"
 
 namespace rondo {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app_api/grid/host_copy.hpp"
+#include "app_api/array/host_copy.hpp"
 #include "app_api/spectral/line_transform.hpp"
 
 // Line transforms for a GPU, whose library knows no sines and cosines. Every kind is a weighted sum of one of them, and

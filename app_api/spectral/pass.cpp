@@ -16,10 +16,10 @@ constexpr std::int64_t most_cached_bytes = 4 << 20;
 
 /// The patch that has all of a box, if there is one.
 template <class Real>
-const PatchOf<Real>* holder_of(const Box& box, const Mosaic<Real>& mosaic) {
+const PatchOf<Real>* holder_of(const Box& box, const PatchList<Real>& patch_list) {
   const auto holds = [&](const PatchOf<Real>& patch) { return intersection(patch.box, box) == box; };
-  const auto found = std::ranges::find_if(mosaic, holds);
-  return found == mosaic.end() ? nullptr : &*found;
+  const auto found = std::ranges::find_if(patch_list, holds);
+  return found == patch_list.end() ? nullptr : &*found;
 }
 
 /// Where in the sheets a step leaves a result of this shape: over its input if that is there and has the same shape.
@@ -60,7 +60,8 @@ Index3 Pass<Real>::sheet_extents() const {
 }
 
 template <class Real>
-void Pass<Real>::run(Direction direction, const Mosaic<Real>& from, const Mosaic<Real>& to, Sheets& sheets) const {
+void Pass<Real>::run(Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
+                     Sheets& sheets) const {
   if (box_.empty()) return;
   const Index3 extents = sheet_extents();
   for (int z = box_.lo.z; z < box_.hi.z; z += extents.z) {
@@ -73,7 +74,7 @@ void Pass<Real>::run(Direction direction, const Mosaic<Real>& from, const Mosaic
 }
 
 template <class Real>
-void Pass<Real>::run_on(const Box& sheet, Direction direction, const Mosaic<Real>& from, const Mosaic<Real>& to,
+void Pass<Real>::run_on(const Box& sheet, Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
                         Sheets& sheets) const {
   // The shape of the data before each step, and after the last.
   std::vector<PatchOf<Real>> stages{{nullptr, sheet, width_}};

@@ -35,11 +35,11 @@ class Pass {
 
   void add(TransformStep<Real> step) { steps_.push_back(std::move(step)); }
   bool spans(int axis) const;
-  void run(Direction direction, const Mosaic<Real>& from, const Mosaic<Real>& to, Sheets& sheets) const;
+  void run(Direction direction, const PatchList<Real>& from, const PatchList<Real>& to, Sheets& sheets) const;
 
  private:
   Index3 sheet_extents() const;
-  void run_on(const Box& sheet, Direction direction, const Mosaic<Real>& from, const Mosaic<Real>& to,
+  void run_on(const Box& sheet, Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
               Sheets& sheets) const;
 
   Box box_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app_api/grid/transfer.hpp"
+#include "app_api/array/transfer.hpp"
 
 // What `transfer` does on the host, between a sheet in the cache and an array that is too large for any.
 

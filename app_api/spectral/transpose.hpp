@@ -3,14 +3,14 @@
 #include <array>
 #include <vector>
 
-#include "app_api/grid/mailbag.hpp"
+#include "app_api/redistribute/mailbag.hpp"
 #include "app_api/spectral/line_kind.hpp"
 
 namespace rondo::detail {
 
 /// Patches that cover a box between them.
 template <class Real>
-using Mosaic = std::vector<PatchOf<Real>>;
+using PatchList = std::vector<PatchOf<Real>>;
 
 /// The data between two passes of a transform, and their way from one sharing-out to another. They lie packed for
 /// their messages, and the passes read and write them there, so nothing is copied just to pack or unpack it.
@@ -23,15 +23,19 @@ class Transpose {
   /// Must come before the rest.
   void make_room(std::size_t arrays);
   /// Where one array of the batch lies before it travels in that direction, and afterwards.
-  Mosaic<Real> departures(Direction direction, std::size_t array) const { return mosaic(sender(direction), array); }
-  Mosaic<Real> arrivals(Direction direction, std::size_t array) const { return mosaic(receiver(direction), array); }
+  PatchList<Real> departures(Direction direction, std::size_t array) const {
+    return patch_list(sender(direction), array);
+  }
+  PatchList<Real> arrivals(Direction direction, std::size_t array) const {
+    return patch_list(receiver(direction), array);
+  }
   /// Collective.
   void run(Direction direction) const;
 
  private:
   const Mailbag& sender(Direction direction) const { return direction == Direction::forward ? before_ : after_; }
   const Mailbag& receiver(Direction direction) const { return direction == Direction::forward ? after_ : before_; }
-  Mosaic<Real> mosaic(const Mailbag& mailbag, std::size_t array) const;
+  PatchList<Real> patch_list(const Mailbag& mailbag, std::size_t array) const;
 
   Communicator ranks_;
   int width_;

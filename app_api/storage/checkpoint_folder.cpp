@@ -4,13 +4,13 @@
 
 #include <limits>
 
-#include "app_api/storage/checksum.hpp"
-#include "app_api/storage/partial_file.hpp"
+#include "app_api/files/checksum.hpp"
+#include "app_api/files/partial_file.hpp"
 
 namespace rondo::storage {
 
-Node CheckpointFolder::open(std::int64_t step) const {
-  return Node::open(folder().stable_path(file_name_of_step(step)), path_of(step));
+Hdf5Object CheckpointFolder::open(std::int64_t step) const {
+  return Hdf5Object::open(folder().stable_path(file_name_of_step(step)), path_of(step));
 }
 
 void CheckpointFolder::pass_over(const std::string& name, std::string_view reason) const {
@@ -39,10 +39,10 @@ void CheckpointFolder::set_aside_damaged() {
 }
 
 void CheckpointFolder::add(const Folder& results, std::int64_t step, int most,
-                           const std::function<void(const Node&)>& fill,
+                           const std::function<void(const Hdf5Object&)>& fill,
                            const std::function<void(const Folder&)>& complete) {
   PartialFile partial(open_for_writing(results), file_name_of_step(step));
-  Node file = Node::create(partial.stable_path(), path_of(step), preamble_bytes);
+  Hdf5Object file = Hdf5Object::create(partial.stable_path(), path_of(step), preamble_bytes);
   fill(file);
   file.close();
   write_preamble(partial.descriptor(), partial.what());

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "app_api/storage/hdf5.hpp"
-#include "app_api/storage/step_folder.hpp"
+#include "app_api/files/hdf5.hpp"
+#include "app_api/files/step_folder.hpp"
 
 namespace rondo::storage {
 
@@ -16,7 +16,7 @@ class CheckpointFolder : public StepFolder {
   CheckpointFolder() : StepFolder("checkpoints") {}
 
   std::filesystem::path path_of(std::int64_t step) const { return folder().path() / file_name_of_step(step); }
-  Node open(std::int64_t step) const;
+  Hdf5Object open(std::int64_t step) const;
 
   /// Its step. Prints a line for each torn or corrupt one that it passes over.
   std::optional<std::int64_t> newest_whole();
@@ -26,7 +26,7 @@ class CheckpointFolder : public StepFolder {
 
   /// Has `fill` write a checkpoint, and `complete` whatever that needs beside it. Only when all is safe on disk does it
   /// remove those past the newest `most`.
-  void add(const Folder& results, std::int64_t step, int most, const std::function<void(const Node&)>& fill,
+  void add(const Folder& results, std::int64_t step, int most, const std::function<void(const Hdf5Object&)>& fill,
            const std::function<void(const Folder&)>& complete);
 
  private:

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "app_api/array/host_copy.hpp"
 #include "app_api/grid/grid_state.hpp"
-#include "app_api/grid/host_copy.hpp"
 
 namespace rondo::storage {
 namespace {

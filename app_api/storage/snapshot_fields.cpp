@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "app_api/storage/finite.hpp"
+#include "app_api/storage/finite_check.hpp"
 #include "app_api/storage/funnel.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
@@ -8,9 +8,9 @@ namespace rondo {
 namespace {
 
 /// The nodes that a snapshot keeps of a grid, numbered without gaps, along the axes that it shows.
-class Lattice {
+class KeptNodes {
  public:
-  Lattice(const Geometry& geometry, Index3 stride) : geometry_(geometry), stride_(stride) {
+  KeptNodes(const Geometry& geometry, Index3 stride) : geometry_(geometry), stride_(stride) {
     for (const int axis : {2, 1, 0}) {
       if (geometry.resolved(axis) || (axis == 0 && axes_.empty())) axes_.push_back(axis);
     }
@@ -30,7 +30,7 @@ class Lattice {
   }
   storage::Extents shape() const { return shape(within({{}, geometry_.nodes()}).hi); }
 
-  void describe_mesh(const storage::Node& mesh, const FieldLabel& label) const {
+  void describe_mesh(const storage::Hdf5Object& mesh, const FieldLabel& label) const {
     describe_record(mesh, label.unit, label.time_offset);
     mesh.set("geometry", "cartesian");
     mesh.set("dataOrder", "C");
@@ -40,7 +40,7 @@ class Lattice {
     mesh.set("gridUnitSI", 1.0);
   }
 
-  void describe_component(const storage::Node& dataset, Centring centring, int component) const {
+  void describe_component(const storage::Hdf5Object& dataset, Centring centring, int component) const {
     dataset.set("unitSI", 1.0);
     dataset.set("position", along_axes([&](int axis) {
                   return is_staggered(centring, component, axis) ? 0.5 / stride_[axis] : 0.0;
@@ -69,33 +69,33 @@ void Snapshot::Writer::add_field(const std::string& name, const FieldLabel& labe
   if (!selection_.fields.selects(name)) return;
   if (!consequence_.empty()) storage::require_finite(name, grid, patch, consequence_);
   storage::require_whole_world(grid, world_, name);
-  const Lattice lattice(grid.geometry(), selection_.field_stride);
+  const KeptNodes kept_nodes(grid.geometry(), selection_.field_stride);
 
-  std::vector<storage::Node> components;
+  std::vector<storage::Hdf5Object> components;
   using Suffixes = std::vector<std::string>;
   for (const std::string& suffix : patch.width == 2 ? Suffixes{"_re", "_im"} : Suffixes{""}) {
     const std::string record = mesh_names_.add(name, suffix);
-    const storage::Node mesh =
-        patch.width == 3 ? meshes_.add_group(record) : meshes_.add_dataset<Real>(record, lattice.shape());
-    lattice.describe_mesh(mesh, label);
+    const storage::Hdf5Object mesh =
+        patch.width == 3 ? meshes_.add_group(record) : meshes_.add_dataset<Real>(record, kept_nodes.shape());
+    kept_nodes.describe_mesh(mesh, label);
     storage::note_original_name(mesh, record, name + suffix);
     if (patch.width == 3) {
-      for (const char* axis : {"x", "y", "z"}) components.push_back(mesh.add_dataset<Real>(axis, lattice.shape()));
+      for (const char* axis : {"x", "y", "z"}) components.push_back(mesh.add_dataset<Real>(axis, kept_nodes.shape()));
     } else {
       components.push_back(mesh);
     }
   }
-  if (is_rehearsal_) return;
-  for (int i = 0; i < patch.width; ++i) lattice.describe_component(components[i], label.centring, i);
+  if (is_dry_run_) return;
+  for (int i = 0; i < patch.width; ++i) kept_nodes.describe_component(components[i], label.centring, i);
 
   std::vector<Real> column;
   storage::gather_slabs<Real>(grid, patch, {{}, grid.geometry().nodes()}, [&](const Box& slab, const Real* values) {
-    const Box kept = lattice.within(slab);
+    const Box kept = kept_nodes.within(slab);
     for (int i = 0; i < patch.width; ++i) {
       column.clear();
       for (std::int64_t n = 0; n < kept.size(); ++n)
-        column.push_back(values[slab.offset(lattice.node_of(kept.at(n))) * patch.width + i]);
-      components[i].write(lattice.shape(kept.lo), lattice.shape(kept.hi - kept.lo), column.data());
+        column.push_back(values[slab.offset(kept_nodes.node_of(kept.at(n))) * patch.width + i]);
+      components[i].write(kept_nodes.shape(kept.lo), kept_nodes.shape(kept.hi - kept.lo), column.data());
     }
   });
 }
@@ -104,5 +104,13 @@ template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&,
                                           const detail::PatchOf<float>&);
 template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&, const Grid&,
                                           const detail::PatchOf<double>&);
+
+template <class Real>
+void detail::AnyField<Real>::store_in(Snapshot& snapshot, const FieldLabel& label) const {
+  Snapshot::Writer::of(snapshot).add_field(label.name.empty() ? name() : label.name, label, grid(), patch());
+}
+
+template void detail::AnyField<float>::store_in(Snapshot&, const FieldLabel&) const;
+template void detail::AnyField<double>::store_in(Snapshot&, const FieldLabel&) const;
 
 }  // namespace rondo

@@ -4,7 +4,7 @@
 #include <rondo/random.hpp>
 
 #include "app_api/particles/records.hpp"
-#include "app_api/storage/finite.hpp"
+#include "app_api/storage/finite_check.hpp"
 #include "app_api/storage/funnel.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
@@ -17,8 +17,8 @@ constexpr int id_column = detail::ParticleColumns::fixed - 1;
 constexpr Random thinning{.stream = 0x7468696e};
 
 /// The records of a run of particles, as far as the deck selects them, with the values that a snapshot shows.
-std::vector<double> shown_records(const detail::ParticleStore& store, const storage::Kind* kind,
-                                  const storage::Selection& selection, double time, std::int64_t first,
+std::vector<double> shown_records(const detail::ParticleStore& store, const storage::SpeciesProperties* kind,
+                                  const storage::SnapshotSelection& selection, double time, std::int64_t first,
                                   std::int64_t length) {
   std::vector<double> records = store.records(first, length);
   const std::vector<Vec3> momenta = kind != nullptr
@@ -41,13 +41,13 @@ std::vector<double> shown_records(const detail::ParticleStore& store, const stor
 /// The records of one species in a file.
 class SpeciesGroup {
  public:
-  SpeciesGroup(storage::Node group, std::uint64_t count) : group_(std::move(group)), count_(count) {}
+  SpeciesGroup(storage::Hdf5Object group, std::uint64_t count) : group_(std::move(group)), count_(count) {}
 
   // The columns are added in the order in which a particle has them. `weighting_power` tells a reader by what power of
   // the weight to multiply a value of one real particle, to get that of the macroparticle.
 
   void add_vector(const std::string& name, const Dimension& unit, double weighting_power) {
-    const storage::Node record = described(group_.add_group(name), unit, weighting_power);
+    const storage::Hdf5Object record = described(group_.add_group(name), unit, weighting_power);
     for (const char* axis : component_names) columns_.push_back(in_si(record.add_dataset<double>(axis, {count_})));
   }
 
@@ -63,15 +63,15 @@ class SpeciesGroup {
 
   /// openPMD requires an offset to the positions, and asks for the boxes in which to look for particles.
   void add_frame(const Geometry& geometry) const {
-    const storage::Node offset = described(group_.add_group("positionOffset"), units::metre, 0);
+    const storage::Hdf5Object offset = described(group_.add_group("positionOffset"), units::metre, 0);
     for (const char* axis : component_names) make_constant(offset.add_group(axis), 0);
 
-    const storage::Node patches = group_.add_group("particlePatches");
+    const storage::Hdf5Object patches = group_.add_group("particlePatches");
     const auto add_count = [&](const char* name, std::uint64_t value) {
       describe_record(in_si(patches.add<std::uint64_t>(name, {&value, 1})), units::one);
     };
     const auto add_vector = [&](const char* name, Vec3 vector) {
-      const storage::Node record = patches.add_group(name);
+      const storage::Hdf5Object record = patches.add_group(name);
       describe_record(record, units::metre);
       for (int axis = 0; axis < 3; ++axis) in_si(record.add<double>(component_names[axis], std::array{vector[axis]}));
     };
@@ -98,33 +98,33 @@ class SpeciesGroup {
   }
 
  private:
-  static storage::Node described(storage::Node record, const Dimension& unit, double weighting_power,
-                                 bool is_weighted = false) {
+  static storage::Hdf5Object described(storage::Hdf5Object record, const Dimension& unit, double weighting_power,
+                                       bool is_weighted = false) {
     describe_record(record, unit);
     record.set("weightingPower", weighting_power);
     record.set<std::uint32_t>("macroWeighted", is_weighted ? 1 : 0);
     return record;
   }
 
-  static storage::Node in_si(storage::Node component) {
+  static storage::Hdf5Object in_si(storage::Hdf5Object component) {
     component.set("unitSI", 1.0);
     return component;
   }
 
-  void make_constant(const storage::Node& component, double value) const {
+  void make_constant(const storage::Hdf5Object& component, double value) const {
     in_si(component).set("value", value);
     component.set("shape", storage::Extents{count_});
   }
 
-  storage::Node group_;
+  storage::Hdf5Object group_;
   std::uint64_t count_;
-  std::vector<storage::Node> columns_;
+  std::vector<storage::Hdf5Object> columns_;
   std::uint64_t written_ = 0;
 };
 
 }  // namespace
 
-void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const storage::Kind* kind) {
+void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const storage::SpeciesProperties* kind) {
   if (selection_.species.selects(store.name) && !consequence_.empty()) storage::require_finite(store, consequence_);
   if (!wants_particles(store.name)) return;
   storage::require_whole_world(store.grid, world_, store.name);
@@ -137,7 +137,7 @@ void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const s
   }
 
   const std::string group_name = species_names_.add(store.name);
-  const storage::Node node = particles_.add_group(group_name);
+  const storage::Hdf5Object node = particles_.add_group(group_name);
   storage::note_original_name(node, group_name, store.name);
   SpeciesGroup group(node, world_.allreduce(count));
   group.add_frame(store.grid.geometry());
@@ -160,5 +160,7 @@ void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const s
   }
   storage::gather_pieces(store.grid.ranks(), store.size, shown, std::bind_front(&SpeciesGroup::append, &group));
 }
+
+void Particles::store_in(Snapshot& snapshot) const { Snapshot::Writer::of(snapshot).add_particles(*store_); }
 
 }  // namespace rondo

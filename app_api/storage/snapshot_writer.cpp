@@ -6,22 +6,23 @@
 
 namespace rondo {
 
-void storage::describe_record(const Node& record, const Dimension& unit, double time_offset) {
+void storage::describe_record(const Hdf5Object& record, const Dimension& unit, double time_offset) {
   record.set("unitDimension", std::vector(unit.powers.begin(), unit.powers.end()));
   record.set("timeOffset", time_offset);
 }
 
-void storage::note_original_name(const Node& record, const std::string& record_name, const std::string& name) {
+void storage::note_original_name(const Hdf5Object& record, const std::string& record_name, const std::string& name) {
   if (record_name != name) record.set("originalName", name);
 }
 
-Snapshot::Writer::Writer(storage::Selection& selection, Communicator world, std::string consequence)
+Snapshot::Writer::Writer(storage::SnapshotSelection& selection, Communicator world, std::string consequence)
     : selection_(selection), world_(std::move(world)), consequence_(std::move(consequence)) {}
 
-Snapshot::Writer::Writer(storage::Selection& selection, Communicator world, const Step& step, const storage::Node& file)
+Snapshot::Writer::Writer(storage::SnapshotSelection& selection, Communicator world, const Step& step,
+                         const storage::Hdf5Object& file)
     : selection_(selection),
       world_(std::move(world)),
-      is_rehearsal_(false),
+      is_dry_run_(false),
       consequence_(fmt::format("no snapshot was written in step {}", step.number)),
       time_(step.time) {
   file.set("openPMD", "1.1.0");
@@ -35,7 +36,7 @@ Snapshot::Writer::Writer(storage::Selection& selection, Communicator world, cons
   file.set("softwareVersion", RONDO_VERSION);
   file.set("date", fmt::format("{:%Y-%m-%d %H:%M:%S} +0000", fmt::gmtime(std::time(nullptr))));
 
-  const storage::Node iteration = file.add_group("data").add_group(std::to_string(step.number));
+  const storage::Hdf5Object iteration = file.add_group("data").add_group(std::to_string(step.number));
   iteration.set("time", step.time);
   iteration.set("dt", step.dt);
   iteration.set("timeUnitSI", 1.0);

@@ -3,19 +3,20 @@
 #include <string>
 
 #include <rondo/field.hpp>
-#include <rondo/job.hpp>
+#include <rondo/snapshot.hpp>
+#include <rondo/step.hpp>
 
+#include "app_api/files/hdf5.hpp"
 #include "app_api/particles/particle_store.hpp"
-#include "app_api/storage/hdf5.hpp"
 #include "app_api/storage/record_names.hpp"
-#include "app_api/storage/selection.hpp"
+#include "app_api/storage/snapshot_selection.hpp"
 
 namespace rondo {
 
 namespace storage {
 
 /// What a species knows of its particles beyond their columns.
-struct Kind {
+struct SpeciesProperties {
   double charge;
   double mass;
   /// In place of those in the columns.
@@ -23,9 +24,9 @@ struct Kind {
 };
 
 /// Gives an openPMD record the attributes that all have.
-void describe_record(const Node& record, const Dimension& unit, double time_offset = 0);
+void describe_record(const Hdf5Object& record, const Dimension& unit, double time_offset = 0);
 /// Notes the program's name for a record whose own name differs from it.
-void note_original_name(const Node& record, const std::string& record_name, const std::string& name);
+void note_original_name(const Hdf5Object& record, const std::string& record_name, const std::string& name);
 
 }  // namespace storage
 
@@ -36,29 +37,29 @@ class Snapshot::Writer {
 
   /// A rehearsal, which wants nothing. The selection learns from it what the program offers. If `consequence` is given,
   /// a selected record that holds NaN throws an error that names it.
-  Writer(storage::Selection& selection, Communicator world, std::string consequence = "");
+  Writer(storage::SnapshotSelection& selection, Communicator world, std::string consequence = "");
   /// A selected record that holds NaN throws.
-  Writer(storage::Selection& selection, Communicator world, const Step& step, const storage::Node& file);
+  Writer(storage::SnapshotSelection& selection, Communicator world, const Step& step, const storage::Hdf5Object& file);
 
-  bool wants_field(std::string_view name) { return selection_.fields.selects(name) && !is_rehearsal_; }
+  bool wants_field(std::string_view name) { return selection_.fields.selects(name) && !is_dry_run_; }
   bool lists_field(std::string_view name) const { return selection_.fields.lists(name); }
-  bool wants_particles(std::string_view name) { return selection_.species.selects(name) && !is_rehearsal_; }
+  bool wants_particles(std::string_view name) { return selection_.species.selects(name) && !is_dry_run_; }
 
   template <class Real>
   void add_field(const std::string& name, const FieldLabel& label, const Grid& grid,
                  const detail::PatchOf<Real>& patch);
-  void add_particles(const detail::ParticleStore& store, const storage::Kind* kind = nullptr);
+  void add_particles(const detail::ParticleStore& store, const storage::SpeciesProperties* kind = nullptr);
 
  private:
-  storage::Selection& selection_;
+  storage::SnapshotSelection& selection_;
   Communicator world_;
-  bool is_rehearsal_ = true;
+  bool is_dry_run_ = true;
   std::string consequence_;
   double time_ = 0;
   storage::RecordNames mesh_names_{selection_.fields.offered()};
   storage::RecordNames species_names_{selection_.species.offered()};
-  storage::Node meshes_;
-  storage::Node particles_;
+  storage::Hdf5Object meshes_;
+  storage::Hdf5Object particles_;
 };
 
 }  // namespace rondo

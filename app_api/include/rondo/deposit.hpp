@@ -19,9 +19,9 @@ template <int Order, class T, class Amount>
 void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount& amount) {
   const Geometry geometry = particles.grid().geometry();
   const ParticleView view = particles.view();
-  for_each_run(
-      "deposit", 0, particles.size(), KOKKOS_LAMBDA(Run run) {
-        for (std::int64_t p = run.first; p < run.end(); ++p)
+  for_each_chunk(
+      "deposit", 0, particles.size(), KOKKOS_LAMBDA(Chunk chunk) {
+        for (std::int64_t p = chunk.first; p < chunk.end(); ++p)
           Shape<Order>(geometry, view.position(p)).deposit(sink, amount(p));
       });
 }
@@ -30,12 +30,12 @@ template <class T, class Amount>
 void deposit_linear(const Particles& particles, const Sink<T>& sink, const Amount& amount) {
   const Geometry geometry = particles.grid().geometry();
   const ParticleView view = particles.view();
-  for_each_run(
-      "deposit", 0, particles.size(), KOKKOS_LAMBDA(Run run) {
-        const LinearShapes shapes(geometry, sink.box(), view, run);
+  for_each_chunk(
+      "deposit", 0, particles.size(), KOKKOS_LAMBDA(Chunk chunk) {
+        const LinearShapes shapes(geometry, sink.box(), view, chunk);
         sink.add([&](const auto& add) {
-          for (int i = 0; i < run.length; ++i) {
-            shapes.spread(i, T(amount(run.first + i)),
+          for (int i = 0; i < chunk.length; ++i) {
+            shapes.spread(i, T(amount(chunk.first + i)),
                           [&](std::int64_t node, T part) { add_at_node(add, node, part); });
           }
         });

@@ -12,10 +12,12 @@
 #include <rondo/grid.hpp>
 #include <rondo/kernel.hpp>
 #include <rondo/profile.hpp>
-#include <rondo/stored.hpp>
 #include <rondo/sum.hpp>
 
 namespace rondo {
+
+class Checkpoint;
+class Snapshot;
 
 /// What a kernel captures to reach a field's stored nodes by their global index. It owns nothing, and lasts until the
 /// grid moves.

@@ -10,16 +10,10 @@
 
 #include <rondo/key.hpp>
 #include <rondo/runtime.hpp>
+#include <rondo/step.hpp>
 #include <rondo/stored.hpp>
 
 namespace rondo {
-
-/// One pass of the step loop, which takes the simulation from `time - dt` to `time`. Step 0 is the initial state.
-struct Step {
-  std::int64_t number = 0;
-  double time = 0;
-  double dt = 0;
-};
 
 /// A simulation under way: its parameters, its ranks, its clock and its results. `run` makes the only one.
 ///

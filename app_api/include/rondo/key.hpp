@@ -122,7 +122,7 @@ struct KeyTraits<Vec3> {
   }
 };
 
-class Values;
+class KeyValues;
 
 }  // namespace detail
 
@@ -160,7 +160,7 @@ struct Key : AnyKey {
 /// The value of every declared key, each already checked against its type and rules. The same on every rank.
 class Parameters {
  public:
-  explicit Parameters(std::shared_ptr<const detail::Values> values) : values_(std::move(values)) {}
+  explicit Parameters(std::shared_ptr<const detail::KeyValues> values) : values_(std::move(values)) {}
 
   /// What the deck gives, or else the key's fallback. Throws an `InputError` if there is neither.
   template <class T>
@@ -195,7 +195,7 @@ class Parameters {
  private:
   const detail::KeyItem* items(const AnyKey& key) const;
 
-  std::shared_ptr<const detail::Values> values_;
+  std::shared_ptr<const detail::KeyValues> values_;
 };
 
 /// What a part of a simulation expects to allocate.

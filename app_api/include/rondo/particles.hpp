@@ -10,9 +10,11 @@
 
 #include <rondo/grid.hpp>
 #include <rondo/kernel.hpp>
-#include <rondo/stored.hpp>
 
 namespace rondo {
+
+class Checkpoint;
+class Snapshot;
 
 /// One macroparticle on the host, without its attributes.
 struct Particle {

@@ -18,7 +18,7 @@ struct PoissonSpec {
 };
 
 namespace detail {
-class HeldPotentials;
+class ConductorPotentials;
 class PotentialSolver;
 }  // namespace detail
 
@@ -47,7 +47,7 @@ class Poisson {
   Electrodes electrodes_;
   std::unique_ptr<detail::PotentialSolver> solver_;
   /// Unless all conductors are grounded.
-  std::unique_ptr<detail::HeldPotentials> held_;
+  std::unique_ptr<detail::ConductorPotentials> held_;
 };
 
 }  // namespace rondo

@@ -11,41 +11,9 @@
 #include <rondo/detail/added_forces.hpp>
 #include <rondo/electrodes.hpp>
 #include <rondo/job.hpp>
-#include <rondo/sources.hpp>
+#include <rondo/species_spec.hpp>
 
 namespace rondo {
-
-/// What a wall or an electrode does to a particle.
-enum class WallAction { absorb, reflect };
-
-struct SpeciesSpec {
-  std::string name;
-  /// Of one real particle, in C and kg.
-  double charge = 0;
-  double mass = 0;
-  /// Any number of these sources may be given.
-  std::optional<Loading> loading{};
-  std::optional<Bunch> bunch{};
-  /// For `read_particle_table`, on rank 0.
-  std::optional<std::filesystem::path> table{};
-  std::optional<Injection> injection{};
-  /// At every wall but a `neumann` face, which is a plane of symmetry and reflects. Electrodes absorb.
-  WallAction boundary = WallAction::absorb;
-  /// The order of its Shape.
-  int shape = 1;
-  /// Fields that act beside those on the grid, in V/m and T. They are evaluated at each particle.
-  std::array<Profile, 3> external_e{};
-  std::array<Profile, 3> external_b{};
-  /// A particle's random draws follow from this, the name and its candidate's number.
-  std::uint64_t seed = 0;
-  /// In steps; 0 is never.
-  int sort_every = 50;
-  std::vector<std::string> attributes{};
-  /// The exceptions to `boundary`, by the name of a face or an electrode.
-  std::map<std::string, WallAction, std::less<>> boundary_at{};
-  /// Whether a checkpoint will replace the loaded particles, so that it is no fault if there are none.
-  bool is_resumed = false;
-};
 
 /// What a species meets on the grid, as a FieldSolver gives it. Any part may be absent. It lasts until the grid moves.
 struct Surroundings {
@@ -90,13 +58,6 @@ struct Inflow {
   ExactSum now{};
   /// What the same candidates would have weighed a step earlier, which gives the current's change without noise.
   ExactSum step_before{};
-};
-
-/// The particles that enter during one step, as they are on the face.
-struct Arrivals {
-  std::vector<Particle> particles;
-  /// For each, the time from its entry to the end of the step.
-  std::vector<double> flight_times;
 };
 
 }  // namespace detail

@@ -171,7 +171,7 @@ double b_spline(int order, double x) {
 }
 
 /// The share of a particle that belongs to a node, with that of the node's periodic and mirror images.
-double share_of(int order, const Geometry& geometry, Index3 node, Vec3 position) {
+double fraction_where(int order, const Geometry& geometry, Index3 node, Vec3 position) {
   double share = 1;
   for (int axis = 0; axis < 3; ++axis) {
     if (!geometry.resolved(axis)) continue;
@@ -198,7 +198,8 @@ void check_shape(Grid grid) {
   ASSERT_FALSE(all.empty());
   const Field<double> amounts = field_of(grid, [&](Index3 node) {
     double amount = 0;
-    for (const Particle& particle : all) amount += particle.weight * share_of(Order, geometry, node, particle.position);
+    for (const Particle& particle : all)
+      amount += particle.weight * fraction_where(Order, geometry, node, particle.position);
     return amount;
   });
   const HostField amount_at(amounts);

@@ -107,7 +107,7 @@ TEST(Poisson, ConvergesAtSecondOrderToThePotentialOfAGaussianInEmptySpace) {
   EXPECT_NEAR(error_with(32) / fine, 4, 0.3);
 }
 
-// The value is Watson's integral, the Green's function of the cubic lattice at its source.
+// The value is Watson's integral, the Green's function of the cubic kept_nodes at its source.
 TEST(Poisson, GivesAPointChargeThePotentialOfTheEndlessLattice) {
   const Grid grid({.cells = {5, 4, 3}, .hi = {5, 4, 3}, .boundary = {Boundary::open, Boundary::open, Boundary::open}},
                   world());

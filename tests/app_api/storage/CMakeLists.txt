@@ -1,7 +1,7 @@
-rondo_program(hoarder SOURCES hoarder.cpp LIBRARIES Rondo::app_api)
+rondo_program(stateful SOURCES stateful_simulation.cpp LIBRARIES Rondo::app_api)
 rondo_test(storage_test SOURCES changes_test.cpp crashes_test.cpp formats_test.cpp restart_test.cpp results_test.cpp
            stopping_test.cpp TIMEOUT 600)
-add_dependencies(storage_test heat hoarder ionisation pic rondo taylor_green toy)
+add_dependencies(storage_test heat stateful ionisation pic rondo taylor_green toy)
 
 # Debian's own Python, which is the one that has its h5py.
 add_test(NAME snapshots_test COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/snapshots_test.py)

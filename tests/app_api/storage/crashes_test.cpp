@@ -41,16 +41,16 @@ TEST_F(Crashes, TheBeamSurvives20KillsWithItsHistoryByteForByte) {
 using Retries = StoredRun;
 
 TEST_F(Retries, ResumeAfterARankDies) {
-  const std::string said = succeeds("rondo run -n 3 --retries 1 hoard.inp checkpoint.every=5 output.die_at=8");
+  const std::string said = succeeds("rondo run -n 3 --retries 1 state.inp checkpoint.every=5 output.die_at=8");
   EXPECT_THAT(said, AllOf(HasSubstr("died of SIGKILL in step 8"), HasSubstr("rondo: retry 1 of 1\n"),
                           HasSubstr("Resuming from step 5")));
-  expect_whole_hoard();
+  expect_whole_state();
 }
 
 TEST_F(Retries, NeverResumeAnEarlierRun) {
-  succeeds("hoarder hoard.inp checkpoint.every=1 hoard.gain=2 output.directory=hoard.out");
-  EXPECT_THAT(succeeds("rondo run -n 2 --retries 1 hoard.inp output.die_at=2"), Not(HasSubstr("Resuming")));
-  expect_whole_hoard();
+  succeeds("stateful state.inp checkpoint.every=1 state.gain=2 output.directory=state.out");
+  EXPECT_THAT(succeeds("rondo run -n 2 --retries 1 state.inp output.die_at=2"), Not(HasSubstr("Resuming")));
+  expect_whole_state();
 }
 
 TEST_F(Retries, RunOut) {
@@ -59,15 +59,15 @@ TEST_F(Retries, RunOut) {
 
 TEST_F(Retries, AreNotForWhatWouldOnlyComeAgain) {
   const std::string start = "rondo run -n 2 --retries 3 ";
-  EXPECT_THAT(ends_with(2, start + "hoard.inp grid.cels=1"), Not(HasSubstr("retry")));
-  EXPECT_THAT(ends_with(1, start + "hoard.inp checkpoint.every=1 output.throw_at=3"), Not(HasSubstr("retry")));
-  EXPECT_THAT(ends_with(1, start + "hoard.inp checkpoint.every=1 output.deadlock_at=3"),
+  EXPECT_THAT(ends_with(2, start + "state.inp grid.cels=1"), Not(HasSubstr("retry")));
+  EXPECT_THAT(ends_with(1, start + "state.inp checkpoint.every=1 output.throw_at=3"), Not(HasSubstr("retry")));
+  EXPECT_THAT(ends_with(1, start + "state.inp checkpoint.every=1 output.deadlock_at=3"),
               AllOf(HasSubstr("deadlock"), Not(HasSubstr("retry"))));
   EXPECT_THAT(ends_with(255, start + "sh -c 'exit 255'"), Not(HasSubstr("retry")));
   EXPECT_THAT(ends_with(124, start + "--timeout 0.2 sleep 60"), Not(HasSubstr("retry")));
   EXPECT_THAT(
       ends_with(143,
-                start + "hoard.inp output.pause_at=2 >log & await 2 paused log; kill $!; sleep 0.5; touch go; wait $!"),
+                start + "state.inp output.pause_at=2 >log & await 2 paused log; kill $!; sleep 0.5; touch go; wait $!"),
       Not(HasSubstr("retry")));
 }
 
@@ -75,11 +75,11 @@ class LostNode : public BedTest {
  protected:
   /// Does `harm` to a job on three hosts during step 8.
   Outcome run_with(std::string_view harm) const {
-    write("hoard.inp", hoard_deck);
+    write("state.inp", state_deck);
     return run_in_bed(3, fmt::format(R"sh(
-      rondo run --rsh bed-rsh --host h1:2,h2:2,h3:1 -n 5 --host-timeout 2 --retries 1 hoard.inp checkpoint.every=5 output.pause_at=8 >log &
+      rondo run --rsh bed-rsh --host h1:2,h2:2,h3:1 -n 5 --host-timeout 2 --retries 1 state.inp checkpoint.every=5 output.pause_at=8 >log &
       await 5 paused log; {}; touch go; wait $!; echo $?
-      hoarder hoard.inp output.directory=whole >/dev/null && cmp {{whole,hoard.out}}/history.csv && grep -o 'Finished.*ranks' log)sh",
+      stateful state.inp output.directory=whole >/dev/null && cmp {{whole,state.out}}/history.csv && grep -o 'Finished.*ranks' log)sh",
                                      harm));
   }
 };
@@ -91,7 +91,7 @@ TEST_F(LostNode, IsLeftOutIfItHasGoneDark) {
 }
 
 TEST_F(LostNode, IsUsedAgainIfOnlyItsAgentDied) {
-  const Outcome job = run_with("kill -KILL $(ps -o ppid= $(pgrep -n hoarder))");
+  const Outcome job = run_with("kill -KILL $(ps -o ppid= $(pgrep -n stateful))");
   EXPECT_THAT(job.out, MatchesRegex("0\nFinished 7 steps in .* on 5 ranks\n")) << job;
 }
 
@@ -101,10 +101,10 @@ class SlurmStep : public BedTest {
 };
 
 TEST_F(SlurmStep, OfPlainSrunWritesACheckpointOnSigterm) {
-  write("hoard.inp", hoard_deck);
+  write("state.inp", state_deck);
   const Outcome job = run_in_bed(2, R"sh(
-    srun --mpi=pmi2 -N 2 -n 2 hoarder hoard.inp output.pause_at=5 >log &
-    await 2 paused log; scancel --signal=TERM "$(squeue -h -o %i)"; sleep 3; touch go; wait $!; echo $?; ls hoard.out/checkpoints)sh");
+    srun --mpi=pmi2 -N 2 -n 2 stateful state.inp output.pause_at=5 >log &
+    await 2 paused log; scancel --signal=TERM "$(squeue -h -o %i)"; sleep 3; touch go; wait $!; echo $?; ls state.out/checkpoints)sh");
   EXPECT_EQ(job.out, "143\nstep_00000005.h5\n") << job;
   EXPECT_LT(elapsed, std::chrono::seconds(100)) << "the job has waited out its grace";
 }

@@ -20,7 +20,8 @@ class Formats : public StoredRun {
 class StoredFormat : public Formats, public testing::WithParamInterface<const char*> {};
 
 TEST_P(StoredFormat, ResumesAsTheRunThatWroteItWentOn) {
-  resume(GetParam());
+  // The decks that were stored name the test program as it was called then.
+  resume(GetParam(), std::string_view(GetParam()).ends_with("hoard") ? "app=stateful" : "");
   const Columns resumed = columns_of(read("run/history.csv"));
   for (const auto& [name, expected] : columns_of(read("kept/history.csv"))) {
     double largest = 0;
@@ -80,14 +81,14 @@ TEST_F(Formats, ARunOfFormat1GoesOnThoughANewOneWouldBeRefused) {
 }
 
 TEST_F(Formats, ALaterOneIsRefusedAndLeftAlone) {
-  // coreutils seals the altered file, which also shows that the checksum is what the manual says.
+  // coreutils gives the altered file its checksum, which also shows that the checksum is what the manual says.
   EXPECT_THAT(
-      ends_with(2, R"sh(hoarder hoard.inp time.steps=2 checkpoint.every=2; file=hoard.out/checkpoints/step_00000002.h5
+      ends_with(2, R"sh(stateful state.inp time.steps=2 checkpoint.every=2; file=state.out/checkpoints/step_00000002.h5
     sed -i '3s/format 2/format 3/' $file
     sed -i "2s/ .*/ $(tail -n +3 $file | b2sum -l 256 | cut -c1-64)/" $file
-    hoarder --restart hoard.inp)sh"),
+    stateful --restart state.inp)sh"),
       HasSubstr("it has format 3"));
-  EXPECT_THAT(files_in("hoard.out/checkpoints"), ElementsAre("step_00000002.h5"));
+  EXPECT_THAT(files_in("state.out/checkpoints"), ElementsAre("step_00000002.h5"));
 }
 
 }  // namespace

@@ -6,40 +6,40 @@ namespace {
 using Restart = StoredRun;
 
 TEST_F(Restart, BringsBackEveryKindOfStateOnOtherRankCounts) {
-  succeeds("rondo run -n 2 hoard.inp time.steps=4 checkpoint.every=3");
-  EXPECT_THAT(succeeds("rondo run --restart -n 7 hoard.inp time.steps=9"), HasSubstr("Resuming from step 4"));
-  EXPECT_THAT(succeeds("hoarder --restart hoard.inp"), HasSubstr("Finished 3 steps"));
-  expect_whole_hoard();
-  EXPECT_THAT(files_in("hoard.out/checkpoints"), ElementsAre("step_00000009.h5", "step_00000012.h5"));
-  EXPECT_THAT(lines_of(read("hoard.out/units.csv")), ElementsAre("column,unit", "time,s", "wave,\"m, or so\""));
+  succeeds("rondo run -n 2 state.inp time.steps=4 checkpoint.every=3");
+  EXPECT_THAT(succeeds("rondo run --restart -n 7 state.inp time.steps=9"), HasSubstr("Resuming from step 4"));
+  EXPECT_THAT(succeeds("stateful --restart state.inp"), HasSubstr("Finished 3 steps"));
+  expect_whole_state();
+  EXPECT_THAT(files_in("state.out/checkpoints"), ElementsAre("step_00000009.h5", "step_00000012.h5"));
+  EXPECT_THAT(lines_of(read("state.out/units.csv")), ElementsAre("column,unit", "time,s", "wave,\"m, or so\""));
 }
 
 TEST_F(Restart, DropsTheRowsPastTheCheckpoint) {
   EXPECT_THAT(
-      ends_with(137, "rondo run -n 3 hoard.inp checkpoint.every=5 output.die_at=9"),
-      HasSubstr("Resume from step 5 with: rondo run --restart -n 3 hoard.inp checkpoint.every=5 output.die_at=9\n"));
-  succeeds("printf 9,0. >>hoard.out/history.csv; rondo run --restart -n 2 hoard.inp");
-  expect_whole_hoard();
+      ends_with(137, "rondo run -n 3 state.inp checkpoint.every=5 output.die_at=9"),
+      HasSubstr("Resume from step 5 with: rondo run --restart -n 3 state.inp checkpoint.every=5 output.die_at=9\n"));
+  succeeds("printf 9,0. >>state.out/history.csv; rondo run --restart -n 2 state.inp");
+  expect_whole_state();
 }
 
 TEST_F(Restart, NeedsNothingButTheFolderOfCheckpoints) {
-  succeeds(R"(hoarder hoard.inp time.steps=8 checkpoint.every=8 output.directory=first && mkdir hoard.out &&
-              mv first/checkpoints hoard.out && RONDO_RESTART=1 hoarder hoard.inp)");
-  expect_whole_hoard();
+  succeeds(R"(stateful state.inp time.steps=8 checkpoint.every=8 output.directory=first && mkdir state.out &&
+              mv first/checkpoints state.out && RONDO_RESTART=1 stateful state.inp)");
+  expect_whole_state();
 }
 
 TEST_F(Restart, FindsTheEarlierRowsInEitherPlaceOrSaysThatTheyAreLost) {
-  const std::string first_part = "rm -rf hoard.out; hoarder hoard.inp time.steps=8 checkpoint.every=2; cd hoard.out; ";
+  const std::string first_part = "rm -rf state.out; stateful state.inp time.steps=8 checkpoint.every=2; cd state.out; ";
   succeeds(
       first_part +
-      "rm checkpoints/.history.rows; sed -i 2s/0/7/ checkpoints/.lengths.rows; cd ..; hoarder --restart hoard.inp");
-  expect_whole_hoard();
+      "rm checkpoints/.history.rows; sed -i 2s/0/7/ checkpoints/.lengths.rows; cd ..; stateful --restart state.inp");
+  expect_whole_state();
   EXPECT_THAT(
-      ends_with(2,
-                first_part + "rm checkpoints/.history.rows; sed -i 3d history.csv; cd ..; hoarder --restart hoard.inp"),
+      ends_with(
+          2, first_part + "rm checkpoints/.history.rows; sed -i 3d history.csv; cd ..; stateful --restart state.inp"),
       HasSubstr("checkpoint.allow_lost=history"));
-  succeeds("hoarder --restart hoard.inp checkpoint.allow_lost=history");
-  EXPECT_THAT(lines_of(read("hoard.out/history.csv")).at(1), StartsWith("8,"));
+  succeeds("stateful --restart state.inp checkpoint.allow_lost=history");
+  EXPECT_THAT(lines_of(read("state.out/history.csv")).at(1), StartsWith("8,"));
 }
 
 TEST_F(Restart, ACheckpointCostsTheSameHoweverManyStepsAreBehindIt) {
@@ -84,32 +84,32 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& example) { return example.param.name; });
 
 TEST_F(Restart, PassesOverTornAndCorruptCheckpointsAndSaysSo) {
-  ends_with(137, "rondo run hoard.inp checkpoint.every=2 checkpoint.keep=9 output.die_at=11");
-  const std::string said = succeeds(R"(cd hoard.out/checkpoints
+  ends_with(137, "rondo run state.inp checkpoint.every=2 checkpoint.keep=9 output.die_at=11");
+  const std::string said = succeeds(R"(cd state.out/checkpoints
     head -c 999 step_00000010.h5 >step_00000012.h5.part
     truncate -s -1 step_00000010.h5
     printf '\x55' | dd of=step_00000008.h5 bs=1 seek=9000 conv=notrunc status=none
     sed -i '3s/format 2/format 7/' step_00000006.h5
     : >step_00000004.h5
-    cd ../..; rondo run --restart -n 2 hoard.inp)");
+    cd ../..; rondo run --restart -n 2 state.inp)");
   EXPECT_THAT(said, AllOf(HasSubstr("step_00000012.h5.part: it is torn"), HasSubstr("Resuming from step 2,")));
   EXPECT_EQ(count_of("passing over", said), 5);
-  EXPECT_EQ(files_in("hoard.out/checkpoints/*.damaged").size(), 4U);
-  expect_whole_hoard();
+  EXPECT_EQ(files_in("state.out/checkpoints/*.damaged").size(), 4U);
+  expect_whole_state();
 }
 
 TEST_F(Restart, StartsAtStep0WhenThereIsNothingToResume) {
   EXPECT_THAT(
-      ends_with(137, "rondo run --restart hoard.inp output.die_at=3"),
-      AllOf(HasSubstr("no earlier results in hoard.out, so the run starts at step 0"), Not(HasSubstr("Resume"))));
+      ends_with(137, "rondo run --restart state.inp output.die_at=3"),
+      AllOf(HasSubstr("no earlier results in state.out, so the run starts at step 0"), Not(HasSubstr("Resume"))));
   EXPECT_THAT(
-      succeeds("rondo run --restart hoard.inp"),
-      AllOf(HasSubstr("no whole checkpoint in hoard.out, so the run starts at step 0"), HasSubstr("to hoard.out.1")));
-  expect_whole_hoard();
+      succeeds("rondo run --restart state.inp"),
+      AllOf(HasSubstr("no whole checkpoint in state.out, so the run starts at step 0"), HasSubstr("to state.out.1")));
+  expect_whole_state();
 }
 
 TEST_F(Restart, LeavesAFinishedRunAsItIs) {
-  for (const std::string arguments : {"hoard.inp", "toy time.steps=9 toy.stop_at=3"}) {
+  for (const std::string arguments : {"state.inp", "toy time.steps=9 toy.stop_at=3"}) {
     const std::string listing = "ls -lR --full-time";
     succeeds("rondo run " + arguments);
     const std::string before = succeeds(listing);
@@ -120,34 +120,34 @@ TEST_F(Restart, LeavesAFinishedRunAsItIs) {
 }
 
 TEST_F(Restart, GoesOnFromAStepThatWasShortenedToMeetTheEnd) {
-  succeeds("hoarder hoard.inp time.end=0.25 checkpoint.every=9 && hoarder --restart hoard.inp time.steps=4");
-  EXPECT_THAT(lines_of(read("hoard.out/history.csv")).back(), StartsWith("4,0.35,"));
+  succeeds("stateful state.inp time.end=0.25 checkpoint.every=9 && stateful --restart state.inp time.steps=4");
+  EXPECT_THAT(lines_of(read("state.out/history.csv")).back(), StartsWith("4,0.35,"));
 }
 
 TEST_F(Restart, RefusesAChangeOfPhysicsByName) {
-  succeeds("hoarder hoard.inp time.steps=4 checkpoint.every=4");
-  const std::string history = read("hoard.out/history.csv");
+  succeeds("stateful state.inp time.steps=4 checkpoint.every=4");
+  const std::string history = read("state.out/history.csv");
   const auto refusal = [&](const std::string& change) {
-    return ends_with(2, "rondo run --restart -n 2 hoard.inp output.directory=hoard.out " + change);
+    return ends_with(2, "rondo run --restart -n 2 state.inp output.directory=state.out " + change);
   };
-  EXPECT_THAT(refusal("hoard.gain=2"), HasSubstr("hoard.gain was not given, and is now 2"));
+  EXPECT_THAT(refusal("state.gain=2"), HasSubstr("state.gain was not given, and is now 2"));
   EXPECT_THAT(refusal("constants.slope=3"), HasSubstr("checkpoint.allow_changes=constants.slope\n"));
-  EXPECT_THAT(refusal("hoard.initial=x"), HasSubstr("hoard.initial was twice * x + y, and is now x"));
+  EXPECT_THAT(refusal("state.initial=x"), HasSubstr("state.initial was twice * x + y, and is now x"));
   EXPECT_THAT(refusal("reproducible=no time.dt=1"), HasSubstr("checkpoint.allow_changes=reproducible,time.dt\n"));
-  EXPECT_THAT(ends_with(2, "hoarder --restart hoard.inp output.mistake=further_value"),
+  EXPECT_THAT(ends_with(2, "stateful --restart state.inp output.mistake=further_value"),
               HasSubstr("'rank' is not among the checkpoint's values"));
-  EXPECT_THAT(ends_with(2, "toy --restart time.steps=9 output.directory=hoard.out"), HasSubstr("not this program's"));
-  EXPECT_EQ(read("hoard.out/history.csv"), history);
+  EXPECT_THAT(ends_with(2, "toy --restart time.steps=9 output.directory=state.out"), HasSubstr("not this program's"));
+  EXPECT_EQ(read("state.out/history.csv"), history);
 }
 
 TEST_F(Restart, RefusesAChangeThatWouldDoNothingOrBreakTheStateThoughItIsAllowed) {
-  write("hoard.inp", std::string(hoard_deck) +
+  write("state.inp", std::string(state_deck) +
                          "tale_length = words\n[constants]\nwords = 3\nwidth = 1\n[box]\na.size = width\nb.size = 2\n");
-  succeeds("hoarder hoard.inp time.steps=4 checkpoint.every=4");
+  succeeds("stateful state.inp time.steps=4 checkpoint.every=4");
   const auto refusal = [&](const std::string& change) {
     return ends_with(2,
-                     "hoarder --restart hoard.inp output.directory=hoard.out "
-                     "checkpoint.allow_changes=hoard,grid,fields,constants,box " +
+                     "stateful --restart state.inp output.directory=state.out "
+                     "checkpoint.allow_changes=state,grid,fields,constants,box " +
                          change);
   };
   const auto breaks_state = HasSubstr("the checkpoint's state holds only under the earlier value");
@@ -156,74 +156,74 @@ TEST_F(Restart, RefusesAChangeThatWouldDoNothingOrBreakTheStateThoughItIsAllowed
     EXPECT_THAT(refusal(change), breaks_state);
   }
   EXPECT_THAT(refusal("constants.width=2"), AllOf(HasSubstr("it changes box.a.size"), breaks_state));
-  EXPECT_THAT(refusal("hoard.tale_length=1"),
+  EXPECT_THAT(refusal("state.tale_length=1"),
               HasSubstr("only shapes the initial state, so the change would do nothing"));
-  EXPECT_THAT(refusal("constants.words=1"), HasSubstr("initial state, through hoard.tale_length, so"));
-  EXPECT_THAT(refusal("hoard.gain=2 time.steps=4"), HasSubstr("has reached its end at step 4"));
-  succeeds("sed -i '/^a.size/{h;d};$G' hoard.inp");
+  EXPECT_THAT(refusal("constants.words=1"), HasSubstr("initial state, through state.tale_length, so"));
+  EXPECT_THAT(refusal("state.gain=2 time.steps=4"), HasSubstr("has reached its end at step 4"));
+  succeeds("sed -i '/^a.size/{h;d};$G' state.inp");
   EXPECT_THAT(refusal(""), HasSubstr("the order of the [box] sections was a, b, and is now b, a"));
 }
 
 TEST_F(Restart, NamesTheKeysThatAChangedConstantLeavesAsTheyWere) {
-  const std::string run = "hoarder --restart hoard.inp output.directory=out hoard.tale_length=twice ";
+  const std::string run = "stateful --restart state.inp output.directory=out state.tale_length=twice ";
   succeeds(run + "time.steps=2");
   EXPECT_THAT(succeeds(run + "constants.slope=2 checkpoint.allow_changes=constants"),
-              HasSubstr("constants.slope changes from 1 to 2\n  hoard.tale_length stays as it was"));
+              HasSubstr("constants.slope changes from 1 to 2\n  state.tale_length stays as it was"));
 }
 
 TEST_F(Restart, GoesOnAllowingAConstantThatHasBeenRemoved) {
   const std::string run =
-      "hoarder --restart hoard.inp output.directory=out checkpoint.allow_changes=hoard,constants.g ";
-  succeeds(run + "time.steps=2 constants.g=2 hoard.gain=g");
+      "stateful --restart state.inp output.directory=out checkpoint.allow_changes=state,constants.g ";
+  succeeds(run + "time.steps=2 constants.g=2 state.gain=g");
   for (const char* end : {"time.steps=4", "time.steps=6", "time.steps=6"}) succeeds(run + end);
 }
 
 TEST_F(Restart, TakesTheContentsOfAFileForItsValue) {
   const std::string start =
-      "hoarder --restart hoard.inp output.directory=hoard.out hoard.tale_file=tale hoard.gain_file=";
+      "stateful --restart state.inp output.directory=state.out state.tale_file=tale state.gain_file=";
   succeeds("echo once >tale; echo 1 >gain; " + start + "gain time.steps=2");
   EXPECT_THAT(succeeds("mv gain same; " + start + "same time.steps=4"), HasSubstr("Resuming from step 2"));
-  EXPECT_THAT(ends_with(2, "echo 2 >same; " + start + "same"), HasSubstr("allow_changes=hoard.gain_file\n"));
-  const std::string allowed = start + "same checkpoint.allow_changes=hoard";
-  EXPECT_THAT(ends_with(2, "echo twice >tale; " + allowed), HasSubstr("allow_lost=hoard.tale_file\n"));
-  EXPECT_THAT(succeeds(allowed + " checkpoint.allow_lost=hoard.tale_file"), HasSubstr("hoard.gain_file changes from"));
+  EXPECT_THAT(ends_with(2, "echo 2 >same; " + start + "same"), HasSubstr("allow_changes=state.gain_file\n"));
+  const std::string allowed = start + "same checkpoint.allow_changes=state";
+  EXPECT_THAT(ends_with(2, "echo twice >tale; " + allowed), HasSubstr("allow_lost=state.tale_file\n"));
+  EXPECT_THAT(succeeds(allowed + " checkpoint.allow_lost=state.tale_file"), HasSubstr("state.gain_file changes from"));
 }
 
 TEST_F(Restart, SetsAsideTheSnapshotsThatItWillNotWriteAgain) {
-  ends_with(137, "hoarder hoard.inp checkpoint.every=5 output.snapshot_every=3 output.die_at=10");
-  succeeds("hoarder --restart hoard.inp output.snapshot_every=6 time.steps=7");
-  EXPECT_THAT(files_in("hoard.out/snapshots"),
+  ends_with(137, "stateful state.inp checkpoint.every=5 output.snapshot_every=3 output.die_at=10");
+  succeeds("stateful --restart state.inp output.snapshot_every=6 time.steps=7");
+  EXPECT_THAT(files_in("state.out/snapshots"),
               ElementsAre("step_00000000.h5", "step_00000003.h5", "step_00000006.h5", "step_00000009.h5.superseded"));
 }
 
 TEST_F(Restart, TakesOtherSpellingsAndWhatIsNotPhysics) {
   succeeds(
-      R"(rondo run -n 2 hoard.inp constants.last=4 checkpoint.every=4 grid.ranks=2,1,1 output.directory=hoard.out)");
-  EXPECT_THAT(succeeds(R"(rondo run --restart -n 3 hoard.inp output.directory=hoard.out grid.ranks=2,1,1 time.dt=1/10 \
-                            hoard.gain=1 'hoard.initial=twice*x+y' comm.wait=sleep output.snapshot_every=5)"),
+      R"(rondo run -n 2 state.inp constants.last=4 checkpoint.every=4 grid.ranks=2,1,1 output.directory=state.out)");
+  EXPECT_THAT(succeeds(R"(rondo run --restart -n 3 state.inp output.directory=state.out grid.ranks=2,1,1 time.dt=1/10 \
+                            state.gain=1 'state.initial=twice*x+y' comm.wait=sleep output.snapshot_every=5)"),
               AllOf(HasSubstr("Resuming from step 4"), HasSubstr("ignored, since this restart has 3 ranks")));
-  expect_whole_hoard();
-  EXPECT_THAT(files_in("hoard.out/snapshots"), ElementsAre("step_00000005.h5", "step_00000010.h5"));
+  expect_whole_state();
+  EXPECT_THAT(files_in("state.out/snapshots"), ElementsAre("step_00000005.h5", "step_00000010.h5"));
 }
 
 TEST_F(Restart, MakesAChangeThatIsAllowedAndKeepsTheEarlierDeck) {
-  ends_with(137, "hoarder hoard.inp checkpoint.every=2 output.snapshot_every=1 output.die_at=4");
-  EXPECT_THAT(succeeds("hoarder --restart hoard.inp time.steps=3 time.dt=1 checkpoint.allow_changes=TIME.dt "
-                       "output.directory=hoard.out"),
+  ends_with(137, "stateful state.inp checkpoint.every=2 output.snapshot_every=1 output.die_at=4");
+  EXPECT_THAT(succeeds("stateful --restart state.inp time.steps=3 time.dt=1 checkpoint.allow_changes=TIME.dt "
+                       "output.directory=state.out"),
               HasSubstr("time.dt changes from 0.1 to 1"));
-  EXPECT_THAT(lines_of(read("hoard.out/history.csv")).back(), StartsWith("3,1.2,"));
-  EXPECT_THAT(read("hoard.out/resolved_until_step_2.inp"), HasSubstr("time.dt = 0.1\n"));
-  EXPECT_EQ(files_in("hoard.out/snapshots").back(), "step_00000003.h5.superseded");
+  EXPECT_THAT(lines_of(read("state.out/history.csv")).back(), StartsWith("3,1.2,"));
+  EXPECT_THAT(read("state.out/resolved_until_step_2.inp"), HasSubstr("time.dt = 0.1\n"));
+  EXPECT_EQ(files_in("state.out/snapshots").back(), "step_00000003.h5.superseded");
 }
 
 TEST_F(Restart, AProgramsMistakesShowBeforeTheFirstStep) {
-  EXPECT_THAT(ends_with(1, "hoarder hoard.inp output.mistake=same_name"),
+  EXPECT_THAT(ends_with(1, "stateful state.inp output.mistake=same_name"),
               HasSubstr("two of the fields that go into a checkpoint are named 'wave'"));
-  EXPECT_THAT(ends_with(1, "rondo run -n 2 hoard.inp output.mistake=differing_value"),
+  EXPECT_THAT(ends_with(1, "rondo run -n 2 state.inp output.mistake=differing_value"),
               HasSubstr("differs between ranks"));
   EXPECT_THAT(ends_with(2, "toy time.steps=2 checkpoint.every=1"), HasSubstr("passes nothing to job.steps()"));
   EXPECT_THAT(ends_with(2, "toy time.steps=2 output.snapshot_every=1"), HasSubstr("passes nothing to job.steps()"));
-  EXPECT_THAT(ends_with(2, "hoarder hoard.inp output.snapshot_every=1 output.fields=rump"),
+  EXPECT_THAT(ends_with(2, "stateful state.inp output.snapshot_every=1 output.fields=rump"),
               HasSubstr("has no rump; it offers ramp, wave"));
   EXPECT_THAT(files_in("-d *.out"), IsEmpty());
 }

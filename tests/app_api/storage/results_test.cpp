@@ -16,21 +16,21 @@ TEST_F(NotFinite, NoPartFinishesOrReachesASnapshot) {
                                    {"weight", "dust"},
                                    {"attribute", "dust"},
                                    {"value", "lengths"}}) {
-    const std::string start = fmt::format("rondo run -n 2 hoard.inp output.spoiled={} output.history_every=99 ", part);
+    const std::string start = fmt::format("rondo run -n 2 state.inp output.spoiled={} output.history_every=99 ", part);
     const std::string found = fmt::format("'{}' holds NaN or infinity, so ", name);
     for (const char* ending : {"time.steps=3", "output.leave_at=3"}) {
       EXPECT_THAT(ends_with(1, start + ending),
                   AllOf(HasSubstr(found + "the run has not finished in step 3"), Not(HasSubstr("after the loop"))));
-      EXPECT_THAT(files_in("hoard.out"), Not(testing::Contains("finished.txt")));
+      EXPECT_THAT(files_in("state.out"), Not(testing::Contains("finished.txt")));
     }
     EXPECT_THAT(ends_with(1, start + "output.snapshot_every=3 output.fields=none output.species=none"),
                 HasSubstr(found + "no snapshot was written in step 3"));
-    EXPECT_THAT(files_in("hoard.out/snapshots/*.h5"), ElementsAre("hoard.out/snapshots/step_00000000.h5"));
+    EXPECT_THAT(files_in("state.out/snapshots/*.h5"), ElementsAre("state.out/snapshots/step_00000000.h5"));
   }
 }
 
 TEST_F(NotFinite, ADerivedFieldCountsOnlyInASnapshotThatHoldsIt) {
-  const std::string start = "hoarder hoard.inp output.spoiled=shown_field time.steps=4 ";
+  const std::string start = "stateful state.inp output.spoiled=shown_field time.steps=4 ";
   EXPECT_THAT(ends_with(1, start + "output.snapshot_every=3"),
               HasSubstr("'shown' holds NaN or infinity, so no snapshot was written in step 3"));
   succeeds(start);
@@ -39,140 +39,140 @@ TEST_F(NotFinite, ADerivedFieldCountsOnlyInASnapshotThatHoldsIt) {
 }
 
 TEST_F(NotFinite, AMeanThatEachSnapshotResetsIsNotAskedForAgain) {
-  succeeds("hoarder hoard.inp output.average=true output.snapshot_every=4");
+  succeeds("stateful state.inp output.average=true output.snapshot_every=4");
 }
 
 using LastRow = StoredRun;
 
 TEST_F(LastRow, IsWrittenHoweverTheLoopEnds) {
-  succeeds("hoarder hoard.inp time.steps=5 output.directory=every");
+  succeeds("stateful state.inp time.steps=5 output.directory=every");
   for (const std::string ending : {"time.steps=5", "output.leave_at=5"}) {
-    succeeds("hoarder hoard.inp output.history_every=3 " + ending);
+    succeeds("stateful state.inp output.history_every=3 " + ending);
     for (const std::string table : {"/history.csv", "/lengths.csv"}) {
-      EXPECT_EQ(lines_of(read("hoard.out" + table)).back(), lines_of(read("every" + table)).back()) << ending;
+      EXPECT_EQ(lines_of(read("state.out" + table)).back(), lines_of(read("every" + table)).back()) << ending;
     }
   }
 }
 
 TEST_F(LastRow, IsLeftOutIfTheProgramLeavesItsLoopWithNothingRecorded) {
-  succeeds("hoarder hoard.inp output.history_every=3 output.guarded=true output.leave_at=5");
-  EXPECT_THAT(lines_of(read("hoard.out/history.csv")).back(), StartsWith("3,"));
+  succeeds("stateful state.inp output.history_every=3 output.guarded=true output.leave_at=5");
+  EXPECT_THAT(lines_of(read("state.out/history.csv")).back(), StartsWith("3,"));
 }
 
 TEST_F(LastRow, IsWrittenByARestartThatEndsAtItsCheckpoint) {
-  const std::string run = "hoarder hoard.inp output.history_every=3 checkpoint.every=2 ";
+  const std::string run = "stateful state.inp output.history_every=3 checkpoint.every=2 ";
   succeeds(run + "time.steps=8 output.directory=whole");
   ends_with(1, run + "output.throw_at=9");
   EXPECT_THAT(ends_with(2, run + "--restart time.steps=7"), HasSubstr("takes at least step 9"));
   EXPECT_THAT(succeeds(run + "--restart time.steps=8"), HasSubstr("Resuming from step 6"));
-  EXPECT_EQ(read("hoard.out/history.csv"), read("whole/history.csv"));
+  EXPECT_EQ(read("state.out/history.csv"), read("whole/history.csv"));
 
   ends_with(1, run + "output.throw_at=9 checkpoint.keep=1");
   EXPECT_THAT(ends_with(2, run + "--restart time.steps=8"), HasSubstr("takes at least step 9"));
 }
 
 TEST_F(LastRow, LeavesTheRowsOfItsCheckpointInTheLogWhenItGoes) {
-  succeeds(R"(set -e; run="hoarder hoard.inp output.history_every=3"
+  succeeds(R"(set -e; run="stateful state.inp output.history_every=3"
     $run output.directory=whole; $run time.steps=4 checkpoint.every=99
     $run --restart checkpoint.every=1 output.throw_at=6 || true
-    rm hoard.out/{*.csv,checkpoints/step_00000005.h5}; $run --restart; cmp {whole,hoard.out}/history.csv)");
+    rm state.out/{*.csv,checkpoints/step_00000005.h5}; $run --restart; cmp {whole,state.out}/history.csv)");
 }
 
 TEST_F(LastRow, GoesWhenTheRunIsTakenFurther) {
-  succeeds(R"(set -e; run="hoarder hoard.inp output.history_every=3 checkpoint.every=99"
-    $run output.directory=whole; $run time.steps=5; rm hoard.out/finished.txt; $run --restart time.steps=5
-    grep -q ^5, hoard.out/history.csv
-    $run --restart time.steps=8; $run --restart; cmp {whole,hoard.out}/history.csv; cmp {whole,hoard.out}/lengths.csv)");
+  succeeds(R"(set -e; run="stateful state.inp output.history_every=3 checkpoint.every=99"
+    $run output.directory=whole; $run time.steps=5; rm state.out/finished.txt; $run --restart time.steps=5
+    grep -q ^5, state.out/history.csv
+    $run --restart time.steps=8; $run --restart; cmp {whole,state.out}/history.csv; cmp {whole,state.out}/lengths.csv)");
 }
 
 class Meddling : public StoredRun {
  protected:
   /// Has `action` done during step 5 of a run that writes snapshots and checkpoints.
   static std::string during_run(std::string_view action, std::string_view options = "") {
-    return fmt::format(R"(rm -rf go log hoard.out*
-      rondo run -n 2 {} hoard.inp checkpoint.every=2 output.snapshot_every=4 output.pause_at=5 >log & await 2 paused log
+    return fmt::format(R"(rm -rf go log state.out*
+      rondo run -n 2 {} state.inp checkpoint.every=2 output.snapshot_every=4 output.pause_at=5 >log & await 2 paused log
       {}; touch go; wait $!)",
                        options, action);
   }
   static constexpr std::string_view other_run =
-      "hoarder hoard.inp hoard.gain=2 output.directory=hoard.out checkpoint.every=3 output.snapshot_every=4";
-  static constexpr std::string_view sums = "find hoard.out/ -type f | sort | xargs cksum";
+      "stateful state.inp state.gain=2 output.directory=state.out checkpoint.every=3 output.snapshot_every=4";
+  static constexpr std::string_view sums = "find state.out/ -type f | sort | xargs cksum";
 };
 
 TEST_F(Meddling, TablesThatAreReplacedOrRemovedKeepEveryRow) {
-  succeeds(during_run("sed -i 3d hoard.out/history.csv; mv hoard.out/lengths.csv ."));
-  expect_whole_hoard();
-  EXPECT_EQ(lines_of(read("hoard.out/history.csv.1")).size(), 5U) << "the user's file is gone";
-  succeeds(during_run("mv hoard.out/snapshots .; rm -r hoard.out/* hoard.out/.lock"));
-  expect_whole_hoard();
-  EXPECT_THAT(files_in("hoard.out"), testing::IsSupersetOf({"resolved.inp", "units.csv", "checkpoints", "snapshots"}));
-  succeeds("rm hoard.out/*.csv; hoarder --restart hoard.inp");
-  expect_whole_hoard();
+  succeeds(during_run("sed -i 3d state.out/history.csv; mv state.out/lengths.csv ."));
+  expect_whole_state();
+  EXPECT_EQ(lines_of(read("state.out/history.csv.1")).size(), 5U) << "the user's file is gone";
+  succeeds(during_run("mv state.out/snapshots .; rm -r state.out/* state.out/.lock"));
+  expect_whole_state();
+  EXPECT_THAT(files_in("state.out"), testing::IsSupersetOf({"resolved.inp", "units.csv", "checkpoints", "snapshots"}));
+  succeeds("rm state.out/*.csv; stateful --restart state.inp");
+  expect_whole_state();
 }
 
 TEST_F(Meddling, ATableThatIsOverwrittenInPlaceKeepsEveryRow) {
   for (const char* action :
-       {": >hoard.out/history.csv", "printf 7 | dd of=hoard.out/lengths.csv bs=1 seek=19 conv=notrunc"}) {
+       {": >state.out/history.csv", "printf 7 | dd of=state.out/lengths.csv bs=1 seek=19 conv=notrunc"}) {
     EXPECT_THAT(succeeds(during_run(action)), HasSubstr(".csv was changed or replaced"));
-    expect_whole_hoard();
-    succeeds("rm hoard.out/*.csv; hoarder --restart hoard.inp");
-    expect_whole_hoard();
+    expect_whole_state();
+    succeeds("rm state.out/*.csv; stateful --restart state.inp");
+    expect_whole_state();
   }
 }
 
 TEST_F(Meddling, ATableThatIsCutShortIsWholeAgainAtTheNextLook) {
   // The rows by then are more than the run's copy keeps in memory. The snapshot comes with a look at the files.
-  const std::string run = "hoarder hoard.inp output.wide=20000 output.snapshot_every=8 checkpoint.every=5 ";
+  const std::string run = "stateful state.inp output.wide=20000 output.snapshot_every=8 checkpoint.every=5 ";
   succeeds(run + "output.directory=whole");
   ends_with(1, run + R"(output.pause_at=8 output.throw_at=11 >log & await 1 paused log
-    : >hoard.out/wide.csv; touch go; wait $!)");
-  EXPECT_GT(read("hoard.out/wide.csv").size(), 2U << 20);
-  succeeds("head -11 whole/wide.csv | cmp - hoard.out/wide.csv");
-  succeeds("rm hoard.out/*.csv; " + run + "--restart; cmp {whole,hoard.out}/wide.csv");
+    : >state.out/wide.csv; touch go; wait $!)");
+  EXPECT_GT(read("state.out/wide.csv").size(), 2U << 20);
+  succeeds("head -11 whole/wide.csv | cmp - state.out/wide.csv");
+  succeeds("rm state.out/*.csv; " + run + "--restart; cmp {whole,state.out}/wide.csv");
 }
 
 TEST_F(Meddling, AChangedDeckIsWrittenAgain) {
-  succeeds(during_run("cp hoard.out/resolved.inp first; echo mine >hoard.out/resolved.inp"));
-  EXPECT_EQ(read("hoard.out/resolved.inp"), read("first"));
-  EXPECT_EQ(read("hoard.out/resolved.inp.1"), "mine\n");
+  succeeds(during_run("cp state.out/resolved.inp first; echo mine >state.out/resolved.inp"));
+  EXPECT_EQ(read("state.out/resolved.inp"), read("first"));
+  EXPECT_EQ(read("state.out/resolved.inp.1"), "mine\n");
 }
 
 TEST_F(Meddling, WhatIsRemovedAfterTheLastOfItsKindIsReported) {
   const auto after_last = [&](int status, std::string_view action) {
-    return ends_with(status, fmt::format(R"(rm -rf go log hoard.out
-      hoarder hoard.inp checkpoint.every=5 output.snapshot_every=5 output.{{pause,leave}}_at=11 >log & await 1 paused log
+    return ends_with(status, fmt::format(R"(rm -rf go log state.out
+      stateful state.inp checkpoint.every=5 output.snapshot_every=5 output.{{pause,leave}}_at=11 >log & await 1 paused log
       {}; touch go; wait $!)",
                                          action));
   };
-  EXPECT_THAT(after_last(1, "rm -r hoard.out/snapshots"),
-              HasSubstr("has finished, but hoard.out/snapshots was removed"));
-  EXPECT_THAT(read("hoard.out/finished.txt"), StartsWith("step 11\n"));
-  EXPECT_THAT(after_last(0, "mv hoard.out/snapshots/*5.h5 ."), HasSubstr("no longer has 1 of the 3 snapshots"));
-  EXPECT_THAT(after_last(0, "rm -r hoard.out/checkpoints"), HasSubstr("hoard.out/checkpoints was removed"));
+  EXPECT_THAT(after_last(1, "rm -r state.out/snapshots"),
+              HasSubstr("has finished, but state.out/snapshots was removed"));
+  EXPECT_THAT(read("state.out/finished.txt"), StartsWith("step 11\n"));
+  EXPECT_THAT(after_last(0, "mv state.out/snapshots/*5.h5 ."), HasSubstr("no longer has 1 of the 3 snapshots"));
+  EXPECT_THAT(after_last(0, "rm -r state.out/checkpoints"), HasSubstr("state.out/checkpoints was removed"));
 }
 
 TEST_F(Meddling, ARenamedFolderGetsTheRestAndItsSuccessorNothing) {
-  succeeds(during_run(fmt::format("mv hoard.out moved; {}; {} >before", other_run, sums)));
+  succeeds(during_run(fmt::format("mv state.out moved; {}; {} >before", other_run, sums)));
   EXPECT_EQ(succeeds(std::string(sums)), read("before"));
   EXPECT_THAT(read("log"), ContainsRegex("Results are in .*/moved\n"));
   EXPECT_EQ(files_in("moved/snapshots").size(), 4U);
-  succeeds("rm -r hoard.out; mv moved hoard.out; test -e hoard.out/finished.txt");
-  expect_whole_hoard();
+  succeeds("rm -r state.out; mv moved state.out; test -e state.out/finished.txt");
+  expect_whole_state();
 }
 
 TEST_F(Meddling, ARunThatLosesItsFolderStopsAndLeavesAnothersAlone) {
-  for (const auto& [action, message] : {std::pair{fmt::format("rm -r hoard.out; {}", other_run), "it has been removed"},
-                                        {"rm hoard.out/.lock; hoarder --restart hoard.inp", "its .lock was replaced"},
-                                        {"echo elsewhere >hoard.out/.lock", "a run on another host has taken"}}) {
+  for (const auto& [action, message] : {std::pair{fmt::format("rm -r state.out; {}", other_run), "it has been removed"},
+                                        {"rm state.out/.lock; stateful --restart state.inp", "its .lock was replaced"},
+                                        {"echo elsewhere >state.out/.lock", "a run on another host has taken"}}) {
     EXPECT_THAT(ends_with(1, during_run(fmt::format("{}; {} >before", action, sums))), HasSubstr(message));
     EXPECT_EQ(succeeds(std::string(sums)), read("before"));
   }
 }
 
 TEST_F(Meddling, TheSubfoldersOfAnotherRunAreLeftAlone) {
-  const std::string before = succeeds(fmt::format("{} >/dev/null; mv hoard.out other; cksum other/*/*", other_run));
+  const std::string before = succeeds(fmt::format("{} >/dev/null; mv state.out other; cksum other/*/*", other_run));
   for (const char* name : {"snapshots", "checkpoints"}) {
-    EXPECT_THAT(ends_with(1, during_run(fmt::format("rm -r hoard.out/{0}; ln -s ../other/{0} hoard.out", name))),
+    EXPECT_THAT(ends_with(1, during_run(fmt::format("rm -r state.out/{0}; ln -s ../other/{0} state.out", name))),
                 HasSubstr("files that this run did not write"));
   }
   EXPECT_EQ(succeeds("cksum other/*/*"), before);
@@ -180,7 +180,7 @@ TEST_F(Meddling, TheSubfoldersOfAnotherRunAreLeftAlone) {
 
 TEST_F(Meddling, ARetryLeavesTheFolderOfAnotherRunAlone) {
   const std::string action = fmt::format(
-      "mv hoard.out moved; hoarder hoard.inp >/dev/null; {} >before; pkill -KILL -n -P $(pgrep -P $!)", sums);
+      "mv state.out moved; stateful state.inp >/dev/null; {} >before; pkill -KILL -n -P $(pgrep -P $!)", sums);
   EXPECT_THAT(ends_with(1, during_run(action, "--retries 1")), HasSubstr("no longer this job's results folder"));
   EXPECT_EQ(succeeds(std::string(sums)), read("before"));
 }
@@ -190,79 +190,79 @@ using Folders = StoredRun;
 TEST_F(Folders, ARestartWaitsForTheFcntlLockOfADeadHost) {
   // Nothing touches this lock, as nothing does once its host has died.
   write("hold.py", R"(import fcntl, os, time
-lock = open("hoard.out/.lock", "r+")
+lock = open("state.out/.lock", "r+")
 fcntl.lockf(lock, fcntl.LOCK_EX)
 print("held", flush=True)
 for _ in range(6000):
     time.sleep(0 if os.path.exists("clear") else 0.01)
 )");
-  EXPECT_THAT(succeeds(R"(hoarder hoard.inp time.steps=4 checkpoint.every=4 >/dev/null
-    /usr/bin/python3 hold.py >log & await 1 held log; hoarder hoard.inp; echo $?; hoarder --check hoard.inp; echo $?
-    hoarder --restart hoard.inp 2>said & await 1 'waiting up to' said; touch clear; wait $!)"),
+  EXPECT_THAT(succeeds(R"(stateful state.inp time.steps=4 checkpoint.every=4 >/dev/null
+    /usr/bin/python3 hold.py >log & await 1 held log; stateful state.inp; echo $?; stateful --check state.inp; echo $?
+    stateful --restart state.inp 2>said & await 1 'waiting up to' said; touch clear; wait $!)"),
               AllOf(StartsWith("2\n2\nResuming from step 4"), HasSubstr("is in use by another run")));
-  expect_whole_hoard();
+  expect_whole_state();
 }
 
 TEST_F(Folders, TheHeartbeatOfAnotherHostCountsThoughItsLockDoesNotShow) {
-  const std::string run = "hoarder hoard.inp ";
+  const std::string run = "stateful state.inp ";
   succeeds(
       run +
-      R"sh(output.pause_at=1 >log & await 1 paused log; grep -qw "$(uname -n)" hoard.out/.lock && touch go && wait $!)sh");
-  EXPECT_THAT(read("hoard.out/.lock"), MatchesRegex(" *\n"));
-  EXPECT_THAT(ends_with(2, R"(echo elsewhere >hoard.out/.lock
-    for i in {1..600}; do [ -e dead ] && break; touch hoard.out/.lock; sleep 0.1; done &
-    hoarder hoard.inp; status=$?; touch dead; wait; exit $status)"),
+      R"sh(output.pause_at=1 >log & await 1 paused log; grep -qw "$(uname -n)" state.out/.lock && touch go && wait $!)sh");
+  EXPECT_THAT(read("state.out/.lock"), MatchesRegex(" *\n"));
+  EXPECT_THAT(ends_with(2, R"(echo elsewhere >state.out/.lock
+    for i in {1..600}; do [ -e dead ] && break; touch state.out/.lock; sleep 0.1; done &
+    stateful state.inp; status=$?; touch dead; wait; exit $status)"),
               HasSubstr("is in use by another run"));
   EXPECT_THAT(succeeds(run), HasSubstr("Moved the earlier results"));
 }
 
 TEST_F(Folders, AFinishedOneRestartsWithoutItsDeck) {
-  succeeds("hoarder hoard.inp time.steps=4 checkpoint.every=4; rm hoard.out/resolved.inp");
-  EXPECT_THAT(ends_with(2, "hoarder --restart hoard.inp hoard.gain=2 output.directory=hoard.out"),
+  succeeds("stateful state.inp time.steps=4 checkpoint.every=4; rm state.out/resolved.inp");
+  EXPECT_THAT(ends_with(2, "stateful --restart state.inp state.gain=2 output.directory=state.out"),
               HasSubstr("changed deck"));
-  EXPECT_THAT(succeeds("hoarder --restart hoard.inp"), HasSubstr("Resuming from step 4"));
-  expect_whole_hoard();
-  EXPECT_THAT(succeeds("rm -r hoard.out/{resolved.inp,checkpoints}; hoarder --restart hoard.inp"),
+  EXPECT_THAT(succeeds("stateful --restart state.inp"), HasSubstr("Resuming from step 4"));
+  expect_whole_state();
+  EXPECT_THAT(succeeds("rm -r state.out/{resolved.inp,checkpoints}; stateful --restart state.inp"),
               HasSubstr("starts at step 0"));
-  expect_whole_hoard();
+  expect_whole_state();
 }
 
 TEST_F(Folders, AMountPointKeepsEarlierResultsInside) {
   if (!can_isolate()) GTEST_SKIP() << "this user cannot create namespaces";
   const Outcome outcome = run_isolated(R"(set -e; mkdir disk; mount -t tmpfs none disk; mkdir disk/lost+found
-    for steps in 1 2 4; do hoarder hoard.inp time.steps=$steps checkpoint.every=9 output.directory=disk; done
-    cd disk; hoarder --restart ../hoard.inp output.directory=.; cp -r . ../hoard.out)");
+    for steps in 1 2 4; do stateful state.inp time.steps=$steps checkpoint.every=9 output.directory=disk; done
+    cd disk; stateful --restart ../state.inp output.directory=.; cp -r . ../state.out)");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out, HasSubstr("Moved the earlier results in disk to disk/earlier.2\n"));
-  EXPECT_THAT(read("hoard.out/earlier.1/finished.txt"), StartsWith("step 1\n"));
-  EXPECT_THAT(read("hoard.out/earlier.2/finished.txt"), StartsWith("step 2\n"));
-  expect_whole_hoard();
+  EXPECT_THAT(read("state.out/earlier.1/finished.txt"), StartsWith("step 1\n"));
+  EXPECT_THAT(read("state.out/earlier.2/finished.txt"), StartsWith("step 2\n"));
+  expect_whole_state();
 }
 
 using InputFiles = StoredRun;
 
 TEST_F(InputFiles, AreLookedForHereAndThenBesideTheDeck) {
-  const std::string start = "hoarder decks/hoard.inp hoard.gain_file=gain output.directory=";
-  EXPECT_THAT(ends_with(2, "mkdir decks; cp hoard.inp decks; " + start + "none"),
-              HasSubstr("hoard.gain_file = gain: No such file or directory, in the current folder or beside the deck"));
-  succeeds(fmt::format(R"(set -e; echo 2 >decks/gain; {0}beside; hoarder beside/resolved.inp output.directory=again
-    echo 3 >gain; {0}here; for gain in 2 3; do hoarder hoard.inp hoard.gain=$gain output.directory=$gain; done
+  const std::string start = "stateful decks/state.inp state.gain_file=gain output.directory=";
+  EXPECT_THAT(ends_with(2, "mkdir decks; cp state.inp decks; " + start + "none"),
+              HasSubstr("state.gain_file = gain: No such file or directory, in the current folder or beside the deck"));
+  succeeds(fmt::format(R"(set -e; echo 2 >decks/gain; {0}beside; stateful beside/resolved.inp output.directory=again
+    echo 3 >gain; {0}here; for gain in 2 3; do stateful state.inp state.gain=$gain output.directory=$gain; done
     cmp {{2,beside}}/history.csv; cmp {{2,again}}/history.csv; cmp {{3,here}}/history.csv)",
                        start));
 }
 
 TEST_F(InputFiles, AreThoseThatTheJobStartedWithInARetry) {
-  succeeds("hoarder hoard.inp hoard.gain=2 output.directory=whole; cp hoard.inp first.inp");
+  succeeds("stateful state.inp state.gain=2 output.directory=whole; cp state.inp first.inp");
   // The death comes in the set-up, before the first checkpoint and after it. The file is many messages long.
-  for (const auto& [step, edit] : {std::pair{-1, "echo 3 >gain; echo 'gain = 5' >>hoard.inp"},
-                                   {2, "rm gain hoard.inp"},
-                                   {8, "sed -i s/2/3/ gain hoard.inp"}}) {
-    EXPECT_THAT(succeeds(fmt::format(R"(rm -f go died log; cp first.inp hoard.inp; printf '%300000s' 2 >gain
-      rondo run -n 2 --retries 1 hoard.inp hoard.gain_file=gain checkpoint.every=5 output.directory=hoard.out \
+  for (const auto& [step, edit] : {std::pair{-1, "echo 3 >gain; echo 'gain = 5' >>state.inp"},
+                                   {2, "rm gain state.inp"},
+                                   {8, "sed -i s/2/3/ gain state.inp"}}) {
+    EXPECT_THAT(succeeds(fmt::format(R"(rm -f go died log; cp first.inp state.inp; printf '%300000s' 2 >gain
+      rondo run -n 2 --retries 1 state.inp state.gain_file=gain checkpoint.every=5 output.directory=state.out \
         output.pause_at={0} output.die_at={0} >log & await 2 paused log; {1}; touch go; wait $!)",
                                      step, edit)),
                 HasSubstr("retry 1 of 1"));
-    EXPECT_EQ(read("hoard.out/history.csv"), read("whole/history.csv")) << edit;
+    EXPECT_EQ(read("state.out/history.csv"), read("whole/history.csv")) << edit;
   }
 }
 
@@ -290,27 +290,27 @@ TEST_F(InputFiles, AProgramThatHasChangedIsNotRetried) {
 using Check = StoredRun;
 
 TEST_F(Check, RefusesWhatARunWouldBeforeItsFirstStep) {
-  succeeds("hoarder hoard.inp time.steps=4 checkpoint.every=4 && ln -s nowhere/else dangling");
+  succeeds("stateful state.inp time.steps=4 checkpoint.every=4 && ln -s nowhere/else dangling");
   const std::string before = succeeds("ls -lR --full-time");
   for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
-           {"hoard.inp output.snapshot_every=1 output.fields=rump", "has no rump"},
-           {"hoard.inp output.snapshot_every=1 output.species=rust", "has no rust"},
-           {"hoard.inp output.mistake=refusal", "the set-up refuses it"},
-           {"hoard.inp 'hoard.initial=1/(x-0.125)'", "must be finite"},
-           {"hoard.inp output.directory=dangling", "is not a folder"},
-           {"hoard.inp checkpoint.allow_changes=hoard.gian", "the nearest valid one is hoard.gain"},
-           {"--restart hoard.inp output.directory=hoard.out hoard.gain=2", "with a changed deck"},
-           {"--transport shm --host a,b hoard.inp", "neither tcp nor verbs"},
-           {"--transport tcp --ports 40000-40000 hoard.inp", "needs 2 ports"},
+           {"state.inp output.snapshot_every=1 output.fields=rump", "has no rump"},
+           {"state.inp output.snapshot_every=1 output.species=rust", "has no rust"},
+           {"state.inp output.mistake=refusal", "the set-up refuses it"},
+           {"state.inp 'state.initial=1/(x-0.125)'", "must be finite"},
+           {"state.inp output.directory=dangling", "is not a folder"},
+           {"state.inp checkpoint.allow_changes=state.gian", "the nearest valid one is state.gain"},
+           {"--restart state.inp output.directory=state.out state.gain=2", "with a changed deck"},
+           {"--transport shm --host a,b state.inp", "neither tcp nor verbs"},
+           {"--transport tcp --ports 40000-40000 state.inp", "needs 2 ports"},
            {"toy time.steps=2 checkpoint.every=1", "passes nothing to job.steps()"},
            {"aperture.inp 'electrode.plate.inside=z>9'", "holds at no node"}}) {
     EXPECT_THAT(ends_with(2, "rondo check -n 2 " + arguments), HasSubstr(message));
     if (arguments.find("--host") != std::string::npos) continue;
     EXPECT_THAT(ends_with(2, "rondo run -n 2 " + arguments), HasSubstr(message));
   }
-  EXPECT_THAT(ends_with(2, "rondo check --restart hoard.inp output.mistake=further_value"),
+  EXPECT_THAT(ends_with(2, "rondo check --restart state.inp output.mistake=further_value"),
               HasSubstr("is not among the checkpoint's"));
-  EXPECT_THAT(succeeds("rondo check --restart -n 4 hoard.inp grid.ranks=2,2,1"), HasSubstr("is valid on 4 ranks"));
+  EXPECT_THAT(succeeds("rondo check --restart -n 4 state.inp grid.ranks=2,2,1"), HasSubstr("is valid on 4 ranks"));
   EXPECT_EQ(succeeds("ls -lR --full-time"), before);
 }
 
@@ -322,16 +322,16 @@ TEST_F(Check, FindsAMistypedFieldInADeckThatIsTooLargeToSetUp) {
 }
 
 TEST_F(Check, TellsWhatStopsTheSetUpOfADeckThatIsTooLarge) {
-  const std::string large = "rondo check hoard.inp grid.cells=4095,4096,4096 ";
-  EXPECT_THAT(ends_with(2, large + "'hoard.initial=sqrt(y-0.5)'"),
-              HasSubstr("command line: hoard.initial = sqrt(y-0.5): must be finite"));
+  const std::string large = "rondo check state.inp grid.cells=4095,4096,4096 ";
+  EXPECT_THAT(ends_with(2, large + "'state.initial=sqrt(y-0.5)'"),
+              HasSubstr("command line: state.initial = sqrt(y-0.5): must be finite"));
   EXPECT_THAT(succeeds(large + "output.mistake=refusal"), HasSubstr("the set-up refuses it"));
-  succeeds(large + "'hoard.initial=1/(x-0.5)'");
+  succeeds(large + "'state.initial=1/(x-0.5)'");
 }
 
 TEST_F(Check, KeepsTheSetUpFromWriting) {
   if (syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 0) GTEST_SKIP() << "this kernel has no Landlock";
-  succeeds("echo mine >trace; rondo check hoard.inp output.trace=trace");
+  succeeds("echo mine >trace; rondo check state.inp output.trace=trace");
   EXPECT_EQ(read("trace"), "mine\n");
 }
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 DECKS = Path(__file__).parents[3] / "examples" / "decks"
 BEAM = [DECKS / "beam_injection.inp", "grid.cells=16,12,20", "time.steps=40", "output.snapshot_every=20"]
-HOARD = ["hoarder", "grid.hi=1,1,1", "time.dt=0.5", "time.steps=2", "output.snapshot_every=2"]
+HOARD = ["stateful", "grid.hi=1,1,1", "time.dt=0.5", "time.steps=2", "output.snapshot_every=2"]
 C = 299792458.0
 EPSILON0 = 8.8541878188e-12
 

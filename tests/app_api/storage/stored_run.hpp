@@ -4,7 +4,7 @@
 
 namespace rondo::test {
 
-inline constexpr std::string_view hoard_deck = R"(app = hoarder
+inline constexpr std::string_view state_deck = R"(app = stateful
 reproducible = true
 [constants]
 slope = 1
@@ -18,16 +18,16 @@ boundary = periodic conductor periodic
 [time]
 dt = 0.1
 steps = last
-[hoard]
+[state]
 initial = twice * x + y
 )";
 
-/// A folder with the example decks and hoard.inp.
+/// A folder with the example decks and state.inp.
 class StoredRun : public JobTest {
  protected:
   StoredRun() {
     run("cp \"$SOURCE\"/examples/decks/*.inp .");
-    write("hoard.inp", hoard_deck);
+    write("state.inp", state_deck);
   }
 
   /// Returns all that the script printed.
@@ -40,12 +40,12 @@ class StoredRun : public JobTest {
 
   std::vector<std::string> files_in(const std::string& path) const { return lines_of(run("ls " + path).out); }
 
-  /// Compares hoard.out with a run that nothing has disturbed.
-  void expect_whole_hoard() const {
-    succeeds("hoarder hoard.inp output.directory=whole");
+  /// Compares state.out with a run that nothing has disturbed.
+  void expect_whole_state() const {
+    succeeds("stateful state.inp output.directory=whole");
     EXPECT_EQ(lines_of(read("whole/history.csv")).size(), 14U);
-    EXPECT_EQ(read("hoard.out/history.csv"), read("whole/history.csv"));
-    EXPECT_EQ(read("hoard.out/lengths.csv"), read("whole/lengths.csv"));
+    EXPECT_EQ(read("state.out/history.csv"), read("whole/history.csv"));
+    EXPECT_EQ(read("state.out/lengths.csv"), read("whole/lengths.csv"));
   }
 };
 

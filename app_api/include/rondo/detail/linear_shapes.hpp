@@ -1,17 +1,17 @@
 #pragma once
 
 #include <rondo/accumulator.hpp>
-#include <rondo/detail/runs.hpp>
+#include <rondo/detail/chunks.hpp>
 #include <rondo/particles.hpp>
 
 namespace rondo::detail {
 
-/// What `Shape<1>` does, for a whole run. The particles' places are found first, in a loop that vectorises.
+/// What `Shape<1>` does, for a whole chunk. The particles' places are found first, in a loop that vectorises.
 class LinearShapes {
  public:
   /// For fields that store these nodes.
   KOKKOS_FORCEINLINE_FUNCTION LinearShapes(const Geometry& geometry, const Box& stored, ParticleView particles,
-                                           Run run) {
+                                           Chunk chunk) {
     Vec3 strides;
     std::int64_t stride = 1;
     for (int axis = 0; axis < 3; ++axis) {
@@ -20,8 +20,8 @@ class LinearShapes {
       stride *= stored.extent(axis);
     }
     const auto origin = static_cast<double>(stored.offset({}));
-    for_each_in(run, [&](int i) {
-      const Vec3 point = particles.position(run.first + i);
+    for_each_in(chunk, [&](int i) {
+      const Vec3 point = particles.position(chunk.first + i);
       const Index3 whole = geometry.cell_of(point);
       const Vec3 cell{static_cast<double>(whole.x), static_cast<double>(whole.y), static_cast<double>(whole.z)};
       fractions_.set(i, geometry.in_cells(point) - cell);
@@ -66,9 +66,9 @@ class LinearShapes {
  private:
   /// From a node to its neighbour. An axis that is not resolved has its one node twice.
   std::int64_t next_[3];
-  RunVectors fractions_;
+  ChunkVectors fractions_;
   /// The offsets of the lowest nodes. Whole numbers of this size vectorise only as doubles.
-  double corners_[Run::longest];
+  double corners_[Chunk::longest];
 };
 
 }  // namespace rondo::detail

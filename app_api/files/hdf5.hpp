@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rondo::storage {
+
+/// Lengths or places in a dataset, with the axis that runs fastest last.
+using Extents = std::vector<std::uint64_t>;
+
+/// An open HDF5 file, group or dataset. A failure throws an `Error` that names the file and gives the system's reason.
+///
+/// Only rank 0 has the file. The others hold empty nodes, on which every call does nothing and returns nothing, so that
+/// all ranks can run the same code. Elements are char, float, double, int64, uint32 or uint64.
+class Hdf5Object {
+ public:
+  Hdf5Object() = default;
+  /// HDF5 leaves the first `user_block_bytes` to its caller. Errors call the file `shown_as`.
+  static Hdf5Object create(const std::filesystem::path& file, const std::filesystem::path& shown_as,
+                           std::size_t user_block_bytes = 0);
+  static Hdf5Object open(const std::filesystem::path& file, const std::filesystem::path& shown_as);
+  /// For a file that was created, once no other node of it is left. Only this reports a failure to finish it.
+  void close();
+
+  explicit operator bool() const { return id_ != nullptr; }
+
+  Hdf5Object add_group(const std::string& name) const;
+  template <class T>
+  Hdf5Object add_dataset(const std::string& name, const Extents& shape) const;
+  /// A dataset of one axis, with its contents.
+  template <class T>
+  Hdf5Object add(const std::string& name, std::span<const T> values) const {
+    const Hdf5Object dataset = add_dataset<T>(name, {values.size()});
+    dataset.write({0}, {values.size()}, values.data());
+    return dataset;
+  }
+
+  bool has(const std::string& name) const;
+  Hdf5Object operator[](const std::string& name) const;
+  std::vector<std::string> names() const;
+
+  Extents shape() const;
+  template <class T>
+  void write(const Extents& first, const Extents& count, const T* values) const;
+  template <class T>
+  void read(const Extents& first, const Extents& count, T* values) const;
+  /// A whole dataset of one axis.
+  template <class T>
+  std::vector<T> read() const {
+    std::vector<T> values(*this ? shape().at(0) : 0);
+    read({0}, {values.size()}, values.data());
+    return values;
+  }
+
+  // Attributes. Text has a fixed length, as openPMD requires.
+
+  template <class T>
+  void set(const std::string& name, T value) const
+    requires std::is_arithmetic_v<T>
+  {
+    set_numbers(name, {}, &value);
+  }
+  template <class T>
+  void set(const std::string& name, const std::vector<T>& values) const {
+    set_numbers(name, {values.size()}, values.data());
+  }
+  void set(const std::string& name, std::string_view text) const { set_texts(name, {}, {std::string(text)}); }
+  void set(const std::string& name, const std::vector<std::string>& texts) const {
+    set_texts(name, {texts.size()}, texts);
+  }
+  bool has_attribute(const std::string& name) const;
+  template <class T>
+  std::vector<T> attribute(const std::string& name) const;
+
+ private:
+  class Id;
+
+  Hdf5Object(std::int64_t id, std::string failure);
+  Hdf5Object wrap(std::int64_t id) const { return {id, failure_}; }
+  std::int64_t id() const;
+  Hdf5Object space(const Extents& shape) const;
+  Hdf5Object part(const Extents& first, const Extents& count) const;
+  template <class T>
+  void set_numbers(const std::string& name, const Extents& shape, const T* values) const;
+  void set_texts(const std::string& name, const Extents& shape, const std::vector<std::string>& texts) const;
+
+  std::shared_ptr<Id> id_;
+  /// As "cannot write FILE".
+  std::string failure_;
+};
+
+}  // namespace rondo::storage

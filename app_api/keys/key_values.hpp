@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <rondo/key.hpp>
+
+#include "app_api/keys/deck_profiles.hpp"
+#include "launch/deck/deck.hpp"
+
+namespace rondo::detail {
+
+/// The file that a key names.
+struct InputFile {
+  /// From the current folder.
+  std::string found_at;
+  /// Where the program reads it.
+  std::string path;
+  /// Empty if it is not known.
+  std::string checksum;
+};
+
+using FindInputFile = std::function<InputFile(const deck::Entry&)>;
+
+/// The file as the text of a resolved deck tells of it.
+InputFile file_in_resolved_deck(std::string_view text, const deck::Entry& entry);
+
+/// A deck read against a program's keys. Making one refuses every key that is unknown, missing, malformed or out of
+/// bounds, so reading a value later cannot fail.
+class KeyValues {
+ public:
+  KeyValues(deck::Deck deck, std::span<const AnyKey> keys, int ranks, bool is_root, const FindInputFile& find_file);
+
+  const deck::Deck& deck() const { return deck_; }
+  int ranks() const { return ranks_; }
+  void set_ranks(int ranks) { ranks_ = ranks; }
+  bool is_root() const { return is_root_; }
+  bool resuming() const { return resuming_; }
+  void set_resuming(bool resuming) { resuming_ = resuming; }
+
+  const KeyItem* items(const AnyKey& key) const;
+  bool given(const AnyKey& key) const;
+  bool has(const AnyKey& key) const { return !setting(key).items.empty(); }
+  std::vector<std::string> instances(std::string_view section) const;
+  std::vector<std::string> members(const AnyKey& family) const;
+  /// As the deck has it, or else with its default.
+  deck::Entry entry_of(const AnyKey& key) const;
+
+  /// Each key's value, in a form that does not depend on how the deck spells it.
+  std::map<std::string, std::string> meanings() const;
+  /// The names of all keys, with a family's for each instance.
+  std::vector<std::string> names() const;
+  /// Null unless the key names a file.
+  const InputFile* file_of(const std::string& name) const;
+  bool is_text(const std::string& name) const;
+  /// Whether the key holds a profile that depends on position or time.
+  bool is_formula(const std::string& name) const;
+  /// Nothing if there is no such key. `self` has these values.
+  std::optional<KeyRole> role_of(const std::string& name, const Parameters& self) const;
+
+  /// Makes an optional key read as if the deck did not give it.
+  void ignore(const AnyKey& key) { settings_.at(key.name).items.clear(); }
+
+  void refuse_profile_faults() const { profiles_.refuse_faults(); }
+
+  /// A deck that gives the same run with no overrides, and shows every value and default in its comments.
+  std::string resolved_deck() const;
+
+ private:
+  struct Setting {
+    /// Never a family, but perhaps a member of one.
+    AnyKey key;
+    /// Empty for an optional key that is not given.
+    std::vector<KeyItem> items;
+    std::string instance;
+  };
+
+  void read_key(AnyKey key, const std::string& instance, const FindInputFile& find_file);
+  std::vector<KeyItem> read(const deck::Entry& entry, const AnyKey& key);
+  KeyItem read_item(const deck::Entry& item, const AnyKey& key);
+  const Setting& setting(const AnyKey& key) const;
+  [[noreturn]] void refuse_missing(const AnyKey& key) const;
+  [[noreturn]] void refuse_incomplete(const std::string& section, const std::string& instance,
+                                      const AnyKey& missing) const;
+
+  deck::Deck deck_;
+  int ranks_;
+  bool is_root_;
+  bool resuming_ = false;
+  job::Profiles profiles_;
+  std::map<std::string, Setting> settings_;
+  std::map<std::string, InputFile> files_;
+};
+
+}  // namespace rondo::detail

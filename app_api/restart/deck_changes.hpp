@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app_api/keys/key_values.hpp"
+
+namespace rondo::job {
+
+struct Change {
+  std::string key;
+  std::string before;
+  std::string now;
+  /// A constant's is `fixed` if that of any key that follows it is, and `initial_state` if that of all is.
+  KeyRole role = KeyRole::every_step;
+  /// For a constant, the keys that give it that role.
+  std::vector<std::string> users{};
+  /// For a constant that takes effect, the keys that follow it and only shape the initial state.
+  std::vector<std::string> unaffected_users{};
+  bool is_file = false;
+};
+
+/// The physics keys and the constants that have another value now. Another way to write the same value is no change,
+/// and a key that only follows a constant is not listed beside it. The value of a file is its contents.
+std::vector<Change> changes_between(const std::shared_ptr<const detail::KeyValues>& before,
+                                    const std::shared_ptr<const detail::KeyValues>& now, std::span<const AnyKey> keys);
+
+}  // namespace rondo::job

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "app_api/sources/cell_profile.hpp"
+
+namespace rondo::detail {
+
+/// A profile within one cell, as a uniform background and the excess above it, by adaptive quadrature.
+///
+/// The cell is halved where the bounds leave the most in doubt. What varies along one axis comes out to about 1e-7. The
+/// boxes that remain on a curved or oblique surface are each integrated along one random line, which is unbiased
+/// however thin a layer is. The draws depend on neither the species nor the seed, so equal profiles give equal charges.
+class CellIntegral {
+ public:
+  CellIntegral() = default;
+  /// The work is about that of integrating along `lines` lines, or more if most of them would miss.
+  CellIntegral(const CellProfile& profile, Index3 cell, int lines);
+
+  double background() const { return background_; }
+  /// Its mean over the cell.
+  double excess() const { return nodes_.front().amount; }
+  /// The particles that share the excess equally: `per_cell`, or fewer on the edge of a thicker body.
+  int count() const { return count_; }
+  int steepest_axis() const { return steepest_axis_; }
+  /// Maps the unit cube to fractions of the cell, such that even draws follow the excess.
+  Vec3 place(Vec3 draws) const;
+
+ private:
+  class Quadrature;
+
+  /// A part of the cell. It is either uniform, or halved along an axis, or shrunk along it to one coordinate.
+  struct Node {
+    double amount = 0;
+    /// The coordinate, or a negative number if it is halved.
+    double at = -1;
+    int axis = -1;
+    /// The upper half follows it.
+    int first_child = 0;
+  };
+
+  double background_ = 0;
+  int count_ = 0;
+  int steepest_axis_ = 0;
+  /// The root is the first, and children come after their parents.
+  std::vector<Node> nodes_{1};
+};
+
+}  // namespace rondo::detail

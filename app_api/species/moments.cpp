@@ -1,0 +1,141 @@
+#include <rondo/deposit.hpp>
+#include <rondo/moments.hpp>
+
+#include "app_api/species/motion.hpp"
+#include "app_api/species/periodic_cut.hpp"
+
+namespace rondo {
+namespace {
+
+/// The kernel that gives each particle's weight times a factor.
+struct Weighted {
+  KOKKOS_FUNCTION double operator()(std::int64_t p) const { return factor * particles.weight(p); }
+
+  ParticleView particles;
+  double factor;
+};
+
+/// Adds `term(i)` for each particle of the chunk to one of the sums.
+template <int N, class Term>
+KOKKOS_FORCEINLINE_FUNCTION void add_over(detail::Chunk chunk, PartialSums<N>& sums, int number, const Term& term) {
+  double terms[detail::Chunk::longest];
+  detail::for_each_in(chunk, [&](int i) { terms[i] = term(i); });
+  sums.add(number, terms, chunk.length);
+}
+
+/// The total weight, and the means of the position and of the momentum as it is stored.
+struct Means {
+  double weight = 0;
+  Vec3 position;
+  Vec3 momentum;
+};
+
+Means means_of(const Particles& particles) {
+  const ParticleView view = particles.view();
+  const std::int64_t size = particles.size();
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
+    const detail::Chunk chunk(number, 0, size);
+    for (int column = 0; column < 6; ++column) {
+      add_over(chunk, sums, column,
+               [&](int i) { return view.weight(chunk.first + i) * view.columns()(column, chunk.first + i); });
+    }
+    add_over(chunk, sums, 6, [&](int i) { return view.weight(chunk.first + i); });
+  };
+  const auto [x, y, z, ux, uy, uz, weight] =
+      global_sums<7>("means", particles.grid(), detail::Chunk::needed_for(size), add_chunk);
+  return weight == 0 ? Means{} : Means{weight, Vec3{x, y, z} / weight, Vec3{ux, uy, uz} / weight};
+}
+
+Vec3 unwrapped_centre(const Particles& particles, const detail::PeriodicCut& cut, double weight) {
+  const ParticleView view = particles.view();
+  const std::int64_t size = particles.size();
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<3>& sums) {
+    const detail::Chunk chunk(number, 0, size);
+    for (int axis = 0; axis < 3; ++axis) {
+      add_over(chunk, sums, axis, [&](int i) {
+        return view.weight(chunk.first + i) * cut.unwrapped(axis, view.columns()(axis, chunk.first + i));
+      });
+    }
+  };
+  const auto [x, y, z] = global_sums<3>("centre", particles.grid(), detail::Chunk::needed_for(size), add_chunk);
+  return Vec3{x, y, z} / weight;
+}
+
+}  // namespace
+
+void deposit_density(const Species& species, Field<double>& density) {
+  deposit(species.particles(), species.spec().shape, density, Weighted{species.particles().view(), 1});
+}
+
+void deposit_flux(const Species& species, const Surroundings& around, Field<Vec3>& flux) {
+  const ParticleView view = species.particles().view();
+  const Storage<Vec3> momenta = species.centred_momenta(around);
+  deposit(
+      species.particles(), species.spec().shape, flux,
+      KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p) * detail::velocity_of(momenta(p)); });
+}
+
+void deposit_energy(const Species& species, const Surroundings& around, Field<double>& energy) {
+  const Weighted mass{species.particles().view(), species.spec().mass};
+  const Storage<Vec3> momenta = species.centred_momenta(around);
+  deposit(
+      species.particles(), species.spec().shape, energy,
+      KOKKOS_LAMBDA(std::int64_t p) { return mass(p) * detail::kinetic_energy_per_mass(momenta(p)); });
+}
+
+void deposit_charge(std::span<const Species> species, Field<double>& density) {
+  const auto charges = [](const Species& one) { return Weighted{one.particles().view(), one.spec().charge}; };
+  double bound = 0;
+  for (const Species& one : species) bound += cell_bound(one.particles(), charges(one));
+  Accumulator charge(density, bound);
+  for (const Species& one : species) {
+    if (one.spec().charge != 0) deposit(one.particles(), one.spec().shape, charge.sink(), charges(one));
+  }
+  charge.finish();
+}
+
+BeamMoments beam_moments(const Species& species, const Surroundings& around) {
+  // Second moments are taken about the means, so a small bunch far from the origin keeps its digits.
+  Means means = means_of(species.particles());
+  if (means.weight == 0) return {};
+  const detail::PeriodicCut cut(species.particles(), means.weight);
+  if (cut.is_moved()) means.position = unwrapped_centre(species.particles(), cut, means.weight);
+
+  const detail::Motion motion(species, around);
+  const ParticleView view = species.particles().view();
+  const std::int64_t size = species.particles().size();
+  const double lag = species.lag();
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<13>& sums) {
+    const detail::Chunk chunk(number, 0, size);
+    detail::ChunkForces forces;
+    motion.gather(chunk, lag, forces);
+    detail::ChunkVectors momenta;
+    detail::for_each_in(chunk, [&](int i) { momenta.set(i, forces.kick(i, view.momentum(chunk.first + i), lag)); });
+    const auto w = [&](int i) { return view.weight(chunk.first + i); };
+    add_over(chunk, sums, 12, [&](int i) { return w(i) * detail::kinetic_energy_per_mass(momenta[i]); });
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto x = [&, mean = means.position[axis]](int i) {
+        return cut.unwrapped(axis, view.columns()(axis, chunk.first + i)) - mean;
+      };
+      const auto u = [&, mean = means.momentum[axis]](int i) { return momenta.components[axis][i] - mean; };
+      add_over(chunk, sums, 4 * axis, [&](int i) { return w(i) * u(i); });
+      add_over(chunk, sums, 4 * axis + 1, [&](int i) { return w(i) * x(i) * x(i); });
+      add_over(chunk, sums, 4 * axis + 2, [&](int i) { return w(i) * u(i) * u(i); });
+      add_over(chunk, sums, 4 * axis + 3, [&](int i) { return w(i) * x(i) * u(i); });
+    }
+  };
+  const std::array sums =
+      global_sums<13>("moments", species.particles().grid(), detail::Chunk::needed_for(size), add_chunk);
+
+  BeamMoments moments{.kinetic_energy = species.spec().mass * sums[12],
+                      .centre = cut.wrapped(means.position, species.particles().grid().geometry())};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto mean = [&](int number) { return sums[4 * axis + number] / means.weight; };
+    const double spread = mean(2) - mean(0) * mean(0);
+    moments.size[axis] = std::sqrt(mean(1));
+    moments.emittance[axis] = std::sqrt(std::max(mean(1) * spread - mean(3) * mean(3), 0.0)) / constants::c;
+  }
+  return moments;
+}
+
+}  // namespace rondo

@@ -1,0 +1,132 @@
+#include "app_api/species/periodic_cut.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ranges>
+
+#include "app_api/array/host_copy.hpp"
+
+namespace rondo::detail {
+namespace {
+
+constexpr int cut_bins = 64;
+
+bool wraps(const Geometry& geometry, int axis) { return geometry.resolved(axis) && !geometry.has_walls(axis); }
+
+/// The weight in equal bins along x, then along y and z, and last the number of particles. Whole numbers add up the
+/// same in any order, so the weights are counted in units of 2^-52 of their total.
+std::vector<std::int64_t> weight_histograms(const Particles& particles, double total_weight) {
+  constexpr int length = 3 * cut_bins + 1;
+  const Geometry& geometry = particles.grid().geometry();
+  const Vec3 lo = geometry.lo();
+  Vec3 bins_per_metre;
+  for (int axis = 0; axis < 3; ++axis) bins_per_metre[axis] = cut_bins / (geometry.hi() - lo)[axis];
+  const double unit = 0x1p52 / total_weight;
+  const ParticleView view = particles.view();
+  const std::int64_t size = particles.size();
+  const std::int64_t parts = std::min(Kokkos::DefaultExecutionSpace().concurrency(), 4096);
+  const Storage<std::int64_t> partials = allocate<std::int64_t>("histograms", parts * length);
+  Kokkos::parallel_for(
+      "histograms", Range(0, parts), KOKKOS_LAMBDA(std::int64_t part) {
+        std::int64_t sums[length]{};
+        const std::int64_t end = size * (part + 1) / parts;
+        for (std::int64_t p = size * part / parts; p < end; ++p) {
+          // The comparisons also keep NaN out of the conversions.
+          const double share = view.weight(p) * unit;
+          const auto amount = static_cast<std::int64_t>(share > 0 && share < 0x1p53 ? share : 0);
+          for (int axis = 0; axis < 3; ++axis) {
+            const double bin = (view.columns()(axis, p) - lo[axis]) * bins_per_metre[axis];
+            sums[axis * cut_bins + static_cast<int>(bin > 0 ? (bin < cut_bins ? bin : cut_bins - 1) : 0)] += amount;
+          }
+        }
+        for (int i = 0; i < length; ++i) partials(part * length + i) = sums[i];
+      });
+
+  const std::vector<std::int64_t> host = to_host(partials, parts * length);
+  std::vector<std::int64_t> totals(length);
+  for (std::size_t i = 0; i < host.size(); ++i) totals[i % length] += host[i];
+  totals.back() = size;
+  particles.grid().ranks().allreduce(totals, totals);
+  return totals;
+}
+
+/// The weight along one periodic axis. A cut has the number of the bin that it leaves first.
+class PeriodicHistogram {
+ public:
+  explicit PeriodicHistogram(std::span<const std::int64_t> bins) : bins_(bins) {}
+
+  double share(int bin) const { return static_cast<double>(bins_[bin % cut_bins]) * 0x1p-52; }
+
+  /// As a part of the variance of a uniform plasma.
+  double variance(int cut) const {
+    double mean = 0;
+    double square = 0;
+    for (int i = 0; i < cut_bins; ++i) {
+      mean += share(cut + i) * i;
+      square += share(cut + i) * i * i;
+    }
+    return (square - mean * mean) * 12 / (cut_bins * cut_bins);
+  }
+
+  /// The empty bins that end at the cut.
+  int gap_before(int cut) const {
+    int gap = 0;
+    while (gap < cut_bins && share(cut + cut_bins - 1 - gap) == 0) ++gap;
+    return gap;
+  }
+
+  /// The mean density in the sixteenth of the axis that has the least, as a part of the mean over all.
+  double lowest_density() const {
+    double least = 1;
+    for (int i = 0; i < cut_bins; ++i) least = std::min(least, share(i) + share(i + 1) + share(i + 2) + share(i + 3));
+    return 16 * least;
+  }
+
+ private:
+  std::span<const std::int64_t> bins_;
+};
+
+// Whether the particles are a bunch is judged by measures that do not depend on where it is, so a bunch that moves
+// stays one.
+int choose_cut(const PeriodicHistogram& histogram, int cells, std::int64_t particles) {
+  const auto cuts = std::views::iota(0, cut_bins);
+  const int after_gap = std::ranges::max(cuts, {}, [&](int cut) { return histogram.gap_before(cut); });
+  const int gap = histogram.gap_before(after_gap);
+  // Neither the pattern of a quiet start nor chance leaves such a gap in a plasma.
+  const bool is_clear_gap = gap > 1.5 * cut_bins / cells && gap * particles > std::int64_t{30} * cut_bins;
+  const int cut = is_clear_gap ? after_gap : std::ranges::min(cuts, {}, [&](int at) { return histogram.variance(at); });
+
+  // A wave as deep as the plasma is dense has 0.39 of the uniform variance about its crest.
+  const double variance = histogram.variance(cut);
+  const bool is_bunch = is_clear_gap || variance < 1.0 / 3 || (variance < 0.7 && histogram.lowest_density() < 0.08);
+  // A cut with no weight on one side of it is the same as that on the faces.
+  const auto has_weight = [&](int bin) { return histogram.share(bin) > 0; };
+  const bool parts_them = std::ranges::any_of(std::views::iota(0, cut), has_weight) &&
+                          std::ranges::any_of(std::views::iota(cut, cut_bins), has_weight);
+  return is_bunch && parts_them ? cut : 0;
+}
+
+}  // namespace
+
+PeriodicCut::PeriodicCut(const Particles& particles, double total_weight) {
+  const Geometry& geometry = particles.grid().geometry();
+  if (!wraps(geometry, 0) && !wraps(geometry, 1) && !wraps(geometry, 2)) return;
+  const std::vector<std::int64_t> histograms = weight_histograms(particles, total_weight);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!wraps(geometry, axis)) continue;
+    const PeriodicHistogram histogram{std::span(histograms).subspan(axis * cut_bins, cut_bins)};
+    const int cut = choose_cut(histogram, geometry.cells()[axis], histograms.back());
+    if (cut == 0) continue;
+    period_[axis] = (geometry.hi() - geometry.lo())[axis];
+    // Half a bin into the gap, round-off cannot put a particle on the wrong side.
+    cut_[axis] = geometry.lo()[axis] + period_[axis] * (cut - (histogram.share(cut - 1) == 0 ? 0.5 : 0)) / cut_bins;
+  }
+}
+
+Vec3 PeriodicCut::wrapped(Vec3 position, const Geometry& geometry) const {
+  for (int axis = 0; axis < 3; ++axis) position[axis] -= position[axis] >= geometry.hi()[axis] ? period_[axis] : 0;
+  return position;
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,88 @@
+#include "app_api/species/source_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "app_api/sources/ids.hpp"
+#include "app_api/sources/injection.hpp"
+#include "app_api/sources/loading.hpp"
+#include "app_api/species/species_keys.hpp"
+
+namespace rondo::detail {
+namespace {
+
+void refuse_empty_sources(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry,
+                          const Step& last) {
+  const auto is_lost = [](const CellProfile& profile) {
+    return profile.is_nonzero_expression() && profile.misses_domain();
+  };
+  if (spec.loading && !spec.is_resumed && is_lost({*spec.loading, geometry})) {
+    parameters.refuse(SpeciesKeys().density.of(spec.name), no_particles_reason(geometry));
+  }
+  if (spec.injection && is_lost({*spec.injection, geometry, last})) {
+    parameters.refuse(SpeciesKeys().current_density.of(spec.name),
+                      fmt::format("it is 0 all over {} at every time, so no particle would enter; check its place and "
+                                  "its units, or set it to 0",
+                                  name_of(spec.injection->face)));
+  }
+}
+
+/// A plane of symmetry loses nothing, since the mirror image has what lies beyond it.
+void check_clipped_bunch(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
+  double inside = 1;
+  for (int axis = 0; axis < 3 && spec.bunch; ++axis) {
+    if (!geometry.has_walls(axis) || spec.bunch->size[axis] == 0) continue;
+    const auto beyond = [&](Face face, double distance) {
+      if (geometry.boundary(face) == Boundary::neumann) return 0.0;
+      return std::erfc(distance / (std::numbers::sqrt2 * spec.bunch->size[axis])) / 2;
+    };
+    inside *= 1 - beyond(face_of(axis, false), (spec.bunch->centre - geometry.lo())[axis]) -
+              beyond(face_of(axis, true), (geometry.hi() - spec.bunch->centre)[axis]);
+  }
+  if (inside > 0.999) return;
+  const Key<Vec3> size = SpeciesKeys().bunch_size.of(spec.name);
+  const std::string loss = fmt::format("{:.3g}% of the bunch lies beyond the walls", 100 * (1 - inside));
+  if (inside > 0.99) return parameters.warn(size, loss + ", and is left out");
+  parameters.refuse(size, loss +
+                              ", so the run would have neither its charge nor its size; make it smaller or the grid "
+                              "larger, or load a bunch that is meant to be cut off with density");
+}
+
+void refuse_too_many_ids(const Parameters& parameters, std::span<const SpeciesSpec> all, const Geometry& geometry,
+                         const Step& last) {
+  double total = 0;
+  double most = 0;
+  AnyKey largest;
+  const auto count = [&](const AnyKey& key, double ids) {
+    total += ids;
+    if (ids > most) largest = key;
+    most = std::max(most, ids);
+  };
+  const SpeciesKeys keys;
+  for (const SpeciesSpec& spec : all) {
+    if (spec.loading) count(keys.per_cell.of(spec.name), ids_for(*spec.loading, geometry));
+    if (spec.bunch) count(keys.bunch_count.of(spec.name), static_cast<double>(spec.bunch->count));
+    if (!spec.injection) continue;
+    count(keys.inject_per_cell.of(spec.name),
+          ids_per_step(*spec.injection, geometry) * static_cast<double>(last.number));
+  }
+  if (total <= id_limit) return;
+  parameters.refuse(largest, fmt::format("the run would use {:.3g} particle ids, and only 2^53 = {:.3g} survive a "
+                                         "conversion to double; lower this, or run fewer cells or steps",
+                                         total, id_limit));
+}
+
+}  // namespace
+
+void check_sources(const Parameters& parameters, std::span<const SpeciesSpec> all, const Geometry& geometry,
+                   const Step& last) {
+  for (const SpeciesSpec& spec : all) {
+    refuse_empty_sources(parameters, spec, geometry, last);
+    if (!spec.is_resumed) check_clipped_bunch(parameters, spec, geometry);
+  }
+  refuse_too_many_ids(parameters, all, geometry, last);
+}
+
+}  // namespace rondo::detail

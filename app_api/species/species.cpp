@@ -1,0 +1,358 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <rondo/species.hpp>
+
+#include "app_api/particles/records.hpp"
+#include "app_api/sources/ids.hpp"
+#include "app_api/sources/injection.hpp"
+#include "app_api/sources/loading.hpp"
+#include "app_api/species/current_deposit.hpp"
+#include "app_api/species/motion.hpp"
+#include "app_api/species/obstacles.hpp"
+#include "app_api/species/time_scales.hpp"
+#include "app_api/species/walls.hpp"
+#include "app_api/storage/snapshot_writer.hpp"
+
+namespace rondo {
+namespace {
+
+using detail::Chunk;
+using detail::ChunkForces;
+using detail::for_each_in;
+
+void check_spec(const SpeciesSpec& spec, const Geometry& geometry) {
+  const auto require = [&](bool holds, std::string_view what) {
+    if (!holds) throw Error(fmt::format("the species '{}' needs {}", spec.name, what));
+  };
+  require(spec.mass > 0, "a positive mass");
+  require(!spec.loading || spec.loading->per_cell > 0, "at least 1 particle per cell to load");
+  require(!spec.bunch || (spec.bunch->count > 0 && spec.bunch->population > 0), "a bunch that is not empty");
+  require(spec.shape >= 1 && spec.shape <= 3, "a shape of order 1, 2 or 3");
+  if (!spec.injection) return;
+  require(spec.injection->per_cell > 0, "at least 1 particle per cell to inject");
+  require(spec.injection->energy_ev >= 0, "an injection energy that is not negative");
+  require(spec.charge != 0, "a charge to carry the injected current");
+  require(geometry.resolved(axis_of(spec.injection->face)), "more than one cell along its axis of injection");
+}
+
+/// Charge that passes between a particle and a conductor, for `CurrentDeposit::shrink`.
+struct ChargeTransfer {
+  double charge;
+  Vec3 position;
+  Index3 node;
+  Index3 along;
+};
+
+KOKKOS_INLINE_FUNCTION ChargeTransfer to_wall(double charge, Vec3 position, Face face, const Geometry& geometry) {
+  ChargeTransfer charge_transfer{charge, position, {}, {}};
+  charge_transfer.node[axis_of(face)] = is_high(face) ? geometry.cells()[axis_of(face)] : 0;
+  charge_transfer.along[axis_of(face)] = 1;
+  return charge_transfer;
+}
+
+void deposit_charge_transfers(const detail::CurrentDeposit& current, std::span<const ChargeTransfer> list) {
+  const Storage<ChargeTransfer> charge_transfers = detail::to_kernels(list);
+  Kokkos::parallel_for(
+      "hand over", Range(0, std::ssize(list)), KOKKOS_LAMBDA(std::int64_t i) {
+        const ChargeTransfer charge_transfer = charge_transfers(i);
+        current.shrink(charge_transfer.charge, charge_transfer.position, charge_transfer.node, charge_transfer.along);
+      });
+}
+
+std::vector<Particle> take_from_electrodes(Particles& particles, const detail::Obstacles& obstacles) {
+  if (obstacles.empty()) return {};
+  const ParticleView view = particles.view();
+  return particles.take_if(KOKKOS_LAMBDA(std::int64_t p) { return obstacles.hold(view.position(p)); });
+}
+
+/// Takes out those that enter more than `rest` before the end of their step, with their flight times up to then.
+detail::Arrivals take_earlier(detail::Arrivals& waiting, double rest) {
+  if (rest == 0) return std::exchange(waiting, {});
+  detail::Arrivals earlier;
+  const detail::Arrivals all = std::exchange(waiting, {});
+  for (std::size_t i = 0; i < all.particles.size(); ++i) {
+    const bool is_due = all.flight_times[i] > rest;
+    (is_due ? earlier : waiting).particles.push_back(all.particles[i]);
+    (is_due ? earlier : waiting).flight_times.push_back(all.flight_times[i] - (is_due ? rest : 0));
+  }
+  return earlier;
+}
+
+/// The current can be deposited only within reach of the rank's cells.
+void require_near(const Particle& particle, Face face, const Grid& grid) {
+  const Vec3 distance = grid.geometry().in_cells(particle.position);
+  const int wall = is_high(face) ? grid.geometry().cells()[axis_of(face)] : 0;
+  bool is_near = std::abs(distance[axis_of(face)] - wall) <= 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!grid.geometry().resolved(axis)) continue;
+    is_near = is_near && distance[axis] > grid.cells().lo[axis] - 1 && distance[axis] < grid.cells().hi[axis] + 1;
+  }
+  if (is_near) return;
+  throw Error(fmt::format("a wall rule put particle {} too far from where it crossed {} for its charge to be conserved",
+                          particle.id, name_of(face)));
+}
+
+}  // namespace
+
+Species::Species(Grid grid, SpeciesSpec spec) : spec_(std::move(spec)), particles_(grid, spec_.name, spec_.attributes) {
+  check_spec(spec_, grid.geometry());
+  grid.deepen_halo(halo_for_shape(spec_.shape));
+  unresolved_gyrofrequency_ = detail::to_kernels<double>(std::array{0.0});
+  detail::load(spec_, particles_);
+  if (spec_.injection) injector_ = std::make_shared<detail::Injector>();
+}
+
+std::int64_t Species::append(std::span<const Particle> particles) {
+  for (const Particle& particle : particles) weights_counted_[0].add(particle.weight);
+  const std::int64_t first = particles_.size();
+  particles_.add(particles);
+  return first;
+}
+
+void Species::add(std::span<const Particle> particles, const Surroundings& around) {
+  // The fields at a particle are known only to the rank that owns its cell.
+  Particles newcomers(particles_.grid(), spec_.name);
+  newcomers.add(particles);
+  newcomers.migrate();
+  const std::int64_t first = append(newcomers.copy_to_host());
+
+  const detail::Motion motion(*this, around, first);
+  const ParticleView view = particles_.view();
+  const double lag = lag_;
+  detail::for_each_chunk(
+      "fall behind", first, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
+        ChunkForces forces;
+        motion.gather(chunk, -lag, forces);
+        for_each_in(chunk, [&](int i) {
+          view.set_momentum(chunk.first + i, forces.kick(i, view.momentum(chunk.first + i), -lag));
+        });
+      });
+}
+
+void Species::clear_electrodes(const ElectrodeView& electrodes) {
+  weights_counted_.resize(1 + all_faces.size() + electrodes.count());
+  const Geometry& geometry = particles_.grid().geometry();
+  detail::require_known_boundaries(spec_, electrodes);
+  const std::vector<Particle> inside = take_from_electrodes(particles_, {spec_, geometry, electrodes, false});
+  std::array counts{std::ssize(inside), particles_.size()};
+  particles_.grid().ranks().allreduce(counts, counts);
+  if (counts[0] == 0 || counts[1] > 0 || spec_.is_resumed) return;
+  throw InputError(
+      fmt::format("all {} particles of species.{} start inside electrodes, which reach half a cell beyond "
+                  "their outermost nodes; move the source, or change electrode.NAME.inside",
+                  counts[0], spec_.name));
+}
+
+void Species::begin_step(const Step& step) {
+  whole_step_ = step;
+  Kokkos::deep_copy(unresolved_gyrofrequency_, 0);
+  if (spec_.injection) draw_arrivals(step);
+}
+
+void Species::draw_arrivals(const Step& step) {
+  waiting_ = injector_->enter(spec_, particles_.grid(), step);
+  inflow_ = {step.dt};
+  const Profile& current = spec_.injection->current_density;
+  for (std::size_t i = 0; i < waiting_->particles.size(); ++i) {
+    const Particle& particle = waiting_->particles[i];
+    inflow_.now.add(particle.weight);
+    if (current.is_steady()) continue;
+    const double entry = step.time - waiting_->flight_times[i];
+    const double now = current(particle.position, entry);
+    const bool has_past = entry > step.dt && now > 0;
+    inflow_.step_before.add(particle.weight * (has_past ? current(particle.position, entry - step.dt) / now : 1));
+  }
+}
+
+double Species::arriving_weight(const Step& step) const {
+  if (!spec_.injection) return 0;
+  return detail::most_weight_in_a_cell(waiting_ ? *waiting_ : injector_->arrivals(spec_, particles_.grid(), step),
+                                       spec_.injection->per_cell);
+}
+
+double Species::gyrofrequency(const Surroundings& around) const {
+  const detail::Motion motion(*this, around);
+  const Storage<double> highest = detail::to_kernels<double>(std::array{0.0});
+  detail::for_each_chunk(
+      "gyrofrequency", 0, motion.is_magnetised() ? particles_.size() : 0, KOKKOS_LAMBDA(Chunk chunk) {
+        ChunkForces forces;
+        motion.gather_fields(chunk, forces);
+        motion.note_gyrofrequency(chunk, forces, 0, highest.data());
+      });
+  return detail::to_host(highest, 1)[0];
+}
+
+double Species::unresolved_gyrofrequency() const { return detail::to_host(unresolved_gyrofrequency_, 1)[0]; }
+
+void Species::push(const Surroundings& around, double dt) {
+  const detail::Motion motion(*this, around);
+  const detail::CurrentDeposit current(particles_.grid().geometry(), spec_.shape, around.current.value_or(Sink<Vec3>{}),
+                                       dt);
+  const double charge = around.current ? spec_.charge : 0;
+  const ParticleView view = particles_.view();
+  const double kick_time = std::exchange(lag_, dt / 2) + dt / 2;
+  const detail::Obstacles obstacles(spec_, particles_.grid().geometry(), around.electrodes, bool(wall_rule_));
+  const bool is_announced = whole_step_.dt > 0;
+  const double too_fast = is_announced ? detail::resolved_angle / whole_step_.dt : 1 / std::abs(dt);
+  double* const unresolved = unresolved_gyrofrequency_.data();
+  detail::for_each_chunk(
+      "push", 0, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
+        ChunkForces forces;
+        motion.gather(chunk, kick_time, forces);
+        motion.note_gyrofrequency(chunk, forces, too_fast, unresolved);
+        detail::ChunkVectors from;
+        detail::ChunkVectors to;
+        detail::ChunkVectors velocities;
+        // Two short loops let a core overlap the roots and divisions of more particles than one long loop would.
+        for_each_in(chunk, [&](int i) {
+          view.set_momentum(chunk.first + i, forces.kick(i, view.momentum(chunk.first + i), kick_time));
+        });
+        for_each_in(chunk, [&](int i) {
+          const std::int64_t p = chunk.first + i;
+          velocities.set(i, detail::velocity_of(view.momentum(p)));
+          from.set(i, view.position(p));
+          to.set(i, motion.drift(from[i], velocities[i], dt));
+          view.set_position(p, to[i]);
+        });
+        for (int i = 0; i < chunk.length && !obstacles.empty(); ++i)
+          to.set(i, obstacles.stop(view, chunk.first + i, from[i]));
+        if (charge == 0) return;
+        double charges[Chunk::longest];
+        for_each_in(chunk, [&](int i) { charges[i] = charge * view.weight(chunk.first + i); });
+        current.flow(chunk, charges, from, to, velocities);
+      });
+  if (is_announced || unresolved_gyrofrequency() == 0) return;
+  throw Error(fmt::format(
+      "'{}' gyrates through {:.3g} radians in a step of {:g} s, so its orbits would be wrong; take "
+      "steps below {:.3g} s",
+      spec_.name, unresolved_gyrofrequency() * dt, dt, detail::resolved_angle / unresolved_gyrofrequency()));
+}
+
+void Species::inject(const Surroundings& around, const Step& step) {
+  if (!spec_.injection) return;
+  const Geometry geometry = particles_.grid().geometry();
+  const Face face = spec_.injection->face;
+  const double charge = around.current ? spec_.charge : 0;
+  if (charge != 0 && !geometry.has_walls(axis_of(face))) {
+    throw Error(fmt::format("'{}' cannot enter through a periodic face and conserve charge", spec_.name));
+  }
+  const double rest = waiting_ ? whole_step_.time - step.time : 0;
+  if (!waiting_) draw_arrivals(step);
+  const detail::Arrivals arrivals = take_earlier(*waiting_, rest);
+  if (rest == 0) waiting_.reset();
+  const std::int64_t first = append(arrivals.particles);
+
+  const detail::Motion motion(*this, around, first);
+  const detail::CurrentDeposit current(geometry, spec_.shape, around.current.value_or(Sink<Vec3>{}), step.dt);
+  const ParticleView view = particles_.view();
+  const Storage<double> flight_times = detail::to_kernels<double>(arrivals.flight_times);
+  const detail::Obstacles obstacles(spec_, geometry, around.electrodes, bool(wall_rule_));
+  detail::for_each_chunk(
+      "enter", first, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
+        ChunkForces forces;
+        motion.gather_fields(chunk, forces);
+        for (int i = 0; i < chunk.length; ++i) {
+          // The particle flies with its momentum at the middle of its flight, and keeps that at the middle of the step.
+          const std::int64_t p = chunk.first + i;
+          const double flight = flight_times(p - first);
+          const Vec3 velocity = detail::velocity_of(motion.kicked(chunk, i, forces, flight / 2));
+          const Vec3 entry_point = view.position(p);
+          view.set_position(p, motion.drift(entry_point, velocity, flight));
+          view.set_momentum(p, motion.kicked(chunk, i, forces, flight - step.dt / 2));
+          if (!obstacles.empty()) obstacles.stop(view, p, entry_point);
+          if (charge == 0) continue;
+          const ChargeTransfer entry = to_wall(-charge * view.weight(p), view.position(p), face, geometry);
+          current.shrink(entry.charge, entry.position, entry.node, entry.along);
+        }
+      });
+}
+
+void Species::migrate(const Surroundings& around) {
+  const Grid& grid = particles_.grid();
+  const Geometry& geometry = grid.geometry();
+  weights_counted_.resize(std::max(weights_counted_.size(), 1 + all_faces.size() + around.electrodes.count()));
+  std::vector<ChargeTransfer> charge_transfers;
+
+  const detail::Walls walls(spec_, geometry, around.electrodes, bool(wall_rule_));
+  particles_.migrate([&](Particle& particle) {
+    // Deposits are mirrored at walls, so the current of a reflection has been deposited already.
+    const std::optional<detail::WallHit> hit = walls.reflect(particle);
+    if (!hit) return;
+    const auto hand_over = [&](double sign) {
+      const std::size_t sink = hit->electrode < 0 ? static_cast<int>(hit->face) : all_faces.size() + hit->electrode;
+      weights_counted_[1 + sink].add(sign * particle.weight);
+      if (!around.current) return;
+      require_near(particle, hit->face, grid);
+      charge_transfers.push_back(
+          to_wall(sign * spec_.charge * particle.weight, particle.position, hit->face, geometry));
+    };
+    hand_over(1);
+    if (wall_rule_ && hit->electrode < 0) wall_rule_(particle, hit->face);
+    if (!detail::face_crossed(particle, geometry)) hand_over(-1);
+  });
+
+  for (const Particle& particle : take_from_electrodes(particles_, {spec_, geometry, around.electrodes, false})) {
+    const Index3 node = around.electrodes.nearest_node(particle.position);
+    weights_counted_[1 + all_faces.size() + walls.electrode_at(node)].add(particle.weight);
+    charge_transfers.push_back({spec_.charge * particle.weight, particle.position, node, {1, 1, 1}});
+  }
+  if (around.current) deposit_charge_transfers({geometry, spec_.shape, *around.current, 2 * lag_}, charge_transfers);
+
+  if (spec_.sort_every > 0 && ++migrations_ % spec_.sort_every == 0) particles_.sort_by_cell();
+}
+
+SpeciesTotals Species::totals() const {
+  const Communicator& ranks = particles_.grid().ranks();
+  const ParticleView view = particles_.view();
+  const double weight = global_sum(
+      "weight", particles_.grid(), particles_.size(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  std::vector<ExactSum> counted = weights_counted_;
+  ranks.allreduce(counted, counted);
+
+  // Adding 0 turns the -0 of a negative charge times no weight into 0.
+  const auto charge_of = [&](const ExactSum& sum) { return spec_.charge * sum.value() + 0.0; };
+  const auto electrodes = counted.begin() + 1 + all_faces.size();
+  SpeciesTotals totals{.count = ranks.allreduce(particles_.size()),
+                       .charge = spec_.charge * weight + 0.0,
+                       .injected = charge_of(counted[0]),
+                       .absorbed = charge_of(std::reduce(counted.begin() + 1, counted.end()))};
+  std::transform(counted.begin() + 1, electrodes, totals.absorbed_by_face.begin(), charge_of);
+  std::transform(electrodes, counted.end(), std::back_inserter(totals.absorbed_by_electrode), charge_of);
+  return totals;
+}
+
+Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {
+  const detail::Motion motion(*this, around);
+  const ParticleView view = particles_.view();
+  const double lag = lag_;
+  const Storage<Vec3> momenta = allocate<Vec3>("centred momenta", particles_.size());
+  detail::for_each_chunk(
+      "centre momenta", 0, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
+        ChunkForces forces;
+        motion.gather(chunk, lag, forces);
+        for_each_in(chunk,
+                    [&](int i) { momenta(chunk.first + i) = forces.kick(i, view.momentum(chunk.first + i), lag); });
+      });
+  return momenta;
+}
+
+void Species::store_in(Checkpoint& checkpoint) {
+  particles_.store_in(checkpoint);
+  checkpoint.keep(spec_.name + ".lag", lag_);
+  for (std::size_t i = 0; i < weights_counted_.size(); ++i) {
+    checkpoint.keep(fmt::format("{}.counted.{}", spec_.name, i), weights_counted_[i]);
+  }
+}
+
+void Species::store_in(Snapshot& snapshot, const Surroundings& around) const {
+  Snapshot::Writer& writer = Snapshot::Writer::of(snapshot);
+  if (!writer.wants_particles(spec_.name)) return;
+  const storage::SpeciesProperties kind{spec_.charge, spec_.mass, centred_momenta(around)};
+  writer.add_particles(detail::ParticleStore::of(particles_), &kind);
+}
+
+}  // namespace rondo

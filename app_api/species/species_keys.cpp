@@ -1,0 +1,263 @@
+#include "app_api/species/species_keys.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include <rondo/constants.hpp>
+
+#include "app_api/grid/decomposition.hpp"
+#include "app_api/grid/grid_keys.hpp"
+#include "app_api/keys/job_keys.hpp"
+#include "app_api/sources/injection.hpp"
+#include "app_api/sources/loading.hpp"
+#include "app_api/species/source_checks.hpp"
+#include "app_api/species/time_scales.hpp"
+#include "app_api/tables/summary.hpp"
+#include "app_api/timing/step_clock.hpp"
+
+namespace rondo {
+namespace {
+
+using detail::SpeciesKeys;
+
+double bunch_population(const Parameters& parameters, const std::string& name) {
+  const SpeciesKeys keys;
+  const Key<double> charge = keys.bunch_charge.of(name);
+  if (!parameters.given(charge)) return parameters[keys.bunch_population.of(name)];
+  if (parameters.given(keys.bunch_population.of(name)))
+    parameters.refuse(charge, "give this or bunch.population, not both");
+  const double population = std::abs(parameters[charge] / parameters[keys.charge.of(name)]);
+  if (!std::isnormal(population)) parameters.refuse(charge, "it needs both this and the particles' charge not to be 0");
+  return population;
+}
+
+SpeciesSpec species_spec(const Parameters& parameters, const std::string& name) {
+  const SpeciesKeys keys;
+  const auto get = [&](const auto& key) { return parameters[key.of(name)]; };
+  SpeciesSpec spec{.name = name,
+                   .charge = get(keys.charge),
+                   .mass = get(keys.mass),
+                   .boundary = get(keys.boundary),
+                   .shape = get(keys.shape),
+                   .external_e = parameters[keys.external_e],
+                   .external_b = parameters[keys.external_b],
+                   .seed = static_cast<std::uint64_t>(parameters[keys.seed]),
+                   .sort_every = get(keys.sort_every),
+                   .is_resumed = parameters.resuming()};
+  for (const std::string& part : parameters.members(keys.boundary_at.of(name))) {
+    spec.boundary_at[part] = parameters[keys.boundary_at.of(name).of(part)];
+  }
+  if (parameters.given(keys.density.of(name))) {
+    spec.loading = {get(keys.density), get(keys.per_cell), get(keys.thermal_speed), get(keys.drift), get(keys.loading)};
+  }
+  if (parameters.given(keys.bunch_count.of(name))) {
+    spec.bunch = {get(keys.bunch_count),   bunch_population(parameters, name),
+                  get(keys.bunch_centre),  get(keys.bunch_size),
+                  get(keys.thermal_speed), get(keys.drift),
+                  get(keys.loading)};
+  }
+  if (parameters.given(keys.table.of(name))) spec.table = get(keys.table);
+  if (parameters.given(keys.face.of(name))) {
+    const bool has_own_spread = parameters.given(keys.inject_thermal_speed.of(name));
+    spec.injection = {get(keys.face), get(keys.current_density), get(keys.energy_ev), get(keys.inject_per_cell),
+                      get(has_own_spread ? keys.inject_thermal_speed : keys.thermal_speed)};
+  }
+  return spec;
+}
+
+/// A key that would be ignored is a mistake, and the run would not be the one its author has in mind.
+void refuse_idle_keys(const Parameters& parameters, const SpeciesSpec& spec) {
+  const SpeciesKeys keys;
+  const auto refuse_without = [&](const AnyKey& needed, const AnyKey& idle) {
+    parameters.refuse(idle, fmt::format("it has no effect without {}", needed.name));
+  };
+  const auto need = [&](const auto& needed, const auto& key) {
+    if (!parameters.given(key.of(spec.name)) || parameters.given(needed.of(spec.name))) return;
+    refuse_without(needed.of(spec.name), key.of(spec.name));
+  };
+  need(keys.density, keys.per_cell);
+  need(keys.face, keys.current_density);
+  need(keys.face, keys.energy_ev);
+  need(keys.face, keys.inject_per_cell);
+  need(keys.face, keys.inject_thermal_speed);
+  need(keys.bunch_count, keys.bunch_population);
+  need(keys.bunch_count, keys.bunch_charge);
+  need(keys.bunch_count, keys.bunch_centre);
+  need(keys.bunch_count, keys.bunch_size);
+  if (spec.bunch) return;
+  if (parameters[keys.drift.of(spec.name)] != Vec3{}) need(keys.density, keys.drift);
+  const Vec3 spread = parameters[keys.thermal_speed.of(spec.name)];
+  if (spread != Vec3{} && !(spec.injection && spec.injection->thermal_speed == spread))
+    need(keys.density, keys.thermal_speed);
+}
+
+void refuse_impossible_injection(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
+  if (!spec.injection) return;
+  const SpeciesKeys keys;
+  if (spec.charge == 0) {
+    parameters.refuse(keys.charge.of(spec.name), "particles without charge cannot carry inject.current_density");
+  }
+  if (const int axis = axis_of(spec.injection->face); !geometry.resolved(axis)) {
+    parameters.refuse(
+        keys.face.of(spec.name),
+        fmt::format("grid.cells is 1 along {}, so that axis drops out and has no faces", detail::axis_names[axis]));
+  }
+}
+
+/// Memory runs out far sooner, but beyond this limit the count of bytes would overflow before an allocation failed.
+void refuse_countless_particles(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
+  constexpr double most_candidates = 1e16;
+  if (!spec.loading) return;
+  const double candidates = static_cast<double>(Box{{}, geometry.cells()}.size()) * spec.loading->per_cell;
+  if (candidates <= most_candidates) return;
+  parameters.refuse(SpeciesKeys().per_cell.of(spec.name),
+                    fmt::format("that is {:.3g} particles, and a species can have {:g}", candidates, most_candidates));
+}
+
+void refuse_bunch_outside(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
+  for (int axis = 0; axis < 3 && spec.bunch; ++axis) {
+    const double centre = spec.bunch->centre[axis];
+    if (!geometry.has_walls(axis) || (geometry.lo()[axis] <= centre && centre <= geometry.hi()[axis])) continue;
+    parameters.refuse(SpeciesKeys().bunch_centre.of(spec.name),
+                      fmt::format("that is outside the walls of {} at {:g} and {:g} m", detail::axis_names[axis],
+                                  geometry.lo()[axis], geometry.hi()[axis]));
+  }
+}
+
+/// The species with the highest plasma frequency sets both scales.
+void warn_of_unresolved_scales(const Parameters& parameters, std::span<const SpeciesSpec> all,
+                               std::span<const double> peak_densities, const Geometry& geometry) {
+  const SpeciesSpec* fastest = nullptr;
+  double frequency = 0;
+  for (const SpeciesSpec& spec : all) {
+    const Vec3 drift = parameters[SpeciesKeys().drift.of(spec.name)] / constants::c;
+    const double inertia =
+        spec.mass * std::pow(1 + dot(drift, drift), detail::is_lone_beam(all.size(), geometry) ? 1.5 : 0.5);
+    const double own =
+        std::abs(spec.charge) * std::sqrt(peak_densities[&spec - all.data()] / (constants::epsilon0 * inertia));
+    if (own > frequency) fastest = &spec;
+    frequency = std::max(frequency, own);
+  }
+  if (fastest == nullptr) return;
+
+  if (const double dt = parameters[job::job_keys.dt]; frequency * dt > 0.5) {
+    parameters.warn(job::job_keys.dt,
+                    fmt::format("the plasma frequency of {} is {:.3g} rad/s, and that times dt is {:.3g}; below 0.5 it "
+                                "is right to 1%, and above 1 each step is taken in parts",
+                                fastest->name, frequency, frequency * dt));
+  }
+  const Key<Vec3> spread = SpeciesKeys().thermal_speed.of(fastest->name);
+  for (int axis = 0; axis < 3; ++axis) {
+    // A cold plasma is meant to be so.
+    const double debye_length = parameters[spread][axis] / frequency;
+    const double cell = geometry.spacing()[axis];
+    if (!geometry.resolved(axis) || debye_length == 0 || cell <= std::numbers::pi * debye_length) continue;
+    return parameters.warn(spread,
+                           fmt::format("the Debye length is {:.3g} m, and a cell of {:.3g} m along {} is {:.3g} "
+                                       "of them; sheaths and waves of that size are not resolved",
+                                       debye_length, cell, detail::axis_names[axis], cell / debye_length));
+  }
+}
+
+MemoryEstimate check_species(const Parameters& parameters) {
+  const GridSpec grid = detail::grid_spec(parameters);
+  const Geometry geometry(grid);
+  const std::vector<Box> subdomains = detail::decompose(grid, parameters.ranks());
+  const std::int64_t steps = job::StepClock(parameters).last_step();
+  const double dt = parameters[job::job_keys.dt];
+  const Step last{steps, static_cast<double>(steps) * dt, dt};
+  const int probes = std::max(16, 16384 / parameters.ranks());
+
+  std::vector<double> particles(subdomains.size());
+  std::vector<double> table_rows(subdomains.size());
+  double injected = 0;
+  std::vector<double> peak_densities;
+  const std::vector<SpeciesSpec> all = species_specs(parameters);
+  for (const SpeciesSpec& spec : all) {
+    refuse_bunch_outside(parameters, spec, geometry);
+    const table::Summary table =
+        spec.table && parameters.is_root() ? table::summarise(*spec.table, geometry, subdomains) : table::Summary();
+    for (std::size_t rank = 0; rank < table.rows_by_subdomain.size(); ++rank) {
+      table_rows[rank] += static_cast<double>(table.rows_by_subdomain[rank]);
+      particles[rank] += static_cast<double>(table.rows_by_subdomain[rank]);
+    }
+    refuse_idle_keys(parameters, spec);
+    refuse_impossible_injection(parameters, spec, geometry);
+    refuse_countless_particles(parameters, spec, geometry);
+    peak_densities.push_back(std::max({detail::peak_density(spec, geometry), table.peak_density,
+                                       detail::peak_injected_density(spec, geometry, last.time)}));
+    // What enters in one step is no guess.
+    if (steps > 0) injected -= detail::expected_injected(spec, geometry, {{}, geometry.cells()}, 16384, {1, dt, dt});
+    for (std::size_t rank = 0; rank < subdomains.size(); ++rank) {
+      const double entering = detail::expected_injected(spec, geometry, subdomains[rank], probes, last);
+      particles[rank] += detail::expected_loaded(spec, geometry, subdomains[rank], probes) + entering;
+      injected += entering;
+    }
+  }
+  detail::check_sources(parameters, all, geometry, last);
+  warn_of_unresolved_scales(parameters, all, peak_densities, geometry);
+
+  // Sorting needs a place and a spare column for each particle.
+  constexpr double bytes_each = sizeof(Particle) + sizeof(std::int64_t) + sizeof(double);
+  const double total = std::reduce(particles.begin(), particles.end());
+  const double fullest = grid.ranks == Index3{} ? total / parameters.ranks() : std::ranges::max(particles);
+  // A table is read before the load is balanced, and its rows pass through rank 0 in batches.
+  const double reading = detail::bytes_to_load_table(std::reduce(table_rows.begin(), table_rows.end()));
+  return {bytes_each * total + reading, bytes_each * std::max(fullest, std::ranges::max(table_rows)) + reading,
+          bytes_each * std::max(injected, 0.0)};
+}
+
+}  // namespace
+
+KeyRole detail::role_of_seed(const Parameters& parameters, const std::string& /*instance*/) {
+  const auto injects = [&](const std::string& name) { return parameters.given(SpeciesKeys().face.of(name)); };
+  return std::ranges::any_of(parameters.instances("species"), injects) ? KeyRole::every_step : KeyRole::initial_state;
+}
+
+KeyRole detail::role_of_thermal_speed(const Parameters& parameters, const std::string& name) {
+  const SpeciesKeys keys;
+  const bool injects = parameters.given(keys.face.of(name)) && !parameters.given(keys.inject_thermal_speed.of(name));
+  return injects ? KeyRole::every_step : KeyRole::initial_state;
+}
+
+KeyGroup species_keys() {
+  const SpeciesKeys keys;
+  return {"particles",
+          {grid_keys(),
+           keys.seed,
+           keys.external_e,
+           keys.external_b,
+           keys.charge,
+           keys.mass,
+           keys.boundary,
+           keys.boundary_at,
+           keys.shape,
+           keys.sort_every,
+           keys.density,
+           keys.per_cell,
+           keys.thermal_speed,
+           keys.drift,
+           keys.loading,
+           keys.bunch_count,
+           keys.bunch_population,
+           keys.bunch_charge,
+           keys.bunch_centre,
+           keys.bunch_size,
+           keys.table,
+           keys.face,
+           keys.current_density,
+           keys.energy_ev,
+           keys.inject_per_cell,
+           keys.inject_thermal_speed},
+          check_species};
+}
+
+std::vector<SpeciesSpec> species_specs(const Parameters& parameters) {
+  std::vector<SpeciesSpec> specs;
+  for (const std::string& name : parameters.instances("species")) specs.push_back(species_spec(parameters, name));
+  return specs;
+}
+
+}  // namespace rondo

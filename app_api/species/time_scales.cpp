@@ -1,0 +1,161 @@
+#include "app_api/species/time_scales.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <rondo/deposit.hpp>
+
+#include "app_api/array/host_copy.hpp"
+#include "app_api/keys/job_keys.hpp"
+#include "app_api/particles/kinematics.hpp"
+#include "app_api/profiles/profile_bounds.hpp"
+#include "app_api/sources/injection.hpp"
+#include "app_api/sources/sampler.hpp"
+#include "app_api/species/walls.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// The most that the plasma may oscillate in one push, in radians. Its frequency is then 5% too high.
+constexpr double resolved_phase = 1;
+
+double inertia_of_entry(const SpeciesSpec& species) {
+  return species.mass * lorentz_factor({directed_momentum(species), 0, 0});
+}
+
+/// The kernel that gives a particle's part of the square of the plasma frequency, times a volume.
+struct FrequencyTerm {
+  FrequencyTerm(const Species& species, bool of_lone_beam)
+      : view(species.particles().view()),
+        each(std::pow(species.spec().charge, 2) / (constants::epsilon0 * species.spec().mass)),
+        is_alone(of_lone_beam) {}
+
+  KOKKOS_FUNCTION double operator()(std::int64_t p) const {
+    const double gamma = lorentz_factor(view.momentum(p));
+    return each * view.weight(p) / (is_alone ? gamma * gamma * gamma : gamma);
+  }
+
+  ParticleView view;
+  double each;
+  bool is_alone;
+};
+
+/// In the domain, during the step.
+double most_of(const Profile& profile, const Geometry& geometry, const Step& step) {
+  if (profile.is_constant()) return std::abs(profile({}));
+  if (profile.bounds() == nullptr) return HUGE_VAL;
+  const Vec3 lo = geometry.lo();
+  const Vec3 hi = geometry.hi();
+  return (*profile.bounds())({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, {step.time - step.dt, step.time}}})
+      .value.magnitude();
+}
+
+/// Where a straight flight ends, but inside the domain, since a profile need not be finite beyond it.
+Vec3 end_of_flight(Vec3 position, Vec3 flight, const Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!geometry.resolved(axis)) continue;
+    const double lo = geometry.lo()[axis];
+    const double hi = geometry.hi()[axis];
+    const double end = position[axis] + flight[axis];
+    position[axis] =
+        std::clamp(geometry.has_walls(axis) ? end : end - (hi - lo) * std::floor((end - lo) / (hi - lo)), lo, hi);
+  }
+  return position;
+}
+
+}  // namespace
+
+int TimeScales::parts_of(double dt, const Parameters& parameters) const {
+  constexpr double most_parts = 10'000;
+  const double rate = std::max(gyrofrequency / resolved_angle, plasma_frequency / resolved_phase);
+  if (rate * dt > most_parts) {
+    parameters.refuse(job::job_keys.dt,
+                      fmt::format("{}, so each step would need over {:g} parts; take one below {:.3g} s", describe(dt),
+                                  most_parts, 1 / rate));
+  }
+  return rate * dt > 1 ? static_cast<int>(std::ceil(rate * dt)) : 1;
+}
+
+std::string TimeScales::describe(double dt) const {
+  const bool is_gyration = gyrofrequency / resolved_angle > plasma_frequency / resolved_phase;
+  const double frequency = is_gyration ? gyrofrequency : plasma_frequency;
+  return fmt::format("the {} is {:.3g} rad/s, and that times dt is {:.3g}",
+                     is_gyration ? "gyrofrequency" : "plasma frequency", frequency, frequency * dt);
+}
+
+double gyrofrequency_ahead(const Species& species, const Step& step) {
+  const Geometry& geometry = species.particles().grid().geometry();
+  const std::array<Profile, 3>& b = species.spec().external_b;
+  const double per_tesla = std::abs(species.spec().charge) / species.spec().mass;
+  const double bound =
+      std::hypot(most_of(b[0], geometry, step), most_of(b[1], geometry, step), most_of(b[2], geometry, step));
+  if (per_tesla == 0 || per_tesla * bound * step.dt <= resolved_angle) return 0;
+
+  // A region that turns a particle is at least a gyroradius thick.
+  const bool is_uniform = std::ranges::all_of(b, &Profile::is_constant);
+  const int pieces = is_uniform ? 1 : static_cast<int>(std::min(std::ceil(per_tesla * bound * step.dt), 16.0));
+  const ParticleColumns columns = species.particles().view().columns();
+  const HostCopy<double> copy(columns.data, 6 * columns.pitch);
+  const ParticleView view({copy.data(), columns.pitch});
+  const auto squared = [&](Vec3 point, double time) {
+    const Vec3 field{b[0](point, time), b[1](point, time), b[2](point, time)};
+    return dot(field, field);
+  };
+  double most = 0;
+  Kokkos::parallel_reduce(
+      "gyrofrequency ahead", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, species.particles().size()),
+      [&](std::int64_t p, double& so_far) {
+        const Vec3 flight = velocity_of(view.momentum(p)) * step.dt;
+        double field = 0;
+        for (int i = 0; i <= pieces; ++i) {
+          const double share = static_cast<double>(i) / pieces;
+          field = std::max(field, squared(end_of_flight(view.position(p), flight * share, geometry),
+                                          step.time - (1 - share) * step.dt));
+        }
+        so_far = std::max(so_far, field / lorentz_factor_squared(view.momentum(p)));
+      },
+      Kokkos::Max<double>(most));
+  return per_tesla * std::sqrt(std::max(most, 0.0));
+}
+
+void deposit_squared_plasma_frequency(std::span<const Species> species, bool is_alone, Field<double>& squares) {
+  double bound = 0;
+  for (const Species& one : species) bound += cell_bound(one.particles(), FrequencyTerm(one, is_alone));
+  Accumulator sum(squares, bound);
+  for (const Species& one : species) deposit(one.particles(), 1, sum.sink(), FrequencyTerm(one, is_alone));
+  sum.finish();
+}
+
+double gyrofrequency_of_entry(const SpeciesSpec& species, const Geometry& geometry) {
+  if (!species.injection) return 0;
+  const Face face = species.injection->face;
+  double strongest = 0;
+  fraction_where(species, geometry, {{}, geometry.cells()}, 1024, [&](Vec3 point, double) {
+    point = onto_face(point, face, geometry);
+    const Profile& current = species.injection->current_density;
+    if (current.is_steady() && current(point) == 0) return false;
+    const auto& [x, y, z] = species.external_b;
+    strongest = std::max(strongest, std::hypot(x(point), y(point), z(point)));
+    return true;
+  });
+  return std::abs(species.charge) * strongest / inertia_of_entry(species);
+}
+
+double plasma_frequency_of_entry(const SpeciesSpec& species, bool is_alone, const Geometry& geometry, double end_time) {
+  if (!species.injection) return 0;
+  const double density = peak_injected_density(species, geometry, end_time);
+  const double on_face =
+      std::abs(species.charge) * std::sqrt(density / (constants::epsilon0 * inertia_of_entry(species)));
+  if (on_face == 0) return 0;
+  // A slow beam is dense only on the face. A current that the first cell can carry crosses it at least as fast as
+  // Child's law says.
+  const int axis = axis_of(species.injection->face);
+  const double speed =
+      velocity_of({std::hypot(directed_momentum(species), species.injection->thermal_speed[axis]), 0, 0}).x;
+  const double child_speed = std::cbrt(4.5 * speed * std::pow(on_face * geometry.spacing()[axis], 2));
+  return on_face * std::sqrt(std::min(speed / std::min(child_speed, constants::c), 1.0)) /
+         (is_alone ? inertia_of_entry(species) / species.mass : 1);
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <rondo/modes.hpp>
+
+#include "app_api/spectral/line_transform.hpp"
+
+namespace rondo::detail {
+
+/// A periodic 1-D transform in a form that ranks can share (Bailey's four steps). The line is written into a table, row
+/// by row. Its columns are transformed, each entry is turned by a phase, and its rows are transformed. The table then
+/// holds the modes column by column.
+template <class Real>
+class FourStepLine {
+ public:
+  /// The extents of the table. Nothing unless the grid is one periodic line whose length has two factors and is worth
+  /// the moves.
+  static std::optional<Index3> shape_for(const Geometry& geometry, bool is_real);
+  static std::optional<FourStepLine> of(const Geometry& geometry, bool is_real);
+
+  Box table() const { return {{}, shape_}; }
+  /// All that a field of this kind keeps.
+  Box modes() const { return range(0, is_real_ ? length() / 2 + 1 : length()); }
+  const LineTransform<Real>& rows() const { return rows_; }
+  const LineTransform<Real>& columns() const { return columns_; }
+
+  /// The parts of the line that fill sets of whole rows, and the rows that one such part fills.
+  std::vector<Box> values_in(std::span<const Box> rows) const;
+  Box rows_of(const Box& values) const;
+  /// The part of the spectrum that lies in some whole columns.
+  Box modes_in(const Box& columns) const;
+
+  // Steps of a pass.
+
+  /// Between a part of the line and its rows.
+  void tabulate(Direction direction, const Box& values, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
+  /// Multiplies entry (i, j) by exp(-2 pi i j / length), or backward by its conjugate.
+  void twiddle(Direction direction, const Box& entries, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
+  /// Between whole columns and their modes in rising order.
+  void unfold(Direction direction, const Box& columns, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
+
+ private:
+  FourStepLine(int axis, Index3 shape, bool is_real);
+
+  int length() const { return shape_.x * shape_.y; }
+  Box range(int from, int to) const { return from < to ? Box{{}, {1, 1, 1}}.with(axis_, from, to) : Box{}; }
+
+  int axis_;
+  Index3 shape_;
+  bool is_real_;
+  LineTransform<Real> rows_;
+  LineTransform<Real> columns_;
+  /// A phase is the product of those of its exponent's low bits and its high bits.
+  int low_bits_;
+  Storage<Complex> low_phases_;
+  Storage<Complex> high_phases_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,1 @@
+target_sources(rondo_app_api PRIVATE columns.cpp header.cpp lines.cpp numbers.cpp reader.cpp rows.cpp summary.cpp)

@@ -1,0 +1,41 @@
+#include "app_api/tables/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "app_api/tables/reader.hpp"
+
+namespace rondo::table {
+namespace {
+
+Index3 cell_after_wrapping(Vec3 position, const Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const double lo = geometry.lo()[axis];
+    const double hi = geometry.hi()[axis];
+    if (position[axis] >= lo && position[axis] <= hi) continue;
+    position[axis] = std::clamp(position[axis] - (hi - lo) * std::floor((position[axis] - lo) / (hi - lo)), lo, hi);
+  }
+  return geometry.cell_of(position);
+}
+
+}  // namespace
+
+Summary summarise(const std::filesystem::path& file, const Geometry& geometry, std::span<const Box> subdomains) {
+  Summary result{std::vector<std::int64_t>(subdomains.size())};
+  const Box domain{{}, geometry.cells()};
+  std::unordered_map<std::int64_t, double> weights;
+  auto owner = subdomains.begin();
+  Reader reader(file, geometry);
+  while (const std::optional<Particle> particle = reader.next()) {
+    const Index3 cell = cell_after_wrapping(particle->position, geometry);
+    const auto holds_cell = [&](const Box& box) { return box.contains(cell); };
+    if (!holds_cell(*owner)) owner = std::ranges::find_if(subdomains, holds_cell);
+    ++result.rows_by_subdomain[owner - subdomains.begin()];
+    const double weight = weights[domain.offset(cell)] += particle->weight;
+    result.peak_density = std::max(result.peak_density, weight / geometry.cell_volume());
+  }
+  return result;
+}
+
+}  // namespace rondo::table

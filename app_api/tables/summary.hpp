@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include <rondo/geometry.hpp>
+
+namespace rondo::table {
+
+/// What a table holds, as far as checks and estimates need to know.
+struct Summary {
+  std::vector<std::int64_t> rows_by_subdomain;
+  /// In the fullest cell, in 1/m^3.
+  double peak_density = 0;
+};
+
+/// Reads the whole table and keeps none of its rows. The subdomains must cover the grid.
+Summary summarise(const std::filesystem::path& file, const Geometry& geometry, std::span<const Box> subdomains);
+
+}  // namespace rondo::table

@@ -1,0 +1,93 @@
+#include "app_api/timing/checkpoint_schedule.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <utility>
+
+#include "app_api/keys/job_keys.hpp"
+#include "launch/protocol/restart_variables.hpp"
+
+namespace rondo::job {
+namespace {
+
+std::atomic<bool> got_sigusr1 = false;
+std::atomic<bool> got_sigterm = false;
+
+/// Leaves alone a handler of the program's own, and then returns false.
+bool catch_signal(int signal) {
+  struct sigaction action = {};
+  sigaction(signal, nullptr, &action);
+  if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return false;
+  action.sa_handler = [](int number) { (number == SIGTERM ? got_sigterm : got_sigusr1) = true; };
+  action.sa_flags = SA_RESTART;
+  return sigaction(signal, &action, nullptr) == 0;
+}
+
+const AnyKey* key_that_asks_for_checkpoints(const Parameters& parameters) {
+  if (parameters[job_keys.checkpoint_every] > 0) return &job_keys.checkpoint_every;
+  if (parameters[job_keys.checkpoint_every_seconds] > 0) return &job_keys.checkpoint_every_seconds;
+  return parameters.has(job_keys.wall_limit) ? &job_keys.wall_limit : nullptr;
+}
+
+/// SIGUSR1 asks for a checkpoint from the moment that the program is loaded, whatever it does before `rondo::run`.
+[[gnu::constructor(101)]] void catch_sigusr1() { catch_signal(SIGUSR1); }
+
+}  // namespace
+
+CheckpointSchedule::CheckpointSchedule(const Parameters& parameters, bool is_restart)
+    : every_(parameters[job_keys.checkpoint_every]),
+      every_seconds_(parameters[job_keys.checkpoint_every_seconds]),
+      saves_last_step_(is_restart || key_that_asks_for_checkpoints(parameters) != nullptr) {
+  if (parameters.has(job_keys.wall_limit)) wall_limit_ = parameters[job_keys.wall_limit];
+  if (const char* elapsed = std::getenv(launch::elapsed_variable))
+    seconds_before_start_ = std::strtod(elapsed, nullptr);
+}
+
+void CheckpointSchedule::require_none(const Parameters& parameters) {
+  if (const AnyKey* key = key_that_asks_for_checkpoints(parameters)) {
+    parameters.refuse(*key, "this program passes nothing to job.steps() that a checkpoint could keep");
+  }
+}
+
+void CheckpointSchedule::begin_loop() {
+  catches_sigterm_ = catch_signal(SIGTERM);
+  step_began_ = last_saved_ = seconds_now();
+}
+
+void CheckpointSchedule::end_loop() {
+  // A second SIGTERM must not cut short a stop that is under way.
+  if (std::exchange(catches_sigterm_, false) && !got_sigterm) std::signal(SIGTERM, SIG_DFL);
+}
+
+double CheckpointSchedule::seconds_now() const {
+  return seconds_before_start_ + std::chrono::duration<double>(Clock::now() - start_).count();
+}
+
+bool CheckpointSchedule::is_near_wall_limit(double now) const {
+  // The share covers the start of the job, its end, and a first checkpoint, which has never been timed.
+  constexpr double share_in_reserve = 0.05;
+  return wall_limit_ && now + 2 * (longest_step_ + longest_save_) >= (1 - share_in_reserve) * *wall_limit_;
+}
+
+CheckpointReason CheckpointSchedule::after_step(const Communicator& world, std::int64_t step, bool is_last) {
+  const double now = seconds_now();
+  longest_step_ = std::max(longest_step_, now - std::exchange(step_began_, now));
+  const bool is_routine = (every_ > 0 && step % every_ == 0) || (is_last && saves_last_step_) ||
+                          (every_seconds_ > 0 && now - last_saved_ >= every_seconds_);
+  const CheckpointReason own = got_sigterm               ? CheckpointReason::termination
+                               : is_near_wall_limit(now) ? CheckpointReason::wall_limit
+                               : got_sigusr1             ? CheckpointReason::request
+                               : is_routine              ? CheckpointReason::routine
+                                                         : CheckpointReason::none;
+  return static_cast<CheckpointReason>(world.allreduce(static_cast<int>(own), Max{}));
+}
+
+void CheckpointSchedule::note_saved() {
+  last_saved_ = seconds_now();
+  longest_save_ = std::max(longest_save_, last_saved_ - std::exchange(step_began_, last_saved_));
+  got_sigusr1 = false;
+}
+
+}  // namespace rondo::job

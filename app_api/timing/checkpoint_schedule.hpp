@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include <rondo/communicator.hpp>
+#include <rondo/key.hpp>
+
+namespace rondo::job {
+
+/// Why a checkpoint is due. Where several hold, the last of them counts.
+enum class CheckpointReason { none, routine, request, wall_limit, termination };
+
+/// When checkpoints are written.
+class CheckpointSchedule {
+ public:
+  CheckpointSchedule(const Parameters& parameters, bool is_restart);
+
+  /// Refuses a deck that asks for checkpoints.
+  static void require_none(const Parameters& parameters);
+
+  /// Between these two calls, SIGTERM asks for a checkpoint and a stop.
+  void begin_loop();
+  void end_loop();
+
+  /// Collective, so the ranks agree though their clocks differ and a signal reaches them at different times.
+  CheckpointReason after_step(const Communicator& world, std::int64_t step, bool is_last);
+  /// Follows the checkpoint that `after_step` called for.
+  void note_saved();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Since the job's first attempt began.
+  double seconds_now() const;
+  bool is_near_wall_limit(double now) const;
+
+  std::int64_t every_;
+  double every_seconds_;
+  std::optional<double> wall_limit_;
+  /// So that a finished run can be taken further.
+  bool saves_last_step_;
+  bool catches_sigterm_ = false;
+
+  Clock::time_point start_ = Clock::now();
+  double seconds_before_start_ = 0;
+  double step_began_ = 0;
+  double last_saved_ = 0;
+  double longest_step_ = 0;
+  double longest_save_ = 0;
+};
+
+}  // namespace rondo::job
