@@ -1,12 +1,8 @@
 rondo_library(app_api)
 target_link_libraries(rondo_app_api PUBLIC Rondo::launch rondo_kokkos
                       PRIVATE rondo_deck Boost::headers Boost::program_options PkgConfig::hdf5 PkgConfig::sodium fmt::fmt)
-# Without these a loop with a square root or a guarded division does not vectorise. Neither changes a result.
-target_compile_options(rondo_app_api PRIVATE -fno-math-errno -fno-trapping-math)
-# Left to itself, a compiler may fuse a product and a sum in a loop's vector body and not in its remainder. A value
-# would then depend on where its rank's share begins.
-target_compile_options(rondo_app_api PUBLIC -ffp-contract=off)
-
+# The kernels in the headers must round in a user's program as they do in the library.
+target_compile_options(rondo_app_api INTERFACE -ffp-contract=off)
 target_include_directories(rondo_app_api SYSTEM PUBLIC ${Random123_INCLUDE_DIR})
 
 # The step loop and the writing of files are not hot enough to repay the time of full optimisation. Each is compiled in
@@ -18,9 +14,8 @@ foreach(part rondo_job rondo_storage)
   target_include_directories(${part} PRIVATE include)
   target_include_directories(${part} SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
   rondo_compile(${part})
-  set_target_properties(${part} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${part} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off
-                         -fno-semantic-interposition $<$<CONFIG:Release>:-O1>)
+  set_target_properties(${part} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${part} PRIVATE $<$<CONFIG:Release>:-O1>)
   target_sources(rondo_app_api PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()
 

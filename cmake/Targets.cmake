@@ -32,6 +32,16 @@ function(rondo_compile target)
                          -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
   # g++ takes a source file in a batch for a header, and warns of file-local types in it.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # Without the first two, a loop with a square root or a guarded division does not vectorise. Neither changes a result.
+  # Without the third, a compiler may fuse a product and a sum in a loop's vector body and not in its remainder. A value
+  # would then depend on where its rank's share begins.
+  target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off)
+  get_target_property(type ${target} TYPE)
+  if(type MATCHES LIBRARY)
+    # Users may link it into a shared library. Calls within it are still direct, and inlined.
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  endif()
   if(RONDO_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()
@@ -57,10 +67,7 @@ function(rondo_library name)
   target_include_directories(rondo_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${arg_INSTALL_HEADERS_IN}>)
   rondo_compile(rondo_${name})
-  # Users may link it into a shared library. Calls within it are still direct, and inlined.
-  set_target_properties(rondo_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
-                        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  target_compile_options(rondo_${name} PRIVATE -fno-semantic-interposition)
+  set_target_properties(rondo_${name} PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   rondo_install_library(${name})
   rondo_install(DIRECTORY include/ DESTINATION ${arg_INSTALL_HEADERS_IN})
 endfunction()

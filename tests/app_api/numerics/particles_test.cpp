@@ -240,8 +240,8 @@ double disagreement(const Particles& particles, const Field<Vec3>& field) {
   const FieldView<const Vec3> values = field.view();
   const std::int64_t size = particles.size();
   return global_sum(
-      "disagreement", world(), detail::Run::needed_for(size), KOKKOS_LAMBDA(std::int64_t number) {
-        const detail::Run run(number, 0, size);
+      "disagreement", world(), detail::Chunk::needed_for(size), KOKKOS_LAMBDA(std::int64_t number) {
+        const detail::Chunk run(number, 0, size);
         const detail::LinearShapes shapes(geometry, values.box, view, run);
         double sum = 0;
         for (int i = 0; i < run.length; ++i) {
