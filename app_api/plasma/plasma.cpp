@@ -9,6 +9,7 @@
 #include "app_api/array/host_copy.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/solvers/field_solver_keys.hpp"
+#include "app_api/solvers/yee_dispersion.hpp"
 #include "app_api/sources/loading.hpp"
 
 namespace rondo {
@@ -76,6 +77,8 @@ std::vector<const Particles*> Plasma::particles() const {
 void Plasma::start() {
   const auto phase = job_.phase("solve");
   fields_->start(species_);
+  if (const auto* yee = dynamic_cast<const Maxwell*>(fields_.get()))
+    detail::require_resolved_bunch(species_, *yee, job_);
   substeps_.start(species_, *fields_, job_);
 }
 

@@ -1,10 +1,8 @@
 #include "app_api/solvers/beam_potentials.hpp"
 
 #include <rondo/deposit.hpp>
-#include <rondo/moments.hpp>
 
 #include "app_api/grid/gradient.hpp"
-#include "app_api/particles/kinematics.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/field_sums.hpp"
 #include "app_api/sources/injection.hpp"
@@ -32,18 +30,42 @@ std::array<Ends, 3> ends_for_component(int component, const SpeciesSpec& species
   return ends;
 }
 
-/// The sums of weight times velocity, of weight times its size along each axis, and of weight.
-std::array<double, 7> velocity_sums(const Particles& particles, const Storage<Vec3>& momenta) {
-  const ParticleView view = particles.view();
-  return global_sums<7>(
-      "mean velocity", particles.grid(), particles.size(), KOKKOS_LAMBDA(std::int64_t p, PartialSums<7>& sums) {
-        const Vec3 flux = view.weight(p) * velocity_of(momenta(p));
-        for (int axis = 0; axis < 3; ++axis) {
-          sums.add(axis, flux[axis]);
-          sums.add(3 + axis, fabs(flux[axis]));
-        }
-        sums.add(6, view.weight(p));
-      });
+using FaceFlags = Kokkos::Array<bool, 6>;
+
+KOKKOS_INLINE_FUNCTION bool is_set_at(const FaceFlags& flags, int axis, bool is_high) {
+  return flags[static_cast<int>(face_of(axis, is_high))];
+}
+
+bool is_set_along(const FaceFlags& flags, int axis) {
+  return is_set_at(flags, axis, false) || is_set_at(flags, axis, true);
+}
+
+/// The central difference of one component of a current along its axis. No current passes through a mirror, and it
+/// goes on unchanged beyond any other wall.
+KOKKOS_INLINE_FUNCTION double slope_of_current(const FieldView<const Vec3>& current, const Geometry& geometry,
+                                               const FaceFlags& is_mirror, Index3 node, int axis) {
+  const auto is_on_mirror = [&](Index3 at) {
+    return geometry.on_wall(at, axis) && is_set_at(is_mirror, axis, at[axis] > 0);
+  };
+  const auto value = [&](int distance) {
+    Index3 at = node;
+    at[axis] += distance;
+    return is_on_mirror(at) ? 0 : current(at)[axis];
+  };
+  const double h = geometry.spacing()[axis];
+  if (!geometry.on_wall(node, axis)) return (value(1) - value(-1)) / (2 * h);
+  if (!is_on_mirror(node)) return 0;
+  return node[axis] == 0 ? value(1) / h : -value(-1) / h;
+}
+
+/// Whether the shapes of the particles that an electrode absorbs would reach a central difference along an axis.
+KOKKOS_INLINE_FUNCTION bool is_near_electrode(const ElectrodeView& electrodes, Index3 node, int axis) {
+  for (int distance = -2; distance <= 2 && electrodes.count() > 0; ++distance) {
+    Index3 other = node;
+    other[axis] += distance;
+    if (electrodes.at_node(other) >= 0) return true;
+  }
+  return false;
 }
 
 /// Sets the source of one component: its current, less the part `shared` times the charge.
@@ -86,12 +108,6 @@ void set_mixed_derivatives(Vec3 beta, const Field<double>& field, Field<Vec3>& f
       });
 }
 
-/// The part of the velocity along the axes that are resolved, over c.
-Vec3 resolved_beta(Vec3 velocity, const Geometry& geometry) {
-  for (int axis = 0; axis < 3; ++axis) velocity[axis] = geometry.resolved(axis) ? velocity[axis] / constants::c : 0;
-  return velocity;
-}
-
 /// Of the second derivatives in the wave equation. Round-off must not take one to zero.
 Vec3 wave_coefficients(Vec3 beta) {
   for (int axis = 0; axis < 3; ++axis) beta[axis] = std::max(1 - beta[axis] * beta[axis], 1e-15);
@@ -114,107 +130,157 @@ bool enters_fast(const SpeciesSpec& species) {
   return species.injection && is_fast({directed_momentum(species), 0, 0});
 }
 
-BeamPotentials::BeamPotentials(const Grid& grid, const SpeciesSpec& species, const ElectrodeView& electrodes,
-                               double tolerance)
+MeanFlow mean_flow(const VelocityGroup& group, const Particles& particles) {
+  const std::array sums = global_sums<7>(
+      "mean velocity", particles.grid(), particles.size(), KOKKOS_LAMBDA(std::int64_t p, PartialSums<7>& partial) {
+        const Vec3 flux = group.weight(p) * group.velocities(p);
+        for (int axis = 0; axis < 3; ++axis) {
+          partial.add(axis, flux[axis]);
+          partial.add(3 + axis, fabs(flux[axis]));
+        }
+        partial.add(6, group.weight(p));
+      });
+  MeanFlow flow;
+  for (int axis = 0; axis < 3; ++axis) {
+    flow.has_current[axis] = sums[3 + axis] > 0;
+    flow.velocity[axis] = flow.has_current[axis] ? sums[axis] / sums[6] : 0;
+  }
+  return flow;
+}
+
+BeamPotentials::BeamPotentials(const Grid& grid, const SpeciesSpec& species, double tolerance)
     : tolerance_(tolerance),
-      scalar_solver_(grid, grid.spec().boundary, electrodes, tolerance),
       source_(grid, "beam charge"),
       current_(grid, "beam current"),
       scalar_(grid, "beam potential") {
+  if (species.injection) face_of_entry_ = species.injection->face;
+  for (const Face face : all_faces) is_mirror_[static_cast<int>(face)] = is_mirror(face, species, grid.geometry());
   for (int axis = 0; axis < 3; ++axis) {
     ends_[axis] = ends_for_component(axis, species, grid);
-    has_mirror_[axis] = is_mirror(face_of(axis, false), species, grid.geometry()) ||
-                        is_mirror(face_of(axis, true), species, grid.geometry());
     vector_.emplace_back(grid, "beam vector potential");
   }
 }
 
-void BeamPotentials::collect(const Species& species, const Surroundings& around, bool is_steady_flow) {
+void BeamPotentials::collect(const Species& species, const VelocityGroup& group, bool is_steady_flow) {
   const Particles& particles = species.particles();
-  const ParticleView view = particles.view();
-  const Storage<Vec3> momenta = species.centred_momenta(around);
-  const std::array sums = velocity_sums(particles, momenta);
-  Vec3 mean;
-  for (int axis = 0; axis < 3; ++axis) {
-    has_current_[axis] = sums[3 + axis] > 0;
-    mean[axis] = has_current_[axis] ? sums[axis] / sums[6] : 0;
-  }
+  is_steady_flow_ = is_steady_flow;
+  flow_ = mean_flow(group, particles);
+  const Vec3 mean = flow_.velocity;
   for (int axis = 0; axis < 3; ++axis) {
     // A beam beside a mirror is one with its image. Only one that flies at the mirror is a bunch apart from it.
     const bool is_main_axis = 2 * mean[axis] * mean[axis] > dot(mean, mean);
-    velocity_[axis] = has_mirror_[axis] && !is_main_axis ? 0 : mean[axis];
+    if (is_set_along(is_mirror_, axis) && !is_main_axis) flow_.velocity[axis] = 0;
+    beta_[axis] = particles.grid().geometry().resolved(axis) ? flow_.velocity[axis] / constants::c : 0;
   }
+  if (dot(beta_, beta_) < 1e-8) beta_ = {};
 
-  // In a warm plasma, currents apart from the mean flow are noise, which induction would shield.
   const SpeciesSpec& spec = species.spec();
-  const bool is_warm = spec.loading && spec.loading->thermal_speed != Vec3{} && !spec.injection;
-  const Vec3 flow = velocity_;
+  const bool is_warm = is_warm_plasma(spec);
+  const Vec3 velocity = flow_.velocity;
   const double charge = spec.charge;
   deposit(
       particles, spec.shape, current_,
-      KOKKOS_LAMBDA(std::int64_t p) { return charge * view.weight(p) * (is_warm ? flow : velocity_of(momenta(p))); });
-
-  const Vec3 beta = resolved_beta(velocity_, particles.grid().geometry());
-  if (is_steady_flow || dot(beta, beta) < 1e-8) velocity_ = {};
+      KOKKOS_LAMBDA(std::int64_t p) { return charge * group.weight(p) * (is_warm ? velocity : group.velocities(p)); });
   if (!moves()) return;
-  deposit_charge({&species, 1}, source_);
-  set_multiple(source_, 1 / constants::epsilon0, source_);
+  deposit(
+      particles, spec.shape, source_,
+      KOKKOS_LAMBDA(std::int64_t p) { return charge / constants::epsilon0 * group.weight(p); });
 }
 
 void BeamPotentials::solve(const ElectrodeView& electrodes) {
-  const Grid& grid = scalar_.grid();
-  const Geometry& geometry = grid.geometry();
-  const Vec3 coefficients = wave_coefficients(resolved_beta(velocity_, geometry));
-  scalar_solver_.set_coefficients(coefficients);
-  if (moves()) solve_moving(electrodes);
-
+  const Geometry& geometry = scalar_.grid().geometry();
+  if (moves()) {
+    set_multiple(scalar_, 1, source_);
+    solve_in_flight(scalar_, electrodes);
+  }
   for (int axis = 0; axis < 3; ++axis) {
     Field<double>& component = vector_[axis];
     const bool has_curl = geometry.resolved((axis + 1) % 3) || geometry.resolved((axis + 2) % 3);
-    if (!has_current_[axis] || !has_curl) {
+    if (!flow_.has_current[axis] || !has_curl) {
       component.clear();
       component.fill_halo();
       continue;
     }
-    const Ends own = ends_[axis][axis];
-    const Ends scalar = grid.spec().boundary[axis];
-    if (!vector_solvers_[axis] && geometry.resolved(axis) &&
-        (electrodes.count() > 0 || own.lo != scalar.lo || own.hi != scalar.hi)) {
-      vector_solvers_[axis].emplace(grid, ends_[axis], electrodes, tolerance_, axis);
-    }
-    PotentialSolver& solver = vector_solvers_[axis] ? *vector_solvers_[axis] : scalar_solver_;
-    solver.set_coefficients(coefficients);
-
     // The mean flow's part is a multiple of the scalar potential, so that the two forces cancel to round-off.
-    const double shared = has_mirror_[axis] ? 0 : velocity_[axis];
+    const double shared = moves() && !is_set_along(is_mirror_, axis) ? flow_.velocity[axis] : 0;
     set_current_source(current_, axis, shared, source_, component);
-    solver.solve_afresh(component, electrodes);
+    vector_solver(electrodes, axis).solve_afresh(component, electrodes);
     if (shared == 0) continue;
     add_multiple(component, shared / (constants::c * constants::c), scalar_);
     component.fill_halo();
   }
 }
 
-// Transforms cannot invert mixed derivatives between walls, so conjugate gradients add them to a direct solve.
-void BeamPotentials::solve_moving(const ElectrodeView& electrodes) {
-  const Grid& grid = scalar_.grid();
-  set_multiple(scalar_, 1, source_);
-  scalar_solver_.solve_afresh(scalar_, electrodes);
-  const Vec3 beta = resolved_beta(velocity_, grid.geometry());
-  if (!is_oblique(beta)) return;
+void BeamPotentials::set_current_divergence(const ElectrodeView& electrodes, double factor,
+                                            Field<double>& result) const {
+  const Geometry geometry = result.grid().geometry();
+  current_.fill_halo();
+  const FieldView<const Vec3> current = current_.view();
+  const FieldView<double> values = result.view();
+  const FaceFlags is_mirror = is_mirror_;
+  const int axis_of_entry = face_of_entry_ ? axis_of(*face_of_entry_) : -1;
+  for_each_index(
+      "divergence of current", result.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
+        double sum = 0;
+        for (int axis = 0; axis < 3; ++axis) {
+          const bool is_near_entry = axis == axis_of_entry && !geometry.has_walls(axis) &&
+                                     (node[axis] <= 2 || node[axis] >= geometry.cells()[axis] - 2);
+          if (!geometry.resolved(axis) || is_near_entry || is_near_electrode(electrodes, node, axis)) continue;
+          sum += slope_of_current(current, geometry, is_mirror, node, axis);
+        }
+        values(node) = factor * sum;
+      });
+}
 
+void BeamPotentials::solve_at_rest(Field<double>& field, const ElectrodeView& electrodes) {
+  scalar_solver(electrodes, false).solve_afresh(field, electrodes);
+}
+
+void BeamPotentials::solve_in_flight(Field<double>& field, const ElectrodeView& electrodes) {
+  // A steady flow may be bent, and then its mean direction is not worth the iterations.
+  if (is_steady_flow_ || !is_oblique(beta_)) return scalar_solver(electrodes, true).solve_afresh(field, electrodes);
+  Field<double> source(field.grid(), "beam source");
+  set_multiple(source, 1, field);
+  scalar_solver(electrodes, true).solve_afresh(field, electrodes);
+  add_mixed_derivatives(source, field, electrodes);
+}
+
+PotentialSolver& BeamPotentials::scalar_solver(const ElectrodeView& electrodes, bool in_flight) {
+  const Grid& grid = scalar_.grid();
+  std::optional<PotentialSolver>& solver = scalar_solvers_[in_flight ? 1 : 0];
+  if (!solver) solver.emplace(grid, grid.spec().boundary, electrodes, tolerance_);
+  if (in_flight) solver->set_coefficients(wave_coefficients(beta_));
+  return *solver;
+}
+
+PotentialSolver& BeamPotentials::vector_solver(const ElectrodeView& electrodes, int component) {
+  const Grid& grid = scalar_.grid();
+  const Ends own = ends_[component][component];
+  const Ends scalar = grid.spec().boundary[component];
+  const bool has_own_walls = electrodes.count() > 0 || own.lo != scalar.lo || own.hi != scalar.hi;
+  if (!grid.geometry().resolved(component) || !has_own_walls) return scalar_solver(electrodes, moves());
+  std::optional<PotentialSolver>& solver = vector_solvers_[component];
+  if (!solver) solver.emplace(grid, ends_[component], electrodes, tolerance_, component);
+  solver->set_coefficients(wave_coefficients(moves() ? beta_ : Vec3{}));
+  return *solver;
+}
+
+// Transforms cannot invert mixed derivatives between walls, so conjugate gradients add them to a direct solve.
+void BeamPotentials::add_mixed_derivatives(const Field<double>& source, Field<double>& potential,
+                                           const ElectrodeView& electrodes) {
+  const Grid& grid = potential.grid();
   Field<Vec3> flux(grid, "beam flux");
   Field<double> residual(grid, "beam residual");
   Field<double> work(grid, "beam work");
   Field<double> direction(grid, "beam direction");
   // What the direct solve would turn into the direction.
   Field<double> direction_source(grid, "beam direction source");
-  set_mixed_derivatives(beta, scalar_, flux, residual);
+  set_mixed_derivatives(beta_, potential, flux, residual);
   set_multiple(residual, -1, residual);
-  const double enough = 1e-6 * inner_product(source_, scalar_);
+  const double enough = 1e-6 * inner_product(source, potential);
   for (double last_size = HUGE_VAL;;) {
     set_multiple(work, 1, residual);
-    scalar_solver_.solve_afresh(work, electrodes);
+    scalar_solver(electrodes, true).solve_afresh(work, electrodes);
     const double size = inner_product(residual, work);
     if (!(size > std::abs(enough))) break;
 
@@ -225,13 +291,13 @@ void BeamPotentials::solve_moving(const ElectrodeView& electrodes) {
     set_multiple(direction_source, memory, direction_source);
     add_multiple(direction_source, 1, residual);
 
-    set_mixed_derivatives(beta, direction, flux, work);
+    set_mixed_derivatives(beta_, direction, flux, work);
     add_multiple(work, 1, direction_source);
     const double length = size / inner_product(direction, work);
-    add_multiple(scalar_, length, direction);
+    add_multiple(potential, length, direction);
     add_multiple(residual, -length, work);
   }
-  scalar_.fill_halo();
+  potential.fill_halo();
 }
 
 }  // namespace rondo::detail

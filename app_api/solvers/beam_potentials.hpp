@@ -8,6 +8,7 @@
 #include <rondo/species.hpp>
 
 #include "app_api/solvers/potential_solver.hpp"
+#include "app_api/solvers/velocity_groups.hpp"
 
 namespace rondo::detail {
 
@@ -19,22 +20,35 @@ KOKKOS_INLINE_FUNCTION bool is_fast(Vec3 momentum) {
 
 bool enters_fast(const SpeciesSpec& species);
 
-/// The potentials of one species between grounded conductors, in the Lorenz gauge. They are those of a pattern of
-/// charge and current that moves rigidly, so that d/dt is -velocity . grad in the wave equation. The pattern of a bunch
-/// has the bunch's mean velocity. That of a steady flow stands still, which leaves electrostatics and magnetostatics.
-/// All calls are collective.
+struct MeanFlow {
+  Vec3 velocity;
+  /// Whether any particle moves along each axis.
+  std::array<bool, 3> has_current{};
+};
+
+/// Collective.
+MeanFlow mean_flow(const VelocityGroup& group, const Particles& particles);
+
+/// The potentials of one group of a species between grounded conductors, in the Lorenz gauge. They are those of a
+/// pattern of charge and current that moves rigidly, so that d/dt is -velocity . grad in the wave equation. The pattern
+/// of a bunch has the bunch's mean velocity. That of a steady flow stands still, which leaves electrostatics and
+/// magnetostatics. All calls but the queries are collective.
 class BeamPotentials {
  public:
-  BeamPotentials(const Grid& grid, const SpeciesSpec& species, const ElectrodeView& electrodes, double tolerance);
+  BeamPotentials(const Grid& grid, const SpeciesSpec& species, double tolerance);
 
-  /// Deposits the charge and the current, with the momenta brought to the time of the positions.
-  void collect(const Species& species, const Surroundings& around, bool is_steady_flow);
+  /// Deposits the charge and the current.
+  void collect(const Species& species, const VelocityGroup& group, bool is_steady_flow);
   void solve(const ElectrodeView& electrodes);
 
-  /// Whether the pattern moves along an axis that is resolved. If not, the electric field is that of charges at rest,
-  /// and there is no `scalar`.
-  bool moves() const { return velocity_ != Vec3{}; }
-  Vec3 velocity() const { return velocity_; }
+  bool is_injected() const { return face_of_entry_.has_value(); }
+  bool is_steady_flow() const { return is_steady_flow_; }
+  /// The particles' mean velocity.
+  Vec3 velocity() const { return flow_.velocity; }
+  /// Its part along the axes that are resolved, over c. It is zero if it is too small to matter.
+  Vec3 beta() const { return beta_; }
+  /// Whether the pattern moves on the grid. If not, there is no `source` and no `scalar`.
+  bool moves() const { return !is_steady_flow_ && beta_ != Vec3{}; }
 
   /// The charge density over epsilon0.
   const Field<double>& source() const { return source_; }
@@ -42,18 +56,30 @@ class BeamPotentials {
   const Field<double>& scalar() const { return scalar_; }
   const Field<double>& vector(int component) const { return vector_[component]; }
 
+  /// Sets `result` to `factor` times div J, without what electrodes absorb and what enters through a periodic face.
+  void set_current_divergence(const ElectrodeView& electrodes, double factor, Field<double>& result) const;
+  /// These replace any source by its potential: at rest, or in flight at the mean velocity.
+  void solve_at_rest(Field<double>& field, const ElectrodeView& electrodes);
+  void solve_in_flight(Field<double>& field, const ElectrodeView& electrodes);
+
  private:
-  void solve_moving(const ElectrodeView& electrodes);
+  /// With the grid's walls, and the coefficients for a pattern at rest or in flight.
+  PotentialSolver& scalar_solver(const ElectrodeView& electrodes, bool in_flight);
+  PotentialSolver& vector_solver(const ElectrodeView& electrodes, int component);
+  void add_mixed_derivatives(const Field<double>& source, Field<double>& potential, const ElectrodeView& electrodes);
 
   double tolerance_;
+  std::optional<Face> face_of_entry_;
   /// For the components of the vector potential.
   std::array<std::array<Ends, 3>, 3> ends_;
-  std::array<bool, 3> has_mirror_{};
-  PotentialSolver scalar_solver_;
-  /// Each is made when it is first needed, and only if the scalar's does not serve.
+  /// In the order of `all_faces`.
+  Kokkos::Array<bool, 6> is_mirror_{};
+  /// Each is made when it is first needed. A component has its own only if its walls differ from the scalar's.
+  std::array<std::optional<PotentialSolver>, 2> scalar_solvers_;
   std::array<std::optional<PotentialSolver>, 3> vector_solvers_;
-  Vec3 velocity_;
-  std::array<bool, 3> has_current_{};
+  MeanFlow flow_;
+  Vec3 beta_;
+  bool is_steady_flow_ = false;
   Field<double> source_;
   Field<Vec3> current_;
   Field<double> scalar_;

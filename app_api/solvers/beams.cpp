@@ -11,7 +11,6 @@
 
 #include "app_api/solvers/field_sums.hpp"
 #include "app_api/solvers/past_walls.hpp"
-#include "app_api/solvers/surface_gradient.hpp"
 #include "app_api/species/time_scales.hpp"
 
 namespace rondo::detail {
@@ -83,31 +82,6 @@ bool is_shielded(const Species& beam, std::span<const Species> species, const Su
   return inner_product(squares, density) > 0.5 * narrowness * constants::c * constants::c * integral(density);
 }
 
-/// Adds what one component of the vector potential gives to the curl, and to the induced field if the pattern moves.
-void add_vector_part(const Field<Vec3>& gradient, int component, Vec3 velocity, Field<Vec3>& electric,
-                     Field<Vec3>& magnetic) {
-  const FieldView<const Vec3> slopes = gradient.view();
-  const FieldView<Vec3> e = electric.view();
-  const FieldView<Vec3> b = magnetic.view();
-  Vec3 unit;
-  unit[component] = 1;
-  const Vec3 induced = velocity != Vec3{} ? induced_field(velocity, 0, unit) : Vec3{};
-  for_each_index(
-      "vector potential's fields", electric.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
-        b(node) += cross(slopes(node), unit);
-        e(node) += dot(velocity, slopes(node)) * induced;
-      });
-}
-
-void add_scalar_part(const Field<Vec3>& gradient, Vec3 velocity, Field<Vec3>& electric) {
-  const FieldView<const Vec3> slopes = gradient.view();
-  const FieldView<Vec3> e = electric.view();
-  for_each_index(
-      "scalar potential's field", electric.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
-        e(node) += induced_field(velocity, dot(velocity, slopes(node)), {}) - slopes(node);
-      });
-}
-
 }  // namespace
 
 bool Beams::Beam::is_steady_flow(const Species& species) {
@@ -150,8 +124,11 @@ void Beams::collect(std::span<const Species> species, const Surroundings& around
     const auto found = beams_.find(one.spec().name);
     if (found == beams_.end()) continue;
     Beam& beam = found->second;
-    if (!beam.potentials) beam.potentials.emplace(grid_, one.spec(), around.electrodes, tolerance_);
-    beam.potentials->collect(one, around, beam.is_steady_flow(one));
+    const bool is_steady_flow = beam.is_steady_flow(one);
+    const std::vector<VelocityGroup> groups = group_by_velocity(one, around, is_steady_flow);
+    while (beam.potentials.size() > groups.size()) beam.potentials.pop_back();
+    while (beam.potentials.size() < groups.size()) beam.potentials.emplace_back(grid_, one.spec(), tolerance_);
+    for (const VelocityGroup& group : groups) beam.potentials[group.number].collect(one, group, is_steady_flow);
   }
 }
 
@@ -164,33 +141,16 @@ void Beams::solve(const ElectrodeView& electrodes, Field<Vec3>& electric) {
   if (beams_.empty()) return magnetic_.reset();
   Field<Vec3>& magnetic = made_magnetic();
   magnetic.clear();
+  if (!fields_) fields_.emplace(grid_);
   for (auto& [name, beam] : beams_) {
-    if (!beam.potentials) continue;
-    beam.potentials->solve(electrodes);
-    add_fields(*beam.potentials, electrodes, electric, magnetic);
+    for (BeamPotentials& potentials : beam.potentials) {
+      potentials.solve(electrodes);
+      fields_->add(potentials, electrodes, electric, magnetic);
+    }
   }
   electric.fill_halo();
   magnetic.fill_halo();
   extend_past_walls(magnetic, Centring::nodes, Parity::axial);
-}
-
-void Beams::add_fields(const BeamPotentials& potentials, const ElectrodeView& electrodes, Field<Vec3>& electric,
-                       Field<Vec3>& magnetic) {
-  Field<Vec3> slopes(grid_, "beam slopes");
-  for (int component = 0; component < 3; ++component) {
-    gradient_outside(electrodes, potentials.vector(component), slopes);
-    add_vector_part(slopes, component, potentials.velocity(), electric, magnetic);
-  }
-  if (!potentials.moves()) return;
-  gradient_outside(electrodes, potentials.scalar(), slopes);
-  add_scalar_part(slopes, potentials.velocity(), electric);
-
-  if (!static_solver_) static_solver_.emplace(grid_, grid_.spec().boundary, electrodes, tolerance_);
-  Field<double> at_rest(grid_, "beam potential at rest");
-  set_multiple(at_rest, 1, potentials.source());
-  static_solver_->solve_afresh(at_rest, electrodes);
-  gradient_outside(electrodes, at_rest, slopes);
-  add_multiple(electric, 1, slopes);
 }
 
 void Beams::store_in(Checkpoint& checkpoint) {

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 
-#include "app_api/solvers/beam_potentials.hpp"
+#include "app_api/solvers/beam_fields.hpp"
 
 namespace rondo::detail {
 
@@ -29,20 +30,19 @@ class Beams {
 
  private:
   struct Beam {
-    static constexpr double most_decline = 0.02;
+    static constexpr double most_decline = 0.5;
 
-    /// An injected beam is a steady flow until its current has fallen, and bunches from then on.
+    /// An injected beam is a steady flow until its current has fallen by 40%, and bunches from then on.
     bool is_steady_flow(const Species& species);
 
-    /// By what share the current is below its peak.
+    /// The logarithm of the peak of the current over its present value.
     double decline = 0;
-    std::optional<BeamPotentials> potentials{};
+    /// One for each of its velocity groups.
+    std::deque<BeamPotentials> potentials{};
   };
 
   /// The magnetic field, which is made on first use.
   Field<Vec3>& made_magnetic();
-  void add_fields(const BeamPotentials& potentials, const ElectrodeView& electrodes, Field<Vec3>& electric,
-                  Field<Vec3>& magnetic);
 
   Grid grid_;
   double tolerance_;
@@ -50,8 +50,7 @@ class Beams {
   std::map<std::string, Beam> beams_;
   std::set<std::string> shielded_;
   std::optional<Field<Vec3>> magnetic_;
-  /// For the field that a moving beam would have at rest, which the total holds already.
-  std::optional<PotentialSolver> static_solver_;
+  std::optional<BeamFields> fields_;
 };
 
 }  // namespace rondo::detail

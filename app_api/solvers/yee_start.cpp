@@ -86,12 +86,7 @@ void add_initial_fields(std::span<const Species> species, const Surroundings& ar
   deposit_charge(species, potential);
   set_multiple(potential, 1 / constants::epsilon0, potential);
 
-  for (const Species& one : species) {
-    if (!starts_with_current(one, species.size() == 1)) continue;
-    BeamPotentials potentials(grid, one.spec(), around.electrodes, tolerance);
-    potentials.collect(one, around, false);
-    potentials.solve(around.electrodes);
-
+  const auto add_moving_part = [&](const BeamPotentials& potentials) {
     Field<Vec3> vector_potential(grid, "vector potential");
     Field<Vec3> induced(grid, "induced field");
     add_on_edges(yee, potentials, vector_potential, induced);
@@ -102,6 +97,15 @@ void add_initial_fields(std::span<const Species> species, const Surroundings& ar
     induced.fill_halo();
     subtract_divergence(yee, induced, potential);
     add_multiple(electric, 1, induced);
+  };
+  for (const Species& one : species) {
+    if (!starts_with_current(one, species.size() == 1)) continue;
+    BeamPotentials potentials(grid, one.spec(), tolerance);
+    for (const VelocityGroup& group : group_by_velocity(one, around, false)) {
+      potentials.collect(one, group, false);
+      potentials.solve(around.electrodes);
+      add_moving_part(potentials);
+    }
   }
 
   PotentialSolver(grid, grid.spec().boundary, around.electrodes, tolerance).solve(potential, around.electrodes);

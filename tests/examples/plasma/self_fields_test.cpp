@@ -6,7 +6,35 @@
 namespace rondo::test {
 namespace {
 
-using SelfFields = DeckTest;
+class SelfFields : public DeckTest {
+ protected:
+  /// Evaluates a numpy expression of the last snapshot's particles: x, y, z, ux, uy, uz in units of c, gamma and w.
+  double of_particles(std::string_view expression) {
+    return std::stod(python(fmt::format(R"(
+file = h5py.File(sorted(glob.glob('out/snapshots/*.h5'))[-1])
+b = next(iter(file['data'].values()))['particles/b']
+x, y, z = (b['position/' + a][()] for a in 'xyz')
+ux, uy, uz = (b['momentum/' + a][()] / (b['mass'].attrs['value'] * 299792458) for a in 'xyz')
+gamma, w = sqrt(1 + ux**2 + uy**2 + uz**2), b['weighting'][()]
+print({}))",
+                                        expression)));
+  }
+
+  /// Writes a table of Gaussian bunches of 0.01 nC and 1 mm. Each is given as (x in mm, ux, uy), in units of c.
+  void write_bunches(std::string_view bunches) {
+    python(fmt::format(R"(
+cloud = random.default_rng(1).normal(0, 1e-3, (2000, 3))
+rest = lambda ux, uy: tile([ux * 299792458, uy * 299792458, 0, 31208], (2000, 1))
+rows = [hstack([cloud + [x / 1e3, 0, 0], rest(ux, uy)]) for x, ux, uy in [{}]]
+savetxt('bunches.txt', vstack(rows), header='x y z ux uy uz weight'))",
+                       bunches));
+  }
+
+ private:
+  std::string python(std::string_view script) {
+    return shell.run(fmt::format("/usr/bin/python3 -c \"import glob, h5py; from numpy import * {}\"", script)).out;
+  }
+};
 
 constexpr double light_speed = 299792458;
 constexpr double electron_volts = 510998.95;
@@ -39,6 +67,11 @@ std::vector<double> coasting_envelope(double gamma, double current) {
 }
 
 double growth_of(const Column& sizes) { return sizes.back() / sizes.front() - 1; }
+
+/// In a square pipe of side a, the mean potential of a round beam is (I / 4 pi epsilon0 v) (1/2 + 2 ln(0.5394 a / r)).
+double depression_in_pipe(double current, double radius) {
+  return current * 29.98 / std::sqrt(0.99) * (0.5 + 2 * std::log(0.5394 * 0.01 / radius));
+}
 
 const std::string small_beam =
     "coasting_beam.inp grid.cells=48,48,1 grid.lo=-0.004,-0.004,0 grid.hi=0.004,0.004,1 species.b.per_cell=16 ";
@@ -85,8 +118,7 @@ TEST_F(SelfFields, SpreadAnInjectedBeamAndSlowItByItsPotential) {
   const Columns history = run(2, "injected_beam.inp");
   expect_within(0.15, 2 * history.at("b.size_x").back() - 2e-3, std::sqrt(squares) - 2e-3);
 
-  // In a square pipe of side a, the mean potential of a round beam is (I / 4 pi epsilon0 v) (1/2 + 2 ln(0.5394 a / r)).
-  const double depression = 100 * 29.98 / std::sqrt(0.99) * (0.5 + 2 * std::log(0.5394 * 0.01 / std::sqrt(squares)));
+  const double depression = depression_in_pipe(100, std::sqrt(squares));
   // The two end plates take it away over a cell each, of 30.
   const double volts = -history.at("kinetic_energy").back() / history.at("b.charge").back();
   expect_within(0.05, 9 * electron_volts - volts, depression * 29 / 30);
@@ -145,13 +177,84 @@ TEST_F(SelfFields, AlongAModulatedBeamAreThoseOfItsRestFrame) {
         "injected_beam.inp grid.cells=12,12,150 time.dt=0.3/v/150 time.steps=140 output.snapshot_every=140 "
         "species.b.inject.per_cell=16 'species.b.inject.current_density=(x^2+y^2<r0^2)*current/(pi*r0^2)*" +
             current + "'");
-    return std::stod(shell
-                         .run("/usr/bin/python3 -c \"import h5py; b = "
-                              "h5py.File('out/snapshots/step_00000140.h5')['data/140/particles/b']; "
-                              "u = b['momentum/z'][()][b['position/z'][()] < 0.2]; print(u.std() / u.mean())\"")
-                         .out);
+    return of_particles("uz[z < 0.2].std()");
   };
   expect_within(0.2, energy_spread("(1+0.5*sin(v*t/0.004))"), energy_spread("(1+sin(v*t/0.004))") / 2);
+}
+
+TEST_F(SelfFields, OfEachBunchInATableAreThoseOfItsOwnVelocity) {
+  for (const std::string solver : {"electrostatic", "yee"}) {
+    const auto kick_along = [&](std::string_view bunches) {
+      write_bunches(bunches);
+      run(2, "bunch_table.inp fields.solver=" + solver);
+      return of_particles("ux[x > 0].std()");
+    };
+    const double alone = kick_along("(12, 10, 0)");
+    for (const std::string other : {"(-12, -10, 0)", "(-12, 2, 0)", "(-12, 0, 10)", "(-12, 100, 0), (-6, 3, 0)"}) {
+      SCOPED_TRACE(solver + other);
+      expect_within(0.1, kick_along("(12, 10, 0), " + other), alone);
+    }
+  }
+}
+
+/// The mean field along the flight, in V/m, that one bunch of `write_bunches` has in another that is `distance` ahead.
+double field_between_bunches(double gamma, double distance) {
+  constexpr double variance = 2 * 2e-6;
+  double integral = 0;
+  for (int i = -1000; i < 2000; ++i) {
+    const double q = variance * std::exp(i / 100.0);
+    const double along = gamma * gamma * variance + q;
+    integral += q / 100 * std::exp(-std::pow(gamma * distance, 2) / along) / (std::pow(along, 1.5) * (variance + q));
+  }
+  return 8.98755e9 * 1e-11 * 2 * std::numbers::inv_sqrtpi * gamma * distance * integral;
+}
+
+TEST_F(SelfFields, FollowTheEnergyAlongABunchWithNoGapInItsSpectrum) {
+  // From tail to head, gamma v / c rises from 2 to 50 over 65 bunches that overlap.
+  const auto momentum = [](int bunch) { return 10 * std::pow(5, bunch / 32.0); };
+  write_bunches("(i / 2, 10 * 5 ** (i / 32), 0) for i in range(-32, 33)");
+  run(2, "bunch_table.inp fields.boundary=open,open,open time.steps=1 output.snapshot_every=1");
+  for (const int bunch : {-32, -20, 0, 16, 32}) {
+    double field = 0;
+    for (int other = -32; other <= 32; ++other)
+      field += field_between_bunches(std::hypot(1, momentum(other)), (bunch - other) * 0.5e-3);
+    const double gain = of_particles(fmt::format("ux[abs(ux / {0} - 1) < 1e-3].mean() - {0}", momentum(bunch)));
+    expect_within(0.05, gain * electron_volts / (light_speed * 9e-13), field);
+  }
+}
+
+TEST_F(SelfFields, GiveASpreadingBeamTheEnergyThatItsFieldsLose) {
+  const Columns history = run(2, small_beam + "constants.current=300");
+  const auto change = [&](const std::string& column) { return history.at(column).back() - history.at(column).front(); };
+  expect_within(0.01, change("kinetic_energy"), -change("field_energy"));
+}
+
+TEST_F(SelfFields, DoNotThrowTheFrontOfAnInjectedBeamAhead) {
+  // As charges at rest, those behind would give the front 15 times the depression.
+  run(2, "injected_beam.inp time.steps=25 output.snapshot_every=25");
+  EXPECT_LT(of_particles("gamma.max() - 10") * electron_volts, 0.05 * depression_in_pipe(100, 2e-3));
+}
+
+TEST_F(SelfFields, SlowEachPartOfAnInjectedPulseByItsOwnPotential) {
+  run(2,
+      "injected_beam.inp grid.cells=16,16,40 grid.hi=0.005,0.005,0.2 time.dt=0.005/v time.steps=32 "
+      "output.snapshot_every=32 species.b.inject.per_cell=8 "
+      "'species.b.inject.current_density=(x^2+y^2<r0^2)*current/(pi*r0^2)*exp(-((v*t-0.07)/0.02)^2/2)'");
+  // Each half of a Gaussian pulse has the peak current over the root of 2 on average.
+  for (const std::string_view half : {"z < 0.09", "z > 0.09"}) {
+    expect_within(0.1, of_particles(fmt::format("10 - average(gamma[{0}], weights=w[{0}])", half)) * electron_volts,
+                  depression_in_pipe(100 / std::sqrt(2), 2e-3));
+  }
+}
+
+TEST_F(SelfFields, ThatTheYeeGridWouldSpoilAreRefused) {
+  const std::string bunch =
+      "fast_bunch.inp grid.cells=16,16,32 'grid.lo=-5*s,-5*s,-8*s' 'grid.hi=5*s,5*s,8*s' 'time.dt=0.28*s/c' "
+      "fields.boundary=conductor,conductor,periodic time.steps=700 output.history_every=700 constants.gamma=50 "
+      "species.b.bunch.count=4000 species.b.bunch.charge=";
+  expect_refusal(bunch + "1.2e-8", "take fields.solver = electrostatic, or at least 1.1 times as many grid.cells");
+  // Just below the limit, the size is wrong by less than 5%.
+  expect_within(0.05, last("b.size_x", bunch + "1e-8"), last("b.size_x", bunch + "1e-8 fields.solver=electrostatic"));
 }
 
 TEST_F(SelfFields, AreShieldedInAPlasmaThatIsWiderThanItsSkinDepth) {
@@ -201,6 +304,8 @@ TEST_F(SelfFields, GiveTheSameBytesOnAnyRanksAndAcrossARestart) {
                                        "species.b.inject.energy_ev=1 fields.potential_hi=0,0,1e6 constants.current=0.1 "
                                        "'electrode.ring.inside=z>0.2&&x^2+y^2>1e-5' electrode.ring.potential=1e6",
                                    6, 14);
+  write_bunches("(12, 10, 0), (-12, -10, 0), (0, 2, 0)");
+  expect_same_bytes_across_restart("bunch_table.inp", 2, 4);
 }
 
 }  // namespace

@@ -1,0 +1,93 @@
+#include "app_api/solvers/beam_fields.hpp"
+
+#include "app_api/solvers/field_sums.hpp"
+#include "app_api/solvers/surface_gradient.hpp"
+
+namespace rondo::detail {
+namespace {
+
+Vec3 direction_of(Vec3 vector) { return vector / std::sqrt(dot(vector, vector)); }
+
+/// Adds what one component of the vector potential gives to the curl and, unless the flow is steady, to the induced
+/// field. That is the field of the pattern's motion, and that of its spreading: the Lorenz gauge ties the fall of the
+/// potential to the divergence of A across the beam.
+void add_vector_part(const Field<Vec3>& gradient, int component, const BeamPotentials& potentials,
+                     Field<Vec3>& electric, Field<Vec3>& magnetic) {
+  const FieldView<const Vec3> slopes = gradient.view();
+  const FieldView<Vec3> e = electric.view();
+  const FieldView<Vec3> b = magnetic.view();
+  Vec3 unit;
+  unit[component] = 1;
+  const Vec3 velocity = potentials.is_steady_flow() ? Vec3{} : potentials.velocity();
+  const Vec3 induced = potentials.moves() ? induced_field(velocity, 0, unit) : Vec3{};
+  const Vec3 across = velocity != Vec3{} ? unit - direction_of(velocity)[component] * direction_of(velocity) : Vec3{};
+  for_each_index(
+      "vector potential's fields", electric.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
+        b(node) += cross(slopes(node), unit);
+        e(node) += dot(velocity, slopes(node)) * induced + dot(across, slopes(node)) * velocity;
+      });
+}
+
+void add_scalar_part(const Field<Vec3>& gradient, Vec3 velocity, Field<Vec3>& electric) {
+  const FieldView<const Vec3> slopes = gradient.view();
+  const FieldView<Vec3> e = electric.view();
+  for_each_index(
+      "scalar potential's field", electric.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
+        e(node) += induced_field(velocity, dot(velocity, slopes(node)), {}) - slopes(node);
+      });
+}
+
+/// Sets the part of a field along a direction to the first of two values less `factor` times the second.
+void set_part_along(Vec3 direction, const Field<double>& first, double factor, const Field<double>& second,
+                    Field<Vec3>& field) {
+  const FieldView<const double> a = first.view();
+  const FieldView<const double> b = second.view();
+  const FieldView<Vec3> e = field.view();
+  for_each_index(
+      "field along the flow", field.grid().nodes(),
+      KOKKOS_LAMBDA(Index3 node) { e(node) += (a(node) - factor * b(node) - dot(direction, e(node))) * direction; });
+}
+
+}  // namespace
+
+BeamFields::BeamFields(const Grid& grid)
+    : change_(grid, "field of a beam's motion"),
+      slopes_(grid, "beam slopes"),
+      static_part_(grid, "beam potential at rest"),
+      moving_part_(grid, "beam potential in flight") {}
+
+void BeamFields::add(BeamPotentials& potentials, const ElectrodeView& electrodes, Field<Vec3>& electric,
+                     Field<Vec3>& magnetic) {
+  change_.clear();
+  for (int component = 0; component < 3; ++component) {
+    gradient_outside(electrodes, potentials.vector(component), slopes_);
+    add_vector_part(slopes_, component, potentials, change_, magnetic);
+  }
+  if (potentials.moves()) {
+    gradient_outside(electrodes, potentials.scalar(), slopes_);
+    add_scalar_part(slopes_, potentials.velocity(), change_);
+
+    // The total field already holds the one that the beam would have at rest.
+    set_multiple(static_part_, 1, potentials.source());
+    potentials.solve_at_rest(static_part_, electrodes);
+    gradient_outside(electrodes, static_part_, slopes_);
+    add_multiple(change_, 1, slopes_);
+  }
+  if (potentials.is_injected() && potentials.beta() != Vec3{}) set_field_along_flow(potentials, electrodes);
+  add_multiple(electric, 1, change_);
+}
+
+// An injected beam is partly a steady flow, which has the field of charges at rest, and partly fronts and pulses, which
+// move. Only what moves has div J, and for it div J / v is the slope of the charge along the flow. So the field of that
+// slope at rest is taken out, and its field in flight put in.
+void BeamFields::set_field_along_flow(BeamPotentials& potentials, const ElectrodeView& electrodes) {
+  const Vec3 beta = potentials.beta();
+  potentials.set_current_divergence(electrodes, 1 / (constants::epsilon0 * constants::c * std::sqrt(dot(beta, beta))),
+                                    static_part_);
+  set_multiple(moving_part_, 1, static_part_);
+  potentials.solve_at_rest(static_part_, electrodes);
+  potentials.solve_in_flight(moving_part_, electrodes);
+  set_part_along(direction_of(beta), static_part_, 1 - dot(beta, beta), moving_part_, change_);
+}
+
+}  // namespace rondo::detail

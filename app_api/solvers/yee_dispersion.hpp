@@ -1,0 +1,12 @@
+#pragma once
+
+#include <rondo/maxwell.hpp>
+
+namespace rondo::detail {
+
+/// Light on the Yee grid is slower than c, so the electric and magnetic forces within a fast bunch do not cancel as
+/// well as they should. This refuses a run in which what is left would change the size of a lone, coasting bunch by
+/// over 5%. The solver must have started. Collective.
+void require_resolved_bunch(std::span<const Species> species, const Maxwell& fields, const Parameters& parameters);
+
+}  // namespace rondo::detail
