@@ -11,7 +11,7 @@ test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-
   nftables python3-pytest git dpkg-dev file time)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
 soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
-lint_packages=(git clang-format-19 clang-tidy-19 shellcheck black flake8 mypy)
+lint_packages=(git clang-format-19 clang-tidy-22 shellcheck black flake8 mypy)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 peer_packages=(openmpi-bin libopenmpi-dev)
 bench_packages=("${peer_packages[@]}" mpich libmpich-dev libfftw3-mpi-dev)
