@@ -40,22 +40,21 @@ bool is_set_along(const FaceFlags& flags, int axis) {
   return is_set_at(flags, axis, false) || is_set_at(flags, axis, true);
 }
 
-/// The central difference of one component of a current along its axis. No current passes through a mirror, and it
-/// goes on unchanged beyond any other wall.
+/// The central difference of one component of a current along its axis. No current passes through a mirror, there is
+/// none beyond an open face, and it goes on unchanged beyond any other wall.
 KOKKOS_INLINE_FUNCTION double slope_of_current(const FieldView<const Vec3>& current, const Geometry& geometry,
                                                const FaceFlags& is_mirror, Index3 node, int axis) {
-  const auto is_on_mirror = [&](Index3 at) {
-    return geometry.on_wall(at, axis) && is_set_at(is_mirror, axis, at[axis] > 0);
-  };
   const auto value = [&](int distance) {
     Index3 at = node;
     at[axis] += distance;
-    return is_on_mirror(at) ? 0 : current(at)[axis];
+    return geometry.on_wall(at, axis) && is_set_at(is_mirror, axis, at[axis] > 0) ? 0 : current(at)[axis];
   };
   const double h = geometry.spacing()[axis];
   if (!geometry.on_wall(node, axis)) return (value(1) - value(-1)) / (2 * h);
-  if (!is_on_mirror(node)) return 0;
-  return node[axis] == 0 ? value(1) / h : -value(-1) / h;
+  const bool is_high = node[axis] > 0;
+  if (!is_set_at(is_mirror, axis, is_high) && geometry.boundary(face_of(axis, is_high)) != Boundary::open) return 0;
+  const int inward = is_high ? -1 : 1;
+  return inward * (value(0) + value(inward)) / h;
 }
 
 /// Whether the shapes of the particles that an electrode absorbs would reach a central difference along an axis.
@@ -122,6 +121,41 @@ bool is_oblique(Vec3 beta) {
     if (std::abs(beta[a] * beta[b]) > 5e-3 * std::sqrt(diagonal[a] * diagonal[b])) return true;
   }
   return false;
+}
+
+/// Transforms cannot invert mixed derivatives between walls, so conjugate gradients add them to a direct solve.
+void add_mixed_derivatives(Vec3 beta, PotentialSolver& solver, const ElectrodeView& electrodes,
+                           const Field<double>& source, Field<double>& potential) {
+  const Grid& grid = potential.grid();
+  Field<Vec3> flux(grid, "beam flux");
+  Field<double> residual(grid, "beam residual");
+  Field<double> work(grid, "beam work");
+  Field<double> direction(grid, "beam direction");
+  // What the direct solve would turn into the direction.
+  Field<double> direction_source(grid, "beam direction source");
+  set_mixed_derivatives(beta, potential, flux, residual);
+  set_multiple(residual, -1, residual);
+  const double enough = 1e-6 * inner_product(source, potential);
+  for (double last_size = HUGE_VAL;;) {
+    set_multiple(work, 1, residual);
+    solver.solve_afresh(work, electrodes);
+    const double size = inner_product(residual, work);
+    if (!(size > std::abs(enough))) break;
+
+    const double memory = size / std::exchange(last_size, size);
+    set_multiple(direction, memory, direction);
+    add_multiple(direction, 1, work);
+    direction.fill_halo();
+    set_multiple(direction_source, memory, direction_source);
+    add_multiple(direction_source, 1, residual);
+
+    set_mixed_derivatives(beta, direction, flux, work);
+    add_multiple(work, 1, direction_source);
+    const double length = size / inner_product(direction, work);
+    add_multiple(potential, length, direction);
+    add_multiple(residual, -length, work);
+  }
+  potential.fill_halo();
 }
 
 }  // namespace
@@ -191,7 +225,7 @@ void BeamPotentials::solve(const ElectrodeView& electrodes) {
   const Geometry& geometry = scalar_.grid().geometry();
   if (moves()) {
     set_multiple(scalar_, 1, source_);
-    solve_in_flight(scalar_, electrodes);
+    solve_in_flight(Unknown::potential, scalar_, electrodes);
   }
   for (int axis = 0; axis < 3; ++axis) {
     Field<double>& component = vector_[axis];
@@ -204,7 +238,7 @@ void BeamPotentials::solve(const ElectrodeView& electrodes) {
     // The mean flow's part is a multiple of the scalar potential, so that the two forces cancel to round-off.
     const double shared = moves() && !is_set_along(is_mirror_, axis) ? flow_.velocity[axis] : 0;
     set_current_source(current_, axis, shared, source_, component);
-    vector_solver(electrodes, axis).solve_afresh(component, electrodes);
+    vector_solver(axis, electrodes).solve_afresh(component, electrodes);
     if (shared == 0) continue;
     add_multiple(component, shared / (constants::c * constants::c), scalar_);
     component.fill_halo();
@@ -218,86 +252,58 @@ void BeamPotentials::set_current_divergence(const ElectrodeView& electrodes, dou
   const FieldView<const Vec3> current = current_.view();
   const FieldView<double> values = result.view();
   const FaceFlags is_mirror = is_mirror_;
-  const int axis_of_entry = face_of_entry_ ? axis_of(*face_of_entry_) : -1;
   for_each_index(
       "divergence of current", result.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
         double sum = 0;
         for (int axis = 0; axis < 3; ++axis) {
-          const bool is_near_entry = axis == axis_of_entry && !geometry.has_walls(axis) &&
-                                     (node[axis] <= 2 || node[axis] >= geometry.cells()[axis] - 2);
-          if (!geometry.resolved(axis) || is_near_entry || is_near_electrode(electrodes, node, axis)) continue;
+          if (!geometry.resolved(axis) || is_near_electrode(electrodes, node, axis)) continue;
           sum += slope_of_current(current, geometry, is_mirror, node, axis);
         }
         values(node) = factor * sum;
       });
 }
 
-void BeamPotentials::solve_at_rest(Field<double>& field, const ElectrodeView& electrodes) {
-  scalar_solver(electrodes, false).solve_afresh(field, electrodes);
+void BeamPotentials::solve_at_rest(Unknown unknown, Field<double>& field, const ElectrodeView& electrodes) {
+  scalar_solver(unknown, false, electrodes).solve_afresh(field, electrodes);
 }
 
-void BeamPotentials::solve_in_flight(Field<double>& field, const ElectrodeView& electrodes) {
+void BeamPotentials::solve_in_flight(Unknown unknown, Field<double>& field, const ElectrodeView& electrodes) {
+  PotentialSolver& solver = scalar_solver(unknown, true, electrodes);
   // A steady flow may be bent, and then its mean direction is not worth the iterations.
-  if (is_steady_flow_ || !is_oblique(beta_)) return scalar_solver(electrodes, true).solve_afresh(field, electrodes);
+  if (is_steady_flow_ || !is_oblique(beta_)) return solver.solve_afresh(field, electrodes);
   Field<double> source(field.grid(), "beam source");
   set_multiple(source, 1, field);
-  scalar_solver(electrodes, true).solve_afresh(field, electrodes);
-  add_mixed_derivatives(source, field, electrodes);
+  solver.solve_afresh(field, electrodes);
+  add_mixed_derivatives(beta_, solver, electrodes, source, field);
 }
 
-PotentialSolver& BeamPotentials::scalar_solver(const ElectrodeView& electrodes, bool in_flight) {
+PotentialSolver& BeamPotentials::scalar_solver(Unknown unknown, bool in_flight, const ElectrodeView& electrodes) {
   const Grid& grid = scalar_.grid();
-  std::optional<PotentialSolver>& solver = scalar_solvers_[in_flight ? 1 : 0];
-  if (!solver) solver.emplace(grid, grid.spec().boundary, electrodes, tolerance_);
-  if (in_flight) solver->set_coefficients(wave_coefficients(beta_));
-  return *solver;
+  std::array<Ends, 3> ends = grid.spec().boundary;
+  Unknown kind = Unknown::potential;
+  for (const Face face : all_faces) {
+    if (unknown == Unknown::potential || axis_of(face) != axis_of(*face_of_entry_)) continue;
+    if (grid.geometry().boundary(face) != Boundary::neumann) continue;
+    set_boundary(ends, face, Boundary::conductor);
+    kind = unknown;
+  }
+  PotentialSolver& solver =
+      scalar_solvers_.try_emplace({kind, in_flight}, grid, ends, electrodes, tolerance_).first->second;
+  if (in_flight) solver.set_coefficients(wave_coefficients(beta_));
+  return solver;
 }
 
-PotentialSolver& BeamPotentials::vector_solver(const ElectrodeView& electrodes, int component) {
+PotentialSolver& BeamPotentials::vector_solver(int component, const ElectrodeView& electrodes) {
   const Grid& grid = scalar_.grid();
   const Ends own = ends_[component][component];
   const Ends scalar = grid.spec().boundary[component];
   const bool has_own_walls = electrodes.count() > 0 || own.lo != scalar.lo || own.hi != scalar.hi;
-  if (!grid.geometry().resolved(component) || !has_own_walls) return scalar_solver(electrodes, moves());
+  if (!grid.geometry().resolved(component) || !has_own_walls)
+    return scalar_solver(Unknown::potential, moves(), electrodes);
   std::optional<PotentialSolver>& solver = vector_solvers_[component];
   if (!solver) solver.emplace(grid, ends_[component], electrodes, tolerance_, component);
   solver->set_coefficients(wave_coefficients(moves() ? beta_ : Vec3{}));
   return *solver;
-}
-
-// Transforms cannot invert mixed derivatives between walls, so conjugate gradients add them to a direct solve.
-void BeamPotentials::add_mixed_derivatives(const Field<double>& source, Field<double>& potential,
-                                           const ElectrodeView& electrodes) {
-  const Grid& grid = potential.grid();
-  Field<Vec3> flux(grid, "beam flux");
-  Field<double> residual(grid, "beam residual");
-  Field<double> work(grid, "beam work");
-  Field<double> direction(grid, "beam direction");
-  // What the direct solve would turn into the direction.
-  Field<double> direction_source(grid, "beam direction source");
-  set_mixed_derivatives(beta_, potential, flux, residual);
-  set_multiple(residual, -1, residual);
-  const double enough = 1e-6 * inner_product(source, potential);
-  for (double last_size = HUGE_VAL;;) {
-    set_multiple(work, 1, residual);
-    scalar_solver(electrodes, true).solve_afresh(work, electrodes);
-    const double size = inner_product(residual, work);
-    if (!(size > std::abs(enough))) break;
-
-    const double memory = size / std::exchange(last_size, size);
-    set_multiple(direction, memory, direction);
-    add_multiple(direction, 1, work);
-    direction.fill_halo();
-    set_multiple(direction_source, memory, direction_source);
-    add_multiple(direction_source, 1, residual);
-
-    set_mixed_derivatives(beta_, direction, flux, work);
-    add_multiple(work, 1, direction_source);
-    const double length = size / inner_product(direction, work);
-    add_multiple(potential, length, direction);
-    add_multiple(residual, -length, work);
-  }
-  potential.fill_halo();
 }
 
 }  // namespace rondo::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -56,17 +57,18 @@ class BeamPotentials {
   const Field<double>& scalar() const { return scalar_; }
   const Field<double>& vector(int component) const { return vector_[component]; }
 
-  /// Sets `result` to `factor` times div J, without what electrodes absorb and what enters through a periodic face.
+  /// Sets `result` to `factor` times div J, without what conductors emit and absorb.
   void set_current_divergence(const ElectrodeView& electrodes, double factor, Field<double>& result) const;
-  /// These replace any source by its potential: at rest, or in flight at the mean velocity.
-  void solve_at_rest(Field<double>& field, const ElectrodeView& electrodes);
-  void solve_in_flight(Field<double>& field, const ElectrodeView& electrodes);
+
+  /// What a solve is for. In the mirror of a `neumann` face a potential is even, and the field towards the face odd.
+  enum class Unknown { potential, field_along_flow };
+  /// These replace a source by the solution: for a pattern at rest, or in flight at the mean velocity.
+  void solve_at_rest(Unknown unknown, Field<double>& field, const ElectrodeView& electrodes);
+  void solve_in_flight(Unknown unknown, Field<double>& field, const ElectrodeView& electrodes);
 
  private:
-  /// With the grid's walls, and the coefficients for a pattern at rest or in flight.
-  PotentialSolver& scalar_solver(const ElectrodeView& electrodes, bool in_flight);
-  PotentialSolver& vector_solver(const ElectrodeView& electrodes, int component);
-  void add_mixed_derivatives(const Field<double>& source, Field<double>& potential, const ElectrodeView& electrodes);
+  PotentialSolver& scalar_solver(Unknown unknown, bool in_flight, const ElectrodeView& electrodes);
+  PotentialSolver& vector_solver(int component, const ElectrodeView& electrodes);
 
   double tolerance_;
   std::optional<Face> face_of_entry_;
@@ -75,7 +77,7 @@ class BeamPotentials {
   /// In the order of `all_faces`.
   Kokkos::Array<bool, 6> is_mirror_{};
   /// Each is made when it is first needed. A component has its own only if its walls differ from the scalar's.
-  std::array<std::optional<PotentialSolver>, 2> scalar_solvers_;
+  std::map<std::pair<Unknown, bool>, PotentialSolver> scalar_solvers_;
   std::array<std::optional<PotentialSolver>, 3> vector_solvers_;
   MeanFlow flow_;
   Vec3 beta_;

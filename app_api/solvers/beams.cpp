@@ -85,6 +85,7 @@ bool is_shielded(const Species& beam, std::span<const Species> species, const Su
 }  // namespace
 
 bool Beams::Beam::is_steady_flow(const Species& species) {
+  const double most_decline = -std::log(0.6);
   const std::optional<Injection>& injection = species.spec().injection;
   if (!injection) return false;
   if (injection->current_density.is_constant()) return injection->current_density({}) != 0;

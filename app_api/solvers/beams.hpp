@@ -30,8 +30,6 @@ class Beams {
 
  private:
   struct Beam {
-    static constexpr double most_decline = 0.5;
-
     /// An injected beam is a steady flow until its current has fallen by 40%, and bunches from then on.
     bool is_steady_flow(const Species& species);
 

@@ -29,13 +29,21 @@ struct RapidityBins {
   Vec3 range;
 };
 
-/// The sums of weight, and of weight times velocity over c.
-struct Flux {
-  Vec3 beta() const { return weighted_beta / weight; }
-  friend Flux operator+(Flux a, Flux b) { return {a.weight + b.weight, a.weighted_beta + b.weighted_beta}; }
+/// Weighted sums over some particles. Speeds are over c, and places are along one axis, over the domain's length.
+struct BinSums {
+  Vec3 mean_beta() const { return beta / weight; }
+  double mean_place() const { return place / weight; }
+  double size() const { return std::sqrt(std::max(squared_place / weight - mean_place() * mean_place(), 0.0)); }
+  friend BinSums operator+(const BinSums& a, const BinSums& b) {
+    return {a.weight + b.weight, a.beta + b.beta, a.speed + b.speed, a.place + b.place,
+            a.squared_place + b.squared_place};
+  }
 
   double weight = 0;
-  Vec3 weighted_beta;
+  Vec3 beta;
+  double speed = 0;
+  double place = 0;
+  double squared_place = 0;
 };
 
 /// The particles from a bin on leave their group.
@@ -63,65 +71,83 @@ RapidityBins bins_for(const VelocityGroup& group, const Particles& particles) {
 }
 
 /// The bins of x, then of y and of z. The terms are rounded so that they add up exactly, in any order.
-std::vector<Flux> flux_by_bin(const VelocityGroup& group, const Particles& particles, const RapidityBins& bins) {
+std::vector<BinSums> sums_by_bin(const VelocityGroup& group, const Particles& particles, const RapidityBins& bins) {
   const auto weight = KOKKOS_LAMBDA(std::int64_t p) { return group.weight(p); };
   const double rounder = rounder_for(2 * global_sum("group's weight", particles.grid(), particles.size(), weight));
-  const Storage<Flux> sums = to_kernels<Flux>(std::vector<Flux>(3UL * rapidity_bins));
+  const Vec3 lo = particles.grid().geometry().lo();
+  const Vec3 length = particles.grid().geometry().hi() - lo;
+  const Storage<BinSums> sums = to_kernels<BinSums>(std::vector<BinSums>(3UL * rapidity_bins));
   Kokkos::parallel_for(
-      "flux by rapidity", Range(0, particles.size()), KOKKOS_LAMBDA(std::int64_t p) {
+      "sums by rapidity", Range(0, particles.size()), KOKKOS_LAMBDA(std::int64_t p) {
         if (!group.contains(p)) return;
-        const Vec3 rapidity = rapidity_of(group.velocities(p));
         const double rounded_weight = (group.weight(p) + rounder) - rounder;
-        const Vec3 weighted_beta = group.velocities(p) * (rounded_weight / constants::c);
+        const auto add = [&](double& sum, double value) {
+          Kokkos::atomic_add(&sum, (rounded_weight * value + rounder) - rounder);
+        };
+        const Vec3 rapidity = rapidity_of(group.velocities(p));
+        const Vec3 beta = group.velocities(p) / constants::c;
         for (int axis = 0; axis < 3; ++axis) {
-          Flux& sum = sums(axis * rapidity_bins + bins.bin_of(rapidity, axis));
-          Kokkos::atomic_add(&sum.weight, rounded_weight);
-          for (int i = 0; i < 3; ++i) Kokkos::atomic_add(&sum.weighted_beta[i], (weighted_beta[i] + rounder) - rounder);
+          BinSums& bin = sums(axis * rapidity_bins + bins.bin_of(rapidity, axis));
+          const double place = fmin(fabs(group.particles.position(p)[axis] - lo[axis]) / length[axis], 1.0);
+          add(bin.weight, 1);
+          for (int i = 0; i < 3; ++i) add(bin.beta[i], beta[i]);
+          add(bin.speed, sqrt(dot(beta, beta)));
+          add(bin.place, place);
+          add(bin.squared_place, place * place);
         }
       });
-  std::vector<Flux> fluxes = to_host(sums, std::ssize(sums));
-  particles.grid().ranks().allreduce(fluxes, fluxes);
-  return fluxes;
+  std::vector<BinSums> totals = to_host(sums, std::ssize(sums));
+  particles.grid().ranks().allreduce(totals, totals);
+  return totals;
 }
 
-/// The mean error in the logarithm of 1/gamma^2 when two sets of particles are given one speed.
-double error_of_common_speed(Flux a, Flux b, double beta) {
-  const auto log_factor = [](double squared) { return std::log(std::max(1 - squared, 1e-15)); };
-  const auto error = [&](Flux part) {
-    return part.weight * std::abs(log_factor(beta * beta) - log_factor(dot(part.beta(), part.beta())));
+double length_of(Vec3 vector) { return std::sqrt(dot(vector, vector)); }
+
+/// The mean error in the logarithm of 1/gamma^2 when two sets of particles are given the speed of both together.
+double error_of_common_speed(const BinSums& a, const BinSums& b, double (*speed_of)(const BinSums&)) {
+  const auto log_factor = [&](const BinSums& sums) {
+    return std::log(std::max(1 - std::pow(speed_of(sums), 2), 1e-15));
   };
+  const auto error = [&](const BinSums& part) { return part.weight * std::abs(log_factor(a + b) - log_factor(part)); };
   return (error(a) + error(b)) / (a.weight + b.weight);
 }
 
-/// What splitting a group into these two gains, or 0 if they should stay together. Particles that cross from one group
-/// to another would make a steady flow look unsteady, and a flow in all directions has no frame of rest. So without a
-/// gap between the parts, only a loaded bunch is split, and only by speed.
-double gain_of_split(Flux a, Flux b, bool has_gap, bool is_injected) {
-  const auto length = [](Vec3 vector) { return std::sqrt(dot(vector, vector)); };
-  if (has_gap) {
-    const double gain = error_of_common_speed(a, b, length((a + b).beta()));
-    return gain > 0.01 ? gain : 0;
-  }
-  if (is_injected || dot(a.beta(), b.beta()) < 0.9 * length(a.beta()) * length(b.beta())) return 0;
-  const double mean_speed = (length(a.weighted_beta) + length(b.weighted_beta)) / (a.weight + b.weight);
-  const double gain = error_of_common_speed(a, b, mean_speed);
-  return gain > 0.1 ? gain : 0;
+/// What parting two sets with a gap between their velocities gains, or 0 if they should stay together. In an injected
+/// beam they must also lie apart, since particles that cross from one to the other would make a steady flow look
+/// unsteady. The two parts of a uniform flow are the root of 3 times their sizes apart.
+double gain_at_gap(const BinSums& a, const BinSums& b, bool is_injected) {
+  if (is_injected && std::abs(a.mean_place() - b.mean_place()) <= 2.1 * (a.size() + b.size())) return 0;
+  const double gain = error_of_common_speed(a, b, [](const BinSums& sums) { return length_of(sums.mean_beta()); });
+  return gain > 0.01 ? gain : 0;
+}
+
+/// The same for the slower and the faster part of one bunch. Where the two are mixed in space, their errors cancel.
+double gain_within_bunch(const BinSums& a, const BinSums& b) {
+  const BinSums both = a + b;
+  if (both.size() == 0 || dot(a.beta, b.beta) < 0.9 * length_of(a.beta) * length_of(b.beta)) return 0;
+  const double correlation =
+      std::sqrt(a.weight * b.weight) / both.weight * std::abs(a.mean_place() - b.mean_place()) / both.size();
+  const double gain =
+      correlation * error_of_common_speed(a, b, [](const BinSums& sums) { return sums.speed / sums.weight; });
+  return gain > 0.06 ? gain : 0;
 }
 
 GroupSplit best_split(const VelocityGroup& group, const Species& species) {
   const RapidityBins bins = bins_for(group, species.particles());
   GroupSplit best;
   if (!(std::max({bins.range.x, bins.range.y, bins.range.z}) > 1e-3)) return best;
-  const std::vector<Flux> fluxes = flux_by_bin(group, species.particles(), bins);
+  const bool is_injected = species.spec().injection.has_value();
+  const std::vector<BinSums> sums = sums_by_bin(group, species.particles(), bins);
   for (int axis = 0; axis < 3; ++axis) {
-    const std::span row(&fluxes[std::size_t{rapidity_bins} * axis], rapidity_bins);
+    const std::span row(&sums[std::size_t{rapidity_bins} * axis], rapidity_bins);
     for (int bin = 1; bin < rapidity_bins; ++bin) {
-      const Flux below = std::reduce(row.begin(), row.begin() + bin);
-      const Flux above = std::reduce(row.begin() + bin, row.end());
+      const BinSums below = std::reduce(row.begin(), row.begin() + bin);
+      const BinSums above = std::reduce(row.begin() + bin, row.end());
       const double lighter = std::min(below.weight, above.weight);
       if (lighter == 0) continue;
       const bool has_gap = row[bin].weight < 1e-3 * lighter;
-      const double gain = gain_of_split(below, above, has_gap, species.spec().injection.has_value());
+      if (!has_gap && is_injected) continue;
+      const double gain = has_gap ? gain_at_gap(below, above, is_injected) : gain_within_bunch(below, above);
       if (gain > best.gain) best = {gain, bins, axis, bin};
     }
   }

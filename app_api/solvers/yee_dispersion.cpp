@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <rondo/moments.hpp>
 
@@ -72,18 +73,33 @@ double radius_after(double time, const BeamMoments& moments, Vec3 velocity, doub
   return std::sqrt(squared);
 }
 
-bool coasts(const SpeciesSpec& species) {
-  return !species.injection && std::ranges::all_of(species.external_e, &Profile::is_zero) &&
-         std::ranges::all_of(species.external_b, &Profile::is_zero);
+/// The time in which the external fields along the way could move a particle by the bunch's radius. After that they,
+/// and not the bunch's own forces, may decide its size.
+double time_of_external_fields(const SpeciesSpec& species, const BeamMoments& moments, Vec3 velocity, double gamma,
+                               double duration) {
+  constexpr int samples = 64;
+  double strongest = 0;
+  for (int i = 0; i < samples; ++i) {
+    const double time = duration * i / samples;
+    const auto at_edge = [&, point =
+                                 moments.centre + moments.size + velocity * time](const std::array<Profile, 3>& field) {
+      return std::hypot(field[0](point, time), field[1](point, time), field[2](point, time));
+    };
+    strongest = std::max(strongest, at_edge(species.external_e) + constants::c * at_edge(species.external_b));
+  }
+  const double radius = std::sqrt(dot(moments.size, moments.size));
+  return std::sqrt(2 * radius * gamma * species.mass / (std::abs(species.charge) * strongest));
 }
 
-}  // namespace
+/// Whether other charge, as that of a plasma, decides the bunch's size.
+bool is_among_other_charge(const Species& bunch, std::span<const Species> species) {
+  double others = 0;
+  for (const Species& one : species) others += &one != &bunch ? std::abs(one.totals().charge) : 0;
+  return others >= 0.3 * std::abs(bunch.totals().charge);
+}
 
-void require_resolved_bunch(std::span<const Species> species, const Maxwell& fields, const Parameters& parameters) {
-  if (species.size() != 1) return;
-  const Species& bunch = species.front();
+void require_resolved(const Species& bunch, const Maxwell& fields, const Parameters& parameters) {
   const SpeciesSpec& spec = bunch.spec();
-  if (spec.is_resumed || is_warm_plasma(spec) || !coasts(spec)) return;
   const Surroundings around = fields.surroundings();
   const std::vector<VelocityGroup> groups = group_by_velocity(bunch, around, false);
   const Vec3 velocity = mean_flow(groups.front(), bunch.particles()).velocity;
@@ -94,7 +110,8 @@ void require_resolved_bunch(std::span<const Species> species, const Maxwell& fie
   const BeamMoments moments = beam_moments(bunch, around);
   const double gamma = 1 / std::sqrt(std::max(1 - dot(velocity, velocity) / (constants::c * constants::c), 1e-15));
   const double duration = static_cast<double>(job::StepClock(parameters).last_step()) * dt;
-  const double time = flight_time(moments.centre, velocity, geometry, duration);
+  const double flight = flight_time(moments.centre, velocity, geometry, duration);
+  const double time = std::min(flight, time_of_external_fields(spec, moments, velocity, gamma, flight));
   const double metres_per_force = std::abs(spec.charge) / (spec.mass * gamma) * time * time / 2;
   const BunchForces forces = forces_within(bunch, fields, velocity, dt);
   const double radius = radius_after(time, moments, velocity, gamma, geometry);
@@ -107,6 +124,15 @@ void require_resolved_bunch(std::span<const Species> species, const Maxwell& fie
                   "{:.3g}) by about {:.0f}%; take fields.solver = electrostatic, or at least {:.1f} times "
                   "as many grid.cells along its flight",
                   spec.name, gamma, 100 * error, std::ceil(10 * std::sqrt(error / 0.05)) / 10));
+}
+
+}  // namespace
+
+void require_resolved_bunch(std::span<const Species> species, const Maxwell& fields, const Parameters& parameters) {
+  for (const Species& one : species) {
+    if (one.spec().is_resumed || is_warm_plasma(one.spec()) || is_among_other_charge(one, species)) continue;
+    require_resolved(one, fields, parameters);
+  }
 }
 
 }  // namespace rondo::detail

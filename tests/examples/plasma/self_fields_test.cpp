@@ -247,12 +247,28 @@ TEST_F(SelfFields, SlowEachPartOfAnInjectedPulseByItsOwnPotential) {
   }
 }
 
+TEST_F(SelfFields, TakeNoEnergyFromAPulseThatEntersThroughNoConductor) {
+  for (const std::string_view ends : {"neumann", "open", "periodic"}) {
+    SCOPED_TRACE(ends);
+    run(2, fmt::format("injected_beam.inp grid.cells=16,1,40 grid.hi=0.005,0.005,0.1 time.dt=0.0025/v time.steps=32 "
+                       "fields.boundary=conductor,periodic,{} output.snapshot_every=32 "
+                       "'species.b.inject.current_density=(x^2<r0^2)*1e6*exp(-((v*t-0.04)/0.01)^2/2)'",
+                       ends));
+    // A conductor would take 5.5 kV from the middle of this slab, and the pulse's own force gives it 0.3 kV.
+    EXPECT_LT(of_particles("sqrt(average((gamma - 10) ** 2, weights=w))") * electron_volts, 400);
+  }
+}
+
 TEST_F(SelfFields, ThatTheYeeGridWouldSpoilAreRefused) {
   const std::string bunch =
       "fast_bunch.inp grid.cells=16,16,32 'grid.lo=-5*s,-5*s,-8*s' 'grid.hi=5*s,5*s,8*s' 'time.dt=0.28*s/c' "
       "fields.boundary=conductor,conductor,periodic time.steps=700 output.history_every=700 constants.gamma=50 "
       "species.b.bunch.count=4000 species.b.bunch.charge=";
   expect_refusal(bunch + "1.2e-8", "take fields.solver = electrostatic, or at least 1.1 times as many grid.cells");
+  expect_refusal(bunch +
+                     "1.2e-8 fields.external_b=0,0,1e-9 species.other.charge=q_e species.other.mass=m_e "
+                     "species.other.density=1 species.other.per_cell=1",
+                 "dispersion");
   // Just below the limit, the size is wrong by less than 5%.
   expect_within(0.05, last("b.size_x", bunch + "1e-8"), last("b.size_x", bunch + "1e-8 fields.solver=electrostatic"));
 }
