@@ -6,9 +6,10 @@ if(NOT RONDO_LAUNCHER)
 endif()
 
 # What every rank links.
-rondo_library(launch report/console.cpp report/failure.cpp os/local_socket.cpp protocol/shared_rank_status.cpp report/stack_frame.cpp
-              rank/membership.cpp rank/crash_handler.cpp rank/self_launch.cpp rank/process.cpp rank/retry_data.cpp
-              rank/runtime.cpp rank/agent_client.cpp rank/srun_step.cpp)
+rondo_library(launch os/local_socket.cpp report/console.cpp report/failure.cpp report/stack_frame.cpp
+              protocol/shared_rank_status.cpp
+              rank/agent_client.cpp rank/crash_handler.cpp rank/membership.cpp rank/process.cpp rank/retry_data.cpp
+              rank/runtime.cpp rank/self_launch.cpp rank/srun_step.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt rondo_backtrace ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
@@ -22,18 +23,19 @@ if(pmix_FOUND)
 endif()
 
 # The launcher and the agent, which only `rondo` links.
-add_library(rondo_launcher STATIC protocol/channel.cpp options/options.cpp
-            agent/adopted_ranks.cpp agent/agent.cpp agent/rank_process.cpp agent/limits.cpp agent/local_ranks.cpp
-            agent/stack_tracer.cpp agent/state_collector.cpp agent/watched_rank.cpp
-            command/command_line.cpp command/job_request.cpp command/mpirun_options.cpp command/plan_and_check.cpp
-            command/internal_verbs.cpp command/help.cpp command/new_project.cpp command/plot.cpp command/verbs.cpp
-            hosts/allocation.cpp launcher/cluster.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp
-            hosts/hostfile.cpp
-            launcher/connection_plan.cpp launcher/rank_starter.cpp launcher/job_inputs.cpp launcher/launcher.cpp
-            launcher/local_agent.cpp launcher/status_collector.cpp launcher/agent_table.cpp launcher/retries.cpp launcher/rank_table.cpp
-            launcher/standard_input.cpp status/status_server.cpp status/status_client.cpp status/status_text.cpp)
-target_sources(rondo_launcher PRIVATE command/remote_agent.cpp remote/shipped_files.cpp remote/helper_process.cpp remote/login.cpp
-               remote/login_method.cpp remote/remote_agents.cpp remote/start_script.cpp remote/launcher_contact.cpp)
+add_library(rondo_launcher STATIC protocol/channel.cpp
+            hosts/allocation.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp hosts/hostfile.cpp
+            options/options.cpp
+            remote/helper_process.cpp remote/launcher_contact.cpp remote/login.cpp remote/login_method.cpp
+            remote/remote_agents.cpp remote/shipped_files.cpp remote/start_script.cpp
+            status/status_client.cpp status/status_text.cpp
+            agent/agent.cpp agent/limits.cpp agent/local_ranks.cpp agent/rank_process.cpp agent/stack_tracer.cpp
+            agent/watched_rank.cpp
+            launcher/agent_table.cpp launcher/cluster.cpp launcher/connection_plan.cpp launcher/launcher.cpp
+            launcher/rank_starter.cpp launcher/retries.cpp
+            command/command_line.cpp command/help.cpp command/internal_verbs.cpp command/job_request.cpp
+            command/mpirun_options.cpp command/new_project.cpp command/plan_and_check.cpp command/plot.cpp
+            command/run.cpp)
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
                       PRIVATE Boost::program_options Threads::Threads)
 rondo_compile(rondo_launcher)

@@ -10,15 +10,12 @@
 
 #include "launch/agent/local_ranks.hpp"
 #include "launch/agent/state_collector.hpp"
-#include "launch/os/event_loop.hpp"
 
 namespace rondo::launch {
 namespace {
 
 /// The output that may be on its way to the user before ranks are made to wait.
 constexpr std::size_t output_window_bytes = 1 << 20;
-/// How long what the ranks left in the background may outlive the last rank of the job.
-constexpr double linger_seconds = 0.5;
 
 /// The agent adopts every orphan below it, so killing its children until there are none leaves no process of the job.
 void kill_children() {
@@ -33,58 +30,54 @@ class Agent {
  public:
   Agent(Descriptor link, AdoptedRanks adopted)
       : launcher_(
-            loop_, std::move(link), [this](const auto& message) { this->receive(message); }, [this] { hang_up(); }),
-        ranks_(loop_, std::move(adopted), [this](const FromAgent& news) { report(news); }) {
+            loop_, std::move(link), [this](const auto& message) { this->receive(message); }, [this] { on_closed(); }),
+        ranks_(loop_, std::move(adopted), [this](const FromAgent& message) { report(message); }) {
     checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the job's orphans");
   }
 
   void run() {
-    launcher_.send(Hello{std::string(version), topology::host_name(), getpid()});
+    launcher_.send(own_hello());
     launcher_.send(ranks_.capacity());
-    while (!loop_.stopped()) {
-      try {
-        loop_.run();
-      } catch (const std::exception& error) {
-        launcher_.send(failure_from(error));
-        asio::post(loop_, [this] { kill_all(); });
-      }
-    }
+    run_until_stopped(loop_, [this](const std::exception& error) {
+      launcher_.send(failure_from(error));
+      asio::post(loop_, [this] { kill_all(); });
+    });
   }
 
  private:
-  void receive(const StartHeartbeat& order) {
-    launcher_host_ = order.launcher_host;
-    // The launcher may be suspended, so it is its kernel that must answer: for the heartbeats.
-    const auto milliseconds = static_cast<unsigned>(std::min(order.timeout_seconds * 1e3, 2e9));
+  void receive(const StartHeartbeat& message) {
+    launcher_host_ = message.launcher_host;
+    // The launcher may be suspended, so the time-out is on its kernel, which must acknowledge the heartbeats.
+    const auto milliseconds = static_cast<unsigned>(std::min(message.timeout_seconds * 1e3, 2e9));
     checked(setsockopt(launcher_.descriptor(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, sizeof milliseconds),
             "set a time-out on the link to the launcher");
-    beat();
+    send_heartbeat();
   }
 
-  void beat() {
+  void send_heartbeat() {
     launcher_.send(Heartbeat{});
-    heartbeat_.start(1, [this] { beat(); });
+    heartbeat_.start(1, [this] { send_heartbeat(); });
   }
 
-  void receive(const OpenNetwork& order) {
-    launcher_.send(comm::local_addresses(order.interfaces));
-    ranks_.announce(order.listen);
+  void receive(const OpenNetwork& message) {
+    launcher_.send(comm::local_addresses(message.interfaces));
+    ranks_.broadcast(message.listen);
   }
 
-  void receive(const comm::PeerDirectory& more) { ranks_.announce(more); }
+  void receive(const comm::PeerDirectory& more) { ranks_.broadcast(more); }
 
   void receive(const Start& start) {
-    ranks_.admit(start);
+    ranks_.start_world(start);
     launcher_.send(Started{});
   }
 
-  void receive(const Spawned& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->send(answer); }
+  void receive(const OneOf<Spawned, RetryAnswer> auto& answer) {
+    std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->send(answer);
+  }
 
-  void receive(const RetryAnswer& answer) { std::ranges::find(ranks_, answer.rank, &WatchedRank::rank)->send(answer); }
-
-  void receive(const comm::WaitQuery& audit) {
+  void receive(const comm::WaitQuery& query) {
     for (WatchedRank& rank : ranks_) {
-      if (std::ranges::binary_search(audit.suspects, static_cast<comm::ProcessId>(rank.rank()))) rank.send(audit);
+      if (std::ranges::binary_search(query.suspects, static_cast<comm::ProcessId>(rank.rank()))) rank.send(query);
     }
   }
 
@@ -94,12 +87,10 @@ class Agent {
 
   void receive(const OutputShown& shown) {
     unshown_bytes_ -= shown.bytes;
-    if (unshown_bytes_ < output_window_bytes / 2 && std::exchange(output_paused_, false)) {
-      for (WatchedRank& rank : ranks_) rank.resume_output();
-    }
+    if (unshown_bytes_ < output_window_bytes / 2) pause_output(false);
   }
 
-  void receive(const StateRequest& survey) { states_.begin(survey); }
+  void receive(const StateRequest& request) { states_.receive(request); }
 
   void receive(const Signal& signal) {
     for (WatchedRank& rank : ranks_) signal.number == SIGUSR1 ? rank.pass_on_sigusr1() : rank.signal(signal.number);
@@ -108,18 +99,18 @@ class Agent {
   void receive(const Stop& stop) {
     receive(Signal{stop.signal});
     receive(Signal{SIGCONT});
-    for (WatchedRank& rank : ranks_) rank.give_up_if_adopted();
-    wind_up(stop.grace_seconds);
+    for (WatchedRank& rank : ranks_) rank.end_if_adopted();
+    shutting_down_ = true;
+    kill_timer_.start(stop.grace_seconds, [this] { kill_all(); });
+    reap();
   }
-
-  void receive(const Shutdown& /*order*/) { wind_up(linger_seconds); }
 
   void receive(const JobExit& job_exit) {
     launcher_host_.clear();
-    ranks_.dismiss_adopted(job_exit);
+    ranks_.send_exit_to_adopted(job_exit);
   }
 
-  void hang_up() {
+  void on_closed() {
     if (!launcher_host_.empty()) {
       Console().report(
           fmt::format("{} has lost the launcher on {}, and ends its ranks", topology::host_name(), launcher_host_));
@@ -128,22 +119,19 @@ class Agent {
     kill_all();
   }
 
-  void wind_up(double grace_seconds) {
-    winding_up_ = true;
-    kill_timer_.start(grace_seconds, [this] { kill_all(); });
-    reap();
+  void report(const FromAgent& message) {
+    launcher_.send(message);
+    if (const auto* output = std::get_if<Output>(&message)) unshown_bytes_ += output->text.size();
+    if (unshown_bytes_ >= output_window_bytes) pause_output(true);
   }
 
-  void report(const FromAgent& news) {
-    launcher_.send(news);
-    if (const auto* output = std::get_if<Output>(&news)) unshown_bytes_ += output->text.size();
-    if (unshown_bytes_ >= output_window_bytes && !std::exchange(output_paused_, true)) {
-      for (WatchedRank& rank : ranks_) rank.pause_output();
-    }
+  void pause_output(bool paused) {
+    if (std::exchange(output_paused_, paused) == paused) return;
+    for (WatchedRank& rank : ranks_) rank.pause_output(paused);
   }
 
   void kill_all() {
-    winding_up_ = killing_ = true;
+    shutting_down_ = killing_ = true;
     receive(Signal{SIGKILL});
     reap();
   }
@@ -157,7 +145,7 @@ class Agent {
       rank != ranks_.end() ? rank->ended(status, usage) : states_.child_ended(pid);
     }
 
-    if (const bool childless = pid < 0; childless && winding_up_) return finish();
+    if (const bool childless = pid < 0; childless && shutting_down_) return finish();
     if (killing_) kill_children();
   }
 
@@ -175,13 +163,13 @@ class Agent {
   Timer kill_timer_{loop_};
   Timer heartbeat_{loop_};
   LocalRanks ranks_;
-  StateCollector states_{loop_, ranks_, [this](const FromAgent& news) { report(news); }};
-  /// Known while the launcher is across the network and has not said goodbye.
+  StateCollector states_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
+  /// The name is set while the launcher is across the network and has not sent `JobExit`.
   std::string launcher_host_;
 
   std::size_t unshown_bytes_ = 0;
   bool output_paused_ = false;
-  bool winding_up_ = false;
+  bool shutting_down_ = false;
   bool killing_ = false;
   bool finished_ = false;
   bool launcher_gone_ = false;
@@ -190,7 +178,7 @@ class Agent {
 }  // namespace
 
 void run_agent(Descriptor link, AdoptedRanks adopted) {
-  // A scheduler may send the last two to every process of a step. They are meant for the ranks.
+  // A scheduler may send SIGUSR1 and SIGUSR2 to every process of a step, but they are meant for the ranks.
   for (const int signal : {SIGPIPE, SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
   Agent(std::move(link), std::move(adopted)).run();
 }

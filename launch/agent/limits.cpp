@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <limits>
 
 #include "comm/memory/node_memory.hpp"
 #include "launch/agent/rank_process.hpp"
@@ -12,9 +11,7 @@
 namespace rondo::launch {
 
 SocketLimits read_socket_limits() {
-  // What a container hides is taken to be ample.
-  constexpr std::int64_t ample = std::numeric_limits<int>::max();
-  SocketLimits limits{static_cast<std::int64_t>(limit_on_open_files().rlim_max), ample, ample, ample};
+  SocketLimits limits{static_cast<std::int64_t>(limit_on_open_files().rlim_max)};
   std::ifstream("/proc/sys/fs/file-max") >> limits.descriptors_in_all;
   std::ifstream("/proc/sys/net/core/somaxconn") >> limits.backlog;
   if (int first = 0, last = 0; std::ifstream("/proc/sys/net/ipv4/ip_local_port_range") >> first >> last) {
@@ -24,12 +21,12 @@ SocketLimits read_socket_limits() {
 }
 
 void make_room_for_ranks(std::size_t ranks, std::size_t cores) {
-  // The node's memory, rank 0's input, and the far ends of the pipes of the rank being started.
+  // These are the shared memory, rank 0's input, and the child's ends of the pipes while a rank is being started.
   constexpr std::size_t others = 12;
-  make_room_for_descriptors(others + cores + ranks * descriptors_per_child, ranks, "ranks");
+  make_room_for_descriptors(others + cores + ranks * descriptors_per_rank, ranks, "ranks");
 }
 
-void check_ranks_on_node(std::size_t ranks, const std::string& host) {
+void check_ranks_on_host(std::size_t ranks, const std::string& host) {
   if (ranks <= comm::max_processes_per_node) return;
   throw InputError(fmt::format("{} ranks are too many for {}: a node runs at most {}; name more hosts with --host",
                                ranks, host, comm::max_processes_per_node));

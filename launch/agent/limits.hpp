@@ -7,8 +7,8 @@
 
 namespace rondo::launch {
 
-/// Throws an `InputError` if no node can run this many.
-void check_ranks_on_node(std::size_t ranks, const std::string& host);
+/// Throws an `InputError` if one host cannot run this many ranks.
+void check_ranks_on_host(std::size_t ranks, const std::string& host);
 
 SocketLimits read_socket_limits();
 

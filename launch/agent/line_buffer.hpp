@@ -12,7 +12,7 @@ class LineBuffer {
   /// Output with no newlines, binary perhaps, must not fill the memory.
   static constexpr std::size_t max_line_bytes = 4 << 20;
 
-  /// Returns what is ready to be shown. No bytes mean the end of the stream, and release the rest.
+  /// Returns what is ready to be shown. Empty `bytes` mark the end of the stream, and release what is held.
   std::string add(std::string_view bytes) {
     if (const std::size_t last = bytes.rfind('\n'); last != std::string_view::npos) {
       held_ += bytes.substr(0, last + 1);

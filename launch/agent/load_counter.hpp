@@ -7,7 +7,7 @@
 
 namespace rondo::launch {
 
-/// Counts a node's live ranks and the CPUs that they may use between them, and publishes both to those that wait.
+/// Counts a host's live ranks and the CPUs that they may use between them, and publishes both to waiting ranks.
 class LoadCounter {
  public:
   explicit LoadCounter(comm::NodeLoad& load) : load_(load) {}
@@ -33,7 +33,7 @@ class LoadCounter {
 
   comm::NodeLoad& load_;
   std::map<int, std::vector<int>> cpus_;
-  /// By CPU.
+  /// How many ranks may run on each CPU.
   std::map<int, int> users_;
 };
 

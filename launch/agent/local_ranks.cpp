@@ -1,16 +1,32 @@
 #include "launch/agent/local_ranks.hpp"
 
+#include <sched.h>
+
 #include "launch/agent/limits.hpp"
 #include "launch/remote/shipped_files.hpp"
 #include "topology/machine/cgroups.hpp"
 
 namespace rondo::launch {
+namespace {
+
+/// The CPUs on which the process at the other end of a link may run.
+std::vector<int> cpus_of_peer(const Descriptor& link) {
+  cpu_set_t allowed{};
+  sched_getaffinity(peer_of(link).pid, sizeof allowed, &allowed);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+}  // namespace
 
 LocalRanks::LocalRanks(asio::io_context& loop, AdoptedRanks adopted, WatchedRank::Report report)
     : loop_(loop),
       report_(std::move(report)),
       adopted_(std::move(adopted.links)),
-      node_(adopted.memory ? comm::NodeMemory(std::move(adopted.memory)) : comm::NodeMemory()) {}
+      memory_(adopted.memory ? comm::NodeMemory(std::move(adopted.memory)) : comm::NodeMemory()) {}
 
 Capacity LocalRanks::capacity() const {
   Capacity capacity{hardware_.machine().slots(), read_socket_limits()};
@@ -18,9 +34,9 @@ Capacity LocalRanks::capacity() const {
   return capacity;
 }
 
-void LocalRanks::admit(const Start& start) {
+void LocalRanks::start_world(const Start& start) {
   const int count = static_cast<int>(start.ranks.size());
-  check_ranks_on_node(ranks_.size() + count, topology::host_name());
+  check_ranks_on_host(ranks_.size() + count, topology::host_name());
   const Program program = as_shipped(start.program);
   const bool adopting = program.command.empty();
   const std::vector<topology::Binding> bindings = adopting ? std::vector<topology::Binding>(count) : reserve(start);
@@ -33,24 +49,24 @@ void LocalRanks::admit(const Start& start) {
                           .local_rank = local,
                           .local_size = count,
                           .cores = bindings[local].threads,
-                          .status = node_.allocate(sizeof(SharedRankStatus)),
+                          .status = memory_.allocate(sizeof(SharedRankStatus)),
                           .crash_latch = crash_latch_};
     if (adopting) load_.add(rank, cpus_of_peer(adopted_.at(rank)));
     RankProcess child = adopting ? RankProcess{.link = std::move(adopted_.at(rank))}
-                                 : start_rank(program, welcome, bindings[local], hardware_, node_);
-    ranks_.emplace_back(loop_, std::move(child), welcome, node_, oom_kills,
-                        [this](const FromAgent& news) { note(news); });
-    for (const ToRank& message : announcements_) ranks_.back().send(message);
+                                 : start_rank(program, welcome, bindings[local], hardware_, memory_);
+    ranks_.emplace_back(loop_, std::move(child), welcome, memory_, oom_kills,
+                        [this](const FromAgent& message) { on_rank_message(message); });
+    for (const ToRank& message : broadcasts_) ranks_.back().send(message);
   }
 }
 
-/// All are enrolled and counted before any starts, so that those already here stop spinning in time.
+/// All new ranks are counted before any starts, so that the ranks already here stop spinning in time.
 std::vector<topology::Binding> LocalRanks::reserve(const Start& start) {
   const topology::Machine machine = hardware_.machine();
   make_room_for_ranks(start.ranks.size(), machine.cores.size());
   const auto reservation = std::make_shared<topology::Reservation>(machine, start.ranks.size(), start.placement);
   for (auto binding = reservation->bindings().begin(); const int rank : start.ranks) {
-    node_.add_process(static_cast<comm::ProcessId>(rank));
+    memory_.add_process(static_cast<comm::ProcessId>(rank));
     load_.add(rank, topology::cpus_of(binding->allowed.empty() ? machine.cores : binding->allowed));
     reservations_[rank] = reservation;
     ++binding;
@@ -58,14 +74,14 @@ std::vector<topology::Binding> LocalRanks::reserve(const Start& start) {
   return reservation->bindings();
 }
 
-void LocalRanks::announce(const ToRank& message) {
-  announcements_.push_back(message);
+void LocalRanks::broadcast(const ToRank& message) {
+  broadcasts_.push_back(message);
   for (WatchedRank& rank : ranks_) {
     if (rank.alive()) rank.send(message);
   }
 }
 
-void LocalRanks::dismiss_adopted(const JobExit& job_exit) {
+void LocalRanks::send_exit_to_adopted(const JobExit& job_exit) {
   for (WatchedRank& rank : ranks_) {
     if (rank.pid() == 0) rank.send(job_exit);
   }
@@ -75,13 +91,13 @@ void LocalRanks::dismiss_adopted(const JobExit& job_exit) {
   }
 }
 
-void LocalRanks::note(const FromAgent& news) {
-  // The cores are freed before the launcher hears: the user's next job may start at that moment.
-  if (const auto* ended = std::get_if<RankEnded>(&news)) {
+void LocalRanks::on_rank_message(const FromAgent& message) {
+  // The cores are freed before the launcher is told, since the user's next job may start at that moment.
+  if (const auto* ended = std::get_if<RankEnded>(&message)) {
     load_.remove(ended->rank);
-    if (reservations_.erase(ended->rank) > 0) node_.remove_process(static_cast<comm::ProcessId>(ended->rank));
+    if (reservations_.erase(ended->rank) > 0) memory_.remove_process(static_cast<comm::ProcessId>(ended->rank));
   }
-  report_(news);
+  report_(message);
 }
 
 }  // namespace rondo::launch

@@ -14,7 +14,7 @@
 
 namespace rondo::launch {
 
-/// What the kernel says of a process. All is zero if it has gone.
+/// What the kernel says of a process. All members are zero if the process is gone.
 struct ProcessFacts {
   explicit ProcessFacts(pid_t pid) {
     std::string line;
@@ -34,8 +34,8 @@ struct ProcessFacts {
 };
 
 /// The processes of a group that catch the signal, or block it as those do that wait for it.
-inline std::vector<pid_t> processes_that_take(int signal, pid_t group) {
-  std::vector<pid_t> takers;
+inline std::vector<pid_t> processes_that_handle(int signal, pid_t group) {
+  std::vector<pid_t> handlers;
   std::error_code unreadable;
   for (const std::filesystem::path& folder : std::filesystem::directory_iterator("/proc", unreadable)) {
     const pid_t process = std::atoi(folder.filename().c_str());
@@ -46,11 +46,11 @@ inline std::vector<pid_t> processes_that_take(int signal, pid_t group) {
     for (std::string label; status >> label;) {
       if (label == "SigCgt:" || label == "SigBlk:") status >> std::hex >> (label == "SigCgt:" ? caught : blocked);
     }
-    // A process that is starting another blocks every signal for a moment, SIGSEGV too, and would die of this one.
+    // A process that is forking blocks every signal for a moment, even SIGSEGV. It is not waiting for `signal`.
     if ((blocked >> (SIGSEGV - 1) & 1) != 0) blocked = 0;
-    if (((caught | blocked) >> (signal - 1) & 1) != 0) takers.push_back(process);
+    if (((caught | blocked) >> (signal - 1) & 1) != 0) handlers.push_back(process);
   }
-  return takers;
+  return handlers;
 }
 
 }  // namespace rondo::launch

@@ -4,11 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
-#include <span>
 
-#include "launch/os/fork.hpp"
+#include "launch/os/child_process.hpp"
 #include "launch/os/local_socket.hpp"
 #include "launch/protocol/rank_variables.hpp"
 #include "launch/protocol/wire.hpp"
@@ -16,16 +14,16 @@
 namespace rondo::launch {
 namespace {
 
-/// A copy that survives exec, above the numbers that shell scripts take for their own.
+/// Makes a copy of the descriptor that survives exec, above the numbers that shell scripts take for their own.
 int pass_on(int descriptor) { return checked(fcntl(descriptor, F_DUPFD, 10), "pass a descriptor to a rank"); }
 
 /// Has the kernel send SIGKILL to this process group when the pipe loses its writer. Unlike PR_SET_PDEATHSIG, this
 /// also reaches a program behind a shell.
-void tie_group_to(int lifeline) {
-  checked(fcntl(lifeline, F_SETOWN, -getpid()), "tie a rank to its agent");
-  checked(fcntl(lifeline, F_SETSIG, SIGKILL), "tie a rank to its agent");
-  checked(fcntl(lifeline, F_SETFL, O_ASYNC), "tie a rank to its agent");
-  pass_on(lifeline);
+void kill_group_on_close(int kill_pipe) {
+  checked(fcntl(kill_pipe, F_SETOWN, -getpid()), "tie a rank to its agent");
+  checked(fcntl(kill_pipe, F_SETSIG, SIGKILL), "tie a rank to its agent");
+  checked(fcntl(kill_pipe, F_SETFL, O_ASYNC), "tie a rank to its agent");
+  pass_on(kill_pipe);
 }
 
 /// Gives each OpenMP thread a core of the rank's own, as far as the user has left that open.
@@ -53,26 +51,11 @@ void enter(const Program& program) {
   for (const std::string& variable : program.variables) putenv(const_cast<char*>(variable.c_str()));
 }
 
-[[noreturn]] void execute(std::span<const std::string> command) {
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  execvp(arguments[0], arguments.data());
-  throw InputError(fmt::format("cannot run {} on {}: {}", command[0], topology::host_name(), std::strerror(errno)));
-}
-
-/// Forks a child that leads a new process group by the time either side goes on, and has all signals at their default.
-pid_t fork_group_leader() {
-  const pid_t pid = fork_with_default_signals(setpgrp);
-  if (pid > 0) setpgid(pid, pid);
-  return pid;
-}
-
 }  // namespace
 
 RankProcess start_rank(const Program& program, const Welcome& identity, const topology::Binding& binding,
-                       const topology::Hardware& hardware, const comm::NodeMemory& node) {
-  DescriptorPair lifeline = make_pipe();
+                       const topology::Hardware& hardware, const comm::NodeMemory& memory) {
+  DescriptorPair kill_pipe = make_pipe();
   DescriptorPair link = make_socket_pair();
   DescriptorPair in =
       identity.rank == 0
@@ -81,9 +64,12 @@ RankProcess start_rank(const Program& program, const Welcome& identity, const to
   DescriptorPair out = make_pipe();
   DescriptorPair err = make_pipe();
 
-  if (const pid_t pid = checked(fork_group_leader(), fmt::format("start rank {}", identity.rank)); pid != 0) {
+  const pid_t pid = checked(fork_with_default_signals(setpgrp), fmt::format("start rank {}", identity.rank));
+  if (pid != 0) {
+    // Parent and child both set the process group, so that it exists whichever of them runs first.
+    setpgid(pid, pid);
     return {pid,
-            std::move(lifeline.writer),
+            std::move(kill_pipe.writer),
             std::move(link.reader),
             std::move(in.writer),
             std::move(out.reader),
@@ -92,16 +78,18 @@ RankProcess start_rank(const Program& program, const Welcome& identity, const to
 
   if (program.ignores_early_sigusr1) std::signal(SIGUSR1, SIG_IGN);
   try {
-    tie_group_to(lifeline.reader.get());
+    kill_group_on_close(kill_pipe.reader.get());
     dup2(in.reader.get(), STDIN_FILENO);
     dup2(out.writer.get(), STDOUT_FILENO);
     dup2(err.writer.get(), STDERR_FILENO);
-    export_variable(agent_variable, fmt::format("{} {}", pass_on(link.writer.get()), pass_on(node.descriptor())));
+    export_variable(agent_variable, fmt::format("{} {}", pass_on(link.writer.get()), pass_on(memory.descriptor())));
     enter(program);
     export_identity(identity);
     export_thread_placement(binding);
     if (!binding.allowed.empty()) hardware.bind(binding.allowed);
-    execute(program.command);
+    execvp(program.command[0].c_str(), argv_of(program.command).data());
+    throw InputError(
+        fmt::format("cannot run {} on {}: {}", program.command[0], topology::host_name(), std::strerror(errno)));
   } catch (const std::exception& error) {
     const Failure failure = failure_from(error);
     const std::string frame = wire::encode(FromRank(failure));

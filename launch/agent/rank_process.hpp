@@ -8,24 +8,23 @@
 
 namespace rondo::launch {
 
-/// The agent's hold on a rank's process, which leads a process group of its own. Of one that was adopted it has only
-/// the link.
+/// The agent's descriptors for a rank, which leads a process group of its own. An adopted rank has only the link.
 struct RankProcess {
   pid_t pid = 0;
-  /// When this closes, as it does however the agent ends, the kernel kills the whole group.
-  Descriptor lifeline = {};
+  /// This pipe closes however the agent ends, and then the kernel kills the whole group.
+  Descriptor kill_pipe = {};
   Descriptor link;
-  /// Only rank 0 has one. The others read /dev/null.
+  /// Only rank 0 has a pipe for its input. The other ranks read /dev/null.
   Descriptor in = {};
   Descriptor out = {};
   Descriptor err = {};
 };
 
-inline constexpr int descriptors_per_child = 4;
+inline constexpr int descriptors_per_rank = 4;
 
-/// Starts a rank in its binding. If the program cannot be run, the child says so on its link, as a `Failure`.
-/// The calling process must have only one thread.
+/// Starts a rank on its cores. If the program cannot be run, the child says so on its link, as a `Failure`. The calling
+/// process must have only one thread.
 RankProcess start_rank(const Program& program, const Welcome& identity, const topology::Binding& binding,
-                       const topology::Hardware& hardware, const comm::NodeMemory& node);
+                       const topology::Hardware& hardware, const comm::NodeMemory& memory);
 
 }  // namespace rondo::launch

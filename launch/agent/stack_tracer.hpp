@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "topology/base/descriptor.hpp"
+#include "launch/os/files.hpp"
 
 namespace rondo::launch {
 
@@ -15,14 +15,14 @@ class StackTracer {
  public:
   explicit StackTracer(pid_t target);
 
-  /// The caller reaps it.
+  /// The caller must reap this process.
   pid_t pid() const { return pid_; }
-  /// Once it has ended: the frames, outermost first, or else its complaint.
+  /// Once the tracer has ended, returns the frames, outermost first, or else its error message.
   std::vector<std::string> stack() const;
 
  private:
-  Descriptor output_;
-  pid_t pid_;
+  CapturedOutput output_;
+  pid_t pid_ = 0;
 };
 
 }  // namespace rondo::launch

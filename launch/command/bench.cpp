@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <filesystem>
 
 #include <rondo/runtime.hpp>
 
 #include "launch/command/verbs.hpp"
 #include "launch/launcher/launcher.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch::verbs {
 namespace {
@@ -88,7 +88,7 @@ class Benchmark {
   std::vector<double> in_;
 };
 
-/// Four times the first ranks, as the crowd is by default.
+/// Spawns three children for each rank, so that 2 ranks become as many as `crowd` has by default.
 Communicator merged_with_children(Runtime& runtime) {
   if (runtime.parents()) return runtime.parents()->merge();
   const Communicator& world = runtime.world();
@@ -110,7 +110,7 @@ int bench(const CommandLine& line) {
   Options options = resolve_options({"", ""}, rest.flags);
   options.ranks = options.ranks.value_or(name == "crowd" ? 8 : 2);
   if (name == "pair" && options.ranks != 2) throw InputError("`rondo bench pair` runs on 2 ranks");
-  return run_job({std::filesystem::read_symlink("/proc/self/exe"), "bench-rank", name}, options);
+  return run_job({own_executable(), "bench-rank", name}, options).status();
 }
 
 int bench_rank(const CommandLine& line) {

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include <rondo/error.hpp>
 
@@ -43,18 +42,19 @@ std::vector<po::option> take_operands(std::vector<std::string>& words) {
   return operands;
 }
 
-/// Boost would read -np as -n p, so a habit is taken first, and passes through it as an unregistered option.
-std::vector<po::option> take_habit_or_operands(std::vector<std::string>& words) {
-  const std::optional<MpirunOption> habit = take_habit(words);
-  if (!habit) return take_operands(words);
-  po::option option("", *habit);
+/// Boost would read -np as -n p, so an option of mpirun is taken first, and passes through Boost as an unregistered
+/// option.
+std::vector<po::option> take_mpirun_option_or_operands(std::vector<std::string>& words) {
+  const std::optional<MpirunOption> taken = take_mpirun_option(words);
+  if (!taken) return take_operands(words);
+  po::option option("", *taken);
   option.unregistered = true;
   return {option};
 }
 
 std::vector<po::option> parse_words(std::span<const std::string> words, const po::options_description& known,
                                     const po::detail::cmdline::style_parser& take_first) {
-  // An abbreviation that works today would break when an option is added.
+  // Abbreviations are off, since one that works today could break when an option is added.
   constexpr int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
   try {
     return po::command_line_parser({words.begin(), words.end()})
@@ -76,10 +76,10 @@ std::vector<po::option> parse_words(std::span<const std::string> words, const po
 }  // namespace
 
 CommandLine::CommandLine(std::span<const std::string> words) : typed(words.begin(), words.end()) {
-  std::vector<MpirunOption> habits;
-  for (const po::option& word : parse_words(words, job_flags(), take_habit_or_operands)) {
+  std::vector<MpirunOption> mpirun_options;
+  for (const po::option& word : parse_words(words, job_flags(), take_mpirun_option_or_operands)) {
     if (word.unregistered) {
-      habits.push_back(word.value);
+      mpirun_options.push_back(word.value);
     } else if (word.string_key.empty()) {
       operands.push_back(word.value.front());
     } else if (word.string_key == "help") {
@@ -92,8 +92,8 @@ CommandLine::CommandLine(std::span<const std::string> words) : typed(words.begin
     }
   }
 
-  // They go first, so that Rondo's own options beat them.
-  const Translation translation = translate(habits);
+  // mpirun's options go first, so that Rondo's own override them.
+  const TranslatedOptions translation = translate(mpirun_options);
   flags.insert(flags.begin(), translation.flags.begin(), translation.flags.end());
   for (const std::string& notice : translation.notices) Console().report(notice);
 }

@@ -20,9 +20,9 @@ struct VerbOption {
 
 /// The words after a verb: options first, and from the first other word on, operands that are taken as they are.
 struct CommandLine {
-  /// Says on standard error which options of mpirun it passes over.
+  /// Says on standard error which options of mpirun it ignores.
   explicit CommandLine(std::span<const std::string> words);
-  /// For a verb that starts no job. It takes these in place of a job's options, and also after its operands.
+  /// Reads the words of a verb that starts no job. It takes the `known` options, before or after its operands.
   CommandLine(std::span<const std::string> words, std::span<const VerbOption> known);
 
   std::vector<std::string> typed;
@@ -35,5 +35,9 @@ struct CommandLine {
 
 /// The letter of an option that has a short form, or else nothing.
 std::string letter_of(const Option& option);
+
+/// The options as --help shows them. They have the form of a simulation's keys, and scripts/reference reads both.
+std::string describe_job_options();
+std::string describe_verb_options(std::span<const VerbOption> options);
 
 }  // namespace rondo::launch

@@ -1,4 +1,4 @@
-// `rondo doctor`: probe every node, then a ring through those that answered, and report.
+// `rondo doctor`: probe every host, then a ring through those that answered, and report.
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "launch/command/verbs.hpp"
 #include "launch/doctor/report.hpp"
 #include "launch/launcher/cluster.hpp"
-#include "launch/os/working_folder.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch {
 namespace doctor {
@@ -27,69 +27,58 @@ Options options_with_hosts(CommandLine line) {
   return resolve_options({"", ""}, flags);
 }
 
-/// At once, since the next part may have to wait out a firewall.
+/// Each part is flushed at once, since the next may take long if a firewall drops packets.
 void show(const std::string& part) {
   fmt::print("{}", part);
   checked(std::fflush(stdout), "write the report");
 }
 
-class Examination {
- public:
-  explicit Examination(Options options) : options_(std::move(options)) {}
-
-  int run() {
-    const Cluster cluster = find_cluster(options_);
-    show(fmt::format("Rondo {} on {}, in {}\n", version, topology::host_name(), working_folder()));
-    examine_nodes(cluster.hosts);
-    show(report_.nodes());
-    examine_links();
-    show(report_.links() + report_.findings());
-    return report_.count(Severity::fault) > 0 ? exit_status::failure : 0;
-  }
-
- private:
-  void examine_nodes(std::span<const Host> hosts) {
-    std::int64_t slots = 0;
-    for (const Probed<HostFacts>& node : probe_nodes(hosts, options_)) {
-      const Host& host = node.hosts.front();
-      if (node.result) {
-        reached_.push_back(host);
-        slots += vitals_.emplace(host.name, *node.result).first->second.slots;
-      } else {
-        report_.add_finding(host.name, diagnose_failure(node.remarks));
-      }
-    }
-    for (const Host& host : reached_) {
-      const HostFacts& vitals = vitals_.at(host.name);
-      const RankNeeds needs(vitals, options_.ranks.value_or(slots), slots);
-      report_.add_node(host.name, vitals, needs);
-      for (const Finding& finding : diagnose_node(vitals, needs, options_)) report_.add_finding(host.name, finding);
+/// Adds all hosts to the report, and returns the facts of those that answered. The others are taken out of `hosts`.
+std::map<std::string, HostFacts> examine_hosts(std::vector<Host>& hosts, const Options& options, Report& report) {
+  std::map<std::string, HostFacts> reached;
+  std::int64_t slots = 0;
+  for (const Probed<HostFacts>& probe : probe_hosts(hosts, options)) {
+    const std::string& name = probe.hosts.front().name;
+    if (probe.result) {
+      slots += reached.emplace(name, *probe.result).first->second.slots;
+    } else {
+      report.add_finding(name, diagnose_failure(probe.diagnostics));
     }
   }
-
-  void examine_links() {
-    for (const Probed<Link>& link : probe_ring(reached_, options_)) {
-      const std::string& from = link.hosts.front().name;
-      const std::string& to = link.hosts.back().name;
-      const std::string pair = fmt::format("{} to {}", from, to);
-      if (link.result) report_.add_link(pair, *link.result);
-      const std::optional<Finding> finding = link.result
-                                                 ? diagnose_link(link, vitals_.at(from), vitals_.at(to), options_)
-                                                 : diagnose_failure(link.remarks);
-      if (finding) report_.add_finding(pair, *finding);
-    }
+  std::erase_if(hosts, [&](const Host& host) { return !reached.contains(host.name); });
+  for (const Host& host : hosts) {
+    const HostFacts& facts = reached.at(host.name);
+    const RankNeeds needs(facts, options.ranks.value_or(slots), slots);
+    report.add_host(host.name, facts, needs);
+    for (const Finding& finding : diagnose_host(facts, needs, options)) report.add_finding(host.name, finding);
   }
+  return reached;
+}
 
-  Options options_;
-  std::vector<Host> reached_;
-  std::map<std::string, HostFacts> vitals_;
-  Report report_;
-};
+int examine(const Options& options) {
+  std::vector<Host> hosts = find_cluster(options).hosts;
+  show(fmt::format("Rondo {} on {}, in {}\n", version, topology::host_name(), working_folder()));
+  Report report;
+  const std::map<std::string, HostFacts> facts = examine_hosts(hosts, options, report);
+  show(report.hosts());
+
+  for (const Probed<Link>& link : probe_ring(hosts, options)) {
+    const std::string& from = link.hosts.front().name;
+    const std::string& to = link.hosts.back().name;
+    const std::string pair = fmt::format("{} to {}", from, to);
+    if (link.result) report.add_link(pair, *link.result);
+    const std::optional<Finding> finding =
+        link.result ? diagnose_link(link, facts.at(from), facts.at(to), options) : diagnose_failure(link.diagnostics);
+    if (finding) report.add_finding(pair, *finding);
+  }
+  show(report.links() + report.findings());
+  return report.count(Severity::fault) > 0 ? exit_status::failure : 0;
+}
 
 }  // namespace
 }  // namespace doctor
 
-int verbs::doctor(const CommandLine& line) { return doctor::Examination(doctor::options_with_hosts(line)).run(); }
+int verbs::doctor(const CommandLine& line) { return doctor::examine(doctor::options_with_hosts(line)); }
 
 int verbs::doctor_rank(const CommandLine& line) { return doctor::run_probe(line.operands); }
 

@@ -1,6 +1,6 @@
-#include "launch/command/help.hpp"
-
 #include <fmt/format.h>
+
+#include "launch/command/command_line.hpp"
 
 namespace rondo::launch {
 namespace {

@@ -12,8 +12,8 @@
 
 #include <rondo/error.hpp>
 
-#include "launch/command/installation.hpp"
 #include "launch/deck/text.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -31,7 +31,7 @@ std::optional<fs::path> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     candidates.emplace_back(name);
   } else {
-    candidates.push_back(fs::read_symlink("/proc/self/exe").parent_path() / name);
+    candidates.push_back(own_executable().parent_path() / name);
     candidates.push_back(installation() / "libexec/rondo" / name);
     const char* path = std::getenv("PATH");
     std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
@@ -64,7 +64,7 @@ std::optional<deck::Deck> deck_among(std::span<const std::string> arguments) {
   }
 }
 
-/// Some file systems call every file executable, so the usual extension settles it, or else an `app` line.
+/// Some file systems call every file executable, so an executable is a deck if it ends in .inp or has an `app` line.
 bool is_deck(const std::string& word) {
   if (deck::lower_case(word).ends_with(".inp")) return true;
   if (!is_file(word)) return false;

@@ -6,7 +6,6 @@
 #include <csignal>
 #include <optional>
 
-#include "launch/command/help.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/protocol/messages.hpp"
 #include "topology/machine/affinity.hpp"
@@ -17,7 +16,7 @@ namespace {
 struct Verb {
   std::string_view name;
   std::string_view operands;
-  /// A verb that is not for users has none.
+  /// A verb that is not for users has no summary.
   std::string_view summary;
   int (*act)(const CommandLine&);
   /// Without these, the verb takes the options of a job.
@@ -25,7 +24,7 @@ struct Verb {
 };
 
 constexpr std::array status_options = {VerbOption{"stacks", "add the ranks' stack traces"},
-                                       VerbOption{"json", "print every rank, for a script"}};
+                                       VerbOption{"json", "print the state of every rank as JSON"}};
 constexpr std::array plot_options = {
     VerbOption{"step", "the step whose snapshot is drawn", "N", "the last"},
     VerbOption{"output", "where the page and the pictures go", "FOLDER", "RESULTS/plots"}};
@@ -35,10 +34,12 @@ constexpr std::array verb_table = {
          std::span<const VerbOption>()},
     Verb{"run", "{PROGRAM [arguments] | [PROGRAM] DECK [key=value ...]}", "start a job", verbs::run},
     Verb{"check", "[PROGRAM] DECK [key=value ...]", "validate a deck and estimate its memory", verbs::check},
-    Verb{"plan", "[[PROGRAM] DECK [key=value ...]]", "show who would run where, and start nothing", verbs::plan},
+    Verb{"plan", "[[PROGRAM] DECK [key=value ...]]", "show the host and cores of each rank, and start nothing",
+         verbs::plan},
     Verb{"bench", "{pair | crowd | spawned}",
-         "time messages between 2 ranks, or collectives among 8, or among 2 and 6 that they spawn", verbs::bench},
-    Verb{"doctor", "[HOST ...]", "examine hosts and the network between them, and say what to mend", verbs::doctor},
+         "time messages between 2 ranks (pair), or collectives among 8 (crowd), of which 6 may be spawned",
+         verbs::bench},
+    Verb{"doctor", "[HOST ...]", "examine hosts and the network between them, and say what to fix", verbs::doctor},
     Verb{"status", "[JOB]", "list your live jobs, or show what the ranks of one are doing", verbs::status,
          status_options},
     Verb{"plot", "RESULTS", "draw a run's results, as one HTML page and as PNG files", verbs::plot, plot_options},
@@ -98,14 +99,14 @@ int dispatch(std::span<const std::string> words) {
   return 0;
 }
 
-/// If one of them were closed, the next socket would take its number, and with it the job's input or output.
+/// If a standard stream were closed, the next socket would take its number, and with it the job's input or output.
 void open_standard_streams() {
   for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
     if (fcntl(stream, F_GETFD) < 0) checked(open("/dev/null", O_RDWR), "open /dev/null");
   }
 }
 
-/// Until a job's launcher listens, and between the job's attempts, a request for a checkpoint waits.
+/// A request for a checkpoint stays pending until a launcher handles signals, and between a job's attempts.
 void hold_back_sigusr1() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -125,8 +126,6 @@ int main(int argc, char** argv) {
     rondo::topology::restore_inherited_affinity();
     return dispatch(std::vector<std::string>(argv + 1, argv + argc));
   } catch (const std::exception& error) {
-    const Failure failure = failure_from(error);
-    Console().report(failure.report);
-    return failure.status;
+    return report_alone(error);
   }
 }

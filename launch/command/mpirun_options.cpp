@@ -15,7 +15,7 @@ namespace rondo::launch {
 namespace {
 
 struct Spelling {
-  /// It follows one dash or two.
+  /// The name follows one dash or two.
   std::string_view name;
   std::size_t values;
   /// The option that it sets, and the value if it takes none.
@@ -34,7 +34,7 @@ constexpr std::array spellings = {
     Spelling{"byslot", 0, "launch.map_by", "slot"},
     Spelling{"bynode", 0, "launch.map_by", "node"},
     Spelling{"mca", 2},
-    // Rondo needs no permission for these.
+    // These are accepted and ignored, since Rondo always allows both.
     Spelling{"oversubscribe", 0},
     Spelling{"allow-run-as-root", 0},
 };
@@ -56,18 +56,18 @@ struct Components {
 
 class Translator {
  public:
-  void add(const MpirunOption& habit) {
-    const Spelling& spelling = *spelling_of(habit[0]);
-    if (habit.size() <= spelling.values) {
+  void add(const MpirunOption& option) {
+    const Spelling& spelling = *spelling_of(option[0]);
+    if (option.size() <= spelling.values) {
       throw InputError(
-          fmt::format("command line: {} needs {}", habit[0], spelling.values == 1 ? "a value" : "a name and a value"));
+          fmt::format("command line: {} needs {}", option[0], spelling.values == 1 ? "a value" : "a name and a value"));
     }
-    if (spelling.name == "mca") return add_mca(habit[1], {habit[0] + " " + habit[1], habit[2], "command line"});
+    if (spelling.name == "mca") return add_mca(option[1], {option[0] + " " + option[1], option[2], "command line"});
     if (spelling.key.empty()) return;
-    set(spelling.key, {habit[0], spelling.values == 1 ? habit[1] : std::string(spelling.value), "command line"});
+    set(spelling.key, {option[0], spelling.values == 1 ? option[1] : std::string(spelling.value), "command line"});
   }
 
-  Translation finish() && {
+  TranslatedOptions finish() && {
     if (last_selection_) set_transports(*last_selection_);
     return std::move(result_);
   }
@@ -139,7 +139,7 @@ class Translator {
     set("comm.eager_limit", entry, std::to_string(std::min(bytes, comm::max_eager_bytes)));
   }
 
-  Translation result_;
+  TranslatedOptions result_;
   Components btl_;
   Components mtl_;
   std::optional<deck::Entry> last_selection_;
@@ -147,22 +147,22 @@ class Translator {
 
 }  // namespace
 
-std::optional<MpirunOption> take_habit(std::vector<std::string>& words) {
+std::optional<MpirunOption> take_mpirun_option(std::vector<std::string>& words) {
   const std::size_t equals = words.front().find('=');
-  MpirunOption habit = {words.front().substr(0, equals)};
-  const Spelling* spelling = spelling_of(habit[0]);
+  MpirunOption option = {words.front().substr(0, equals)};
+  const Spelling* spelling = spelling_of(option[0]);
   if (spelling == nullptr || (equals != std::string::npos && spelling->values == 0)) return std::nullopt;
 
-  if (equals != std::string::npos) habit.push_back(words.front().substr(equals + 1));
+  if (equals != std::string::npos) option.push_back(words.front().substr(equals + 1));
   auto next = words.begin() + 1;
-  while (habit.size() <= spelling->values && next != words.end()) habit.push_back(*next++);
+  while (option.size() <= spelling->values && next != words.end()) option.push_back(*next++);
   words.erase(words.begin(), next);
-  return habit;
+  return option;
 }
 
-Translation translate(std::span<const MpirunOption> habits) {
+TranslatedOptions translate(std::span<const MpirunOption> mpirun_options) {
   Translator translator;
-  for (const MpirunOption& habit : habits) translator.add(habit);
+  for (const MpirunOption& option : mpirun_options) translator.add(option);
   return std::move(translator).finish();
 }
 

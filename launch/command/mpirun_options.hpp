@@ -14,15 +14,15 @@ namespace rondo::launch {
 /// An option as it was typed, then its values.
 using MpirunOption = std::vector<std::string>;
 
-/// Takes a habit off the front of `words`, if they begin with one. It lacks values if the words run out.
-std::optional<MpirunOption> take_habit(std::vector<std::string>& words);
+/// Takes such an option off the front of `words`, if they begin with one. It lacks values if the words run out.
+std::optional<MpirunOption> take_mpirun_option(std::vector<std::string>& words);
 
-struct Translation {
+struct TranslatedOptions {
   std::vector<Flag> flags;
   /// A line for each thing that was asked for and will not be done.
   std::vector<std::string> notices;
 };
 
-Translation translate(std::span<const MpirunOption> habits);
+TranslatedOptions translate(std::span<const MpirunOption> mpirun_options);
 
 }  // namespace rondo::launch

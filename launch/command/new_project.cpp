@@ -5,12 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
-#include "launch/command/installation.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/deck/text.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/os/shell_words.hpp"
 #include "topology/base/descriptor.hpp"
 
@@ -19,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// It names a program, a deck and a CMake project, and none of those should need quotes.
+/// The name is that of a program, a deck and a CMake project, and none of those should need quotes.
 std::string project_name(const fs::path& folder) {
   constexpr std::size_t longest = 64;
   std::string name = (fs::absolute(folder) / "").lexically_normal().parent_path().filename();
@@ -77,8 +76,8 @@ void print_next_steps(const fs::path& folder, const std::string& name) {
       "  cmake --build build\n"
       "  {4} run {0}.inp\n"
       "  {4} plot {0}.out\n",
-      name, folder.string(), as_typed(folder), as_typed(installation()),
-      is_on_path ? "rondo" : as_typed(fs::read_symlink("/proc/self/exe")));
+      name, folder.string(), quoted_if_needed(folder), quoted_if_needed(installation()),
+      is_on_path ? "rondo" : quoted_if_needed(own_executable()));
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "launch/agent/limits.hpp"
 #include "launch/command/job_request.hpp"
@@ -16,13 +15,13 @@
 namespace rondo::launch::verbs {
 namespace {
 
-struct Preview {
-  explicit Preview(const Options& options)
+struct Plan {
+  explicit Plan(const Options& options)
       : cluster(find_cluster(options)),
         assignment(assign_ranks(cluster.hosts, std::vector(cluster.hosts.size(), machine.slots()), options)) {
-    for (std::size_t node = 0; node < cluster.hosts.size(); ++node) {
-      check_ranks_on_node(assignment.ranks[node].size(), cluster.hosts[node].name);
-      ranks += static_cast<int>(assignment.ranks[node].size());
+    for (std::size_t index = 0; index < cluster.hosts.size(); ++index) {
+      check_ranks_on_host(assignment.ranks[index].size(), cluster.hosts[index].name);
+      ranks += static_cast<int>(assignment.ranks[index].size());
     }
   }
 
@@ -55,12 +54,12 @@ std::string describe_host(const Host& host, const topology::Machine& machine,
   return text;
 }
 
-/// What a simulation's --check needs in order to know which ranks share a node.
-std::vector<std::string> layout_arguments(const Preview& preview, topology::MapBy map_by) {
-  std::vector<std::string> arguments = {"--ranks", std::to_string(preview.ranks)};
+/// What a simulation's --check needs in order to know which ranks share a host.
+std::vector<std::string> layout_arguments(const Plan& planned, topology::MapBy map_by) {
+  std::vector<std::string> arguments = {"--ranks", std::to_string(planned.ranks)};
   std::vector<std::size_t> counts;
-  for (const std::vector<int>& residents : preview.assignment.ranks) {
-    if (!residents.empty()) counts.push_back(residents.size());
+  for (const std::vector<int>& ranks_of : planned.assignment.ranks) {
+    if (!ranks_of.empty()) counts.push_back(ranks_of.size());
   }
   if (counts.size() == 1) return arguments;
   arguments.insert(arguments.end(), {"--nodes", fmt::format("{}", fmt::join(counts, ","))});
@@ -70,23 +69,20 @@ std::vector<std::string> layout_arguments(const Preview& preview, topology::MapB
 
 /// Refuses what the launcher and this machine's agent would, before they start a rank. Other hosts have limits of their
 /// own, which are taken to be ample.
-void check_launch(const Preview& preview, const Options& options) {
-  constexpr std::int64_t ample = std::numeric_limits<int>::max();
-  std::vector<NodeShare> shares;
+void check_launch(const Plan& planned, const Options& options) {
+  std::vector<HostShare> shares;
   bool has_remote = false;
-  for (std::size_t node = 0; const Host& host : preview.cluster.hosts) {
-    const std::size_t ranks = preview.assignment.ranks[node++].size();
+  for (std::size_t index = 0; const Host& host : planned.cluster.hosts) {
+    const std::size_t ranks = planned.assignment.ranks[index++].size();
     if (ranks == 0) continue;
     has_remote = has_remote || !is_local(host);
-    if (is_local(host)) make_room_for_ranks(ranks, preview.machine.cores.size());
-    shares.push_back({host.name, static_cast<int>(ranks),
-                      is_local(host) ? read_socket_limits() : SocketLimits{ample, ample * ample, ample, ample}});
+    if (is_local(host)) make_room_for_ranks(ranks, planned.machine.cores.size());
+    shares.push_back({host.name, static_cast<int>(ranks), is_local(host) ? read_socket_limits() : SocketLimits()});
   }
   plan_ring(shares, options);
   if (!needs_network(shares.size(), shares.front().ranks, options)) return;
-  check_network_transports(options);
-  for (const NodeShare& share : shares) {
-    check_ports(share.host, share.ranks, has_remote && is_this_machine(share.host), options.comm.ports);
+  for (const HostShare& share : shares) {
+    check_listeners(share.host, share.ranks, has_remote && is_this_machine(share.host), options);
   }
 }
 
@@ -102,26 +98,26 @@ std::vector<Host> hosts_for_one_process(const Cluster& cluster) {
 int check(const CommandLine& line) {
   JobRequest job(line);
   if (job.command.size() < 2) throw InputError("command line: name a deck to check");
-  const Preview preview(job.options);
-  check_launch(preview, job.options);
-  const std::vector<std::string> layout = layout_arguments(preview, job.options.placement.map_by);
+  const Plan planned(job.options);
+  check_launch(planned, job.options);
+  const std::vector<std::string> layout = layout_arguments(planned, job.options.placement.map_by);
   job.command.insert(job.command.begin() + 1, "--check");
   job.command.insert(job.command.begin() + 2, layout.begin(), layout.end());
 
   job.options.ranks = 1;
   job.options.retries = 0;
   job.options.placement = {.bind_to = topology::BindTo::none};
-  job.options.hosts = hosts_for_one_process(preview.cluster);
+  job.options.hosts = hosts_for_one_process(planned.cluster);
   job.options.excluded_hosts.clear();
-  return run_job(job.command, job.options,
-                 Failure{exit_status::bad_input,
-                         fmt::format("{} is not a Rondo simulation, so it has checked nothing", job.command[0])});
+  const JobResult result = run_job(job.command, job.options);
+  if (result.failure || result.has_joined_ranks) return result.status();
+  throw InputError(fmt::format("{} is not a Rondo simulation, so it has checked nothing", job.command[0]));
 }
 
 int plan(const CommandLine& line) {
   const Options options = JobRequest(line).options;
-  const Preview preview(options);
-  const std::vector<Host>& hosts = preview.cluster.hosts;
+  const Plan planned(options);
+  const std::vector<Host>& hosts = planned.cluster.hosts;
   if (!std::ranges::all_of(hosts, is_local)) {
     fmt::print("No host was contacted. This plan assumes that each has the cores of this machine.\n");
   }
@@ -129,17 +125,17 @@ int plan(const CommandLine& line) {
   constexpr std::string_view row = "{:>4}  {:<{}}  {:>7}  {:>7}  {:>4}  {:>4}  {}\n";
   std::size_t width = 4;
   for (const Host& host : hosts) width = std::max(width, host.name.size());
-  std::vector<std::string> rows(preview.ranks);
-  for (std::size_t node = 0; node < hosts.size(); ++node) {
-    const std::vector<int>& ranks = preview.assignment.ranks[node];
+  std::vector<std::string> rows(planned.ranks);
+  for (std::size_t index = 0; index < hosts.size(); ++index) {
+    const std::vector<int>& ranks = planned.assignment.ranks[index];
     std::vector<topology::Binding> bindings;
-    if (!ranks.empty()) bindings = topology::place(preview.machine, static_cast<int>(ranks.size()), options.placement);
-    fmt::print("{}\n", describe_host(hosts[node], preview.machine, bindings));
+    if (!ranks.empty()) bindings = topology::place(planned.machine, static_cast<int>(ranks.size()), options.placement);
+    fmt::print("{}\n", describe_host(hosts[index], planned.machine, bindings));
 
     for (std::size_t i = 0; i < ranks.size(); ++i) {
       const bool bound = !bindings[i].allowed.empty();
-      const std::vector<topology::Core>& cores = bound ? bindings[i].allowed : preview.machine.cores;
-      rows[ranks[i]] = fmt::format(row, ranks[i], hosts[node].name, width, bindings[i].threads,
+      const std::vector<topology::Core>& cores = bound ? bindings[i].allowed : planned.machine.cores;
+      rows[ranks[i]] = fmt::format(row, ranks[i], hosts[index].name, width, bindings[i].threads,
                                    list_domains(cores, &topology::Core::package),
                                    list_domains(cores, &topology::Core::numa), list_domains(cores, &topology::Core::l3),
                                    bound ? topology::format_ranges(topology::cpus_of(cores)) : "unbound");

@@ -1,15 +1,13 @@
 // `rondo plot` reads the command line here, and leaves the drawing to the Python program in launch/plot.
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "launch/command/installation.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/deck/text.hpp"
-#include "topology/base/descriptor.hpp"
+#include "launch/os/child_process.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch::verbs {
 
@@ -23,11 +21,10 @@ int plot(const CommandLine& line) {
 
   const std::filesystem::path program = installation() / "share/rondo/plot";
   if (!is_directory(program)) throw Error(fmt::format("this installation is not whole: it lacks {}", program.string()));
-  const char* chosen = std::getenv("RONDO_PYTHON");
-  const char* python = chosen != nullptr && *chosen != '\0' ? chosen : "python3";
+  const std::string python = variable_or("RONDO_PYTHON", "python3");
   // -B leaves no cache files in the installation.
-  execlp(python, python, "-B", program.c_str(), line.operands[0].c_str(), value_of("output").c_str(), step.c_str(),
-         nullptr);
+  const std::vector<std::string> command = {python, "-B", program, line.operands[0], value_of("output"), step};
+  execvp(python.c_str(), argv_of(command).data());
   throw_errno(fmt::format("run {}, which `rondo plot` needs (RONDO_PYTHON names another)", python));
 }
 

@@ -26,7 +26,8 @@ int status(const CommandLine& line) {
   std::vector<JobStatus> answers;
   for (const LiveJob& job : jobs) {
     try {
-      if (auto answer = ask(job, line.given.contains("stacks") ? Question::with_stacks : Question::plain))
+      if (auto answer =
+              request_status(job, line.given.contains("stacks") ? StatusRequest::with_stacks : StatusRequest::plain))
         answers.push_back(std::move(*answer));
     } catch (const Error& error) {
       Console().report(error.what());

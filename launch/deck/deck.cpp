@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cmath>
 #include <cstring>
-#include <fstream>
 #include <limits>
 #include <numbers>
 
@@ -15,6 +14,7 @@
 #include "launch/deck/expression.hpp"
 #include "launch/deck/syntax.hpp"
 #include "launch/deck/text.hpp"
+#include "launch/os/files.hpp"
 
 namespace rondo::deck {
 namespace {
@@ -166,14 +166,9 @@ std::int64_t Deck::integer(const Entry& entry) const {
 }
 
 std::string read_text(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(max_deck_bytes + 1, '\0');
-  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) {
-    throw InputError(fmt::format("cannot read the deck {}: {}", file.string(), std::strerror(errno)));
-  }
-  text.resize(stream.gcount());
-  return text;
+  std::optional<std::string> text = launch::read_file(file, max_deck_bytes);
+  if (!text) throw InputError(fmt::format("cannot read the deck {}: {}", file.string(), std::strerror(errno)));
+  return std::move(*text);
 }
 
 }  // namespace rondo::deck

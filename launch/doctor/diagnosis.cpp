@@ -9,7 +9,7 @@
 
 #include "comm/connect/connector.hpp"
 #include "comm/verbs/device.hpp"
-#include "launch/os/working_folder.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch::doctor {
 namespace {
@@ -20,7 +20,7 @@ struct KnownFailure {
   std::string_view remedy;
 };
 
-/// The first that fits applies, and the last always does.
+/// The first row whose symptom is found applies. The last row matches any text.
 constexpr std::array known_failures = {
     KnownFailure{"IDENTIFICATION HAS CHANGED",
                  "ask the site whether the host's key was replaced; if so, ssh-keygen -R HOST"},
@@ -42,17 +42,17 @@ constexpr std::array known_failures = {
     KnownFailure{"", "mend what the message names; if it names nothing, send this report as a bug"},
 };
 
-/// Linux's default has never been lower.
+/// Linux's default for somaxconn has never been lower.
 constexpr std::int64_t usual_backlog = 128;
 
-std::string as_evidence(const std::string& remarks) {
+std::string as_evidence(const std::string& diagnostics) {
   // Each of the launcher's messages starts with its name. Those after the first are indented instead.
-  return boost::algorithm::trim_copy(boost::algorithm::replace_all_copy("\n" + remarks, "\nrondo: ", "\n  "));
+  return boost::algorithm::trim_copy(boost::algorithm::replace_all_copy("\n" + diagnostics, "\nrondo: ", "\n  "));
 }
 
-/// What keeps ranks off verbs, if the node was meant to have it.
-std::optional<Finding> diagnose_rdma(const HostFacts& node, const RankNeeds& needs, const comm::Transports& allowed) {
-  const Rdma& rdma = node.rdma;
+/// Finds what keeps ranks from using verbs on a host that has RDMA hardware.
+std::optional<Finding> diagnose_rdma(const HostFacts& facts, const RankNeeds& needs, const comm::Transports& allowed) {
+  const Rdma& rdma = facts.rdma;
   const Severity severity = allowed.tcp ? Severity::warning : Severity::fault;
   if (!allowed.verbs || (!rdma.has_device && rdma.ports.empty())) return std::nullopt;
   if (rdma.library.empty()) return Finding{severity, rdma.obstacle, "install rdma-core 35 or later"};
@@ -62,7 +62,7 @@ std::optional<Finding> diagnose_rdma(const HostFacts& node, const RankNeeds& nee
     return Finding{severity, "the kernel has an RDMA device, and libibverbs finds none for InfiniBand or RoCE",
                    "install its provider (ibverbs-providers), load ib_uverbs, and give a container /dev/infiniband"};
   }
-  // Beside one that works, a port without a cable is usual.
+  // A port without a cable is no problem if another port works.
   if (!rdma.is_usable()) {
     const auto active = std::ranges::find_if(rdma.ports, &RdmaPort::is_active);
     if (active != rdma.ports.end())
@@ -72,54 +72,54 @@ std::optional<Finding> diagnose_rdma(const HostFacts& node, const RankNeeds& nee
                    port.is_ethernet ? "check the cable, and bring up the interface that `rdma link` names"
                                     : "check the cable, and that a subnet manager such as opensm runs"};
   }
-  if (node.lockable_bytes.value_or(needs.locked_bytes) >= needs.locked_bytes) return std::nullopt;
+  if (facts.lockable_bytes.value_or(needs.locked_bytes) >= needs.locked_bytes) return std::nullopt;
   return Finding{severity, "the limit on locked memory is too low for verbs",
                  "make `ulimit -Hl` unlimited: memlock in limits.conf, or LimitMEMLOCK for sshd or slurmd"};
 }
 
 }  // namespace
 
-RankNeeds::RankNeeds(const HostFacts& node, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
-  const std::int64_t peers = ranks_of_job - ranks_of_job * node.slots / slots_of_job;
+RankNeeds::RankNeeds(const HostFacts& facts, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
+  const std::int64_t peers = ranks_of_job - ranks_of_job * facts.slots / slots_of_job;
   open_files = comm::Connector::descriptors_for(peers);
   locked_bytes = comm::Device::locked_bytes + peers * comm::Device::locked_bytes_per_queue_pair;
 }
 
-std::vector<Finding> diagnose_node(const HostFacts& node, const RankNeeds& needs, const Options& options) {
+std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options) {
   std::vector<Finding> findings;
-  const auto warn = [&](std::string trouble, std::string remedy) {
-    findings.push_back({Severity::warning, std::move(trouble), std::move(remedy)});
+  const auto warn = [&](std::string problem, std::string remedy) {
+    findings.push_back({Severity::warning, std::move(problem), std::move(remedy)});
   };
-  if (node.folder == FolderAccess::none && !options.ship) {
+  if (facts.folder == FolderAccess::none && !options.ship) {
     findings.push_back({Severity::fault, fmt::format("ranks cannot enter the folder {}", working_folder()),
                         "start from a folder that all hosts share, or use --ship"});
   }
-  if (node.folder == FolderAccess::read_only) {
+  if (facts.folder == FolderAccess::read_only) {
     warn(fmt::format("ranks cannot write in the folder {}", working_folder()),
          "start from another, or send results elsewhere");
   }
-  if (node.slots < node.cores) {
-    warn(fmt::format("a cgroup's CPU quota keeps only {} of the {} cores busy", node.slots, node.cores),
+  if (facts.slots < facts.cores) {
+    warn(fmt::format("a cgroup's CPU quota keeps only {} of the {} cores busy", facts.slots, facts.cores),
          "raise the quota (cpu.max, docker --cpus), or start no more ranks than that");
   }
-  if (node.limits.descriptors < needs.open_files) {
+  if (facts.limits.descriptors < needs.open_files) {
     warn("the limit on open files is too low to connect all ranks",
          "raise `ulimit -Hn`: nofile in limits.conf, or LimitNOFILE for sshd or slurmd");
   }
-  if (node.limits.backlog < usual_backlog) {
+  if (facts.limits.backlog < usual_backlog) {
     warn("a listener's queue is short, so ranks connect slowly", "sysctl -w net.core.somaxconn=4096");
   }
-  if (!node.single_copy_obstacle.empty() && options.comm.single_copy) {
+  if (!facts.single_copy_obstacle.empty() && options.comm.single_copy) {
     warn("ranks cannot read each other's memory, so long messages are copied twice",
          "allow process_vm_readv: kernel.yama.ptrace_scope of at most 1, and CAP_SYS_PTRACE in a container");
   }
-  if (const auto finding = diagnose_rdma(node, needs, options.comm.transports)) findings.push_back(*finding);
+  if (const auto finding = diagnose_rdma(facts, needs, options.comm.transports)) findings.push_back(*finding);
   return findings;
 }
 
-Finding diagnose_failure(const std::string& remarks) {
-  const auto fits = [&](const KnownFailure& cure) { return remarks.find(cure.symptom) != std::string::npos; };
-  return {Severity::fault, remarks.empty() ? "a trial job ended without a word" : as_evidence(remarks),
+Finding diagnose_failure(const std::string& diagnostics) {
+  const auto fits = [&](const KnownFailure& known) { return diagnostics.find(known.symptom) != std::string::npos; };
+  return {Severity::fault, diagnostics.empty() ? "a trial job ended without a word" : as_evidence(diagnostics),
           std::string(std::ranges::find_if(known_failures, fits)->remedy)};
 }
 
@@ -128,10 +128,11 @@ std::optional<Finding> diagnose_link(const Probed<Link>& link, const HostFacts& 
   const bool could_be_faster = options.comm.transports.verbs && (from.rdma.is_usable() || to.rdma.is_usable());
   if (link.result->transport == "verbs" || !could_be_faster) return std::nullopt;
   // The launcher's last notice ends in the reason.
-  const std::size_t reason = link.remarks.rfind("use TCP");
-  const std::string trouble = reason != std::string::npos ? "ranks " + link.remarks.substr(reason) : link.remarks;
-  const bool no_path = link.remarks.find("no packet gets") != std::string::npos;
-  return Finding{Severity::warning, as_evidence(trouble),
+  const std::size_t reason = link.diagnostics.rfind("use TCP");
+  const std::string problem =
+      reason != std::string::npos ? "ranks " + link.diagnostics.substr(reason) : link.diagnostics;
+  const bool no_path = link.diagnostics.find("no packet gets") != std::string::npos;
+  return Finding{Severity::warning, as_evidence(problem),
                  no_path ? "put both ports on one fabric; RoCE v2 needs a route, and UDP port 4791 open"
                          : "mend RDMA on that host, or leave it out of jobs"};
 }

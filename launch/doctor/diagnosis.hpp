@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -10,32 +9,32 @@
 
 namespace rondo::launch::doctor {
 
-/// A fault stops a job. A warning slows it, or stops only some.
+/// A fault stops a job. A warning slows it, or stops only some jobs.
 enum class Severity { fault, warning };
 
 struct Finding {
   Severity severity = Severity::fault;
-  /// Its first line, and any evidence below.
-  std::string trouble;
+  /// The first line states the problem, and any further lines give evidence.
+  std::string problem;
   std::string remedy;
 
   auto operator<=>(const Finding&) const = default;
 };
 
-/// What each rank of a node needs to be connected to all ranks elsewhere.
+/// What each rank of a host needs to be connected to all ranks elsewhere.
 struct RankNeeds {
-  RankNeeds(const HostFacts& node, std::int64_t ranks_of_job, std::int64_t slots_of_job);
+  RankNeeds(const HostFacts& facts, std::int64_t ranks_of_job, std::int64_t slots_of_job);
 
   std::int64_t open_files;
   std::int64_t locked_bytes;
 };
 
-std::vector<Finding> diagnose_node(const HostFacts& node, const RankNeeds& needs, const Options& options);
+std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options);
 
-/// For a probe that failed, from what its launcher said.
-Finding diagnose_failure(const std::string& remarks);
+/// Explains a probe that failed, from what its launcher said.
+Finding diagnose_failure(const std::string& diagnostics);
 
-/// For a link that works, between these two.
+/// Warns if a working link between these two hosts uses TCP, although one of them has RDMA.
 std::optional<Finding> diagnose_link(const Probed<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options);
 

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <fstream>
 
 #include "comm/verbs/ports.hpp"
 #include "launch/agent/limits.hpp"
@@ -25,15 +24,6 @@ std::string read_kernel() {
   return fmt::format("{} {} {}", system.sysname, system.release, system.machine);
 }
 
-std::string read_cpu_model() {
-  std::ifstream lines("/proc/cpuinfo");
-  for (std::string line; std::getline(lines, line);) {
-    const std::size_t colon = line.find(": ");
-    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return "of unknown model";
-}
-
 FolderAccess try_folder(const std::string& folder) {
   const auto allows = [&](int mode) { return access((folder + "/.").c_str(), mode) == 0; };
   return allows(W_OK) ? FolderAccess::writable : allows(X_OK) ? FolderAccess::read_only : FolderAccess::none;
@@ -45,7 +35,7 @@ std::optional<std::int64_t> read_lockable_bytes() {
   return limit.rlim_max == RLIM_INFINITY ? std::nullopt : std::optional<std::int64_t>(limit.rlim_max);
 }
 
-/// A process may always read itself, so it takes two to find out.
+/// Returns why process_vm_readv fails, or "". It takes two processes, since one may always read itself.
 std::string try_single_copy(const Communicator& pair) {
   struct Target {
     pid_t pid;
@@ -102,7 +92,7 @@ HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
   std::vector<std::string> addresses;
   for (const comm::Address& address : comm::local_addresses(interfaces).addresses) addresses.push_back(address.text());
   return {.kernel = read_kernel(),
-          .cpu_model = read_cpu_model(),
+          .cpu_model = topology::cpu_model().value_or("of unknown model"),
           .cores = static_cast<int>(machine.cores.size()),
           .cpus = topology::cpus_of(machine.cores),
           .quota = machine.quota,

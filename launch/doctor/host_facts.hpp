@@ -30,7 +30,7 @@ struct RdmaPort {
 struct Rdma {
   /// Whether the kernel has a device, whatever libibverbs makes of it.
   bool has_device = false;
-  /// The file, whose name holds its version. Empty if it cannot be used.
+  /// The path of libibverbs, which shows its version. It is empty if the library cannot be loaded.
   std::string library;
   /// Why the library cannot be used, or no device opened.
   std::string obstacle;
@@ -42,7 +42,7 @@ struct Rdma {
 
 enum class FolderAccess { none, read_only, writable };
 
-/// What a rank finds on its node, which may be less than a login shell there does.
+/// What a rank finds on its host, which may be less than a login shell there does.
 struct HostFacts {
   std::string kernel;
   std::string cpu_model;
@@ -53,7 +53,7 @@ struct HostFacts {
   int slots = 0;
   FolderAccess folder = FolderAccess::none;
   SocketLimits limits;
-  /// The hard limit. Empty if there is none.
+  /// The hard limit on locked memory, if there is one.
   std::optional<std::int64_t> lockable_bytes;
   /// Why one rank cannot read another's memory. Empty if it can.
   std::string single_copy_obstacle;
@@ -66,7 +66,7 @@ struct HostFacts {
   }
 };
 
-/// Called by both ranks of a pair that shares a node and is bound to no cores.
+/// Called by both ranks of a pair that shares a host and is bound to no cores.
 HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
                             const comm::InterfaceFilter& interfaces);
 

@@ -1,53 +1,40 @@
 #include "launch/doctor/probes.hpp"
 
-#include <boost/algorithm/hex.hpp>
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <filesystem>
+#include <map>
 
 #include <rondo/runtime.hpp>
 
 #include "comm/api/internals.hpp"
-#include "launch/doctor/probe_jobs.hpp"
-#include "launch/os/working_folder.hpp"
+#include "launch/launcher/launcher.hpp"
+#include "launch/os/environment.hpp"
+#include "launch/os/files.hpp"
 #include "launch/protocol/wire.hpp"
 
 namespace rondo::launch::doctor {
 namespace {
 
-/// What a rank cannot learn from its job.
+/// What the ranks of a probe are told on their command line.
 struct ProbeRequest {
-  bool wants_vitals = false;
+  bool wants_host_facts = false;
   std::string folder;
   comm::InterfaceFilter interfaces;
-  static auto fields(auto& self) { return std::tie(self.wants_vitals, self.folder, self.interfaces); }
+  static auto fields(auto& self) { return std::tie(self.wants_host_facts, self.folder, self.interfaces); }
 };
 
 /// Marks the result among whatever else a rank's libraries print.
 constexpr std::string_view result_mark = "rondo-result ";
 
-std::string to_word(const auto& value) {
-  std::string bytes;
-  wire::write(bytes, value);
-  return boost::algorithm::hex(bytes);
-}
-
-template <class T>
-T from_word(const std::string& word) {
-  const std::string bytes = boost::algorithm::unhex(word);
-  std::string_view unread = bytes;
-  T value;
-  wire::read(unread, value);
-  return value;
-}
-
 /// Only rank 0's result counts.
 Link time_link(const Communicator& pair) {
   using Clock = std::chrono::steady_clock;
-  // A path that loses full-sized packets carries short messages well.
+  // A long message goes first, since a path that loses full-sized packets still carries short messages.
   std::vector<char> long_message(1 << 20);
   for (const int root : {0, 1}) pair.broadcast(long_message, root);
 
@@ -67,50 +54,86 @@ Link time_link(const Communicator& pair) {
 }
 
 /// The user's options decide how hosts are reached. Those that shape a job do not apply.
-ProbeJob trial_on(std::vector<Host> hosts, Options options) {
-  const bool one_node = hosts.size() == 1;
+Options options_of_probe(std::vector<Host> hosts, Options options) {
+  const bool one_host = hosts.size() == 1;
   options.ranks = 2;
-  for (Host& host : hosts) host.slots = host.max_slots = one_node ? 2 : 1;
+  for (Host& host : hosts) host.slots = host.max_slots = one_host ? 2 : 1;
   options.hosts = std::move(hosts);
-  options.placement = {};
-  options.placement.bind_to = topology::BindTo::none;
+  options.excluded_hosts = {};
+  options.placement = {.bind_to = topology::BindTo::none};
   options.preconnect = Preconnect::lazy;
   options.tag_output = false;
   // A missing folder is one finding, and must not stand in the way of the others.
   options.folder = "/";
-  if (one_node) options.comm.transports = {};
+  if (one_host) options.comm.transports = {};
   options.timeout_seconds = options.timeout_seconds.value_or(
       options.start_timeout_seconds + options.comm.connect_timeout_seconds + options.comm.host_timeout_seconds);
-  const ProbeRequest errand{one_node, working_folder(), options.interfaces};
-  return {{std::filesystem::read_symlink("/proc/self/exe"), "doctor-rank", to_word(errand)}, std::move(options)};
+  return options;
 }
 
-/// Each launcher takes a port here, and so may one rank.
+struct RunningProbe {
+  std::size_t index = 0;
+  CapturedOutput out = {};
+  CapturedOutput err = {};
+};
+
+/// Each probe has a launcher in a process of its own, so that its failure ends no other.
+pid_t fork_launcher(const std::vector<Host>& hosts, const Options& options, const RunningProbe& probe) {
+  const pid_t parent = getpid();
+  const ProbeRequest request{hosts.size() == 1, working_folder(), options.interfaces};
+  if (const pid_t pid = checked(fork(), "start a launcher"); pid != 0) return pid;
+  try {
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != parent) std::_Exit(exit_status::failure);
+    // A launcher would read the user's input for its rank 0.
+    dup2(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"), STDIN_FILENO);
+    checked(dup2(probe.out.file.get(), STDOUT_FILENO), "capture a job's output");
+    checked(dup2(probe.err.file.get(), STDERR_FILENO), "capture a job's output");
+    const std::vector<std::string> command = {own_executable(), "doctor-rank", wire::to_hex(request)};
+    std::_Exit(run_job(command, options_of_probe(hosts, options)).status());
+  } catch (const std::exception& error) {
+    std::_Exit(report_alone(error));
+  }
+}
+
+/// Each probe's launcher takes one of the ports on this host, and one more is left for a rank.
 std::size_t probes_at_once(comm::PortRange ports) {
   constexpr int most = 16;
   return ports.first == 0 ? most : std::clamp(ports.last - ports.first, 1, most);
 }
 
 template <class Result>
-std::vector<Probed<Result>> probe_each(std::span<const std::vector<Host>> groups, Options options) {
-  options.hosts = options.excluded_hosts = {};
-  std::vector<ProbeJob> trials;
-  for (const std::vector<Host>& hosts : groups) trials.push_back(trial_on(hosts, options));
+std::optional<Result> result_in(const std::string& output) {
+  const std::size_t mark = output.find(result_mark);
+  if (mark == std::string::npos) return std::nullopt;
+  const std::size_t word = mark + result_mark.size();
+  return wire::from_hex<Result>(output.substr(word, output.find('\n', word) - word));
+}
 
-  std::vector<Probed<Result>> probed;
-  for (const auto& [succeeded, out, err] : run_probe_jobs(trials, probes_at_once(options.comm.ports))) {
-    probed.push_back({groups[probed.size()], std::nullopt, err});
-    const std::size_t mark = out.find(result_mark);
-    if (!succeeded || mark == std::string::npos) continue;
-    const std::size_t word = mark + result_mark.size();
-    probed.back().result = from_word<Result>(out.substr(word, out.find('\n', word) - word));
+template <class Result>
+std::vector<Probed<Result>> probe_each(std::span<const std::vector<Host>> groups, const Options& options) {
+  // If SIGCHLD were inherited as ignored, the children would leave no status.
+  std::signal(SIGCHLD, SIG_DFL);
+  std::vector<Probed<Result>> probed(groups.size());
+  std::map<pid_t, RunningProbe> running;
+  for (std::size_t next = 0; next < groups.size() || !running.empty();) {
+    for (; next < groups.size() && running.size() < probes_at_once(options.comm.ports); ++next) {
+      RunningProbe started{next};
+      const pid_t pid = fork_launcher(groups[next], options, started);
+      running.emplace(pid, std::move(started));
+    }
+    int status = 0;
+    if (const auto ended = running.extract(checked(wait(&status), "wait for a launcher"))) {
+      const auto& [index, out, err] = ended.mapped();
+      probed[index] = {groups[index], status == 0 ? result_in<Result>(out.text()) : std::nullopt, err.text()};
+    }
   }
   return probed;
 }
 
 }  // namespace
 
-std::vector<Probed<HostFacts>> probe_nodes(std::span<const Host> hosts, const Options& options) {
+std::vector<Probed<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options) {
   std::vector<std::vector<Host>> singles;
   for (const Host& host : hosts) singles.push_back({host});
   return probe_each<HostFacts>(singles, options);
@@ -129,10 +152,11 @@ std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options&
 
 int run_probe(std::span<const std::string> arguments) {
   if (arguments.size() != 1) throw InputError("these ranks are started by `rondo doctor`");
-  return run_rank([errand = from_word<ProbeRequest>(arguments[0])](Runtime& runtime) {
+  return run_rank([request = wire::from_hex<ProbeRequest>(arguments[0])](Runtime& runtime) {
     const Communicator& pair = runtime.world();
-    const std::string result = errand.wants_vitals ? to_word(gather_host_facts(pair, errand.folder, errand.interfaces))
-                                                   : to_word(time_link(pair));
+    const std::string result = request.wants_host_facts
+                                   ? wire::to_hex(gather_host_facts(pair, request.folder, request.interfaces))
+                                   : wire::to_hex(time_link(pair));
     if (pair.rank() == 0) fmt::print("{}{}\n", result_mark, result);
   });
 }

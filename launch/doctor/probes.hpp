@@ -9,7 +9,8 @@
 #include "launch/doctor/host_facts.hpp"
 #include "launch/options/options.hpp"
 
-/// A probe is a job of two ranks, on one node or on two, that `rondo` runs with itself as the program.
+/// A probe is a job of two ranks, on one host or on two, that `rondo` runs with itself as the program. To run
+/// probes, a process must have one thread and no other children.
 namespace rondo::launch::doctor {
 
 struct Link {
@@ -25,15 +26,15 @@ struct Probed {
   /// Empty if the job failed.
   std::optional<Result> result;
   /// The launcher's notices, or its report of the failure.
-  std::string remarks;
+  std::string diagnostics;
 };
 
-std::vector<Probed<HostFacts>> probe_nodes(std::span<const Host> hosts, const Options& options);
+std::vector<Probed<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options);
 
-/// From each host to the next, and from the last to the first.
+/// Times the link from each host to the next, and from the last to the first.
 std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options& options);
 
-/// A rank's part, given the arguments that the two above start it with.
+/// Runs one rank of a probe, with the arguments that `probe_hosts` or `probe_ring` gave it.
 int run_probe(std::span<const std::string> arguments);
 
 }  // namespace rondo::launch::doctor

@@ -6,6 +6,7 @@
 #include <array>
 #include <ranges>
 
+#include "launch/report/quantities.hpp"
 #include "topology/machine/machine.hpp"
 
 namespace rondo::launch::doctor {
@@ -13,15 +14,11 @@ namespace {
 
 std::string row(std::string_view label, std::string_view text) { return fmt::format("  {:<17} {}\n", label, text); }
 
-std::string counted(std::size_t count, std::string_view thing) {
-  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
 std::string listed(const std::vector<std::string>& items) {
   return items.empty() ? "none" : fmt::to_string(fmt::join(items, ", "));
 }
 
-/// As --host reads them: runs of names that differ only in a rising last number become "n[08-11]".
+/// Lists names as --host reads them: runs of names that differ only in a rising last number become "n[08-11]".
 std::string fold_names(const std::vector<std::string>& names) {
   const auto stem_of = [](const std::string& name) { return name.substr(0, name.find_last_not_of("0123456789") + 1); };
   const auto digits_of = [&](const std::string& name) { return name.substr(stem_of(name).size()); };
@@ -50,31 +47,31 @@ std::string describe(const Rdma& rdma) {
   return text;
 }
 
-std::string describe(const HostFacts& node, const RankNeeds& needs) {
+std::string describe(const HostFacts& facts, const RankNeeds& needs) {
   constexpr std::array folder_states = {"missing", "read-only", "writable"};
   const auto in_kibibytes = [](std::int64_t bytes) { return fmt::format("{} KiB", (bytes + 1023) / 1024); };
-  const std::string quota = node.quota ? fmt::format("a quota of {:g}", *node.quota) : "no quota";
-  const std::string lockable = node.lockable_bytes ? in_kibibytes(*node.lockable_bytes) : "unlimited";
-  // The launcher admits no agent of another version.
-  return row("Rondo", version) + row("kernel", node.kernel) + row("CPU", node.cpu_model) +
-         row("cores", fmt::format("{}, on CPUs {}, with {}", node.cores, topology::format_ranges(node.cpus), quota)) +
-         row("folder", folder_states.at(static_cast<int>(node.folder))) +
-         row("open files", fmt::format("{}; a rank needs {}", node.limits.descriptors, needs.open_files)) +
+  const std::string quota = facts.quota ? fmt::format("a quota of {:g}", *facts.quota) : "no quota";
+  const std::string lockable = facts.lockable_bytes ? in_kibibytes(*facts.lockable_bytes) : "unlimited";
+  // The host has this version, since the launcher refuses an agent of any other.
+  return row("Rondo", version) + row("kernel", facts.kernel) + row("CPU", facts.cpu_model) +
+         row("cores", fmt::format("{}, on CPUs {}, with {}", facts.cores, topology::format_ranges(facts.cpus), quota)) +
+         row("folder", folder_states.at(static_cast<int>(facts.folder))) +
+         row("open files", fmt::format("{}; a rank needs {}", facts.limits.descriptors, needs.open_files)) +
          row("locked memory", fmt::format("{}; a rank on verbs needs {}", lockable, in_kibibytes(needs.locked_bytes))) +
-         row("somaxconn", fmt::to_string(node.limits.backlog)) +
-         row("process_vm_readv", node.single_copy_obstacle.empty() ? "works" : node.single_copy_obstacle) +
-         describe(node.rdma);
+         row("somaxconn", fmt::to_string(facts.limits.backlog)) +
+         row("process_vm_readv", facts.single_copy_obstacle.empty() ? "works" : facts.single_copy_obstacle) +
+         describe(facts.rdma);
 }
 
 }  // namespace
 
-void Report::add_node(const std::string& host, const HostFacts& vitals, const RankNeeds& needs) {
-  const std::string description = describe(vitals, needs);
+void Report::add_host(const std::string& host, const HostFacts& facts, const RankNeeds& needs) {
+  const std::string description = describe(facts, needs);
   auto kind = std::ranges::find(kinds_, description, &Kind::description);
   if (kind == kinds_.end()) kind = kinds_.insert(kind, {description});
   kind->hosts.push_back(host);
-  kind->addresses += row("addresses", fmt::format("{}: {}", host, listed(vitals.addresses)));
-  for (const RdmaPort& port : vitals.rdma.ports)
+  kind->addresses += row("addresses", fmt::format("{}: {}", host, listed(facts.addresses)));
+  for (const RdmaPort& port : facts.rdma.ports)
     kind->addresses += row("GIDs", fmt::format("{} {}: {}", host, port.name, listed(port.gids)));
 }
 
@@ -82,7 +79,7 @@ void Report::add_link(const std::string& pair, const Link& link) {
   links_[link.transport].emplace(link.latency_seconds * 1e6, pair);
 }
 
-std::string Report::nodes() const {
+std::string Report::hosts() const {
   std::string text;
   for (const Kind& kind : kinds_)
     text += fmt::format("\n{}\n{}{}", fold_names(kind.hosts), kind.description, kind.addresses);
@@ -106,7 +103,7 @@ std::string Report::findings() const {
   std::string text;
   for (const auto& [finding, places] : findings_) {
     text += fmt::format("\n{}: {}: {}\n  remedy: {}\n", finding.severity == Severity::fault ? "fault" : "warning",
-                        fold_names(places), finding.trouble, finding.remedy);
+                        fold_names(places), finding.problem, finding.remedy);
   }
   return fmt::format("{}\n{}, {}\n", text, counted(count(Severity::fault), "fault"),
                      counted(count(Severity::warning), "warning"));

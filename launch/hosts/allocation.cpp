@@ -3,21 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <rondo/error.hpp>
 
 #include "launch/hosts/host_names.hpp"
 #include "launch/hosts/hostfile.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch {
 namespace {
 
 /// A variable that a scheduler sets. An empty one counts as unset.
 struct SchedulerVariable {
-  explicit SchedulerVariable(const char* name) : place(fmt::format("environment: {}", name)) {
-    if (const char* text = std::getenv(name)) value = text;
-  }
+  explicit SchedulerVariable(const char* name)
+      : place(fmt::format("environment: {}", name)), value(variable_or(name)) {}
   explicit operator bool() const { return !value.empty(); }
   int count() const { return parse_count(value, 1 << 24, "a count", value, place); }
 
@@ -52,7 +51,7 @@ Allocation slurm_allocation(const SchedulerVariable& job_nodes, int cores_per_ra
   const int step_tasks = tasks_of_own_step();
   // A lone task has been given CPUs, not nodes. Many such steps may share one allocation.
   if (step_tasks == 1) return {};
-  // Under `srun --pty`, only the first task has a user.
+  // Under `srun --pty`, only the first task has a terminal, so only one copy of rondo runs.
   if (step_tasks > 1 && !SchedulerVariable("SLURM_PTY_PORT")) {
     throw InputError(
         fmt::format("srun has started {0} copies of rondo, and each would start a whole job. Leave srun out, as in "
@@ -72,7 +71,7 @@ Allocation slurm_allocation(const SchedulerVariable& job_nodes, int cores_per_ra
   std::vector<int> slots(hosts.size(), 1);
   if (tasks || cpus) slots = counts_per_node(tasks ? tasks : cpus, hosts.size());
   if (cpus && step_tasks == 0 && (!tasks || cores_per_rank > allocated_cores_per_rank().value_or(1))) {
-    // Ranks that are wider than Slurm's tasks are fewer.
+    // If a rank needs more cores than a task of Slurm has, fewer ranks fit.
     std::ranges::transform(slots, counts_per_node(cpus, hosts.size()), slots.begin(),
                            [&](int count, int cores) { return std::clamp(cores / cores_per_rank, 1, count); });
   }

@@ -8,7 +8,7 @@ namespace rondo::launch {
 /// A machine that a job may use, as a user or a scheduler names it.
 struct Host {
   std::string name;
-  /// Empty for one on each core.
+  /// Without a number, the host has one slot for each core.
   std::optional<int> slots = std::nullopt;
   /// The most ranks that it may be given, even in an oversubscribed job.
   std::optional<int> max_slots = std::nullopt;

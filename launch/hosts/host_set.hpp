@@ -10,7 +10,7 @@
 
 namespace rondo::launch {
 
-/// Judges by the name alone, since a lookup can take seconds and ssh may have its own idea of what a name means.
+/// This judges by the name alone, since a lookup can take seconds and ssh may have its own idea of what a name means.
 bool is_this_machine(std::string_view host_name);
 
 /// Hosts in order of first mention, each machine once. Names ignore case, and all those of this machine are one.
@@ -19,7 +19,7 @@ class HostSet {
   /// The slots of a repeated host add up, and a mention that states none then counts as one.
   void add(const Host& host, std::string_view place);
 
-  /// Null if there is none. A name without a domain also matches one that has a domain.
+  /// Returns null for an unknown host. A name without a domain also matches one that has a domain.
   const Host* find(std::string_view name) const;
 
   const std::vector<Host>& hosts() const { return hosts_; }

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 #include <span>
 #include <sstream>
 
@@ -16,13 +14,14 @@
 #include "launch/hosts/host_list.hpp"
 #include "launch/hosts/host_names.hpp"
 #include "launch/hosts/host_set.hpp"
+#include "launch/os/files.hpp"
 
 namespace rondo::launch {
 namespace {
 
 constexpr std::size_t max_hostfile_bytes = 64 << 20;
 
-/// Leaves the line ends, so that lines keep their numbers.
+/// The line ends stay, so that lines keep their numbers.
 void blank_out_comments(std::string& text, std::string_view file_name) {
   for (std::size_t at = 0; (at = text.find_first_of("#/", at)) != std::string::npos; ++at) {
     const std::string_view rest = std::string_view(text).substr(at);
@@ -71,7 +70,7 @@ void apply_attribute(Host& host, std::string_view word, std::string_view place) 
   } else if (key == "port") {
     host.port = parse_count(value, 65535, "a port", word, place);
   } else if (!is_among({"binding", "ifhn", "boards", "sockets", "cores", "sockets_per_board", "cores_per_socket"})) {
-    // Those describe what Rondo finds out for itself.
+    // The keys listed above are ignored, since Rondo finds out for itself what they describe.
     refuse_word(place, word, "expected slots=, max_slots=, user= or port=");
   }
 }
@@ -117,18 +116,12 @@ Hostfile parse_hostfile(std::string text, std::string_view file_name, std::optio
 }
 
 Hostfile read_hostfile(const std::string& file, std::string_view place, std::optional<int> unstated_slots) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text;
-  for (std::array<char, 4096> block{}; stream && text.size() <= max_hostfile_bytes;) {
-    text.append(block.data(), stream.read(block.data(), block.size()).gcount());
-  }
-  if (!stream.is_open() || stream.bad()) {
-    throw InputError(fmt::format("{}: cannot read the hostfile {}: {}", place, file, std::strerror(errno)));
-  }
-  if (text.size() > max_hostfile_bytes) {
+  std::optional<std::string> text = read_file(file, max_hostfile_bytes);
+  if (!text) throw InputError(fmt::format("{}: cannot read the hostfile {}: {}", place, file, std::strerror(errno)));
+  if (text->size() > max_hostfile_bytes) {
     throw InputError(fmt::format("{}: the hostfile {} is longer than {} MiB", place, file, max_hostfile_bytes >> 20));
   }
-  return parse_hostfile(std::move(text), file, unstated_slots);
+  return parse_hostfile(std::move(*text), file, unstated_slots);
 }
 
 }  // namespace rondo::launch

@@ -10,7 +10,7 @@ namespace rondo::launch {
 
 struct Hostfile {
   std::vector<Host> hosts;
-  /// Those marked with ^, which the job must keep off.
+  /// The hosts marked with ^, which the job must keep off.
   std::vector<Host> excluded;
 };
 

@@ -17,12 +17,12 @@ namespace rondo::launch {
 struct AgentProxy {
   enum class Stage { unused, starting, ready, finished };
 
-  /// Whatever is told to a node without a link is dropped.
+  /// A message for an agent without a link is dropped.
   void send(const ToAgent& message) {
     if (link) link->send(message);
   }
 
-  /// Never "localhost".
+  /// The host's name for reports, which is never "localhost".
   std::string shown_name() const;
 
   int number = 0;
@@ -30,9 +30,9 @@ struct AgentProxy {
   Stage stage = Stage::unused;
   /// Whether its link crosses the network.
   bool remote = false;
-  /// Known once it is ready.
+  /// This is known once the agent is ready.
   Capacity capacity;
-  /// All that it has been given, and how many of them have not ended.
+  /// The ranks that the agent has been given, in rising order, and how many of them have not ended.
   std::vector<int> ranks;
   int live_ranks = 0;
 
@@ -40,61 +40,65 @@ struct AgentProxy {
   int silent_seconds = 0;
 };
 
-/// The nodes of a job. It starts an agent on each when asked, and notices when one is lost.
+/// The agents of a job, one for each host. The table starts them on demand, and notices when one is lost.
 class AgentTable {
  public:
-  struct Events {
-    std::function<void(AgentProxy&, const FromAgent&)> news;
-    /// A node that was lost is then reported as `Finished`.
-    std::function<void(const Failure&)> failed;
-  };
+  using OnMessage = std::function<void(AgentProxy&, const FromAgent&)>;
 
-  AgentTable(asio::io_context& loop, const Options& options, Scheduler scheduler, Events events);
+  /// The loss of an agent goes to `fail`, and then to `on_message` as `Finished`.
+  AgentTable(asio::io_context& loop, const Options& options, Scheduler scheduler, OnFailure fail, OnMessage on_message)
+      : loop_(loop),
+        options_(options),
+        scheduler_(scheduler),
+        fail_(std::move(fail)),
+        on_message_(std::move(on_message)) {}
 
   /// Adds the host, unless it is known.
   AgentProxy& find(const Host& host);
   AgentProxy* find_known(std::string_view host_name);
-  /// Starts agents on those that are unused. `command` is what they are to run.
-  void start(std::span<AgentProxy* const> nodes, std::span<const std::string> command);
-  /// Adds nodes whose agents someone else starts: the first at the end of `link`, the others with the returned ticket.
+  AgentProxy& of_rank(int rank);
+  /// Starts those of the agents that are unused. `command` is what they are to run.
+  void start(std::span<AgentProxy* const> agents, std::span<const std::string> command);
+  /// Adds agents that ranks start. The first is at the end of `link`, and the others need the returned contact.
   std::string expect(const std::vector<Host>& hosts, Descriptor link);
-  /// Stops waiting for agents that have not called.
+  /// Stops waiting for agents that have not connected.
   void abandon_starting();
 
   void send_to_all(const ToAgent& message);
   const comm::Secret& secret();
   /// Whether the launcher has a port of its own.
   bool is_listening() const { return remote_agents_.has_value(); }
-  /// If `report` is that of a lost node, what is known of its end, as indented lines.
-  std::string last_words(const std::string& report) const;
+  /// If `report` is that of a lost agent, returns how it ended and its last output, as indented lines.
+  std::string final_output(const std::string& report) const;
 
-  auto begin() { return nodes_.begin(); }
-  auto end() { return nodes_.end(); }
+  auto begin() { return agents_.begin(); }
+  auto end() { return agents_.end(); }
 
  private:
   AgentProxy& add(const Host& host);
   RemoteAgents& remote_agents();
-  void link(AgentProxy& node, Descriptor socket);
-  void hear(AgentProxy& node, const FromAgent& news);
-  void lose(AgentProxy& node, const std::string& report, bool is_unreachable = false);
-  void count_silence();
-  void name_expected_node();
+  void link(AgentProxy& agent, Descriptor socket);
+  void receive(AgentProxy& agent, const FromAgent& message);
+  void lose(AgentProxy& agent, const std::string& report, bool is_unreachable = false);
+  void check_heartbeats();
+  void report_missing_agent();
 
   asio::io_context& loop_;
   const Options& options_;
   Scheduler scheduler_;
-  Events events_;
+  OnFailure fail_;
+  OnMessage on_message_;
   std::optional<comm::Secret> secret_;
-  // These wait for their agents, which end once the links below have closed.
+  // The destructors of these two wait for the agents, which end once the links below have closed.
   std::optional<LocalAgent> local_agent_;
   std::optional<RemoteAgents> remote_agents_;
-  std::deque<AgentProxy> nodes_;
-  /// Those across the network, by the report of their loss.
+  std::deque<AgentProxy> agents_;
+  /// The numbers of the remote agents that were lost, by the report of their loss.
   std::map<std::string, int> lost_;
-  /// By node, as the scheduler knows them. The nodes themselves take the names that their agents report.
+  /// The scheduler's names for the hosts given to `expect`. Each `AgentProxy` takes the name that its agent reports.
   std::vector<Host> expected_;
-  Timer clock_{loop_};
-  Timer calls_due_{loop_};
+  Timer heartbeat_check_{loop_};
+  Timer connect_deadline_{loop_};
 };
 
 }  // namespace rondo::launch

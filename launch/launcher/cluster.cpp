@@ -73,7 +73,7 @@ Assignment assign_ranks(std::span<const Host> hosts, std::span<const int> cores,
   if (ranks > limit) {
     throw InputError(fmt::format("{} ranks do not fit, since max_slots allows {} on these hosts", ranks, limit));
   }
-  return {topology::assign_to_nodes(capacities, ranks, options.placement.map_by), ranks > slots};
+  return {topology::assign_to_hosts(capacities, ranks, options.placement.map_by), ranks > slots};
 }
 
 }  // namespace rondo::launch

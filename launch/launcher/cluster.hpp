@@ -11,9 +11,9 @@ namespace rondo::launch {
 
 /// Where a job may run.
 struct Cluster {
-  /// Never empty, and no machine is in it twice.
+  /// There is at least one host, and no machine comes twice.
   std::vector<Host> hosts;
-  /// Whose allocation this is.
+  /// The scheduler that allocated the hosts.
   Scheduler scheduler = Scheduler::none;
 };
 
@@ -21,7 +21,7 @@ struct Cluster {
 Cluster find_cluster(const Options& options);
 
 struct Assignment {
-  /// For each host, in rising order. Some may have none.
+  /// The ranks of each host, in rising order. A host may have none.
   std::vector<std::vector<int>> ranks;
   bool oversubscribed = false;
 };

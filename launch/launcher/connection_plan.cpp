@@ -9,11 +9,11 @@
 namespace rondo::launch {
 namespace {
 
-/// Up to this many callers at once, a listener is not in danger, and most of a mesh would never be used.
-constexpr std::int64_t harmless_callers = 128;
+/// A listener copes with this many connects at once. With no more peers, connecting all pairs ahead is wasted.
+constexpr std::int64_t harmless_connects = 128;
 
-/// What keeps the node from holding its part of the mesh, if anything.
-std::optional<std::string> find_shortage(const NodeShare& node, std::int64_t peers) {
+/// What keeps the host from connecting each of its ranks to that many peers, if anything.
+std::optional<std::string> find_shortage(const HostShare& share, std::int64_t peers) {
   struct Need {
     std::int64_t amount;
     std::string_view what;
@@ -21,35 +21,36 @@ std::optional<std::string> find_shortage(const NodeShare& node, std::int64_t pee
     std::string_view setting;
   };
   const std::int64_t descriptors = comm::Connector::descriptors_for(peers);
-  // Connections to different listeners may share a local port, and no listener is called by more than a node's ranks.
+  // Connections to different listeners may share a local port, and at most a host's ranks connect from it to one
+  // listener.
   const std::array needs = {
-      Need{descriptors, "file descriptors for each rank", node.limits.descriptors, "the hard limit (ulimit -Hn)"},
-      Need{descriptors * node.ranks, "open files", node.limits.descriptors_in_all, "fs.file-max"},
-      Need{2 * node.ranks + 1, "local ports", node.limits.local_ports, "the width of net.ipv4.ip_local_port_range"},
-      Need{1, "place in a listener's queue", node.limits.backlog, "net.core.somaxconn"}};
+      Need{descriptors, "file descriptors for each rank", share.limits.descriptors, "the hard limit (ulimit -Hn)"},
+      Need{descriptors * share.ranks, "open files", share.limits.descriptors_in_all, "fs.file-max"},
+      Need{2 * share.ranks + 1, "local ports", share.limits.local_ports, "the width of net.ipv4.ip_local_port_range"},
+      Need{1, "place in a listener's queue", share.limits.backlog, "net.core.somaxconn"}};
   for (const Need& need : needs) {
     if (need.amount <= need.limit) continue;
-    return fmt::format("{} {} on {}, where {} is {}", need.amount, need.what, node.host, need.setting, need.limit);
+    return fmt::format("{} {} on {}, where {} is {}", need.amount, need.what, share.host, need.setting, need.limit);
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<comm::RingPacing> plan_ring(std::span<const NodeShare> nodes, const Options& options) {
+std::optional<comm::RingPacing> plan_ring(std::span<const HostShare> shares, const Options& options) {
   if (options.preconnect == Preconnect::lazy) return std::nullopt;
   int size = 0;
-  for (const NodeShare& node : nodes) size += node.ranks;
+  for (const HostShare& share : shares) size += share.ranks;
 
   bool wanted = false;
   std::int64_t window = comm::ConnectionManager::max_attempts;
-  for (const NodeShare& node : nodes) {
-    const int peers = size - (options.comm.transports.shm ? node.ranks : 1);
+  for (const HostShare& share : shares) {
+    const int peers = size - (options.comm.transports.shm ? share.ranks : 1);
     const bool asked = options.preconnect == Preconnect::ring;
-    wanted = wanted || peers > (asked ? 0 : std::min(node.limits.backlog, harmless_callers));
-    window = std::min({window, node.limits.backlog, std::int64_t{std::max(1, options.connect_window / node.ranks)}});
+    wanted = wanted || peers > (asked ? 0 : std::min(share.limits.backlog, harmless_connects));
+    window = std::min({window, share.limits.backlog, std::int64_t{std::max(1, options.connect_window / share.ranks)}});
 
-    const std::optional<std::string> shortage = peers > 0 ? find_shortage(node, peers) : std::nullopt;
+    const std::optional<std::string> shortage = peers > 0 ? find_shortage(share, peers) : std::nullopt;
     if (shortage && !asked) return std::nullopt;
     if (!shortage) continue;
     throw InputError(
@@ -62,12 +63,12 @@ bool needs_network(std::size_t hosts, int ranks_on_first, const Options& options
   return hosts > 1 || (!options.comm.transports.shm && ranks_on_first > 1);
 }
 
-void check_network_transports(const Options& options) {
-  if (options.comm.transports.tcp || options.comm.transports.verbs) return;
-  throw InputError("these ranks can reach each other only over the network, and --transport has neither tcp nor verbs");
-}
-
-void check_ports(const std::string& host, int ranks, bool has_launcher, comm::PortRange ports) {
+void check_listeners(const std::string& host, int ranks, bool has_launcher, const Options& options) {
+  if (!options.comm.transports.tcp && !options.comm.transports.verbs) {
+    throw InputError(
+        "these ranks can reach each other only over the network, and --transport has neither tcp nor verbs");
+  }
+  const comm::PortRange ports = options.comm.ports;
   const int need = ranks + (has_launcher ? 1 : 0);
   const int count = ports.last - ports.first + 1;
   if (ports.first == 0 || need <= count) return;

@@ -5,22 +5,22 @@
 
 namespace rondo::launch {
 
-/// Gives the deadlock detector its links and its clock. A job in which no rank waits long costs it nothing.
+/// Connects comm's deadlock detector to the agents and to a timer. A job in which no rank waits long costs it nothing.
 class DeadlockMonitor {
  public:
-  DeadlockMonitor(asio::io_context& loop, AgentTable& nodes, const std::function<void(const Failure&)>& fail)
+  DeadlockMonitor(asio::io_context& loop, AgentTable& agents, const OnFailure& fail)
       : timer_(loop),
-        detector_({.query = [&nodes](const comm::WaitQuery& audit) { nodes.send_to_all(audit); },
+        detector_({.query = [&agents](const comm::WaitQuery& query) { agents.send_to_all(query); },
                    .on_deadlock = [fail](const std::string& report) { fail({exit_status::failure, report}); }}) {}
 
   const comm::WaitGraph& waits() const { return detector_.graph(); }
 
-  void hear(const comm::WaitReport& testimony) {
-    detector_.add_report(testimony);
+  void receive(const comm::WaitReport& wait_report) {
+    detector_.add_report(wait_report);
     if (!std::exchange(reviewing_, true)) review_soon();
   }
-  void hear(const Resumed& news) { detector_.resumed(static_cast<comm::ProcessId>(news.rank)); }
-  void hear(const RankEnded& news) { detector_.finished(static_cast<comm::ProcessId>(news.rank)); }
+  void receive(const Resumed& message) { detector_.resumed(static_cast<comm::ProcessId>(message.rank)); }
+  void receive(const RankEnded& message) { detector_.finished(static_cast<comm::ProcessId>(message.rank)); }
 
  private:
   void review_soon() {

@@ -2,36 +2,36 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 
 #include "launch/protocol/messages.hpp"
-#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 
 /// What a job has read, kept in memory from attempt to attempt so that a retry reads the same.
-class JobInputs {
- public:
-  explicit JobInputs(bool may_retry = false) : may_retry_(may_retry) {}
-
-  RetryAnswer answer(const RetryRequest& request);
-
-  /// A pipe with the launcher's standard input, from where the last attempt stopped reading.
-  Descriptor open_standard_input();
-  void note_standard_input(std::string_view bytes);
-  /// The next piece of what has been noted. It is empty at the end of that.
-  std::string standard_input_at(std::size_t offset) const;
-
- private:
+struct JobInputs {
   struct Kept {
+    /// The next piece for a message. It is empty at the end of the bytes.
+    std::string piece_at(std::size_t offset) const {
+      return offset < bytes.size() ? bytes.substr(offset, bytes_per_piece) : "";
+    }
+
     std::string bytes;
     bool is_whole = false;
   };
 
-  bool may_retry_;
-  std::map<std::string, Kept> kept_;
-  Descriptor pipe_;
-  std::string standard_input_;
+  RetryAnswer answer(const RetryRequest& request) {
+    Kept& kept = by_name[request.name];
+    if (!request.keeps) return {request.rank, kept.is_whole, kept.is_whole ? kept.piece_at(request.offset) : ""};
+    if (request.offset == 0) kept.bytes.clear();
+    kept.bytes += request.bytes;
+    kept.is_whole = request.bytes.empty();
+    return {request.rank};
+  }
+
+  std::map<std::string, Kept> by_name;
+  /// What has been read of the launcher's standard input, and a pipe that delivers the rest.
+  Kept standard_input;
+  Descriptor standard_input_pipe;
 };
 
 }  // namespace rondo::launch

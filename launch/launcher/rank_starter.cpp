@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "launch/launcher/connection_plan.hpp"
-#include "launch/launcher/spawn_placement.hpp"
-#include "launch/os/working_folder.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/protocol/restart_variables.hpp"
 
 namespace rondo::launch {
@@ -20,7 +18,7 @@ std::vector<std::string> variables_for_ranks(const Options& options) {
     const std::string_view variable = *entry;
     if (variable.starts_with("OMP_") || variable.starts_with("KOKKOS_")) variables.emplace_back(variable);
   }
-  // The simulation reads this one, and must come to the launcher's conclusion.
+  // The simulation reads RONDO_RESTART, so the variable must agree with the launcher's options.
   if (options.restart || std::getenv(restart_variable) != nullptr) {
     variables.push_back(fmt::format("{}={}", restart_variable, options.restart));
   }
@@ -28,90 +26,88 @@ std::vector<std::string> variables_for_ranks(const Options& options) {
   return variables;
 }
 
-bool is_ready(const AgentProxy& node) { return node.stage == AgentProxy::Stage::ready; }
+bool is_ready(const AgentProxy& agent) { return agent.stage == AgentProxy::Stage::ready; }
 
-/// A node whose agent has not reported is taken to have one core. That may start an agent in vain, but misses none.
-int cores_of(const AgentProxy& node) { return is_ready(node) ? node.capacity.cores : 1; }
+/// A host whose agent has not reported is taken to have one core. That may start an agent in vain, but misses none.
+int cores_of(const AgentProxy& agent) { return is_ready(agent) ? agent.capacity.cores : 1; }
 
-int slots_of(const AgentProxy& node, const Options& options) {
-  return node.host.slots.value_or(std::max(1, cores_of(node) / options.placement.cores_per_rank.value_or(1)));
+int slots_of(const AgentProxy& agent, const Options& options) {
+  return agent.host.slots.value_or(std::max(1, cores_of(agent) / options.placement.cores_per_rank.value_or(1)));
 }
 
 }  // namespace
 
-RankStarter::RankStarter(AgentTable& nodes, AddressExchange& addresses, const Options& options, const Cluster& cluster,
-                         Events events)
-    : nodes_(nodes), addresses_(addresses), options_(options), cluster_(cluster), events_(std::move(events)) {}
-
 void RankStarter::start(std::vector<std::string> command) {
-  orders_.push_back({{std::move(command), options_.folder.value_or(working_folder()), variables_for_ranks(options_),
-                      options_.ignores_early_sigusr1}});
+  pending_.push_back({{std::move(command), options_.folder.value_or(working_folder()), variables_for_ranks(options_),
+                       options_.ignores_early_sigusr1}});
   advance();
 }
 
-void RankStarter::spawn(const SpawnRequest& request) {
-  orders_.push_back({{request.command, request.folder, variables_for_ranks(options_)}, request});
+void RankStarter::receive(const SpawnRequest& request) {
+  pending_.push_back({{request.command, request.folder, variables_for_ranks(options_)}, request});
   advance();
 }
 
-void RankStarter::node_started() {
-  if (--nodes_awaited_ > 0) return;
-  if (const std::optional<SpawnRequest>& request = orders_.front().request) answer(*request, "");
-  orders_.pop_front();
+void RankStarter::receive(const Started& /*started*/) {
+  if (--agents_awaited_ > 0) return;
+  if (const auto& request = pending_.front().request)
+    agents_.of_rank(request->rank).send(Spawned{request->rank, group_});
+  pending_.pop_front();
   advance();
 }
 
 void RankStarter::advance() {
-  while (!orders_.empty() && nodes_awaited_ == 0) {
+  while (!pending_.empty() && agents_awaited_ == 0) {
     try {
-      if (!try_to_start(orders_.front())) return;
+      if (!try_to_start(pending_.front())) return;
     } catch (const InputError& error) {
-      if (!orders_.front().request) throw;
-      answer(*orders_.front().request, error.what());
-      orders_.pop_front();
+      const std::optional<SpawnRequest>& request = pending_.front().request;
+      if (!request) throw;
+      agents_.of_rank(request->rank).send(Spawned{request->rank, group_, error.what()});
+      pending_.pop_front();
     }
   }
 }
 
-bool RankStarter::try_to_start(const Order& order) {
-  if (std::ranges::count(nodes_, AgentProxy::Stage::starting, &AgentProxy::stage) > 0) return false;
+bool RankStarter::try_to_start(const PendingStart& pending) {
+  if (std::ranges::count(agents_, AgentProxy::Stage::starting, &AgentProxy::stage) > 0) return false;
   bool oversubscribed = false;
-  std::vector<Share> shares = order.request                   ? share_out_children(*order.request)
-                              : order.program.command.empty() ? share_out_adopted()
-                                                              : share_out_first(oversubscribed);
+  std::vector<Share> shares = pending.request                   ? assign_children(*pending.request)
+                              : pending.program.command.empty() ? assign_adopted()
+                                                                : assign_first(oversubscribed);
   std::erase_if(shares, [](const Share& share) { return share.ranks.empty(); });
   std::vector<AgentProxy*> unready;
   for (const Share& share : shares) {
-    if (!is_ready(*share.node)) unready.push_back(share.node);
+    if (!is_ready(*share.agent)) unready.push_back(share.agent);
   }
-  nodes_.start(unready, order.program.command);
+  agents_.start(unready, pending.program.command);
   if (!unready.empty()) return false;
 
-  const WorldInfo world_info = plan(order, shares);
+  const WorldInfo world_info = plan(pending, shares);
   open_network_if_needed(shares);
   // On a laptop, more ranks than cores is everyday use.
   if (oversubscribed && (cluster_.hosts.size() > 1 || cluster_.hosts[0].slots)) {
-    events_.notice(
-        fmt::format("{} ranks are more than the hosts have slots, so they share them", world_info.group.size));
+    output_.notify(
+        {fmt::format("{} ranks are more than the hosts have slots, so they share them", world_info.group.size)});
   }
 
   group_ = world_info.group;
-  nodes_awaited_ = shares.size();
-  for (auto& [node, ranks] : shares) {
-    for (int& rank : ranks) node->ranks.push_back(rank = static_cast<int>(group_.at(rank)));
-    node->live_ranks += static_cast<int>(ranks.size());
-    node->send(Start{order.program, world_info, ranks, options_.placement});
+  agents_awaited_ = shares.size();
+  for (auto& [agent, ranks] : shares) {
+    for (int& rank : ranks) agent->ranks.push_back(rank = static_cast<int>(group_.at(rank)));
+    agent->live_ranks += static_cast<int>(ranks.size());
+    agent->send(Start{pending.program, world_info, ranks, options_.placement});
   }
-  events_.enrolled(group_);
+  on_start_(group_.size);
   return true;
 }
 
-std::vector<RankStarter::Share> RankStarter::share_out_first(bool& oversubscribed) {
+std::vector<RankStarter::Share> RankStarter::assign_first(bool& oversubscribed) {
   std::vector<Share> shares;
   std::vector<int> cores;
   for (const Host& host : cluster_.hosts) {
-    shares.push_back({&nodes_.find(host), {}});
-    cores.push_back(cores_of(*shares.back().node));
+    shares.push_back({&agents_.find(host), {}});
+    cores.push_back(cores_of(*shares.back().agent));
   }
   Assignment assignment = assign_ranks(cluster_.hosts, cores, options_);
   for (std::size_t i = 0; i < shares.size(); ++i) shares[i].ranks = std::move(assignment.ranks[i]);
@@ -119,49 +115,54 @@ std::vector<RankStarter::Share> RankStarter::share_out_first(bool& oversubscribe
   return shares;
 }
 
-std::vector<RankStarter::Share> RankStarter::share_out_adopted() {
+std::vector<RankStarter::Share> RankStarter::assign_adopted() {
   std::vector<Share> shares;
-  for (AgentProxy& node : nodes_) shares.push_back({&node, node.capacity.adopted});
-  for (const Host& host : cluster_.hosts) nodes_.find(host).host = host;
+  for (AgentProxy& agent : agents_) shares.push_back({&agent, agent.capacity.adopted});
+  for (const Host& host : cluster_.hosts) agents_.find(host).host = host;
   return shares;
 }
 
-std::vector<RankStarter::Share> RankStarter::share_out_children(const SpawnRequest& request) {
+std::vector<RankStarter::Share> RankStarter::assign_children(const SpawnRequest& request) {
   std::vector<Share> shares;
-  std::vector<Occupancy> vacancies;
-  const auto offer = [&](AgentProxy& node, int slots, int taken) {
-    shares.push_back({&node, {}});
-    vacancies.push_back({slots, taken, node.host.max_slots.value_or(comm::max_processes_per_node) - node.live_ranks});
+  std::vector<topology::Capacity> capacities;
+  std::int64_t room = 0;
+  const auto offer = [&](AgentProxy& agent, int slots, int taken) {
+    const int limit = std::max(0, agent.host.max_slots.value_or(comm::max_processes_per_node) - agent.live_ranks);
+    shares.push_back({&agent, {}});
+    capacities.push_back({slots, limit, taken});
+    room += limit;
   };
   if (request.hosts.empty()) {
-    for (AgentProxy& node : nodes_) offer(node, slots_of(node, options_), node.live_ranks);
+    for (AgentProxy& agent : agents_) offer(agent, slots_of(agent, options_), agent.live_ranks);
   } else {
     for (const Host& host : parse_host_list(request.hosts, "the hosts to spawn on")) {
-      if (cluster_.scheduler != Scheduler::none && nodes_.find_known(host.name) == nullptr) {
+      if (cluster_.scheduler != Scheduler::none && agents_.find_known(host.name) == nullptr) {
         throw InputError(fmt::format("{} is not one of the job's hosts, which the scheduler has fixed", host.name));
       }
-      offer(nodes_.find({.name = host.name, .user = host.user, .port = host.port}), host.slots.value_or(1), 0);
+      offer(agents_.find({.name = host.name, .user = host.user, .port = host.port}), host.slots.value_or(1), 0);
     }
   }
-  const std::vector<std::vector<int>> ranks = fill(vacancies, request.ranks);
+  if (room < request.ranks) throw InputError(fmt::format("the hosts have room for only {} more", room));
+  const std::vector<std::vector<int>> ranks =
+      topology::assign_to_hosts(capacities, request.ranks, topology::MapBy::slot);
   for (std::size_t i = 0; i < shares.size(); ++i) shares[i].ranks = ranks[i];
   return shares;
 }
 
-WorldInfo RankStarter::plan(const Order& order, std::span<const Share> shares) {
+WorldInfo RankStarter::plan(const PendingStart& pending, std::span<const Share> shares) {
   WorldInfo world_info{.group = {group_.at(group_.size), 0}, .processes = 0, .settings = options_.comm};
-  world_info.may_be_retried = options_.retries > 0 && !order.request && !order.program.command.empty();
-  if (order.request) world_info.parents = order.request->parents;
-  std::vector<NodeShare> parts;
-  for (const auto& [node, ranks] : shares) {
-    parts.push_back({node->host.name, static_cast<int>(ranks.size()), node->capacity.limits});
+  world_info.may_be_retried = options_.retries > 0 && !pending.request && !pending.program.command.empty();
+  if (pending.request) world_info.parents = pending.request->parents;
+  std::vector<HostShare> parts;
+  for (const auto& [agent, ranks] : shares) {
+    parts.push_back({agent->host.name, static_cast<int>(ranks.size()), agent->capacity.limits});
     world_info.group.size += parts.back().ranks;
   }
   world_info.processes = world_info.group.size;
   std::int64_t slots = 0;
-  for (const AgentProxy& node : nodes_) {
-    world_info.processes += node.live_ranks;
-    slots += slots_of(node, options_);
+  for (const AgentProxy& agent : agents_) {
+    world_info.processes += agent.live_ranks;
+    slots += slots_of(agent, options_);
   }
   world_info.slots = std::min<std::int64_t>(slots, max_ranks);
   world_info.ring = plan_ring(parts, options_);
@@ -170,23 +171,16 @@ WorldInfo RankStarter::plan(const Order& order, std::span<const Share> shares) {
 
 void RankStarter::open_network_if_needed(std::span<const Share> shares) {
   std::map<AgentProxy*, int> listeners;
-  for (const auto& [node, ranks] : shares) listeners[node] = static_cast<int>(ranks.size());
-  for (AgentProxy& node : nodes_) {
-    if (node.live_ranks > 0) listeners[&node] += node.live_ranks;
+  for (const auto& [agent, ranks] : shares) listeners[agent] = static_cast<int>(ranks.size());
+  for (AgentProxy& agent : agents_) {
+    if (agent.live_ranks > 0) listeners[&agent] += agent.live_ranks;
   }
   if (!needs_network(listeners.size(), listeners.begin()->second, options_) && !addresses_.is_open()) return;
 
-  check_network_transports(options_);
-  for (const auto& [node, ranks] : listeners) {
-    check_ports(node->host.name, ranks, !node->remote && nodes_.is_listening(), options_.comm.ports);
+  for (const auto& [agent, ranks] : listeners) {
+    check_listeners(agent->host.name, ranks, !agent->remote && agents_.is_listening(), options_);
   }
-  for (const auto& [node, ranks] : listeners) addresses_.open(*node, options_);
-}
-
-void RankStarter::answer(const SpawnRequest& request, const std::string& refusal) {
-  for (AgentProxy& node : nodes_) {
-    if (std::ranges::binary_search(node.ranks, request.rank)) node.send(Spawned{request.rank, group_, refusal});
-  }
+  for (const auto& [agent, ranks] : listeners) addresses_.open(*agent, options_);
 }
 
 }  // namespace rondo::launch

@@ -5,62 +5,61 @@
 #include <optional>
 
 #include "launch/launcher/address_exchange.hpp"
-#include "launch/launcher/agent_table.hpp"
+#include "launch/launcher/job_output.hpp"
 
 namespace rondo::launch {
 
-/// Starts cohorts, one at a time: it finds their nodes, waits for agents there, and opens the network if they need it.
+/// Starts worlds, one at a time: it finds their hosts, waits for agents there, and opens the network if they need it.
 class RankStarter {
  public:
-  struct Events {
-    /// These ranks are about to start.
-    std::function<void(comm::Group)> enrolled;
-    std::function<void(const std::string&)> notice;
-  };
+  /// `on_start` gets the size of each world once its agents have been told to start it.
+  RankStarter(AgentTable& agents, AddressExchange& addresses, JobOutput& output, const Options& options,
+              const Cluster& cluster, std::function<void(int)> on_start)
+      : agents_(agents),
+        addresses_(addresses),
+        output_(output),
+        options_(options),
+        cluster_(cluster),
+        on_start_(std::move(on_start)) {}
 
-  RankStarter(AgentTable& nodes, AddressExchange& addresses, const Options& options, const Cluster& cluster,
-              Events events);
-
-  /// The job's first ranks. Without a command, they are those that the agents have adopted.
+  /// Starts the job's first ranks. Without a command, they are those that the agents have adopted.
   void start(std::vector<std::string> command);
   /// A request that cannot be met is refused to its sender, and the job goes on.
-  void spawn(const SpawnRequest& request);
-
-  void node_ready() { advance(); }
-  void node_started();
-  bool is_idle() const { return orders_.empty(); }
+  void receive(const SpawnRequest& request);
+  void receive(const Capacity& /*of_new_agent*/) { advance(); }
+  void receive(const Started& started);
 
  private:
-  struct Order {
+  struct PendingStart {
     Program program;
     std::optional<SpawnRequest> request = std::nullopt;
   };
-  /// The ranks of a world_info that one node runs.
+  /// The ranks of a world that one host runs.
   struct Share {
-    AgentProxy* node;
+    AgentProxy* agent;
     std::vector<int> ranks;
   };
 
   void advance();
-  /// Tells whether the nodes were ready.
-  bool try_to_start(const Order& order);
-  std::vector<Share> share_out_first(bool& oversubscribed);
-  std::vector<Share> share_out_adopted();
-  std::vector<Share> share_out_children(const SpawnRequest& request);
-  WorldInfo plan(const Order& order, std::span<const Share> shares);
+  /// Returns false if it must first wait for agents.
+  bool try_to_start(const PendingStart& pending);
+  std::vector<Share> assign_first(bool& oversubscribed);
+  std::vector<Share> assign_adopted();
+  std::vector<Share> assign_children(const SpawnRequest& request);
+  WorldInfo plan(const PendingStart& pending, std::span<const Share> shares);
   void open_network_if_needed(std::span<const Share> shares);
-  void answer(const SpawnRequest& request, const std::string& refusal);
 
-  AgentTable& nodes_;
+  AgentTable& agents_;
   AddressExchange& addresses_;
+  JobOutput& output_;
   const Options& options_;
   const Cluster& cluster_;
-  Events events_;
+  std::function<void(int)> on_start_;
 
-  std::deque<Order> orders_;
-  /// The latest, and the nodes that have yet to enrol it.
+  std::deque<PendingStart> pending_;
+  /// The newest world, and how many agents have yet to answer its `Start`.
   comm::Group group_{.size = 0};
-  std::size_t nodes_awaited_ = 0;
+  std::size_t agents_awaited_ = 0;
 };
 
 }  // namespace rondo::launch

@@ -1,48 +1,70 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <fmt/format.h>
 
-#include "launch/report/failure.hpp"
+#include "launch/launcher/termination.hpp"
 
 namespace rondo::launch {
 
-/// What has become of each rank, and so of the job: the first failure decides, and later ones are its echoes.
+/// Knows which ranks have joined the job and which have ended, and acts when some join and others do not.
 class RankTable {
  public:
-  void enrol(int more) {
-    ranks_.resize(ranks_.size() + more);
-    live_ += more;
+  RankTable(asio::io_context& loop, AgentTable& agents, JobOutput& output, Termination& termination)
+      : agents_(agents), output_(output), termination_(termination), timer_(loop) {}
+
+  int size() const { return static_cast<int>(is_missing_.size()); }
+  bool any_joined() const { return any_joined_; }
+
+  void add(int count) {
+    is_missing_.resize(is_missing_.size() + count, true);
+    live_ += count;
+    if (any_joined_) warn_later();
   }
 
-  void joined(int rank);
-  void ended(int rank);
-  /// A rank exited with 0 and never joined, which is a failure as soon as any other has joined.
-  void deserted(const Failure& failure);
-  void failed(const Failure& failure);
+  void receive(const RankJoined& joined) {
+    is_missing_.at(joined.rank) = false;
+    if (!std::exchange(any_joined_, true)) warn_later();
+    if (early_exit_) termination_.stop_for(*early_exit_);
+  }
 
-  int size() const { return static_cast<int>(ranks_.size()); }
-  bool all_ended() const { return live_ == 0; }
-  bool any_joined() const { return any_joined_; }
-  bool has_failed() const { return failure_.has_value(); }
-  /// Whether a rank is alive and has not joined.
-  bool is_missing(int rank) const { return !ranks_[rank].joined && !ranks_[rank].ended; }
+  void receive(const ExitedWithoutJoining& exited) {
+    if (!early_exit_) early_exit_ = exited.failure;
+    if (any_joined_) termination_.stop_for(*early_exit_);
+  }
 
-  /// The first failure, with a line on the ranks that were stopped because of it.
-  std::optional<Failure> verdict() const;
+  void receive(const RankEnded& ended) {
+    is_missing_.at(ended.rank) = false;
+    termination_.rank_ended(ended.rank, --live_ == 0);
+  }
 
  private:
-  struct Rank {
-    bool joined = false;
-    bool ended = false;
-  };
+  static constexpr double seconds_until_warning = 10;
 
-  std::vector<Rank> ranks_;
+  void warn_later() {
+    timer_.start(seconds_until_warning, [this] { warn_of_missing_ranks(); });
+  }
+
+  void warn_of_missing_ranks() {
+    for (const AgentProxy& agent : agents_) {
+      std::vector<int> missing = agent.ranks;
+      std::erase_if(missing, [this](int rank) { return !is_missing_[rank]; });
+      if (missing.empty() || termination_.has_begun()) continue;
+      const bool one = missing.size() == 1;
+      output_.notify({fmt::format("{} {} on {} {} not initialised Rondo after {} s, and the others are still waiting",
+                                  one ? "rank" : "ranks", topology::format_ranges(missing), agent.shown_name(),
+                                  one ? "has" : "have", seconds_until_warning)});
+    }
+  }
+
+  AgentTable& agents_;
+  JobOutput& output_;
+  Termination& termination_;
+  Timer timer_;
+  /// Whether each rank is alive and has not joined.
+  std::vector<bool> is_missing_;
   int live_ = 0;
   bool any_joined_ = false;
-  std::optional<Failure> first_desertion_;
-  std::optional<Failure> failure_;
-  int stopped_ = 0;
+  std::optional<Failure> early_exit_;
 };
 
 }  // namespace rondo::launch

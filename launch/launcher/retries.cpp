@@ -1,9 +1,7 @@
-#include "launch/launcher/retries.hpp"
 
 #include <fmt/format.h>
 
 #include <chrono>
-#include <csignal>
 #include <filesystem>
 
 #include "launch/launcher/launcher.hpp"
@@ -16,14 +14,13 @@ namespace {
 
 std::string command_that_resumes(std::span<const std::string> typed, bool has_restart) {
   std::string line = has_restart ? "rondo run" : "rondo run --restart";
-  for (const std::string& word : typed) line += ' ' + as_typed(word);
+  for (const std::string& word : typed) line += ' ' + quoted_if_needed(word);
   return line;
 }
 
-/// An error that a rank reports, a deadlock or a bad deck would only come again.
-bool is_a_death(const Failure& failure) {
-  const int signal = failure.status - exit_status::of_signal(0);
-  return !failure.host.empty() || (failure.rank && 0 < signal && signal < NSIG);
+/// An error that a rank reports, a deadlock or a bad deck would only come again, so only deaths are retried.
+bool is_worth_retrying(const Failure& failure) {
+  return !failure.host.empty() || (failure.rank && exit_status::signal_in(failure.status) != 0);
 }
 
 std::filesystem::file_time_type last_written(const std::string& program) {
@@ -38,20 +35,20 @@ int run_with_retries(const std::vector<std::string>& command, Options options, s
   const std::optional<double> timeout = options.timeout_seconds;
   const std::size_t own_exports = options.exports.size();
   const auto start = std::chrono::steady_clock::now();
-  JobInputs inputs(options.retries > 0);
+  JobInputs inputs;
   const auto program_written = last_written(command[0]);
 
   for (int retries = 0;;) {
-    const Attempt attempt = attempt_job(command, options, resuming_command, inputs);
+    const JobResult attempt = run_attempt(command, options, inputs, resuming_command);
     if (!attempt.failure) return 0;
-    const Failure failure = attempt.loss.value_or(*attempt.failure);
+    const Failure failure = attempt.lost_host.value_or(*attempt.failure);
     const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
     // A host that is found to be gone only as a retry starts does not use up another.
-    const bool belongs_to_last_death = retries > 0 && !attempt.has_started_ranks && failure.is_unreachable;
-    const bool may_retry = belongs_to_last_death || (attempt.has_started_ranks && retries++ < options.retries);
+    const bool is_same_loss = retries > 0 && !attempt.has_started_ranks && failure.is_unreachable;
+    const bool may_retry = is_same_loss || (attempt.has_started_ranks && retries++ < options.retries);
     const bool was_last_host = failure.is_unreachable && find_cluster(options).hosts.size() == 1;
-    if (!may_retry || !is_a_death(failure) || was_last_host || attempt.was_interrupted ||
+    if (!may_retry || !is_worth_retrying(failure) || was_last_host || attempt.was_interrupted ||
         (timeout && elapsed >= *timeout)) {
       return attempt.failure->status;
     }

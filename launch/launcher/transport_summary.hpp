@@ -9,23 +9,23 @@
 
 namespace rondo::launch {
 
-/// Says which transport a job's ranks have found between their nodes, and why.
+/// Says which transport a job's ranks have found between their hosts, and why.
 class TransportSummary {
  public:
-  void add(const std::string& host, const Listening& news) {
+  void add(const std::string& host, const Listening& message) {
     ++ranks_;
     hosts_.insert(host);
-    if (!news.rdma_port.empty()) {
-      ports_.insert(news.rdma_port);
+    if (!message.rdma_port.empty()) {
+      ports_.insert(message.rdma_port);
     } else if (ranks_without_++ == 0) {
-      reason_ =
-          news.why_no_rdma.empty() ? "as --transport asks" : fmt::format("since on {} {}", host, news.why_no_rdma);
+      reason_ = message.why_no_rdma.empty() ? "as --transport asks"
+                                            : fmt::format("since on {} {}", host, message.why_no_rdma);
     }
   }
 
   int ranks() const { return ranks_; }
 
-  /// Empty if there is nothing to say.
+  /// The text is empty for a job on one host.
   std::string text() const {
     if (hosts_.size() == 1) return "";
     const std::string start = fmt::format("{} ranks on {} nodes, with", ranks_, hosts_.size());

@@ -176,7 +176,7 @@ struct VariableType {
   }
 };
 
-/// For an option whose default is best told in words.
+/// Wraps the type of an option whose default --help describes in words.
 template <class Type>
 struct DescribedDefault : Type {
   std::string_view behaviour;

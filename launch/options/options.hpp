@@ -28,15 +28,15 @@ struct Options {
   std::optional<double> grace_seconds;
   bool restart = false;
   int retries = 0;
-  /// Whether `ranks` gives way to the slots that there are, as it does once a host is lost.
+  /// Whether the job starts fewer than `ranks` ranks if slots are lacking, as it does after losing a host.
   bool ranks_may_shrink = false;
   /// Whether the ranks start with SIGUSR1 ignored, so that it cannot kill a simulation that is still being loaded.
   bool ignores_early_sigusr1 = false;
 
-  /// Those that the user named, in a list or a file.
+  /// The hosts that the user named, in a list or a file.
   std::vector<Host> hosts;
   std::vector<Host> excluded_hosts;
-  /// The words of the command that logs in to a host. Empty for the scheduler's own way, or else ssh.
+  /// The words of the command that logs in to a host. With none, Rondo uses srun, blaunch or ssh.
   std::vector<std::string> rsh;
   /// Variables for every rank, as "NAME=value".
   std::vector<std::string> exports;
@@ -49,9 +49,9 @@ struct Options {
   comm::Settings comm;
   comm::InterfaceFilter interfaces;
   Preconnect preconnect = Preconnect::automatic;
-  /// The most connects of the ring that are in flight to one host.
+  /// While all pairs connect at the start: the most connects that are in flight to one host.
   int connect_window = 64;
-  /// The steps of the ring between barriers.
+  /// While all pairs connect at the start: how many peers each rank connects to between barriers.
   int preconnect_barrier = 64;
 };
 

@@ -19,7 +19,7 @@ Descriptor socket_at(const std::string& name, decltype(::connect) attach, std::s
   return socket;
 }
 
-/// One byte, with room for one descriptor.
+/// A message of one byte, with room for one descriptor.
 struct DescriptorMessage {
   char byte = 0;
   iovec data{&byte, 1};
@@ -69,19 +69,19 @@ ucred peer_of(const Descriptor& socket) {
 }
 
 void send_descriptor(const Descriptor& socket, int descriptor) {
-  DescriptorMessage carrier;
-  cmsghdr* header = CMSG_FIRSTHDR(&carrier.message);
+  DescriptorMessage envelope;
+  cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
   header->cmsg_len = CMSG_LEN(sizeof descriptor);
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
-  checked(TEMP_FAILURE_RETRY(sendmsg(socket.get(), &carrier.message, MSG_NOSIGNAL)), "pass a descriptor");
+  checked(TEMP_FAILURE_RETRY(sendmsg(socket.get(), &envelope.message, MSG_NOSIGNAL)), "pass a descriptor");
 }
 
 Descriptor receive_descriptor(const Descriptor& socket) {
-  DescriptorMessage carrier;
-  checked(TEMP_FAILURE_RETRY(recvmsg(socket.get(), &carrier.message, MSG_CMSG_CLOEXEC)), "receive a descriptor");
-  const cmsghdr* header = CMSG_FIRSTHDR(&carrier.message);
+  DescriptorMessage envelope;
+  checked(TEMP_FAILURE_RETRY(recvmsg(socket.get(), &envelope.message, MSG_CMSG_CLOEXEC)), "receive a descriptor");
+  const cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
   if (header == nullptr) throw Error("the first rank of this node ended before it had shared the node's memory");
   int descriptor = -1;
   std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);

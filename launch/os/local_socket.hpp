@@ -7,7 +7,7 @@
 
 #include "topology/base/descriptor.hpp"
 
-/// Links between the processes of one node. All their descriptors close on exec.
+/// Links between the processes of one host. All their descriptors close on exec.
 namespace rondo::launch {
 
 /// The two ends of a pipe or a pair of sockets.

@@ -14,8 +14,8 @@ inline std::string in_quotes(const std::string& word) {
   return "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'";
 }
 
-/// In quotes only if a shell needs them.
-inline std::string as_typed(const std::string& word) {
+/// Quotes the word only if a shell would misread it otherwise.
+inline std::string quoted_if_needed(const std::string& word) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_-+=.,:/@", c) != nullptr; };
   return !word.empty() && std::ranges::all_of(word, is_plain) ? word : in_quotes(word);
 }

@@ -10,8 +10,8 @@ ByteStream::ByteStream(asio::io_context& loop, Descriptor descriptor, Reader rea
   if (reader_) await_bytes();
 }
 
-void ByteStream::resume() {
-  paused_ = false;
+void ByteStream::set_paused(bool paused) {
+  paused_ = paused;
   await_bytes();
 }
 
@@ -25,12 +25,12 @@ void ByteStream::await_bytes() {
   descriptor_.async_wait(asio::posix::descriptor_base::wait_read, [this](boost::system::error_code) {
     awaiting_bytes_ = false;
     if (paused_) return;
-    await_bytes();  // First, in case the reader throws.
+    await_bytes();  // This comes first, in case the reader throws.
     read_some();
   });
 }
 
-/// Tells whether there may be more.
+/// Returns whether there may be more to read.
 bool ByteStream::read_some() {
   if (!descriptor_.is_open()) return false;
   std::array<char, 64 << 10> bytes;
@@ -42,25 +42,28 @@ bool ByteStream::read_some() {
   return !error;
 }
 
-void ByteStream::write(std::string_view bytes, std::function<void()> written) {
-  const bool idle = unwritten_.empty();
-  unwritten_ += bytes;
+void ByteStream::write(std::shared_ptr<const std::string> bytes, std::function<void()> written) {
+  unwritten_.push_back(std::move(bytes));
   written_ = std::move(written);
-  if (idle) flush();
+  if (unwritten_.size() == 1) flush();
 }
 
 void ByteStream::flush() {
   boost::system::error_code error;
-  while (!unwritten_.empty() && !error) unwritten_.erase(0, descriptor_.write_some(asio::buffer(unwritten_), error));
+  while (!unwritten_.empty() && !error) {
+    offset_ += descriptor_.write_some(asio::buffer(*unwritten_.front()) + offset_, error);
+    if (offset_ < unwritten_.front()->size()) continue;
+    unwritten_.pop_front();
+    offset_ = 0;
+  }
   if (error == asio::error::would_block) {
     descriptor_.async_wait(asio::posix::descriptor_base::wait_write, [this](boost::system::error_code) { flush(); });
   } else if (error) {
     unwritten_.clear();
+    offset_ = 0;
   } else if (written_) {
     std::exchange(written_, nullptr)();
   }
 }
-
-void ByteStream::close() { descriptor_.close(); }
 
 }  // namespace rondo::launch

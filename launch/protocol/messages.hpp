@@ -17,22 +17,29 @@
 #include "launch/report/failure.hpp"
 #include "topology/placement/placement.hpp"
 
-/// What the processes of a job say to one another: launcher <-> one agent for each node <-> that node's ranks.
-/// Each link is a stream of bytes, and the lower end speaks first.
+/// What the processes of a job say to one another: launcher <-> one agent for each host <-> that host's ranks. Each
+/// link is a stream of bytes, and the end further from the launcher sends first.
 namespace rondo::launch {
+
+/// Lets one function take several kinds of message.
+template <class Message, class... Kinds>
+concept OneOf = (std::same_as<Message, Kinds> || ...);
 
 inline constexpr std::string_view version = RONDO_VERSION;
 
-/// Tells a rank the descriptors of its link and of the node's memory, as "LINK MEMORY".
+/// Tells a rank the descriptors of its link and of the host's memory, as "LINK MEMORY".
 inline constexpr const char* agent_variable = "RONDO_AGENT";
 
-/// Opens every link. Its place and layout never change, so that any two versions can tell that they differ.
+/// This is the first message on every link. Its index and layout never change, so that any two versions can tell that
+/// they differ.
 struct Hello {
   std::string version;
   std::string host;
   int pid = 0;
   static auto fields(auto& self) { return std::tie(self.version, self.host, self.pid); }
 };
+
+inline Hello own_hello() { return {std::string(version), topology::host_name(), getpid()}; }
 
 struct Progress {
   std::string line;
@@ -42,12 +49,12 @@ struct Progress {
 /// Something for the user to know, which ends nothing.
 struct Notice {
   std::string text;
-  /// If it has one, only the job's first notice on that topic is shown.
+  /// Of the notices that have the same topic, only the job's first is shown.
   std::string topic = {};
   static auto fields(auto& self) { return std::tie(self.text, self.topic); }
 };
 
-/// The program answers SIGTERM by saving its state. It has saved that of this step, unless that is 0.
+/// The program answers SIGTERM by saving its state. `saved_step` is that of its newest checkpoint, or 0.
 struct Resumable {
   std::int64_t saved_step = 0;
 };
@@ -59,9 +66,9 @@ struct WorldInfo {
   std::vector<comm::ProcessId> parents = {};
   /// The job's live processes, these included.
   int processes = 1;
-  /// Those of all the job's hosts, taken or free.
+  /// The slots of all the job's hosts, taken or free.
   int slots = 1;
-  /// Empty if connections are made on demand.
+  /// This is empty if connections are made on demand.
   std::optional<comm::RingPacing> ring = std::nullopt;
   comm::Settings settings = {};
   /// Whether the launcher would start these ranks again after a death.
@@ -84,14 +91,14 @@ struct Listen {
 struct Listening {
   int rank = 0;
   std::uint16_t port = 0;
-  /// The RDMA port that it has opened, or else why it has none.
+  /// The RDMA port that the rank has opened, or else why it has none.
   std::string rdma_port = {};
   std::string why_no_rdma = {};
   static auto fields(auto& self) { return std::tie(self.rank, self.port, self.rdma_port, self.why_no_rdma); }
 };
 
 struct SpawnRequest {
-  /// The one that awaits the answer.
+  /// The rank that awaits the answer.
   int rank = 0;
   std::vector<comm::ProcessId> parents;
   std::vector<std::string> command;
@@ -103,7 +110,7 @@ struct SpawnRequest {
   }
 };
 
-/// The children are enrolled on their nodes, unless there is a refusal.
+/// Answers `SpawnRequest`. Unless there is a refusal, the agents have started the children.
 struct Spawned {
   int rank = 0;
   comm::Group children = {};
@@ -116,7 +123,7 @@ inline constexpr std::size_t bytes_per_piece = 64 << 10;
 
 /// Gives the launcher a piece to keep for later attempts of the job, or asks for one. An empty piece ends the bytes.
 struct RetryRequest {
-  /// The one that awaits the answer.
+  /// The rank that awaits the answer.
   int rank = 0;
   bool keeps = false;
   std::string name = {};
@@ -152,7 +159,7 @@ struct Welcome {
   int cores = 1;
   /// Holds the rank's `SharedRankStatus`.
   comm::Segment status = {};
-  /// Holds the node's `CrashLatch`.
+  /// Holds the host's `CrashLatch`.
   comm::Segment crash_latch = {};
 
   int rank_in_world() const { return rank - static_cast<int>(world_info.group.first); }
@@ -170,13 +177,15 @@ using ToRank = std::variant<Welcome, Listen, comm::PeerDirectory, Spawned, comm:
 
 // From an agent to the launcher.
 
-/// What the node's kernel allows.
+/// What a host's kernel allows. A limit that cannot be read, as in some containers, is taken to be ample.
 struct SocketLimits {
-  /// The hard limit of each process, and that of all together.
-  std::int64_t descriptors = 0;
-  std::int64_t descriptors_in_all = 0;
-  std::int64_t backlog = 0;
-  std::int64_t local_ports = 0;
+  static constexpr std::int64_t ample = std::numeric_limits<int>::max();
+
+  /// The hard limit of each process, and that of all processes together.
+  std::int64_t descriptors = ample;
+  std::int64_t descriptors_in_all = ample * ample;
+  std::int64_t backlog = ample;
+  std::int64_t local_ports = ample;
 };
 
 struct Capacity {
@@ -187,7 +196,7 @@ struct Capacity {
   static auto fields(auto& self) { return std::tie(self.cores, self.limits, self.adopted); }
 };
 
-/// Answers `Start`: the ranks are enrolled.
+/// Answers `Start`: the ranks have their places in the host's shared memory.
 struct Started {};
 
 struct Heartbeat {};
@@ -222,12 +231,12 @@ struct ExitedWithoutJoining {
 
 /// Answers the `StateRequest` of that number.
 struct StateReply {
-  std::uint64_t survey = 0;
+  std::uint64_t request = 0;
   std::vector<RankState> ranks = {};
-  static auto fields(auto& self) { return std::tie(self.survey, self.ranks); }
+  static auto fields(auto& self) { return std::tie(self.request, self.ranks); }
 };
 
-/// Answers `Stop` or `Shutdown`: no process that the agent started is left, and all output has been sent.
+/// Answers `Stop`: no process that the agent started is left, and all output has been sent.
 struct Finished {};
 
 using FromAgent =
@@ -235,9 +244,9 @@ using FromAgent =
                  Resumed, Output, Progress, Notice, Resumable, InputTaken, RankJoined, RankEnded, ExitedWithoutJoining,
                  Failure, StateReply, Finished, Terminated, RetryRequest>;
 
-// From the launcher to an agent. Closing the link kills the node's ranks and ends the agent.
+// From the launcher to an agent. Closing the link kills the host's ranks and ends the agent.
 
-/// For an agent across the network. It sends a `Heartbeat` every second, and ends if the launcher's host goes dark.
+/// Makes a remote agent send a `Heartbeat` every second, and end if the launcher's host stops answering.
 struct StartHeartbeat {
   std::string launcher_host;
   double timeout_seconds = 0;
@@ -252,10 +261,10 @@ struct OpenNetwork {
 };
 
 struct Program {
-  /// Its path, then its arguments. Empty for ranks that are adopted.
+  /// The program's path, then its arguments. There are no words if the ranks are adopted.
   std::vector<std::string> command;
   std::string folder;
-  /// Added to the agent's environment, as "NAME=value".
+  /// These are added to the agent's environment, as "NAME=value".
   std::vector<std::string> variables;
   bool ignores_early_sigusr1 = false;
   static auto fields(auto& self) {
@@ -266,19 +275,20 @@ struct Program {
 struct Start {
   Program program;
   WorldInfo world_info;
-  /// Those that run on this node.
+  /// The ranks of the world that run on this host.
   std::vector<int> ranks;
   topology::Policy placement;
   static auto fields(auto& self) { return std::tie(self.program, self.world_info, self.ranks, self.placement); }
 };
 
-/// For rank 0's standard input. Empty at its end.
+/// A piece of rank 0's standard input. An empty piece ends the input.
 struct Input {
   std::string bytes;
   static auto fields(auto& self) { return std::tie(self.bytes); }
 };
 
-/// Lets the agent send as much output again. Output thus waits in the ranks, and never ahead of news of a failure.
+/// Lets the agent send as much output again. Excess output thus waits in the ranks, and cannot delay a failure's
+/// report.
 struct OutputShown {
   std::size_t bytes = 0;
 };
@@ -299,10 +309,7 @@ struct Stop {
   double grace_seconds = 0;
 };
 
-/// Every rank of the job has ended. What they left in the background has a moment to follow.
-struct Shutdown {};
-
 using ToAgent = std::variant<StartHeartbeat, OpenNetwork, comm::PeerDirectory, Start, Spawned, comm::WaitQuery, Input,
-                             OutputShown, StateRequest, Signal, Stop, Shutdown, JobExit, RetryAnswer>;
+                             OutputShown, StateRequest, Signal, Stop, JobExit, RetryAnswer>;
 
 }  // namespace rondo::launch

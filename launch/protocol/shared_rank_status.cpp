@@ -3,25 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
-#include <fstream>
 #include <span>
 
 #include "launch/report/stack_frame.hpp"
+#include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
 namespace {
 
 std::string explain_illegal_instruction() {
-  std::ifstream processors("/proc/cpuinfo");
-  std::string line;
-  while (std::getline(processors, line) && !line.starts_with("model name")) {
-  }
-  const std::string model = processors ? fmt::format(" ({})", line.substr(line.find(':') + 2)) : "";
+  const std::optional<std::string> model = topology::cpu_model();
   return fmt::format(
       "an illegal instruction. If this node's processor{} is older than the one that the program was built for, "
       "rebuild it with -DRONDO_ARCH= and no -march of your own",
-      model);
+      model ? fmt::format(" ({})", *model) : "");
 }
 
 }  // namespace

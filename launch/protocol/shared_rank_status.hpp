@@ -25,7 +25,7 @@ class FixedText {
 };
 
 struct StackFrame {
-  /// As the linker spells it.
+  /// The function's mangled name.
   FixedText<1024> function;
   /// The source file; or, if `line` is 0, the library or program.
   FixedText<256> file;
@@ -34,19 +34,19 @@ struct StackFrame {
   int repeats;
 };
 
-/// Where a rank is. It lives in the node's memory, so the agent can still read it after the rank has died in any way.
-/// Only the rank writes it, and it starts as zeros.
+/// A rank's step, phase and crash. It lives in shared memory, so the agent can still read it after the rank has died in
+/// any way. Only the rank writes it, and it starts as zeros.
 struct SharedRankStatus {
   std::optional<std::int64_t> current_step() const { return has_step ? std::optional(step.load()) : std::nullopt; }
 
   std::atomic<bool> has_step;
   std::atomic<std::int64_t> step;
   FixedText<64> phase;
-  /// As of the start of the step.
+  /// The time spent waiting, up to the start of the step.
   std::atomic<double> seconds_waited;
   comm::ConnectionCounts connections;
 
-  /// The one that led to std::terminate, if any did.
+  /// The exception that led to std::terminate, if any did.
   FixedText<1024> fatal_exception;
 
   /// Set by the crash handler, which then adds the frames, innermost first.
@@ -56,7 +56,7 @@ struct SharedRankStatus {
   std::array<StackFrame, 32> frames;
 };
 
-/// Raised by the first thread of a node to crash. Reading a stack trace is slow, and one is enough.
+/// The first thread of a host to crash sets this. Reading a stack trace is slow, and one is enough.
 using CrashLatch = std::atomic<bool>;
 
 /// As in ` in step 212, during "deposit"`, or as much of that as is known.
@@ -71,7 +71,7 @@ struct FailedRank {
 
   /// As in `rank 7 on node2 (pid 834) WHAT in step 212, during "deposit": DETAIL`.
   Failure blame(int exit_status, std::string_view what, std::string_view detail = {}) const;
-  /// With the stack trace, if the rank left one.
+  /// The report includes the stack trace, if the rank left one.
   Failure died_of(int signal) const;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/algorithm/hex.hpp>
+
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -62,6 +64,22 @@ void read(std::string_view& bytes, T& value) {
   } else {
     std::apply([&](auto&... field) { (read(bytes, field), ...); }, T::fields(value));
   }
+}
+
+/// A value as one printable word, for a command line or a line of text.
+std::string to_hex(const auto& value) {
+  std::string bytes;
+  write(bytes, value);
+  return boost::algorithm::hex(bytes);
+}
+
+template <class T>
+T from_hex(const std::string& word) {
+  const std::string bytes = boost::algorithm::unhex(word);
+  std::string_view unread = bytes;
+  T value;
+  read(unread, value);
+  return value;
 }
 
 template <class Variant>

@@ -24,15 +24,15 @@ void AgentClient::start(comm::Endpoint& endpoint) {
 void AgentClient::start_thread() {
   readable_.emplace(loop_, checked(fcntl(membership_.link->descriptor(), F_DUPFD_CLOEXEC, 0), "watch the agent"));
   readable_->non_blocking(true);
-  comm::asio::post(loop_, [this] { hear_agent(); });
+  comm::asio::post(loop_, [this] { read_from_agent(); });
   thread_.emplace(loop_, [this](const std::exception& error) { send(blame_(error)); });
 }
 
-void AgentClient::send(const FromRank& news) {
-  if (membership_.link) return membership_.link->send(news);
-  if (const auto* progress = std::get_if<Progress>(&news)) console_.show_progress(progress->line);
-  if (const auto* notice = std::get_if<Notice>(&news)) console_.report(notice->text);
-  if (const auto* failure = std::get_if<Failure>(&news)) {
+void AgentClient::send(const FromRank& message) {
+  if (membership_.link) return membership_.link->send(message);
+  if (const auto* progress = std::get_if<Progress>(&message)) console_.show_progress(progress->line);
+  if (const auto* notice = std::get_if<Notice>(&message)) console_.report(notice->text);
+  if (const auto* failure = std::get_if<Failure>(&message)) {
     console_.show_progress("");
     console_.report(failure->report);
   }
@@ -64,25 +64,25 @@ RetryAnswer AgentClient::ask(RetryRequest request) {
   return await_answer(request, retry_answer_);
 }
 
-int AgentClient::leave(const FromRank& news, int status) {
+int AgentClient::leave(const FromRank& message, int status) {
   const bool first = !leaving_.exchange(true);
-  send(news);
-  return membership_.self_started && membership_.link && first ? dismissed_.get_future().get() : status;
+  send(message);
+  return membership_.self_started && membership_.link && first ? job_status_.get_future().get() : status;
 }
 
-void AgentClient::blocked(const comm::WaitReport& testimony) {
-  if (membership_.link) return send(testimony);
+void AgentClient::blocked(const comm::WaitReport& wait_report) {
+  if (membership_.link) return send(wait_report);
   // A lone program has nobody to wait for, and nothing in flight.
-  const comm::WaitGraph graph{{{testimony.process, testimony}}, {}};
-  throw Error(describe_deadlock(graph, {testimony.process}));
+  const comm::WaitGraph graph{{{wait_report.process, wait_report}}, {}};
+  throw Error(describe_deadlock(graph, {wait_report.process}));
 }
 
 std::optional<comm::WaitQuery> AgentClient::take_query() {
-  const std::scoped_lock lock(audit_mutex_);
-  return std::exchange(audit_, std::nullopt);
+  const std::scoped_lock lock(query_mutex_);
+  return std::exchange(query_, std::nullopt);
 }
 
-void AgentClient::hear_agent() {
+void AgentClient::read_from_agent() {
   if (!membership_.link->read()) {
     if (membership_.self_started && membership_.welcome.local_rank == 0) {
       Console().report(fmt::format("the ranks on {} have lost their agent", topology::host_name()));
@@ -90,7 +90,7 @@ void AgentClient::hear_agent() {
     return receive(JobExit{exit_status::failure});
   }
   readable_->async_wait(comm::asio::posix::descriptor_base::wait_read,
-                        [this](boost::system::error_code) { hear_agent(); });
+                        [this](boost::system::error_code) { read_from_agent(); });
   while (const std::optional<ToRank> message = membership_.link->next()) {
     std::visit([this](const auto& each) { this->receive(each); }, *message);
   }
@@ -100,13 +100,13 @@ void AgentClient::receive(const Welcome& /*welcome*/) { throw Error("the agent w
 
 void AgentClient::receive(const Listen& order) {
   allow_more_descriptors(comm::Connector::descriptors_for(membership_.welcome.world_info.processes));
-  Listening news{membership_.welcome.rank};
-  if (membership_.welcome.world_info.settings.transports.verbs) open_device(news);
-  news.port = connector_.listen(order.secret, order.ports);
-  send(news);
+  Listening message{membership_.welcome.rank};
+  if (membership_.welcome.world_info.settings.transports.verbs) open_device(message);
+  message.port = connector_.listen(order.secret, order.ports);
+  send(message);
 }
 
-void AgentClient::open_device(Listening& news) {
+void AgentClient::open_device(Listening& message) {
   const Welcome& welcome = membership_.welcome;
   const comm::Transports allowed = welcome.world_info.settings.transports;
   const auto require_tcp = [allowed](const std::string& obstacle) {
@@ -120,10 +120,10 @@ void AgentClient::open_device(Listening& news) {
   };
   try {
     const int peers = std::max(1, welcome.world_info.processes - (allowed.shm ? welcome.local_size : 1));
-    news.rdma_port =
+    message.rdma_port =
         connector_.open_device({membership_.node, welcome.local_rank, welcome.local_size, peers}, fall_back);
   } catch (const Error& error) {
-    require_tcp(news.why_no_rdma = error.what());
+    require_tcp(message.why_no_rdma = error.what());
   }
 }
 
@@ -136,16 +136,16 @@ void AgentClient::receive(const comm::PeerDirectory& more) {
 
 void AgentClient::receive(const Spawned& answer) { spawned_.set_value(answer); }
 
-void AgentClient::receive(const comm::WaitQuery& audit) {
-  const std::scoped_lock lock(audit_mutex_);
-  audit_ = audit;
+void AgentClient::receive(const comm::WaitQuery& query) {
+  const std::scoped_lock lock(query_mutex_);
+  query_ = query;
   endpoint_->wake();
 }
 
 void AgentClient::receive(const JobExit& job_exit) {
   if (!leaving_) exit_quietly(job_exit.status);
   loop_.stop();
-  dismissed_.set_value(job_exit.status);
+  job_status_.set_value(job_exit.status);
 }
 
 }  // namespace rondo::launch

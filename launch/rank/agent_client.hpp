@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <future>
-#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -14,8 +13,8 @@
 
 namespace rondo::launch {
 
-/// A rank's dealings with its agent. What the agent says is handled on the service thread, also while the rank
-/// computes. A lone program has no agent, and no thread, until it spawns: it shows its own news.
+/// A rank's exchanges with its agent. The agent's messages are handled on the service thread, also while the rank
+/// computes. A lone program has no agent, and no thread, until it spawns: it prints for itself.
 class AgentClient final : comm::WaitObserver {
  public:
   /// `blame` makes the report of what goes wrong on the service thread.
@@ -29,17 +28,18 @@ class AgentClient final : comm::WaitObserver {
   void start(comm::Endpoint& endpoint);
   void stop() { thread_.reset(); }
 
-  void send(const FromRank& news);
+  void send(const FromRank& message);
   Spawned spawn(const SpawnRequest& request);
   bool may_be_retried() const { return membership_.welcome.world_info.may_be_retried; }
   RetryAnswer ask(RetryRequest request);
 
-  /// Tells the last news, and returns the status to exit with. A rank that the agent did not start first waits for the
-  /// job to end: srun would kill the agent of a node whose tasks had left, and a shell would miss a child's failure.
-  int leave(const FromRank& news, int status);
+  /// Sends the last message, and returns the status to exit with. A rank that the agent did not start first waits for
+  /// the job to end: srun would kill the agent of a host whose tasks had left, and a shell would miss a child's
+  /// failure.
+  int leave(const FromRank& message, int status);
 
  private:
-  void blocked(const comm::WaitReport& testimony) override;
+  void blocked(const comm::WaitReport& wait_report) override;
   void resumed() override { send(Resumed{membership_.welcome.rank}); }
   std::optional<comm::WaitQuery> take_query() override;
 
@@ -47,14 +47,14 @@ class AgentClient final : comm::WaitObserver {
   /// Sends the request, and waits until the service thread has put the answer into `awaited`.
   template <class Answer>
   Answer await_answer(const FromRank& request, std::promise<Answer>& awaited);
-  void hear_agent();
+  void read_from_agent();
   void receive(const Welcome& welcome);
   void receive(const Listen& order);
-  void open_device(Listening& news);
+  void open_device(Listening& message);
   void receive(const comm::PeerDirectory& more);
   void receive(const Spawned& answer);
   void receive(const RetryAnswer& answer) { retry_answer_.set_value(answer); }
-  void receive(const comm::WaitQuery& audit);
+  void receive(const comm::WaitQuery& query);
   void receive(const JobExit& job_exit);
 
   Membership& membership_;
@@ -65,12 +65,12 @@ class AgentClient final : comm::WaitObserver {
   std::optional<comm::asio::posix::stream_descriptor> readable_;
 
   comm::Endpoint* endpoint_ = nullptr;
-  std::mutex audit_mutex_;
-  std::optional<comm::WaitQuery> audit_;
+  std::mutex query_mutex_;
+  std::optional<comm::WaitQuery> query_;
   std::promise<Spawned> spawned_;
   std::promise<RetryAnswer> retry_answer_;
   std::atomic<bool> leaving_ = false;
-  std::promise<int> dismissed_;
+  std::promise<int> job_status_;
   std::optional<comm::ServiceThread> thread_;
 };
 

@@ -12,15 +12,15 @@
 
 namespace rondo::launch {
 
-/// A rank's end of the link to its agent. Any thread may tell, and one at a time may listen.
+/// A rank's end of the link to its agent. Any thread may send, and one at a time may read.
 class AgentLink {
  public:
   explicit AgentLink(Descriptor socket) : socket_(std::move(socket)) {}
 
   int descriptor() const { return socket_.get(); }
 
-  void send(const FromRank& news) {
-    const std::string frame = wire::encode(news);
+  void send(const FromRank& message) {
+    const std::string frame = wire::encode(message);
     const std::scoped_lock lock(mutex_);
     send_all(socket_.get(), frame);
   }

@@ -14,7 +14,7 @@
 namespace rondo::launch {
 namespace {
 
-/// Enough for libbacktrace to read debugging information. Pages that are never touched cost nothing.
+/// This is enough for libbacktrace to read debugging information. Pages that are never touched cost nothing.
 constexpr std::size_t signal_stack_bytes = 1 << 20;
 
 CrashHandler* installed_handler = nullptr;
@@ -51,7 +51,7 @@ class StackWalk {
   }
 
  private:
-  /// Tells whether to go on.
+  /// Returns whether the walk should go on.
   bool add(std::uintptr_t address, const char* file, int line, const char* function) {
     reached_fault_ |= address == fault_;
     if (!reached_fault_) return true;  // These frames are the handler's own.
@@ -94,10 +94,10 @@ bool is_stack_overflow(int signal, const siginfo_t& info, const Registers& regis
 
 }  // namespace
 
-CrashHandler::CrashHandler(SharedRankStatus& status, CrashLatch& latch, std::function<void()> last_words)
+CrashHandler::CrashHandler(SharedRankStatus& status, CrashLatch& latch, std::function<void()> on_crash)
     : status_(status),
       latch_(latch),
-      last_words_(std::move(last_words)),
+      on_crash_(std::move(on_crash)),
       pid_(getpid()),
       stack_(std::make_unique_for_overwrite<char[]>(signal_stack_bytes)) {
   installed_handler = this;
@@ -130,7 +130,7 @@ void CrashHandler::handle(int signal, siginfo_t* info, void* context) {
   const CrashHandler& self = *installed_handler;
   // A child that the rank has forked shares `status_`, but its crash is not the rank's.
   if (getpid() == self.pid_) {
-    // When several ranks or threads crash, the first speaks for all, and its death ends the job.
+    // When several ranks or threads crash, only the first records a trace, and its death ends the job.
     while (self.latch_.exchange(true)) pause();
     self.status_.crash_signal = signal;
     const Registers registers = registers_of(*static_cast<ucontext_t*>(context));
@@ -141,7 +141,7 @@ void CrashHandler::handle(int signal, siginfo_t* info, void* context) {
     std::signal(SIGALRM, SIG_DFL);
     alarm(2);
     std::fflush(stdout);
-    if (self.last_words_) self.last_words_();
+    if (self.on_crash_) self.on_crash_();
   }
   std::signal(signal, SIG_DFL);
   raise(signal);

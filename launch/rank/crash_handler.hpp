@@ -14,8 +14,8 @@ namespace rondo::launch {
 /// There is one at a time. Only the thread that made it can record an overflow of its own stack.
 class CrashHandler {
  public:
-  /// `last_words`, if given, is called from the signal handler once the trace is recorded.
-  CrashHandler(SharedRankStatus& status, CrashLatch& latch, std::function<void()> last_words);
+  /// `on_crash`, if given, is called from the signal handler once the trace is recorded.
+  CrashHandler(SharedRankStatus& status, CrashLatch& latch, std::function<void()> on_crash);
   CrashHandler(const CrashHandler&) = delete;
   CrashHandler& operator=(const CrashHandler&) = delete;
   ~CrashHandler();
@@ -24,12 +24,12 @@ class CrashHandler {
   static constexpr std::array signals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
 
   static void handle(int signal, siginfo_t* info, void* context);
-  /// For an exception that leaves a thread or a noexcept function.
+  /// Records an exception that leaves a thread or a noexcept function.
   [[noreturn]] static void handle_termination();
 
   SharedRankStatus& status_;
   CrashLatch& latch_;
-  std::function<void()> last_words_;
+  std::function<void()> on_crash_;
   pid_t pid_;
   std::unique_ptr<char[]> stack_;
   std::terminate_handler previous_termination_ = std::set_terminate(handle_termination);

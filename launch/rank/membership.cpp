@@ -16,8 +16,8 @@
 namespace rondo::launch {
 namespace {
 
-Welcome greet(AgentLink& link) {
-  link.send(Hello{std::string(version), topology::host_name(), getpid()});
+Welcome exchange_hello(AgentLink& link) {
+  link.send(own_hello());
   for (;;) {
     if (const std::optional<ToRank> message = link.next()) {
       if (const auto* job_exit = std::get_if<JobExit>(&*message)) exit_quietly(job_exit->status);
@@ -28,14 +28,14 @@ Welcome greet(AgentLink& link) {
   }
 }
 
-Membership admit_through(Descriptor link, Descriptor memory, bool self_started) {
+Membership join_through(Descriptor link, Descriptor memory, bool self_started) {
   // Standard output is a pipe, where whole blocks would be held back, and lost if the job were stopped. The buffer is
   // there because the C library heeds the new mode of a stream already in use only if it is given one.
   static std::array<char, BUFSIZ> line_buffer;
   std::setvbuf(stdout, line_buffer.data(), _IOLBF, line_buffer.size());
 
   auto agent = std::make_unique<AgentLink>(std::move(link));
-  Welcome welcome = greet(*agent);
+  Welcome welcome = exchange_hello(*agent);
   return {std::make_shared<comm::NodeMemory>(std::move(memory)), std::move(agent), self_started, std::move(welcome)};
 }
 
@@ -49,18 +49,17 @@ Membership join_agent(const std::string& descriptors) {
     throw Error(fmt::format("the descriptors in {}=\"{}\" are closed; a script that starts a rank must leave them open",
                             agent_variable, descriptors));
   }
-  return admit_through(Descriptor(link), Descriptor(memory), false);
+  return join_through(Descriptor(link), Descriptor(memory), false);
 }
 
-Membership join_step(const SrunStep& step) {
-  auto [link, memory] = step.find_agent();
-  Membership membership = admit_through(std::move(link), std::move(memory), true);
-  membership.welcome.cores = step.cpus_per_task;
+Membership join_as(SrunTask task) {
+  Membership membership = join_through(std::move(task.agent_link), std::move(task.memory), true);
+  membership.welcome.cores = task.cores;
   export_identity(membership.welcome);
   return membership;
 }
 
-Membership stay_alone() {
+Membership join_alone() {
   const topology::Machine machine = topology::Hardware().machine();
   const auto node = std::make_shared<comm::NodeMemory>();
   node->add_process(comm::ProcessId{0});
@@ -77,18 +76,18 @@ Membership stay_alone() {
 
 Membership join_job() {
   if (const char* descriptors = std::getenv(agent_variable)) return join_agent(descriptors);
-  if (const std::optional<SrunStep> step = SrunStep::find()) return join_step(*step);
-  return stay_alone();
+  if (std::optional<SrunTask> task = join_srun_step()) return join_as(std::move(*task));
+  return join_alone();
 }
 
 std::unique_ptr<AgentLink> start_own_agent(const comm::NodeMemory& node) {
-  const StartedLauncher lead = start_launcher(1, true);
-  if (lead.status != 0) exit_quietly(lead.status);
+  const StartedLauncher launcher = start_launcher(1, true);
+  if (launcher.status != 0) exit_quietly(launcher.status);
   DescriptorPair link = make_socket_pair();
-  start_agent(0, lead.link, node.descriptor(), {{0, link.writer.get()}});
+  start_agent(0, launcher.link, node.descriptor(), {{0, link.writer.get()}});
   link.writer = {};
   auto agent = std::make_unique<AgentLink>(std::move(link.reader));
-  greet(*agent);
+  exchange_hello(*agent);
   return agent;
 }
 

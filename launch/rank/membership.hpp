@@ -9,9 +9,9 @@ namespace rondo::launch {
 /// A process's place in its job.
 struct Membership {
   std::shared_ptr<comm::NodeMemory> node;
-  /// Null for a lone program.
+  /// The link is null for a lone program.
   std::unique_ptr<AgentLink> link = nullptr;
-  /// False if the agent started this process, and so learns how it ends and can end it.
+  /// This is false if an agent started this process. That agent then sees it exit, and can kill it.
   bool self_started = true;
   Welcome welcome = {};
 };

@@ -7,8 +7,8 @@
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
-#include "launch/rank/pmix.hpp"
 #include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
@@ -80,17 +80,13 @@ std::string share_through_pmi_socket(std::string_view text) {
   return shared;
 }
 
-bool has_pmi_socket() { return std::getenv("PMI_FD") != nullptr; }
-bool has_pmix() { return std::getenv("PMIX_RANK") != nullptr; }
-
 }  // namespace
 
-bool step_has_pmi() { return has_pmi_socket() || has_pmix(); }
+bool step_has_pmi() { return std::getenv("PMI_FD") != nullptr || std::getenv("PMIX_RANK") != nullptr; }
 
-std::optional<std::string> share_through_pmi(std::string_view text_of_task_0) {
-  if (has_pmi_socket()) return share_through_pmi_socket(text_of_task_0);
-  if (has_pmix()) return share_through_pmix(text_of_task_0);
-  return std::nullopt;
+std::string share_through_pmi(std::string_view text_of_task_0) {
+  return std::getenv("PMI_FD") != nullptr ? share_through_pmi_socket(text_of_task_0)
+                                          : share_through_pmix(text_of_task_0);
 }
 
 }  // namespace rondo::launch

@@ -1,11 +1,11 @@
-#include "launch/rank/pmix.hpp"
-
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <cstdlib>
 
 #include <rondo/error.hpp>
+
+#include "launch/rank/pmi.hpp"
 
 #ifdef RONDO_PMIX_FOLDER
 #include <pmix.h>
@@ -23,7 +23,7 @@ namespace {
 class PmixLibrary {
  public:
   PmixLibrary() {
-    // Its plugins need its symbols, and it does not expect to be unloaded.
+    // libpmix's plugins need its symbols, and it does not expect to be unloaded.
     for (const char* file : {RONDO_PMIX_FOLDER "/libpmix.so.2", "libpmix.so.2"}) {
       if (handle_ == nullptr) handle_ = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
     }

@@ -32,15 +32,15 @@ Runtime::Process* Runtime::Process::current() { return current_process; }
 
 void Runtime::Process::preconnect() {
   if (!world_info().ring) return;
-  const bool speaks = endpoint_.world().rank() == 0;
+  const bool reports = endpoint_.world().rank() == 0;
   const auto start = std::chrono::steady_clock::now();
   runtime_.set_phase("preconnect");
   endpoint_.preconnect(*world_info().ring, [&](int step, int steps) {
-    if (speaks) runtime_.show_progress(step < steps ? fmt::format("connecting, step {} of {}", step, steps) : "");
+    if (reports) runtime_.show_progress(step < steps ? fmt::format("connecting, step {} of {}", step, steps) : "");
   });
   runtime_.set_phase("");
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  if (!speaks) return;
+  if (!reports) return;
   agent_.send(launch::Notice{fmt::format("connected all {} ranks in {:.2f} s, {} at a time to each",
                                          world_info().group.size, took.count(), world_info().ring->window)});
 }
@@ -72,12 +72,12 @@ int Runtime::Process::fail_with_current_exception() {
   }
 }
 
-void Runtime::Process::list(const comm::UnfinishedTransfers& leftovers) {
-  list("never received", leftovers.messages);
-  list("never completed", leftovers.requests);
+void Runtime::Process::list(const comm::UnfinishedTransfers& unfinished) {
+  list("never received", unfinished.messages);
+  list("never completed", unfinished.requests);
   // The program may yet destroy those requests, which live in the memory of the engine.
-  [[maybe_unused]] static const Communicator* volatile kept_for_good = nullptr;
-  if (!leftovers.requests.empty()) kept_for_good = new Communicator(endpoint_.world());
+  [[maybe_unused]] static const Communicator* volatile leaked_on_purpose = nullptr;
+  if (!unfinished.requests.empty()) leaked_on_purpose = new Communicator(endpoint_.world());
 }
 
 void Runtime::Process::list(std::string_view what, std::span<const std::string> items) {
@@ -89,7 +89,7 @@ void Runtime::Process::list(std::string_view what, std::span<const std::string> 
 }
 
 int Runtime::Process::leave_after(const launch::Failure& failure) {
-  // The news stops every rank, so this one's last words go first.
+  // The failure stops every rank, so this rank's output is flushed first.
   flush_output();
   return agent_.leave(failure, failure.status);
 }
@@ -105,12 +105,6 @@ std::function<void()> Runtime::Process::crash_report() {
 
 std::optional<Intercommunicator> Runtime::Process::find_parents() const {
   return world_info().parents.empty() ? std::nullopt : std::optional(endpoint_.link_to_parents(world_info().parents));
-}
-
-int launch::report_alone(const std::exception& error) {
-  const Failure failure = failure_from(error);
-  Console().report(failure.report);
-  return failure.status;
 }
 
 }  // namespace rondo

@@ -43,7 +43,7 @@ class Runtime::Process {
 
   launch::FailedRank as_failed() const { return {membership_.welcome.rank, host_, getpid(), *status_}; }
 
-  void list(const comm::UnfinishedTransfers& leftovers);
+  void list(const comm::UnfinishedTransfers& unfinished);
   void list(std::string_view what, std::span<const std::string> items);
   int leave_after(const launch::Failure& failure);
   std::function<void()> crash_report();
@@ -68,10 +68,4 @@ class Runtime::Process {
   Runtime runtime_{*this};
 };
 
-namespace launch {
-
-/// For a process that has not joined a job, or has lost its agent, and so speaks for itself. Returns its exit status.
-int report_alone(const std::exception& error);
-
-}  // namespace launch
 }  // namespace rondo

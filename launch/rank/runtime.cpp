@@ -8,7 +8,7 @@
 
 #include "comm/api/internals.hpp"
 #include "comm/base/call_site.hpp"
-#include "launch/os/working_folder.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/rank/process.hpp"
 #include "launch/rank/resumable.hpp"
 
@@ -16,7 +16,7 @@ namespace rondo {
 namespace {
 
 std::vector<std::string> command_of(const Spawn& children) {
-  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
+  const std::filesystem::path self = launch::own_executable();
   const std::filesystem::path beside = self.parent_path() / children.program;
   const bool is_beside = children.program.find('/') == std::string::npos && is_regular_file(beside);
   std::vector<std::string> command = children.arguments;

@@ -1,18 +1,15 @@
 #include "launch/rank/self_launch.hpp"
 
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
-#include <vector>
 
+#include "launch/os/child_process.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/os/local_socket.hpp"
 #include "launch/report/failure.hpp"
 #include "topology/machine/machine.hpp"
@@ -20,35 +17,20 @@
 namespace rondo::launch {
 namespace {
 
-/// The one beside this program, or else where this library was built, or else on PATH.
+/// Looks for `rondo` beside this program, or else where this library was built, or else on PATH.
 std::string find_rondo() {
-  const std::filesystem::path beside = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "rondo";
+  const std::filesystem::path beside = own_executable().parent_path() / "rondo";
   for (const std::filesystem::path& file : {beside, std::filesystem::path(RONDO_LAUNCHER)}) {
     if (is_regular_file(file) && access(file.c_str(), X_OK) == 0) return file;
   }
   return "rondo";
 }
 
-/// The process outlives this one if need be, and hears of Ctrl-C only by this one's end.
+/// The new process may outlive this one. Ctrl-C does not reach it: it only sees this process end.
 pid_t run_rondo(std::vector<std::string> words, const Descriptor& input, const std::vector<int>& inherited) {
   words.insert(words.begin(), find_rondo());
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, input.get(), STDIN_FILENO);
-  // Copying a descriptor onto itself keeps it open across exec.
-  for (const int descriptor : inherited) posix_spawn_file_actions_adddup2(&files, descriptor, descriptor);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, arguments[0], &files, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-
-  if (error == 0) return pid;
+  if (const pid_t pid = spawn_in_own_group(words, input.get(), inherited); pid > 0) return pid;
+  const int error = errno;
   throw Error(fmt::format("cannot run {} on {}: {}; put rondo beside the program or on PATH", words[0],
                           topology::host_name(), std::generic_category().message(error)));
 }
@@ -57,41 +39,38 @@ std::vector<std::string> own_command() {
   std::vector<std::string> words;
   std::ifstream line("/proc/self/cmdline");
   for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
-  if (!words.empty()) words[0] = std::filesystem::read_symlink("/proc/self/exe");
+  if (!words.empty()) words[0] = own_executable();
   return words;
 }
 
 }  // namespace
 
-StartedLauncher start_launcher(int nodes, bool is_lone_program) {
+StartedLauncher start_launcher(int hosts, bool is_lone_program) {
   DescriptorPair link = make_socket_pair();
-  DescriptorPair ticket = make_socket_pair();
+  DescriptorPair contact = make_socket_pair();
   // A lone program has been running without the options of its deck, and its children must agree with it.
   std::vector<std::string> words = is_lone_program ? std::vector<std::string>() : own_command();
   words.insert(words.begin(),
-               {"lead", is_lone_program ? "lone" : std::to_string(nodes), std::to_string(ticket.writer.get())});
-  const pid_t pid = run_rondo(words, link.writer, {ticket.writer.get()});
-  ticket.writer = {};
+               {"lead", is_lone_program ? "lone" : std::to_string(hosts), std::to_string(contact.writer.get())});
+  const pid_t pid = run_rondo(words, link.writer, {contact.writer.get()});
+  contact.writer = {};
 
-  StartedLauncher lead{std::move(link.reader), ""};
-  std::array<char, 1024> bytes{};
-  while (const ssize_t count =
-             checked(TEMP_FAILURE_RETRY(read(ticket.reader.get(), bytes.data(), bytes.size())), "hear the launcher")) {
-    lead.ticket.append(bytes.data(), count);
+  StartedLauncher launcher{std::move(link.reader), ""};
+  for (char byte = 0; checked(TEMP_FAILURE_RETRY(read(contact.reader.get(), &byte, 1)), "hear the launcher") == 1;) {
+    launcher.contact += byte;
   }
-  if (lead.ticket.ends_with('\n')) {
-    lead.ticket.pop_back();
+  if (launcher.contact.ends_with('\n')) {
+    launcher.contact.pop_back();
   } else {
-    int ending = 0;
-    TEMP_FAILURE_RETRY(waitpid(pid, &ending, 0));
-    lead.status = WIFSIGNALED(ending) ? exit_status::of_signal(WTERMSIG(ending))
-                                      : std::max<int>(WEXITSTATUS(ending), exit_status::failure);
+    int wait_status = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid, &wait_status, 0));
+    launcher.status = std::max(exit_status::of_process(wait_status), exit_status::failure);
   }
-  return lead;
+  return launcher;
 }
 
-void start_agent(int node, const Descriptor& input, int memory, const std::map<int, int>& links) {
-  std::vector<std::string> words = {"adopt", std::to_string(node), std::to_string(memory)};
+void start_agent(int agent_id, const Descriptor& input, int memory, const std::map<int, int>& links) {
+  std::vector<std::string> words = {"adopt", std::to_string(agent_id), std::to_string(memory)};
   std::vector<int> inherited = {memory};
   for (const auto& [rank, link] : links) {
     words.insert(words.end(), {std::to_string(rank), std::to_string(link)});

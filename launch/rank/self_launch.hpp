@@ -9,20 +9,20 @@
 namespace rondo::launch {
 
 struct StartedLauncher {
-  /// For the agent of this node.
+  /// The link to the launcher, for the agent of this host.
   Descriptor link;
-  /// For the agents of any others.
-  std::string ticket;
-  /// Not 0 if it has refused the job, and said why.
+  /// The text of the `LauncherContact`, for the agents of other hosts.
+  std::string contact;
+  /// The status is not 0 if the launcher has refused the job. It has then printed why.
   int status = 0;
 };
 
-/// Starts the launcher of a job on this many nodes.
-StartedLauncher start_launcher(int nodes, bool is_lone_program);
+/// Starts the launcher of a job on this many hosts.
+StartedLauncher start_launcher(int hosts, bool is_lone_program);
 
-/// Starts the agent that adopts the ranks at the ends of `links`. `input` is the lead's link on node 0, and elsewhere
-/// delivers the ticket.
-void start_agent(int node, const Descriptor& input, int memory, const std::map<int, int>& links);
+/// Starts the agent that adopts the ranks at the ends of `links`. `input` is the link to the launcher for agent 0, and
+/// delivers the `LauncherContact` to any other.
+void start_agent(int agent_id, const Descriptor& input, int memory, const std::map<int, int>& links);
 
 /// Ends this process with the status of a failure that the launcher reports.
 [[noreturn]] void exit_quietly(int status);

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "comm/memory/node_memory.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/os/local_socket.hpp"
 #include "launch/rank/pmi.hpp"
 #include "launch/rank/self_launch.hpp"
@@ -21,15 +22,10 @@
 namespace rondo::launch {
 namespace {
 
-std::string slurm_text(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-int slurm_number(const char* name) { return std::atoi(slurm_text(name).c_str()); }
+int slurm_number(const char* name) { return std::atoi(variable_or(name).c_str()); }
 
 /// Gives the node's other tasks its memory, and returns the links to them, by task.
-std::map<int, Descriptor> meet_local_tasks(const Descriptor& listener, int count, const comm::NodeMemory& node) {
+std::map<int, Descriptor> accept_local_tasks(const Descriptor& listener, int count, const comm::NodeMemory& node) {
   std::map<int, Descriptor> links;
   while (std::ssize(links) < count) {
     Descriptor link = accept_locally(listener);
@@ -44,27 +40,27 @@ std::map<int, Descriptor> meet_local_tasks(const Descriptor& listener, int count
 }
 
 /// PMI waits for ever for a task that has ended, and cannot say which is missing. So the first task says that it is
-/// waiting, and later the last one does, in case the first is the one.
+/// waiting, and later the last one does, in case the first is missing.
 std::string share_with_all_tasks(int task, std::string_view text) {
   std::jthread reminder;
   if (task == 0 || task == slurm_number("SLURM_STEP_NUM_TASKS") - 1) {
     reminder = std::jthread([task](const std::stop_token& done) {
-      const std::chrono::seconds patience(task == 0 ? 10 : 20);
+      const std::chrono::seconds timeout(task == 0 ? 10 : 20);
       std::mutex mutex;
       std::unique_lock lock(mutex);
-      if (std::condition_variable_any().wait_for(lock, done, patience, [&] { return done.stop_requested(); })) return;
+      if (std::condition_variable_any().wait_for(lock, done, timeout, [&] { return done.stop_requested(); })) return;
       Console().report(
           fmt::format("some task of srun has not initialised Rondo after {} s, and rank {} is still waiting\n"
                       "  If srun has named a task that failed, cancel the step; `srun -K` does so by itself.",
-                      patience.count(), task));
+                      timeout.count(), task));
     });
   }
-  return share_through_pmi(text).value();
+  return share_through_pmi(text);
 }
 
 }  // namespace
 
-std::optional<SrunStep> SrunStep::find() {
+std::optional<SrunTask> join_srun_step() {
   // A program that a rank starts inherits the variables of a step that is not its own.
   const int tasks = slurm_number("SLURM_STEP_NUM_TASKS");
   if (tasks <= 1 || std::getenv("RONDO_RANK") != nullptr) return std::nullopt;
@@ -74,35 +70,34 @@ std::optional<SrunStep> SrunStep::find() {
                     "{1}`, or `rondo run {1}` inside salloc or sbatch",
                     tasks, program_invocation_name));
   }
+  const int task = slurm_number("SLURM_PROCID");
+  const int nodes = slurm_number("SLURM_STEP_NUM_NODES");
   const int node = slurm_number("SLURM_NODEID");
-  return SrunStep{.task = slurm_number("SLURM_PROCID"),
-                  .nodes = slurm_number("SLURM_STEP_NUM_NODES"),
-                  .node = node,
-                  .local_task = slurm_number("SLURM_LOCALID"),
-                  .local_tasks = static_cast<int>(std::ranges::count(slurm_text("SLURM_GTIDS"), ',')) + 1,
-                  .cpus_per_task = std::max(1, slurm_number("SLURM_CPUS_PER_TASK")),
-                  .meeting_place = fmt::format("rondo-step-{}.{}.{}", slurm_text("SLURM_JOB_ID"),
-                                               slurm_text("SLURM_STEP_ID"), node)};
-}
+  const int local_task = slurm_number("SLURM_LOCALID");
+  const int cores = std::max(1, slurm_number("SLURM_CPUS_PER_TASK"));
+  const std::string socket_name =
+      fmt::format("rondo-step-{}.{}.{}", variable_or("SLURM_JOB_ID"), variable_or("SLURM_STEP_ID"), node);
 
-SrunStep::Agent SrunStep::find_agent() const {
-  // Sharing the ticket is also a barrier, after which every node's first task is listening.
-  const Descriptor listener = local_task == 0 ? listen_locally(meeting_place) : Descriptor();
-  StartedLauncher lead = task == 0 ? start_launcher(nodes, false) : StartedLauncher();
-  std::istringstream shared(share_with_all_tasks(task, fmt::format("{} {} {}", lead.status, node, lead.ticket)));
-  int leads_node = 0;
-  std::string ticket;
-  std::getline(shared >> lead.status >> leads_node >> std::ws, ticket);
-  if (lead.status != 0) exit_quietly(lead.status);
+  // Sharing the launcher's contact is also a barrier, after which every node's first task is listening.
+  const Descriptor listener = local_task == 0 ? listen_locally(socket_name) : Descriptor();
+  StartedLauncher launcher = task == 0 ? start_launcher(nodes, false) : StartedLauncher();
+  std::istringstream shared(
+      share_with_all_tasks(task, fmt::format("{} {} {}", launcher.status, node, launcher.contact)));
+  int launcher_node = 0;
+  std::string contact;
+  std::getline(shared >> launcher.status >> launcher_node >> std::ws, contact);
+  if (launcher.status != 0) exit_quietly(launcher.status);
   if (local_task != 0) {
-    Descriptor link = connect_locally(meeting_place);
+    Descriptor link = connect_locally(socket_name);
     send_all(link.get(), {reinterpret_cast<const char*>(&task), sizeof task});
     Descriptor memory = receive_descriptor(link);
-    return {std::move(link), std::move(memory)};
+    return SrunTask{std::move(link), std::move(memory), cores};
   }
 
+  // SLURM_GTIDS lists this node's tasks, so it has a comma for each of the others.
   comm::NodeMemory memory;
-  std::map<int, Descriptor> links = meet_local_tasks(listener, local_tasks - 1, memory);
+  std::map<int, Descriptor> links =
+      accept_local_tasks(listener, std::ranges::count(variable_or("SLURM_GTIDS"), ','), memory);
   DescriptorPair own = make_socket_pair();
   links[task] = std::move(own.writer);
   std::map<int, int> numbers;
@@ -113,12 +108,12 @@ SrunStep::Agent SrunStep::find_agent() const {
 
   if (task != 0) {
     DescriptorPair input = make_socket_pair();
-    send_all(input.writer.get(), ticket + '\n');
-    lead.link = std::move(input.reader);
+    send_all(input.writer.get(), contact + '\n');
+    launcher.link = std::move(input.reader);
   }
-  start_agent((node - leads_node + nodes) % nodes, lead.link, memory.descriptor(), numbers);
-  return {std::move(own.reader),
-          Descriptor(checked(fcntl(memory.descriptor(), F_DUPFD_CLOEXEC, 0), "keep the node's memory"))};
+  start_agent((node - launcher_node + nodes) % nodes, launcher.link, memory.descriptor(), numbers);
+  return SrunTask{std::move(own.reader),
+                  Descriptor(checked(fcntl(memory.descriptor(), F_DUPFD_CLOEXEC, 0), "keep the node's memory")), cores};
 }
 
 }  // namespace rondo::launch

@@ -1,6 +1,5 @@
 #include "launch/remote/launcher_contact.hpp"
 
-#include <boost/algorithm/hex.hpp>
 #include <fmt/format.h>
 
 #include <chrono>
@@ -14,13 +13,13 @@
 namespace rondo::launch {
 namespace {
 
-/// A ticket is this word, the version, and the rest. That never changes, so that any two versions can tell they differ.
-constexpr std::string_view ticket_mark = "rondo-ticket";
+/// Every release starts the text with this word and the version, so that any two can tell that they differ.
+constexpr std::string_view contact_mark = "rondo-ticket";
 
-comm::ConnectAttempt::Outcome place_and_wait(const comm::ConnectAttempt& call) {
+comm::ConnectAttempt::Outcome connect_and_wait(const comm::ConnectAttempt& attempt) {
   comm::asio::io_context loop(1);
   comm::ConnectAttempt::Outcome result;
-  call.start(loop, [&](comm::ConnectAttempt::Outcome outcome) { result = std::move(outcome); });
+  attempt.start(loop, [&](comm::ConnectAttempt::Outcome outcome) { result = std::move(outcome); });
   loop.run();
   return result;
 }
@@ -28,9 +27,7 @@ comm::ConnectAttempt::Outcome place_and_wait(const comm::ConnectAttempt& call) {
 }  // namespace
 
 std::string LauncherContact::text() const {
-  std::string bytes;
-  wire::write(bytes, *this);
-  return fmt::format("{} {} {}", ticket_mark, version, boost::algorithm::hex(bytes));
+  return fmt::format("{} {} {}", contact_mark, version, wire::to_hex(*this));
 }
 
 LauncherContact LauncherContact::parse(std::string_view text) {
@@ -38,46 +35,43 @@ LauncherContact LauncherContact::parse(std::string_view text) {
   std::string its_version;
   std::string digits;
   std::istringstream(std::string(text)) >> mark >> its_version >> digits;
-  const InputError no_ticket("the agent found no ticket on its standard input, which --rsh must pass on unread");
-  if (mark != ticket_mark) throw InputError(no_ticket);
+  const InputError no_contact(
+      "the agent found no address of the launcher on its standard input, which --rsh must pass on unread");
+  if (mark != contact_mark) throw InputError(no_contact);
   if (its_version != version) {
     throw Error(fmt::format("this is Rondo {}, and the launcher is {}; install the same on every host, or use --ship",
                             version, its_version));
   }
   try {
-    const std::string bytes = boost::algorithm::unhex(digits);
-    std::string_view unread = bytes;
-    LauncherContact ticket;
-    wire::read(unread, ticket);
-    return ticket;
+    return wire::from_hex<LauncherContact>(digits);
   } catch (const std::exception&) {
-    throw InputError(no_ticket);
+    throw InputError(no_contact);
   }
 }
 
-Descriptor call_launcher(std::string_view ticket, int node) {
+Descriptor connect_to_launcher(std::string_view contact, int agent_id) {
   using Seconds = std::chrono::duration<double>;
-  const auto [launcher, port, secret, patience_seconds] = LauncherContact::parse(ticket);
-  const auto deadline = std::chrono::steady_clock::now() + Seconds(patience_seconds);
+  const auto [launcher, port, secret, timeout_seconds] = LauncherContact::parse(contact);
+  const auto deadline = std::chrono::steady_clock::now() + Seconds(timeout_seconds);
   const comm::HostAddresses here = comm::local_addresses({});
   const std::vector<comm::Address> routes = comm::routes(here, launcher);
-  const std::string trouble = fmt::format("{} cannot reach the launcher on {}", here.host, launcher.host);
-  if (routes.empty()) throw Error(trouble + ", which has no network address that the job may use");
+  const std::string problem = fmt::format("{} cannot reach the launcher on {}", here.host, launcher.host);
+  if (routes.empty()) throw Error(problem + ", which has no network address that the job may use");
 
   for (int round = 1;; ++round) {
     // A route that swallows packets must not use up the time of the others.
-    const double seconds = std::min<double>(round, patience_seconds / routes.size());
+    const double seconds = std::min<double>(round, timeout_seconds / routes.size());
     std::string failures;
     for (const comm::Address& address : routes) {
       comm::ConnectAttempt::Outcome outcome =
-          place_and_wait({address, port, secret, comm::HandshakePayload(node), seconds, 2 * seconds});
+          connect_and_wait({address, port, secret, comm::HandshakePayload(agent_id), seconds, 2 * seconds});
       if (outcome.connection && outcome.reply.as<bool>()) return std::move(outcome.connection);
       if (outcome.connection) throw Error(fmt::format("the launcher on {} expects no such agent", launcher.host));
       failures += "\n  " + outcome.failure;
     }
     if (std::chrono::steady_clock::now() >= deadline) {
       throw Error(
-          fmt::format("{}{}\n  If a firewall is in the way, name the open ports with --ports.", trouble, failures));
+          fmt::format("{}{}\n  If a firewall is in the way, name the open ports with --ports.", problem, failures));
     }
     std::this_thread::sleep_for(Seconds(start_backoff.seconds(round, std::random_device())));
   }

@@ -15,45 +15,45 @@
 
 namespace rondo::launch {
 
-/// One ssh to a host, or one srun to many. It follows each agent until that has called, and keeps its last output.
+/// One ssh to a host, or one srun to many. It follows each agent until that has connected, and keeps its last output.
 class Login {
  public:
   struct Target {
-    int node = 0;
+    int agent_id = 0;
     Host host;
   };
 
   /// What all logins of a job have in common. It outlives them.
-  struct Terms {
+  struct Settings {
     LoginMethod method;
-    std::string ticket;
+    std::string contact;
     double timeout_seconds = 0;
-    /// A host has let a login in.
-    std::function<void()> admitted;
-    std::function<void(const Failure&)> failed;
+    /// This is called whenever a host has accepted a login.
+    std::function<void()> logged_in;
+    OnFailure failed;
   };
 
-  /// There is no cargo without --ship.
-  Login(asio::io_context& loop, const Terms& terms, std::span<const Target> targets,
-        std::shared_ptr<ShippedFiles> cargo);
+  /// `shipped` is null without --ship.
+  Login(asio::io_context& loop, const Settings& settings, std::span<const Target> targets,
+        std::shared_ptr<ShippedFiles> shipped);
 
   void begin();
-  /// Whether this node's agent was expected. It is so only once.
-  bool take_call(int node);
-  /// Expects no more calls, and reports no more failures.
+  /// Returns whether this agent was expected to connect. Each is expected only once.
+  bool accept_agent(int agent_id);
+  /// Accepts no more agents, and reports no more failures.
   void abandon();
-  /// Looks whether the helper has ended.
+  /// Checks whether the helper has ended.
   void poll();
 
   bool is_running() const { return running_; }
-  bool awaits_admission() const;
-  bool has_ended(int node) const { return !agents_.at(node).ending.empty(); }
-  std::string last_words(int node) const;
+  bool is_logging_in() const;
+  bool has_ended(int agent_id) const { return !agents_.at(agent_id).ending.empty(); }
+  std::string final_output(int agent_id) const;
 
  private:
   enum class Phase { logging_in, checking_libraries, copying, starting, linked };
 
-  struct Progress {
+  struct AgentStart {
     Host host;
     Phase phase = Phase::logging_in;
     /// As in "ssh exited with status 255".
@@ -62,22 +62,22 @@ class Login {
   };
 
   void attempt();
-  void hear(std::string_view line);
-  void hear(const start_script::News& news);
+  void on_output(std::string_view line);
+  void on_output(const start_script::Event& event);
   void finish_input();
   void helper_ended(int wait_status);
   void time_out();
-  void fail(const Progress& agent, std::string_view cause);
+  void fail(const AgentStart& agent, std::string_view cause);
   bool any_in(Phase phase) const;
 
   asio::io_context& loop_;
-  const Terms& terms_;
-  std::map<int, Progress> agents_;
-  std::map<std::string, int> node_of_label_;
-  std::shared_ptr<ShippedFiles> cargo_;
+  const Settings& settings_;
+  std::map<int, AgentStart> agents_;
+  std::map<std::string, int> agent_of_label_;
+  std::shared_ptr<ShippedFiles> shipped_;
   std::set<int> lacking_libraries_;
 
-  /// The last is the present one. The others stay, since the event loop may still refer to them.
+  /// The last attempt is the current one. The others stay, since the event loop may still refer to them.
   std::list<HelperProcess> attempts_;
   bool running_ = false;
   bool abandoned_ = false;

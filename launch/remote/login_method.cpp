@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
-#include <filesystem>
-
+#include "launch/os/environment.hpp"
 #include "launch/os/shell_words.hpp"
 
 namespace rondo::launch {
@@ -13,8 +11,7 @@ namespace {
 std::string default_login_program(Scheduler scheduler) {
   if (scheduler == Scheduler::slurm) return "srun";
   if (scheduler != Scheduler::lsf) return "ssh";
-  const char* folder = std::getenv("LSF_BINDIR");
-  return std::filesystem::path(folder != nullptr ? folder : "") / "blaunch";
+  return std::filesystem::path(variable_or("LSF_BINDIR")) / "blaunch";
 }
 
 /// Each of these overrules a default of the site, or a variable of the allocation.
@@ -25,7 +22,7 @@ std::vector<std::string> srun_options(std::span<const Host> hosts) {
   return {fmt::format("--nodelist={}", fmt::join(names, ",")), fmt::format("--nodes={}", hosts.size()),
           fmt::format("--ntasks={}", hosts.size()), "--ntasks-per-node=1", "--distribution=block",
           "--export=ALL", "--input=all", "--label", "--job-name=rondo", "--mpi=none",
-          // An agent shares out all that the job has on its node, and the step of a spawn must not wait for that.
+          // An agent shares out all that the job has on its host, and the step of a spawn must not wait for that.
           "--whole", "--overlap", "--cpu-bind=none",
           // If Slurm ended the other agents, the launcher could not tell which was lost first.
           "--kill-on-bad-exit=0", "--wait=0"};
@@ -50,7 +47,7 @@ std::vector<std::string> LoginMethod::command(std::span<const Host> hosts, std::
   }
 
   const Host& host = hosts.front();
-  // No prompt, no X11, and no terminal, which would echo the ticket.
+  // ssh gets no prompt, no X11, and no terminal, which would echo the secret.
   if (name_ == "ssh") add({"-o", "BatchMode=yes", "-x", "-T"});
   if (!host.user.empty()) add({"-l", host.user});
   if (host.port) add({"-p", std::to_string(*host.port)});
@@ -58,7 +55,7 @@ std::vector<std::string> LoginMethod::command(std::span<const Host> hosts, std::
   return words;
 }
 
-bool LoginMethod::tells_of_busy_server(std::string_view output) {
+bool LoginMethod::reports_busy_server(std::string_view output) {
   // Beyond MaxStartups, sshd hangs up before it has said its version. The prefix is kex_ or, before OpenSSH 8, ssh_.
   return output.find("_exchange_identification: ") != std::string_view::npos;
 }

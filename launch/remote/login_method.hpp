@@ -25,7 +25,7 @@ class LoginMethod {
   std::vector<std::string> command(std::span<const Host> hosts, std::span<const std::string> remote) const;
 
   /// Whether a login that failed with this among its output was turned away by a busy server, and may be tried again.
-  static bool tells_of_busy_server(std::string_view output);
+  static bool reports_busy_server(std::string_view output);
 
  private:
   std::vector<std::string> words_;

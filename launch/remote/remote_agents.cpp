@@ -9,10 +9,10 @@
 namespace rondo::launch {
 namespace {
 
-/// Each costs this machine a key exchange, and the site's directory a look-up.
+/// Each login costs this machine a key exchange, and the site's directory a look-up.
 constexpr int logins_at_once = 32;
 
-/// For use where the event loop does not run.
+/// This is for waits during which the event loop does not run.
 void poll_until(double seconds, const std::function<bool()>& done) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   while (!done() && std::chrono::steady_clock::now() < deadline) {
@@ -23,24 +23,25 @@ void poll_until(double seconds, const std::function<bool()>& done) {
 }  // namespace
 
 RemoteAgents::RemoteAgents(asio::io_context& loop, const Options& options, Scheduler scheduler,
-                           const comm::Secret& secret, Events events)
+                           const comm::Secret& secret, OnLink on_link, OnFailure fail)
     : loop_(loop),
-      events_(std::move(events)),
+      on_link_(std::move(on_link)),
+      fail_(std::move(fail)),
       ships_(options.ship),
       listener_(loop, options.comm.ports, secret,
-                [this](const comm::HandshakePayload& node) { return answer(node.as<int>()); }),
+                [this](const comm::HandshakePayload& agent_id) { return answer(agent_id.as<int>()); }),
       // An agent gives up well before the launcher does, so that its reasons are in the report.
-      ticket_{comm::local_addresses(options.interfaces), listener_.port(), secret, options.start_timeout_seconds / 2},
-      terms_{.method = LoginMethod(options.rsh, scheduler),
-             .ticket = ticket_.text(),
-             .timeout_seconds = options.start_timeout_seconds,
-             .admitted = [this] { begin_logins(); },
-             .failed = [this](const Failure& failure) { give_up(failure); }},
+      contact_{comm::local_addresses(options.interfaces), listener_.port(), secret, options.start_timeout_seconds / 2},
+      settings_{.method = LoginMethod(options.rsh, scheduler),
+                .contact = contact_.text(),
+                .timeout_seconds = options.start_timeout_seconds,
+                .logged_in = [this] { begin_logins(); },
+                .failed = [this](const Failure& failure) { give_up(failure); }},
       child_signals_(loop, {SIGCHLD}, [this](int /*signal*/) { std::ranges::for_each(logins_, &Login::poll); }) {}
 
 RemoteAgents::~RemoteAgents() {
   std::ranges::for_each(logins_, &Login::abandon);
-  poll_until(parting_seconds_, [this] {
+  poll_until(exit_wait_seconds_, [this] {
     std::ranges::for_each(logins_, &Login::poll);
     return std::ranges::none_of(logins_, &Login::is_running);
   });
@@ -49,46 +50,46 @@ RemoteAgents::~RemoteAgents() {
 void RemoteAgents::start(std::span<const Target> targets, std::span<const std::string> command) {
   // Each host has a link and its helper's output, and for a while its input.
   make_room_for_descriptors(3 * targets.size() + comm::Listener::descriptors, targets.size(), "logins");
-  const std::shared_ptr<ShippedFiles> cargo = ships_ ? std::make_shared<ShippedFiles>(command) : nullptr;
-  const std::size_t per_login = terms_.method.is_collective() ? targets.size() : 1;
+  const std::shared_ptr<ShippedFiles> shipped = ships_ ? std::make_shared<ShippedFiles>(command) : nullptr;
+  const std::size_t per_login = settings_.method.is_collective() ? targets.size() : 1;
   for (std::size_t first = 0; first < targets.size(); first += per_login) {
     const std::span<const Target> served = targets.subspan(first, per_login);
-    Login& login = logins_.emplace_back(loop_, terms_, served, cargo);
+    Login& login = logins_.emplace_back(loop_, settings_, served, shipped);
     not_begun_.push_back(&login);
-    for (const Target& target : served) login_of_node_[target.node] = &login;
+    for (const Target& target : served) login_of_agent_[target.agent_id] = &login;
   }
   begin_logins();
 }
 
 void RemoteAgents::begin_logins() {
-  while (!not_begun_.empty() && std::ranges::count_if(logins_, &Login::awaits_admission) < logins_at_once) {
+  while (!not_begun_.empty() && std::ranges::count_if(logins_, &Login::is_logging_in) < logins_at_once) {
     not_begun_.front()->begin();
     not_begun_.pop_front();
   }
 }
 
-comm::Listener::Answer RemoteAgents::answer(int node) {
-  const auto [entry, started_by_others] = login_of_node_.try_emplace(node, nullptr);
-  const bool expected = started_by_others || (entry->second != nullptr && entry->second->take_call(node));
+comm::Listener::Answer RemoteAgents::answer(int agent_id) {
+  const auto [entry, started_by_others] = login_of_agent_.try_emplace(agent_id, nullptr);
+  const bool expected = started_by_others || (entry->second != nullptr && entry->second->accept_agent(agent_id));
   if (!expected) return {comm::HandshakePayload(false)};
-  return {comm::HandshakePayload(true), [this, node](Descriptor link) { events_.linked(node, std::move(link)); }};
+  return {comm::HandshakePayload(true), [this, agent_id](Descriptor link) { on_link_(agent_id, std::move(link)); }};
 }
 
 void RemoteAgents::give_up(const Failure& failure) {
   not_begun_.clear();
   std::ranges::for_each(logins_, &Login::abandon);
-  asio::post(loop_, [this, failure] { events_.failed(failure); });
+  asio::post(loop_, [this, failure] { fail_(failure); });
 }
 
-std::string RemoteAgents::last_words(int node) const {
-  const auto entry = login_of_node_.find(node);
-  if (entry == login_of_node_.end() || entry->second == nullptr) return "";
+std::string RemoteAgents::final_output(int agent_id) const {
+  const auto entry = login_of_agent_.find(agent_id);
+  if (entry == login_of_agent_.end() || entry->second == nullptr) return "";
   Login& login = *entry->second;
   poll_until(0.25, [&] {
     login.poll();
-    return login.has_ended(node);
+    return login.has_ended(agent_id);
   });
-  return login.last_words(node);
+  return login.final_output(agent_id);
 }
 
 }  // namespace rondo::launch

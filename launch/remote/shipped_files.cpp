@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <fstream>
 #include <map>
 #include <sstream>
 
 #include "launch/deck/deck.hpp"
+#include "launch/os/environment.hpp"
+#include "launch/os/files.hpp"
 #include "launch/os/shell_words.hpp"
-#include "launch/os/working_folder.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -21,7 +21,7 @@ std::filesystem::path place_of(const std::filesystem::path& file) {
   return fmt::format("{:x}/{}", hash_value(file.lexically_normal()), file.filename().string());
 }
 
-/// These belong to a host's own loader, and work with no other.
+/// These libraries belong to a host's own loader, and work with no other.
 bool is_part_of_glibc(std::string_view name) {
   constexpr std::array stems = {"libc.",       "libdl.",     "libm.",  "libmvec.",
                                 "libpthread.", "libresolv.", "librt.", "libutil."};
@@ -62,28 +62,26 @@ bool reads_as_deck(const std::string& word) {
 std::string pack(const std::filesystem::path& file, const std::string& place) {
   if (place.find('\n') != std::string::npos)
     throw InputError(fmt::format("--ship cannot carry {}, whose name holds a newline", file.string()));
-  const std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw_errno(fmt::format("read {} for --ship", file.string()));
-  std::ostringstream bytes;
-  bytes << stream.rdbuf();
-  return fmt::format("{} {}\n{}", bytes.view().size(), place, bytes.view());
+  const std::optional<std::string> bytes = read_file(file);
+  if (!bytes) throw_errno(fmt::format("read {} for --ship", file.string()));
+  return fmt::format("{} {}\n{}", bytes->size(), place, *bytes);
 }
 
 }  // namespace
 
 ShippedFiles::ShippedFiles(std::span<const std::string> command) {
-  const std::filesystem::path rondo = std::filesystem::read_symlink("/proc/self/exe");
+  const std::filesystem::path rondo = own_executable();
   const std::filesystem::path folder = working_folder();
-  const auto carry = [&](const std::string& word) { items_.push_back({folder / word, place_of(folder / word)}); };
+  const auto add = [&](const std::string& word) { items_.push_back({folder / word, place_of(folder / word)}); };
   items_.push_back({rondo, "rondo"});
   std::map<std::string, std::string> libraries = libraries_of(rondo);
 
   // A spawn may name a program that each host is to find on its own PATH.
   if (std::error_code unreadable; is_regular_file(folder / command[0], unreadable)) {
-    carry(command[0]);
+    add(command[0]);
     libraries.merge(libraries_of(folder / command[0]));
   }
-  if (command.size() > 1 && reads_as_deck(command[1])) carry(command[1]);
+  if (command.size() > 1 && reads_as_deck(command[1])) add(command[1]);
 
   std::string manifest;
   for (const auto& [name, path] : libraries) {
@@ -93,32 +91,31 @@ ShippedFiles::ShippedFiles(std::span<const std::string> command) {
   manifest_ = std::make_shared<std::string>(manifest + '\n');
 }
 
-std::vector<std::shared_ptr<const std::string>> ShippedFiles::parcels(const std::set<int>& lacking_libraries) {
-  std::vector<std::shared_ptr<const std::string>> parcels;
+std::vector<std::shared_ptr<const std::string>> ShippedFiles::packed_files(const std::set<int>& lacking_libraries) {
+  std::vector<std::shared_ptr<const std::string>> packed_files;
   for (int number = 0; Item & item : items_) {
     if (!lacking_libraries.contains(number++) && item.is_library) continue;
-    if (!item.parcel) item.parcel = std::make_shared<std::string>(pack(item.file, item.place));
-    parcels.push_back(item.parcel);
+    if (!item.packed) item.packed = std::make_shared<std::string>(pack(item.file, item.place));
+    packed_files.push_back(item.packed);
   }
-  parcels.push_back(std::make_shared<std::string>("\n"));
-  return parcels;
+  packed_files.push_back(std::make_shared<std::string>("\n"));
+  return packed_files;
 }
 
 Program as_shipped(Program program) {
-  const char* variable = std::getenv("RONDO_CARGO");
-  if (variable == nullptr) return program;
-  const std::filesystem::path cargo = variable;
+  const std::filesystem::path shipped = variable_or("RONDO_SHIP_FOLDER");
+  if (shipped.empty()) return program;
   const std::filesystem::path folder = program.folder;
 
   std::error_code absent;
   for (std::string& word : std::span(program.command).first(std::min<std::size_t>(2, program.command.size()))) {
-    if (const auto copy = cargo / place_of(folder / word); is_regular_file(copy, absent)) word = copy;
+    if (const auto copy = shipped / place_of(folder / word); is_regular_file(copy, absent)) word = copy;
   }
-  // Not the cargo's folder, which would take the results with it.
+  // The ranks do not run in the shipped folder, since their results would be removed with it.
   if (!is_directory(folder, absent)) program.folder = std::filesystem::current_path();
   constexpr std::string_view search_path = "LD_LIBRARY_PATH=";
   for (std::string& setting : program.variables) {
-    if (setting.starts_with(search_path)) setting.insert(search_path.size(), (cargo / "lib").string() + ':');
+    if (setting.starts_with(search_path)) setting.insert(search_path.size(), (shipped / "lib").string() + ':');
   }
   return program;
 }

@@ -23,7 +23,7 @@ class Console {
   /// A line that `text` leaves open goes on if the same rank writes next, and is ended if anyone else does.
   void print(int rank, Stream stream, std::string_view text);
 
-  /// Rondo's own words, on standard error.
+  /// Prints a message of Rondo's own, on standard error.
   void report(std::string_view message);
 
   /// On a terminal, keeps this line below all others until the next replaces it. Elsewhere prints it, unless the last

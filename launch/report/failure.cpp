@@ -5,12 +5,20 @@
 
 #include <cstring>
 
+#include "launch/report/console.hpp"
+
 namespace rondo::launch {
 
 Failure failure_from(const std::exception& error) {
   if (const auto* halt = dynamic_cast<const Halt*>(&error)) return {halt->status, halt->what()};
   const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
   return {bad_input ? exit_status::bad_input : exit_status::failure, error.what()};
+}
+
+int report_alone(const std::exception& error) {
+  const Failure failure = failure_from(error);
+  Console().report(failure.report);
+  return failure.status;
 }
 
 std::string describe_current_exception() {

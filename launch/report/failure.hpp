@@ -1,6 +1,9 @@
 #pragma once
 
-#include <exception>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <functional>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -15,6 +18,12 @@ inline constexpr int bad_input = 2;
 inline constexpr int wall_limit = 75;
 inline constexpr int timeout = 124;
 constexpr int of_signal(int signal) { return 128 + signal; }
+/// The signal that a status stands for, or 0 if it stands for none.
+constexpr int signal_in(int status) {
+  return status > of_signal(0) && status < of_signal(NSIG) ? status - of_signal(0) : 0;
+}
+/// The status that a shell gives a process, from what `wait` returned.
+inline int of_process(int waited) { return WIFSIGNALED(waited) ? of_signal(WTERMSIG(waited)) : WEXITSTATUS(waited); }
 }  // namespace exit_status
 
 /// Why a job ends early.
@@ -32,6 +41,8 @@ struct Failure {
   static auto fields(auto& self) { return std::tie(self.status, self.report, self.rank); }
 };
 
+using OnFailure = std::function<void(const Failure&)>;
+
 /// Ends a job that has saved its state and chosen to stop. No rank is blamed.
 class Halt : public Error {
  public:
@@ -40,10 +51,13 @@ class Halt : public Error {
   int status;
 };
 
-/// For an exception that no rank is to blame for.
+/// Describes an exception that no rank is to blame for.
 Failure failure_from(const std::exception& error);
 
-/// For inside a handler, as in "an uncaught exception, std::out_of_range: no such species".
+/// Prints the error, for a process that has no launcher to do so. Returns the status to exit with.
+int report_alone(const std::exception& error);
+
+/// Describes the exception that is being handled, as in "an uncaught exception, std::out_of_range: no such species".
 std::string describe_current_exception();
 
 /// As "SIGSEGV".

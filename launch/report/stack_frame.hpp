@@ -8,7 +8,7 @@ namespace rondo::launch {
 /// As in "deposit (pic.cpp:58)". `symbol` is as the linker spells it. If `line` is 0, `file` is a library or program.
 std::string describe_frame(std::string_view symbol, std::string_view file, int line);
 
-/// Such frames tell a user nothing, unless they are the innermost.
+/// Frames of the standard library tell a user nothing, unless they are the innermost.
 inline bool is_in_standard_library(std::string_view file) { return file.find("/c++/") != std::string_view::npos; }
 
 }  // namespace rondo::launch

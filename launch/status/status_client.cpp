@@ -12,49 +12,51 @@
 namespace rondo::launch {
 namespace {
 
-std::string desk_prefix() { return fmt::format("rondo/job/{}/", geteuid()); }
+std::string status_socket_prefix() { return fmt::format("rondo/job/{}/", geteuid()); }
 
 }  // namespace
 
-std::string new_desk_name() { return fmt::format("{}{}/{:08x}", desk_prefix(), getpid(), std::random_device()()); }
+std::string new_status_socket_name() {
+  return fmt::format("{}{}/{:08x}", status_socket_prefix(), getpid(), std::random_device()());
+}
 
 std::vector<LiveJob> find_live_jobs() {
   // The table shows each zero byte of a name as @, and a name again for each connection to it.
-  const std::string marker = " @" + desk_prefix();
-  std::map<std::string, int> jobs_by_desk;
+  const std::string marker = " @" + status_socket_prefix();
+  std::map<std::string, int> jobs_by_socket;
   std::ifstream sockets("/proc/net/unix");
   for (std::string line; std::getline(sockets, line);) {
     const std::size_t start = line.find(marker);
     if (start == std::string::npos) continue;
-    jobs_by_desk[line.substr(start + 2, line.find('@', start + 2) - start - 2)] =
+    jobs_by_socket[line.substr(start + 2, line.find('@', start + 2) - start - 2)] =
         std::atoi(&line[start + marker.size()]);
   }
   std::vector<LiveJob> jobs;
-  jobs.reserve(jobs_by_desk.size());
-  for (const auto& [desk, job] : jobs_by_desk) jobs.push_back({job, desk});
+  jobs.reserve(jobs_by_socket.size());
+  for (const auto& [socket_name, job] : jobs_by_socket) jobs.push_back({job, socket_name});
   std::ranges::sort(jobs, {}, &LiveJob::job);
   return jobs;
 }
 
-std::optional<JobStatus> ask(const LiveJob& job, Question question) {
+std::optional<JobStatus> request_status(const LiveJob& job, StatusRequest request) {
   Descriptor socket;
   try {
-    socket = connect_locally(job.desk);
-    send_all(socket.get(), std::string(1, static_cast<char>(question)));
+    socket = connect_locally(job.socket_name);
+    send_all(socket.get(), std::string(1, static_cast<char>(request)));
   } catch (const Error&) {
     return std::nullopt;
   }
-  const timeval patience{5 + (question == Question::with_stacks ? static_cast<int>(seconds_for_asked_stacks) : 0), 0};
-  checked(setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience), "set a time-out");
+  const timeval timeout{5 + (request == StatusRequest::with_stacks ? static_cast<int>(stack_trace_seconds) : 0), 0};
+  checked(setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout), "set a time-out");
 
-  wire::Decoder<Answer> decoder;
+  wire::Decoder<StatusReply> decoder;
   for (std::array<char, 64 << 10> bytes;;) {
     const ssize_t count = TEMP_FAILURE_RETRY(recv(socket.get(), bytes.data(), bytes.size(), 0));
     if (count < 0 && errno == EAGAIN)
       throw Error(fmt::format("job {} does not answer; its launcher may be suspended", job.job));
     if (count <= 0) return std::nullopt;
     decoder.feed({bytes.data(), static_cast<std::size_t>(count)});
-    while (std::optional<Answer> answer = decoder.next()) {
+    while (std::optional<StatusReply> answer = decoder.next()) {
       if (auto* status = std::get_if<JobStatus>(&*answer)) return std::move(*status);
       if (const std::string& theirs = std::get<Hello>(*answer).version; theirs != version)
         throw Error(

@@ -9,22 +9,21 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json json_of(const JobStatus::Rank& rank) {
+Json json_of(const RankState& rank) {
   constexpr std::array states = {"unknown", "uninitialised", "running",   "waiting",
                                  "stopped", "on_disk",       "finalised", "ended"};
-  const RankState& seen = rank.seen;
-  return {{"rank", seen.rank},
+  return {{"rank", rank.rank},
           {"host", rank.host},
-          {"pid", seen.pid},
-          {"state", states.at(static_cast<std::size_t>(seen.state))},
-          {"step", seen.step ? Json(*seen.step) : Json()},
-          {"phase", seen.phase},
+          {"pid", rank.pid},
+          {"state", states.at(static_cast<std::size_t>(rank.activity))},
+          {"step", rank.step ? Json(*rank.step) : Json()},
+          {"phase", rank.phase},
           {"call", rank.call},
           {"holds_up_others", rank.holds_up_others},
-          {"seconds_waited", seen.seconds_waited},
-          {"resident_bytes", seen.resident_bytes},
-          {"peers", {{"shm", rank.shm_peers}, {"verbs", seen.verbs_peers}, {"tcp", seen.tcp_peers}}},
-          {"stack", seen.stack}};
+          {"seconds_waited", rank.seconds_waited},
+          {"resident_bytes", rank.resident_bytes},
+          {"peers", {{"shm", rank.shm_peers}, {"verbs", rank.verbs_peers}, {"tcp", rank.tcp_peers}}},
+          {"stack", rank.stack}};
 }
 
 }  // namespace
@@ -33,12 +32,12 @@ std::string as_json(const std::vector<JobStatus>& jobs) {
   Json all = Json::array();
   for (const JobStatus& job : jobs) {
     Json ranks = Json::array();
-    for (const JobStatus::Rank& rank : job.ranks) ranks.push_back(json_of(rank));
+    for (const RankState& rank : job.ranks) ranks.push_back(json_of(rank));
     all.push_back({{"job", job.job},
                    {"command", job.command},
                    {"folder", job.folder},
                    {"seconds", job.seconds},
-                   {"nodes", job.nodes},
+                   {"nodes", job.hosts},
                    {"starting", job.starting},
                    {"ranks", std::move(ranks)}});
   }

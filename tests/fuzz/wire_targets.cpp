@@ -7,7 +7,7 @@
 namespace rondo::fuzz {
 namespace {
 
-class ProbeOutput final : public comm::FrameSink {
+class Transcript final : public comm::FrameSink {
  public:
   void deliver(const comm::Header& header, comm::ConstBytes payload) override {
     bytes.append(reinterpret_cast<const char*>(&header), sizeof header);
@@ -22,7 +22,7 @@ class ProbeOutput final : public comm::FrameSink {
 };
 
 std::string frames_in(std::string_view stream, std::size_t piece_bytes) {
-  ProbeOutput transcript;
+  Transcript transcript;
   comm::FrameReader reader;
   const bool accepted = accepts<Error>([&] {
     for (std::size_t at = 0; at < stream.size(); at += piece_bytes) {
@@ -55,7 +55,7 @@ void control_messages(std::string_view input) {
   decode<launch::ToRank>(input);
   decode<launch::FromAgent>(input);
   decode<launch::ToAgent>(input);
-  decode<launch::Answer>(input);
+  decode<launch::StatusReply>(input);
 }
 
 }  // namespace rondo::fuzz

@@ -1,9 +1,8 @@
-// What the launcher decides before it starts a world_info.
+// What the launcher decides before it starts a world of ranks.
 
 #include <gmock/gmock.h>
 
 #include "launch/launcher/connection_plan.hpp"
-#include "launch/launcher/spawn_placement.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -15,7 +14,7 @@ constexpr SocketLimits ample_limits{1 << 20, 1 << 30, 4096, 28'000};
 
 std::optional<comm::RingPacing> ring_for(int hosts, int ranks_each, const Options& options = {},
                                          SocketLimits limits = ample_limits) {
-  return plan_ring(std::vector(hosts, NodeShare{"n7", ranks_each, limits}), options);
+  return plan_ring(std::vector(hosts, HostShare{"n7", ranks_each, limits}), options);
 }
 
 Options asking_for(Preconnect preconnect) {
@@ -51,14 +50,6 @@ TEST(ConnectionPlan, NamesTheSettingAndTheNumberThatTheRingLacks) {
               ThrowsMessage<InputError>(HasSubstr("116952 open files on n7, where fs.file-max")));
   EXPECT_THAT(refusal({1 << 20, 1 << 30, 4096, 10}), ThrowsMessage<InputError>(HasSubstr("49 local ports")));
   EXPECT_THAT(refusal({1 << 20, 1 << 30, 0, 28'000}), ThrowsMessage<InputError>(HasSubstr("net.core.somaxconn is 0")));
-}
-
-TEST(SpawnPlacement, FreeSlotsFillInOrderAndThenTheLeastCrowdedNode) {
-  using Ranks = std::vector<std::vector<int>>;
-  const std::vector<Occupancy> nodes = {{.slots = 2, .taken = 2, .most = 1}, {4, 3, 9}, {2, 0, 9}};
-  EXPECT_EQ(fill(nodes, 2), (Ranks{{}, {0}, {1}}));
-  EXPECT_EQ(fill(nodes, 7), (Ranks{{0}, {1, 2, 3}, {4, 5, 6}}));
-  EXPECT_THAT([&] { fill(nodes, 20); }, ThrowsMessage<InputError>(HasSubstr("room for only 19")));
 }
 
 }  // namespace

@@ -101,11 +101,11 @@ TEST_F(Doctor, NamesAPairThatAFirewallParts) {
                                 HasSubstr("\n1 fault, ")));
 }
 
-TEST_F(Doctor, ShowsNoTicket) {
-  write("spy", "#!/bin/sh\ntee -a tickets | bed-rsh \"$@\"");
+TEST_F(Doctor, ShowsNoSecret) {
+  write("spy", "#!/bin/sh\ntee -a contacts | bed-rsh \"$@\"");
   const Outcome doctor = run_in_bed(2, R"sh(
     chmod +x spy; rondo doctor --rsh ./spy h1 h2 h3 &>report
-    cut -d' ' -f3 tickets | grep -c .; grep -ciE '[0-9a-f]{32}' report)sh");
+    cut -d' ' -f3 contacts | grep -c .; grep -ciE '[0-9a-f]{32}' report)sh");
   EXPECT_THAT(lines_of(doctor.out), ElementsAre(Not("0"), "0")) << doctor;
 }
 

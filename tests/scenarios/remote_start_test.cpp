@@ -23,16 +23,16 @@ TEST_P(AnyStart, MakesOneJobOfThreeHosts) {
 
 TEST_P(AnyStart, ShowsTheSecretInNoCommandLineOrEnvironment) {
   const Outcome job = run_on_three_hosts(R"sh(
-    # The `rondo` of h2 copies its ticket. The last 80 digits of that are the secret and a double.
+    # The `rondo` of h2 copies its contact. The last 80 digits of that are the secret and a double.
     cp "$(command -v rondo)" real
-    printf '#!/bin/sh\nhead -1 | tee %s/ticket | %s/real "$@"\n' "$PWD" "$PWD" >spy
+    printf '#!/bin/sh\nhead -1 | tee %s/contact | %s/real "$@"\n' "$PWD" "$PWD" >spy
     chmod +x spy
     on h2 mount --bind spy "$(command -v rondo)"
     start cluster_probe chatter >out &
-    until [[ -s ticket && $(cat out $BED/job.log 2>/dev/null) ]] || ((SECONDS > 30)); do sleep 0.05; done
+    until [[ -s contact && $(cat out $BED/job.log 2>/dev/null) ]] || ((SECONDS > 30)); do sleep 0.05; done
     cat /proc/[0-9]*/{cmdline,environ} >seen 2>/dev/null
     touch stop; wait $!
-    secret=$(grep -oE '[0-9A-F]{80}$' ticket | cut -c1-64)
+    secret=$(grep -oE '[0-9A-F]{80}$' contact | cut -c1-64)
     echo "${#secret}"
     grep -aciE 'remote-agent|adopt' seen
     grep -aci "$secret" seen
@@ -296,7 +296,7 @@ TEST_F(Slurm, TasksWithoutLibpmixNamePmi2) {
   EXPECT_THAT(job.err, AllOf(HasSubstr("libpmix"), HasSubstr("srun --mpi=pmi2")));
 }
 
-TEST_F(Slurm, PmiCarriesALongTicket) {
+TEST_F(Slurm, PmiCarriesALongLauncherContact) {
   const Outcome job = run_in_bed(2, R"sh(
     for i in {1..100}; do echo address add 10.81.$i.1/24 dev eth0; done | on h1 ip -batch -
     for pmi in pmi2 pmix; do srun -N2 --mpi=$pmi cpi | grep -c '^pi is'; done)sh");

@@ -31,7 +31,7 @@ TEST_P(Ship, CarriesRondoTheProgramAndALackingLibraryAndLeavesNothing) {
 
 TEST_P(Ship, CarriesTheDeckAndOnlyTheLibrariesThatAreLacking) {
   write("my show",
-        "#!/bin/sh\necho $(basename \"$1\") $(cat \"$1\") $2 $(find $RONDO_CARGO/lib -type f -printf '%f ')");
+        "#!/bin/sh\necho $(basename \"$1\") $(cat \"$1\") $2 $(find $RONDO_SHIP_FOLDER/lib -type f -printf '%f ')");
   write("it's a deck.inp", "app = ./my show\n");
   const Outcome job = run_apart(R"sh(chmod +x 'my show'; start --ship --tag-output "it's a deck.inp" a=1 | sort)sh");
   const std::string words = "it's a deck.inp app = ./my show a=1";

@@ -114,26 +114,32 @@ TEST_F(Placement, NeverGivesACoreToTwoRanks) {
 
 using Ranks = std::vector<int>;
 
-std::vector<Ranks> assigned(std::initializer_list<topology::Capacity> nodes, int ranks, MapBy map_by) {
-  return topology::assign_to_nodes(nodes, ranks, map_by);
+std::vector<Ranks> assigned(std::initializer_list<topology::Capacity> hosts, int ranks, MapBy map_by) {
+  return topology::assign_to_hosts(hosts, ranks, map_by);
 }
 
-TEST(Nodes, AreFilledInTurnBySlot) {
+TEST(Hosts, AreFilledInTurnBySlot) {
   EXPECT_THAT(assigned({{2}, {3}, {2}}, 4, MapBy::slot), ElementsAre(Ranks{0, 1}, Ranks{2, 3}, Ranks{}));
 }
 
-TEST(Nodes, AreDealtRanksByNode) {
+TEST(Hosts, AreDealtRanksByNode) {
   EXPECT_THAT(assigned({{1}, {3}, {2}}, 5, MapBy::node), ElementsAre(Ranks{0}, Ranks{1, 3}, Ranks{2, 4}));
   EXPECT_THAT(assigned({{4}, {4}}, 2, MapBy::node), ElementsAre(Ranks{0}, Ranks{1}));
 }
 
-TEST(Nodes, AreOversubscribedInProportion) {
+TEST(Hosts, AreOversubscribedInProportion) {
   EXPECT_THAT(assigned({{1}, {2}}, 6, MapBy::slot), ElementsAre(Ranks{0, 1}, Ranks{2, 3, 4, 5}));
   EXPECT_THAT(assigned({{1}, {2}}, 6, MapBy::node), ElementsAre(Ranks{0, 2}, Ranks{1, 3, 4, 5}));
   EXPECT_THAT(assigned({{2}, {2}}, 5, MapBy::slot), ElementsAre(Ranks{0, 1, 2}, Ranks{3, 4}));
 }
 
-TEST(Nodes, AreNeverFilledBeyondTheirLimits) {
+TEST(Hosts, ThatRunRanksFillTheirFreeSlotsAndThenTheLeastCrowded) {
+  const std::initializer_list<topology::Capacity> hosts = {{.slots = 2, .limit = 1, .taken = 2}, {4, 9, 3}, {2, 9, 0}};
+  EXPECT_THAT(assigned(hosts, 2, MapBy::slot), ElementsAre(Ranks{}, Ranks{0}, Ranks{1}));
+  EXPECT_THAT(assigned(hosts, 7, MapBy::slot), ElementsAre(Ranks{0}, Ranks{1, 2, 3}, Ranks{4, 5, 6}));
+}
+
+TEST(Hosts, AreNeverFilledBeyondTheirLimits) {
   EXPECT_THAT(assigned({{2, 2}, {1}}, 5, MapBy::slot), ElementsAre(Ranks{0, 1}, Ranks{2, 3, 4}));
   EXPECT_THAT(assigned({{1, 2}, {1, 3}}, 5, MapBy::node), ElementsAre(Ranks{0, 2}, Ranks{1, 3, 4}));
 }

@@ -15,7 +15,7 @@ constinit bool is_noted = false;
 
 }  // namespace
 
-// The sanitizers have not started either when a program first runs this.
+// A program first runs this before the sanitizers have started.
 [[gnu::constructor]] __attribute__((no_sanitize("address", "thread", "undefined"))) void note_inherited_cpus() {
   if (!is_noted) sched_getaffinity(0, sizeof(inherited_cpus), reinterpret_cast<cpu_set_t*>(&inherited_cpus));
   is_noted = true;

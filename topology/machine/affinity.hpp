@@ -6,7 +6,7 @@ namespace rondo::topology {
 
 bool is_inherited_cpu(int cpu);
 
-/// Lets this thread, and whatever it starts, use them all again.
+/// Lets this thread, and whatever it starts, use all inherited CPUs again.
 void restore_inherited_affinity();
 
 /// Only the first call counts. It comes before `main` and, in a program that CMake links, before any library starts.

@@ -50,7 +50,7 @@ Hardware::Hardware(Detail detail) : topology_(nullptr, hwloc_topology_destroy) {
   hwloc_topology_t topology = nullptr;
   checked(hwloc_topology_init(&topology), "start hwloc");
   topology_.reset(topology);
-  // This component visits every CPU in turn, and so queues behind whatever runs there, to learn what /sys has told.
+  // hwloc's x86 component runs on each CPU in turn, behind whatever is busy there, and adds nothing to /sys.
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   if (detail == Detail::with_devices) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   checked(hwloc_topology_load(topology), "discover the machine's topology");

@@ -9,7 +9,7 @@ struct hwloc_topology;
 
 namespace rondo::topology {
 
-/// This node as hwloc finds it. Where HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another, binding does nothing.
+/// This host as hwloc finds it. Where HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another, binding does nothing.
 class Hardware {
  public:
   /// Finding devices more than doubles the time.
@@ -24,8 +24,8 @@ class Hardware {
   /// comes from there while it lasts, unless the process already has a memory policy.
   void bind(std::span<const Core> cores) const;
 
-  /// The places in `devices` of the nearest: those local to most of the cores' CPUs, and then to fewest others.
-  /// A device goes by the kernel's name, such as "mlx5_0", or by its PCI address. An unknown one is local to all.
+  /// The indices of the nearest `devices`: those local to most of the cores' CPUs, and then to fewest others. A device
+  /// goes by the kernel's name, such as "mlx5_0", or by its PCI address. An unknown one is local to all.
   std::vector<std::size_t> nearest_devices(std::span<const std::string> devices, std::span<const Core> cores) const;
 
  private:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "topology/base/descriptor.hpp"
 
@@ -36,6 +37,15 @@ std::string host_name() {
   utsname system{};
   checked(uname(&system), "read the host's name");
   return system.nodename;
+}
+
+std::optional<std::string> cpu_model() {
+  std::ifstream lines("/proc/cpuinfo");
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return std::nullopt;
 }
 
 }  // namespace rondo::topology

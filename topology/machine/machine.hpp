@@ -19,7 +19,7 @@ struct Core {
   int speed = 0;
 };
 
-/// The part of a node that a job may use.
+/// The part of a host that a job may use.
 struct Machine {
   /// Cores that share a cache or a package are adjacent.
   std::vector<Core> cores;
@@ -37,5 +37,8 @@ std::vector<int> cpus_of(std::span<const Core> cores);
 std::string format_ranges(std::span<const int> numbers);
 
 std::string host_name();
+
+/// The processor's model name, if the kernel gives one.
+std::optional<std::string> cpu_model();
 
 }  // namespace rondo::topology

@@ -95,35 +95,39 @@ Cores widen(const Cores& own, const Cores& all, Level level) {
   return wide;
 }
 
-/// The slots of each node. While they are too few, the node that it crowds least takes one more rank.
-std::vector<int> room_on(std::span<const Capacity> nodes, int ranks) {
-  std::vector<int> room(nodes.size());
-  std::ranges::transform(nodes, room.begin(), &Capacity::slots);
+/// How many new ranks each host can take: its free slots. While those are too few, one more rank goes to the host that
+/// it crowds least.
+std::vector<int> room_on(std::span<const Capacity> hosts, int ranks) {
+  std::vector<int> room(hosts.size());
+  std::ranges::transform(hosts, room.begin(), [](const Capacity& host) {
+    return std::max(0, std::min(host.slots - host.taken, host.limit));
+  });
   std::set<std::pair<double, std::size_t>> by_crowding;
-  const auto offer = [&](std::size_t node) {
-    if (room[node] < nodes[node].limit) by_crowding.emplace((room[node] + 1.0) / nodes[node].slots, node);
+  const auto offer = [&](std::size_t host) {
+    const auto [slots, limit, taken] = hosts[host];
+    if (room[host] < limit) by_crowding.emplace((taken + room[host] + 1.0) / slots, host);
   };
-  for (std::size_t node = 0; node < nodes.size(); ++node) offer(node);
-  for (auto seated = std::accumulate(room.begin(), room.end(), std::int64_t{0}); seated < ranks; ++seated) {
-    const std::size_t node = by_crowding.extract(by_crowding.begin()).value().second;
-    ++room[node];
-    offer(node);
+  for (std::size_t host = 0; host < hosts.size(); ++host) offer(host);
+  for (auto placed = std::accumulate(room.begin(), room.end(), std::int64_t{0}); placed < ranks; ++placed) {
+    const std::size_t host = by_crowding.extract(by_crowding.begin()).value().second;
+    ++room[host];
+    offer(host);
   }
   return room;
 }
 
 }  // namespace
 
-std::vector<std::vector<int>> assign_to_nodes(std::span<const Capacity> nodes, int ranks, MapBy map_by) {
-  const std::vector<int> room = room_on(nodes, ranks);
+std::vector<std::vector<int>> assign_to_hosts(std::span<const Capacity> hosts, int ranks, MapBy map_by) {
+  const std::vector<int> room = room_on(hosts, ranks);
   if (map_by == MapBy::node) return deal(ranks, room);
 
-  std::vector<std::vector<int>> residents(nodes.size());
-  for (int rank = 0, node = 0; rank < ranks; ++rank) {
-    while (std::ssize(residents[node]) == room[node]) ++node;
-    residents[node].push_back(rank);
+  std::vector<std::vector<int>> ranks_of(hosts.size());
+  for (int rank = 0, host = 0; rank < ranks; ++rank) {
+    while (std::ssize(ranks_of[host]) == room[host]) ++host;
+    ranks_of[host].push_back(rank);
   }
-  return residents;
+  return ranks_of;
 }
 
 std::vector<Binding> place(const Machine& machine, int ranks, const Policy& policy) {
@@ -135,17 +139,17 @@ std::vector<Binding> place(const Machine& machine, int ranks, const Policy& poli
   const int cores_per_rank = policy.cores_per_rank.value_or(one_each ? 1 : share);
   std::vector<Binding> bindings(ranks, Binding{.threads = cores_per_rank});
 
-  // A quota is the mark of a container, whose neighbours use the same cores unseen.
-  const bool rationed = policy.bind_to == BindTo::share && machine.slots() < std::ssize(cores);
+  // A quota suggests a container. Other containers then use the same cores, so binding to them would not help.
+  const bool has_quota = policy.bind_to == BindTo::share && machine.slots() < std::ssize(cores);
   const std::vector<int> room = room_in(domains, cores_per_rank);
-  if (policy.bind_to == BindTo::none || rationed || total(room) < ranks) return bindings;
+  if (policy.bind_to == BindTo::none || has_quota || total(room) < ranks) return bindings;
 
-  const std::vector<std::vector<int>> residents = deal(ranks, room);
+  const std::vector<std::vector<int>> ranks_of = deal(ranks, room);
   for (std::size_t domain = 0; domain < domains.size(); ++domain) {
     const std::vector<Cores> shares =
-        divide(domains[domain], residents[domain].size(), cores_per_rank, policy.map_by == MapBy::core);
+        divide(domains[domain], ranks_of[domain].size(), cores_per_rank, policy.map_by == MapBy::core);
     for (std::size_t i = 0; i < shares.size(); ++i) {
-      Binding& binding = bindings[residents[domain][i]];
+      Binding& binding = bindings[ranks_of[domain][i]];
       binding.own = shares[i];
       binding.allowed = widen(binding.own, cores, level_of(policy.bind_to));
     }

@@ -10,11 +10,11 @@
 namespace rondo::topology {
 
 enum class MapBy {
-  /// Fill one node after another, and spread each node's ranks evenly over its cores, in order.
+  /// Fill one host after another, and spread each host's ranks evenly over its cores, in order.
   slot,
-  /// Deal ranks to the nodes in turn. Inside a node, as `slot`.
+  /// Deal ranks to the hosts in turn. Inside a host, as `slot`.
   node,
-  /// Deal a node's ranks to its packages, NUMA domains or L3 caches in turn.
+  /// Deal a host's ranks to its packages, NUMA domains or L3 caches in turn.
   package,
   numa,
   l3,
@@ -48,17 +48,20 @@ struct Binding {
   std::vector<Core> allowed = {};
 };
 
-/// The ranks that a node takes as a rule, and the most that it ever does.
+/// How many ranks a host can take.
 struct Capacity {
   int slots = 1;
+  /// The most ranks that it may be given now, whatever its slots.
   int limit = std::numeric_limits<int>::max();
+  /// The ranks that already run there.
+  int taken = 0;
 };
 
-/// The ranks of each node, in rising order. Those beyond the slots are shared out in proportion to the slots, as far as
-/// the limits allow, which must leave room for all.
-std::vector<std::vector<int>> assign_to_nodes(std::span<const Capacity> nodes, int ranks, MapBy map_by);
+/// The new ranks of each host, in rising order. Free slots are used first, and the other ranks are shared out in
+/// proportion to the slots, as far as the limits allow. The limits must leave room for all.
+std::vector<std::vector<int>> assign_to_hosts(std::span<const Capacity> hosts, int ranks, MapBy map_by);
 
-/// A binding for each of a node's ranks. If they cannot all have cores of their own, none is bound.
+/// A binding for each of a host's ranks. If they cannot all have cores of their own, none is bound.
 std::vector<Binding> place(const Machine& machine, int ranks, const Policy& policy);
 
 }  // namespace rondo::topology

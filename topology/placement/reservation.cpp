@@ -9,7 +9,7 @@
 namespace rondo::topology {
 namespace {
 
-/// Empty if the name is taken.
+/// Returns no descriptor if the name is taken.
 Descriptor claim_name(std::string_view name) {
   Descriptor claim(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "create a socket to reserve a core"));
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};

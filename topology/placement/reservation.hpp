@@ -8,7 +8,7 @@
 
 namespace rondo::topology {
 
-/// Seats on cores that no other job has reserved, held for as long as this object lives.
+/// Bindings to cores that no other job has reserved, held for as long as this object lives.
 ///
 /// A core is reserved by binding an abstract Unix socket to a name made from its id. The kernel gives a name to one
 /// socket at a time, whoever the user, and frees it however the process ends. Nothing listens on it.

@@ -13,13 +13,13 @@ namespace rondo {
 
 /// Ranks to start while the job runs.
 struct Spawn {
-  /// Empty for this program. A name without a `/` is looked up beside this program, then on PATH.
+  /// An empty name means this program. A name without a `/` is looked up beside this program, then on PATH.
   std::string program = {};
   std::vector<std::string> arguments = {};
   int ranks = 1;
   /// As for `--host`, such as "a:2,b:2". If empty, they take the job's free slots, and then share those in use.
   std::string hosts = {};
-  /// Where they start, from their parent's folder.
+  /// The folder in which they start, relative to their parent's.
   std::string folder = {};
 };
 
@@ -33,7 +33,7 @@ class Runtime {
   /// All the ranks that were started together.
   const Communicator& world() const;
   const std::string& host() const;
-  /// Those of them on this node, and this one's place among them.
+  /// This rank's number among the world's ranks on its host, and their count.
   int local_rank() const;
   int local_size() const;
   /// The cores that this rank has to itself, and at least 1: the number of threads to run.

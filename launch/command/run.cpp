@@ -1,14 +1,10 @@
-#include "launch/command/verbs.hpp"
-
-#include <fcntl.h>
-#include <sys/stat.h>
+// `rondo run` and `rondo mpiexec`.
 
 #include <algorithm>
 
-#include "launch/agent/agent.hpp"
 #include "launch/command/job_request.hpp"
-#include "launch/launcher/retries.hpp"
-#include "topology/base/descriptor.hpp"
+#include "launch/command/verbs.hpp"
+#include "launch/launcher/launcher.hpp"
 
 namespace rondo::launch::verbs {
 
@@ -30,14 +26,6 @@ int mpiexec(const CommandLine& line) {
   JobRequest job(program_alone);
   job.command.insert(job.command.end(), line.operands.begin() + 1, line.operands.end());
   return run_with_retries(job.command, job.options, line.typed);
-}
-
-int agent(const CommandLine& /*line*/) {
-  if (struct stat input = {}; fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {
-    throw InputError("the agent is started by `rondo run`, with a socket as its standard input");
-  }
-  run_agent(Descriptor(checked(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "take the link to the launcher")));
-  return 0;
 }
 
 }  // namespace rondo::launch::verbs

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "topology/base/descriptor.hpp"
+
+namespace rondo::launch {
+
+/// The value of an environment variable, or `fallback` if it is unset or empty.
+inline std::string variable_or(const char* name, const char* fallback = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : fallback;
+}
+
+/// The current folder as the user's shell names it, with its links unresolved: on another host, the real path behind
+/// an automounter may not exist.
+inline std::string working_folder() {
+  const std::unique_ptr<char, void (*)(void*)> name(get_current_dir_name(), std::free);
+  if (!name) throw_errno("find the current folder");
+  return name.get();
+}
+
+inline std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+/// The folder whose bin/ holds this `rondo`: an installation, wherever it has been moved, or a build folder.
+inline std::filesystem::path installation() { return own_executable().parent_path().parent_path(); }
+
+}  // namespace rondo::launch
