@@ -4,9 +4,10 @@
 #include <type_traits>
 #include <vector>
 
-#include <rondo/field.hpp>
+#include <rondo/detail/layout.hpp>
+#include <rondo/kernel.hpp>
 
-// Between kernel memory and the host.
+// These helpers pass arrays between kernel memory and the host.
 
 namespace rondo::detail {
 
@@ -24,11 +25,15 @@ class HostCopy {
   HostCopy(T* data, std::int64_t size)
       : array_(const_cast<Value*>(data), size),
         host_(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), array_)) {}
-  explicit HostCopy(const FieldView<T>& view) : HostCopy(view.data, view.box.size()) { box_ = view.box; }
+  /// Copies the field that a `FieldView` shows.
+  template <template <class> class View>
+  explicit HostCopy(const View<T>& view) : HostCopy(view.array.data, view.array.layout.size()) {
+    layout_ = view.array.layout;
+  }
 
   T* data() const { return host_.data(); }
-  /// For the copy of a field.
-  T& operator()(Index3 node) const { return host_(box_.offset(node)); }
+  /// Works only in the copy of a field.
+  T& operator()(Index3 node) const { return host_(layout_.offset(node)); }
 
   void write_back() const
     requires(!std::is_const_v<T>)
@@ -39,12 +44,12 @@ class HostCopy {
  private:
   using Value = std::remove_const_t<T>;
 
-  Box box_{};
+  Layout layout_{};
   Storage<Value> array_;
   Kokkos::View<Value*, Kokkos::HostSpace> host_;
 };
 
-/// For work arrays: the contents are lost if it has to grow.
+/// Makes a work array at least so long. Its contents are lost if it has to grow.
 template <class T>
 void grow_to_hold(Storage<T>& array, const std::string& label, std::int64_t count) {
   if (static_cast<std::int64_t>(array.size()) >= count) return;
@@ -59,7 +64,7 @@ Storage<T> to_kernels(std::span<const T> values) {
   return copy;
 }
 
-/// The first `count` values.
+/// Copies the first `count` values.
 template <class T>
 std::vector<T> to_host(const Storage<T>& values, std::int64_t count) {
   std::vector<T> copy(count);

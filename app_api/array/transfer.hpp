@@ -23,8 +23,8 @@ void transfer(const PatchOf<Real>& from, const PatchOf<Real>& to, const Box& reg
   for_each_index(
       "transfer", region.with(0, 0, row_length / stretch), KOKKOS_LAMBDA(Index3 place) {
         const Index3 row{region.lo.x, place.y, place.z};
-        const Real* __restrict source = from.data + from.box.offset(row - shift) * from.width + place.x;
-        Real* __restrict target = to.data + to.box.offset(row) * to.width + place.x;
+        const Real* __restrict source = from.at(row - shift) + place.x;
+        Real* __restrict target = to.at(row) + place.x;
         if (merge == Merge::copy) {
           for (int i = 0; i < stretch; ++i) target[i] = source[i];
         } else {

@@ -16,7 +16,7 @@ int copies_for_threads() {
 
 /// Leaves the copies zero.
 void drain_copies(double* copies, const detail::Patch& sums) {
-  const std::int64_t size = sums.box.size() * sums.width;
+  const std::int64_t size = sums.size();
   for (int copy = 0; copy < copies_for_threads(); ++copy) {
     Kokkos::parallel_for(
         "drain copy", Range(0, size), KOKKOS_LAMBDA(std::int64_t i) {
@@ -30,23 +30,21 @@ void drain_copies(double* copies, const detail::Patch& sums) {
 void fold_at_wall(const detail::Patch& sums, Centring centring, int axis, int wall) {
   for (int component = 0; component < sums.width; ++component) {
     const int shift = is_staggered(centring, component, axis) ? 1 : 0;
-    const Box beyond = wall == 0 ? sums.box.with(axis, sums.box.lo[axis], 0)
-                                 : sums.box.with(axis, wall + 1 - shift, sums.box.hi[axis]);
+    const Box beyond = wall == 0 ? sums.box().with(axis, sums.box().lo[axis], 0)
+                                 : sums.box().with(axis, wall + 1 - shift, sums.box().hi[axis]);
     for_each_index(
-        "fold at wall", intersection(beyond, sums.box), KOKKOS_LAMBDA(Index3 node) {
+        "fold at wall", intersection(beyond, sums.box()), KOKKOS_LAMBDA(Index3 node) {
           Index3 image = node;
           image[axis] = 2 * wall - shift - node[axis];
-          double& outside = sums.data[sums.box.offset(node) * sums.width + component];
-          sums.data[sums.box.offset(image) * sums.width + component] += shift == 0 ? outside : -outside;
+          double& outside = sums.at(node)[component];
+          sums.at(image)[component] += shift == 0 ? outside : -outside;
           outside = 0;
         });
   }
 }
 
 void scale_component(const detail::Patch& sums, const Box& nodes, int component, double factor) {
-  for_each_index(
-      "scale", nodes,
-      KOKKOS_LAMBDA(Index3 node) { sums.data[sums.box.offset(node) * sums.width + component] *= factor; });
+  for_each_index("scale", nodes, KOKKOS_LAMBDA(Index3 node) { sums.at(node)[component] *= factor; });
 }
 
 }  // namespace
@@ -60,7 +58,7 @@ Accumulator<T>::Accumulator(Field<T>& density, double cell_bound, Centring centr
   density_.clear();
 
   copies_ = std::exchange(detail::GridState::of(density.grid()).spare_sums, {});
-  const std::int64_t needed = copies_for_threads() * density.patch().box.size() * Sink<T>::width;
+  const std::int64_t needed = copies_for_threads() * density.patch().size();
   if (std::cmp_less(copies_.size(), needed)) {
     copies_ = allocate<double>("sums of threads", needed);
     Kokkos::deep_copy(copies_, 0);
@@ -78,7 +76,7 @@ Sink<T> Accumulator<T>::sink() const {
   Sink<T> sink;
   sink.data_ = density_.patch().data;
   sink.copies_ = copies_.data();
-  sink.box_ = density_.patch().box;
+  sink.layout_ = density_.patch().layout;
   sink.rounder_ = rounder_;
   sink.is_shared_ = Kokkos::DefaultExecutionSpace().concurrency() > 1 + copies_for_threads();
   return sink;

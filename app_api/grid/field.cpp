@@ -34,10 +34,11 @@ class FieldStore : public DistributedData {
 
  private:
   void make_room(const std::string& name, int width) {
-    values = allocate<Real>(name, grid.stored_nodes().size() * width);
+    const Layout layout = Layout::padded(grid.stored_nodes(), width * sizeof(Real));
+    values = allocate<Real>(name, layout.size() * width);
     Kokkos::deep_copy(values, 0);
-    patch = {values.data(), grid.stored_nodes(), width};
-    halo.attach(grid, values.data(), width * sizeof(Real));
+    patch = {values.data(), layout, width};
+    halo.attach(grid, values.data(), layout, width * sizeof(Real));
   }
 };
 
@@ -99,7 +100,7 @@ void AnyField<Real>::trust_halo() {
 
 template <class Real>
 void AnyField<Real>::sample(const Profile& profile) {
-  const HostCopy values(FieldView<Real>{store_->patch.data, store_->patch.box});
+  const HostCopy values(FieldView<Real>{store_->patch.template as<Real>()});
   const Geometry& geometry = grid().geometry();
   for_each_on_host(grid().nodes(),
                    [&](Index3 node) { values(node) = static_cast<Real>(profile(geometry.position(node))); });

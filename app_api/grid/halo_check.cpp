@@ -47,11 +47,11 @@ HaloCheck::HaloCheck(std::string name) : name_(std::move(name)), record_(allocat
   host_.name = name_.c_str();
 }
 
-void HaloCheck::attach(const Grid& grid, const void* data, int bytes_per_node) {
+void HaloCheck::attach(const Grid& grid, const void* data, const Layout& layout, int bytes_per_node) {
   const Box nodes = grid.nodes();
   host_.data = static_cast<const char*>(data);
   host_.bytes_per_node = bytes_per_node;
-  host_.stored = grid.stored_nodes();
+  host_.stored = layout;
   host_.nodes = host_.inner = nodes;
   host_.period = GridState::of(grid).period();
 
@@ -118,7 +118,7 @@ FieldView<const Vec3> with_checked_halo(const FieldView<const Vec3>& field) {
   if (HaloRecord* const record = field.halo) {
     Kokkos::parallel_for("check halo", Range(0, 1), KOKKOS_LAMBDA(std::int64_t) { record->check_all(); });
   }
-  return {field.data, field.box};
+  return {field.array};
 }
 
 }  // namespace rondo::detail

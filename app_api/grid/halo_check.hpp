@@ -14,7 +14,7 @@ class HaloCheck {
   HaloCheck& operator=(const HaloCheck&) = delete;
 
   /// For the new array of a field, which holds zeros.
-  void attach(const Grid& grid, const void* data, int bytes_per_node);
+  void attach(const Grid& grid, const void* data, const Layout& layout, int bytes_per_node);
 
   void note_cleared();
   void note_filled();

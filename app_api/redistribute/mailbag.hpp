@@ -37,7 +37,7 @@ class Mailbag {
     for (const Message& message : messages_) {
       Real* next = start + array * message.size * width_;
       for (const Piece& piece : message.pieces) {
-        visit(piece, PatchOf<Real>{next, piece.region, width_});
+        visit(piece, PatchOf<Real>{next, Layout::dense(piece.region), width_});
         next += piece.region.size() * width_;
       }
       start += arrays_ * message.size * width_;

@@ -141,7 +141,7 @@ void AbsorbingLayers::damp_electric(const Yee& yee, Field<Vec3>& electric, const
     for_each_index(
         "damp electric", layer(face, grid_.nodes()), KOKKOS_LAMBDA(Index3 node) {
           const double lost = 1 - fade.conduct(node[axis], half);
-          const Vec3 excess = applied.data != nullptr ? e(node) - applied(node) : e(node);
+          const Vec3 excess = applied ? e(node) - applied(node) : e(node);
           for (int component = 0; component < 3; ++component) {
             if (component != axis && yee.is_free(node, component)) e(node)[component] -= lost * excess[component];
           }
@@ -180,7 +180,7 @@ void AbsorbingLayers::correct_magnetic(const Yee& yee, const Field<Vec3>& electr
     const MemoryDecay fade(grid_.geometry(), face, cells_, dt);
     for_each_index(
         "absorb magnetic", layer(face, magnetic_nodes(grid_)), KOKKOS_LAMBDA(Index3 node) {
-          const Vec3 left_alone = applied.data != nullptr ? yee.ahead(applied, node, axis) : Vec3{};
+          const Vec3 left_alone = applied ? yee.ahead(applied, node, axis) : Vec3{};
           memory(node) = fade(memory(node), yee.ahead(e, node, axis) - left_alone, node[axis] + 0.5);
           b(node) -= dt * curl_part(axis, memory(node));
         });

@@ -45,7 +45,7 @@ ConductorGroups::ConductorGroups(const Grid& grid, const Geometry& geometry, con
     : label_at(grid, "conductor groups") {
   const HostCopy marks(electrodes.marks().nodes);
   ElectrodeMarks on_host = electrodes.marks();
-  on_host.nodes.data = marks.data();
+  on_host.nodes.array.data = marks.data();
   const ElectrodeView host_electrodes(on_host);
 
   const Box own = grid.nodes();

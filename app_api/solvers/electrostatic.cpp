@@ -177,7 +177,7 @@ double Electrostatic::energy() const {
     for (int axis = 0; axis < 3 && electrodes.count() > 0 && electrodes.at_node(node) >= 0; ++axis) {
       if (detail::free_side(geometry, electrodes, node, axis) != 0) weighted[axis] /= 2;
     }
-    return dot(weighted, e(node)) + (b.data != nullptr ? constants::c * constants::c * dot(b(node), b(node)) : 0);
+    return dot(weighted, e(node)) + (b ? constants::c * constants::c * dot(b(node), b(node)) : 0);
   };
   return constants::epsilon0 / 2 * integrate(electric_.grid(), squared);
 }

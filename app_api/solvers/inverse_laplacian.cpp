@@ -98,7 +98,7 @@ void halve(const FieldView<double>& values, const Box& nodes) {
   for_each_index("halve", nodes, KOKKOS_LAMBDA(Index3 node) { values(node) /= 2; });
 }
 
-void filter_by_table(Fft<double>& fft, Field<double>& field, const FieldView<const double>& multipliers,
+void filter_by_table(Fft<double>& fft, Field<double>& field, const IndexedArray<const double>& multipliers,
                      bool drop_mean) {
   fft.filter(
       field, KOKKOS_LAMBDA(Index3 mode) {
@@ -192,11 +192,10 @@ void InverseLaplacian::apply_padded(Field<double>& field) {
   for (const Face face : all_faces) {
     if (geometry.boundary(face) == Boundary::open) halve(field.view(), layer_at(grid_.nodes(), geometry, face));
   }
-  Patch padded = padding.field.patch();
-  padded.box = padded.box.shifted(Index3{} - padding.origin);
+  const Patch padded = padding.field.patch().shifted(Index3{} - padding.origin);
   padding.field.clear();
   padding.there->run(field.patch(), padded);
-  filter_by_table(fft_, padding.field, {padding.multipliers.data(), padding.modes}, floats_);
+  filter_by_table(fft_, padding.field, {padding.multipliers.data(), Layout::dense(padding.modes)}, floats_);
   padding.back->run(padded, field.patch());
 }
 

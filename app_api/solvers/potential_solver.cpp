@@ -27,7 +27,7 @@ void set_held_nodes(const Geometry& geometry, const Field<double>* held, const E
   for_each_index(
       "held potentials", potential.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
         if (electrodes.at_node(node) < 0 && !is_on_conductor(geometry, node)) return;
-        phi(node) = potentials.data != nullptr ? potentials(node) : 0;
+        phi(node) = potentials ? potentials(node) : 0;
       });
 }
 

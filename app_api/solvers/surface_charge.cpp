@@ -79,7 +79,7 @@ void SurfaceCharge::solve(InverseLaplacian& inverse, const Field<double>* held, 
       });
   inverse.apply(field);
 
-  const auto miss = KOKKOS_LAMBDA(Index3 node) { return (wanted.data != nullptr ? wanted(node) : 0) - phi(node); };
+  const auto miss = KOKKOS_LAMBDA(Index3 node) { return (wanted ? wanted(node) : 0) - phi(node); };
   const auto size_of = [](const Field<double>& values) { return std::max(max(values), -min(values)); };
   const double scale = std::max(size_of(field), held != nullptr ? size_of(*held) : 0);
   double last_squares = 0;

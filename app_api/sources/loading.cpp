@@ -8,6 +8,8 @@
 #include <numeric>
 #include <optional>
 
+#include <rondo/sum.hpp>
+
 #include "app_api/array/host_copy.hpp"
 #include "app_api/particles/faces.hpp"
 #include "app_api/sources/cell_integral.hpp"

@@ -11,11 +11,7 @@ class CurrentDeposit {
  public:
   CurrentDeposit(const Geometry& geometry, int order, const Sink<Vec3>& sink, double dt)
       : geometry_(geometry), order_(order), sink_(sink), cell_speed_(geometry.spacing() / dt) {
-    std::int64_t stride = 3;
-    for (int axis = 0; axis < 3; ++axis) {
-      strides_[axis] = geometry.resolved(axis) ? stride : 0;
-      stride *= sink.box().extent(axis);
-    }
+    for (int axis = 0; axis < 3; ++axis) strides_[axis] = geometry.resolved(axis) ? 3 * sink.layout().stride(axis) : 0;
   }
 
   /// Of particles that have each moved by less than a cell. `charges` and the vectors are indexed as the chunk is.
@@ -96,7 +92,7 @@ class CurrentDeposit {
   template <int Longest>
   KOKKOS_FUNCTION void add(double charge, const Change<Longest> (&changes)[3], Vec3 velocity) const {
     const Index3 first{changes[0].first, changes[1].first, changes[2].first};
-    const std::int64_t corner = 3 * sink_.box().offset(first);
+    const std::int64_t corner = 3 * sink_.layout().offset(first);
     sink_.add([&](const auto& add_to) {
       const auto along = [&](int a, int b, int c) {
         // What passes each edge along the axis is what the nodes before it have lost.
@@ -133,7 +129,7 @@ class CurrentDeposit {
       mobility[axis] = geometry_.resolved(axis) ? 1 : 0;
       strides[axis] = static_cast<double>(strides_[axis]);
     }
-    const auto origin = static_cast<double>(3 * sink_.box().offset({}));
+    const auto origin = static_cast<double>(3 * sink_.layout().offset({}));
 
     for_each_in(chunk, [&](int i) {
       const Vec3 start = geometry_.in_cells(from[i]);

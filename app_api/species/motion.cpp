@@ -53,17 +53,17 @@ Motion::Motion(const Species& species, const Surroundings& around, std::int64_t 
                     ? FieldView<const Vec3>{}
                     : with_checked_halo(feels_edges(species, around) ? around.electric_on_edges : around.electric)),
       magnetic_(with_checked_halo(around.magnetic)),
-      is_yee_(magnetic_.data != nullptr && !around.is_collocated),
+      is_yee_(magnetic_ && !around.is_collocated),
       is_on_edges_(feels_edges(species, around)),
       uniform_electric_(constant_part(species.spec().external_e)),
       uniform_magnetic_(constant_part(species.spec().external_b)),
       own_electric_(varying_part(species.spec().external_e, species.particles(), first, around.time)),
       own_magnetic_(varying_part(species.spec().external_b, species.particles(), first, around.time)) {
-  if (electric_.data != nullptr && electric_.box != species.particles().grid().stored_nodes()) {
+  if (electric_ && electric_.box() != species.particles().grid().stored_nodes()) {
     throw Error("the surroundings of '" + species.spec().name + "' are of another grid, or from before its grid moved");
   }
   for (int axis = 0; axis < 3; ++axis) mobility_[axis] = geometry_.resolved(axis) ? 1 : 0;
-  is_magnetised_ = magnetic_.data != nullptr || uniform_magnetic_ != Vec3{} || own_magnetic_.size() > 0;
+  is_magnetised_ = magnetic_ || uniform_magnetic_ != Vec3{} || own_magnetic_.size() > 0;
   if (species.forces_.empty()) return;
   added_forces_ = allocate<AddedForce>("added forces", species.particles().size() - first);
   Kokkos::deep_copy(added_forces_, AddedForce{});

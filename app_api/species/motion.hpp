@@ -61,7 +61,7 @@ class Motion {
 
   /// Interpolation does not vectorise, so it goes first and leaves loops that do.
   KOKKOS_FUNCTION void gather_fields(Chunk chunk, ChunkForces& forces) const {
-    if (electric_.data == nullptr) {
+    if (!electric_) {
       for_each_in(chunk, [&](int i) { set(forces, i, {}, {}); });
     } else if (order_ == 1) {
       interpolate_linear(chunk, forces);
@@ -91,21 +91,21 @@ class Motion {
 
   [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION void interpolate_linear(Chunk chunk,
                                                                           ChunkForces& __restrict forces) const {
-    const LinearShapes shapes(geometry_, electric_.box, particles_, chunk);
+    const LinearShapes shapes(geometry_, electric_.array.layout, particles_, chunk);
     if (!is_yee_) {
       const auto from_nodes = [&](const Vec3* field, ChunkVectors& values) {
         if (field == nullptr) return for_each_in(chunk, [&](int i) { values.set(i, {}); });
         for (int i = 0; i < chunk.length; ++i) values.set(i, shapes.interpolate<Centring::nodes>(i, field));
       };
-      from_nodes(magnetic_.data, forces.gyration);
-      if (!is_on_edges_) return from_nodes(electric_.data, forces.acceleration);
+      from_nodes(magnetic_.array.data, forces.gyration);
+      if (!is_on_edges_) return from_nodes(electric_.array.data, forces.acceleration);
       for (int i = 0; i < chunk.length; ++i)
-        forces.acceleration.set(i, shapes.interpolate<Centring::edges>(i, electric_.data));
+        forces.acceleration.set(i, shapes.interpolate<Centring::edges>(i, electric_.array.data));
       return;
     }
     for (int i = 0; i < chunk.length; ++i) {
-      set(forces, i, shapes.interpolate<Centring::edges>(i, electric_.data),
-          shapes.interpolate<Centring::faces>(i, magnetic_.data));
+      set(forces, i, shapes.interpolate<Centring::edges>(i, electric_.array.data),
+          shapes.interpolate<Centring::faces>(i, magnetic_.array.data));
     }
   }
 
@@ -116,12 +116,12 @@ class Motion {
         const Shape<Order> shape(geometry_, particles_.position(chunk.first + i));
         set(forces, i,
             is_on_edges_ ? shape.template interpolate<Centring::edges>(electric_) : shape.interpolate(electric_),
-            magnetic_.data == nullptr ? Vec3{} : shape.interpolate(magnetic_));
+            !magnetic_ ? Vec3{} : shape.interpolate(magnetic_));
       }
       return;
     }
     // The two are on one grid, and saying so lets them share their offsets.
-    const FieldView<const Vec3> magnetic{magnetic_.data, electric_.box};
+    const FieldView<const Vec3> magnetic{{magnetic_.array.data, electric_.array.layout}};
     for (int i = 0; i < chunk.length; ++i) {
       const Shape<Order> shape(geometry_, particles_.position(chunk.first + i));
       set(forces, i, shape.template interpolate<Centring::edges>(electric_),

@@ -56,9 +56,9 @@ const Modes& Fft<T>::modes() const {
 template <class T>
 const Grid& Fft<T>::mode_grid() {
   if (!mode_grid_) {
-    const detail::Layout& layout = current_plan().mode_layout();
-    mode_grid_.emplace(GridSpec{.cells = layout.whole.hi, .halo = 0, .reproducible = grid_.reproducible()},
-                       grid_.ranks(), layout.boxes);
+    const detail::Distribution& modes = current_plan().mode_distribution();
+    mode_grid_.emplace(GridSpec{.cells = modes.whole.hi, .halo = 0, .reproducible = grid_.reproducible()},
+                       grid_.ranks(), modes.boxes);
   }
   return *mode_grid_;
 }
@@ -100,7 +100,7 @@ void Fft<T>::backward(std::span<const SpectralField<Real>> spectra, std::span<Fi
 
 template <class T>
 auto Fft<T>::begin_filter(std::span<const Field<T>> fields, bool needs_phases) -> std::vector<detail::PatchOf<Real>> {
-  if (needs_phases && plan_->mode_layout().width == 1 && !fields.empty()) {
+  if (needs_phases && plan_->mode_distribution().width == 1 && !fields.empty()) {
     throw Error("a complex multiplier cannot filter " + fields[0].name() + ", since its grid has no periodic axis");
   }
   std::vector<detail::PatchOf<Real>> amplitudes = current_plan().own_amplitudes(fields.size());

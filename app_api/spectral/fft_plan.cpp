@@ -66,9 +66,9 @@ template <class Real>
 void change_width(const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) {
   for_each_index(
       "change width", box, KOKKOS_LAMBDA(Index3 index) {
-        Real* const target = to.data + to.box.offset(index) * to.width;
+        Real* const target = to.at(index);
         target[to.width - 1] = 0;
-        target[0] = from.data[from.box.offset(index) * from.width];
+        target[0] = *from.at(index);
       });
 }
 
@@ -76,7 +76,7 @@ template <class Real>
 void clear_region(const PatchOf<Real>& patch, const Box& region) {
   for_each_index(
       "clear walls", region, KOKKOS_LAMBDA(Index3 node) {
-        for (int part = 0; part < patch.width; ++part) patch.data[patch.box.offset(node) * patch.width + part] = 0;
+        for (int part = 0; part < patch.width; ++part) patch.at(node)[part] = 0;
       });
 }
 
@@ -100,42 +100,42 @@ FftPlan<Real>::FftPlan(Grid grid, const std::array<Ends, 3>& ends, bool of_real_
 
 template <class Real>
 void FftPlan<Real>::chain(std::span<const Box> mode_boxes) {
-  layout_ = {.whole = nodes_, .boxes = {}, .width = modes_.is_of_real_field() ? 1 : 2};
+  distribution_ = {.whole = nodes_, .boxes = {}, .width = modes_.is_of_real_field() ? 1 : 2};
   for (const Box& cells : grid_.subdomains()) {
-    layout_.boxes.push_back(intersection(nodes_of(cells, grid_.geometry()), nodes_));
+    distribution_.boxes.push_back(intersection(nodes_of(cells, grid_.geometry()), nodes_));
   }
   transposes_.clear();
-  passes_ = {{own_box(), layout_.width}};
+  passes_ = {{own_box(), distribution_.width}};
 
   if (long_line_) add_long_line();
   for (const LineTransform<Real>& lines : lines_) {
     // Two axes share a pass only if a plane of them stays in some cache.
     constexpr std::int64_t largest_plane = 512 * 512;
-    const bool shares_pass = lines.axis() == 1 && layout_.whole.with(2, 0, 1).size() <= largest_plane;
-    if (!layout_.has_whole_lines(lines.axis())) {
-      add_transpose(slabs_or_pencils(layout_.whole, lines.axis(), grid_.ranks().size()));
+    const bool shares_pass = lines.axis() == 1 && distribution_.whole.with(2, 0, 1).size() <= largest_plane;
+    if (!distribution_.has_whole_lines(lines.axis())) {
+      add_transpose(slabs_or_pencils(distribution_.whole, lines.axis(), grid_.ranks().size()));
     } else if (&lines != &lines_.front() && !shares_pass) {
-      add_transpose(layout_.boxes);
+      add_transpose(distribution_.boxes);
     }
     add_lines(lines);
   }
-  if (!mode_boxes.empty() && !std::ranges::equal(mode_boxes, layout_.boxes)) {
+  if (!mode_boxes.empty() && !std::ranges::equal(mode_boxes, distribution_.boxes)) {
     add_transpose({mode_boxes.begin(), mode_boxes.end()});
   }
 }
 
 template <class Real>
 void FftPlan<Real>::add_transpose(std::vector<Box> targets) {
-  transposes_.emplace_back(grid_.ranks(), layout_.boxes, targets, layout_.width);
-  layout_.boxes = std::move(targets);
-  passes_.emplace_back(own_box(), layout_.width);
+  transposes_.emplace_back(grid_.ranks(), distribution_.boxes, targets, distribution_.width);
+  distribution_.boxes = std::move(targets);
+  passes_.emplace_back(own_box(), distribution_.width);
 }
 
 template <class Real>
 void FftPlan<Real>::add_step(TransformStep<Real> step) {
-  layout_.whole = step.result(layout_.whole);
-  for (Box& box : layout_.boxes) box = box.empty() ? Box{} : step.result(box);
-  layout_.width = step.result_width;
+  distribution_.whole = step.result(distribution_.whole);
+  for (Box& box : distribution_.boxes) box = box.empty() ? Box{} : step.result(box);
+  distribution_.width = step.result_width;
   passes_.back().add(std::move(step));
 }
 
@@ -144,7 +144,7 @@ void FftPlan<Real>::add_lines(const LineTransform<Real>& lines) {
   const int axis = lines.axis();
   add_step({.run = std::bind_front(&LineTransform<Real>::run, &lines),
             .result = [&lines](const Box& box) { return box.with(lines.axis(), 0, lines.modes()); },
-            .result_width = lines.kind() == LineKind::real ? 2 : layout_.width,
+            .result_width = lines.kind() == LineKind::real ? 2 : distribution_.width,
             .spans = {axis == 0, axis == 1, axis == 2},
             .streams = axis == 0});
 }
@@ -159,10 +159,10 @@ void FftPlan<Real>::add_long_line() {
   add_transpose(line.values_in(rows));
   add_step({.run = std::bind_front(&FourStepLine<Real>::tabulate, &line),
             .result = std::bind_front(&FourStepLine<Real>::rows_of, &line),
-            .result_width = layout_.width,
+            .result_width = distribution_.width,
             .spans = {true, true, true}});
   add_transpose(columns);
-  if (layout_.width == 1) {
+  if (distribution_.width == 1) {
     add_step({.run = [](Direction, auto... arguments) { change_width<Real>(arguments...); }, .result_width = 2});
   }
   add_lines(line.columns());
@@ -178,10 +178,11 @@ void FftPlan<Real>::add_long_line() {
 
 template <class Real>
 std::vector<PatchOf<Real>> FftPlan<Real>::own_amplitudes(std::size_t count) {
-  const std::int64_t each = own_box().size() * layout_.width;
+  const Layout layout = Layout::padded(own_box(), distribution_.width * sizeof(Real));
+  const std::int64_t each = layout.size() * distribution_.width;
   grow_to_hold(amplitudes_, "amplitudes", each * static_cast<std::int64_t>(count));
   std::vector<PatchOf<Real>> patches(count);
-  for (std::size_t i = 0; i < count; ++i) patches[i] = {amplitudes_.data() + i * each, own_box(), layout_.width};
+  for (std::size_t i = 0; i < count; ++i) patches[i] = {amplitudes_.data() + i * each, layout, distribution_.width};
   return patches;
 }
 
@@ -206,7 +207,7 @@ void FftPlan<Real>::run(Direction direction, Patches<Real> from, Patches<Real> t
 template <class Real>
 void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes) {
   if (fields.empty()) return;
-  if (amplitudes[0].width == layout_.width) return run(Direction::forward, fields, amplitudes);
+  if (amplitudes[0].width == distribution_.width) return run(Direction::forward, fields, amplitudes);
   const std::vector narrow = own_amplitudes(fields.size());
   run(Direction::forward, fields, narrow);
   for (std::size_t i = 0; i < narrow.size(); ++i) change_width(own_box(), narrow[i], amplitudes[i]);
@@ -215,7 +216,7 @@ void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes) {
 template <class Real>
 void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields) {
   if (fields.empty()) return;
-  if (amplitudes[0].width == layout_.width) {
+  if (amplitudes[0].width == distribution_.width) {
     run(Direction::backward, amplitudes, fields);
   } else {
     const std::vector narrow = own_amplitudes(fields.size());

@@ -7,8 +7,8 @@
 #include <rondo/modes.hpp>
 
 #include "app_api/array/transfer.hpp"
+#include "app_api/spectral/distribution.hpp"
 #include "app_api/spectral/four_step_line.hpp"
-#include "app_api/spectral/layout.hpp"
 #include "app_api/spectral/line_transform.hpp"
 #include "app_api/spectral/pass.hpp"
 
@@ -25,7 +25,7 @@ class FftPlan {
   void chain(std::span<const Box> mode_boxes);
 
   const Modes& modes() const { return modes_; }
-  const Layout& mode_layout() const { return layout_; }
+  const Distribution& mode_distribution() const { return distribution_; }
   /// Room for the amplitudes of a batch, valid until it is asked for a larger one.
   std::vector<PatchOf<Real>> own_amplitudes(std::size_t count);
 
@@ -34,10 +34,10 @@ class FftPlan {
   void backward(Patches<Real> amplitudes, Patches<Real> fields);
 
  private:
-  const Box& own_box() const { return layout_.boxes[grid_.ranks().rank()]; }
+  const Box& own_box() const { return distribution_.boxes[grid_.ranks().rank()]; }
   void run(Direction direction, Patches<Real> from, Patches<Real> to);
 
-  // Each of these changes `layout_` to that of its result.
+  // Each of these changes `distribution_` to that of its result.
   void add_transpose(std::vector<Box> targets);
   void add_step(TransformStep<Real> step);
   void add_lines(const LineTransform<Real>& lines);
@@ -51,7 +51,7 @@ class FftPlan {
   std::vector<LineTransform<Real>> lines_;
   std::optional<FourStepLine<Real>> long_line_;
 
-  Layout layout_;
+  Distribution distribution_;
   std::vector<Pass<Real>> passes_;
   std::vector<Transpose<Real>> transposes_;
   typename Pass<Real>::Sheets sheets_;

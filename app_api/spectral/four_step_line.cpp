@@ -20,8 +20,8 @@ Storage<Complex> phase_table(int count, int step, int length) {
 }
 
 template <class Real>
-FieldView<Kokkos::complex<Real>> complex_view(const PatchOf<Real>& patch) {
-  return {reinterpret_cast<Kokkos::complex<Real>*>(patch.data), patch.box};
+IndexedArray<Kokkos::complex<Real>> complex_view(const PatchOf<Real>& patch) {
+  return patch.template as<Kokkos::complex<Real>>();
 }
 
 /// Runs the kernel `visit(Index3 entry, int mode)` over whole columns, a cache line's width of them at a time.
@@ -93,7 +93,7 @@ void FourStepLine<Real>::tabulate(Direction direction, const Box& values, const 
                                   const PatchOf<Real>& to) const {
   const Box rows = rows_of(values);
   const auto as_rows = [&](const PatchOf<Real>& line) {
-    return PatchOf<Real>{line.data + line.box.offset(values.lo) * line.width, rows, line.width};
+    return PatchOf<Real>{line.at(values.lo), Layout::dense(rows), line.width};
   };
   direction == Direction::forward ? transfer(as_rows(from), to, rows) : transfer(from, as_rows(to), rows);
 }
@@ -122,7 +122,7 @@ void FourStepLine<Real>::unfold(Direction direction, const Box& columns, const P
   const bool forward = direction == Direction::forward;
   const auto entries = complex_view(forward ? from : to);
   const auto amplitudes = complex_view(forward ? to : from);
-  const int first = amplitudes.box.lo[axis_];
+  const int first = amplitudes.layout.box.lo[axis_];
   const int end = modes().hi[axis_];
   // A real line is the real part of the sum over its kept modes, if those that stand for two count twice.
   const int doubled_end = is_real_ ? (length() + 1) / 2 : 0;

@@ -26,14 +26,12 @@ template <class Real>
 class HostLines {
  public:
   HostLines(const PatchOf<Real>& patch, const Box& box, int axis, int length, int width)
-      : copy_(patch.data, patch.box.size() * patch.width),
+      : copy_(patch.data, patch.size()),
         patch_(patch),
         starts_(box.with(axis, 0, 1)),
         length_(length),
         width_(width),
-        stride_(patch.width) {
-    for (int faster = 0; faster < axis; ++faster) stride_ *= patch.box.extent(faster);
-  }
+        stride_(patch.width * patch.layout.stride(axis)) {}
 
   std::int64_t count() const { return starts_.size() * (patch_.width / width_); }
   void write_back() const { copy_.write_back(); }
@@ -68,7 +66,7 @@ class HostLines {
  private:
   Real* start_of(std::int64_t line) const {
     const bool is_split = patch_.width > width_;
-    return copy_.data() + patch_.box.offset(starts_.at(is_split ? line / 2 : line)) * patch_.width +
+    return copy_.data() + patch_.layout.offset(starts_.at(is_split ? line / 2 : line)) * patch_.width +
            (is_split ? line % 2 : 0);
   }
 

@@ -51,7 +51,7 @@ void transform_padded(const LineTransform<Real>& lines, Direction direction, con
   Kokkos::deep_copy(work, Kokkos::complex<Real>());
   for_each_index(
       "pad lines", box.with(axis, 0, sources.count), KOKKOS_LAMBDA(Index3 index) {
-        const Real* value = from.data + from.box.offset(index) * from.width;
+        const Real* value = from.at(index);
         const auto weight = static_cast<Real>(sources.weight(index[axis]));
         for (int part = 0; part < parts; ++part) {
           line_through(index, part)[sources.place(index[axis])] =
@@ -62,7 +62,7 @@ void transform_padded(const LineTransform<Real>& lines, Direction direction, con
   const auto scale = static_cast<Real>(lines.scale(direction));
   for_each_index(
       "crop lines", box.with(axis, 0, targets.count), KOKKOS_LAMBDA(Index3 index) {
-        Real* value = to.data + to.box.offset(index) * to.width;
+        Real* value = to.at(index);
         for (int part = 0; part < parts; ++part) {
           const Kokkos::complex<Real> sum = line_through(index, part)[targets.place(index[axis])] * scale;
           value[part] = is_sine ? sum.imag() : sum.real();

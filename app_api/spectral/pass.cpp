@@ -17,18 +17,24 @@ constexpr std::int64_t most_cached_bytes = 4 << 20;
 /// The patch that has all of a box, if there is one.
 template <class Real>
 const PatchOf<Real>* holder_of(const Box& box, const PatchList<Real>& patch_list) {
-  const auto holds = [&](const PatchOf<Real>& patch) { return intersection(patch.box, box) == box; };
+  const auto holds = [&](const PatchOf<Real>& patch) { return intersection(patch.box(), box) == box; };
   const auto found = std::ranges::find_if(patch_list, holds);
   return found == patch_list.end() ? nullptr : &*found;
+}
+
+/// A patch that has no memory yet.
+template <class Real>
+PatchOf<Real> shape_of(const Box& box, int width) {
+  return {nullptr, Layout::padded(box, width * sizeof(Real)), width};
 }
 
 /// Where in the sheets a step leaves a result of this shape: over its input if that is there and has the same shape.
 template <class Real>
 PatchOf<Real> place_in(typename Pass<Real>::Sheets& sheets, PatchOf<Real> shape, const PatchOf<Real>& input) {
   const bool is_in_a_sheet = input.data == sheets[0].data() || input.data == sheets[1].data();
-  if (is_in_a_sheet && shape.box == input.box && shape.width == input.width) return input;
+  if (is_in_a_sheet && shape.box() == input.box() && shape.width == input.width) return input;
   Storage<Real>& free = sheets[input.data == sheets[0].data() ? 1 : 0];
-  grow_to_hold(free, "sheet", std::max<std::int64_t>(shape.box.size() * shape.width, 1));
+  grow_to_hold(free, "sheet", std::max<std::int64_t>(shape.size(), 1));
   shape.data = free.data();
   return shape;
 }
@@ -77,17 +83,17 @@ template <class Real>
 void Pass<Real>::run_on(const Box& sheet, Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
                         Sheets& sheets) const {
   // The shape of the data before each step, and after the last.
-  std::vector<PatchOf<Real>> stages{{nullptr, sheet, width_}};
+  std::vector<PatchOf<Real>> stages{shape_of<Real>(sheet, width_)};
   for (const TransformStep<Real>& step : steps_)
-    stages.push_back({nullptr, step.result(stages.back().box), step.result_width});
+    stages.push_back(shape_of<Real>(step.result(stages.back().box()), step.result_width));
   const bool forward = direction == Direction::forward;
   const std::size_t count = steps_.size();
   const auto stage = [&](std::size_t nth) { return stages[forward ? nth : count - nth]; };
   const auto step_number = [&](std::size_t nth) { return forward ? nth : count - 1 - nth; };
 
-  const PatchOf<Real>* source = holder_of(stage(0).box, from);
+  const PatchOf<Real>* source = holder_of(stage(0).box(), from);
   const bool reads_source = source != nullptr && (count == 0 || steps_[step_number(0)].streams);
-  const PatchOf<Real>* target = holder_of(stage(count).box, to);
+  const PatchOf<Real>* target = holder_of(stage(count).box(), to);
   const bool writes_target = target != nullptr && count > 0 && steps_[step_number(count - 1)].streams;
 
   const bool exceeds_caches =
@@ -95,18 +101,18 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const PatchList<R
   PatchOf<Real> data = reads_source ? *source : place_in(sheets, stage(0), {.width = 0});
   if (!reads_source) {
     for (const PatchOf<Real>& patch : from) {
-      const Box region = intersection(patch.box, data.box);
+      const Box region = intersection(patch.box(), data.box());
       exceeds_caches ? stream_in(patch, data, region) : transfer(patch, data, region);
     }
   }
   for (std::size_t nth = 0; nth < count; ++nth) {
     const PatchOf<Real> result = writes_target && nth + 1 == count ? *target : place_in(sheets, stage(nth + 1), data);
-    steps_[step_number(nth)].run(direction, stages[step_number(nth)].box, data, result);
+    steps_[step_number(nth)].run(direction, stages[step_number(nth)].box(), data, result);
     data = result;
   }
   if (writes_target) return;
   for (const PatchOf<Real>& patch : to) {
-    const Box region = intersection(patch.box, stage(count).box);
+    const Box region = intersection(patch.box(), stage(count).box());
     exceeds_caches ? stream_out(data, patch, region) : transfer(data, patch, region);
   }
 }

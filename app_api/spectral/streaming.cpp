@@ -18,8 +18,7 @@ void for_each_row(const PatchOf<Real>& from, const PatchOf<Real>& to, const Box&
   Kokkos::parallel_for("stream", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](int thread) {
     for (std::int64_t row = rows.size() * thread / threads; row < rows.size() * (thread + 1) / threads; ++row) {
       const Index3 start = rows.at(row);
-      copy(reinterpret_cast<const std::byte*>(from.data + from.box.offset(start) * from.width),
-           reinterpret_cast<std::byte*>(to.data + to.box.offset(start) * to.width), bytes);
+      copy(reinterpret_cast<const std::byte*>(from.at(start)), reinterpret_cast<std::byte*>(to.at(start)), bytes);
     }
     finish();
   });
@@ -31,8 +30,8 @@ template <class Real>
 void stream_in(const PatchOf<Real>& array, const PatchOf<Real>& sheet, const Box& region) {
   constexpr std::size_t cache_line = 64;
   constexpr int rows_ahead = 3;
-  const Index3 next_row = region.extent(1) > 1 ? Index3{0, 1, 0} : Index3{0, 0, 1};
-  const std::int64_t ahead = rows_ahead * array.box.offset(array.box.lo + next_row) * array.width * sizeof(Real);
+  const std::int64_t next_row = array.layout.stride(region.extent(1) > 1 ? 1 : 2);
+  const std::int64_t ahead = rows_ahead * next_row * array.width * sizeof(Real);
   const auto copy = [ahead](const std::byte* source, std::byte* target, std::size_t bytes) {
     std::size_t done = 0;
     for (; done + cache_line <= bytes; done += cache_line) {

@@ -25,7 +25,8 @@ void Transpose<Real>::make_room(std::size_t arrays) {
 template <class Real>
 PatchList<Real> Transpose<Real>::patch_list(const Mailbag& mailbag, std::size_t array) const {
   PatchList<Real> patches;
-  if (!kept_.empty()) patches.push_back({kept_values_.data() + array * kept_.size() * width_, kept_, width_});
+  if (!kept_.empty())
+    patches.push_back({kept_values_.data() + array * kept_.size() * width_, Layout::dense(kept_), width_});
   mailbag.for_each_piece<Real>(array, [&](const Piece&, const PatchOf<Real>& packed) { patches.push_back(packed); });
   return patches;
 }

@@ -27,7 +27,7 @@ void require_finite(const std::string& name, const Grid& grid, const detail::Pat
   Kokkos::parallel_reduce(
       "require finite field", Range(0, nodes.empty() ? 0 : rows.size()),
       KOKKOS_LAMBDA(std::int64_t row, std::int64_t& count) {
-        const Real* values = patch.data + patch.box.offset(rows.at(row)) * patch.width;
+        const Real* values = patch.at(rows.at(row));
         for (std::int64_t i = 0; i < row_length; ++i) count += is_within(values[i], DBL_MAX) ? 0 : 1;
       },
       faults);

@@ -39,7 +39,7 @@ void for_each_slab(const Grid& grid, const Box& region, int width, const Pass& p
   std::vector<Box> boxes(grid.ranks().size());
   for (const Box& slab : slabs_of(region)) {
     boxes[0] = slab;
-    pass(boxes, detail::PatchOf<Real>{buffer.data(), boxes[rank], width});
+    pass(boxes, detail::PatchOf<Real>{buffer.data(), detail::Layout::dense(boxes[rank]), width});
   }
 }
 
@@ -57,7 +57,7 @@ void gather_slabs(const Grid& grid, const detail::PatchOf<Real>& field, const Bo
   const std::vector<Box> held = detail::GridState::of(grid).held_nodes();
   for_each_slab<Real>(grid, region, field.width, [&](std::span<const Box> boxes, const detail::PatchOf<Real>& slab) {
     detail::Exchange(grid.ranks(), held, boxes).run(field, slab);
-    if (!slab.box.empty()) take(slab.box, detail::HostCopy<const Real>(slab.data, slab.box.size() * slab.width).data());
+    if (!slab.box().empty()) take(slab.box(), detail::HostCopy<const Real>(slab.data, slab.size()).data());
   });
 }
 
@@ -67,8 +67,8 @@ void scatter_slabs(const Grid& grid, const detail::PatchOf<Real>& field, const B
   const detail::GridState& state = detail::GridState::of(grid);
   const std::vector<Box> stored = state.stored_nodes();
   for_each_slab<Real>(grid, region, field.width, [&](std::span<const Box> boxes, const detail::PatchOf<Real>& slab) {
-    const detail::HostCopy<Real> values(slab.data, slab.box.size() * slab.width);
-    if (!slab.box.empty()) give(slab.box, values.data());
+    const detail::HostCopy<Real> values(slab.data, slab.size());
+    if (!slab.box().empty()) give(slab.box(), values.data());
     values.write_back();
     detail::Exchange(grid.ranks(), boxes, stored, state.period()).run(slab, field);
   });

@@ -15,11 +15,11 @@ class Sink {
  public:
   static constexpr int width = std::is_same_v<T, Vec3> ? 3 : 1;
 
-  /// The stored nodes.
-  KOKKOS_FUNCTION const Box& box() const { return box_; }
+  /// Where the stored nodes lie among the sums.
+  KOKKOS_FUNCTION const detail::Layout& layout() const { return layout_; }
 
   /// Calls `terms(add)`, which may call `add(place, amount)` for any stored nodes. The place is a node's offset in
-  /// `box()`, times `width`, plus the component.
+  /// `layout()`, times `width`, plus the component.
   template <class Terms>
   KOKKOS_FUNCTION void add(const Terms& terms) const {
     double* const sums = own_sums();
@@ -39,7 +39,7 @@ class Sink {
   KOKKOS_FUNCTION double* own_sums() const {
 #if defined(KOKKOS_ENABLE_OPENMP) && !defined(__CUDA_ARCH__)
     const int thread = copies_ != nullptr ? omp_get_thread_num() : 0;
-    if (thread > 0) return copies_ + (thread - 1) * box_.size() * width;
+    if (thread > 0) return copies_ + (thread - 1) * layout_.size() * width;
 #endif
     return data_;
   }
@@ -47,7 +47,7 @@ class Sink {
   double* data_ = nullptr;
   /// For the threads after the first, unless they all share `data_`.
   double* copies_ = nullptr;
-  Box box_{};
+  detail::Layout layout_{};
   double rounder_ = 0;
   bool is_shared_ = false;
 };

@@ -21,7 +21,7 @@ struct Index3 {
 KOKKOS_INLINE_FUNCTION constexpr Index3 operator+(Index3 a, Index3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 KOKKOS_INLINE_FUNCTION constexpr Index3 operator-(Index3 a, Index3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
 
-/// The indices from `lo` up to, and without, `hi`. An array over a box runs fastest along x.
+/// The indices from `lo` up to, and without, `hi`. A plain array over a box runs fastest along x.
 struct Box {
   Index3 lo{};
   Index3 hi{};
@@ -36,7 +36,7 @@ struct Box {
     return lo.x <= i.x && i.x < hi.x && lo.y <= i.y && i.y < hi.y && lo.z <= i.z && i.z < hi.z;
   }
 
-  /// The place of `i` in an array over this box.
+  /// The place of `i` in a plain array over this box. A field is not such an array.
   KOKKOS_FUNCTION constexpr std::int64_t offset(Index3 i) const {
     return (std::int64_t{i.z - lo.z} * extent(1) + (i.y - lo.y)) * extent(0) + (i.x - lo.x);
   }

@@ -32,7 +32,7 @@ void deposit_linear(const Particles& particles, const Sink<T>& sink, const Amoun
   const ParticleView view = particles.view();
   for_each_chunk(
       "deposit", 0, particles.size(), KOKKOS_LAMBDA(Chunk chunk) {
-        const LinearShapes shapes(geometry, sink.box(), view, chunk);
+        const LinearShapes shapes(geometry, sink.layout(), view, chunk);
         sink.add([&](const auto& add) {
           for (int i = 0; i < chunk.length; ++i) {
             shapes.spread(i, T(amount(chunk.first + i)),

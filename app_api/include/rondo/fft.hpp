@@ -24,7 +24,7 @@ std::vector<ModeBlock> split_at_nyquist(const Box& box, const Modes& modes);
 
 template <class Amplitude, class Real, class Multiplier>
 void multiply_by_index(const PatchOf<Real>& patch, const Box& box, const Multiplier& multiplier) {
-  const FieldView<Amplitude> amplitudes{reinterpret_cast<Amplitude*>(patch.data), patch.box};
+  const IndexedArray<Amplitude> amplitudes = patch.template as<Amplitude>();
   using Factor = std::conditional_t<std::is_arithmetic_v<decltype(multiplier(Index3{}))>, Real, Amplitude>;
   for_each_index(
       "multiply", box, KOKKOS_LAMBDA(Index3 mode) { amplitudes(mode) *= static_cast<Factor>(multiplier(mode)); });
@@ -32,7 +32,7 @@ void multiply_by_index(const PatchOf<Real>& patch, const Box& box, const Multipl
 
 template <class Amplitude, class Real, class Multiplier>
 void multiply_by_wavevector(const PatchOf<Real>& patch, const Modes& modes, const Multiplier& multiplier) {
-  for (const ModeBlock& block : split_at_nyquist(patch.box, modes)) {
+  for (const ModeBlock& block : split_at_nyquist(patch.box(), modes)) {
     const Box signs{{}, block.signs};
     if (signs.size() == 1) {
       multiply_by_index<Amplitude>(
@@ -115,7 +115,7 @@ class Fft {
     if constexpr (std::is_invocable_v<Multiplier, Vec3>) {
       detail::multiply_by_wavevector<Amplitude>(patch, modes(), multiplier);
     } else {
-      detail::multiply_by_index<Amplitude>(patch, patch.box, multiplier);
+      detail::multiply_by_index<Amplitude>(patch, patch.box(), multiplier);
     }
   }
 

@@ -20,15 +20,18 @@ class Checkpoint;
 class Snapshot;
 
 /// What a kernel captures to reach a field's stored nodes by their global index. It owns nothing, and lasts until the
-/// grid moves.
+/// grid moves. How the nodes lie in memory is the library's choice.
 template <class T>
 struct FieldView {
-  T* data = nullptr;
-  Box box{};
-  /// By which an interpolation checks the halo, unless it is null.
-  detail::HaloRecord* halo = nullptr;
+  KOKKOS_FUNCTION T& operator()(Index3 node) const { return array(node); }
+  /// The stored nodes.
+  KOKKOS_FUNCTION const Box& box() const { return array.layout.box; }
+  /// A view that was made by default shows no field, and is false.
+  KOKKOS_FUNCTION explicit operator bool() const { return array.data != nullptr; }
 
-  KOKKOS_FUNCTION T& operator()(Index3 node) const { return data[box.offset(node)]; }
+  detail::IndexedArray<T> array{};
+  /// An interpolation checks the halo against this record, unless it is null.
+  detail::HaloRecord* halo = nullptr;
 };
 
 /// Where the three components of a vector lie, given the node whose index they share.
@@ -125,10 +128,8 @@ class Field : public detail::AnyField<detail::RealIn<T>> {
     this->sample(profile);
   }
 
-  FieldView<T> view() { return {reinterpret_cast<T*>(this->patch().data), this->patch().box, this->halo_record()}; }
-  FieldView<const T> view() const {
-    return {reinterpret_cast<const T*>(this->patch().data), this->patch().box, this->halo_record()};
-  }
+  FieldView<T> view() { return {this->patch().template as<T>(), this->halo_record()}; }
+  FieldView<const T> view() const { return {this->patch().template as<const T>(), this->halo_record()}; }
 };
 
 /// The integral over the domain of the kernel `integrand(Index3 node)`, with half weight on wall nodes. Collective.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <rondo/communicator.hpp>
+#include <rondo/detail/layout.hpp>
 #include <rondo/geometry.hpp>
 #include <rondo/key.hpp>
 
@@ -14,20 +15,8 @@ namespace rondo {
 class Job;
 
 namespace detail {
-
-/// An array in kernel memory with `width` numbers for each index of `box`.
-template <class Real>
-struct PatchOf {
-  Real* data = nullptr;
-  Box box{};
-  int width = 1;
-};
-
-using Patch = PatchOf<double>;
-
 class GridState;
-
-}  // namespace detail
+}
 
 /// A uniform grid whose cells are shared out among ranks, one box each. A box may be empty or thinner than the halo.
 /// Making a grid is collective. Copies refer to the same grid.

@@ -73,8 +73,8 @@ class Shape {
   KOKKOS_FORCEINLINE_FUNCTION std::remove_const_t<T> interpolate(const FieldView<T>& field) const {
     if (field.halo != nullptr) field.halo->check(reach());
     std::remove_const_t<T> value{};
-    for_each_place<Centring::nodes, 0>(field.box, 1,
-                                       [&](std::int64_t offset, double share) { value += share * field.data[offset]; });
+    for_each_place<Centring::nodes, 0>(
+        field.array.layout, 1, [&](std::int64_t offset, double share) { value += share * field.array.data[offset]; });
     return value;
   }
 
@@ -83,21 +83,24 @@ class Shape {
   KOKKOS_FORCEINLINE_FUNCTION Vec3 interpolate(const FieldView<const Vec3>& field) const {
     if (field.halo != nullptr) field.halo->check(reach());
     Vec3 value;
-    const Vec3* data = field.data;
-    for_each_place<centring, 0>(field.box, 1, [&](std::int64_t at, double share) { value.x += share * data[at].x; });
-    for_each_place<centring, 1>(field.box, 1, [&](std::int64_t at, double share) { value.y += share * data[at].y; });
-    for_each_place<centring, 2>(field.box, 1, [&](std::int64_t at, double share) { value.z += share * data[at].z; });
+    const Vec3* data = field.array.data;
+    for_each_place<centring, 0>(field.array.layout, 1,
+                                [&](std::int64_t at, double share) { value.x += share * data[at].x; });
+    for_each_place<centring, 1>(field.array.layout, 1,
+                                [&](std::int64_t at, double share) { value.y += share * data[at].y; });
+    for_each_place<centring, 2>(field.array.layout, 1,
+                                [&](std::int64_t at, double share) { value.z += share * data[at].z; });
     return value;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<double>& sink, double amount) const {
-    sink.add([&](const auto& add) { for_each_place<Centring::nodes, 0>(sink.box(), amount, add); });
+    sink.add([&](const auto& add) { for_each_place<Centring::nodes, 0>(sink.layout(), amount, add); });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<Vec3>& sink, Vec3 amount) const {
     sink.add([&](const auto& add) {
       for_each_place<Centring::nodes, 0>(
-          sink.box(), 1, [&](std::int64_t node, double share) { detail::add_at_node(add, node, share * amount); });
+          sink.layout(), 1, [&](std::int64_t node, double share) { detail::add_at_node(add, node, share * amount); });
     });
   }
 
@@ -109,13 +112,13 @@ class Shape {
   }
 
   template <Centring centring, int component, class Visit>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each_place(const Box& stored, double whole, const Visit& visit) const {
-    const std::int64_t strides[3] = {1, stored.extent(0), std::int64_t{stored.extent(0)} * stored.extent(1)};
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_place(const detail::Layout& stored, double whole,
+                                                  const Visit& visit) const {
     const auto along = [&](int axis, std::int64_t offset, double share, const auto& next) {
       const bool staggered = is_staggered(centring, component, axis);
       // At order 1 a fixed count is faster, so an axis that is not resolved has its one node twice.
       const int count = Order > 1 && !resolved_[axis] ? 1 : Order + (staggered ? 0 : 1);
-      const std::int64_t stride = resolved_[axis] ? strides[axis] : 0;
+      const std::int64_t stride = resolved_[axis] ? stored.stride(axis) : 0;
       for (int i = 0; i < count; ++i) next(offset + i * stride, share * (staggered ? between_ : nodes_)[axis][i]);
     };
     along(2, stored.offset(first_), whole, [&](std::int64_t plane, double of_plane) {

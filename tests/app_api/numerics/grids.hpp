@@ -76,15 +76,17 @@ inline std::vector<Index3> indices_of(const Box& box) {
 template <class T>
 class HostField {
  public:
-  explicit HostField(const Field<T>& field) : box_(field.view().box), values_("copy", box_.size()) {
-    Kokkos::deep_copy(values_, Storage<const T>(field.view().data, box_.size()));
+  explicit HostField(const Field<T>& field) : layout_(field.patch().layout), values_("copy", layout_.size()) {
+    Kokkos::deep_copy(values_, Storage<const T>(field.view().array.data, layout_.size()));
   }
 
-  T& operator()(Index3 node) const { return values_(box_.offset(node)); }
-  void copy_to(Field<T>& field) const { Kokkos::deep_copy(Storage<T>(field.view().data, box_.size()), values_); }
+  T& operator()(Index3 node) const { return values_(layout_.offset(node)); }
+  void copy_to(Field<T>& field) const {
+    Kokkos::deep_copy(Storage<T>(field.view().array.data, layout_.size()), values_);
+  }
 
  private:
-  Box box_;
+  detail::Layout layout_;
   Kokkos::View<T*, Kokkos::HostSpace> values_;
 };
 

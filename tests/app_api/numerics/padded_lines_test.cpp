@@ -26,16 +26,17 @@ void dft_by_definition(Complex* data, int length, std::int64_t count, Direction 
 
 void compare_padded(const detail::LineTransform<double>& lines, Direction direction, int value_width, int mode_width) {
   const Box box{{1, 2, 3}, {4, 4, 7}};
-  detail::Patch from{nullptr, box.grown({1, 1, 1}).with(lines.axis(), 0, lines.values()), value_width};
-  detail::Patch to{nullptr, box.with(lines.axis(), 0, lines.modes()), mode_width};
+  detail::Patch from{nullptr, detail::Layout::dense(box.grown({1, 1, 1}).with(lines.axis(), 0, lines.values())),
+                     value_width};
+  detail::Patch to{nullptr, detail::Layout::dense(box.with(lines.axis(), 0, lines.modes())), mode_width};
   if (direction == Direction::backward) std::swap(from, to);
 
-  std::vector<double> input(from.box.size() * from.width);
+  std::vector<double> input(from.size());
   for (std::size_t i = 0; i < input.size(); ++i) input[i] = noise({static_cast<int>(i), 0, 0});
   const Storage<double> source = detail::to_kernels<double>(input);
   from.data = source.data();
   const auto result_of = [&](const auto& transform) {
-    const Storage<double> target("target", to.box.size() * to.width);
+    const Storage<double> target("target", to.size());
     to.data = target.data();
     transform();
     return detail::to_host(target, std::ssize(target));

@@ -242,11 +242,12 @@ double disagreement(const Particles& particles, const Field<Vec3>& field) {
   return global_sum(
       "disagreement", world(), detail::Chunk::needed_for(size), KOKKOS_LAMBDA(std::int64_t number) {
         const detail::Chunk run(number, 0, size);
-        const detail::LinearShapes shapes(geometry, values.box, view, run);
+        const detail::LinearShapes shapes(geometry, values.array.layout, view, run);
         double sum = 0;
         for (int i = 0; i < run.length; ++i) {
           const Shape<1> shape(geometry, view.position(run.first + i));
-          const Vec3 difference = shapes.interpolate<centring>(i, values.data) - shape.interpolate<centring>(values);
+          const Vec3 difference =
+              shapes.interpolate<centring>(i, values.array.data) - shape.interpolate<centring>(values);
           sum += dot(difference, difference);
         }
         return sum;
@@ -259,7 +260,7 @@ TEST(Shape, InterpolatesAWholeRunAsItDoesEachParticle) {
     particles.migrate();
     Field<Vec3> field(grid, "field");
     const HostField host(field);
-    for (const Index3 node : indices_of(field.view().box)) {
+    for (const Index3 node : indices_of(field.view().box())) {
       host(node) = {noise(node), noise(node + Index3{3, 0, 0}), noise(node + Index3{0, 5, 0})};
     }
     host.copy_to(field);

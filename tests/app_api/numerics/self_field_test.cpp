@@ -34,7 +34,8 @@ void expect_fields_of_bunch(int axis, double gamma) {
 
   const Surroundings around = solver.surroundings();
   const auto on_host = [](const FieldView<const Vec3>& field) {
-    return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), Storage<const Vec3>(field.data, field.box.size()));
+    return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(),
+                                               Storage<const Vec3>(field.array.data, field.array.layout.size()));
   };
   const auto e = on_host(around.electric);
   const auto b = on_host(around.magnetic);
@@ -49,7 +50,7 @@ void expect_fields_of_bunch(int axis, double gamma) {
   };
   const double peak = field_of_bunch({1.5, 0, 0}, gamma).x;
   for (const Index3 node : indices_of(intersection(grid.nodes(), {{17, 20, 22}, {24, 25, 26}}))) {
-    const std::int64_t place = around.electric.box.offset(node);
+    const std::int64_t place = around.electric.array.layout.offset(node);
     for (int component = 0; component < 3; ++component) {
       EXPECT_NEAR(e(place)[component], expected(node, Centring::edges, component), 0.05 * peak);
       EXPECT_NEAR(b(place)[component] * constants::c, expected(node, Centring::faces, component), 0.05 * peak);

@@ -15,7 +15,7 @@ class Flight {
   Flight(const GridSpec& grid, SpeciesSpec spec, Vec3 on_grid = {})
       : grid_(grid, world()), species_(grid_, std::move(spec)), electric_(grid_, "electric") {
     const FieldView<Vec3> values = electric_.view();
-    Kokkos::deep_copy(Storage<Vec3>(values.data, values.box.size()), on_grid);
+    Kokkos::deep_copy(Storage<Vec3>(values.array.data, values.array.layout.size()), on_grid);
   }
 
   void launch(Vec3 position, Vec3 momentum) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include <rondo/detail/layout.hpp>
 #include <rondo/kernel.hpp>
 
 namespace rondo::detail {
@@ -73,7 +74,7 @@ struct HaloRecord {
 
   const char* data = nullptr;
   int bytes_per_node = 0;
-  Box stored{};
+  Layout stored{};
   Box nodes{};
   /// The shell is what lies outside this box and in one of the slabs, which do not overlap.
   Box inner{};
@@ -108,7 +109,7 @@ struct HaloRecord {
   }
 
   [[gnu::noinline]] KOKKOS_FUNCTION void check_near_shell(const Box& read) {
-    if (!holds(stored, read)) fail(HaloFault::out_of_reach);
+    if (!holds(stored.box, read)) fail(HaloFault::out_of_reach);
     bool is_suspect = state != State::compared;
     for (int z = read.lo.z; z < read.hi.z; ++z) {
       for (int y = read.lo.y; y < read.hi.y; ++y) {

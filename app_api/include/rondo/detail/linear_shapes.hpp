@@ -9,15 +9,13 @@ namespace rondo::detail {
 /// What `Shape<1>` does, for a whole chunk. The particles' places are found first, in a loop that vectorises.
 class LinearShapes {
  public:
-  /// For fields that store these nodes.
-  KOKKOS_FORCEINLINE_FUNCTION LinearShapes(const Geometry& geometry, const Box& stored, ParticleView particles,
+  /// For fields with this layout.
+  KOKKOS_FORCEINLINE_FUNCTION LinearShapes(const Geometry& geometry, const Layout& stored, ParticleView particles,
                                            Chunk chunk) {
     Vec3 strides;
-    std::int64_t stride = 1;
     for (int axis = 0; axis < 3; ++axis) {
-      next_[axis] = geometry.resolved(axis) ? stride : 0;
+      next_[axis] = geometry.resolved(axis) ? stored.stride(axis) : 0;
       strides[axis] = static_cast<double>(next_[axis]);
-      stride *= stored.extent(axis);
     }
     const auto origin = static_cast<double>(stored.offset({}));
     for_each_in(chunk, [&](int i) {

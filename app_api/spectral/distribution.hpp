@@ -8,7 +8,7 @@
 namespace rondo::detail {
 
 /// How the data is shared out between two steps of a transform.
-struct Layout {
+struct Distribution {
   Box whole;
   /// One for each rank.
   std::vector<Box> boxes;
