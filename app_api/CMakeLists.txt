@@ -21,6 +21,7 @@ endforeach()
 
 # Each folder uses only those above it.
 add_subdirectory(array)
+add_subdirectory(profiles)
 add_subdirectory(keys)
 add_subdirectory(redistribute)
 add_subdirectory(grid)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "app_api/profiles/profile_bounds.hpp"
+#include "app_api/profiles/formula.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -15,14 +15,14 @@ int electrode_at_point(std::span<const ElectrodeSpec> specs, Vec3 point) {
   return number;
 }
 
-/// False only if the condition is sure to hold nowhere between two corners.
+/// This is false only if the condition is sure to hold nowhere between two corners.
 bool may_hold(const Profile& inside, Vec3 lo, Vec3 hi) {
   if (inside.is_constant()) return inside({}) > 0;
-  return inside.bounds() == nullptr ||
-         (*inside.bounds())({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, {}}}).value.hi > 0;
+  return inside.formula() == nullptr ||
+         inside.formula()->bounds({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, {}}}).value.hi > 0;
 }
 
-/// The same for the points that are nearest to some nodes.
+/// Does what `may_hold` does for the points that are nearest to some nodes.
 bool may_hold_near(const Profile& inside, const Geometry& geometry, const Box& nodes) {
   Vec3 lo = geometry.position(nodes.lo);
   Vec3 hi = geometry.position(nodes.hi - Index3{1, 1, 1});
@@ -39,7 +39,7 @@ bool may_hold_near(const Profile& inside, const Geometry& geometry, const Box& n
 /// ends after a few levels.
 bool holds_between(const Profile& inside, Vec3 lo, Vec3 hi) {
   std::vector<std::array<Vec3, 2>> pieces{{lo, hi}};
-  const std::size_t most_pieces = inside.bounds() != nullptr ? 200 : 7;
+  const std::size_t most_pieces = inside.formula() != nullptr ? 200 : 7;
   for (std::size_t i = 0; i < std::min(pieces.size(), most_pieces); ++i) {
     const auto [from, to] = pieces[i];
     if (!may_hold(inside, from, to)) continue;

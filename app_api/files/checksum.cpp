@@ -14,7 +14,7 @@ constexpr std::string_view format_opening = "format ";
 constexpr std::size_t digest_bytes = 32;
 constexpr std::size_t first_checked_byte = preamble_opening.size() + 2 * digest_bytes + 1;
 
-/// The first two lines, as the rest of the file calls for them.
+/// Returns the first two lines of the preamble, with the checksum that the rest of the file has now.
 std::string lines_with_checksum(const Descriptor& file, std::string_view what) {
   return fmt::format("{}{}\n", preamble_opening, checksum_of(file, first_checked_byte, what));
 }

@@ -13,7 +13,7 @@
 namespace rondo::storage {
 namespace {
 
-/// The innermost of the errors that HDF5 has stacked up. That of a system call quotes errno among much else.
+/// Returns the innermost of the errors that HDF5 has stacked up. That of a system call quotes errno among much else.
 std::string hdf5_reason() {
   std::string reason = "HDF5 gives no reason";
   const auto take_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {

@@ -15,8 +15,8 @@ using Extents = std::vector<std::uint64_t>;
 
 /// An open HDF5 file, group or dataset. A failure throws an `Error` that names the file and gives the system's reason.
 ///
-/// Only rank 0 has the file. The others hold empty nodes, on which every call does nothing and returns nothing, so that
-/// all ranks can run the same code. Elements are char, float, double, int64, uint32 or uint64.
+/// Only rank 0 has the file. The others hold empty objects, on which every call does nothing and returns nothing, so
+/// that all ranks can run the same code. Elements are char, float, double, int64, uint32 or uint64.
 class Hdf5Object {
  public:
   Hdf5Object() = default;
@@ -24,7 +24,8 @@ class Hdf5Object {
   static Hdf5Object create(const std::filesystem::path& file, const std::filesystem::path& shown_as,
                            std::size_t user_block_bytes = 0);
   static Hdf5Object open(const std::filesystem::path& file, const std::filesystem::path& shown_as);
-  /// For a file that was created, once no other node of it is left. Only this reports a failure to finish it.
+  /// Closes a file that was created, once no other object of it is left. Only this call reports a failure to finish the
+  /// file.
   void close();
 
   explicit operator bool() const { return id_ != nullptr; }
@@ -32,7 +33,7 @@ class Hdf5Object {
   Hdf5Object add_group(const std::string& name) const;
   template <class T>
   Hdf5Object add_dataset(const std::string& name, const Extents& shape) const;
-  /// A dataset of one axis, with its contents.
+  /// Adds a dataset of one axis, with its contents.
   template <class T>
   Hdf5Object add(const std::string& name, std::span<const T> values) const {
     const Hdf5Object dataset = add_dataset<T>(name, {values.size()});
@@ -49,7 +50,7 @@ class Hdf5Object {
   void write(const Extents& first, const Extents& count, const T* values) const;
   template <class T>
   void read(const Extents& first, const Extents& count, T* values) const;
-  /// A whole dataset of one axis.
+  /// Reads a whole dataset of one axis.
   template <class T>
   std::vector<T> read() const {
     std::vector<T> values(*this ? shape().at(0) : 0);
@@ -57,7 +58,7 @@ class Hdf5Object {
     return values;
   }
 
-  // Attributes. Text has a fixed length, as openPMD requires.
+  // These set attributes. Text has a fixed length, as openPMD requires.
 
   template <class T>
   void set(const std::string& name, T value) const
@@ -90,7 +91,7 @@ class Hdf5Object {
   void set_texts(const std::string& name, const Extents& shape, const std::vector<std::string>& texts) const;
 
   std::shared_ptr<Id> id_;
-  /// As "cannot write FILE".
+  /// Errors begin with this text, such as "cannot write FILE".
   std::string failure_;
 };
 

@@ -18,14 +18,14 @@ class PartialFile {
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile();
 
-  /// Open for reading and writing.
+  /// The file is open for reading and writing.
   const Descriptor& descriptor() const { return file_; }
   std::filesystem::path stable_path() const { return folder_.stable_path(partial_name_); }
-  /// As "write FILE", for an error.
+  /// Returns a text such as "write FILE", for an error.
   const std::string& what() const { return what_; }
 
   void append(std::string_view bytes) const { write_all(file_, bytes, what_); }
-  /// Gives the file its name, and returns it. By then both would outlast a power cut.
+  /// Gives the file its name, and returns it. By then its contents and its name would outlast a power cut.
   Descriptor publish();
 
  private:

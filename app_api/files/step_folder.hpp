@@ -10,13 +10,14 @@
 
 namespace rondo::storage {
 
-/// The name of a checkpoint or a snapshot.
+/// Returns the file name of a checkpoint or a snapshot.
 std::string file_name_of_step(std::int64_t step);
 
-/// The newest comes first.
+/// The newest step comes first.
 using FilesByStep = std::map<std::int64_t, std::string, std::greater<>>;
 
-/// A subfolder of the results with a file for each of some steps: the snapshots or the checkpoints. For rank 0.
+/// A subfolder of the results with a file for each of some steps: the snapshots or the checkpoints. Only rank 0 uses
+/// it.
 class StepFolder {
  public:
   explicit StepFolder(std::string name) : name_(std::move(name)) {}
@@ -30,7 +31,7 @@ class StepFolder {
   /// Whether a folder that it let go of had been removed, and not just moved.
   bool was_removed() const { return was_removed_; }
 
-  /// Of the folder that was adopted or opened. Their names end in `extension`.
+  /// Lists the steps' files in the folder that was adopted or opened. Their names end in `extension`.
   FilesByStep files(std::string_view extension = "") const;
   const Folder& folder() const { return *folder_; }
 

@@ -51,7 +51,7 @@ void scale_component(const detail::Patch& sums, const Box& nodes, int component,
 
 template <class T>
 Accumulator<T>::Accumulator(Field<T>& density, double cell_bound, Centring centring)
-    : density_(density), centring_(centring) {
+    : density_(density), centring_(detail::stated_or(centring, density.centring())) {
   // A node hears from 6 cells along each axis at most, and from each of their particles at most twice.
   constexpr double reach = 6 * 6 * 6 * 2;
   rounder_ = density.grid().reproducible() ? detail::rounder_for(reach * cell_bound) : 0;

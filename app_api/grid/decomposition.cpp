@@ -80,15 +80,4 @@ Index3 halo_of(const GridSpec& spec) {
   return halo;
 }
 
-std::vector<Box> walls_of(const Box& nodes, const Geometry& geometry) {
-  std::vector<Box> walls;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!geometry.has_walls(axis)) continue;
-    for (const int wall : {0, geometry.cells()[axis]}) {
-      walls.push_back(intersection(nodes, nodes.with(axis, wall, wall + 1)));
-    }
-  }
-  return walls;
-}
-
 }  // namespace rondo::detail

@@ -30,7 +30,4 @@ Box nodes_of(const Box& cells, const Geometry& geometry);
 /// The halo's depth along each axis.
 Index3 halo_of(const GridSpec& spec);
 
-/// The parts of a box of nodes that lie on each wall. They overlap where walls meet.
-std::vector<Box> walls_of(const Box& nodes, const Geometry& geometry);
-
 }  // namespace rondo::detail

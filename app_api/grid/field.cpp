@@ -2,10 +2,10 @@
 
 #include <rondo/field.hpp>
 
-#include "app_api/array/host_copy.hpp"
 #include "app_api/grid/gradient.hpp"
 #include "app_api/grid/grid_state.hpp"
 #include "app_api/grid/halo_check.hpp"
+#include "app_api/profiles/for_each_value.hpp"
 
 namespace rondo {
 namespace detail {
@@ -98,13 +98,22 @@ void AnyField<Real>::trust_halo() {
   store_->halo.trust();
 }
 
+namespace {
+
+// CUDA allows no kernel lambda in a protected member function.
+template <class Real>
+void set_to_profile(IndexedArray<Real> values, Box nodes, Geometry geometry, const Profile& profile) {
+  for_each_value(
+      "sample", profile, 0, nodes.size(), KOKKOS_LAMBDA(std::int64_t i) { return geometry.position(nodes.at(i)); },
+      KOKKOS_LAMBDA(std::int64_t i, double value) { values(nodes.at(i)) = static_cast<Real>(value); });
+}
+
+}  // namespace
+
 template <class Real>
 void AnyField<Real>::sample(const Profile& profile) {
-  const HostCopy values(FieldView<Real>{store_->patch.template as<Real>()});
-  const Geometry& geometry = grid().geometry();
-  for_each_on_host(grid().nodes(),
-                   [&](Index3 node) { values(node) = static_cast<Real>(profile(geometry.position(node))); });
-  values.write_back();
+  set_to_profile(patch().template as<Real>(), grid().nodes(), grid().geometry(), profile);
+  if (Formula* const formula = profile.formula()) formula->note_sampled_on({{}, grid().geometry().nodes()});
   if (!profile.is_constant() || profile({}) != 0) store_->halo.note_nodes_written();
 }
 

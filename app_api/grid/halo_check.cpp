@@ -118,7 +118,7 @@ FieldView<const Vec3> with_checked_halo(const FieldView<const Vec3>& field) {
   if (HaloRecord* const record = field.halo) {
     Kokkos::parallel_for("check halo", Range(0, 1), KOKKOS_LAMBDA(std::int64_t) { record->check_all(); });
   }
-  return {field.array};
+  return {field.array, nullptr, field.centring};
 }
 
 }  // namespace rondo::detail

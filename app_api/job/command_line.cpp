@@ -35,7 +35,7 @@ std::vector<int> node_of_each_rank(const std::string& counts, int ranks, topolog
   return nodes;
 }
 
-/// The name of a results folder may hold an = too, and its deck can be run.
+/// A path may hold an = too, as that of the resolved.inp in a results folder does.
 bool is_override(std::string_view word) { return word.find('=') < word.find('/') && !word.ends_with(".inp"); }
 
 }  // namespace

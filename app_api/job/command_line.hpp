@@ -15,11 +15,11 @@ struct CommandLine {
   bool help = false;
   bool check = false;
   bool restart = false;
-  /// The rank count to check for.
+  /// `--check` is for a run on so many ranks.
   std::optional<int> ranks;
-  /// The node of each of those ranks, if there are several nodes.
+  /// This gives the node of each of those ranks, and is empty unless `--nodes` is given.
   std::vector<int> nodes;
-  /// Empty if the overrides are all that there is.
+  /// The deck's path is empty if the command line has only overrides.
   std::string deck;
   std::vector<std::string> overrides;
 };

@@ -15,7 +15,7 @@
 namespace rondo::job {
 namespace {
 
-/// Empty unless a regular file is there, since reading a pipe would use it up.
+/// Returns nothing unless a regular file is there, since reading a pipe would use it up.
 std::string checksum_at(const std::string& path) {
   if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return "";
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));

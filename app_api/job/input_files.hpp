@@ -12,8 +12,9 @@
 
 namespace rondo::job {
 
-/// The deck and the files that it names. Only rank 0 needs to see them. In a job that may be retried, the launcher
-/// keeps them as the first attempt has read them, and later attempts get them from there. All calls are collective.
+/// Reads the deck and finds the files that it names. Only rank 0 needs to see them. In a job that may be retried, the
+/// launcher keeps them as the first attempt has read them, and later attempts get them from there. All calls are
+/// collective.
 class InputFiles {
  public:
   InputFiles(Communicator world, const CommandLine& command) : world_(std::move(world)), command_(command) {}
@@ -32,7 +33,7 @@ class InputFiles {
   Communicator world_;
   const CommandLine& command_;
   std::map<std::string, detail::InputFile> found_;
-  /// In memory, of the files that have changed since the job started.
+  /// These are copies in memory of the files that have changed on disk since the job started.
   std::vector<Descriptor> copies_;
 };
 

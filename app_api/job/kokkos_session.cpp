@@ -13,7 +13,7 @@ void check_cuda(cudaError_t status) {
   throw Error(std::string("this program was built for CUDA, and finds no GPU to use: ") + cudaGetErrorString(status));
 }
 
-/// The ranks of a node take turns among equals.
+/// Where several GPUs are equally near, the ranks of a node take them in turn.
 int nearest_gpu(int local_rank) {
   int count = 0;
   check_cuda(cudaGetDeviceCount(&count));
@@ -31,7 +31,7 @@ int nearest_gpu(int local_rank) {
 
 }  // namespace
 
-// Its warnings are about binding, which the launcher has done.
+// Kokkos' warnings are turned off, since they are about binding, which the launcher has done.
 Kokkos::ScopeGuard start_kokkos(const Runtime& runtime) {
 #if KOKKOS_VERSION >= 30700
   Kokkos::InitializationSettings settings;

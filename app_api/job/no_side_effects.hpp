@@ -2,7 +2,7 @@
 
 #include "topology/base/descriptor.hpp"
 
-// What keeps a program's set-up from leaving traces when `--check` runs it.
+// These keep a program's set-up from leaving traces when `--check` runs it.
 
 namespace rondo::job {
 

@@ -30,7 +30,7 @@ std::string describe_item(const AnyKey& key) {
   return "text";
 }
 
-/// As "3 x whole number, at least 1; default 1 1 1".
+/// Returns a text such as "3 x whole number, at least 1; default 1 1 1".
 std::string describe_value(const AnyKey& key) {
   std::string text = (key.type.items == 1 ? "" : fmt::format("{} x ", key.type.items)) + describe_item(key);
   if (const std::string bounds = describe_bounds(key.rules); !bounds.empty()) text += ", " + bounds;
@@ -93,14 +93,6 @@ std::string halo_report(const GridSpec& spec, std::span<const int> nodes) {
       "  {:<20}{:>14}\n  {:<20}{:>14}\n",
       graph.blocks.x, graph.blocks.y, graph.blocks.z, std::ranges::max(nodes) + 1, "compact, as run",
       bytes(detail::compact_numbering(graph, nodes)), "row-major", bytes(detail::row_major_numbering(ranks)));
-}
-
-std::string progress_line(std::int64_t step, std::int64_t last_step, double steps_per_second) {
-  const std::string rate = steps_per_second < 1     ? as_duration(1 / steps_per_second) + "/step"
-                           : steps_per_second < 100 ? fmt::format("{:.1f} steps/s", steps_per_second)
-                                                    : fmt::format("{:.0f} steps/s", steps_per_second);
-  const double seconds_left = std::ceil(static_cast<double>(last_step - step) / steps_per_second);
-  return fmt::format("step {} of {}, {}, {} left", step, last_step, rate, as_duration(seconds_left));
 }
 
 std::string phases_table(std::span<const PhaseTime> phases) {

@@ -11,7 +11,7 @@
 
 #include "app_api/timing/phase_timer.hpp"
 
-// What a simulation tells its user, as text.
+// These functions write what a simulation tells its user.
 
 namespace rondo::job {
 
@@ -25,10 +25,8 @@ std::string help_text(std::string_view program, std::span<const AnyKey> keys);
 std::string check_report(std::string_view deck, int ranks, const std::filesystem::path& results,
                          std::span<const GroupMemory> memory);
 
-/// What the grid's numbering saves, given the node of each rank.
+/// Says how many halo bytes cross hosts with the grid's numbering of ranks and without it, given each rank's host.
 std::string halo_report(const GridSpec& spec, std::span<const int> nodes);
-
-std::string progress_line(std::int64_t step, std::int64_t last_step, double steps_per_second);
 
 std::string phases_table(std::span<const PhaseTime> phases);
 

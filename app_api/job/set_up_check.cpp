@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/job/fine_grid_faults.hpp"
 #include "app_api/job/kokkos_session.hpp"
 #include "app_api/job/no_side_effects.hpp"
 #include "launch/report/quantities.hpp"
@@ -53,44 +54,75 @@ void run_set_up(Job::State& state, const std::function<void(Job&)>& simulate) {
   }
 }
 
-/// The deck on a grid of at most so many cells along each axis.
-std::shared_ptr<const detail::KeyValues> on_coarser_grid(int most, const Communicator& world,
-                                                         const std::shared_ptr<const detail::KeyValues>& values,
-                                                         const DeclaredKeys& declared) {
-  Index3 cells = detail::grid_spec(Parameters(values)).cells;
-  // An odd count stays odd, since it may be what keeps the nodes off a singularity in the middle.
-  for (int axis = 0; axis < 3; ++axis) cells[axis] = std::min(cells[axis], most - cells[axis] % 2);
-  const auto coarse = std::make_shared<detail::KeyValues>(
-      values->deck().with(fmt::format("grid.cells={},{},{}", cells.x, cells.y, cells.z)), declared.keys, 0,
-      world.rank() == 0, [&](const deck::Entry& entry) { return *values->file_of(entry.key); });
-  coarse->set_resuming(values->resuming());
-  fit_to(world, *coarse, declared);
-  return coarse;
-}
+/// Runs the set-up of a deck that is too large for a check on coarser grids. It throws only what the deck's own grid
+/// would meet too, and merely reports whatever else stops the set-up.
+class CoarseCheck {
+ public:
+  CoarseCheck(Runtime& runtime, std::shared_ptr<const detail::KeyValues> values, const DeclaredKeys& declared,
+              const std::function<void(Job&)>& simulate)
+      : runtime_(runtime),
+        values_(std::move(values)),
+        declared_(declared),
+        simulate_(simulate),
+        geometry_(detail::grid_spec(Parameters(values_))) {}
 
-/// Returns what became of the set-up, to follow "it was". A profile's fault is one of the deck, but whatever else stops
-/// the program before its step loop may be due to the grid alone.
-std::string try_on_coarser_grid(Runtime& runtime, const std::shared_ptr<const detail::KeyValues>& values,
-                                const DeclaredKeys& declared, const std::function<void(Job&)>& simulate) {
-  const MutedStream warnings(STDERR_FILENO);
-  std::shared_ptr<const detail::KeyValues> coarse;
-  std::optional<Job::State> state;
-  try {
-    for (const int most : {64, 32, 16, 8}) {
-      coarse = on_coarser_grid(most, runtime.world(), values, declared);
-      if (!is_small_enough(Parameters(coarse), declared, check_key_groups(coarse, declared))) continue;
-      run_set_up(state.emplace(runtime, coarse, false, Job::State::Purpose::check_stored_parts), simulate);
-      return "tried only on a coarser grid.";
+  /// Returns what became of the set-up, in words that follow "it was".
+  std::string run() {
+    const MutedStream warnings(STDERR_FILENO);
+    int most = 64;
+    while (!try_grid(most)) {
+      if ((most /= 2) < 8) return "not tried.";
     }
-    return "not tried.";
-  } catch (const std::exception& error) {
-    if (coarse) coarse->refuse_profile_faults();
-    if (state && state->has_reached_loop()) throw;
+    // What has stopped the set-up may be a feature that needs more cells, such as a thin electrode.
+    const int longest = std::max({geometry_.cells().x, geometry_.cells().y, geometry_.cells().z});
+    while (obstacle_ && 2 * most < longest && try_grid(2 * most)) most *= 2;
+    if (!obstacle_) return "tried only on a coarser grid.";
     return fmt::format(
-        "tried only on a coarser grid, where this stopped it:\n  {}\nThat may be due to the coarser grid.",
-        error.what());
+        "tried only on a coarser grid, where this stopped it:\n  {}\nThat may be due to the coarser grid.", *obstacle_);
   }
-}
+
+ private:
+  /// Returns the deck with at most so many cells along each axis.
+  std::shared_ptr<detail::KeyValues> coarser_deck(int most) const {
+    Index3 cells = geometry_.cells();
+    // An odd count stays odd, since it may be what keeps the nodes off a singularity in the middle.
+    for (int axis = 0; axis < 3; ++axis) cells[axis] = std::min(cells[axis], most - cells[axis] % 2);
+    auto coarse = std::make_shared<detail::KeyValues>(
+        values_->deck().with(fmt::format("grid.cells={},{},{}", cells.x, cells.y, cells.z)), declared_.keys, 0,
+        values_->is_root(), [&](const deck::Entry& entry) { return *values_->file_of(entry.key); });
+    coarse->set_resuming(values_->resuming());
+    fit_to(runtime_.world(), *coarse, declared_);
+    coarse->find_profile_faults_with(
+        std::bind_front(fault_on_fine_grid, Geometry(detail::grid_spec(Parameters(coarse))), geometry_));
+    return coarse;
+  }
+
+  /// Returns false if the set-up is too large even on this grid. Otherwise it notes what stops the set-up there.
+  bool try_grid(int most) {
+    std::shared_ptr<detail::KeyValues> coarse;
+    std::optional<Job::State> state;
+    try {
+      coarse = coarser_deck(most);
+      if (!is_small_enough(Parameters(coarse), declared_, check_key_groups(coarse, declared_))) return false;
+      coarse->watch(*find_key(declared_, "grid.cells"));
+      run_set_up(state.emplace(runtime_, coarse, false, Job::State::Purpose::check_stored_parts), simulate_);
+      obstacle_.reset();
+    } catch (const std::exception& error) {
+      if (coarse) coarse->refuse_profile_faults();
+      // The grid is not the cause if the program has not looked at it yet, or has already finished its set-up.
+      if (state && (!coarse->has_read_watched() || state->has_reached_loop())) throw;
+      obstacle_ = error.what();
+    }
+    return true;
+  }
+
+  Runtime& runtime_;
+  std::shared_ptr<const detail::KeyValues> values_;
+  const DeclaredKeys& declared_;
+  const std::function<void(Job&)>& simulate_;
+  Geometry geometry_;
+  std::optional<std::string> obstacle_;
+};
 
 }  // namespace
 
@@ -122,7 +154,7 @@ std::string check_set_up(Runtime& runtime, Job::State& state, const std::shared_
   }
   return fmt::format("The program's set-up needs over {}, so it was {} A run with time.steps=0 tries all of it.\n",
                      launch::as_size(most_bytes_to_check()),
-                     has_grid(declared) ? try_on_coarser_grid(runtime, values, declared, simulate) : "not tried.");
+                     has_grid(declared) ? CoarseCheck(runtime, values, declared, simulate).run() : "not tried.");
 }
 
 }  // namespace rondo::job

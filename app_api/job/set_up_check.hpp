@@ -15,12 +15,12 @@ namespace rondo::job {
 std::vector<GroupMemory> check_key_groups(const std::shared_ptr<const detail::KeyValues>& values,
                                           const DeclaredKeys& declared);
 
-/// What a run needs before its first step.
+/// Returns the memory that a run needs before its first step.
 double bytes_at_start(std::span<const GroupMemory> memory);
 
-/// For `--check`: runs the program up to its first step, in this process, and throws what a run would. A run that is
-/// too large for that is set up on a coarser grid, which shows only faults of profiles and what the program stores.
-/// Returns a text that says what is left unchecked, if anything is.
+/// Runs the program up to its first step, in this process, and throws what a run would. A run that is too large for
+/// that is set up on a coarser grid, which shows only some of its faults. Returns a text that says what is left
+/// unchecked, if anything is.
 std::string check_set_up(Runtime& runtime, Job::State& state, const std::shared_ptr<detail::KeyValues>& values,
                          const DeclaredKeys& declared, std::span<const GroupMemory> memory,
                          const std::function<void(Job&)>& simulate);

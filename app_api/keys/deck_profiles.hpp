@@ -1,26 +1,42 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <rondo/key.hpp>
 
+#include "app_api/profiles/formula.hpp"
 #include "launch/deck/deck.hpp"
 
 namespace rondo::job {
 
-/// Makes profiles from a deck's expressions, and keeps the errors that they cannot throw from inside a parallel loop.
-class Profiles {
+/// Makes profiles from a deck's expressions, and reports their faults, which they cannot throw from a parallel loop.
+class DeckProfiles {
  public:
-  /// The entry's value uses x, y, z or t.
-  Profile make(const deck::Entry& entry, const deck::Constants& constants, const KeyRules& rules);
+  /// A function of this type returns the fault of a formula that is to be reported, if there is one.
+  using FindFault = std::function<std::optional<detail::FormulaFault>(detail::Formula&)>;
 
-  /// Throws an `InputError` if any of them has met a value that its key does not allow.
+  /// `expression` is that of the entry, and uses x, y, z or t.
+  Profile make(const deck::Entry& entry, const deck::Expression& expression, const KeyRules& rules);
+
+  /// Throws an `InputError` if any of the profiles has had a value that its key does not allow. It goes on doing so.
   void refuse_faults() const;
+  /// A check on a coarser grid sets a function that reports only what the deck's own grid would meet.
+  void find_faults_with(FindFault find) { find_fault_ = std::move(find); }
 
  private:
-  class Formula;
-  std::vector<std::shared_ptr<Formula>> formulas_;
+  struct Item {
+    deck::Entry entry;
+    KeyRules rules;
+    std::shared_ptr<detail::Formula> formula;
+    /// A program may catch the error, which must not make the job forget the fault.
+    mutable std::optional<detail::FormulaFault> fault{};
+  };
+
+  std::vector<Item> items_;
+  FindFault find_fault_ = &detail::Formula::take_fault;
 };
 
 }  // namespace rondo::job

@@ -63,11 +63,6 @@ bool belongs_to(std::string_view key, std::string_view family) {
   return belongs_to(key, member_name(family, key.substr(star, key.find('.', star) - star)));
 }
 
-bool within(double value, const KeyRules& rules) {
-  return (!rules.above || value > *rules.above) && (!rules.at_least || value >= *rules.at_least) &&
-         (!rules.at_most || value <= *rules.at_most);
-}
-
 std::string describe_bounds(const KeyRules& rules) {
   std::vector<std::string> bounds;
   if (rules.above) bounds.push_back(fmt::format("above {}", *rules.above));

@@ -13,22 +13,19 @@ namespace rondo::job {
 struct DeclaredKeys {
   explicit DeclaredKeys(std::span<const KeyGroup> groups);
 
-  /// Their names are in lower case.
+  /// The keys' names are in lower case.
   std::vector<AnyKey> keys;
-  /// The groups that have a check, each after its members.
+  /// These are the groups that have a check, each after its members.
   std::vector<KeyGroup> checked;
 };
 
-/// A family's name with `instance` in place of its first `*`. Any other name is returned as it is.
+/// Returns a family's name with `instance` in place of its first `*`. Any other name is returned as it is.
 std::string member_name(std::string_view name, std::string_view instance);
 
 /// Whether `key` is the declared name, with a word in place of each `*`.
 bool belongs_to(std::string_view key, std::string_view family);
 
-/// Whether `value` lies within the bounds of `rules`.
-bool within(double value, const KeyRules& rules);
-
-/// As "above 0 and at most 1". Empty if there are no bounds.
+/// Returns a text such as "above 0 and at most 1", which is empty if there are no bounds.
 std::string describe_bounds(const KeyRules& rules);
 
 }  // namespace rondo::job

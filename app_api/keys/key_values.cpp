@@ -24,7 +24,7 @@ bool is_checked_elsewhere(std::string_view key) {
 
 bool is_slip_of(std::string_view typed, std::string_view meant) { return deck::edit_distance(typed, meant) <= 2; }
 
-/// The keys that an unknown one may have been meant as. A family takes the instance that the unknown key names.
+/// Returns the keys that an unknown one may have been meant as. A family takes the instance that the unknown key names.
 std::vector<std::string> keys_to_offer(std::string_view unknown, std::span<const AnyKey> keys) {
   const auto dots = [](std::string_view name) { return std::ranges::count(name, '.'); };
   std::vector<std::string> offers{"app"};
@@ -58,8 +58,13 @@ void refuse_unknown_keys(const deck::Deck& deck, std::span<const AnyKey> keys) {
   }
 }
 
+bool obeys_rules(double value, const KeyRules& rules) {
+  return (!rules.above || value > *rules.above) && (!rules.at_least || value >= *rules.at_least) &&
+         (!rules.at_most || value <= *rules.at_most);
+}
+
 double within_bounds(double value, const deck::Entry& item, const AnyKey& key) {
-  if (!job::within(value, key.rules)) {
+  if (!obeys_rules(value, key.rules)) {
     item.refuse(fmt::format("must be {}, but is {}", job::describe_bounds(key.rules), value));
   }
   if (value < key.type.lowest || value > key.type.highest) {
@@ -80,7 +85,7 @@ std::vector<deck::Entry> exactly(std::size_t count, const deck::Entry& list) {
   list.refuse(fmt::format("expected a list of {} items, but found {}{}", count, items.size(), advice));
 }
 
-/// The items as numbers, or nothing if any is not one number.
+/// Returns the items as a text of numbers, or nothing if any is not one number.
 std::string evaluated(std::span<const KeyItem> items) {
   std::vector<double> numbers;
   for (const KeyItem& item : items) {
@@ -93,7 +98,8 @@ std::string evaluated(std::span<const KeyItem> items) {
   return numbers.size() == items.size() ? fmt::format("{}", fmt::join(numbers, " ")) : "";
 }
 
-/// Without blanks, and without the zeros that lead an argument, which a stored deck may have and a new one may not.
+/// Returns the formula without blanks, and without the zeros that lead an argument, which a stored deck may have and a
+/// new one may not.
 std::string plain_formula(std::string_view formula) {
   std::string plain;
   for (const char c : formula) {
@@ -182,10 +188,11 @@ KeyItem KeyValues::read_item(const deck::Entry& item, const AnyKey& key) {
       return static_cast<std::int64_t>(within_bounds(static_cast<double>(deck_.integer(item)), item, key));
     case KeyKind::boolean: return std::int64_t{item.boolean()};
     case KeyKind::keyword: return static_cast<std::int64_t>(item.keyword(key.rules.keywords));
-    case KeyKind::profile:
-      return deck::Expression(item, deck_.constants()).uses_variables()
-                 ? profiles_.make(item, deck_.constants(), key.rules)
-                 : Profile(within_bounds(deck_.number(item), item, key));
+    case KeyKind::profile: {
+      const deck::Expression expression(item, deck_.constants());
+      return expression.uses_variables() ? profiles_.make(item, expression, key.rules)
+                                         : Profile(within_bounds(deck_.number(item), item, key));
+    }
     case KeyKind::text:
     case KeyKind::file: break;
   }
@@ -208,7 +215,9 @@ void KeyValues::refuse_missing(const AnyKey& key) const {
 }
 
 const KeyItem* KeyValues::items(const AnyKey& key) const {
-  const auto& [declared, items, instance] = setting(key);
+  const Setting& found = setting(key);
+  if (&found == watched_) has_read_watched_ = true;
+  const auto& [declared, items, instance] = found;
   const bool is_path_as_text = declared.type.kind == KeyKind::file && key.type.kind == KeyKind::text;
   if ((declared.type.kind != key.type.kind && !is_path_as_text) || declared.type.items != key.type.items) {
     throw Error(fmt::format("the program declares {} with one type and reads it with another", key.name));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <span>
 #include <string>
@@ -15,17 +16,17 @@ namespace rondo::detail {
 
 /// The file that a key names.
 struct InputFile {
-  /// From the current folder.
+  /// This is where the file was found, relative to the current folder.
   std::string found_at;
-  /// Where the program reads it.
+  /// The program reads the file here. In a retry that may be a copy.
   std::string path;
-  /// Empty if it is not known.
+  /// The checksum is empty if it is not known.
   std::string checksum;
 };
 
 using FindInputFile = std::function<InputFile(const deck::Entry&)>;
 
-/// The file as the text of a resolved deck tells of it.
+/// Returns the path and the checksum that the text of a resolved deck gives for an entry's file.
 InputFile file_in_resolved_deck(std::string_view text, const deck::Entry& entry);
 
 /// A deck read against a program's keys. Making one refuses every key that is unknown, missing, malformed or out of
@@ -46,34 +47,39 @@ class KeyValues {
   bool has(const AnyKey& key) const { return !setting(key).items.empty(); }
   std::vector<std::string> instances(std::string_view section) const;
   std::vector<std::string> members(const AnyKey& family) const;
-  /// As the deck has it, or else with its default.
+  /// Returns the deck's entry for the key, or else one with its default.
   deck::Entry entry_of(const AnyKey& key) const;
 
-  /// Each key's value, in a form that does not depend on how the deck spells it.
+  /// Returns each key's value, in a form that does not depend on how the deck spells it.
   std::map<std::string, std::string> meanings() const;
-  /// The names of all keys, with a family's for each instance.
+  /// Returns the names of all keys. A family gives one for each of its instances.
   std::vector<std::string> names() const;
-  /// Null unless the key names a file.
+  /// Returns null unless the key names a file.
   const InputFile* file_of(const std::string& name) const;
   bool is_text(const std::string& name) const;
   /// Whether the key holds a profile that depends on position or time.
   bool is_formula(const std::string& name) const;
-  /// Nothing if there is no such key. `self` has these values.
+  /// Returns nothing if there is no such key. `self` must be the `Parameters` of this object.
   std::optional<KeyRole> role_of(const std::string& name, const Parameters& self) const;
 
   /// Makes an optional key read as if the deck did not give it.
   void ignore(const AnyKey& key) { settings_.at(key.name).items.clear(); }
 
-  void refuse_profile_faults() const { profiles_.refuse_faults(); }
+  /// `has_read_watched` tells whether the program has read this key since.
+  void watch(const AnyKey& key) { watched_ = &setting(key); }
+  bool has_read_watched() const { return has_read_watched_; }
 
-  /// A deck that gives the same run with no overrides, and shows every value and default in its comments.
+  void refuse_profile_faults() const { profiles_.refuse_faults(); }
+  void find_profile_faults_with(job::DeckProfiles::FindFault find) { profiles_.find_faults_with(std::move(find)); }
+
+  /// Returns a deck that gives the same run with no overrides, and shows every value and default in its comments.
   std::string resolved_deck() const;
 
  private:
   struct Setting {
-    /// Never a family, but perhaps a member of one.
+    /// The key's name holds no `*`: each member of a family has a setting of its own.
     AnyKey key;
-    /// Empty for an optional key that is not given.
+    /// There are no items for an optional key that is not given.
     std::vector<KeyItem> items;
     std::string instance;
   };
@@ -90,7 +96,9 @@ class KeyValues {
   int ranks_;
   bool is_root_;
   bool resuming_ = false;
-  job::Profiles profiles_;
+  job::DeckProfiles profiles_;
+  const Setting* watched_ = nullptr;
+  mutable std::atomic<bool> has_read_watched_ = false;
   std::map<std::string, Setting> settings_;
   std::map<std::string, InputFile> files_;
 };

@@ -22,6 +22,7 @@ std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSp
       expected[cells.offset(cell)] += detail::expected_loaded(spec, grid.geometry(), {cell, cell + Index3{1, 1, 1}}, 1);
     }
   });
+  for (const SpeciesSpec& spec : specs) detail::count_table_rows(spec, grid, expected);
   return expected;
 }
 

@@ -40,7 +40,7 @@ void refuse_unknown_items(const Key<std::string>& key, const Parameters& paramet
   }
 }
 
-/// Why no restart can make the change.
+/// Returns why no restart can make the change.
 std::string obstacle_to(const Change& change) {
   const std::string users = fmt::to_string(fmt::join(change.users, ", "));
   if (change.role == KeyRole::fixed) {

@@ -6,7 +6,7 @@
 
 #include "app_api/restart/deck_changes.hpp"
 
-// What `checkpoint.allow_changes` and `checkpoint.allow_lost` let a restart do.
+// The lists `checkpoint.allow_changes` and `checkpoint.allow_lost` say what a restart may change or do without.
 
 namespace rondo::job {
 
@@ -15,8 +15,8 @@ namespace rondo::job {
 void refuse_unknown_allowances(const std::shared_ptr<const detail::KeyValues>& values,
                                const std::shared_ptr<const detail::KeyValues>& earlier);
 
-/// The changes that take effect. Throws an `InputError` if any of them is not allowed, or if any other cannot be made.
-/// `origin` is the file or folder of the earlier deck.
+/// Returns the changes that take effect. Throws an `InputError` if any of them is not allowed, or if any other cannot
+/// be made. `origin` is the file or folder of the earlier deck.
 std::vector<Change> allowed_changes(std::vector<Change> changes, const Parameters& parameters, std::string_view origin);
 
 bool allows_lost_history(const Parameters& parameters);

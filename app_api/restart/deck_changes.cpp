@@ -13,7 +13,7 @@
 namespace rondo::job {
 namespace {
 
-/// The keys of the constants on which a key's value depends, directly or through other constants.
+/// Returns the keys of the constants on which a key's value depends, directly or through other constants.
 std::set<std::string> constants_behind(const std::string& key, const deck::Deck& deck) {
   std::vector<const deck::Entry*> to_read;
   if (const deck::Entry* entry = deck.find(key)) to_read.push_back(entry);
@@ -75,7 +75,8 @@ class DeckComparison {
     }
   }
 
-  /// State is kept by the place of an instance among its family, such as the charge that each electrode has taken.
+  /// The order of sections matters, since a checkpoint keeps some state by an instance's number, such as the charge
+  /// that each electrode has taken.
   void add_orders(std::span<const AnyKey> keys, std::vector<Change>& changes) const {
     std::set<std::string> sections;
     for (const AnyKey& key : keys) {
@@ -107,7 +108,7 @@ class DeckComparison {
 
   std::shared_ptr<const detail::KeyValues> before_;
   std::shared_ptr<const detail::KeyValues> now_;
-  /// Of each physics key, before and now.
+  /// This holds the value of each physics key in the earlier deck and in the present one.
   std::map<std::string, std::array<std::string, 2>> meanings_;
 };
 

@@ -27,7 +27,8 @@ class EarlierDeck {
 
   StepClock clock() const { return StepClock(Parameters(values_)); }
 
-  /// Refuses all other changes, and these too if the run is over, since they would then do nothing.
+  /// Returns the allowed changes and refuses all others. It refuses any change to a run that is over, since that would
+  /// do nothing.
   std::vector<Change> changes_to_make(const std::shared_ptr<const detail::KeyValues>& now, const Step& reached) const {
     refuse_unknown_allowances(now, values_);
     std::vector<Change> changes = allowed_changes(changes_between(values_, now, keys_), Parameters(now), origin_);
@@ -66,7 +67,7 @@ bool lacks_last_row(const storage::Hdf5Object& file, const StepClock& clock, con
          !SavedTable::ends_with_step(file["tables"], "history", reached.number);
 }
 
-/// The checkpoint before `step`, from which the run can take its last step again.
+/// Returns the checkpoint before `step`, from which the run can take its last step again.
 std::int64_t step_before_last(std::int64_t step, const Step& reached, const StepClock& clock,
                               storage::CheckpointFolder& checkpoints) {
   // Going back from a checkpoint past the end would throw away results.
@@ -99,7 +100,7 @@ StartPlan plan_resuming(std::int64_t step, const std::shared_ptr<const detail::K
   }
   StartPlan beginning{StartPlan::Kind::resumed, step,
                       saved_tables(file["tables"], results.folder(), checkpoints.folder(), parameters)};
-  // A run that was never interrupted has no such rows.
+  // A run that had not ended at this step would have no row for it, so the resumed one drops that row.
   if (file["tables"].has_attribute(closing_row_attribute) && !clock.ends_by(reached)) {
     for (SavedTable& table : beginning.tables) table.drop_row_of(reached.number);
   }

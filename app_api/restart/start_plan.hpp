@@ -22,15 +22,16 @@ struct StartPlan {
   enum class Kind { afresh, resumed, finished_already };
 
   Kind kind = Kind::afresh;
-  /// The step of the checkpoint.
+  /// A run that resumes does so from the checkpoint of this step.
   std::int64_t step = 0;
   std::vector<SavedTable> tables{};
-  /// The deck of the earlier run, if its physics differs as the user has allowed.
+  /// This is the deck of the earlier run, if its physics differs as the user has allowed.
   std::optional<std::string> superseded_deck{};
 };
 
 /// Looks at the earlier results and says what it will do, but changes nothing. Throws an `InputError` for a deck that
-/// differs from theirs in a way that is not allowed. A run that resumes takes over their `checkpoints`. For rank 0.
+/// differs from theirs in a way that is not allowed. A run that resumes takes over their `checkpoints`. Only rank 0
+/// calls this.
 StartPlan plan_restart(const std::shared_ptr<const detail::KeyValues>& values, std::span<const AnyKey> keys,
                        ResultsFolder& results, storage::CheckpointFolder& checkpoints);
 

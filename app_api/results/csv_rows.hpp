@@ -9,15 +9,15 @@
 
 #include "app_api/files/folder.hpp"
 
-// The rows of a table as lines of text. A row has no line end here, and is the same row with any number of unrecorded
-// cells at its end, since a new column adds one to every earlier row.
+// These helpers read and write the rows of a table as lines of text. A row has no line end here, and is the same row
+// with any number of unrecorded cells at its end, since a new column adds one to every earlier row.
 
 namespace rondo::job {
 
 using TakeRow = std::function<void(std::string_view)>;
 
 std::string_view without_unrecorded_cells(std::string_view row);
-/// With unrecorded cells up to so many in all, and a line end.
+/// Returns the row with a line end, padded with unrecorded cells to so many in all.
 std::string as_line(std::string_view row, std::size_t cells);
 
 /// Tells whether rows that are read back are those that were written.
@@ -44,7 +44,7 @@ class LineWriter {
   LineWriter(const Descriptor& file, std::string what) : file_(file), what_(std::move(what)) {}
 
   void add(std::string_view line);
-  /// Lines that this has not followed are not written.
+  /// The last lines are written only by a call to this.
   void flush();
 
  private:
@@ -53,10 +53,11 @@ class LineWriter {
   std::string lines_;
 };
 
-/// The file beside the checkpoints that holds the earlier rows of the table `name`. Each checkpoint appends to it.
+/// Returns the name of the row log: the file beside the checkpoints that holds the earlier rows of the table `name`.
+/// Each checkpoint appends to it.
 std::string row_log_of(std::string_view name);
 
-/// The text as one cell, in quotes if it needs them.
+/// Returns the text as one cell, in quotes if it needs them.
 std::string as_csv_cell(std::string_view text);
 
 }  // namespace rondo::job

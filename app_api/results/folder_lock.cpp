@@ -27,7 +27,8 @@ constexpr auto time_to_die = 1s;
 /// File servers give up on a host after up to 90 s, and so do the agents that a retry has left behind.
 constexpr auto time_to_clear = 120s;
 
-/// The file has a line of this size, which holds a host's name or nothing and then blanks. The job's id follows it.
+/// The lock file begins with a line of this size, which holds a host's name or nothing and then blanks. The job's id
+/// follows it.
 using HostLine = std::array<char, 65>;
 constexpr off_t job_id_offset = sizeof(HostLine);
 

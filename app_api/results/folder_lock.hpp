@@ -23,14 +23,14 @@ class FolderLock {
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock() { release(); }
 
-  /// Lets go of any other folder. Throws an `InputError` if a live run has this one.
+  /// Locks this folder, and lets go of any other. Throws an `InputError` if a live run has this one.
   void take(const storage::Folder& folder);
   /// Throws as `take` would, and changes nothing.
   void require_free(const storage::Folder& folder) const;
   /// Makes the lock file again if it was removed. Throws if that cannot be done, or another run has done it.
   void repair(const storage::Folder& folder);
 
-  /// The id by which a retry knows its own job's folder.
+  /// The lock file holds an id, by which a retry knows its own job's folder.
   void set_job_id(const storage::Folder& folder, std::string id);
   static std::string job_id_in(const storage::Folder& folder);
 

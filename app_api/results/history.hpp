@@ -27,11 +27,12 @@ class History {
 
   /// Whether `write_rows` would make or replace a file.
   bool needs_new_files() const;
-  /// A row of the history, and of each array that was set. The history gets one without a value only if it `is_due`.
+  /// Writes a row of the history, and of each array that was set. The history gets one without a value only if it
+  /// `is_due`.
   void write_rows(const storage::Folder& results, const Step& step, bool is_due);
   void restore(const storage::Folder& results, const SavedTable& saved) { table(saved.name()).restore(results, saved); }
 
-  // As for a `HistoryTable`, for all of them.
+  // Each of these makes the call of that name on every `HistoryTable`.
   void repair(const storage::Folder& results);
   void finish(const storage::Folder& results);
   void save(const storage::Hdf5Object& tables) const;
@@ -53,7 +54,7 @@ class History {
   std::set<HistoryTable*> arrays_set_;
   std::map<std::string, std::string, std::less<>> units_{{"time", "s"}};
   bool units_are_written_ = false;
-  /// Only the first so many count. The others keep their memory, so that the next step allocates none.
+  /// Only the first `deferred_count_` are in use. The others keep their memory, so that the next step allocates none.
   std::vector<Deferred> deferred_;
   std::size_t deferred_count_ = 0;
 };

@@ -30,7 +30,7 @@ class HistoryTable {
   /// Whether the next row comes with a new file, as the first does and one with a new column.
   bool needs_new_file() const { return !file_ || columns_written_ < columns_.size(); }
   void write_row(const storage::Folder& results, std::int64_t step, double time);
-  /// Makes the file what it once was, and goes on from there.
+  /// Writes the file as it was at a checkpoint, so that new rows follow those.
   void restore(const storage::Folder& results, const SavedTable& saved);
 
   // These do nothing before the first row.
@@ -44,11 +44,11 @@ class HistoryTable {
   void extend_log(const storage::Folder& checkpoints);
 
  private:
-  /// How far the row log has got.
+  /// This says how much of the table the row log has.
   struct Log {
     Descriptor file;
     off_t bytes = 0;
-    /// Where the first row that it lacks lies in the run's copy.
+    /// This is the offset in `rows_` of the first row that the log lacks.
     off_t next_row = 0;
   };
 
@@ -56,9 +56,9 @@ class HistoryTable {
   void note_row(const storage::Folder& results, std::string_view row);
   /// Whether the file has the header and the rows that were written, and nothing else.
   bool is_file_intact(const storage::Folder& results) const;
-  /// Makes a new file, with today's columns and every row.
+  /// Makes a new file, with the present columns and every row.
   void write_file(const storage::Folder& results);
-  /// The same, after it has set aside a file that someone else has changed.
+  /// Calls `write_file`, after it has set aside a file that someone else has changed.
   void replace_changed_file(const storage::Folder& results);
 
   std::string name_;

@@ -28,8 +28,8 @@ constexpr std::string_view finished_file = "finished.txt";
 constexpr std::string_view earlier_results = "earlier";
 const char* const job_id_name = "id of the job";
 
-/// `text` with nothing that a shell or a file system treats specially, and short enough to leave room in a name. If
-/// that loses anything, a checksum keeps different texts apart.
+/// Returns `text` with nothing that a shell or a file system treats specially, and short enough to leave room in a
+/// name. If that loses anything, a checksum keeps different texts apart.
 std::string safe_in_file_name(const std::string& text) {
   constexpr std::size_t longest = 120;
   std::string safe = text.substr(0, longest);
@@ -44,7 +44,7 @@ std::string safe_in_file_name(const std::string& text) {
   return fmt::format("{}_{:08x}", safe, checksum.checksum());
 }
 
-/// All that is in the folder, less what stays there from run to run.
+/// Returns the names in the folder, less what stays there from run to run.
 std::vector<std::string> contents_of(const storage::Folder& folder) {
   std::vector<std::string> names = folder.names();
   std::erase_if(names, [](const std::string& name) {
@@ -72,7 +72,7 @@ bool is_of_a_run(const storage::Folder& folder) {
   return !checkpoints.files().empty();
 }
 
-/// Why the run can neither make the folder nor write in it. Empty if it can.
+/// Returns why the run cannot make the folder or write in it, or nothing if it can.
 std::string obstacle_to(fs::path folder) {
   while (!fs::exists(fs::symlink_status(folder))) folder = folder.parent_path();
   if (!fs::is_directory(folder)) return folder.string() + " is not a folder";

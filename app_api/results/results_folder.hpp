@@ -12,16 +12,16 @@
 
 namespace rondo::job {
 
-/// Where a run writes. Once it has the folder open, it stays with that folder whatever becomes of the path. All but
-/// `path` is for rank 0.
+/// The folder that a run writes to. Once the run has the folder open, it stays with that folder whatever becomes of the
+/// path. All but `path` is for rank 0.
 class ResultsFolder {
  public:
-  /// `output.directory`, or else a name that tells the runs of a scan apart.
+  /// The folder is `output.directory`, or else has a name that tells the runs of a scan apart.
   ResultsFolder(const Parameters& parameters, const deck::Deck& deck, bool is_restart);
 
   /// On rank 0, this follows a folder that is renamed.
   const std::filesystem::path& path();
-  /// There is one after `claim` has found results, and after the folder has been opened.
+  /// The folder is open after `claim` has found results, and after the folder has been opened.
   const storage::Folder& folder() const { return *folder_; }
   bool holds_results() const;
 
@@ -33,7 +33,7 @@ class ResultsFolder {
 
   /// Moves earlier results aside and says so, then makes the folder and saves the deck in it.
   void open_afresh(std::string resolved_deck);
-  /// For a run that goes on from the results that are there.
+  /// Takes over the results that are there, for a run that resumes, and saves the deck among them.
   void reopen(std::string resolved_deck);
   /// Brings back the lock if it was removed, and the deck if it was removed or changed. Throws if the folder is gone or
   /// is another run's by now.
@@ -45,7 +45,7 @@ class ResultsFolder {
     Step last;
     std::string resolved_deck;
   };
-  /// The run that is there, if that has finished and has its deck and its history.
+  /// Returns the run that is in the folder, if that has finished and has its deck and its history.
   std::optional<Finished> finished() const;
 
  private:

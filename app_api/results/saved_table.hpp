@@ -22,7 +22,7 @@ class SavedTable {
 
   const std::string& name() const { return name_; }
   const std::string& header() const { return header_; }
-  /// Whether neither file has the earlier rows. The table then has only the latest.
+  /// Whether neither the row log nor the table's own file has the earlier rows. The table then has only the latest.
   bool has_lost_rows() const { return earlier_rows_ > 0 && !earlier_file_; }
 
   /// Drops the last row, if it is of this step.

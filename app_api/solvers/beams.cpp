@@ -156,7 +156,7 @@ void Beams::collect(std::span<const Species> species, const Surroundings& around
 }
 
 Field<Vec3>& Beams::made_magnetic() {
-  if (!magnetic_) magnetic_.emplace(grid_, "magnetic").trust_halo();
+  if (!magnetic_) magnetic_.emplace(grid_, "magnetic", Centring::nodes).trust_halo();
   return *magnetic_;
 }
 
@@ -171,7 +171,7 @@ void Beams::solve(const ElectrodeView& electrodes, Field<Vec3>& electric) {
   }
   electric.fill_halo();
   magnetic.fill_halo();
-  extend_past_walls(magnetic, Centring::nodes, Parity::axial);
+  extend_past_walls(magnetic, Parity::axial);
 }
 
 void Beams::add_fields(const BeamPotentials& potentials, const ElectrodeView& electrodes, Field<Vec3>& electric,

@@ -2,10 +2,35 @@
 
 #include <algorithm>
 
-#include "app_api/array/host_copy.hpp"
+#include "app_api/profiles/for_each_value.hpp"
 #include "app_api/solvers/conductors.hpp"
 
 namespace rondo::detail {
+namespace {
+
+void add_potential(const Profile& potential, double time, const Storage<Index3>& nodes, Field<double>& field) {
+  const Geometry geometry = field.grid().geometry();
+  const FieldView<double> values = field.view();
+  for_each_value(
+      "conductor potential", potential, time, static_cast<std::int64_t>(nodes.size()),
+      KOKKOS_LAMBDA(std::int64_t i) { return geometry.position(nodes(i)); },
+      KOKKOS_LAMBDA(std::int64_t i, double value) { values(nodes(i)) += value; });
+}
+
+KOKKOS_INLINE_FUNCTION int conducting_faces_at(const Geometry& geometry, Index3 node) {
+  int faces = 0;
+  for (int axis = 0; axis < 3; ++axis) faces += is_on_conductor(geometry, node, axis) ? 1 : 0;
+  return faces;
+}
+
+void average_where_faces_meet(const Geometry& geometry, const Storage<Index3>& nodes, Field<double>& sums) {
+  const FieldView<double> values = sums.view();
+  Kokkos::parallel_for(
+      "mean potential", Range(0, static_cast<std::int64_t>(nodes.size())),
+      KOKKOS_LAMBDA(std::int64_t i) { values(nodes(i)) /= conducting_faces_at(geometry, nodes(i)); });
+}
+
+}  // namespace
 
 bool ConductorPotentials::are_all_zero(const PoissonSpec& spec) {
   return std::ranges::all_of(spec.wall_potentials, &Profile::is_zero) &&
@@ -22,25 +47,40 @@ bool ConductorPotentials::are_steady() const {
 
 const Field<double>& ConductorPotentials::at(double time, const ElectrodeView& electrodes) {
   if (std::exchange(is_current_, are_steady())) return values_;
-  const HostCopy held(values_.view());
-  const HostCopy marks(electrodes.marks().nodes);
-  for_each_on_host(values_.grid().nodes(), [&](Index3 node) {
-    if (const int mark = spec_.electrodes.empty() ? 0 : static_cast<int>(marks(node)); mark > 0) {
-      held(node) = spec_.electrodes[mark - 1].potential(geometry_.position(node), time);
-      return;
-    }
-    double sum = 0;
-    int walls = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (!is_on_conductor(geometry_, node, axis)) continue;
-      sum += spec_.wall_potentials[static_cast<int>(face_of(axis, node[axis] > 0))](geometry_.position(node), time);
-      ++walls;
-    }
-    held(node) = walls > 0 ? sum / walls : 0;
-  });
-  held.write_back();
+  if (moves_ != values_.grid().moves()) list_nodes(electrodes);
+  values_.clear();
+  const std::size_t faces = all_faces.size();
+  for (std::size_t i = 0; i < nodes_.size(); ++i) {
+    add_potential(i < faces ? spec_.wall_potentials[i] : spec_.electrodes[i - faces].potential, time, nodes_[i],
+                  values_);
+  }
+  average_where_faces_meet(geometry_, on_several_faces_, values_);
+  if (is_current_) nodes_.clear();
   values_.fill_halo();
   return values_;
+}
+
+void ConductorPotentials::list_nodes(const ElectrodeView& electrodes) {
+  std::vector<std::vector<Index3>> lists(all_faces.size() + spec_.electrodes.size());
+  std::vector<Index3> shared;
+  const HostCopy marks(electrodes.marks().nodes);
+  const Box own = values_.grid().nodes();
+  for (std::int64_t i = 0; i < own.size(); ++i) {
+    const Index3 node = own.at(i);
+    if (const int mark = spec_.electrodes.empty() ? 0 : static_cast<int>(marks(node)); mark > 0) {
+      lists[all_faces.size() + mark - 1].push_back(node);
+      continue;
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+      if (is_on_conductor(geometry_, node, axis))
+        lists[static_cast<int>(face_of(axis, node[axis] > 0))].push_back(node);
+    }
+    if (conducting_faces_at(geometry_, node) > 1) shared.push_back(node);
+  }
+  nodes_.clear();
+  for (const std::vector<Index3>& list : lists) nodes_.push_back(to_kernels<Index3>(list));
+  on_several_faces_ = to_kernels<Index3>(shared);
+  moves_ = values_.grid().moves();
 }
 
 }  // namespace rondo::detail

@@ -17,10 +17,17 @@ class ConductorPotentials {
   const Field<double>& at(double time, const ElectrodeView& electrodes);
 
  private:
+  void list_nodes(const ElectrodeView& electrodes);
+
   Geometry geometry_;
   PoissonSpec spec_;
   Field<double> values_;
   bool is_current_ = false;
+  /// These are this rank's nodes of each face and then of each electrode, as the grid was after `moves_` moves. A node
+  /// of an electrode belongs to no face, whose potential need not be finite there.
+  std::vector<Storage<Index3>> nodes_;
+  Storage<Index3> on_several_faces_;
+  std::int64_t moves_ = -1;
 };
 
 }  // namespace rondo::detail

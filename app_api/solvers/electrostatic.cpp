@@ -67,8 +67,7 @@ double integral_of_square_on_edges(const Field<Vec3>& field) {
   const auto square = KOKKOS_LAMBDA(std::int64_t i) {
     const Index3 node = nodes.at(i);
     double sum = 0;
-    for (int a = 0; a < 3; ++a)
-      sum += detail::share_of_cell(geometry, Centring::edges, a, node) * e(node)[a] * e(node)[a];
+    for (int a = 0; a < 3; ++a) sum += detail::share_of_cell(geometry, e.centring, a, node) * e(node)[a] * e(node)[a];
     return sum;
   };
   return geometry.cell_volume() * global_sum("field energy", field.grid(), nodes.size(), square);
@@ -80,7 +79,7 @@ Electrostatic::Electrostatic(Grid grid, const PoissonSpec& spec)
     : poisson_(grid.deepen_halo(2), spec),
       charge_density_(grid, "charge_density"),
       potential_(grid, "potential"),
-      electric_(grid, "electric"),
+      electric_(grid, "electric", Centring::nodes),
       beams_(std::make_unique<detail::Beams>(grid, spec.tolerance)) {
   // The solver keeps these halos up to date, so no step needs to pay for a check.
   potential_.trust_halo();
@@ -93,7 +92,8 @@ Electrostatic::~Electrostatic() = default;
 
 void Electrostatic::start(std::span<Species> species) {
   for (Species& one : species) one.clear_electrodes(poisson_.electrodes().view());
-  if (is_heated_by_the_grid(species)) on_edges_.emplace(electric_.grid(), "electric on edges").trust_halo();
+  if (is_heated_by_the_grid(species))
+    on_edges_.emplace(electric_.grid(), "electric on edges", Centring::edges).trust_halo();
   beams_->find(species, surroundings());
   collect(species);
   solve({});
@@ -116,7 +116,7 @@ void Electrostatic::solve(const Step& step) {
   poisson_.solve(charge_density_, potential_, time_);
   detail::gradient_outside(electrodes, potential_, electric_, -1);
   beams_->solve(electrodes, electric_);
-  detail::extend_past_walls(electric_, Centring::nodes);
+  detail::extend_past_walls(electric_);
   update_edges();
 }
 
@@ -129,7 +129,7 @@ void Electrostatic::update_edges() {
     add_means_on_edges(of_beams, electric_, *on_edges_);
     on_edges_->fill_halo();
   }
-  detail::extend_past_walls(*on_edges_, Centring::edges);
+  detail::extend_past_walls(*on_edges_);
 }
 
 Surroundings Electrostatic::surroundings() const {

@@ -7,7 +7,7 @@
 #include <rondo/maxwell.hpp>
 #include <rondo/moments.hpp>
 
-#include "app_api/array/host_copy.hpp"
+#include "app_api/profiles/for_each_value.hpp"
 #include "app_api/solvers/absorbing_layers.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/past_walls.hpp"
@@ -29,22 +29,26 @@ double charge_bound(const Species& species, const Step& step) {
   return std::abs(species.spec().charge) * weight;
 }
 
-void add_profiles(const std::array<Profile, 3>& profiles, double time, Centring centring, Field<Vec3>& field) {
-  const Geometry& geometry = field.grid().geometry();
-  const detail::HostCopy values(field.view());
-  detail::for_each_on_host(field.grid().stored_nodes(), [&](Index3 node) {
-    Index3 image = node;
-    for (int axis = 0; axis < 3; ++axis) {
-      const int cells = geometry.cells()[axis];
-      if (!geometry.has_walls(axis)) image[axis] = (node[axis] % cells + cells) % cells;
-    }
-    for (int component = 0; component < 3; ++component) {
-      Vec3 fraction;
-      for (int axis = 0; axis < 3; ++axis) fraction[axis] = is_staggered(centring, component, axis) ? 0.5 : 0;
-      values(node)[component] += profiles[component](geometry.position(image, fraction), time);
-    }
-  });
-  values.write_back();
+/// Adds each profile where its component lies. The halo gets the values of the nodes that it mirrors.
+void add_profiles(const std::array<Profile, 3>& profiles, double time, Field<Vec3>& field) {
+  const Geometry geometry = field.grid().geometry();
+  const Box nodes = field.grid().stored_nodes();
+  const FieldView<Vec3> values = field.view();
+  for (int component = 0; component < 3; ++component) {
+    Vec3 fraction;
+    for (int axis = 0; axis < 3; ++axis) fraction[axis] = is_staggered(field.centring(), component, axis) ? 0.5 : 0;
+    const auto place = KOKKOS_LAMBDA(std::int64_t i) {
+      Index3 image = nodes.at(i);
+      for (int axis = 0; axis < 3; ++axis) {
+        const int cells = geometry.cells()[axis];
+        if (!geometry.has_walls(axis)) image[axis] = (image[axis] % cells + cells) % cells;
+      }
+      return geometry.position(image, fraction);
+    };
+    detail::for_each_value(
+        "add profile", profiles[component], time, nodes.size(), place,
+        KOKKOS_LAMBDA(std::int64_t i, double value) { values(nodes.at(i))[component] += value; });
+  }
 }
 
 void apply_ampere(const detail::Yee& yee, Field<Vec3>& magnetic, Field<Vec3>& current, Field<Vec3>& electric,
@@ -74,9 +78,9 @@ double courant_limit(const Geometry& geometry) {
 Maxwell::Maxwell(Grid grid, MaxwellSpec spec)
     : spec_(std::move(spec)),
       electrodes_(grid.deepen_halo(2), spec_.start.electrodes),
-      electric_(grid, "electric"),
-      magnetic_(grid, "magnetic"),
-      current_(grid, "current"),
+      electric_(grid, "electric", Centring::edges),
+      magnetic_(grid, "magnetic", Centring::faces),
+      current_(grid, "current", Centring::edges),
       layers_(std::make_unique<detail::AbsorbingLayers>(grid, spec_.absorbing_cells)) {
   // The solver keeps these halos up to date, partly by advancing the fields in them.
   electric_.trust_halo();
@@ -99,8 +103,8 @@ void Maxwell::start(std::span<Species> species) {
 }
 
 void Maxwell::add(const std::array<Profile, 3>& electric, const std::array<Profile, 3>& magnetic) {
-  add_profiles(electric, time_, Centring::edges, electric_);
-  add_profiles(magnetic, time_, Centring::faces, magnetic_);
+  add_profiles(electric, time_, electric_);
+  add_profiles(magnetic, time_, magnetic_);
   complete_electric();
 }
 
@@ -118,7 +122,7 @@ Surroundings Maxwell::begin_step(std::span<const Species> species, const Step& s
   for (const Species& one : species) charge += charge_bound(one, step);
 
   Surroundings around = surroundings();
-  around.current = deposits_.emplace(current_, charge * speed, Centring::edges).sink();
+  around.current = deposits_.emplace(current_, charge * speed).sink();
   return around;
 }
 
@@ -149,9 +153,9 @@ void Maxwell::store_in(Checkpoint& checkpoint) {
 }
 
 void Maxwell::store_in(Snapshot& snapshot) const {
-  electric_.store_in(snapshot, {"E", units::volt / units::metre, Centring::edges});
-  magnetic_.store_in(snapshot, {"B", units::tesla, Centring::faces});
-  current_.store_in(snapshot, {"J", units::ampere / units::square_metre, Centring::edges, -last_dt_ / 2});
+  electric_.store_in(snapshot, {"E", units::volt / units::metre});
+  magnetic_.store_in(snapshot, {"B", units::tesla});
+  current_.store_in(snapshot, {.name = "J", .unit = units::ampere / units::square_metre, .time_offset = -last_dt_ / 2});
 }
 
 void Maxwell::advance_magnetic(double dt) {
@@ -173,7 +177,7 @@ void Maxwell::advance_electric(const Step& step) {
 
 void Maxwell::complete_electric() {
   electric_.fill_halo();
-  detail::extend_past_walls(electric_, Centring::edges);
+  detail::extend_past_walls(electric_);
 }
 
 double Maxwell::energy() const {
@@ -185,8 +189,8 @@ double Maxwell::energy() const {
     const Index3 node = nodes.at(i);
     double sum = 0;
     for (int a = 0; a < 3; ++a) {
-      sum += detail::share_of_cell(geometry, Centring::edges, a, node) * e(node)[a] * e(node)[a] +
-             detail::share_of_cell(geometry, Centring::faces, a, node) * (c * c) * b(node)[a] * b(node)[a];
+      sum += detail::share_of_cell(geometry, e.centring, a, node) * e(node)[a] * e(node)[a] +
+             detail::share_of_cell(geometry, b.centring, a, node) * (c * c) * b(node)[a] * b(node)[a];
     }
     return sum;
   };

@@ -9,9 +9,10 @@ enum class Parity { polar, axial };
 
 /// Continues a field for one place beyond each wall, which is as far as shapes of order 2 and 3 reach. It goes on in
 /// straight lines, but as its mirror image beyond a `neumann` face.
-inline void extend_past_walls(Field<Vec3>& field, Centring centring, Parity parity = Parity::polar) {
+inline void extend_past_walls(Field<Vec3>& field, Parity parity = Parity::polar) {
   if (field.grid().spec().halo < halo_for_shape(2)) return;
   const Geometry& geometry = field.grid().geometry();
+  const Centring centring = field.centring();
   const FieldView<Vec3> values = field.view();
   for (const Face face : all_faces) {
     const int axis = axis_of(face);

@@ -117,7 +117,7 @@ void VoltageSources::find_vacuum_fields(const std::array<Ends, 3>& ends) {
   PotentialSolver solver(grid_, ends, electrodes, std::min(spec_.tolerance, 1e-13));
   const Yee yee(grid_, electrodes);
   Field<double> held(grid_, "held group");
-  Field<Vec3> slopes(grid_, "vacuum field");
+  Field<Vec3> slopes(grid_, "vacuum field", Centring::edges);
   for (const double label : std::span(groups.labels).subspan(1)) {
     Field<double> potential(grid_, "vacuum potential");
     mark_group(groups, label, held);
@@ -164,11 +164,11 @@ void VoltageSources::apply(double time, Field<Vec3>& electric) {
   is_final_ = supply_->potentials.are_steady();
   if (is_final_) supply_.reset();
 
-  Field<Vec3>& applied = applied_ ? *applied_ : applied_.emplace(grid_, "applied electric");
+  Field<Vec3>& applied = applied_ ? *applied_ : applied_.emplace(grid_, "applied electric", Centring::edges);
   applied.clear();
   subtract_gradient(Yee(grid_, electrodes), potential, applied);
   applied.fill_halo();
-  extend_past_walls(applied, Centring::edges);
+  extend_past_walls(applied);
   add_multiple(electric, 1, applied);
 }
 
@@ -176,7 +176,7 @@ void VoltageSources::store_in(Checkpoint& checkpoint, Field<Vec3>& electric) {
   if (supply_) supply_->solver.store_in(checkpoint);
   if (!checkpoint.holds("fields.has_potentials")) {
     // Format 1 did not hold potentials, so its field has whatever voltages the currents left.
-    Field<Vec3> rest(grid_, "rest");
+    Field<Vec3> rest(grid_, "rest", Centring::edges);
     set_multiple(rest, 1, electric);
     if (applied_) add_multiple(rest, -1, *applied_);
     return add_voltage_part(rest, -1, electric);
@@ -188,7 +188,7 @@ void VoltageSources::store_in(Checkpoint& checkpoint, Field<Vec3>& electric) {
     return;
   }
 
-  Field<Vec3> stored(grid_, "applied electric");
+  Field<Vec3> stored(grid_, "applied electric", Centring::edges);
   if (has_potentials) stored.store_in(checkpoint);
   if (supply_) {
     // The next step brings potentials that change in time up to date.

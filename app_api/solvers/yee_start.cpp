@@ -92,11 +92,11 @@ void add_initial_fields(std::span<const Species> species, const Surroundings& ar
     potentials.collect(one, around, false);
     potentials.solve(around.electrodes);
 
-    Field<Vec3> vector_potential(grid, "vector potential");
-    Field<Vec3> induced(grid, "induced field");
+    Field<Vec3> vector_potential(grid, "vector potential", Centring::edges);
+    Field<Vec3> induced(grid, "induced field", Centring::edges);
     add_on_edges(yee, potentials, vector_potential, induced);
     vector_potential.fill_halo();
-    extend_past_walls(vector_potential, Centring::edges);
+    extend_past_walls(vector_potential);
     add_curl(yee, vector_potential, 1, magnetic);
     sources.add_voltage_part(induced, -1, induced);
     induced.fill_halo();

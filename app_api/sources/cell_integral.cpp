@@ -53,7 +53,7 @@ class CellIntegral::Quadrature {
     int node;
     Vec3 lo;
     Vec3 hi;
-    /// The fraction of the cell that it stands for. A line keeps that of its box.
+    /// The part stands for this fraction of the cell. A box that is shrunk to a line keeps its volume.
     double volume;
     CellBounds bounds;
 
@@ -63,7 +63,7 @@ class CellIntegral::Quadrature {
 
   struct Work {
     std::vector<Part> open;
-    /// The amount in the parts that are done.
+    /// This is the integral over the parts that are done.
     double closed = 0;
     bool is_line = false;
   };
@@ -124,7 +124,8 @@ class CellIntegral::Quadrature {
     }
   }
 
-  /// Such a part counts as empty. The profile may be 0 / 0 there, or true of an equality by chance.
+  /// A part that is as thin as round-off counts as empty. The profile may be 0 / 0 there, or true of an equality by
+  /// chance.
   bool is_round_off(const Part& part, int axis) const {
     return part.hi[axis] - part.lo[axis] < 8 * profile_.resolution(axis);
   }
@@ -171,8 +172,8 @@ class CellIntegral::Quadrature {
     return first;
   }
 
-  /// The part with a random coordinate along each axis on which it varies, other than `kept`. Parts that lie behind one
-  /// another along `kept` get the same line, so that exactly one of them finds a layer that crosses it.
+  /// Returns the part with a random coordinate along each axis on which it varies, other than `kept`. Parts that lie
+  /// behind one another along `kept` get the same line, so that exactly one of them finds a layer that crosses it.
   Part shrunk(Part part, int kept, std::uint64_t purpose) const {
     std::uint64_t key = 0;
     for (int axis = 0; axis < 3; ++axis) {
@@ -188,7 +189,7 @@ class CellIntegral::Quadrature {
     return part;
   }
 
-  /// The same, entered in the tree.
+  /// Does what `shrunk` does, and enters the smaller part in the tree.
   Part shrink(const Part& part, int kept) {
     Part smaller = shrunk(part, kept, 0);
     for (int axis = 0; axis < 3; ++axis) {
@@ -213,7 +214,8 @@ class CellIntegral::Quadrature {
                                [&](const Part& half) { return rises_above(level, half, axis, halvings - 1); });
   }
 
-  /// It tries other lines than those that will count, since stopping on seeing those hit would bias the sum.
+  /// Whether enough random lines through the parts meet the feature. It tries other lines than those that will be
+  /// integrated, since stopping once those hit would bias the sum.
   bool lines_would_hit(std::vector<Part> parts) const {
     const double largest = std::ranges::max(parts, {}, &Part::doubt).doubt();
     std::erase_if(parts, [&](const Part& part) { return part.doubt() < largest / 4; });
@@ -230,7 +232,7 @@ class CellIntegral::Quadrature {
     return 4 * hits >= tried;
   }
 
-  // These three return the amount.
+  // Each of these three finishes a part, and returns its integral.
 
   double close_line(const Part& line, const Limits& limits) {
     Work work{.open = {}, .is_line = true};

@@ -18,9 +18,9 @@ class CellIntegral {
   CellIntegral(const CellProfile& profile, Index3 cell, int lines);
 
   double background() const { return background_; }
-  /// Its mean over the cell.
+  /// Returns the mean of the excess over the cell.
   double excess() const { return nodes_.front().amount; }
-  /// The particles that share the excess equally: `per_cell`, or fewer on the edge of a thicker body.
+  /// Returns how many particles share the excess equally: `per_cell`, or fewer on the edge of a thicker body.
   int count() const { return count_; }
   int steepest_axis() const { return steepest_axis_; }
   /// Maps the unit cube to fractions of the cell, such that even draws follow the excess.
@@ -32,10 +32,10 @@ class CellIntegral {
   /// A part of the cell. It is either uniform, or halved along an axis, or shrunk along it to one coordinate.
   struct Node {
     double amount = 0;
-    /// The coordinate, or a negative number if it is halved.
+    /// This is the coordinate to which the part is shrunk, or a negative number if the part is halved.
     double at = -1;
     int axis = -1;
-    /// The upper half follows it.
+    /// If the part is halved, its upper half follows this child.
     int first_child = 0;
   };
 

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "app_api/array/host_copy.hpp"
-#include "app_api/profiles/profile_bounds.hpp"
+#include "app_api/profiles/formula.hpp"
 #include "app_api/sources/sampler.hpp"
 
 namespace rondo::detail {
@@ -16,7 +16,7 @@ namespace {
 /// nearby. A Gaussian with a standard deviation of two cells passes, and no jump does.
 constexpr double most_bend = 0.4;
 
-/// Beyond any position or time of a run.
+/// This lies beyond any position or time of a run.
 constexpr double far_away = 1e30;
 
 Vec3 extents_of(const Box& box) {
@@ -85,7 +85,7 @@ CellBounds CellProfile::bounds(Index3 cell, Vec3 from, Vec3 to) const {
   const Vec3 hi = position(cell, to);
   deck::Interval times;
   if (time_axis_ >= 0) times = {step_.time - step_.dt * to[time_axis_], step_.time - step_.dt * from[time_axis_]};
-  const deck::Enclosure all = (*profile_.bounds())({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, times}});
+  const deck::Enclosure all = profile_.formula()->bounds({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, times}});
 
   CellBounds result{all.value.lo, all.value.hi};
   for (int axis = 0; axis < 3; ++axis) {
@@ -212,7 +212,8 @@ CellKind CellProfile::kind_from_probes(Index3 cell) const {
 
 bool CellProfile::is_nonzero_expression() const {
   constexpr deck::Interval everywhere{-far_away, far_away};
-  return has_bounds() && (*profile_.bounds())({everywhere, everywhere, everywhere, everywhere}).value.magnitude() > 0;
+  return has_bounds() &&
+         profile_.formula()->bounds({everywhere, everywhere, everywhere, everywhere}).value.magnitude() > 0;
 }
 
 bool CellProfile::misses_domain() const {
@@ -220,7 +221,8 @@ bool CellProfile::misses_domain() const {
   if (time_axis_ >= 0 && !profile_.is_steady()) {
     const Vec3 lo = position(domain_.lo, {});
     const Vec3 hi = position(domain_.hi, {});
-    return (*profile_.bounds())({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, {0, far_away}}}).value.magnitude() == 0;
+    return profile_.formula()->bounds({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, {0, far_away}}}).value.magnitude() ==
+           0;
   }
 
   // Boxes are halved until each is known to be empty, or is too small to hold anything.

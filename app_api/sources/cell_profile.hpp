@@ -23,9 +23,11 @@ enum class CellKind : std::uint8_t {
 struct CellBounds {
   double lo = 0;
   double hi = 0;
-  /// Along each axis, the steepest slope times the box's width. It is 0 if the profile does not depend on that axis.
+  /// Along each axis, this is the steepest slope times the box's width. It is 0 if the profile does not depend on that
+  /// axis.
   Vec3 change{};
-  /// The same for the difference between the highest slope and the lowest. It is 0 for a straight line.
+  /// This is the difference between the highest slope and the lowest, times the box's width. It is 0 for a straight
+  /// line.
   Vec3 bend{};
 
   bool is_finite() const { return std::max(-lo, hi) < 1e100; }
@@ -46,10 +48,10 @@ class CellProfile {
   CellProfile(const Loading& loading, const Geometry& geometry);
   CellProfile(const Injection& injection, const Geometry& geometry, const Step& step);
 
-  /// All cells of the source.
+  /// Returns all cells of the source.
   const Box& domain() const { return domain_; }
   int per_cell() const { return per_cell_; }
-  /// The axis that stands for time, or -1.
+  /// Returns the axis that stands for time, or -1 for a loading.
   int time_axis() const { return time_axis_; }
   const Step& step() const { return step_; }
 
@@ -57,23 +59,24 @@ class CellProfile {
   double operator()(Index3 cell, Vec3 fraction) const;
 
   /// A function of a program has no bounds, and can only be probed.
-  bool has_bounds() const { return profile_.bounds() != nullptr; }
-  /// Over the fractions from `from` to `to`, which may reach past the cell. It leaves out a margin of round-off, so
-  /// that an edge that lies on a face of the box does not count.
+  bool has_bounds() const { return profile_.formula() != nullptr; }
+  /// Returns the bounds over the fractions from `from` to `to`, which may reach past the cell. It leaves out a margin
+  /// of round-off, so that an edge that lies on a face of the box does not count.
   CellBounds bounds(Index3 cell, Vec3 from = {}, Vec3 to = {1, 1, 1}) const;
-  /// The fraction of a cell below which positions are lost in round-off.
+  /// Returns the fraction of a cell below which positions are lost in round-off.
   double resolution(int axis) const { return resolution_[axis]; }
-  /// How many places of each cell are probed if there are no bounds. It is a power of 2, or 0.
+  /// Returns how many places of each cell are probed if there are no bounds. It is a power of 2, or 0.
   int probes() const { return probes_; }
 
-  /// False only if the profile is known not to depend on the axis.
+  /// This is false only if the profile is known not to depend on the axis.
   bool varies_along(int axis) const { return varies_[axis] != 0; }
-  /// The cell that stands for all those that differ from it only along axes on which the profile does not depend.
+  /// Returns the cell that stands for all those that differ from it only along axes on which the profile does not
+  /// depend.
   Index3 representative(Index3 cell) const;
-  /// The representatives of a box of cells.
+  /// Returns the representatives of a box of cells.
   Box representatives(const Box& cells) const;
 
-  /// For each of these representatives.
+  /// Returns the kind of each cell in a box of representatives.
   std::vector<CellKind> kinds(const Box& cells) const;
   CellKind kind(Index3 cell) const;
   /// Counts the integrated representatives of the whole domain, but no further than `most`. It needs bounds.
@@ -101,7 +104,7 @@ class CellProfile {
   /// The candidates are left to sample the edge of a body that is at least so many cells thick.
   int thick_;
   int time_axis_ = -1;
-  /// The coordinate of the face along its normal.
+  /// An injection's face lies at this coordinate along its normal.
   double face_at_ = 0;
   Step step_{};
   Index3 varies_;

@@ -12,12 +12,12 @@ namespace {
 
 double bell_curve(double d) { return std::exp(-d * d / 2); }
 
-/// The integral of s exp(-(s - mean)^2 / 2) over s > mean + d.
+/// Returns the integral of s exp(-(s - mean)^2 / 2) over s > mean + d.
 double flux_above(double d, double mean) {
   return bell_curve(d) + mean * std::sqrt(std::numbers::pi / 2) * std::erfc(d / std::numbers::sqrt2);
 }
 
-/// The quantile of the distribution s exp(-(s - mean)^2 / 2) over s > 0.
+/// Returns the quantile of the distribution s exp(-(s - mean)^2 / 2) over s > 0.
 double flux_quantile(double probability, double mean) {
   const double wanted = (1 - probability) * flux_above(-mean, mean);
   const auto miss_and_slope = [&](double d) {

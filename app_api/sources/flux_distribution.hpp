@@ -17,7 +17,7 @@ class FluxDistribution {
   /// The drift is along the normal and not negative. Both are in m/s.
   FluxDistribution(int axis, double drift, Vec3 spread);
 
-  /// Its component along the normal is not negative.
+  /// The momentum's component along the normal is not negative.
   Vec3 draw(const Sampler& sampler, std::uint64_t number) const;
 
  private:
@@ -26,13 +26,13 @@ class FluxDistribution {
     double from;
     double to;
     double height;
-    /// Under this step and all before it.
+    /// This is the area under this step and all before it.
     double area;
   };
 
-  /// The factor by which r divides the variance along an axis, and along the normal also the drift.
+  /// Returns the factor by which r divides the variance along an axis, and along the normal also the drift.
   double narrowing(double r, int axis) const;
-  /// Not normalised. It falls as r rises.
+  /// The density is not normalised. It falls as r rises.
   double density_of(double r) const;
   double draw_r(const Sampler& sampler, std::uint64_t number) const;
 

@@ -72,7 +72,7 @@ class CellLoader {
     return normal_vector(sampler.momentum(number), loading_.drift, loading_.thermal_speed);
   }
 
-  /// Their representatives.
+  /// Returns the representatives of the cells that are integrated.
   std::vector<Index3> integrated_cells() const {
     std::vector<Index3> chosen;
     for (std::int64_t i = 0; i < representatives_.size(); ++i) {
@@ -101,8 +101,9 @@ class CellLoader {
     }
   }
 
-  /// Around a curved body the errors of the candidates cancel, and they match its inside best, since a quiet pattern is
-  /// not centred in its cell. On a flat side the errors add up. Collective.
+  /// Whether plain candidates get the charge in these edge cells right. Around a curved body the errors of the
+  /// candidates cancel, and they match its inside best, since a quiet pattern is not centred in its cell. On a flat
+  /// side the errors add up. Collective.
   bool candidates_do_well_in(std::span<const Index3> edges) const {
     std::array<ExactSum, 2> sums{};
     ExactSum& error = sums[0];
@@ -195,19 +196,27 @@ void load_cells(const SpeciesSpec& species, Particles& particles) {
   }
 }
 
-/// Each rank makes the particles from its `first` up to its `end`, and they go to their owners a batch at a time.
-void load_anywhere(Particles& particles, std::int64_t first, std::int64_t end,
-                   const std::function<Particle(std::int64_t)>& make) {
-  Particles batch(particles.grid(), particles.name());
-  for (; particles.grid().ranks().allreduce(end - first, Max{}) > 0; first += loading_batch) {
+/// Each rank makes particles with `next` until that returns nothing. They go to the ranks that own their cells a batch
+/// at a time, and `take` gets them there. Collective.
+void deliver_in_batches(const Grid& grid, const std::string& name, const std::function<std::optional<Particle>()>& next,
+                        const std::function<void(std::span<const Particle>)>& take) {
+  Particles batch(grid, name);
+  for (std::int64_t fullest = loading_batch; fullest == loading_batch;) {
     std::vector<Particle> made;
-    for (std::int64_t number = first; number < std::min(end, first + loading_batch); ++number) {
-      made.push_back(make(number));
-    }
+    for (std::optional<Particle> one; std::ssize(made) < loading_batch && (one = next());) made.push_back(*one);
+    fullest = grid.ranks().allreduce(std::ssize(made), Max{});
     batch.add(made);
     batch.migrate();
-    particles.add(batch.take_if(KOKKOS_LAMBDA(std::int64_t) { return true; }));
+    take(batch.take_if(KOKKOS_LAMBDA(std::int64_t) { return true; }));
   }
+}
+
+/// Each rank makes the particles from its `first` up to its `end`, wherever they lie. Collective.
+void load_anywhere(Particles& particles, std::int64_t first, std::int64_t end,
+                   const std::function<Particle(std::int64_t)>& make) {
+  deliver_in_batches(
+      particles.grid(), particles.name(), [&] { return first < end ? std::optional(make(first++)) : std::nullopt; },
+      std::bind_front(&Particles::add, &particles));
 }
 
 /// A bunch beside a plane of symmetry has a mirror image, whose tail enters where its own leaves. A bunch that is
@@ -263,7 +272,7 @@ void load_table(const SpeciesSpec& species, Particles& particles) {
   });
 }
 
-/// The part of the bunch that lies in the cells.
+/// Returns the fraction of the bunch that lies in the cells.
 double share_of_bunch(const Bunch& bunch, const Geometry& geometry, const Box& cells) {
   double share = 1;
   for (int axis = 0; axis < 3; ++axis) {
@@ -288,6 +297,18 @@ void load(const SpeciesSpec& species, Particles& particles) {
   if (species.bunch) load_bunch(species, particles);
   if (species.table) load_table(species, particles);
   if (species.bunch || species.table) particles.sort_by_cell();
+}
+
+void count_table_rows(const SpeciesSpec& species, const Grid& grid, std::span<double> by_cell) {
+  if (!species.table) return;
+  std::optional<table::Reader> reader;
+  if (grid.ranks().rank() == 0) reader.emplace(*species.table, grid.geometry());
+  const Box cells = grid.cells();
+  deliver_in_batches(
+      grid, species.name, [&] { return reader ? reader->next() : std::nullopt; },
+      [&](std::span<const Particle> batch) {
+        for (const Particle& particle : batch) ++by_cell[cells.offset(grid.geometry().cell_of(particle.position))];
+      });
 }
 
 double bytes_to_load_table(double rows) {
@@ -319,7 +340,7 @@ double expected_loaded(const SpeciesSpec& species, const Geometry& geometry, con
   // A thin layer fills the cells that it crosses. A single probe is a rough guess, which is not worth the search for
   // one.
   std::optional<CellProfile> profile;
-  if (probes > 1 && density.bounds() != nullptr) profile.emplace(*species.loading, geometry);
+  if (probes > 1 && density.formula() != nullptr) profile.emplace(*species.loading, geometry);
   const auto has_weight = [&](Vec3 point, double) {
     return density(point) != 0 || (profile && profile->kind(geometry.cell_of(point)) == CellKind::integrated);
   };

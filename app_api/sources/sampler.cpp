@@ -9,14 +9,15 @@
 namespace rondo::detail {
 namespace {
 
-/// FNV-1a, since std::hash may differ between libraries.
+/// This is FNV-1a, since std::hash may differ between libraries.
 std::uint64_t hash_name(std::string_view name) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const unsigned char letter : name) hash = (hash ^ letter) * 0x100000001b3;
   return hash;
 }
 
-/// The digits of `number`, mirrored about the point. Any base^n numbers in a row put one value in each of as many bins.
+/// Returns the digits of `number`, mirrored about the point. Any base^n numbers in a row put one value in each of as
+/// many bins.
 template <int base>
 double radical_inverse(std::uint64_t number) {
   double value = 0;

@@ -12,7 +12,7 @@ namespace rondo::detail {
 
 /// Each source numbers its candidates through the whole domain, from a start of its own. The numbers key the random
 /// draws, so these do not depend on the other species as ids do.
-enum class Source : std::uint64_t { loading, injection, bunch, table };
+enum class Source : std::uint64_t { loading, injection, bunch };
 constexpr std::uint64_t first_number_of(Source source) { return static_cast<std::uint64_t>(source) << 61; }
 
 double normal_quantile(double probability);
@@ -23,18 +23,18 @@ class Sampler {
  public:
   Sampler(Sampling sampling, const SpeciesSpec& species, const Geometry& geometry, int per_cell);
 
-  /// Where the candidate lies in its cell. For a quiet loading, the numbers of one cell follow on from a multiple of
-  /// `per_cell`, and the first `count` of them make an even pattern.
+  /// Returns where the candidate lies in its cell. For a quiet loading, the numbers of one cell follow on from a
+  /// multiple of `per_cell`, and the first `count` of them make an even pattern.
   Vec3 place(std::uint64_t number, int count) const;
   Vec3 place(std::uint64_t number) const { return place(number, per_cell_); }
-  /// Three independent values for its momentum.
+  /// Returns three independent values for the candidate's momentum.
   Vec3 momentum(std::uint64_t number) const;
-  /// Six independent values for a particle of the bunch.
+  /// Returns six independent values for a particle of the bunch.
   std::array<Vec3, 2> phase_space(std::uint64_t number) const;
 
-  /// A further draw for a candidate, of which there are any number.
+  /// Returns one of any number of further draws for a candidate.
   Vec3 trial(std::uint64_t number, int attempt) const;
-  /// A sampler with other random draws, for a second set of candidates in the same cells.
+  /// Returns a sampler with other random draws, for a second set of candidates in the same cells.
   Sampler second_set() const;
 
  private:
@@ -48,14 +48,14 @@ class Sampler {
   Random random_;
   int per_cell_;
   Index3 cells_;
-  /// The axes, most cells first, since the first coordinates of a quiet sequence are the most even.
+  /// The axis with the most cells comes first, since the first coordinates of a quiet sequence are the most even.
   Index3 axes_;
 };
 
-/// Point `i` of `count` that are spread evenly over the unit cube, and most evenly along x.
+/// Returns point `i` of `count` that are spread evenly over the unit cube, and most evenly along x.
 Vec3 even_point(int i, int count);
 
-/// A normal vector, from three values of the open unit interval.
+/// Returns a normally distributed vector, given three values of the open unit interval.
 inline Vec3 normal_vector(Vec3 uniform, Vec3 mean, Vec3 deviation) {
   for (int axis = 0; axis < 3; ++axis) {
     if (deviation[axis] != 0) mean[axis] += deviation[axis] * normal_quantile(uniform[axis]);
@@ -63,8 +63,8 @@ inline Vec3 normal_vector(Vec3 uniform, Vec3 mean, Vec3 deviation) {
   return mean;
 }
 
-/// The share of evenly spread points of the box for which `holds(point, fraction)` is true. `fraction` is a fourth
-/// coordinate between 0 and 1.
+/// Returns the fraction of evenly spread points of the box for which `holds(point, fraction)` is true. `fraction` is a
+/// fourth coordinate between 0 and 1.
 template <class Holds>
 double fraction_where(const SpeciesSpec& species, const Geometry& geometry, const Box& cells, int probes, Holds holds) {
   const Sampler sampler(Sampling::quiet, species, geometry, probes);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <rondo/detail/linear_shapes.hpp>
-#include <rondo/shape.hpp>
+#include <rondo/detail/chunk_shapes.hpp>
 #include <rondo/species.hpp>
 
 #include "app_api/particles/kinematics.hpp"
 #include "app_api/species/drag.hpp"
+#include "app_api/species/external_fields.hpp"
 
 namespace rondo::detail {
 
@@ -22,19 +22,19 @@ struct ChunkForces {
 /// The equations of motion of one species at one time, as kernels capture them.
 class Motion {
  public:
-  /// For the particles from `first` on, which must lie in this rank's cells.
+  /// It serves the particles from `first` on, which must lie in this rank's cells.
   Motion(const Species& species, const Surroundings& around, std::int64_t first = 0);
 
   bool is_magnetised() const { return is_magnetised_; }
 
-  /// All that acts during a kick of this length.
+  /// Sets `forces` to all that acts during a kick of this length.
   KOKKOS_FUNCTION void gather(Chunk chunk, double time, ChunkForces& forces) const {
     gather_fields(chunk, forces);
     if (added_forces_.size() == 0) return;
     for (int i = 0; i < chunk.length; ++i) forces.acceleration.set(i, with_added_forces(chunk, i, forces, time));
   }
 
-  /// One particle's momentum after a kick, in what `gather_fields` has given.
+  /// Returns one particle's momentum after a kick in the fields that `gather_fields` has given.
   KOKKOS_FUNCTION Vec3 kicked(Chunk chunk, int i, const ChunkForces& fields, double time) const {
     const Vec3 acceleration =
         added_forces_.size() == 0 ? fields.acceleration[i] : with_added_forces(chunk, i, fields, time);
@@ -64,18 +64,17 @@ class Motion {
     if (!electric_) {
       for_each_in(chunk, [&](int i) { set(forces, i, {}, {}); });
     } else if (order_ == 1) {
-      interpolate_linear(chunk, forces);
+      interpolate<1>(chunk, forces);
     } else if (order_ == 2) {
       interpolate<2>(chunk, forces);
     } else {
       interpolate<3>(chunk, forces);
     }
     for_each_in(chunk, [&](int i) {
-      set(forces, i, (forces.acceleration[i] + uniform_electric_) * charge_per_mass_,
-          (forces.gyration[i] + uniform_magnetic_) * charge_per_mass_);
+      set(forces, i, (forces.acceleration[i] + external_.uniform_electric()) * charge_per_mass_,
+          (forces.gyration[i] + external_.uniform_magnetic()) * charge_per_mass_);
     });
-    add_own(chunk, own_electric_, forces.acceleration);
-    add_own(chunk, own_magnetic_, forces.gyration);
+    if (external_.varies()) external_.add_varying(chunk, charge_per_mass_, forces.acceleration, forces.gyration);
   }
 
   KOKKOS_FUNCTION Vec3 drift(Vec3 position, Vec3 velocity, double time) const {
@@ -89,49 +88,29 @@ class Motion {
     forces.gyration.set(i, magnetic);
   }
 
-  [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION void interpolate_linear(Chunk chunk,
-                                                                          ChunkForces& __restrict forces) const {
-    const LinearShapes shapes(geometry_, electric_.array.layout, particles_, chunk);
-    if (!is_yee_) {
-      const auto from_nodes = [&](const Vec3* field, ChunkVectors& values) {
-        if (field == nullptr) return for_each_in(chunk, [&](int i) { values.set(i, {}); });
-        for (int i = 0; i < chunk.length; ++i) values.set(i, shapes.interpolate<Centring::nodes>(i, field));
-      };
-      from_nodes(magnetic_.array.data, forces.gyration);
-      if (!is_on_edges_) return from_nodes(electric_.array.data, forces.acceleration);
-      for (int i = 0; i < chunk.length; ++i)
-        forces.acceleration.set(i, shapes.interpolate<Centring::edges>(i, electric_.array.data));
-      return;
-    }
-    for (int i = 0; i < chunk.length; ++i) {
-      set(forces, i, shapes.interpolate<Centring::edges>(i, electric_.array.data),
-          shapes.interpolate<Centring::faces>(i, magnetic_.array.data));
-    }
-  }
-
   template <int Order>
   [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION void interpolate(Chunk chunk, ChunkForces& __restrict forces) const {
-    if (!is_yee_) {
+    // Fields of vectors on one grid have one layout.
+    const ChunkShapes<Order> shapes(geometry_, electric_.array.layout, particles_, chunk);
+    const Vec3* const electric = electric_.array.data;
+    const Vec3* const magnetic = magnetic_.array.data;
+    if (magnetic_.centring == Centring::faces) {
       for (int i = 0; i < chunk.length; ++i) {
-        const Shape<Order> shape(geometry_, particles_.position(chunk.first + i));
-        set(forces, i,
-            is_on_edges_ ? shape.template interpolate<Centring::edges>(electric_) : shape.interpolate(electric_),
-            !magnetic_ ? Vec3{} : shape.interpolate(magnetic_));
+        const Stencil<Order> stencil = shapes[i];
+        set(forces, i, stencil.template interpolate<Centring::edges>(electric),
+            stencil.template interpolate<Centring::faces>(magnetic));
       }
       return;
     }
-    // The two are on one grid, and saying so lets them share their offsets.
-    const FieldView<const Vec3> magnetic{{magnetic_.array.data, electric_.array.layout}};
+    const auto from_nodes = [&](const Vec3* field, ChunkVectors& values) {
+      if (field == nullptr) return for_each_in(chunk, [&](int i) { values.set(i, {}); });
+      for (int i = 0; i < chunk.length; ++i) values.set(i, shapes[i].template interpolate<Centring::nodes>(field));
+    };
+    from_nodes(magnetic, forces.gyration);
+    if (electric_.centring == Centring::nodes) return from_nodes(electric, forces.acceleration);
     for (int i = 0; i < chunk.length; ++i) {
-      const Shape<Order> shape(geometry_, particles_.position(chunk.first + i));
-      set(forces, i, shape.template interpolate<Centring::edges>(electric_),
-          shape.template interpolate<Centring::faces>(magnetic));
+      forces.acceleration.set(i, shapes[i].template interpolate<Centring::edges>(electric));
     }
-  }
-
-  KOKKOS_FUNCTION void add_own(Chunk chunk, const Storage<Vec3>& values, ChunkVectors& sums) const {
-    if (values.size() == 0) return;
-    for (int i = 0; i < chunk.length; ++i) sums.set(i, sums[i] + values(chunk.first - first_ + i) * charge_per_mass_);
   }
 
   [[gnu::noinline]] KOKKOS_FUNCTION Vec3 with_added_forces(Chunk chunk, int i, const ChunkForces& fields,
@@ -148,17 +127,12 @@ class Motion {
   double mass_;
   double charge_per_mass_;
   Vec3 mobility_;
+  /// Both views state their centring. A magnetic field on the faces goes with an electric one on the edges.
   FieldView<const Vec3> electric_;
   FieldView<const Vec3> magnetic_;
-  /// Otherwise the magnetic field is on the nodes, and so is the electric one unless it is on the edges.
-  bool is_yee_;
-  bool is_on_edges_;
+  ExternalFields external_;
   bool is_magnetised_ = false;
-  Vec3 uniform_electric_;
-  Vec3 uniform_magnetic_;
-  /// Values for each particle, or none: of the external fields that vary, and of the program's forces.
-  Storage<Vec3> own_electric_;
-  Storage<Vec3> own_magnetic_;
+  /// This holds the program's forces on each particle from `first_` on, and is empty if it adds none.
   Storage<AddedForce> added_forces_;
 };
 

@@ -203,7 +203,8 @@ MemoryEstimate check_species(const Parameters& parameters) {
   constexpr double bytes_each = sizeof(Particle) + sizeof(std::int64_t) + sizeof(double);
   const double total = std::reduce(particles.begin(), particles.end());
   const double fullest = grid.ranks == Index3{} ? total / parameters.ranks() : std::ranges::max(particles);
-  // A table is read before the load is balanced, and its rows pass through rank 0 in batches.
+  // Balancing cannot share out the rows in one cell, so a rank may keep all that its first box has. They pass through
+  // rank 0 in batches.
   const double reading = detail::bytes_to_load_table(std::reduce(table_rows.begin(), table_rows.end()));
   return {bytes_each * total + reading, bytes_each * std::max(fullest, std::ranges::max(table_rows)) + reading,
           bytes_each * std::max(injected, 0.0)};

@@ -6,10 +6,9 @@
 
 #include <rondo/deposit.hpp>
 
-#include "app_api/array/host_copy.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/particles/kinematics.hpp"
-#include "app_api/profiles/profile_bounds.hpp"
+#include "app_api/profiles/for_each_value.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/sampler.hpp"
 #include "app_api/species/walls.hpp"
@@ -44,24 +43,52 @@ struct FrequencyTerm {
 /// In the domain, during the step.
 double most_of(const Profile& profile, const Geometry& geometry, const Step& step) {
   if (profile.is_constant()) return std::abs(profile({}));
-  if (profile.bounds() == nullptr) return HUGE_VAL;
+  if (profile.formula() == nullptr) return HUGE_VAL;
   const Vec3 lo = geometry.lo();
   const Vec3 hi = geometry.hi();
-  return (*profile.bounds())({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, {step.time - step.dt, step.time}}})
+  return profile.formula()
+      ->bounds({{{lo.x, hi.x}, {lo.y, hi.y}, {lo.z, hi.z}, {step.time - step.dt, step.time}}})
       .value.magnitude();
 }
 
 /// Where a straight flight ends, but inside the domain, since a profile need not be finite beyond it.
-Vec3 end_of_flight(Vec3 position, Vec3 flight, const Geometry& geometry) {
+KOKKOS_INLINE_FUNCTION Vec3 end_of_flight(Vec3 position, Vec3 flight, const Geometry& geometry) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!geometry.resolved(axis)) continue;
     const double lo = geometry.lo()[axis];
     const double hi = geometry.hi()[axis];
     const double end = position[axis] + flight[axis];
-    position[axis] =
-        std::clamp(geometry.has_walls(axis) ? end : end - (hi - lo) * std::floor((end - lo) / (hi - lo)), lo, hi);
+    const double wrapped = geometry.has_walls(axis) ? end : end - (hi - lo) * floor((end - lo) / (hi - lo));
+    position[axis] = wrapped < lo ? lo : wrapped > hi ? hi : wrapped;
   }
   return position;
+}
+
+/// Returns the highest (B / gamma)^2 of the external field that this rank's particles meet after a share of the step.
+double most_squared_field_ahead(const Species& species, const Step& step, double share) {
+  const Geometry geometry = species.particles().grid().geometry();
+  const ParticleView view = species.particles().view();
+  const std::int64_t count = species.particles().size();
+  const Storage<double> squares = allocate<double>("squared field", count);
+  Kokkos::deep_copy(squares, 0);
+  const auto place = KOKKOS_LAMBDA(std::int64_t p) {
+    return end_of_flight(view.position(p), velocity_of(view.momentum(p)) * step.dt * share, geometry);
+  };
+  for (const Profile& component : species.spec().external_b) {
+    if (component.is_zero()) continue;
+    for_each_value(
+        "field ahead", component, step.time - (1 - share) * step.dt, count, place,
+        KOKKOS_LAMBDA(std::int64_t p, double value) { squares(p) += value * value; });
+  }
+  double most = 0;
+  Kokkos::parallel_reduce(
+      "gyrofrequency ahead", Range(0, count),
+      KOKKOS_LAMBDA(std::int64_t p, double& so_far) {
+        const double squared = squares(p) / lorentz_factor_squared(view.momentum(p));
+        if (squared > so_far) so_far = squared;
+      },
+      Kokkos::Max<double>(most));
+  return most;
 }
 
 }  // namespace
@@ -95,28 +122,11 @@ double gyrofrequency_ahead(const Species& species, const Step& step) {
   // A region that turns a particle is at least a gyroradius thick.
   const bool is_uniform = std::ranges::all_of(b, &Profile::is_constant);
   const int pieces = is_uniform ? 1 : static_cast<int>(std::min(std::ceil(per_tesla * bound * step.dt), 16.0));
-  const ParticleColumns columns = species.particles().view().columns();
-  const HostCopy<double> copy(columns.data, 6 * columns.pitch);
-  const ParticleView view({copy.data(), columns.pitch});
-  const auto squared = [&](Vec3 point, double time) {
-    const Vec3 field{b[0](point, time), b[1](point, time), b[2](point, time)};
-    return dot(field, field);
-  };
   double most = 0;
-  Kokkos::parallel_reduce(
-      "gyrofrequency ahead", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, species.particles().size()),
-      [&](std::int64_t p, double& so_far) {
-        const Vec3 flight = velocity_of(view.momentum(p)) * step.dt;
-        double field = 0;
-        for (int i = 0; i <= pieces; ++i) {
-          const double share = static_cast<double>(i) / pieces;
-          field = std::max(field, squared(end_of_flight(view.position(p), flight * share, geometry),
-                                          step.time - (1 - share) * step.dt));
-        }
-        so_far = std::max(so_far, field / lorentz_factor_squared(view.momentum(p)));
-      },
-      Kokkos::Max<double>(most));
-  return per_tesla * std::sqrt(std::max(most, 0.0));
+  for (int i = 0; i <= pieces; ++i) {
+    most = std::max(most, most_squared_field_ahead(species, step, static_cast<double>(i) / pieces));
+  }
+  return per_tesla * std::sqrt(most);
 }
 
 void deposit_squared_plasma_frequency(std::span<const Species> species, bool is_alone, Field<double>& squares) {

@@ -30,7 +30,7 @@ class Checkpoint::Archive {
   Archive(Communicator world, std::string consequence, std::set<std::string> unset);
 
   bool is_empty() const { return names_.empty(); }
-  /// The values that a rehearsal has found to be NaN. A program may mark with that what it does not know yet.
+  /// The values that a dry run has found to be NaN. A program may mark with that what it does not know yet.
   const std::set<std::string>& unset_values() const { return unset_; }
   /// Refuses a file with particles that the program has not restored, and so would drop.
   void require_all_particles_restored() const;

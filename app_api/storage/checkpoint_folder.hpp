@@ -10,7 +10,7 @@
 
 namespace rondo::storage {
 
-/// The checkpoints of a results folder. For rank 0.
+/// The checkpoints of a results folder. Only rank 0 uses it.
 class CheckpointFolder : public StepFolder {
  public:
   CheckpointFolder() : StepFolder("checkpoints") {}
@@ -18,10 +18,11 @@ class CheckpointFolder : public StepFolder {
   std::filesystem::path path_of(std::int64_t step) const { return folder().path() / file_name_of_step(step); }
   Hdf5Object open(std::int64_t step) const;
 
-  /// Its step. Prints a line for each torn or corrupt one that it passes over.
+  /// These return the step of the newest whole checkpoint. They print a line for each torn or corrupt one that it
+  /// passes over.
   std::optional<std::int64_t> newest_whole();
   std::optional<std::int64_t> newest_whole_before(std::int64_t limit);
-  /// Removes the torn ones that were passed over, and renames the corrupt ones, which then count for nothing.
+  /// Removes the torn checkpoints that were passed over, and renames the corrupt ones, so that no later run meets them.
   void set_aside_damaged();
 
   /// Has `fill` write a checkpoint, and `complete` whatever that needs beside it. Only when all is safe on disk does it

@@ -15,7 +15,7 @@ class RecordNames {
   explicit RecordNames(std::set<std::string> offered = {}, std::set<std::string> reserved = {})
       : offered_(std::move(offered)), taken_(std::move(reserved)) {}
 
-  /// The record for `name`, or for the part of it that `suffix` stands for. Throws if that comes twice.
+  /// Returns the record's name for `name`, or for the part of it that `suffix` stands for. Throws if that comes twice.
   std::string add(const std::string& name, const std::string& suffix = "");
 
  private:

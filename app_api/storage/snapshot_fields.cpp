@@ -107,7 +107,9 @@ template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&,
 
 template <class Real>
 void detail::AnyField<Real>::store_in(Snapshot& snapshot, const FieldLabel& label) const {
-  Snapshot::Writer::of(snapshot).add_field(label.name.empty() ? name() : label.name, label, grid(), patch());
+  FieldLabel shown = label;
+  shown.centring = stated_or(label.centring, centring());
+  Snapshot::Writer::of(snapshot).add_field(label.name.empty() ? name() : label.name, shown, grid(), patch());
 }
 
 template void detail::AnyField<float>::store_in(Snapshot&, const FieldLabel&) const;

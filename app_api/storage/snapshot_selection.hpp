@@ -9,7 +9,7 @@
 
 namespace rondo::storage {
 
-/// The `output` keys that concern snapshots.
+/// Returns the `output` keys that concern snapshots.
 KeyGroup snapshot_keys();
 
 /// The names that one key selects from those that a program offers. Case does not count.
@@ -17,7 +17,7 @@ class NameFilter {
  public:
   NameFilter(const Parameters& parameters, const Key<std::string>& key);
 
-  /// Notes that the name is on offer.
+  /// Whether the deck selects the name. It also notes that the program offers it.
   bool selects(std::string_view name);
   /// Whether the deck lists this name itself, and not as one of `all`.
   bool lists(std::string_view name) const;
@@ -27,7 +27,7 @@ class NameFilter {
 
  private:
   AnyKey key_;
-  /// Absent for all.
+  /// There is no set if the deck selects all.
   std::optional<std::set<std::string>> wanted_;
   std::set<std::string> offered_;
 };
@@ -39,7 +39,7 @@ struct SnapshotSelection {
   /// Refuses what the deck asks for and the program has not offered.
   void require_all_offered(const Parameters& parameters) const;
 
-  /// In steps; 0 is never.
+  /// A snapshot is due once in so many steps, or never if it is 0.
   std::int64_t every;
   NameFilter fields;
   NameFilter species;

@@ -19,7 +19,7 @@ namespace storage {
 struct SpeciesProperties {
   double charge;
   double mass;
-  /// In place of those in the columns.
+  /// A snapshot shows these momenta, which are at the time of the positions, in place of the stored ones.
   Storage<Vec3> momenta;
 };
 
@@ -35,10 +35,10 @@ class Snapshot::Writer {
  public:
   static Writer& of(Snapshot& snapshot) { return snapshot.writer_; }
 
-  /// A rehearsal, which wants nothing. The selection learns from it what the program offers. If `consequence` is given,
-  /// a selected record that holds NaN throws an error that names it.
+  /// Makes a dry run, which wants nothing and writes nothing. The selection learns from it what the program offers. If
+  /// `consequence` is given, a selected record that holds NaN throws an error that names it.
   Writer(storage::SnapshotSelection& selection, Communicator world, std::string consequence = "");
-  /// A selected record that holds NaN throws.
+  /// Writes to the file. It throws for a selected record that holds NaN.
   Writer(storage::SnapshotSelection& selection, Communicator world, const Step& step, const storage::Hdf5Object& file);
 
   bool wants_field(std::string_view name) { return selection_.fields.selects(name) && !is_dry_run_; }

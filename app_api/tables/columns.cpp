@@ -28,7 +28,7 @@ std::optional<int> quantity_named(std::string_view name) {
   return found == quantity_names.end() ? std::nullopt : std::optional<int>(found - quantity_names.begin());
 }
 
-/// One spelling for all of "m s^-1", "m_per_s" and "in M/S".
+/// Returns one spelling for all of "m s^-1", "m_per_s" and "in M/S".
 std::string plain_unit(std::string_view written) {
   std::string unit = deck::lower_case(written);
   std::ranges::replace(unit, '_', ' ');
@@ -63,7 +63,7 @@ std::vector<std::string> words_of(const std::string& name) {
   return words;
 }
 
-/// What is left of a name without the axis that it begins or ends with, as "p" of "px", "p_x" and "p1".
+/// Returns what is left of a name without the axis that it begins or ends with, as "p" of "px", "p_x" and "p1".
 std::optional<std::string> stem_for(int axis, const std::string& name) {
   const std::string letters = boost::join(words_of(name), "");
   if (letters.ends_with("energy") || letters.ends_with("velocity")) return std::nullopt;
@@ -85,7 +85,7 @@ std::optional<double> size_of_unit(int quantity, std::string_view written) {
   const std::string unit = plain_unit(written);
   const bool is_one = is_among(unit, {"1", "-", "none", "dimensionless"});
   if (unit == "si") return 1;
-  // Letter case is ignored, but for this prefix, which it tells from milli.
+  // Letter case is ignored, except that Mm must not be read as millimetres.
   if (written.starts_with("Mm")) return std::nullopt;
   if (is_position(quantity)) return size_of_length(unit);
   if (!is_momentum(quantity)) return is_one || is_among(unit, {"#", "particles"}) ? std::optional(1.0) : std::nullopt;

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-// What the heading of a table's column says: a quantity and its unit.
+// The heading of a table's column names a quantity and its unit.
 
 namespace rondo::table {
 
-/// A quantity is a place in this list.
+/// A quantity is known by its index in this list.
 inline constexpr std::array<std::string_view, 7> quantity_names{"x", "y", "z", "ux", "uy", "uz", "weight"};
 inline constexpr int first_momentum = 3;
 inline constexpr int weight_quantity = 6;
@@ -17,9 +17,9 @@ inline constexpr int weight_quantity = 6;
 constexpr bool is_position(int quantity) { return quantity < first_momentum; }
 constexpr bool is_momentum(int quantity) { return !is_position(quantity) && quantity != weight_quantity; }
 
-/// The size of a unit in SI units, or nothing if it is no known unit of the quantity.
+/// Returns the size of a unit in SI units, or nothing if it is no known unit of the quantity.
 std::optional<double> size_of_unit(int quantity, std::string_view written);
-/// The units that a message offers.
+/// Returns the units that an error message suggests for the quantity.
 std::string_view known_units(int quantity);
 
 struct Column {
@@ -31,11 +31,11 @@ struct Column {
   bool tells_of_motion() const;
 
   std::string heading;
-  /// The heading in lower case, without its unit.
+  /// The name is the heading in lower case, without its unit.
   std::string name;
-  /// Empty for a column that is not read.
+  /// There is no quantity for a column that is not read.
   std::optional<int> quantity;
-  /// As it is written. Empty if none is.
+  /// The unit is as the file writes it, and empty if the file gives none.
   std::string unit;
 };
 

@@ -69,7 +69,8 @@ bool try_units(Header& header, const Lines& lines) {
   return true;
 }
 
-/// How well a line that could be the header suits the first row. The members are in the order of their weight.
+/// How well a line that could be the header suits the first row. Scores are compared member by member, so the first
+/// matters most.
 struct HeaderScore {
   HeaderScore(const Header& header, std::string_view row, const Geometry& geometry)
       : is_complete(!header.first_missing(geometry)), is_no_comment(!header.is_commented), line(header.line) {
@@ -121,7 +122,7 @@ void note_units_in_words(const Lines& lines, std::vector<UnitInWords>& units) {
   }
 }
 
-/// The lines that could be the header, up to the first row of numbers, at which `lines` is left.
+/// Returns the lines that could be the header, up to the first row of numbers, at which `lines` is left.
 std::deque<Header> candidates_in(Lines& lines, const Geometry& geometry, std::vector<UnitInWords>& units) {
   std::deque<Header> candidates;
   while (lines.advance()) {

@@ -12,19 +12,19 @@
 namespace rondo::table {
 
 struct Header {
-  /// Empty unless the line names two quantities or more. It may be a comment.
+  /// Returns nothing unless the line names two quantities or more. It may be a comment.
   static std::optional<Header> parse(std::string_view line);
 
-  /// Null if no column gives the quantity.
+  /// Returns null if no column gives the quantity.
   const Column* find(int quantity) const;
-  /// The first quantity that a table for this grid must give, and that this one lacks.
+  /// Returns the first quantity that a table for this grid must give, and that this header lacks.
   std::optional<int> first_missing(const Geometry& geometry) const;
 
   char separator;
   std::vector<Column> columns;
   bool is_commented = false;
   std::int64_t line = 0;
-  /// That of its row of units, if it has one.
+  /// This is the line of the row of units, or that of the header if there is no such row.
   std::int64_t last_line = 0;
 };
 

@@ -101,7 +101,7 @@ bool split(std::string_view line, char separator, Cells& cells) {
 
 /// A spreadsheet's #N/A or #DIV/0! begins as a comment does, and must not make its row vanish.
 bool is_comment(std::string_view line) {
-  // The later ones are those of German, French and Spanish spreadsheets.
+  // The list ends with the errors of German, French and Spanish spreadsheets.
   constexpr std::array errors{"#DIV/0!", "#N/A",     "#NAME?",   "#NULL!", "#NUM!",   "#REF!",
                               "#VALUE!", "#SPILL!",  "#CALC!",   "#NV",    "#WERT!",  "#ZAHL!",
                               "#BEZUG!", "#VALEUR!", "#NOMBRE!", "#NOM?",  "#\u00A1", "#N/D"};

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-// From the bytes of a table to its lines and cells.
+// These helpers split the bytes of a table into lines and cells.
 
 namespace rondo::table {
 
@@ -32,10 +32,10 @@ class Lines {
 
   std::string name_;
   std::ifstream stream_;
-  /// Whole lines as plain text, of which those before `next_` have been given out.
+  /// This holds whole lines as plain text, of which those before `next_` have been given out.
   std::string lines_;
   std::size_t next_ = 0;
-  /// The bytes that have been read after those.
+  /// These bytes have been read after the last whole line.
   std::string rest_;
   std::string line_;
   std::int64_t number_ = 0;
@@ -44,7 +44,7 @@ class Lines {
 
 using Cells = std::vector<std::string_view>;
 
-/// As a separator it stands for any run of blanks and tabs.
+/// As a separator, this stands for any run of blanks and tabs.
 inline constexpr char blanks = ' ';
 
 /// Cuts a line into cells, without the blanks and quotes around them. Returns false if a quotation is left open.

@@ -17,7 +17,7 @@ class Reader {
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
 
-  /// Empty after the last.
+  /// Returns nothing after the last row.
   std::optional<Particle> next();
 
  private:
@@ -37,7 +37,7 @@ class Reader {
   Geometry geometry_;
   Header header_;
   Rows rows_;
-  /// By quantity, what turns the file's numbers into SI units.
+  /// Each quantity has a factor that turns the file's numbers into SI units.
   std::array<double, quantity_names.size()> scales_{};
   std::optional<DecimalMark> decimal_;
   bool has_searched_ = false;

@@ -9,7 +9,7 @@
 namespace rondo::table {
 namespace {
 
-/// An empty cell, or part of a line that is drawn across the table.
+/// Whether the cell is empty, or part of a line that is drawn across the table.
 bool is_empty_or_rule(std::string_view cell) {
   return cell.empty() || (cell.size() > 1 && cell.find_first_not_of("-=+: ") == std::string_view::npos);
 }

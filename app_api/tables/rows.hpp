@@ -13,7 +13,7 @@ class Rows {
 
   /// Moves to the next row, and tells whether there is one.
   bool advance();
-  /// The row's cell in a column of the header.
+  /// Returns the row's cell in a column of the header.
   std::string_view cell(std::size_t column) const { return column < cells_.size() ? cells_[column] : ""; }
   const Lines& lines() const { return lines_; }
 

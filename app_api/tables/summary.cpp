@@ -24,6 +24,8 @@ Index3 cell_after_wrapping(Vec3 position, const Geometry& geometry) {
 Summary summarise(const std::filesystem::path& file, const Geometry& geometry, std::span<const Box> subdomains) {
   Summary result{std::vector<std::int64_t>(subdomains.size())};
   const Box domain{{}, geometry.cells()};
+  // Following only the first cells that the rows meet bounds the memory. The densest are likely to be among them.
+  constexpr std::size_t most_cells = 1 << 16;
   std::unordered_map<std::int64_t, double> weights;
   auto owner = subdomains.begin();
   Reader reader(file, geometry);
@@ -32,6 +34,7 @@ Summary summarise(const std::filesystem::path& file, const Geometry& geometry, s
     const auto holds_cell = [&](const Box& box) { return box.contains(cell); };
     if (!holds_cell(*owner)) owner = std::ranges::find_if(subdomains, holds_cell);
     ++result.rows_by_subdomain[owner - subdomains.begin()];
+    if (weights.size() == most_cells && !weights.contains(domain.offset(cell))) continue;
     const double weight = weights[domain.offset(cell)] += particle->weight;
     result.peak_density = std::max(result.peak_density, weight / geometry.cell_volume());
   }

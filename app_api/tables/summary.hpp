@@ -12,7 +12,7 @@ namespace rondo::table {
 /// What a table holds, as far as checks and estimates need to know.
 struct Summary {
   std::vector<std::int64_t> rows_by_subdomain;
-  /// In the fullest cell, in 1/m^3.
+  /// This is the density in the fullest of the first 65,536 cells that the rows meet, in 1/m^3.
   double peak_density = 0;
 };
 

@@ -15,7 +15,7 @@ namespace {
 std::atomic<bool> got_sigusr1 = false;
 std::atomic<bool> got_sigterm = false;
 
-/// Leaves alone a handler of the program's own, and then returns false.
+/// Installs the handler and returns true, unless the program has one of its own.
 bool catch_signal(int signal) {
   struct sigaction action = {};
   sigaction(signal, nullptr, &action);

@@ -11,7 +11,7 @@ namespace rondo::job {
 /// Why a checkpoint is due. Where several hold, the last of them counts.
 enum class CheckpointReason { none, routine, request, wall_limit, termination };
 
-/// When checkpoints are written.
+/// Decides when checkpoints are written.
 class CheckpointSchedule {
  public:
   CheckpointSchedule(const Parameters& parameters, bool is_restart);
@@ -23,22 +23,22 @@ class CheckpointSchedule {
   void begin_loop();
   void end_loop();
 
-  /// Collective, so the ranks agree though their clocks differ and a signal reaches them at different times.
+  /// This is collective, so the ranks agree though their clocks differ and a signal reaches them at different times.
   CheckpointReason after_step(const Communicator& world, std::int64_t step, bool is_last);
-  /// Follows the checkpoint that `after_step` called for.
+  /// Call this once the checkpoint that `after_step` asked for is written.
   void note_saved();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// Since the job's first attempt began.
+  /// Returns the seconds since the job's first attempt began.
   double seconds_now() const;
   bool is_near_wall_limit(double now) const;
 
   std::int64_t every_;
   double every_seconds_;
   std::optional<double> wall_limit_;
-  /// So that a finished run can be taken further.
+  /// A checkpoint of the last step lets a finished run be taken further.
   bool saves_last_step_;
   bool catches_sigterm_ = false;
 

@@ -12,7 +12,7 @@ namespace rondo::job {
 struct PhaseTime {
   std::string name;
   double seconds = 0;
-  /// The part of `seconds` spent waiting for other ranks.
+  /// This part of `seconds` was spent waiting for other ranks.
   double seconds_waited = 0;
 };
 
@@ -27,7 +27,8 @@ class PhaseTimer {
   /// From now on, time outside any phase counts as "other".
   void end_set_up();
 
-  /// Collective. The mean over the ranks so far, for rank 0's phases; any that it never entered count as "other".
+  /// Returns the mean over the ranks so far, for rank 0's phases. Any that rank 0 never entered count as "other".
+  /// Collective.
   std::vector<PhaseTime> mean_over_ranks();
 
  private:
@@ -39,7 +40,7 @@ class PhaseTimer {
 
   Runtime& runtime_;
   std::vector<PhaseTime> phases_;
-  /// Indices into `phases_`, outermost first. Never empty.
+  /// These are the indices of the open phases in `phases_`, outermost first. There is always one.
   std::vector<std::size_t> open_;
   Clock::time_point charged_until_ = Clock::now();
   double waiting_charged_;

@@ -19,7 +19,7 @@ StepClock::StepClock(const Parameters& parameters)
   const bool deck_decides = parameters.given(job_keys.steps) || parameters.given(job_keys.end);
   const auto counts = [&](const AnyKey& key) { return deck_decides ? parameters.given(key) : parameters.has(key); };
   if (counts(job_keys.end)) end_ = parameters[job_keys.end];
-  // With neither, this reports the key as missing.
+  // If the deck has neither key, this reports the key as missing.
   if (counts(job_keys.steps) || !end_) steps_ = parameters[job_keys.steps];
 }
 

@@ -11,26 +11,27 @@
 
 namespace rondo::job {
 
-/// When each step ends, and which is the last. Times are multiples of dt from the step at which it last changed, so
-/// rounding errors do not add up.
+/// Says when each step ends, and which is the last. Times are multiples of dt from the step at which it last changed,
+/// so rounding errors do not add up.
 class StepClock {
  public:
   /// Refuses a deck that gives neither `time.steps` nor `time.end`.
   explicit StepClock(const Parameters& parameters);
 
   Step step() const { return step_; }
-  bool at_end_time() const { return end_ && step_.time >= *end_; }
+  /// Whether output that comes at every n-th step is due in this one. It also is on reaching `time.end`.
+  bool is_due(std::int64_t n) const { return step_.number % n == 0 || (end_ && step_.time >= *end_); }
   bool is_over() const { return ends_by(step_); }
   bool ends_by(const Step& step) const { return (steps_ && step.number >= *steps_) || (end_ && step.time >= *end_); }
   bool ends_like(const StepClock& other) const { return steps_ == other.steps_ && end_ == other.end_; }
-  /// The number of the last step, if dt stays as it is.
+  /// Returns the number of the last step, if dt stays as it is.
   std::int64_t last_step() const;
 
-  /// Holds from the next step on.
+  /// The new length holds from the next step on.
   void set_dt(double dt);
   void advance();
 
-  /// As attributes of a checkpoint's group. Restoring is collective.
+  /// A checkpoint keeps the clock as attributes of one group. Restoring is collective.
   void save(const storage::Hdf5Object& group) const;
   static Step saved_step(const storage::Hdf5Object& group);
   void restore(const storage::Hdf5Object& group, const Communicator& world);
@@ -40,7 +41,7 @@ class StepClock {
   std::optional<double> end_;
   double dt_of_deck_;
   Step step_;
-  /// The number and time of the step after which dt last changed, and dt since then.
+  /// This has the number and time of the step after which dt last changed, and dt since then.
   Step origin_;
 };
 

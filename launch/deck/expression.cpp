@@ -148,6 +148,14 @@ void define_functions(mu::Parser& parser) {
   parser.DefineFun("erf", static_cast<Function>(std::erf));
 }
 
+/// The bytecode knows a function only by its address. The two that have no name are the signs, and + gives "".
+std::string function_name(const mu::Parser& parser, const mu::generic_callable_type& function) {
+  for (const auto& [name, callback] : parser.GetFunDef()) {
+    if (callback.GetAddr() == reinterpret_cast<void*>(function._pRawFun)) return name;
+  }
+  return function.call_fun<1>(1.0) < 0 ? "negate" : "";
+}
+
 }  // namespace
 
 Expression::Expression(const Entry& entry, const Constants& constants) : parser_(std::make_unique<mu::Parser>()) {
@@ -193,6 +201,32 @@ Expression::~Expression() = default;
 double Expression::operator()(const Variables& variables) {
   variables_ = variables;
   return parser_->Eval();
+}
+
+std::vector<Term> Expression::postfix() const {
+  std::vector<Term> terms;
+  const auto apply_with = [&](std::string_view name, double number) {
+    terms.insert(terms.end(), {{.number = number}, {std::string(name), 2}});
+  };
+  for (const mu::SToken* token = parser_->GetByteCode().GetBase(); token->Cmd != mu::cmEND; ++token) {
+    const mu::ECmdCode code = token->Cmd;
+    const bool is_power = code == mu::cmVARPOW2 || code == mu::cmVARPOW3 || code == mu::cmVARPOW4;
+    if (is_power || code == mu::cmVAR || code == mu::cmVARMUL) {
+      terms.push_back({.variable = static_cast<int>(token->Val.ptr - variables_.data())});
+    }
+    if (is_power) apply_with(repeated_product, 2 + code - mu::cmVARPOW2);
+    if (code == mu::cmVARMUL) {
+      apply_with("*", token->Val.data);
+      apply_with("+", token->Val.data2);
+    }
+    if (code == mu::cmVAL) terms.push_back({.number = token->Val.data2});
+    if (code <= mu::cmLOR) terms.push_back({parser_->GetOprtDef()[code], 2});
+    // The jumps of a conditional are left out: both branches are computed, and one is chosen at the end.
+    if (code == mu::cmENDIF) terms.push_back({"?:", 3});
+    const std::string function = code == mu::cmFUNC ? function_name(*parser_, token->Fun.cb) : "";
+    if (!function.empty()) terms.push_back({function, std::abs(token->Fun.argc)});
+  }
+  return terms;
 }
 
 std::vector<std::string> names_in(std::string_view text) {

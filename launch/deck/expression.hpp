@@ -19,6 +19,19 @@ inline constexpr std::array<std::string_view, 4> variable_names{"x", "y", "z", "
 /// Values for `variable_names`.
 using Variables = std::array<double, variable_names.size()>;
 
+/// One item of an expression in postfix order. It is an operation on the last `arguments` values, or else a variable
+/// or a number to push.
+struct Term {
+  /// This is spelled as in a deck, but the conditional is "?:" and the change of sign is "negate".
+  std::string operation{};
+  int arguments = 0;
+  int variable = -1;
+  double number = 0;
+};
+
+/// muparser computes x^2, x^3 and x^4 of a variable by multiplying, which rounds otherwise than "^" does.
+inline constexpr std::string_view repeated_product = "^n";
+
 /// An entry's value, compiled as a function of x, y, z and t. One thread may evaluate it at a time.
 class Expression {
  public:
@@ -33,9 +46,10 @@ class Expression {
   /// The result may be infinite or NaN.
   double operator()(const Variables& variables);
 
- private:
-  friend class IntervalExpression;
+  /// Translates muparser's own bytecode, so that whatever evaluates or bounds the expression reads its text alike.
+  std::vector<Term> postfix() const;
 
+ private:
   /// The parser holds their addresses.
   Variables variables_{};
   bool uses_variables_ = false;

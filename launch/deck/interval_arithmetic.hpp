@@ -33,7 +33,7 @@ struct Enclosure {
 /// Encloses the result of an operator or a function, given its arguments.
 using IntervalOperation = Enclosure (*)(std::span<const Enclosure> arguments);
 
-/// The operation that a deck writes so, or null. The conditional is "?:", and the change of sign is "negate".
+/// Returns the operation of a `Term` with this name, or null.
 IntervalOperation interval_operation(std::string_view name);
 
 }  // namespace rondo::deck

@@ -16,7 +16,7 @@ class IntervalExpression {
   Enclosure operator()(const std::array<Interval, variable_names.size()>& box) const;
 
  private:
-  /// One step of a stack machine: an operation on the last `arguments` values, or else a variable or a number to push.
+  /// This is a `Term` whose operation has been looked up.
   struct Instruction {
     IntervalOperation operation = nullptr;
     int arguments = 0;

@@ -63,7 +63,8 @@ class Accumulator {
  public:
   /// Clears the field, which must outlive the accumulator. `cell_bound` is the same on every rank, and at least the
   /// total size of the amounts that come from any one cell. Only a reproducible grid needs it.
-  Accumulator(Field<T>& density, double cell_bound, Centring centring = Centring::nodes);
+  /// A `centring` that is stated here takes the place of the field's own.
+  Accumulator(Field<T>& density, double cell_bound, Centring centring = Centring::unstated);
   Accumulator(Accumulator&&) noexcept = default;
 
   /// It lasts until `finish`.

@@ -62,7 +62,7 @@ class Checkpoint {
     bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(T));
   }
 
-  /// A sum of which each rank has a share. Rank 0 gets the whole of it back, and the others nothing.
+  /// Keeps a sum of which each rank has a share. Rank 0 gets the whole of it back, and the others nothing.
   void keep(std::string_view name, ExactSum& share);
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-/// In SI units, from CODATA 2022, as decks have them.
+/// These are the constants that decks have, in SI units, from CODATA 2022.
 namespace rondo::constants {
 
 inline constexpr double c = 299792458;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <rondo/detail/linear_shapes.hpp>
+#include <rondo/detail/chunk_shapes.hpp>
 #include <rondo/particles.hpp>
 #include <rondo/shape.hpp>
 
-// From particles to the grid. An `amount` is a kernel `amount(std::int64_t p)` that returns a double or a Vec3.
+// These functions deposit from particles onto the grid. An `amount` is a kernel `amount(std::int64_t p)` that returns a
+// double or a Vec3.
 
 namespace rondo {
 namespace detail {
@@ -21,30 +22,17 @@ void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount&
   const ParticleView view = particles.view();
   for_each_chunk(
       "deposit", 0, particles.size(), KOKKOS_LAMBDA(Chunk chunk) {
-        for (std::int64_t p = chunk.first; p < chunk.end(); ++p)
-          Shape<Order>(geometry, view.position(p)).deposit(sink, amount(p));
-      });
-}
-
-template <class T, class Amount>
-void deposit_linear(const Particles& particles, const Sink<T>& sink, const Amount& amount) {
-  const Geometry geometry = particles.grid().geometry();
-  const ParticleView view = particles.view();
-  for_each_chunk(
-      "deposit", 0, particles.size(), KOKKOS_LAMBDA(Chunk chunk) {
-        const LinearShapes shapes(geometry, sink.layout(), view, chunk);
+        const ChunkShapes<Order> shapes(geometry, sink.layout(), view, chunk);
         sink.add([&](const auto& add) {
-          for (int i = 0; i < chunk.length; ++i) {
-            shapes.spread(i, T(amount(chunk.first + i)),
-                          [&](std::int64_t node, T part) { add_at_node(add, node, part); });
-          }
+          for (int i = 0; i < chunk.length; ++i) shapes[i].deposit(T(amount(chunk.first + i)), add);
         });
       });
 }
 
 }  // namespace detail
 
-/// What an Accumulator needs to know of these amounts. Bounds of several sets of particles add up. Collective.
+/// Returns the `cell_bound` that an Accumulator needs for these amounts. Bounds of several sets of particles add up.
+/// Collective.
 template <class Amount>
 double cell_bound(const Particles& particles, const Amount& amount) {
   if (!particles.grid().reproducible()) return 0;
@@ -64,7 +52,7 @@ double cell_bound(const Particles& particles, const Amount& amount) {
 template <class T, class Amount>
 void deposit(const Particles& particles, int order, const Sink<T>& sink, const Amount& amount) {
   detail::require_shape(particles.grid(), order);
-  if (order == 1) detail::deposit_linear(particles, sink, amount);
+  if (order == 1) detail::deposit_with<1>(particles, sink, amount);
   if (order == 2) detail::deposit_with<2>(particles, sink, amount);
   if (order == 3) detail::deposit_with<3>(particles, sink, amount);
 }

@@ -6,7 +6,7 @@ namespace rondo {
 
 /// The SI unit of a quantity, such as `units::volt / units::metre`.
 struct Dimension {
-  /// Of m, kg, s, A, K, mol and cd.
+  /// These are the powers of m, kg, s, A, K, mol and cd.
   std::array<double, 7> powers{};
 
   friend constexpr Dimension operator*(Dimension a, const Dimension& b) {

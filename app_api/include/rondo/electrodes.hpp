@@ -12,9 +12,9 @@ namespace rondo {
 /// A conductor inside the domain.
 struct ElectrodeSpec {
   std::string name;
-  /// Above 0 at the nodes that belong to it. It is evaluated at time 0 only.
+  /// This is above 0 at the nodes that belong to it. It is evaluated at time 0 only.
   Profile inside;
-  /// In V.
+  /// The potential is in V.
   Profile potential{};
 };
 
@@ -28,14 +28,14 @@ struct ElectrodeRun {
 };
 
 struct ElectrodeMarks {
-  /// One more than the number of the electrode at each stored node.
+  /// Each stored node holds one more than the number of its electrode, or 0.
   FieldView<const float> nodes{};
   Vec3 lo{};
   Vec3 inverse_spacing{};
   int count = 0;
-  /// On the host.
+  /// This points to host memory.
   const ElectrodeSpec* specs = nullptr;
-  /// Those of the whole domain, in rising order. A particle's path may leave the stored nodes in one step.
+  /// These cover the whole domain, in rising order, since a particle's path may leave the stored nodes in one step.
   const ElectrodeRun* runs = nullptr;
   std::int64_t run_count = 0;
   Box domain{};
@@ -51,12 +51,12 @@ class ElectrodeView {
 
   KOKKOS_FUNCTION int count() const { return marks_.count; }
 
-  /// The number of the electrode that holds a node, or -1.
+  /// Returns the number of the electrode that holds a node, or -1.
   KOKKOS_FUNCTION int at_node(Index3 node) const {
     return marks_.nodes.box().contains(node) ? static_cast<int>(marks_.nodes(node)) - 1 : -1;
   }
 
-  /// The same for any node of the domain, whichever rank has it.
+  /// Does what `at_node` does for any node of the domain, whichever rank has it.
   KOKKOS_FUNCTION int at_any_node(Index3 node) const {
     if (marks_.nodes.box().contains(node)) return at_node(node);
     const std::int64_t place = marks_.domain.offset(node);
@@ -71,7 +71,7 @@ class ElectrodeView {
     return lo < marks_.run_count && marks_.runs[lo].first <= place ? marks_.runs[lo].electrode : -1;
   }
 
-  /// The same for the node nearest to a point, which must lie in this rank's cells.
+  /// Does what `at_node` does for the node nearest to a point, which must lie in this rank's cells.
   KOKKOS_FUNCTION int at(Vec3 point) const { return at_node(nearest_node(point)); }
 
   KOKKOS_FUNCTION Index3 nearest_node(Vec3 point) const {
@@ -101,7 +101,7 @@ class Electrodes {
 
  private:
   std::vector<ElectrodeSpec> specs_;
-  /// Only if there are any.
+  /// There is no field of marks if there are no electrodes.
   std::optional<Field<float>> marks_;
   Storage<detail::ElectrodeRun> runs_;
 };

@@ -19,6 +19,29 @@ namespace rondo {
 class Checkpoint;
 class Snapshot;
 
+/// Where the three components of a vector lie, given the node whose index they share.
+enum class Centring {
+  nodes,
+  /// Each lies half a cell along its own axis, as the electric field and the current do on a Yee grid.
+  edges,
+  /// Each lies half a cell along both other axes, as the magnetic field does on a Yee grid.
+  faces,
+  /// A field that was made without a centring has this one. Whoever uses the field may then state one for it, and
+  /// otherwise it is on the nodes.
+  unstated
+};
+
+/// Whether a component lies half a cell from its node along an axis.
+KOKKOS_INLINE_FUNCTION constexpr bool is_staggered(Centring centring, int component, int axis) {
+  return centring == (component == axis ? Centring::edges : Centring::faces);
+}
+
+namespace detail {
+constexpr Centring stated_or(Centring centring, Centring otherwise) {
+  return centring == Centring::unstated ? otherwise : centring;
+}
+}  // namespace detail
+
 /// What a kernel captures to reach a field's stored nodes by their global index. It owns nothing, and lasts until the
 /// grid moves. How the nodes lie in memory is the library's choice.
 template <class T>
@@ -32,28 +55,16 @@ struct FieldView {
   detail::IndexedArray<T> array{};
   /// An interpolation checks the halo against this record, unless it is null.
   detail::HaloRecord* halo = nullptr;
+  Centring centring = Centring::unstated;
 };
-
-/// Where the three components of a vector lie, given the node whose index they share.
-enum class Centring {
-  nodes,
-  /// Each half a cell along its own axis: the electric field and the current on a Yee grid.
-  edges,
-  /// Each half a cell along both other axes: the magnetic field on a Yee grid.
-  faces
-};
-
-/// Whether a component lies half a cell from its node along an axis.
-KOKKOS_INLINE_FUNCTION constexpr bool is_staggered(Centring centring, int component, int axis) {
-  return centring != Centring::nodes && (component == axis) == (centring == Centring::edges);
-}
 
 /// How a snapshot shows a field.
 struct FieldLabel {
   /// In place of the field's own.
   std::string name{};
   Dimension unit{};
-  Centring centring = Centring::nodes;
+  /// A centring that is stated here takes the place of the field's own.
+  Centring centring = Centring::unstated;
   /// By how much the field is ahead of the step's time, in s.
   double time_offset = 0;
 };
@@ -77,6 +88,7 @@ class AnyField {
 
   const Grid& grid() const;
   std::string name() const;
+  Centring centring() const { return centring_; }
 
   /// Zeroes the nodes and the halo.
   void clear();
@@ -99,10 +111,12 @@ class AnyField {
  protected:
   AnyField(Grid grid, const std::string& name, int width);
   void sample(const Profile& profile);
+  void state_centring(Centring centring) { centring_ = centring; }
   HaloRecord* halo_record() const;
 
  private:
   std::shared_ptr<FieldStore<Real>> store_;
+  Centring centring_ = Centring::unstated;
 };
 
 }  // namespace detail
@@ -128,8 +142,18 @@ class Field : public detail::AnyField<detail::RealIn<T>> {
     this->sample(profile);
   }
 
-  FieldView<T> view() { return {this->patch().template as<T>(), this->halo_record()}; }
-  FieldView<const T> view() const { return {this->patch().template as<const T>(), this->halo_record()}; }
+  /// Makes a field of vectors whose components lie where `centring` says. Its views carry that to interpolations,
+  /// deposits and species, and snapshots record it.
+  Field(Grid grid, const std::string& name, Centring centring)
+    requires std::is_same_v<T, Vec3>
+      : Field(std::move(grid), name) {
+    this->state_centring(centring);
+  }
+
+  FieldView<T> view() { return {this->patch().template as<T>(), this->halo_record(), this->centring()}; }
+  FieldView<const T> view() const {
+    return {this->patch().template as<const T>(), this->halo_record(), this->centring()};
+  }
 };
 
 /// The integral over the domain of the kernel `integrand(Index3 node)`, with half weight on wall nodes. Collective.

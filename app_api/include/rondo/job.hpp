@@ -35,14 +35,14 @@ class Job : public Parameters {
   Runtime& runtime() const;
   const Communicator& world() const { return runtime().world(); }
 
-  /// The steps from 1 to `time.steps` or `time.end`, for one loop that every rank runs. History and progress come with
-  /// it. A step that would pass `time.end` is shortened to meet it.
+  /// Returns the steps from 1 to `time.steps` or `time.end`, for one loop that every rank runs. History and progress
+  /// come with it. A step that would pass `time.end` is shortened to meet it.
   ///
   /// The parts are what one step hands to the next. They go into checkpoints and snapshots. A run that resumes makes
   /// its set-up as usual; this call then sets the parts, and the loop begins after the checkpoint's step.
   template <Storable... Parts>
   Steps steps(Parts&&... parts);
-  /// The step under way: step 0 before the loop, and the last one after it.
+  /// Returns the step under way, which is step 0 before the loop, and the last one after it.
   Step step() const;
   /// Sets the length of the steps after this one to the least that any rank gives. Collective.
   void set_dt(double dt);
@@ -62,14 +62,15 @@ class Job : public Parameters {
   /// A value that is NaN or infinite, on any rank, throws an `Error` and so stops the job.
   /// The unit labels plots.
   void record(std::string_view column, double value, std::string_view unit = {});
-  /// The same for an array, which is a row of NAME.csv.
+  /// Records an array likewise, as a row of NAME.csv.
   void record(std::string_view name, std::span<const double> values, std::string_view unit = {});
 
   /// Names what the rank does until the result is destroyed, for the closing summary and for the report of a failure.
   /// Phases nest, and time counts towards the innermost.
   Phase phase(std::string_view name);
 
-  /// Where the results go. The folder is made when the step loop begins. On rank 0, this follows it if it is renamed.
+  /// Returns where the results go. The folder is made when the step loop begins. On rank 0, this follows it if it is
+  /// renamed.
   const std::filesystem::path& results_folder() const;
 
  private:
@@ -121,8 +122,8 @@ class [[nodiscard]] Job::Phase {
   State& state_;
 };
 
-/// The whole of a simulation's `main`. It reads and checks the deck, starts Kokkos, calls `simulate` on every rank and
-/// closes the results; or it answers `--help` or `--check`.
+/// A simulation's `main` only has to call this. It reads and checks the deck, starts Kokkos, calls `simulate` on every
+/// rank and closes the results; or it answers `--help` or `--check`.
 ///
 /// The `time`, `output`, `checkpoint` and `grid` keys need not be among `keys`. A program with no grid passes `{"grid",
 /// {}}`.

@@ -32,20 +32,20 @@ enum class KeyRole {
   fixed
 };
 
-/// For a role that depends on other keys. `instance` is the name in place of a family's `*`.
+/// A function of this type gives a role that depends on other keys. `instance` is the name in place of a family's `*`.
 using KeyRoleIn = std::function<KeyRole(const Parameters&, const std::string& instance)>;
 
 /// What a key accepts, as in `{.fallback = "0 0 0", .at_least = 0}`.
 struct KeyRules {
-  /// The default, as a deck would write it. A key without one is required, unless it is `optional`.
+  /// This is the default, as a deck would write it. A key without one is required, unless it is `optional`.
   std::optional<std::string> fallback{};
-  /// The program asks `given` before it reads the key.
+  /// An optional key may be absent, so the program asks `given` before it reads it.
   bool optional = false;
-  /// Bounds on a number, on each number of a triple, or on the values of a profile.
+  /// These bounds apply to a number, to each number of a triple, or to the values of a profile.
   std::optional<double> above{};
   std::optional<double> at_least{};
   std::optional<double> at_most{};
-  /// For an enum, the names of its values 0, 1, 2...
+  /// A key that holds an enum lists the names of its values 0, 1, 2...
   std::vector<std::string> keywords{};
   /// A key that is declared again, for another default, keeps its role.
   std::variant<KeyRole, KeyRoleIn> role = KeyRole::every_step;
@@ -55,13 +55,13 @@ namespace detail {
 
 enum class KeyKind { number, integer, boolean, text, keyword, profile, file };
 
-/// A value, or one of a triple's. Booleans and keywords are held as integers.
+/// An item is a key's value, or one of the values in its list. Booleans and keywords are held as integers.
 using KeyItem = std::variant<double, std::int64_t, std::string, Profile>;
 
 struct KeyType {
   KeyKind kind = KeyKind::number;
   int items = 1;
-  /// What the C++ type of an integer can hold.
+  /// These are the limits of the key's C++ type.
   double lowest = std::numeric_limits<double>::lowest();
   double highest = std::numeric_limits<double>::max();
 };
@@ -149,7 +149,7 @@ struct Key : AnyKey {
   Key(std::string key_name, std::string help_with_unit, KeyRules key_rules = {})
       : AnyKey{std::move(key_name), std::move(help_with_unit), std::move(key_rules), detail::KeyTraits<T>::type()} {}
 
-  /// One key of a family: `charge.of("ions")` is "species.ions.charge".
+  /// Returns one key of a family: `charge.of("ions")` is "species.ions.charge".
   Key of(std::string_view instance) const {
     Key member = *this;
     member.name.replace(name.find('*'), 1, instance);
@@ -157,12 +157,12 @@ struct Key : AnyKey {
   }
 };
 
-/// The value of every declared key, each already checked against its type and rules. The same on every rank.
+/// The value of every declared key, each already checked against its type and rules. It is the same on every rank.
 class Parameters {
  public:
   explicit Parameters(std::shared_ptr<const detail::KeyValues> values) : values_(std::move(values)) {}
 
-  /// What the deck gives, or else the key's fallback. Throws an `InputError` if there is neither.
+  /// Returns what the deck gives, or else the key's fallback. Throws an `InputError` if there is neither.
   template <class T>
   T operator[](const Key<T>& key) const {
     return detail::KeyTraits<T>::from(items(key));
@@ -173,13 +173,14 @@ class Parameters {
   /// Whether the key is given or has a fallback, so that it can be read.
   bool has(const AnyKey& key) const;
 
-  /// The names that follow `section` in the deck, in its order and in lower case: "species" gives {"beam", "ions"}.
+  /// Returns the names that follow `section` in the deck, in its order and in lower case: "species" gives {"beam",
+  /// "ions"}.
   std::vector<std::string> instances(std::string_view section) const;
 
-  /// The names that the deck puts in place of the `*` at the end of a key, such as "species.ions.boundary.*".
+  /// Returns the names that the deck puts in place of the `*` at the end of a key, such as "species.ions.boundary.*".
   std::vector<std::string> members(const AnyKey& family) const;
 
-  /// The number of ranks that the run has, or would have.
+  /// Returns the number of ranks that the run has, or that a check is for.
   int ranks() const;
   /// Whether this is rank 0, the only one that is sure to see the deck's files.
   bool is_root() const;
@@ -189,7 +190,7 @@ class Parameters {
 
   /// Throws an `InputError` that gives the key's place in the deck, its value and then the reason.
   [[noreturn]] void refuse(const AnyKey& key, std::string_view reason) const;
-  /// Prints the same as a warning, if this is rank 0.
+  /// On rank 0, prints a warning in the words of `refuse`.
   void warn(const AnyKey& key, std::string_view reason) const;
 
  private:
@@ -202,7 +203,7 @@ class Parameters {
 struct MemoryEstimate {
   double total_bytes = 0;
   double fullest_rank_bytes = 0;
-  /// The part of the total that is a guess at what builds up during the run. No run is refused for it.
+  /// This part of the total is a guess at what builds up during the run. No run is refused for it.
   double guessed_bytes = 0;
 };
 
@@ -220,7 +221,7 @@ struct KeyGroup {
       : name(std::move(group_name)), members(std::move(group_members)), check(std::move(group_check)) {}
 
   std::optional<AnyKey> key;
-  /// Labels the group's line in the memory estimate.
+  /// The name labels the group's line in the memory estimate.
   std::string name;
   std::vector<KeyGroup> members;
   Check check;

@@ -9,7 +9,7 @@
 namespace rondo {
 
 namespace detail {
-class ProfileBounds;
+class Formula;
 }
 
 /// A function of position and time. It runs on the host, in any number of threads at once.
@@ -20,11 +20,10 @@ class Profile {
  public:
   using Function = std::function<double(Vec3 position, double time)>;
 
-  /// The same value everywhere and always.
+  /// Makes a profile that has the same value everywhere and always.
   Profile(double value = 0) : value_(value), is_steady_(true) {}
-  explicit Profile(Function function, bool ignores_time = false,
-                   std::shared_ptr<const detail::ProfileBounds> function_bounds = {})
-      : is_steady_(ignores_time), function_(std::move(function)), bounds_(std::move(function_bounds)) {}
+  explicit Profile(Function function, bool ignores_time = false, std::shared_ptr<detail::Formula> deck_formula = {})
+      : is_steady_(ignores_time), function_(std::move(function)), formula_(std::move(deck_formula)) {}
 
   double operator()(Vec3 position, double time = 0) const { return function_ ? function_(position, time) : value_; }
 
@@ -34,14 +33,14 @@ class Profile {
   bool is_zero() const { return is_constant() && value_ == 0; }
   /// Whether it is known not to depend on time.
   bool is_steady() const { return is_steady_; }
-  /// Null unless the profile is an expression of a deck.
-  const detail::ProfileBounds* bounds() const { return bounds_.get(); }
+  /// Returns null unless the profile is an expression of a deck, which the framework can also evaluate in kernels.
+  detail::Formula* formula() const { return formula_.get(); }
 
  private:
   double value_ = 0;
   bool is_steady_;
   Function function_;
-  std::shared_ptr<const detail::ProfileBounds> bounds_;
+  std::shared_ptr<detail::Formula> formula_;
 };
 
 }  // namespace rondo

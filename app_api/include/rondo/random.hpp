@@ -10,12 +10,12 @@
 namespace rondo {
 
 /// Random numbers without state (Philox). A draw is a function of the seed, the stream and two numbers, such as a
-/// particle's id and the step, so it is the same on whichever rank or thread it is made. Works in kernels.
+/// particle's id and the step, so it is the same on whichever rank or thread it is made. It works in kernels.
 struct Random {
   std::uint64_t seed = 0;
   std::uint64_t stream = 0;
 
-  /// Three independent values, each above 0 and below 1.
+  /// Returns three independent values, each above 0 and below 1.
   KOKKOS_FUNCTION Vec3 uniform(std::uint64_t first, std::uint64_t second = 0) const {
     const auto bits = r123::Philox4x64()({{first, second, 0, 0}}, {{seed, stream}});
     Vec3 values;

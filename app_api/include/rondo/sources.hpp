@@ -8,21 +8,21 @@
 #include <rondo/particles.hpp>
 #include <rondo/profile.hpp>
 
-// Where the particles of a species come from. No two particles that the sources make on a grid share an id.
-// These ids stay below 2^53, and those from 2^63 up are left to programs.
+// These are the sources of a species' particles. No two particles that the sources make on a grid share an id. These
+// ids stay below 2^53, and those from 2^63 up are left to programs.
 
 namespace rondo {
 
 enum class Sampling {
   random,
-  /// Low-discrepancy positions and momenta, for a start with little noise.
+  /// Positions and momenta come from low-discrepancy sequences, for a start with little noise.
   quiet
 };
 
 /// Particles that are there from the start. Each cell has `per_cell` candidates, and those of no weight are left out.
 struct Loading {
-  /// In 1/m^3. Its value at a candidate's position sets that candidate's weight. In a cell where it has a feature that
-  /// the candidates could miss, its integral places and weights them.
+  /// The density is in 1/m^3. Its value at a candidate's position sets that candidate's weight. In a cell where it has
+  /// a feature that the candidates could miss, its integral places and weights them.
   Profile density{};
   int per_cell = 1;
   /// The standard deviation and mean of gamma v, in m/s.
@@ -35,7 +35,7 @@ struct Loading {
 /// but a `neumann` face mirrors them back in unless the centre lies on it.
 struct Bunch {
   std::int64_t count = 1;
-  /// The real particles in the whole bunch.
+  /// This counts the real particles in the whole bunch.
   double population = 1;
   /// The mean and standard deviation of the position, in m.
   Vec3 centre{};
@@ -48,10 +48,10 @@ struct Bunch {
 /// Particles that enter along the inward normal of a face. Each cell of the face has `per_cell` candidates a step.
 struct Injection {
   Face face = Face::z_lo;
-  /// The magnitude, in A/m^2. Its value where and when a candidate enters sets that candidate's weight.
-  /// Narrow beams and short pulses are integrated, as thin layers of a `Loading` are.
+  /// This is the magnitude of the current density, in A/m^2. Its value where and when a candidate enters sets that
+  /// candidate's weight. Narrow beams and short pulses are integrated, as thin layers of a `Loading` are.
   Profile current_density{};
-  /// Relativistic kinetic energy.
+  /// This is the relativistic kinetic energy of each particle.
   double energy_ev = 0;
   int per_cell = 1;
   /// The standard deviation of gamma v in the gas behind the face. Particles cross it in proportion to their
@@ -63,7 +63,7 @@ struct Injection {
 /// present ones of all ranks, so they do not depend on which rank holds a particle if those are distinct. Collective.
 void assign_new_ids(const Grid& grid, std::span<Particle> particles);
 
-/// The rows of a CSV file whose header names x, y, z in m, ux, uy, uz (gamma v) in m/s, and weight. Throws an
+/// Returns the rows of a CSV file whose header names x, y, z in m, ux, uy, uz (gamma v) in m/s, and weight. Throws an
 /// `InputError` that names the line for whatever is not a particle of this domain.
 std::vector<Particle> read_particle_table(const std::filesystem::path& file, const Geometry& geometry);
 

@@ -17,32 +17,34 @@ namespace rondo {
 
 /// What a species meets on the grid, as a FieldSolver gives it. Any part may be absent. It lasts until the grid moves.
 struct Surroundings {
-  /// In V/m and T, with their halos. Alone, the electric field is on the nodes. Both together are on a Yee grid,
-  /// unless `is_collocated`.
+  /// These are in V/m and T, with their halos filled. Their views say where they lie: both on a Yee grid, or else the
+  /// magnetic field on the nodes and the electric one on the nodes or the edges.
   FieldView<const Vec3> electric{};
   FieldView<const Vec3> magnetic{};
-  /// Of the fields.
+  /// This is the time of the fields, in s.
   double time = 0;
   ElectrodeView electrodes{};
-  /// Takes the current of the step under way, on the edges of a Yee grid, such that charge is conserved.
+  /// This takes the current of the step under way, on the edges of a Yee grid, such that charge is conserved.
   std::optional<Sink<Vec3>> current{};
-  /// Whether both fields are on the nodes.
+  /// Whether a pair of fields that state no centring is on the nodes, and not on a Yee grid. An electric field that
+  /// states none and has no magnetic one beside it is always on the nodes.
   bool is_collocated = false;
-  /// The electric field in a form that conserves energy, for the species that `feels_edges` names.
+  /// A species for whose name `feels_edges` is true gets this electric field in place of the other. It conserves
+  /// energy.
   FieldView<const Vec3> electric_on_edges{};
   std::function<bool(const std::string&)> feels_edges{};
 };
 
 /// A species summed over all ranks. Charges are signed, in C.
 struct SpeciesTotals {
-  /// Macroparticles.
+  /// This counts macroparticles.
   std::int64_t count = 0;
-  /// In the domain.
+  /// This is the charge that is in the domain now.
   double charge = 0;
-  /// Since the start.
+  /// These two add up from the start of the run.
   double injected = 0;
   double absorbed = 0;
-  /// The parts of `absorbed`, in the order of `all_faces` and of the electrodes.
+  /// These are the parts of `absorbed`, in the order of `all_faces` and of the electrodes.
   std::array<double, 6> absorbed_by_face{};
   std::vector<double> absorbed_by_electrode{};
 };
@@ -77,7 +79,7 @@ class Species {
   const SpeciesSpec& spec() const { return spec_; }
   Particles& particles() { return particles_; }
   const Particles& particles() const { return particles_; }
-  /// By how much the momenta are behind the positions, in s.
+  /// Returns by how much the momenta are behind the positions, in s.
   double lag() const { return lag_; }
 
   /// Adds the kernel `force(const ParticleView&, std::int64_t p, double time)`, in N on one real particle.
@@ -103,9 +105,9 @@ class Species {
   /// Announces a step that `push`, `inject` and `migrate` may then take in several parts. The same particles enter as
   /// would in one.
   void begin_step(const Step& step);
-  /// The highest gyrofrequency among this rank's particles, in rad/s.
+  /// Returns the highest gyrofrequency among this rank's particles, in rad/s.
   double gyrofrequency(const Surroundings& around) const;
-  /// The same in the pushes since `begin_step`, or 0 if the whole step resolves it.
+  /// Returns the highest gyrofrequency in the pushes since `begin_step`, or 0 if the whole step resolves it.
   double unresolved_gyrofrequency() const;
 
   /// Without `begin_step`, it throws if a particle gyrates through more than a radian.
@@ -115,16 +117,16 @@ class Species {
   /// Applies walls and electrodes, hands particles to their ranks, and sorts them when that is due. Collective.
   void migrate(const Surroundings& around);
 
-  /// The most weight that is still to enter one of this rank's cells during the step.
+  /// Returns the most weight that is still to enter one of this rank's cells during the step.
   double arriving_weight(const Step& step) const;
   const detail::Inflow& inflow() const { return inflow_; }
 
   /// Collective.
   SpeciesTotals totals() const;
-  /// This rank's momenta at the time of the positions.
+  /// Returns this rank's momenta at the time of the positions.
   Storage<Vec3> centred_momenta(const Surroundings& around) const;
 
-  /// Collective, both. A snapshot has the momenta at the time of the positions.
+  /// Both of these are collective. A snapshot has the momenta at the time of the positions.
   void store_in(Checkpoint& checkpoint);
   void store_in(Snapshot& snapshot, const Surroundings& around) const;
 
@@ -143,21 +145,22 @@ class Species {
   std::vector<std::function<void(const Particles&, std::int64_t first, double time, const ForceSums& sums)>> forces_;
   WallRule wall_rule_;
   double lag_ = 0;
-  /// This rank's share: what was injected, what each face absorbed, and what each electrode did.
+  /// These are this rank's shares of the weight that was injected, that each face absorbed, and that each electrode
+  /// did.
   std::vector<ExactSum> weights_counted_ = std::vector<ExactSum>(1 + all_faces.size());
   std::int64_t migrations_ = 0;
-  /// The last that `begin_step` announced, and its particles that have not entered yet.
+  /// These are the last step that `begin_step` announced, and its particles that have not entered yet.
   Step whole_step_;
   std::optional<detail::Arrivals> waiting_;
   detail::Inflow inflow_;
-  /// One number, which the pushes raise.
+  /// This holds one number in kernel memory, which the pushes raise.
   Storage<double> unresolved_gyrofrequency_;
 };
 
-/// The `species.NAME` keys, the external fields and `random.seed`, with `grid_keys`.
+/// Returns the `species.NAME` keys, the external fields and `random.seed`, with `grid_keys`.
 KeyGroup species_keys();
 
-/// Every species of the deck, in its order.
+/// Returns every species of the deck, in its order.
 std::vector<SpeciesSpec> species_specs(const Parameters& parameters);
 
 }  // namespace rondo

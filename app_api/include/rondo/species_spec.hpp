@@ -16,28 +16,28 @@ enum class WallAction { absorb, reflect };
 
 struct SpeciesSpec {
   std::string name;
-  /// Of one real particle, in C and kg.
+  /// The charge and the mass are those of one real particle, in C and kg.
   double charge = 0;
   double mass = 0;
   /// Any number of these sources may be given.
   std::optional<Loading> loading{};
   std::optional<Bunch> bunch{};
-  /// For `read_particle_table`, on rank 0.
+  /// Rank 0 reads this file, as `read_particle_table` does.
   std::optional<std::filesystem::path> table{};
   std::optional<Injection> injection{};
-  /// At every wall but a `neumann` face, which is a plane of symmetry and reflects. Electrodes absorb.
+  /// This applies at every wall but a `neumann` face, which is a plane of symmetry and reflects. Electrodes absorb.
   WallAction boundary = WallAction::absorb;
-  /// The order of its Shape.
+  /// This is the order of the particles' Shape.
   int shape = 1;
-  /// Fields that act beside those on the grid, in V/m and T. They are evaluated at each particle.
+  /// These fields act beside those on the grid, in V/m and T. They are evaluated at each particle.
   std::array<Profile, 3> external_e{};
   std::array<Profile, 3> external_b{};
   /// A particle's random draws follow from this, the name and its candidate's number.
   std::uint64_t seed = 0;
-  /// In steps; 0 is never.
+  /// The particles are sorted once in so many steps, or never if it is 0.
   int sort_every = 50;
   std::vector<std::string> attributes{};
-  /// The exceptions to `boundary`, by the name of a face or an electrode.
+  /// These are the exceptions to `boundary`, by the name of a face or an electrode.
   std::map<std::string, WallAction, std::less<>> boundary_at{};
   /// Whether a checkpoint will replace the loaded particles, so that it is no fault if there are none.
   bool is_resumed = false;
@@ -48,7 +48,7 @@ namespace detail {
 /// The particles that enter during one step, as they are on the face.
 struct Arrivals {
   std::vector<Particle> particles;
-  /// For each, the time from its entry to the end of the step.
+  /// Each particle has the time from its entry to the end of the step.
   std::vector<double> flight_times;
 };
 

@@ -3,3 +3,4 @@ rondo_parallel_test(numerics_test RANKS 1 2 3 7 12
                             padded_lines_test.cpp particles_test.cpp poisson_test.cpp self_field_test.cpp
                             species_test.cpp spectrum_test.cpp
                     LIBRARIES Rondo::app_api)
+rondo_parallel_test(kernels_test RANKS 1 3 SOURCES main.cpp centring_test.cpp formula_test.cpp LIBRARIES Rondo::app_api)

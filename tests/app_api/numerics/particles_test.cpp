@@ -232,43 +232,5 @@ TEST(Accumulator, RefusesToGoOnOnceItHasFinished) {
   expect_error([&] { sum.sink(); }, "'density' has finished");
 }
 
-/// The sum over this rank's particles of the squared difference between the two ways to interpolate.
-template <Centring centring>
-double disagreement(const Particles& particles, const Field<Vec3>& field) {
-  const Geometry geometry = particles.grid().geometry();
-  const ParticleView view = particles.view();
-  const FieldView<const Vec3> values = field.view();
-  const std::int64_t size = particles.size();
-  return global_sum(
-      "disagreement", world(), detail::Chunk::needed_for(size), KOKKOS_LAMBDA(std::int64_t number) {
-        const detail::Chunk run(number, 0, size);
-        const detail::LinearShapes shapes(geometry, values.array.layout, view, run);
-        double sum = 0;
-        for (int i = 0; i < run.length; ++i) {
-          const Shape<1> shape(geometry, view.position(run.first + i));
-          const Vec3 difference =
-              shapes.interpolate<centring>(i, values.array.data) - shape.interpolate<centring>(values);
-          sum += dot(difference, difference);
-        }
-        return sum;
-      });
-}
-
-TEST(Shape, InterpolatesAWholeRunAsItDoesEachParticle) {
-  on_many_grids([](const Grid& grid) {
-    Particles particles = scattered_particles(grid, 0.499);
-    particles.migrate();
-    Field<Vec3> field(grid, "field");
-    const HostField host(field);
-    for (const Index3 node : indices_of(field.view().box())) {
-      host(node) = {noise(node), noise(node + Index3{3, 0, 0}), noise(node + Index3{0, 5, 0})};
-    }
-    host.copy_to(field);
-    EXPECT_LT(disagreement<Centring::nodes>(particles, field), 1e-26);
-    EXPECT_LT(disagreement<Centring::edges>(particles, field), 1e-26);
-    EXPECT_LT(disagreement<Centring::faces>(particles, field), 1e-26);
-  });
-}
-
 }  // namespace
 }  // namespace rondo::test

@@ -321,12 +321,26 @@ TEST_F(Check, FindsAMistypedFieldInADeckThatIsTooLargeToSetUp) {
   EXPECT_THAT(succeeds(large + "rho"), HasSubstr("tried only on a coarser grid"));
 }
 
-TEST_F(Check, TellsWhatStopsTheSetUpOfADeckThatIsTooLarge) {
+TEST_F(Check, JudgesTheProfilesOfADeckThatIsTooLargeOnItsOwnGrid) {
   const std::string large = "rondo check state.inp grid.cells=4095,4096,4096 ";
   EXPECT_THAT(ends_with(2, large + "'state.initial=sqrt(y-0.5)'"),
               HasSubstr("command line: state.initial = sqrt(y-0.5): must be finite"));
-  EXPECT_THAT(succeeds(large + "output.mistake=refusal"), HasSubstr("the set-up refuses it"));
+  // These poles lie on nodes of the deck's grid that no coarser grid has.
+  EXPECT_THAT(ends_with(2, large + "'state.initial=1/(y-1/4096)'"), HasSubstr("is inf at x = 0, y = 0.000244141"));
+  EXPECT_THAT(ends_with(2, large + "'state.initial=1/sqrt(x^2+(y-5/4096)^2+(z-777/4096)^2)'"), HasSubstr("is inf"));
+  // These lie between its nodes, and the last one lies on a node of the coarser grid.
   succeeds(large + "'state.initial=1/(x-0.5)'");
+  EXPECT_THAT(succeeds("rondo check state.inp grid.cells=4098,4096,4096 'state.initial=1/(x-0.25)'"),
+              HasSubstr("tried only on a coarser grid."));
+}
+
+TEST_F(Check, RefusesWhatStopsALargeSetUpUnlessTheCoarserGridMayBeTheCause) {
+  const std::string large = "rondo check state.inp grid.cells=2^28,4,4 ";
+  EXPECT_THAT(ends_with(2, large + "output.mistake=refusal"), HasSubstr("the set-up refuses it"));
+  EXPECT_THAT(succeeds(large + "output.fewest_cells=2^27"), HasSubstr("the grid has too few cells"));
+  // A grid with enough cells is still small enough, so the check gets as far as the snapshots.
+  EXPECT_THAT(ends_with(2, large + "output.fewest_cells=1000 output.snapshot_every=1 output.fields=rmap"),
+              HasSubstr("has no rmap"));
 }
 
 TEST_F(Check, KeepsTheSetUpFromWriting) {

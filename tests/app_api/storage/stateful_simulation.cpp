@@ -36,6 +36,7 @@ const Key<Part> spoiled{
     "the part that gets a NaN in step 3, on the last rank",
     {.fallback = "none",
      .keywords = {"none", "field", "complex_field", "weight", "attribute", "value", "shown_field"}}};
+const Key<int> fewest_cells{"output.fewest_cells", "that the set-up accepts along x", {.fallback = "1"}};
 const Key<int> leave_at{"output.leave_at", "the step that leaves the loop", {.fallback = "0"}};
 const Key<bool> guarded{"output.guarded", "whether to record only if the step has a row", {.fallback = "false"}};
 const Key<bool> average{"output.average",
@@ -143,6 +144,7 @@ void simulate(rondo::Job& job) {
   if (job[mistake] == Mistake::refusal) job.refuse(mistake, "the set-up refuses it");
   const double factor = job[gain] * first_word_of(job, gain_file, 1.0);
   const rondo::Grid grid(job);
+  if (grid.geometry().cells().x < job[fewest_cells]) job.refuse(fewest_cells, "the grid has too few cells");
   rondo::Field<float> ramp(grid, job[mistake] == Mistake::same_name ? "wave" : "ramp", job[initial]);
   rondo::Field<rondo::Complex> wave(grid, "wave");
   rondo::Particles dust = make_dust(grid);
@@ -208,7 +210,8 @@ void simulate(rondo::Job& job) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return rondo::run(argc, argv, simulate,
-                    {nap_ms, pause_at, die_at, throw_at, deadlock_at, mistake, gain, initial, spoiled, leave_at,
-                     guarded, average, wide, odd_names, trace, gain_file, tale_file, tale_length, box_size});
+  return rondo::run(
+      argc, argv, simulate,
+      {nap_ms,  pause_at, die_at, throw_at,  deadlock_at, mistake,   gain,      initial,     spoiled,  leave_at,
+       guarded, average,  wide,   odd_names, trace,       gain_file, tale_file, tale_length, box_size, fewest_cells});
 }

@@ -19,7 +19,7 @@ struct Matrix3 {
 struct AddedForce {
   Vec3 force{};
   Matrix3 slopes{};
-  /// The force at the opposite momentum.
+  /// This is the force at the opposite momentum, which tells a friction from other forces.
   Vec3 reversed{};
 };
 

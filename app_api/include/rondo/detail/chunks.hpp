@@ -3,17 +3,19 @@
 #include <string>
 
 #include <rondo/kernel.hpp>
+#include <rondo/vec3.hpp>
 
 namespace rondo::detail {
 
-/// Particles in a row that one thread handles together, so that a kernel can be a few short loops that vectorise.
+/// A chunk is a range of particles or nodes that one thread handles together, so that a kernel can be a few short loops
+/// that vectorise.
 struct Chunk {
   /// A device gets its width from threads, and wants one particle in each.
   static constexpr int longest = kernels_run_on_host ? 64 : 1;
 
   static std::int64_t needed_for(std::int64_t particles) { return (particles + longest - 1) / longest; }
 
-  /// One of the chunks that the particles from `from` up to `to` make.
+  /// Makes the chunk of this number among those that cover the range from `from` up to `to`.
   KOKKOS_FUNCTION Chunk(std::int64_t number, std::int64_t from, std::int64_t to)
       : first(from + number * longest),
         length(longest > 1 && to - first < longest ? static_cast<int>(to - first) : longest) {}

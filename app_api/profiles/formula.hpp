@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <rondo/profile.hpp>
+
+#include "app_api/profiles/formula_view.hpp"
+#include "launch/deck/interval_expression.hpp"
+
+namespace rondo::detail {
+
+/// A deck's expression of x, y, z and t, compiled for the host, for kernels and for interval arithmetic.
+///
+/// Evaluating it never throws. A value that is not allowed becomes 0, and the first such fault is kept for the job to
+/// report. A formula is made before Kokkos starts and outlives it, so it takes kernel memory only on first use.
+class Formula {
+ public:
+  Formula(const deck::Expression& expression, AllowedValues allowed);
+
+  const AllowedValues& allowed() const { return allowed_; }
+  bool depends_on_time() const;
+
+  /// Any number of host threads may call these three at once.
+  double operator()(Vec3 position, double time);
+  double unchecked_value(Vec3 position, double time) const;
+  deck::Enclosure bounds(const std::array<deck::Interval, 4>& box) const { return intervals_(box); }
+
+  /// The formula at one time, with all that depends only on t computed. The view lasts until the next call with another
+  /// time.
+  FormulaView view(double time);
+
+  /// Returns the first fault since the last call, on the host or in a kernel.
+  std::optional<FormulaFault> take_fault();
+
+  /// `rondo check` uses this to look at the nodes of a grid that is too large to make.
+  void note_sampled_on(const Box& nodes) { sampled_nodes_ = nodes; }
+  /// Returns all nodes of the grid on which a field has last started as this formula, and forgets them.
+  Box take_sampled_nodes() { return std::exchange(sampled_nodes_, {}); }
+
+ private:
+  struct KernelMemory {
+    Storage<Instruction> program;
+    Storage<FaultSlot> slot;
+  };
+
+  std::vector<deck::Term> postfix_;
+  deck::IntervalExpression intervals_;
+  std::vector<Instruction> program_;
+  AllowedValues allowed_;
+  std::shared_ptr<KernelMemory> memory_;
+  FormulaView view_;
+  std::mutex fault_mutex_;
+  std::optional<FormulaFault> fault_;
+  Box sampled_nodes_;
+};
+
+/// The profile whose values are those of the formula.
+Profile profile_of(const std::shared_ptr<Formula>& formula);
+
+}  // namespace rondo::detail

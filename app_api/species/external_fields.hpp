@@ -1,0 +1,54 @@
+#pragma once
+
+#include <rondo/species_spec.hpp>
+
+#include "app_api/profiles/formula_view.hpp"
+
+namespace rondo::detail {
+
+/// The external electric and magnetic fields of a species at one time, as kernels capture them. A kernel evaluates a
+/// deck's formulas itself, a chunk at a time. The host evaluates a program's C++ functions beforehand.
+class ExternalFields {
+ public:
+  /// It serves the particles from `first` on, for as long as they stay where they are.
+  ExternalFields(const SpeciesSpec& species, const Particles& particles, std::int64_t first, double time);
+
+  /// These two hold the components that are constant, and 0 for the others.
+  KOKKOS_FUNCTION Vec3 uniform_electric() const { return uniform_electric_; }
+  KOKKOS_FUNCTION Vec3 uniform_magnetic() const { return uniform_magnetic_; }
+
+  KOKKOS_FUNCTION bool varies() const { return varying_.size() > 0; }
+
+  /// Adds `factor` times each component that is not constant, at the positions of the chunk's particles.
+  [[gnu::noinline]] KOKKOS_FUNCTION void add_varying(Chunk chunk, double factor, ChunkVectors& electric,
+                                                     ChunkVectors& magnetic) const {
+    FormulaRegisters registers;
+    for_each_in(chunk, [&](int i) { registers.set_point(i, particles_.position(chunk.first + i)); });
+    for (std::size_t n = 0; n < varying_.size(); ++n) {
+      const Component& component = varying_(n);
+      const double* const values = component.formula.program != nullptr ? component.formula.evaluate(chunk, registers)
+                                                                        : component.values + (chunk.first - first_);
+      double* const sums = (component.is_magnetic ? magnetic : electric).components[component.axis];
+      for_each_in(chunk, [&](int i) { sums[i] += values[i] * factor; });
+    }
+  }
+
+ private:
+  /// A component has either a formula, or a value for each particle from `first_` on.
+  struct Component {
+    bool is_magnetic = false;
+    int axis = 0;
+    FormulaView formula{};
+    const double* values = nullptr;
+  };
+
+  ParticleView particles_;
+  std::int64_t first_;
+  Vec3 uniform_electric_;
+  Vec3 uniform_magnetic_;
+  Storage<Component> varying_;
+  /// The components' `values` point into this array.
+  Storage<double> function_values_;
+};
+
+}  // namespace rondo::detail
