@@ -134,7 +134,7 @@ void Beams::collect(std::span<const Species> species, const Surroundings& around
 }
 
 Field<Vec3>& Beams::made_magnetic() {
-  if (!magnetic_) magnetic_.emplace(grid_, "magnetic").trust_halo();
+  if (!magnetic_) magnetic_.emplace(grid_, "magnetic", Centring::nodes).trust_halo();
   return *magnetic_;
 }
 
@@ -151,7 +151,7 @@ void Beams::solve(const ElectrodeView& electrodes, Field<Vec3>& electric) {
   }
   electric.fill_halo();
   magnetic.fill_halo();
-  extend_past_walls(magnetic, Centring::nodes, Parity::axial);
+  extend_past_walls(magnetic, Parity::axial);
 }
 
 void Beams::store_in(Checkpoint& checkpoint) {

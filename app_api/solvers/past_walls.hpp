@@ -9,9 +9,10 @@ enum class Parity { polar, axial };
 
 /// Continues a field for one place beyond each wall, which is as far as shapes of order 2 and 3 reach. It goes on in
 /// straight lines, but as its mirror image beyond a `neumann` face.
-inline void extend_past_walls(Field<Vec3>& field, Centring centring, Parity parity = Parity::polar) {
+inline void extend_past_walls(Field<Vec3>& field, Parity parity = Parity::polar) {
   if (field.grid().spec().halo < halo_for_shape(2)) return;
   const Geometry& geometry = field.grid().geometry();
+  const Centring centring = field.centring();
   const FieldView<Vec3> values = field.view();
   for (const Face face : all_faces) {
     const int axis = axis_of(face);
@@ -25,7 +26,7 @@ inline void extend_past_walls(Field<Vec3>& field, Centring centring, Parity pari
           geometry.boundary(face) == Boundary::neumann && (component == axis) == (parity == Parity::axial);
       const bool is_odd = geometry.boundary(face) == Boundary::neumann && is_staggered(centring, component, axis);
       for_each_index(
-          "extend past wall", intersection(values.box, values.box.with(axis, place, place + 1)),
+          "extend past wall", intersection(values.box(), values.box().with(axis, place, place + 1)),
           KOKKOS_LAMBDA(Index3 node) {
             const double inner = values(node + inward + inward)[component];
             const double outer = values(node + inward)[component];

@@ -87,11 +87,11 @@ void add_initial_fields(std::span<const Species> species, const Surroundings& ar
   set_multiple(potential, 1 / constants::epsilon0, potential);
 
   const auto add_moving_part = [&](const BeamPotentials& potentials) {
-    Field<Vec3> vector_potential(grid, "vector potential");
-    Field<Vec3> induced(grid, "induced field");
+    Field<Vec3> vector_potential(grid, "vector potential", Centring::edges);
+    Field<Vec3> induced(grid, "induced field", Centring::edges);
     add_on_edges(yee, potentials, vector_potential, induced);
     vector_potential.fill_halo();
-    extend_past_walls(vector_potential, Centring::edges);
+    extend_past_walls(vector_potential);
     add_curl(yee, vector_potential, 1, magnetic);
     sources.add_voltage_part(induced, -1, induced);
     induced.fill_halo();

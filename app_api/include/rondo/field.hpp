@@ -19,38 +19,52 @@ namespace rondo {
 class Checkpoint;
 class Snapshot;
 
-/// What a kernel captures to reach a field's stored nodes by their global index. It owns nothing, and lasts until the
-/// grid moves.
-template <class T>
-struct FieldView {
-  T* data = nullptr;
-  Box box{};
-  /// By which an interpolation checks the halo, unless it is null.
-  detail::HaloRecord* halo = nullptr;
-
-  KOKKOS_FUNCTION T& operator()(Index3 node) const { return data[box.offset(node)]; }
-};
-
 /// Where the three components of a vector lie, given the node whose index they share.
 enum class Centring {
   nodes,
-  /// Each half a cell along its own axis: the electric field and the current on a Yee grid.
+  /// Each lies half a cell along its own axis, as the electric field and the current do on a Yee grid.
   edges,
-  /// Each half a cell along both other axes: the magnetic field on a Yee grid.
-  faces
+  /// Each lies half a cell along both other axes, as the magnetic field does on a Yee grid.
+  faces,
+  /// A field that was made without a centring has this one. Whoever uses the field may then state one for it, and
+  /// otherwise it is on the nodes.
+  unstated
 };
 
 /// Whether a component lies half a cell from its node along an axis.
 KOKKOS_INLINE_FUNCTION constexpr bool is_staggered(Centring centring, int component, int axis) {
-  return centring != Centring::nodes && (component == axis) == (centring == Centring::edges);
+  return centring == (component == axis ? Centring::edges : Centring::faces);
 }
+
+namespace detail {
+constexpr Centring stated_or(Centring centring, Centring otherwise) {
+  return centring == Centring::unstated ? otherwise : centring;
+}
+}  // namespace detail
+
+/// What a kernel captures to reach a field's stored nodes by their global index. It owns nothing, and lasts until the
+/// grid moves. How the nodes lie in memory is the library's choice.
+template <class T>
+struct FieldView {
+  KOKKOS_FUNCTION T& operator()(Index3 node) const { return array(node); }
+  /// The stored nodes.
+  KOKKOS_FUNCTION const Box& box() const { return array.layout.box; }
+  /// A view that was made by default shows no field, and is false.
+  KOKKOS_FUNCTION explicit operator bool() const { return array.data != nullptr; }
+
+  detail::IndexedArray<T> array{};
+  /// An interpolation checks the halo against this record, unless it is null.
+  detail::HaloRecord* halo = nullptr;
+  Centring centring = Centring::unstated;
+};
 
 /// How a snapshot shows a field.
 struct FieldLabel {
   /// In place of the field's own.
   std::string name{};
   Dimension unit{};
-  Centring centring = Centring::nodes;
+  /// A centring that is stated here takes the place of the field's own.
+  Centring centring = Centring::unstated;
   /// By how much the field is ahead of the step's time, in s.
   double time_offset = 0;
 };
@@ -74,6 +88,7 @@ class AnyField {
 
   const Grid& grid() const;
   std::string name() const;
+  Centring centring() const { return centring_; }
 
   /// Zeroes the nodes and the halo.
   void clear();
@@ -96,10 +111,12 @@ class AnyField {
  protected:
   AnyField(Grid grid, const std::string& name, int width);
   void sample(const Profile& profile);
+  void state_centring(Centring centring) { centring_ = centring; }
   HaloRecord* halo_record() const;
 
  private:
   std::shared_ptr<FieldStore<Real>> store_;
+  Centring centring_ = Centring::unstated;
 };
 
 }  // namespace detail
@@ -125,9 +142,17 @@ class Field : public detail::AnyField<detail::RealIn<T>> {
     this->sample(profile);
   }
 
-  FieldView<T> view() { return {reinterpret_cast<T*>(this->patch().data), this->patch().box, this->halo_record()}; }
+  /// Makes a field of vectors whose components lie where `centring` says. Its views carry that to interpolations,
+  /// deposits and species, and snapshots record it.
+  Field(Grid grid, const std::string& name, Centring centring)
+    requires std::is_same_v<T, Vec3>
+      : Field(std::move(grid), name) {
+    this->state_centring(centring);
+  }
+
+  FieldView<T> view() { return {this->patch().template as<T>(), this->halo_record(), this->centring()}; }
   FieldView<const T> view() const {
-    return {reinterpret_cast<const T*>(this->patch().data), this->patch().box, this->halo_record()};
+    return {this->patch().template as<const T>(), this->halo_record(), this->centring()};
   }
 };
 
