@@ -1,6 +1,7 @@
+# The tests of the runtime need these two.
 add_subdirectory(cpi)
 add_subdirectory(spawn_merge)
-if(RONDO_FRAMEWORK)
+if(RONDO_FRAMEWORK AND RONDO_EXAMPLES)
   add_subdirectory(heat)
   add_subdirectory(ionisation)
   add_subdirectory(npb_ft)

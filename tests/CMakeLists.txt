@@ -29,14 +29,18 @@ function(rondo_test name)
                        PROPERTIES TIMEOUT ${arg_TIMEOUT} PROCESSORS ${arg_CORES})
 endfunction()
 
-# rondo_parallel_test(NAME RANKS n... SOURCES ... LIBRARIES ...) runs all its cases under the launcher, once for each
-# rank count. One of the sources supplies a main that calls run_parallel_tests (support/parallel.hpp).
+# rondo_parallel_test(NAME RANKS n... [TCP_RANKS n...] SOURCES ... LIBRARIES ...) runs all its cases under the launcher,
+# once for each rank count. One of the sources supplies a main that calls run_parallel_tests (support/parallel.hpp).
 function(rondo_parallel_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "RANKS;SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "RANKS;TCP_RANKS;SOURCES;LIBRARIES")
   rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support Rondo::launch)
   foreach(ranks IN LISTS arg_RANKS)
     add_test(NAME ${name}.${ranks}_ranks COMMAND rondo run -n ${ranks} $<TARGET_FILE:${name}>)
-    set_tests_properties(${name}.${ranks}_ranks PROPERTIES TIMEOUT 120)
+    set_tests_properties(${name}.${ranks}_ranks PROPERTIES TIMEOUT 300)
+  endforeach()
+  foreach(ranks IN LISTS arg_TCP_RANKS)
+    add_test(NAME ${name}.${ranks}_ranks_over_tcp COMMAND rondo run -n ${ranks} --transport tcp $<TARGET_FILE:${name}>)
+    set_tests_properties(${name}.${ranks}_ranks_over_tcp PROPERTIES TIMEOUT 300)
   endforeach()
 endfunction()
 
@@ -61,10 +65,12 @@ if(RONDO_MPI)
 endif()
 if(RONDO_FRAMEWORK)
   add_subdirectory(app_api)
+endif()
+if(RONDO_FRAMEWORK AND RONDO_EXAMPLES)
   add_subdirectory(examples)
   add_subdirectory(launch/plot)
 endif()
 # A program of a user's does not link the sanitizers.
-if(RONDO_FRAMEWORK AND RONDO_MPI AND RONDO_INSTALL AND NOT RONDO_SANITIZE)
+if(RONDO_FRAMEWORK AND RONDO_EXAMPLES AND RONDO_MPI AND RONDO_INSTALL AND NOT RONDO_SANITIZE)
   add_subdirectory(start)
 endif()

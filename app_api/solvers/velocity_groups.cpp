@@ -11,6 +11,8 @@ namespace {
 
 constexpr int most_groups = 16;
 constexpr int rapidity_bins = 64;
+/// A narrower gap may be chance, in the tail of one bunch.
+constexpr int gap_bins = 4;
 
 /// A vector along the velocity whose length is the rapidity. In it, bunches of any energy lie well apart.
 KOKKOS_INLINE_FUNCTION Vec3 rapidity_of(Vec3 velocity) {
@@ -140,12 +142,12 @@ GroupSplit best_split(const VelocityGroup& group, const Species& species) {
   const std::vector<BinSums> sums = sums_by_bin(group, species.particles(), bins);
   for (int axis = 0; axis < 3; ++axis) {
     const std::span row(&sums[std::size_t{rapidity_bins} * axis], rapidity_bins);
-    for (int bin = 1; bin < rapidity_bins; ++bin) {
+    for (int bin = 1; bin <= rapidity_bins - gap_bins; ++bin) {
       const BinSums below = std::reduce(row.begin(), row.begin() + bin);
       const BinSums above = std::reduce(row.begin() + bin, row.end());
       const double lighter = std::min(below.weight, above.weight);
       if (lighter == 0) continue;
-      const bool has_gap = row[bin].weight < 1e-3 * lighter;
+      const bool has_gap = std::reduce(row.begin() + bin, row.begin() + bin + gap_bins).weight < 1e-3 * lighter;
       if (!has_gap && is_injected) continue;
       const double gain = has_gap ? gain_at_gap(below, above, is_injected) : gain_within_bunch(below, above);
       if (gain > best.gain) best = {gain, bins, axis, bin};

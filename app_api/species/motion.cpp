@@ -44,6 +44,15 @@ Motion::Motion(const Species& species, const Surroundings& around, std::int64_t 
       electric_(electric_field_for(species.spec(), around)),
       magnetic_(checked_and_centred(around.magnetic, magnetic_centring(around))),
       external_(species.spec(), species.particles(), first, around.time) {
+  const std::optional<Injection>& injection = species.spec().injection;
+  if (!electric_ && magnetic_ && charge_per_mass_ != 0) {
+    has_electric_ = false;
+    electric_ = magnetic_;
+    electric_.centring = magnetic_.centring == Centring::faces ? Centring::edges : Centring::nodes;
+  } else if (injection && electric_.centring == Centring::edges && geometry_.has_walls(axis_of(injection->face))) {
+    sloped_axis_ = axis_of(injection->face);
+    enters_at_high_end_ = is_high(injection->face);
+  }
   if (electric_ && electric_.box() != species.particles().grid().stored_nodes()) {
     throw Error("the surroundings of '" + species.spec().name + "' are of another grid, or from before its grid moved");
   }

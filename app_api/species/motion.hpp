@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rondo/detail/chunk_shapes.hpp>
+#include <rondo/shape.hpp>
 #include <rondo/species.hpp>
 
 #include "app_api/particles/kinematics.hpp"
@@ -65,11 +66,13 @@ class Motion {
       for_each_in(chunk, [&](int i) { set(forces, i, {}, {}); });
     } else if (order_ == 1) {
       interpolate<1>(chunk, forces);
+      if (sloped_axis_ >= 0) add_slope_at_entry(chunk, forces.acceleration);
     } else if (order_ == 2) {
       interpolate<2>(chunk, forces);
     } else {
       interpolate<3>(chunk, forces);
     }
+    if (!has_electric_) for_each_in(chunk, [&](int i) { forces.acceleration.set(i, {}); });
     for_each_in(chunk, [&](int i) {
       set(forces, i, (forces.acceleration[i] + external_.uniform_electric()) * charge_per_mass_,
           (forces.gyration[i] + external_.uniform_magnetic()) * charge_per_mass_);
@@ -113,6 +116,22 @@ class Motion {
     }
   }
 
+  /// A linear shape feels one value of a field on the edges across a whole cell. In the cell at the face of entry,
+  /// space charge could then turn back every particle for ever. So the field there gets the slope towards the next
+  /// cell, which leaves the voltage across the cell as it is.
+  [[gnu::noinline]] KOKKOS_FUNCTION void add_slope_at_entry(Chunk chunk, ChunkVectors& electric) const {
+    const int axis = sloped_axis_;
+    for (int i = 0; i < chunk.length; ++i) {
+      Vec3 position = particles_.position(chunk.first + i);
+      const double place = geometry_.in_cells(position)[axis];
+      const double depth = enters_at_high_end_ ? geometry_.cells()[axis] - place : place;
+      if (depth >= 1) continue;
+      position[axis] += (enters_at_high_end_ ? -1 : 1) * geometry_.spacing()[axis];
+      const double next = Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis];
+      electric.components[axis][i] += (depth - 0.5) * (next - electric.components[axis][i]);
+    }
+  }
+
   [[gnu::noinline]] KOKKOS_FUNCTION Vec3 with_added_forces(Chunk chunk, int i, const ChunkForces& fields,
                                                            double time) const {
     const Vec3 momentum = particles_.momentum(chunk.first + i);
@@ -130,6 +149,11 @@ class Motion {
   /// Both views state their centring. A magnetic field on the faces goes with an electric one on the edges.
   FieldView<const Vec3> electric_;
   FieldView<const Vec3> magnetic_;
+  /// Without an electric field, the magnetic one is gathered in its place, and the result is dropped.
+  bool has_electric_ = true;
+  /// This is the axis of injection if `add_slope_at_entry` applies, and otherwise -1.
+  int sloped_axis_ = -1;
+  bool enters_at_high_end_ = false;
   ExternalFields external_;
   bool is_magnetised_ = false;
   /// This holds the program's forces on each particle from `first_` on, and is empty if it adds none.

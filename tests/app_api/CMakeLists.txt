@@ -1,10 +1,17 @@
 rondo_program(toy SOURCES toy_simulation.cpp LIBRARIES Rondo::app_api fmt::fmt)
-rondo_program(bare SOURCES bare_simulation.cpp LIBRARIES Rondo::app_api)
+
+# This simulation lies in a shared library, together with the whole framework.
+add_library(bare_simulation SHARED bare_simulation.cpp)
+target_link_libraries(bare_simulation PRIVATE -Wl,--whole-archive Rondo::app_api -Wl,--no-whole-archive)
+rondo_compile(bare_simulation)
+rondo_program(bare SOURCES bare_main.cpp LIBRARIES bare_simulation)
+
 rondo_test(job_test SOURCES job_test.cpp)
 add_dependencies(job_test bare toy rondo)
 rondo_test(numbering_test SOURCES numbering_test.cpp LIBRARIES Rondo::app_api)
 rondo_test(constants_test SOURCES constants_test.cpp LIBRARIES Rondo::app_api)
 rondo_test(table_test SOURCES table_test.cpp LIBRARIES Rondo::app_api fmt::fmt)
-add_dependencies(table_test pic rondo)
 add_subdirectory(numerics)
-add_subdirectory(storage)
+if(RONDO_EXAMPLES)
+  add_subdirectory(storage)
+endif()

@@ -2,6 +2,6 @@
 
 #include <rondo/job.hpp>
 
-int main(int argc, char** argv) {
+int run_bare_simulation(int argc, char** argv) {
   return rondo::run(argc, argv, [](rondo::Job& job) { job.record("answer", 42); });
 }

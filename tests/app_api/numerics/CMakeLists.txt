@@ -1,4 +1,9 @@
-rondo_parallel_test(numerics_test RANKS 1 2 3 7 12
+set(rank_counts RANKS 1 2 3 7 12 TCP_RANKS 4)
+# A sanitized run takes several times as long.
+if(RONDO_SANITIZE)
+  set(rank_counts RANKS 3)
+endif()
+rondo_parallel_test(numerics_test ${rank_counts}
                     SOURCES main.cpp balance_test.cpp fft_test.cpp field_test.cpp halo_test.cpp maxwell_test.cpp
                             padded_lines_test.cpp particles_test.cpp poisson_test.cpp self_field_test.cpp
                             species_test.cpp spectrum_test.cpp

@@ -50,6 +50,24 @@ class Flight {
 SpeciesSpec electrons() { return {.name = "electrons", .charge = -q_e, .mass = m_e}; }
 const GridSpec walled_cube{.cells = {4, 5, 6}, .lo = {-1, -1, -1}, .boundary = {conductor, conductor, conductor}};
 
+TEST(Species, FeelsAMagneticFieldThatHasNoElectricOneBesideIt) {
+  const Grid grid(walled_cube, world());
+  Species species(grid, electrons());
+  Field<Vec3> magnetic(grid, "magnetic");
+  const FieldView<Vec3> b = magnetic.view();
+  for_each_index("set", grid.stored_nodes(), KOKKOS_LAMBDA(Index3 node) { b(node) = {0, 0, 1e-3}; });
+  if (world().rank() == 0) species.particles().add(std::array{Particle{{}, {1e3, 0, 0}}});
+  species.particles().migrate();
+
+  // The first push turns the momentum for half a step.
+  species.push({.magnetic = std::as_const(magnetic).view()}, 2e-11);
+
+  for (const Particle& particle : species.particles().copy_to_host()) {
+    const double angle = q_e * 1e-3 / m_e * 1e-11;
+    EXPECT_LT(length(particle.momentum / 1e3 - Vec3{std::cos(angle), std::sin(angle), 0}), 1e-8);
+  }
+}
+
 TEST(Species, GyratesWithTheRelativisticRadiusAndPeriod) {
   const double u = 3 * c;
   const double b = m_e * u / (q_e * 0.4);

@@ -39,6 +39,17 @@ TEST_F(YeeConductors, HoldADiodeAtItsVoltage) {
   expect_within(0.001, history.at("field_energy").back(), 0.044271);
 }
 
+TEST_F(YeeConductors, PassChildsCurrentWhenMoreIsInjected) {
+  for (const std::string_view way : {"", "species.e.inject.face=z_hi fields.potential_hi=0,0,-volts"}) {
+    for (const double share : {1.2, 5.0}) {
+      const Columns history =
+          run(2, fmt::format("electron_diode.inp time.steps=12000 output.history_every=6000 constants.share={} {}",
+                             share, way));
+      expect_within(0.1, share * share_taken(history, way.empty() ? "z_hi" : "z_lo"), 1);
+    }
+  }
+}
+
 TEST_F(YeeConductors, FollowPotentialsThatChangeInTime) {
   expect_electrostatic_flow(diode + "'fields.potential_hi=0,0,volts*(1+0.5*sin(3e9*t))'");
   expect_electrostatic_flow(

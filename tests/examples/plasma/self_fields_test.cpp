@@ -254,8 +254,8 @@ TEST_F(SelfFields, TakeNoEnergyFromAPulseThatEntersThroughNoConductor) {
                        "fields.boundary=conductor,periodic,{} output.snapshot_every=32 "
                        "'species.b.inject.current_density=(x^2<r0^2)*1e6*exp(-((v*t-0.04)/0.01)^2/2)'",
                        ends));
-    // A conductor would take 5.5 kV from the middle of this slab, and the pulse's own force gives it 0.3 kV.
-    EXPECT_LT(of_particles("sqrt(average((gamma - 10) ** 2, weights=w))") * electron_volts, 400);
+    // A conductor would take the potential depression, which is 2.5 kV at the peak.
+    EXPECT_LT(of_particles("abs(gamma - 10).max()") * electron_volts, 250);
   }
 }
 

@@ -226,5 +226,41 @@ TEST_F(Sources, MeasureAPlasmaThatFillsAPeriodicBoxFromFaceToFace) {
   expect_within(1e-6, history.at("s.size_x").back(), std::sqrt(1.0 / 12 + 0.8 / (2 * pi * pi)));
 }
 
+TEST_F(Sources, FromATableTakeNoMoreMemoryThanTheCheckSays) {
+  shell.write("d.inp",
+              "grid.cells = 8 8 8\ngrid.hi = 1 1 1\ntime.dt = 1e-13\ntime.steps = 0\n[species.b]\ncharge = -q_e\nmass "
+              "= m_e\ntable = t.csv\n");
+  // The rows lie along one edge, all in the box that rank 0 has before the grid is balanced.
+  const auto write_rows = [&](int rows) {
+    std::string text = "x,y,z,ux,uy,uz,weight\n";
+    for (int row = 0; row < rows; ++row) {
+      text += fmt::format("{0:.18e},0.1,0.1,{0:.18e},{0:.18e},{0:.18e},1\n", 0.12 * (row % 8 + 0.5));
+    }
+    shell.write("t.csv", text);
+  };
+  for (const int ranks : {1, 3}) {
+    // These two print MiB, first for all ranks together and then for the fullest one.
+    const std::string peaks = fmt::format(
+        "rondo run -n {} /usr/bin/time -f %M pic d.inp 2>&1 | grep -x '[0-9]*' | "
+        "awk '{{ all += $1; if ($1 > most) most = $1 }} END {{ print all / 1024, most / 1024 }}'",
+        ranks);
+    const std::string estimates = fmt::format(
+        R"(pic --check --ranks {} d.inp | awk '$1 == "particles" && $3 == "MiB" {{ print $2, $4 }}')", ranks);
+    const auto two_numbers = [&](const std::string& command) {
+      std::array<double, 2> numbers{};
+      EXPECT_TRUE(std::istringstream(shell.run(command).out) >> numbers[0] >> numbers[1]) << command;
+      return numbers;
+    };
+    write_rows(1);
+    const std::array without_rows = two_numbers(peaks);
+    write_rows(300'000);
+    const std::array used = two_numbers(peaks);
+    const std::array estimated = two_numbers(estimates);
+    EXPECT_LE(used[0] - without_rows[0], estimated[0]) << ranks << " ranks";
+    EXPECT_LE(used[1] - without_rows[1], estimated[1]) << ranks << " ranks";
+    EXPECT_GE(used[0] - without_rows[0], estimated[0] / 2) << ranks << " ranks";
+  }
+}
+
 }  // namespace
 }  // namespace rondo::test
