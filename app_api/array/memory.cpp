@@ -1,13 +1,9 @@
 #include "app_api/array/memory.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-
-#include <memory>
 
 #include <rondo/kernel.hpp>
 
-#include "app_api/array/host_copy.hpp"
 #include "topology/machine/cgroups.hpp"
 
 namespace rondo::detail {
@@ -46,14 +42,6 @@ void require_memory_for_run(const Communicator& world, double total_bytes) {
 
 void require_memory_for_array(const std::string& label, double bytes) {
   if (bytes > host_memory().bytes) require_memory(fmt::format("the array '{}'", label), bytes);
-}
-
-// Strided passes then miss fewer page translations, and a copy between processes pins fewer pages.
-void prefer_huge_pages(void* data, std::size_t bytes) {
-  constexpr std::size_t huge_page = 2 << 20;
-  if (kernels_run_on_host && std::align(huge_page, huge_page, data, bytes) != nullptr) {
-    ::madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-  }
 }
 
 }  // namespace rondo::detail

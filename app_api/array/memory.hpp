@@ -9,13 +9,13 @@
 
 namespace rondo::detail {
 
-/// The ranks that share this one's memory, itself among them. Collective.
+/// Returns the ranks whose memory counts against the same limit as this one's, itself among them. Collective.
 std::vector<int> ranks_on_this_host(const Communicator& ranks);
 
 /// Throws an `InputError` if `what` takes more bytes than this host has, or than its cgroup allows.
 void require_memory(std::string_view what, double bytes);
 
-/// Likewise for a whole run, whose bytes the ranks share evenly. Collective.
+/// Does the same for a whole run, whose bytes the ranks share evenly. Collective.
 void require_memory_for_run(const Communicator& world, double total_bytes);
 
 }  // namespace rondo::detail

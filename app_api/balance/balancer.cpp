@@ -9,7 +9,7 @@ namespace {
 
 /// A smaller gain is lost in the noise, or to the longer borders of uneven boxes.
 constexpr double least_gain = 1.03;
-/// In steps.
+/// A move of the grid takes about as long as this many steps.
 constexpr double move_cost = 1;
 
 struct Work {

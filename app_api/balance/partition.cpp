@@ -21,7 +21,7 @@ struct Share {
 struct CutRules {
   /// Each side of a cut gets at least one in so many of the ranks.
   int fewest_of = 2;
-  /// Of the first cut, if that is not free.
+  /// If this is set, the first cut goes across that axis.
   std::optional<int> first_axis{};
   bool keeps_to_first_axis = false;
 };
@@ -45,8 +45,9 @@ void add_to_planes(const Box& box, const Box& own, std::span<const double> costs
   }
 }
 
-/// The cut that leaves the busier side least to do. A cut costs in proportion to what lies on it, and more across early
-/// axes, since it breaks the rows that kernels and transforms work on. Each side gets the ranks that suit its cost.
+/// Makes the cut that leaves the busier side least to do. A cut costs in proportion to what lies on it, and more across
+/// early axes, since it breaks the rows that kernels and transforms work on. Each side gets the ranks that suit its
+/// cost.
 std::array<Share, 2> bisect(const Share& share, std::span<const double> planes, CutRules rules) {
   constexpr Vec3 cut_cost{0.4, 0.3, 0.1};
   const int fewest = std::min((share.ranks + rules.fewest_of - 1) / rules.fewest_of, share.ranks / 2);

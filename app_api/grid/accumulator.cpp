@@ -14,7 +14,7 @@ int copies_for_threads() {
   return std::string_view(Kokkos::DefaultExecutionSpace::name()) == "OpenMP" && threads <= 16 ? threads - 1 : 0;
 }
 
-/// Leaves the copies zero.
+/// Adds the threads' copies to the sums, and leaves the copies zero.
 void drain_copies(double* copies, const detail::Patch& sums) {
   const std::int64_t size = sums.size();
   for (int copy = 0; copy < copies_for_threads(); ++copy) {
@@ -52,7 +52,7 @@ void scale_component(const detail::Patch& sums, const Box& nodes, int component,
 template <class T>
 Accumulator<T>::Accumulator(Field<T>& density, double cell_bound, Centring centring)
     : density_(density), centring_(centring) {
-  // A node hears from 6 cells along each axis at most, and from each of their particles at most twice.
+  // A node gets amounts from 6 cells along each axis at most, and from each of their particles at most twice.
   constexpr double reach = 6 * 6 * 6 * 2;
   rounder_ = density.grid().reproducible() ? detail::rounder_for(reach * cell_bound) : 0;
   density_.clear();
@@ -83,7 +83,7 @@ Sink<T> Accumulator<T>::sink() const {
 }
 
 template <class T>
-void Accumulator<T>::finish() {
+void Accumulator<T>::finish(Caller caller) {
   require_unfinished();
   is_finished_ = true;
   const Geometry& geometry = density_.grid().geometry();
@@ -99,7 +99,7 @@ void Accumulator<T>::finish() {
   drain_copies(copies_.data(), sums);
   detail::GridState::of(density_.grid()).spare_sums = std::exchange(copies_, {});
   for_each_wall([&](int axis, int wall) { fold_at_wall(sums, centring_, axis, wall); });
-  density_.sum_halo();
+  density_.sum_halo(caller);
   for (int component = 0; component < sums.width; ++component) {
     scale_component(sums, nodes, component, 1 / geometry.cell_volume());
     // Each wall leaves a node half of its volume.

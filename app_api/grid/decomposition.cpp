@@ -20,6 +20,17 @@ std::vector<Box> cut(const Box& whole, Index3 blocks) {
   return boxes;
 }
 
+std::array<Box, 6> boxes_around(Box outer, const Box& inner) {
+  if (inner.empty()) return {outer};
+  std::array<Box, 6> boxes;
+  for (int axis = 2; axis >= 0; --axis) {
+    boxes[2 * axis] = outer.with(axis, outer.lo[axis], inner.lo[axis]);
+    boxes[2 * axis + 1] = outer.with(axis, inner.hi[axis], outer.hi[axis]);
+    outer = outer.with(axis, inner.lo[axis], inner.hi[axis]);
+  }
+  return boxes;
+}
+
 Index3 cheapest_blocks(int ranks, const std::function<double(Index3 blocks)>& cost) {
   Index3 best;
   double lowest = std::numeric_limits<double>::infinity();
@@ -78,17 +89,6 @@ Index3 halo_of(const GridSpec& spec) {
   Index3 halo;
   for (int axis = 0; axis < 3; ++axis) halo[axis] = spec.cells[axis] > 1 ? spec.halo : 0;
   return halo;
-}
-
-std::vector<Box> walls_of(const Box& nodes, const Geometry& geometry) {
-  std::vector<Box> walls;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!geometry.has_walls(axis)) continue;
-    for (const int wall : {0, geometry.cells()[axis]}) {
-      walls.push_back(intersection(nodes, nodes.with(axis, wall, wall + 1)));
-    }
-  }
-  return walls;
 }
 
 }  // namespace rondo::detail

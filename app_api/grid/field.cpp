@@ -3,9 +3,9 @@
 #include <rondo/field.hpp>
 
 #include "app_api/array/host_copy.hpp"
-#include "app_api/grid/gradient.hpp"
 #include "app_api/grid/grid_state.hpp"
 #include "app_api/grid/halo_check.hpp"
+#include "app_api/grid/halo_fill.hpp"
 
 namespace rondo {
 namespace detail {
@@ -13,33 +13,38 @@ namespace detail {
 template <class Real>
 class FieldStore : public DistributedData {
  public:
-  FieldStore(Grid owner, const std::string& name, int width) : grid(std::move(owner)), halo(name) {
-    make_room(name, width);
-  }
+  FieldStore(Grid owner, const std::string& name, int width) : grid(std::move(owner)), halo(name) { make_room(width); }
 
-  void follow(Exchange& nodes) override {
-    const Storage<Real> kept = values;
+  void follow(Redistribution& nodes, Caller caller) override {
+    const std::shared_ptr<Real> kept = values_;
     const PatchOf<Real> before = patch;
-    make_room(kept.label(), before.width);
-    nodes.run(before, patch);
+    make_room(before.width);
+    nodes.run(Direction::forward, before, patch, {"move_to", halo.name(), number, caller});
     halo.note_filled();
   }
 
   std::size_t bytes_per_node() const override { return patch.width * sizeof(Real); }
+  HaloCheck* halo_check() override { return &halo; }
+
+  void set_to_zero() const { Kokkos::deep_copy(Storage<Real>(patch.data, patch.size()), 0); }
 
   Grid grid;
-  Storage<Real> values;
   PatchOf<Real> patch;
   HaloCheck halo;
 
  private:
-  void make_room(const std::string& name, int width) {
+  /// The array is shared only if a neighbour will read it in every fill of the halo.
+  void make_room(int width) {
+    const GridState& state = GridState::of(grid);
     const Layout layout = Layout::padded(grid.stored_nodes(), width * sizeof(Real));
-    values = allocate<Real>(name, layout.size() * width);
-    Kokkos::deep_copy(values, 0);
-    patch = {values.data(), layout, width};
-    halo.attach(grid, values.data(), layout, width * sizeof(Real));
+    values_ = state.peers->allocate<Real>(halo.name(), layout.size() * width, state.halo.uses_shared_memory());
+    patch = {values_.get(), layout, width};
+    state.peers->use_huge_pages(patch.data, patch.size() * sizeof(Real));
+    set_to_zero();
+    halo.attach(grid, patch.data, layout, width * sizeof(Real));
   }
+
+  std::shared_ptr<Real> values_;
 };
 
 template <class Real>
@@ -47,7 +52,7 @@ AnyField<Real>::AnyField(Grid grid, const std::string& name, int width) {
   GridState& state = GridState::of(grid);
   state.require_room_for_field(name, width * sizeof(Real));
   store_ = std::make_shared<FieldStore<Real>>(std::move(grid), name, width);
-  state.admit(store_);
+  state.add(store_);
 }
 
 template <class Real>
@@ -57,7 +62,7 @@ const Grid& AnyField<Real>::grid() const {
 
 template <class Real>
 std::string AnyField<Real>::name() const {
-  return store_->values.label();
+  return store_->halo.name();
 }
 
 template <class Real>
@@ -71,25 +76,29 @@ HaloCheck& AnyField<Real>::halo_check() const {
 }
 
 template <class Real>
+CollectiveCall AnyField<Real>::call(std::string_view function, Caller caller) const {
+  return {function, name(), store_->number, caller};
+}
+
+template <class Real>
 HaloRecord* AnyField<Real>::halo_record() const {
   return store_->halo.record();
 }
 
 template <class Real>
 void AnyField<Real>::clear() {
-  Kokkos::deep_copy(store_->values, 0);
+  store_->set_to_zero();
   store_->halo.note_cleared();
 }
 
 template <class Real>
-void AnyField<Real>::fill_halo() const {
-  GridState::of(grid()).to_halo.run(store_->patch, store_->patch);
-  store_->halo.note_filled();
+void AnyField<Real>::fill_halo(Caller caller) const {
+  HaloFill<Real>({this}, caller).finish();
 }
 
 template <class Real>
-void AnyField<Real>::sum_halo() {
-  GridState::of(grid()).from_halo.run(store_->patch, store_->patch, Merge::add);
+void AnyField<Real>::sum_halo(Caller caller) {
+  GridState::of(grid()).halo.run(Direction::backward, patch(), patch(), call("sum_halo", caller), Merge::add);
   store_->halo.note_summed();
 }
 
@@ -137,44 +146,5 @@ double largest_multiple(const Field<double>& field, double factor) {
 double integral(const Field<double>& field) { return integrate(field.grid(), field.view()); }
 double min(const Field<double>& field) { return -largest_multiple(field, -1); }
 double max(const Field<double>& field) { return largest_multiple(field, 1); }
-
-void gradient(const Field<double>& field, Field<Vec3>& result, double factor) {
-  const Grid& grid = field.grid();
-  if (result.grid() != grid) throw Error("the gradient of " + field.name() + " needs a field on the same grid");
-  if (grid.spec().halo < 1) throw Error("the gradient of " + field.name() + " needs a grid with a halo");
-  if (!field.halo_check().is_trusted()) field.fill_halo();
-  detail::local_gradient(field, result, factor);
-  if (!result.halo_check().is_trusted()) result.fill_halo();
-}
-
-void detail::local_gradient(const Field<double>& field, Field<Vec3>& result, double factor) {
-  const Grid& grid = field.grid();
-  const Geometry geometry = grid.geometry();
-  Box region = grid.stored_nodes();
-  Box usable = region;
-  Vec3 per_cell;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (geometry.has_walls(axis)) usable = intersection(usable, usable.with(axis, 0, geometry.nodes()[axis]));
-    if (geometry.resolved(axis)) region = region.with(axis, region.lo[axis] + 1, region.hi[axis] - 1);
-    per_cell[axis] = factor / geometry.spacing()[axis];
-  }
-
-  const FieldView<const double> values = field.view();
-  const FieldView<Vec3> slopes = result.view();
-  for_each_index(
-      "gradient", intersection(region, usable), KOKKOS_LAMBDA(Index3 node) {
-        Vec3 slope;
-        for (int axis = 0; axis < 3; ++axis) {
-          Index3 below = node;
-          Index3 above = node;
-          if (node[axis] > usable.lo[axis]) --below[axis];
-          if (node[axis] + 1 < usable.hi[axis]) ++above[axis];
-          const bool central = above[axis] - below[axis] == 2;
-          const bool mirrored = !central && geometry.boundary(face_of(axis, node[axis] > 0)) == Boundary::neumann;
-          slope[axis] = (values(above) - values(below)) * per_cell[axis] * (central ? 0.5 : mirrored ? 0 : 1);
-        }
-        slopes(node) = slope;
-      });
-}
 
 }  // namespace rondo

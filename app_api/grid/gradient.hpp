@@ -4,8 +4,8 @@
 
 namespace rondo::detail {
 
-/// As `gradient`, without messages, for solvers that know the halo of `field` to be filled. The result is valid in all
-/// but the outermost layer of its own halo.
+/// Does what `gradient` does, without messages, for solvers that know the halo of `field` to be filled. The result is
+/// valid in all but the outermost layer of its own halo.
 void local_gradient(const Field<double>& field, Field<Vec3>& result, double factor = 1);
 
 }  // namespace rondo::detail

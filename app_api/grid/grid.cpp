@@ -68,9 +68,9 @@ GridState::GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vec
     : spec(grid_spec),
       geometry(spec),
       ranks(std::move(own_ranks)),
+      peers(std::make_shared<Peers>(ranks)),
       subdomains(std::move(boxes)),
-      to_halo(ranks, owned_nodes(), stored_nodes(), period()),
-      from_halo(ranks, stored_nodes(), owned_nodes(), period()),
+      halo(peers, owned_nodes(), stored_nodes(), period()),
       ranks_on_host_(ranks_on_this_host(ranks)) {}
 
 std::vector<Box> GridState::owned_nodes() const {
@@ -106,21 +106,22 @@ Index3 GridState::period() const {
   return cells;
 }
 
-void GridState::admit(std::weak_ptr<DistributedData> resident) {
-  std::erase_if(residents_, [](const auto& earlier) { return earlier.expired(); });
-  residents_.push_back(std::move(resident));
+void GridState::add(const std::shared_ptr<DistributedData>& data) {
+  std::erase_if(data_, [](const auto& earlier) { return earlier.expired(); });
+  data->number = added_++;
+  data_.push_back(data);
 }
 
-std::vector<std::shared_ptr<DistributedData>> GridState::residents() const {
+std::vector<std::shared_ptr<DistributedData>> GridState::all_data() const {
   std::vector<std::shared_ptr<DistributedData>> living;
-  for (const std::weak_ptr<DistributedData>& resident : residents_) {
-    if (!resident.expired()) living.push_back(resident.lock());
+  for (const std::weak_ptr<DistributedData>& data : data_) {
+    if (!data.expired()) living.push_back(data.lock());
   }
   return living;
 }
 
 void GridState::require_room_for_field(const std::string& name, std::size_t bytes_per_node) const {
-  for (const std::shared_ptr<DistributedData>& resident : residents()) bytes_per_node += resident->bytes_per_node();
+  for (const std::shared_ptr<DistributedData>& data : all_data()) bytes_per_node += data->bytes_per_node();
   double nodes = 0;
   for (const int rank : ranks_on_host_) {
     nodes += static_cast<double>(nodes_of(subdomains[rank], geometry).grown(halo_of(spec)).size());
@@ -128,9 +129,9 @@ void GridState::require_room_for_field(const std::string& name, std::size_t byte
   require_memory(fmt::format("the field '{}' and those before it", name), nodes * static_cast<double>(bytes_per_node));
 }
 
-void GridState::move_to(std::vector<Box> boxes, int halo_depth) {
-  const std::vector<std::shared_ptr<DistributedData>> living = residents();
-  if (const std::size_t most = ranks.allreduce(living.size(), Max{}); most != living.size()) {
+void GridState::move_to(std::vector<Box> boxes, int halo_depth, Caller caller) {
+  const std::vector<std::shared_ptr<DistributedData>> living = all_data();
+  if (const std::size_t most = ranks.allreduce(living.size(), Max{}, caller); most != living.size()) {
     throw Error(fmt::format("a grid cannot move while rank {} holds {} fields and sets of particles and another {}",
                             ranks.rank(), living.size(), most));
   }
@@ -138,11 +139,14 @@ void GridState::move_to(std::vector<Box> boxes, int halo_depth) {
   const std::vector<Box> before = held_nodes();
   subdomains = std::move(boxes);
   spec.halo = halo_depth;
-  to_halo = {ranks, owned_nodes(), stored_nodes(), period()};
-  from_halo = {ranks, stored_nodes(), owned_nodes(), period()};
+  halo = {peers, owned_nodes(), stored_nodes(), period()};
   ++moves;
-  Exchange nodes(ranks, before, stored_nodes(), period());
-  for (const std::shared_ptr<DistributedData>& resident : living) resident->follow(nodes);
+  {
+    // The data move one by one, so that only one field at a time exists twice.
+    Redistribution nodes(peers, before, stored_nodes(), period());
+    for (const std::shared_ptr<DistributedData>& data : living) data->follow(nodes, caller);
+  }
+  peers->free_spares();
 }
 
 }  // namespace detail
@@ -166,13 +170,13 @@ Box Grid::cells() const { return subdomains()[ranks().rank()]; }
 Box Grid::nodes() const { return detail::nodes_of(cells(), geometry()); }
 std::int64_t Grid::moves() const { return state_->moves; }
 
-void Grid::move_to(std::vector<Box> subdomains) {
+void Grid::move_to(std::vector<Box> subdomains, Caller caller) {
   check_subdomains(subdomains, {{}, geometry().cells()}, ranks());
-  state_->move_to(std::move(subdomains), state_->spec.halo);
+  state_->move_to(std::move(subdomains), state_->spec.halo, caller);
 }
 
-Grid& Grid::deepen_halo(int depth) {
-  if (depth > state_->spec.halo) state_->move_to(state_->subdomains, depth);
+Grid& Grid::deepen_halo(int depth, Caller caller) {
+  if (depth > state_->spec.halo) state_->move_to(state_->subdomains, depth, caller);
   return *this;
 }
 

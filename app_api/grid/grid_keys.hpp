@@ -8,10 +8,10 @@ namespace rondo::detail {
 
 inline constexpr std::string_view axis_names = "xyz";
 
-/// The grid that `grid_keys` describe.
+/// Returns the grid that `grid_keys` describe.
 GridSpec grid_spec(const Parameters& parameters);
 
-/// The key `grid.ranks`, if the deck gives it and it does not fit the number of ranks.
+/// Returns the key `grid.ranks`, if the deck gives it and it does not fit the number of ranks.
 const AnyKey* blocks_for_other_ranks(const Parameters& parameters);
 
 /// Refuses the key that sets the face's boundary, with "z_lo is open, but " and then the reason.

@@ -6,52 +6,63 @@
 
 #include <rondo/grid.hpp>
 
-#include "app_api/redistribute/exchange.hpp"
+#include "app_api/redistribute/redistribution.hpp"
 
 namespace rondo::detail {
 
-/// Data that are shared out as the cells of a grid are, and follow them when they move.
+class HaloCheck;
+
+/// A field or a set of particles. It is shared out as the cells of a grid are, and follows them when they move.
 class DistributedData {
  public:
   virtual ~DistributedData() = default;
 
-  /// The grid has its new boxes. `nodes` takes values from the former owners to where they are now stored. Collective.
-  virtual void follow(Exchange& nodes) = 0;
-  /// What it keeps for each stored node.
+  /// Is called once the grid has its new boxes. `nodes` takes values from their former owners to the ranks that now
+  /// store them. Collective.
+  virtual void follow(Redistribution& nodes, Caller caller) = 0;
+  /// The memory that it takes for each stored node.
   virtual std::size_t bytes_per_node() const { return 0; }
+  /// Only a field has one.
+  virtual HaloCheck* halo_check() { return nullptr; }
+
+  /// The count of fields and sets of particles that were made on the grid before this one.
+  int number = 0;
 };
 
 /// What the copies of a Grid share.
 class GridState {
  public:
   static GridState& of(const Grid& grid) { return *grid.state_; }
+  static std::weak_ptr<GridState> weak_pointer_to(const Grid& grid) { return grid.state_; }
 
   GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vector<Box> boxes);
 
-  /// The resident follows the grid for as long as it lives.
-  void admit(std::weak_ptr<DistributedData> resident);
-  /// In the order of their admission.
-  std::vector<std::shared_ptr<DistributedData>> residents() const;
+  /// Makes the data follow the grid for as long as they live.
+  void add(const std::shared_ptr<DistributedData>& data);
+  /// The fields and particles that live, in the order in which they were added.
+  std::vector<std::shared_ptr<DistributedData>> all_data() const;
   /// Throws an `InputError` if a further field would not fit beside those that this host's ranks have.
   void require_room_for_field(const std::string& name, std::size_t bytes_per_node) const;
-  void move_to(std::vector<Box> boxes, int halo_depth);
+  void move_to(std::vector<Box> boxes, int halo_depth, Caller caller);
 
-  // Each rank's box, of three kinds.
+  // These three give a box of nodes for each rank.
   std::vector<Box> owned_nodes() const;
-  /// With what is stored beyond a wall, which goes with the wall's nodes.
+  /// The owned nodes, and the part of the halo that lies beyond their walls. No other rank owns that part.
   std::vector<Box> held_nodes() const;
   std::vector<Box> stored_nodes() const;
-  /// 0 along an axis with walls.
+
+  /// The number of nodes after which each axis repeats, or 0 if it has walls.
   Index3 period() const;
-  /// A box of nodes, grown past the walls that it touches.
+  /// Grows a box of nodes past the walls that it touches.
   Box past_walls(Box nodes) const;
 
   GridSpec spec;
   Geometry geometry;
   Communicator ranks;
+  std::shared_ptr<Peers> peers;
   std::vector<Box> subdomains;
-  Exchange to_halo;
-  Exchange from_halo;
+  /// Goes from the owned nodes to the stored ones. It fills a halo forward, and sums one backward.
+  Redistribution halo;
   std::int64_t moves = 0;
   /// The ids below this have been given to particles.
   std::uint64_t ids_used = 0;
@@ -59,10 +70,13 @@ class GridState {
   Storage<double> spare_sums;
   /// Each transform on the grid holds a copy, so that its count tells whether there is any.
   std::shared_ptr<const void> transform_token = std::make_shared<char>();
+  /// Whether `share_stale_halos` has run since the job's last step ended.
+  bool has_shared_stale_halos = false;
 
  private:
   std::vector<int> ranks_on_host_;
-  std::vector<std::weak_ptr<DistributedData>> residents_;
+  std::vector<std::weak_ptr<DistributedData>> data_;
+  int added_ = 0;
 };
 
 }  // namespace rondo::detail

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_state.hpp"
 
 namespace rondo::detail {
@@ -24,6 +25,19 @@ void take_fingerprints(const HaloRecord& record) {
           }
         });
   }
+}
+
+bool compare_in_kernel(HaloRecord* record) {
+  int is_stale = 0;
+  Kokkos::parallel_reduce(
+      "compare shell", Range(0, 1),
+      KOKKOS_LAMBDA(std::int64_t, int& stale) {
+        stale += record->compare_shell() ? 1 : 0;
+        // The next interpolation compares the whole shell again.
+        record->state = HaloState::filled;
+      },
+      is_stale);
+  return is_stale != 0;
 }
 
 }  // namespace
@@ -71,12 +85,7 @@ void HaloCheck::attach(const Grid& grid, const void* data, const Layout& layout,
       inner.hi[axis] = std::max(nodes.hi[axis] - layers, inner.lo[axis]);
     }
   }
-  for (int slab = 0; slab < 6; slab += 2) {
-    const int axis = 2 - slab / 2;
-    host_.slabs[slab] = outer.with(axis, outer.lo[axis], inner.lo[axis]);
-    host_.slabs[slab + 1] = outer.with(axis, inner.hi[axis], outer.hi[axis]);
-    outer = outer.with(axis, inner.lo[axis], inner.hi[axis]);
-  }
+  std::ranges::copy(boxes_around(outer, inner), host_.slabs);
   for (int slab = 0; slab < 6; ++slab) host_.slab_starts[slab + 1] = host_.slab_starts[slab] + host_.slabs[slab].size();
 
   fingerprints_ = allocate<std::uint32_t>("fingerprints", host_.shell_size());
@@ -98,13 +107,22 @@ void HaloCheck::note_filled() {
 
 void HaloCheck::note_nodes_written() {
   if (is_trusted()) return;
-  // What the program wrote in the halo before now does not vouch for it. Transforms in a row pay for this only once.
+  // Earlier writes to the halo must not count as the program computing it. Transforms in a row pay for this once.
   if (host_.state == HaloState::filled) take_fingerprints(host_);
   set_state(host_.state == HaloState::summed ? HaloState::summed : HaloState::nodes_written);
 }
 
 void HaloCheck::note_summed() {
   if (!is_trusted()) set_state(HaloState::summed);
+}
+
+bool HaloCheck::has_become_stale() {
+  if (host_.state != HaloState::filled) return false;
+  return compare_in_kernel(record_.data());
+}
+
+void HaloCheck::note_stale_on_some_rank() {
+  if (host_.state == HaloState::filled) set_state(HaloState::nodes_written);
 }
 
 void HaloCheck::trust() { set_state(HaloState::trusted); }

@@ -6,25 +6,31 @@
 
 namespace rondo::detail {
 
-/// Keeps the HaloRecord of one field up to date with what the framework does to the field. It sends no messages.
+/// Keeps the HaloRecord of one field up to date with what the framework does to the field.
 class HaloCheck {
  public:
   explicit HaloCheck(std::string name);
   HaloCheck(const HaloCheck&) = delete;
   HaloCheck& operator=(const HaloCheck&) = delete;
 
-  /// For the new array of a field, which holds zeros.
+  /// Starts over with the new array of the field, which holds zeros.
   void attach(const Grid& grid, const void* data, const Layout& layout, int bytes_per_node);
 
   void note_cleared();
   void note_filled();
   void note_nodes_written();
   void note_summed();
-  /// It is for good.
+  /// Follows `has_become_stale` on every rank, if it was true on any.
+  void note_stale_on_some_rank();
+  /// Ends all checks for good.
   void trust();
 
+  /// Compares the shell, unless the halo is trusted or known to be stale.
+  bool has_become_stale();
+
+  const std::string& name() const { return name_; }
   bool is_trusted() const { return host_.state == HaloRecord::State::trusted; }
-  /// What a view carries. It is null if the halo is trusted.
+  /// A view carries this record. It is null if the halo is trusted.
   HaloRecord* record() const { return is_trusted() ? nullptr : record_.data(); }
 
  private:

@@ -13,7 +13,7 @@
 namespace rondo::detail {
 namespace {
 
-/// For each layer of blocks along one axis, the layers that own the nodes which it stores, its own included.
+/// Returns, for each layer of blocks along one axis, the layers that own the nodes which it stores, its own included.
 std::vector<std::vector<HaloLink>> links_along(int axis, const GridSpec& spec, int layers) {
   const Geometry geometry(spec);
   Index3 blocks{1, 1, 1};
@@ -42,8 +42,9 @@ std::vector<std::vector<HaloLink>> links_along(int axis, const GridSpec& spec, i
 
 // Below, the ranks stand in a row, host by host, and the task is to put the blocks into a matching row.
 
-/// Tile by tile, with the shape of tile that leaves the least halo between hosts. This is exact where equal hosts
-/// divide the grid evenly. A tile that lies along x gives row-major order, so the result is never worse than that.
+/// Orders the blocks tile by tile, with the shape of tile that leaves the least halo between hosts. This is exact where
+/// equal hosts divide the grid evenly. A tile that lies along x gives row-major order, so the result is never worse
+/// than that.
 std::vector<int> row_of_tiles(const BlockGraph& graph, std::span<const int> hosts) {
   const auto tiled = [&](Index3 tile) {
     std::vector<int> row = row_major_numbering(static_cast<int>(hosts.size()));
@@ -75,7 +76,7 @@ class Bisection {
       const std::vector<std::int64_t> severed = severed_by_each_split(first, end);
       for (int split = first + 1; split < end; ++split) {
         if (one_host ? split != std::midpoint(first, end) : hosts_[split] == hosts_[split - 1]) continue;
-        // The sparsest cut: little halo, between parts of like size.
+        // The best cut has little halo, and lies between parts of like size.
         const double cost = (1.0 + static_cast<double>(severed[split - first])) / (split - first) / (end - split);
         if (cost < lowest) std::tie(lowest, best_axes, best_split) = std::tuple(cost, axes, split);
       }
@@ -87,7 +88,7 @@ class Bisection {
   }
 
  private:
-  /// The slowest first.
+  /// The slowest axis comes first.
   using Axes = std::array<int, 3>;
 
   void sort_along(Axes axes, int first, int end) {

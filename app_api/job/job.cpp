@@ -217,6 +217,7 @@ Step Job::Steps::Iterator::operator*() const { return state->step(); }
 bool Job::Steps::Iterator::operator==(std::default_sentinel_t) const { return !state->step_is_open_; }
 
 Job::Steps::Iterator& Job::Steps::Iterator::operator++() {
+  state->halo_check.run();
   state->advance();
   return *this;
 }
@@ -235,6 +236,6 @@ Job::Phase::~Phase() {
   state_.phases_.leave();
 }
 
-Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {}
+Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) { job.state_.halo_check.add(*this); }
 
 }  // namespace rondo

@@ -6,6 +6,7 @@
 
 #include <rondo/job.hpp>
 
+#include "app_api/grid/stale_halos.hpp"
 #include "app_api/restart/start_plan.hpp"
 #include "app_api/results/history.hpp"
 #include "app_api/storage/checkpoint_archive.hpp"
@@ -41,6 +42,9 @@ class Job::State {
   bool has_reached_loop() const { return has_reached_loop_; }
   /// Closes the step that the simulation left open, if any, and prints the summary.
   void finish();
+
+  /// Knows the grids that were made from the job.
+  detail::StepEndHaloCheck halo_check;
 
  private:
   friend Job;

@@ -1,112 +1,191 @@
-#include <fmt/format.h>
+// A migration is a `MessageRound` between neighbours. A rank that shares memory with the sender copies the particles
+// straight from the sender's array into its own, by a list of their places. Any other rank gets them in one message.
+//
+// If some particle goes further, or a rank loses very many, the ranks first tell each other how many will come. The
+// particles then move in batches, and the senders give their memory back as they go.
 
 #include <algorithm>
-#include <cmath>
+#include <map>
+#include <numeric>
 
-#include <rondo/detail/chunks.hpp>
+#include "app_api/grid/stale_halos.hpp"
+#include "app_api/particles/routing.hpp"
 
-#include "app_api/particles/particle_store.hpp"
-#include "app_api/particles/records.hpp"
-
-// Kernels only pick out the few particles that have left a rank's cells. Boundaries and routing happen on the host.
-
-namespace rondo {
+namespace rondo::detail {
 namespace {
 
-/// Lists, in rising order, the places of the particles that are outside `cells` or have no weight. Returns how many.
-std::int64_t list_strays(const detail::ParticleStore& all) {
-  const Storage<std::int64_t> places = all.places;
-  const Geometry geometry = all.grid.geometry();
-  Vec3 lo;
-  Vec3 hi;
-  for (int axis = 0; axis < 3; ++axis) {
-    lo[axis] = all.grid.cells().lo[axis];
-    hi[axis] = all.grid.cells().hi[axis];
-  }
-  const ParticleView particles = all.view();
-  const auto is_stray = KOKKOS_LAMBDA(std::int64_t p) {
-    const Vec3 distance = geometry.in_cells(particles.position(p));
-    // Sums in place of && keep branches out, so that counting vectorises. A NaN passes no comparison.
-    int passed = particles.weight(p) != 0;
-    for (int axis = 0; axis < 3; ++axis) passed += (distance[axis] >= lo[axis]) + (distance[axis] < hi[axis]);
-    return passed < 7;
-  };
+/// What a message says of the particles that it lends.
+struct LentParticles {
+  SharedAddress array;
+  std::int64_t pitch;
+  SharedAddress places;
+  std::int64_t count;
+};
 
-  const std::int64_t size = all.size;
-  std::int64_t count = 0;
-  Kokkos::parallel_scan(
-      "list strays", Range(0, detail::Chunk::needed_for(size)),
-      KOKKOS_LAMBDA(std::int64_t number, std::int64_t& before, bool final) {
-        const detail::Chunk chunk(number, 0, size);
-        std::int64_t after = before;
-        for (std::int64_t p = chunk.first; p < chunk.end(); ++p) after += is_stray(p);
-        for (std::int64_t p = chunk.first; final && before < after; ++p) {
-          if (is_stray(p)) places(before++) = p;
-        }
-        before = after;
-      },
-      count);
-  return count;
+/// The ranks with which this one trades particles, in rising order.
+struct Partners {
+  std::vector<int> receivers;
+  std::vector<int> senders;
+};
+
+/// Copies `count` particles, from the listed places or else from the first ones, into places in a row.
+void copy_particles(const ParticleStore& store, const ParticleColumns& from, const std::int64_t* places,
+                    const ParticleColumns& to, std::int64_t first, std::int64_t count) {
+  const int columns = store.columns();
+  Kokkos::parallel_for(
+      "copy particles", Range(0, count), KOKKOS_LAMBDA(std::int64_t i) {
+        const std::int64_t p = places != nullptr ? places[i] : i;
+        for (int column = 0; column < columns; ++column) to(column, first + i) = from(column, p);
+      });
+  GridState::of(store.grid).peers->copied_bytes += count * columns * std::int64_t{sizeof(double)};
 }
 
-bool is_between_the_walls(Vec3 point, const Geometry& geometry) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (geometry.has_walls(axis) && (point[axis] < geometry.lo()[axis] || point[axis] > geometry.hi()[axis]))
-      return false;
+/// Tells each destination how many particles it will get, and makes room for those that this rank will. Collective.
+Partners announce(ParticleStore& store, const Departures& departures, Caller caller) {
+  std::map<int, std::int64_t> counts;
+  for (const int rank : departures.ranks) ++counts[rank];
+  counts.erase(Departures::nowhere);
+
+  Partners partners;
+  std::vector<Parcel<std::int64_t>> outgoing;
+  for (const auto& [rank, count] : counts) {
+    partners.receivers.push_back(rank);
+    outgoing.push_back({rank, {count}});
   }
-  return true;
+  std::int64_t total = store.size;
+  for (const Parcel<std::int64_t>& parcel : store.grid.ranks().sparse_exchange(outgoing, caller)) {
+    partners.senders.push_back(parcel.rank);
+    total += parcel.data.at(0);
+  }
+  store.make_room_for(total);
+  return partners;
 }
 
-Vec3 wrapped_into_domain(Vec3 point, const Geometry& geometry) {
-  for (int axis = 0; axis < 3; ++axis) {
-    const double lo = geometry.lo()[axis];
-    const double hi = geometry.hi()[axis];
-    if (lo <= point[axis] && point[axis] <= hi) continue;
-    point[axis] = std::clamp(point[axis] - (hi - lo) * std::floor((point[axis] - lo) / (hi - lo)), lo, hi);
-  }
-  return point;
-}
+/// One round, in which some of the departures leave.
+class MigrationRound {
+ public:
+  MigrationRound(ParticleStore& store, Caller caller)
+      : store_(store),
+        peers_(*GridState::of(store.grid).peers),
+        buffers_(store.migration_buffers),
+        lent_array_(store.hold_array()),
+        round_(GridState::of(store.grid).peers, store.call("migrate", caller), particle_bytes()) {}
 
-/// The parcel for the rank that owns the cell. Most particles follow others, so open parcels are tried first.
-Parcel<double>& parcel_for(Index3 cell, std::span<const Box> subdomains, std::vector<Parcel<double>>& parcels) {
-  for (Parcel<double>& parcel : parcels) {
-    if (subdomains[parcel.rank].contains(cell)) return parcel;
+  void run(const Partners& partners, std::span<const std::int64_t> places, std::span<const int> ranks) {
+    const std::vector<std::int64_t> starts = list_by_receiver(partners.receivers, places, ranks);
+    for (std::size_t i = 0; i < partners.receivers.size(); ++i) {
+      send(partners.receivers[i], buffers_.places.get() + starts[i], starts[i + 1] - starts[i]);
+    }
+    // Arrivals go behind the last particle, so they overwrite nothing that another rank still reads.
+    for (const int sender : partners.senders) receive(sender);
+    round_.finish();
+    store_.remove(places);
   }
-  const auto owner = std::ranges::find_if(subdomains, [&](const Box& box) { return box.contains(cell); });
-  return parcels.emplace_back(Parcel<double>{static_cast<int>(owner - subdomains.begin()), {}});
-}
+
+ private:
+  std::size_t particle_bytes() const { return store_.columns() * sizeof(double); }
+
+  /// Sorts the places into the buffer. Returns where each receiver's begin, and where the last ones end.
+  std::vector<std::int64_t> list_by_receiver(std::span<const int> receivers, std::span<const std::int64_t> places,
+                                             std::span<const int> ranks) {
+    const auto position_of = [&](int rank) { return std::ranges::lower_bound(receivers, rank) - receivers.begin(); };
+    std::vector<std::int64_t> starts(receivers.size() + 1);
+    for (const int rank : ranks) {
+      if (rank != Departures::nowhere) ++starts[position_of(rank) + 1];
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    if (starts.back() == 0) return starts;
+
+    if (buffers_.places_capacity < starts.back()) {
+      buffers_.places = peers_.allocate<std::int64_t>("departures", 2 * starts.back(), peers_.shares_memory_with_any());
+      buffers_.places_capacity = 2 * starts.back();
+    }
+    const HostCopy<std::int64_t> list(buffers_.places.get(), starts.back());
+    std::vector<std::int64_t> next = starts;
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (ranks[i] != Departures::nowhere) list.data()[next[position_of(ranks[i])]++] = places[i];
+    }
+    list.write_back();
+    return starts;
+  }
+
+  void send(int to, const std::int64_t* places, std::int64_t count) {
+    MessageBuffer& buffer = buffers_.outgoing[to];
+    const ParticleColumns own = store_.view().columns();
+    if (count > 0 && peers_.shares_memory_with(to)) {
+      buffer.resize(peers_.ranks(), sizeof(LentParticles));
+      buffer.on_host<LentParticles>()[0] = {peers_.address_of(own.data).value(), own.pitch,
+                                            peers_.address_of(places).value(), count};
+      return round_.start_send(to, buffer, MessageRound::Payload::addresses);
+    }
+    buffer.resize(peers_.ranks(), count * particle_bytes());
+    if (count > 0) {
+      copy_particles(store_, own, places, {buffer.in_kernels<double>(), count}, 0, count);
+      buffer.copy_to_host();
+    }
+    round_.start_send(to, buffer, MessageRound::Payload::values);
+  }
+
+  void receive(int from) {
+    MessageBuffer& buffer = buffers_.incoming;
+    round_.receive(from, buffer);
+    if (buffer.payload_bytes() == 0) return;
+    if (peers_.shares_memory_with(from)) {
+      const LentParticles lent = buffer.on_host<LentParticles>()[0];
+      append({round_.borrow<double>(from, lent.array), lent.pitch}, round_.borrow<std::int64_t>(from, lent.places),
+             lent.count);
+    } else {
+      const auto count = static_cast<std::int64_t>(buffer.payload_bytes() / particle_bytes());
+      buffer.copy_to_kernels();
+      append({buffer.in_kernels<double>(), count}, nullptr, count);
+    }
+  }
+
+  void append(const ParticleColumns& from, const std::int64_t* places, std::int64_t count) {
+    const std::int64_t first = store_.extend(count);
+    copy_particles(store_, from, places, store_.view().columns(), first, count);
+    // The next message overwrites the buffer.
+    Kokkos::fence();
+  }
+
+  ParticleStore& store_;
+  Peers& peers_;
+  MigrationBuffers& buffers_;
+  /// Arrivals may move the store to a larger array while other ranks read this one.
+  std::shared_ptr<const void> lent_array_;
+  MessageRound round_;
+};
 
 }  // namespace
 
-void detail::ParticleStore::migrate(const Particles::WallRule& rule) { deliver(extract(list_strays(*this)), rule); }
+void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first) {
+  GridState& state = GridState::of(grid);
+  const std::vector<int> neighbours = state.halo.receivers();
+  const Departures departures = route_particles(*this, first, rule, neighbours);
 
-void detail::ParticleStore::deliver(std::vector<double> strays, const Particles::WallRule& rule) {
-  const Geometry& geometry = grid.geometry();
-  const auto require_finite = [&](const Particle& particle) {
-    const auto [x, y, z] = particle.position;
-    if (std::isfinite(x + y + z)) return;
-    throw Error(fmt::format("particle {} of '{}' is at ({}, {}, {}); a smaller time step may keep the run stable",
-                            particle.id, name, x, y, z));
+  const std::size_t batch = std::max<std::int64_t>(1 << 16, size / 16);
+  const std::uint64_t batches = (departures.places.size() + batch - 1) / batch;
+  const auto is_neighbour = [&](int rank) {
+    return rank == Departures::nowhere || std::ranges::binary_search(neighbours, rank);
   };
-
-  std::vector<Parcel<double>> outgoing;
-  for (std::size_t first = 0; first < strays.size(); first += columns()) {
-    const std::span<double> record = std::span(strays).subspan(first, columns());
-    Particle particle = particle_in(record);
-    if (particle.weight == 0) continue;
-    require_finite(particle);
-    if (!is_between_the_walls(particle.position, geometry)) {
-      if (rule) rule(particle);
-      require_finite(particle);
-      if (particle.weight == 0 || !is_between_the_walls(particle.position, geometry)) continue;
-    }
-    particle.position = wrapped_into_domain(particle.position, geometry);
-    std::memcpy(record.data(), &particle, sizeof particle);
-    std::vector<double>& data = parcel_for(geometry.cell_of(particle.position), grid.subdomains(), outgoing).data;
-    data.insert(data.end(), record.begin(), record.end());
+  const bool is_ordinary = batches <= 1 && std::ranges::all_of(departures.ranks, is_neighbour);
+  const std::uint64_t announced_rounds = share_stale_halos(state, caller.inside("migrate"), is_ordinary ? 0 : batches);
+  if (announced_rounds == 0) {
+    return MigrationRound(*this, caller).run({neighbours, neighbours}, departures.places, departures.ranks);
   }
 
-  for (const Parcel<double>& parcel : grid.ranks().sparse_exchange(outgoing)) append_records(parcel.data, columns());
+  const Partners partners = announce(*this, departures, caller.inside("migrate"));
+  // The last particles go first, so that closing their gaps moves none of those that have yet to go.
+  std::size_t end = departures.places.size();
+  for (std::uint64_t round = 0; round < announced_rounds; ++round) {
+    const std::size_t count = std::min(batch, end);
+    end -= count;
+    MigrationRound(*this, caller)
+        .run(partners, std::span(departures.places).subspan(end, count),
+             std::span(departures.ranks).subspan(end, count));
+    if (batches > 1) release_unused_pages();
+  }
+  migration_buffers = {};
 }
 
-}  // namespace rondo
+}  // namespace rondo::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,7 +12,18 @@
 
 namespace rondo::detail {
 
-/// The arrays behind Particles.
+/// What a migration keeps for the next one, so that a step allocates nothing.
+struct MigrationBuffers {
+  /// The message to each rank.
+  std::map<int, MessageBuffer> outgoing;
+  MessageBuffer incoming;
+  /// Lists the places of the particles that leave, rank by rank, where those ranks can read them.
+  std::shared_ptr<std::int64_t> places;
+  std::int64_t places_capacity = 0;
+};
+
+/// The array behind Particles. Only this class and `ParticleColumns` know how particles lie in it. The array is shared
+/// if another rank can read it, since a particle may leave for any rank.
 class ParticleStore : public DistributedData {
  public:
   static ParticleStore& of(const Particles& particles) { return *particles.store_; }
@@ -19,29 +32,49 @@ class ParticleStore : public DistributedData {
       : grid(std::move(owner)), name(std::move(own_name)), attributes(std::move(attribute_names)) {}
 
   int columns() const { return ParticleColumns::fixed + static_cast<int>(attributes.size()); }
-  ParticleView view() const { return ParticleView({values.data(), capacity}); }
+  ParticleView view() const { return ParticleView({values_.get(), capacity_}); }
+  CollectiveCall call(std::string_view function, Caller caller) const { return {function, name, number, caller}; }
 
   void reserve(std::int64_t count);
-  /// Records are particles with their first `width` columns side by side.
-  void append_records(std::span<const double> records, int width);
-  /// The whole records of a run of particles.
-  std::vector<double> records(std::int64_t first, std::int64_t count) const;
-  /// Removes the particles at the first `count` of `places`, which must rise, and returns their whole records.
-  std::vector<double> extract(std::int64_t count);
+  /// Reserves with a margin, so that particles can come in many small parts.
+  void make_room_for(std::int64_t count);
+  /// Adds so many particles with no values yet, and returns the place of the first.
+  std::int64_t extend(std::int64_t count);
+  /// Removes the particles at these places, which must rise. Particles from the end close the gaps.
+  void remove(std::span<const std::int64_t> gaps);
+  /// Gives the memory past the last particle back to the system.
+  void release_unused_pages();
+  /// While the result lives, the present array stays whole, even if the store moves to a larger one.
+  std::shared_ptr<const void> hold_array() const { return values_; }
 
-  void migrate(const Particles::WallRule& rule);
-  /// Adds whole records on the ranks that own their cells, after the rule has had those beyond a wall. Collective.
-  void deliver(std::vector<double> strays, const Particles::WallRule& rule = {});
-  void follow(Exchange& /*nodes*/) override { migrate({}); }
+  /// Records are particles with their first `width` columns side by side. The other columns become zero.
+  void append_records(std::span<const double> records, int width);
+  /// Returns the whole records of particles in a row.
+  std::vector<double> records(std::int64_t first, std::int64_t count) const;
+  std::vector<Particle> particles_at(std::span<const std::int64_t> chosen) const;
+  /// Leaves the attributes as they are.
+  void set_particles_at(std::span<const std::int64_t> chosen, std::span<const Particle> particles) const;
+
+  /// Leaves alone the particles before `first`, which must lie in this rank's cells. Collective.
+  void migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first = 0);
+  void follow(Redistribution& /*nodes*/, Caller caller) override { migrate({}, caller); }
 
   Grid grid;
   std::string name;
   std::vector<std::string> attributes;
   std::int64_t size = 0;
-  std::int64_t capacity = 0;
-  Storage<double> values;
-  /// Room for one number per particle, for migrating and sorting.
+  /// Private room for one number per particle, for migrating and sorting.
   Storage<std::int64_t> places;
+  MigrationBuffers migration_buffers;
+
+ private:
+  Peers& peers() const { return *GridState::of(grid).peers; }
+  void use_huge_pages_up_to(std::int64_t count);
+
+  std::shared_ptr<double> values_;
+  std::int64_t capacity_ = 0;
+  /// Huge pages take their memory at once, so they are asked for only as far as there are particles.
+  std::int64_t in_huge_pages_ = 0;
 };
 
 }  // namespace rondo::detail

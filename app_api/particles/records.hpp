@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -7,13 +8,13 @@
 
 #include "app_api/array/host_copy.hpp"
 
-// Particles pass between kernels and the host, and between ranks, as records: a Particle and then its attributes.
+// Particles pass between kernels, the host and files as records: a Particle and then its attributes.
 
 namespace rondo::detail {
 
 static_assert(sizeof(Particle) == ParticleColumns::fixed * sizeof(double));
 
-/// The records, `width` columns each, of the particles at the places that the kernel `place_of(i)` names.
+/// Returns the records, `width` columns each, of the particles at the places that the kernel `place_of(i)` names.
 template <class PlaceOf>
 std::vector<double> read_records(const ParticleView& particles, std::int64_t count, int width,
                                  const PlaceOf& place_of) {
@@ -31,6 +32,16 @@ inline Particle particle_in(std::span<const double> record) {
   Particle particle;
   std::memcpy(static_cast<void*>(&particle), record.data(), sizeof particle);
   return particle;
+}
+
+inline std::vector<Particle> particles_in(std::span<const double> records, int width) {
+  std::vector<Particle> particles(records.size() / width);
+  for (std::size_t p = 0; p < particles.size(); ++p) particles[p] = particle_in(records.subspan(p * width));
+  return particles;
+}
+
+inline std::span<const double> records_of(std::span<const Particle> particles) {
+  return {reinterpret_cast<const double*>(particles.data()), particles.size() * ParticleColumns::fixed};
 }
 
 }  // namespace rondo::detail

@@ -16,7 +16,7 @@ bool is_concurrent() { return Kokkos::DefaultExecutionSpace().concurrency() > 1;
 
 }  // namespace
 
-// Also leaves each particle's cell in `places`.
+// This also leaves each particle's cell in `places`.
 Storage<std::int64_t> Particles::count_by_cell() const {
   const Geometry geometry = grid().geometry();
   const Box cells = grid().cells();
@@ -61,7 +61,7 @@ std::int64_t Particles::most_in_a_cell() const {
 }
 
 void Particles::sort_by_cell() {
-  // A counting sort. Each particle's entry in `places` is first its cell, and then where it goes.
+  // This is a counting sort. Each particle's entry in `places` is first its cell, and then where it goes.
   const Storage<std::int64_t> next = count_by_cell();
   const Storage<std::int64_t> places = store_->places;
   const ParticleView particles = view();
@@ -77,13 +77,15 @@ void Particles::sort_by_cell() {
       "take places", Range(0, size()),
       KOKKOS_LAMBDA(std::int64_t p) { places(p) = count_up(next(places(p)), concurrent); });
 
-  // A column at a time, so that sorting does not double the memory.
+  // It moves a column at a time, so that sorting does not double the memory.
   const Storage<double> sorted = allocate<double>("sorted column", size());
   for (int column = 0; column < store_->columns(); ++column) {
     Kokkos::parallel_for(
         "sort column", Range(0, size()),
         KOKKOS_LAMBDA(std::int64_t p) { sorted(places(p)) = particles.columns()(column, p); });
-    Kokkos::deep_copy(Storage<double>(store_->values.data() + column * store_->capacity, size()), sorted);
+    Kokkos::parallel_for(
+        "store column", Range(0, size()),
+        KOKKOS_LAMBDA(std::int64_t p) { particles.columns()(column, p) = sorted(p); });
   }
 }
 

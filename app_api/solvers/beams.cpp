@@ -9,6 +9,7 @@
 #include <rondo/detail/chunks.hpp>
 #include <rondo/moments.hpp>
 
+#include "app_api/grid/halo_fill.hpp"
 #include "app_api/solvers/field_sums.hpp"
 #include "app_api/solvers/past_walls.hpp"
 #include "app_api/solvers/surface_gradient.hpp"
@@ -169,8 +170,7 @@ void Beams::solve(const ElectrodeView& electrodes, Field<Vec3>& electric) {
     beam.potentials->solve(electrodes);
     add_fields(*beam.potentials, electrodes, electric, magnetic);
   }
-  electric.fill_halo();
-  magnetic.fill_halo();
+  HaloFill<double>({&electric, &magnetic}).finish();
   extend_past_walls(magnetic, Centring::nodes, Parity::axial);
 }
 

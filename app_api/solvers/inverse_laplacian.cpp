@@ -6,6 +6,7 @@
 
 #include "app_api/array/host_copy.hpp"
 #include "app_api/grid/decomposition.hpp"
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/solvers/conductors.hpp"
 
 namespace rondo::detail {
@@ -184,8 +185,7 @@ void InverseLaplacian::apply_padded(Field<double>& field) {
     for (const Box& cells : padding.field.grid().subdomains()) {
       padded.push_back(nodes_of(cells, padding.field.grid().geometry()).shifted(Index3{} - padding.origin));
     }
-    padding.there.emplace(grid_.ranks(), own, padded);
-    padding.back.emplace(grid_.ranks(), padded, own);
+    padding.to_padded.emplace(GridState::of(grid_).peers, own, padded);
   }
 
   // The density at a node of an open face fills half a cell, and the lattice goes on with whole ones.
@@ -194,9 +194,10 @@ void InverseLaplacian::apply_padded(Field<double>& field) {
   }
   const Patch padded = padding.field.patch().shifted(Index3{} - padding.origin);
   padding.field.clear();
-  padding.there->run(field.patch(), padded);
+  const CollectiveCall call = field.call("solve", Caller::current());
+  padding.to_padded->run(Direction::forward, field.patch(), padded, call);
   filter_by_table(fft_, padding.field, {padding.multipliers.data(), Layout::dense(padding.modes)}, floats_);
-  padding.back->run(padded, field.patch());
+  padding.to_padded->run(Direction::backward, padded, field.patch(), call);
 }
 
 }  // namespace rondo::detail

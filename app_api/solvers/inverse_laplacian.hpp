@@ -4,7 +4,7 @@
 
 #include <rondo/fft.hpp>
 
-#include "app_api/redistribute/exchange.hpp"
+#include "app_api/redistribute/redistribution.hpp"
 
 namespace rondo::detail {
 
@@ -39,8 +39,7 @@ class InverseLaplacian {
     Box modes{};
     /// For the boxes that the grid had after so many moves.
     std::int64_t moves = -1;
-    std::optional<Exchange> there{};
-    std::optional<Exchange> back{};
+    std::optional<Redistribution> to_padded{};
   };
 
   static std::optional<Padding> padding_for(const Grid& grid, const std::array<Ends, 3>& ends);

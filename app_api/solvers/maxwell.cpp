@@ -8,6 +8,8 @@
 #include <rondo/moments.hpp>
 
 #include "app_api/array/host_copy.hpp"
+#include "app_api/grid/decomposition.hpp"
+#include "app_api/grid/halo_fill.hpp"
 #include "app_api/solvers/absorbing_layers.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/past_walls.hpp"
@@ -132,7 +134,7 @@ void Maxwell::solve(const Step& step) {
   layers_->damp_magnetic(magnetic_, step.dt, detail::Half::first);
   advance_magnetic(step.dt / 2);
   advance_electric(step);
-  advance_magnetic(step.dt / 2);
+  complete_electric_and_advance_magnetic(step.dt / 2);
   layers_->damp_magnetic(magnetic_, step.dt, detail::Half::second);
   time_ = step.time;
   last_dt_ = step.dt;
@@ -156,7 +158,26 @@ void Maxwell::store_in(Snapshot& snapshot) const {
 
 void Maxwell::advance_magnetic(double dt) {
   const detail::Yee yee(magnetic_.grid(), electrodes_.view());
-  detail::add_curl(yee, electric_, -dt, magnetic_);
+  detail::add_curl(yee, electric_, -dt, magnetic_, detail::magnetic_nodes(magnetic_.grid()));
+  layers_->correct_magnetic(yee, electric_, sources_->applied(), magnetic_, dt);
+}
+
+void Maxwell::complete_electric_and_advance_magnetic(double dt) {
+  const Grid& grid = magnetic_.grid();
+  const detail::Yee yee(grid, electrodes_.view());
+  const auto advance = [&](const Box& nodes) { detail::add_curl(yee, electric_, -dt, magnetic_, nodes); };
+  // Continuing the electric field past a wall changes it on the wall too, so the last cell has to wait.
+  Box off_walls = detail::magnetic_nodes(grid);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!grid.geometry().has_walls(axis)) continue;
+    off_walls = intersection(off_walls, off_walls.with(axis, 0, grid.geometry().cells()[axis] - 1));
+  }
+
+  detail::HaloFill<double> fill({&electric_});
+  const Box interior = fill.overlap(off_walls, 0, 1, advance);
+  fill.finish();
+  detail::extend_past_walls(electric_, Centring::edges);
+  for (const Box& nodes : detail::boxes_around(detail::magnetic_nodes(grid), interior)) advance(nodes);
   layers_->correct_magnetic(yee, electric_, sources_->applied(), magnetic_, dt);
 }
 
@@ -168,7 +189,6 @@ void Maxwell::advance_electric(const Step& step) {
   layers_->correct_electric(yee, magnetic_, electric_, step.dt);
   layers_->damp_electric(yee, electric_, sources_->applied(), step.dt, detail::Half::second);
   sources_->apply(step.time, electric_);
-  complete_electric();
 }
 
 void Maxwell::complete_electric() {

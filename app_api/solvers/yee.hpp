@@ -68,12 +68,14 @@ inline Box magnetic_nodes(const Grid& grid) {
   return box;
 }
 
-/// Adds a multiple of the curl of a field on the edges, whose halo is filled, to one on the faces.
-inline void add_curl(const Yee& yee, const Field<Vec3>& on_edges, double factor, Field<Vec3>& on_faces) {
+/// Adds a multiple of the curl of a field on the edges to one on the faces. At these nodes, it reads the edges of
+/// each node and of the next ones.
+inline void add_curl(const Yee& yee, const Field<Vec3>& on_edges, double factor, Field<Vec3>& on_faces,
+                     const Box& nodes) {
   const FieldView<const Vec3> e = on_edges.view();
   const FieldView<Vec3> b = on_faces.view();
   for_each_index(
-      "add curl", magnetic_nodes(on_faces.grid()), KOKKOS_LAMBDA(Index3 node) {
+      "add curl", nodes, KOKKOS_LAMBDA(Index3 node) {
         const Vec3 x = yee.ahead(e, node, 0);
         const Vec3 y = yee.ahead(e, node, 1);
         const Vec3 z = yee.ahead(e, node, 2);

@@ -97,7 +97,7 @@ void add_initial_fields(std::span<const Species> species, const Surroundings& ar
     add_on_edges(yee, potentials, vector_potential, induced);
     vector_potential.fill_halo();
     extend_past_walls(vector_potential, Centring::edges);
-    add_curl(yee, vector_potential, 1, magnetic);
+    add_curl(yee, vector_potential, 1, magnetic, magnetic_nodes(magnetic.grid()));
     sources.add_voltage_part(induced, -1, induced);
     induced.fill_halo();
     subtract_divergence(yee, induced, potential);

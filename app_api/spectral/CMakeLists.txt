@@ -1,4 +1,4 @@
-target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp four_step_line.cpp modes.cpp pass.cpp streaming.cpp transpose.cpp)
+target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp four_step_line.cpp modes.cpp pass.cpp streaming.cpp)
 if(Kokkos_ENABLE_CUDA)
   target_sources(rondo_app_api PRIVATE lines_on_cuda.cpp)
   target_link_libraries(rondo_app_api PRIVATE CUDA::cufft)

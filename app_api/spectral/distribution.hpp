@@ -10,9 +10,9 @@ namespace rondo::detail {
 /// How the data is shared out between two steps of a transform.
 struct Distribution {
   Box whole;
-  /// One for each rank.
+  /// Each rank has one box.
   std::vector<Box> boxes;
-  /// 1 for real values, and 2 for complex ones.
+  /// It is 1 for real values, and 2 for complex ones.
   int width = 1;
 
   bool has_whole_lines(int axis) const {

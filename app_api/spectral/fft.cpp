@@ -88,29 +88,32 @@ auto Fft<T>::patches_of(std::span<const SpectralField<Real>> spectra, std::size_
 }
 
 template <class T>
-void Fft<T>::forward(std::span<const Field<T>> fields, std::span<SpectralField<Real>> spectra) {
-  current_plan().forward(patches_of(fields), patches_of(spectra, fields.size()));
+void Fft<T>::forward(std::span<const Field<T>> fields, std::span<SpectralField<Real>> spectra, Caller caller) {
+  const std::vector amplitudes = patches_of(spectra, fields.size());
+  if (!fields.empty()) current_plan().forward(patches_of(fields), amplitudes, fields[0].call("forward", caller));
 }
 
 template <class T>
-void Fft<T>::backward(std::span<const SpectralField<Real>> spectra, std::span<Field<T>> fields) {
-  current_plan().backward(patches_of(spectra, fields.size()), patches_of(fields));
+void Fft<T>::backward(std::span<const SpectralField<Real>> spectra, std::span<Field<T>> fields, Caller caller) {
+  const std::vector amplitudes = patches_of(spectra, fields.size());
+  if (!fields.empty()) current_plan().backward(amplitudes, patches_of(fields), fields[0].call("backward", caller));
   for (const Field<T>& field : fields) field.halo_check().note_nodes_written();
 }
 
 template <class T>
-auto Fft<T>::begin_filter(std::span<const Field<T>> fields, bool needs_phases) -> std::vector<detail::PatchOf<Real>> {
-  if (needs_phases && plan_->mode_distribution().width == 1 && !fields.empty()) {
+auto Fft<T>::begin_filter(std::span<const Field<T>> fields, bool needs_phases, Caller caller)
+    -> std::vector<detail::PatchOf<Real>> {
+  if (needs_phases && plan_->mode_distribution().width == 1) {
     throw Error("a complex multiplier cannot filter " + fields[0].name() + ", since its grid has no periodic axis");
   }
   std::vector<detail::PatchOf<Real>> amplitudes = current_plan().own_amplitudes(fields.size());
-  plan_->forward(patches_of(fields), amplitudes);
+  plan_->forward(patches_of(fields), amplitudes, fields[0].call("filter", caller));
   return amplitudes;
 }
 
 template <class T>
-void Fft<T>::end_filter(std::span<Field<T>> fields) {
-  plan_->backward(plan_->own_amplitudes(fields.size()), patches_of(fields));
+void Fft<T>::end_filter(std::span<Field<T>> fields, Caller caller) {
+  plan_->backward(plan_->own_amplitudes(fields.size()), patches_of(fields), fields[0].call("filter", caller));
   for (const Field<T>& field : fields) field.halo_check().note_nodes_written();
 }
 

@@ -49,8 +49,8 @@ Modes modes_of(const Geometry& geometry, const std::array<LineKind, 3>& kinds, b
   return {axes, of_real_field};
 }
 
-/// Whole lines along `axis`. Cutting a later axis costs a further transpose, so slabs win until they leave too many
-/// ranks idle, and then pencils do.
+/// Returns boxes with whole lines along `axis`. Cutting a later axis costs a further transpose, so slabs win until they
+/// leave too many ranks idle, and then pencils do.
 std::vector<Box> slabs_or_pencils(const Box& whole, int axis, int ranks) {
   const auto cost = [&](Index3 blocks) {
     if (blocks[axis] > 1) return std::numeric_limits<double>::infinity();
@@ -105,6 +105,7 @@ void FftPlan<Real>::chain(std::span<const Box> mode_boxes) {
     distribution_.boxes.push_back(intersection(nodes_of(cells, grid_.geometry()), nodes_));
   }
   transposes_.clear();
+  transpose_widths_.clear();
   passes_ = {{own_box(), distribution_.width}};
 
   if (long_line_) add_long_line();
@@ -126,7 +127,8 @@ void FftPlan<Real>::chain(std::span<const Box> mode_boxes) {
 
 template <class Real>
 void FftPlan<Real>::add_transpose(std::vector<Box> targets) {
-  transposes_.emplace_back(grid_.ranks(), distribution_.boxes, targets, distribution_.width);
+  transposes_.emplace_back(GridState::of(grid_).peers, distribution_.boxes, targets);
+  transpose_widths_.push_back(distribution_.width);
   distribution_.boxes = std::move(targets);
   passes_.emplace_back(own_box(), distribution_.width);
 }
@@ -187,41 +189,80 @@ std::vector<PatchOf<Real>> FftPlan<Real>::own_amplitudes(std::size_t count) {
 }
 
 template <class Real>
-void FftPlan<Real>::run(Direction direction, Patches<Real> from, Patches<Real> to) {
+void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const Pass<Real>& pass, Direction direction,
+                              const std::vector<Pieces<Real>>& to) {
+  const PatchList<Real> own = transpose.arrivals(0);
+  const auto is_own = [&](const Box& input) {
+    return std::ranges::any_of(own,
+                               [&](const PatchOf<Real>& piece) { return intersection(piece.box(), input) == input; });
+  };
+  // The sheets that lie in this rank's own piece go first, while the other pieces are on their way.
+  for (std::size_t i = 0; i < to.size(); ++i) {
+    pass.run(direction, transpose.arrivals(i), to[i].patches, sheets_, [&](const Box& input) {
+      if (is_own(input)) transpose.progress();
+      return is_own(input);
+    });
+  }
+  transpose.wait();
+  for (std::size_t i = 0; i < to.size(); ++i) {
+    pass.run(direction, transpose.arrivals(i), to[i].patches, sheets_, std::not_fn(is_own));
+  }
+  transpose.finish();
+}
+
+template <class Real>
+void FftPlan<Real>::run(Direction direction, Patches<Real> from, Patches<Real> to, const CollectiveCall& call) {
   const bool forward = direction == Direction::forward;
   const std::size_t last = transposes_.size();
-  const Transpose<Real>* behind = nullptr;
-  for (std::size_t nth = 0; nth <= last; ++nth) {
-    Transpose<Real>* ahead = nth == last ? nullptr : &transposes_[forward ? nth : last - 1 - nth];
-    if (ahead != nullptr) ahead->make_room(from.size());
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      passes_[forward ? nth : last - nth].run(
-          direction, behind ? behind->arrivals(direction, i) : PatchList<Real>{from[i]},
-          ahead ? ahead->departures(direction, i) : PatchList<Real>{to[i]}, sheets_);
+  const auto pass = [&](std::size_t nth) -> const Pass<Real>& { return passes_[forward ? nth : last - nth]; };
+  const auto transpose_number = [&](std::size_t nth) { return forward ? nth : last - 1 - nth; };
+  // Returns where a pass leaves its results.
+  const auto results_of = [&](std::size_t nth) {
+    std::vector<Pieces<Real>> results;
+    if (nth < last) {
+      const std::size_t number = transpose_number(nth);
+      results = transposes_[number].template input_buffers<Real>(direction, to.size(), transpose_widths_[number]);
+    } else {
+      for (const PatchOf<Real>& patch : to) results.push_back({patch.width, {patch}});
     }
-    if (ahead != nullptr) ahead->run(direction);
-    behind = ahead;
+    return results;
+  };
+
+  // A first or last pass without steps is left out, since its transpose can read or write the arrays themselves.
+  std::vector<Pieces<Real>> data;
+  if (last > 0 && !pass(0).has_steps()) {
+    data = transposes_[transpose_number(0)].pieces_of(direction, from);
+  } else {
+    data = results_of(0);
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      pass(0).run(direction, {from[i]}, data[i].patches, sheets_, [](const Box&) { return true; });
+    }
+  }
+  for (std::size_t nth = 1; nth <= last; ++nth) {
+    const bool ends_here = nth == last && !pass(nth).has_steps();
+    PendingRedistribution<Real> transpose(transposes_[transpose_number(nth - 1)], direction, std::move(data),
+                                          ends_here ? to : Patches<Real>(), call);
+    data = results_of(nth);
+    ends_here ? transpose.finish() : run_after(transpose, pass(nth), direction, data);
   }
 }
 
 template <class Real>
-void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes) {
-  if (fields.empty()) return;
-  if (amplitudes[0].width == distribution_.width) return run(Direction::forward, fields, amplitudes);
+void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes, const CollectiveCall& call) {
+  if (amplitudes[0].width == distribution_.width) return run(Direction::forward, fields, amplitudes, call);
   const std::vector narrow = own_amplitudes(fields.size());
-  run(Direction::forward, fields, narrow);
+  run(Direction::forward, fields, narrow, call);
   for (std::size_t i = 0; i < narrow.size(); ++i) change_width(own_box(), narrow[i], amplitudes[i]);
 }
 
 template <class Real>
-void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields) {
-  if (fields.empty()) return;
+void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields, const CollectiveCall& call) {
   if (amplitudes[0].width == distribution_.width) {
-    run(Direction::backward, amplitudes, fields);
+    run(Direction::backward, amplitudes, fields, call);
   } else {
     const std::vector narrow = own_amplitudes(fields.size());
     for (std::size_t i = 0; i < narrow.size(); ++i) change_width(own_box(), amplitudes[i], narrow[i]);
-    run(Direction::backward, narrow, fields);
+    run(Direction::backward, narrow, fields, call);
   }
 
   const Box own = grid_.nodes();

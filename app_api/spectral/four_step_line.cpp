@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "app_api/array/transfer.hpp"
+#include "app_api/array/copy_box.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -95,7 +95,7 @@ void FourStepLine<Real>::tabulate(Direction direction, const Box& values, const 
   const auto as_rows = [&](const PatchOf<Real>& line) {
     return PatchOf<Real>{line.at(values.lo), Layout::dense(rows), line.width};
   };
-  direction == Direction::forward ? transfer(as_rows(from), to, rows) : transfer(from, as_rows(to), rows);
+  direction == Direction::forward ? copy_box(as_rows(from), to, rows) : copy_box(from, as_rows(to), rows);
 }
 
 template <class Real>

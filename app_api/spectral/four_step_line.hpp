@@ -16,30 +16,30 @@ namespace rondo::detail {
 template <class Real>
 class FourStepLine {
  public:
-  /// The extents of the table. Nothing unless the grid is one periodic line whose length has two factors and is worth
-  /// the moves.
+  /// Returns the extents of the table, or nothing unless the grid is one periodic line whose length has two factors and
+  /// is worth the moves.
   static std::optional<Index3> shape_for(const Geometry& geometry, bool is_real);
   static std::optional<FourStepLine> of(const Geometry& geometry, bool is_real);
 
   Box table() const { return {{}, shape_}; }
-  /// All that a field of this kind keeps.
+  /// Returns the modes that a field of this kind keeps.
   Box modes() const { return range(0, is_real_ ? length() / 2 + 1 : length()); }
   const LineTransform<Real>& rows() const { return rows_; }
   const LineTransform<Real>& columns() const { return columns_; }
 
-  /// The parts of the line that fill sets of whole rows, and the rows that one such part fills.
+  /// These return the parts of the line that fill sets of whole rows, and the rows that one such part fills.
   std::vector<Box> values_in(std::span<const Box> rows) const;
   Box rows_of(const Box& values) const;
-  /// The part of the spectrum that lies in some whole columns.
+  /// Returns the part of the spectrum that lies in some whole columns.
   Box modes_in(const Box& columns) const;
 
-  // Steps of a pass.
+  // The next three are steps of a pass.
 
-  /// Between a part of the line and its rows.
+  /// Copies between a part of the line and its rows.
   void tabulate(Direction direction, const Box& values, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
   /// Multiplies entry (i, j) by exp(-2 pi i j / length), or backward by its conjugate.
   void twiddle(Direction direction, const Box& entries, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
-  /// Between whole columns and their modes in rising order.
+  /// Copies between whole columns and their modes in rising order.
   void unfold(Direction direction, const Box& columns, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
  private:

@@ -30,12 +30,13 @@ class LineKernel {
   };
 
   /// `side_by_side` lines take turns value by value, and others follow one another, `pitch()` numbers apart.
-  /// Only the first two kinds can do without.
+  /// The sine and cosine kinds must lie side by side.
   LineKernel(LineKind kind, int cells, int lanes, bool side_by_side);
 
   int lanes() const { return lanes_; }
   bool is_side_by_side() const { return side_by_side_; }
-  /// Whole cache lines, and one to spare so that lines of 2^n values do not compete for the same cache sets.
+  /// A line takes whole cache lines, and one to spare so that lines of 2^n values do not compete for the same cache
+  /// sets.
   int pitch() const { return (2 * cells_ + 2 + 15) / 16 * 16 + 16; }
 
   Workspace make_workspace() const;
@@ -52,7 +53,7 @@ class LineKernel {
   int cells_;
   int lanes_;
   bool side_by_side_;
-  /// Of pi m / cells, for the sine transform.
+  /// The sine transform needs these functions of pi m / cells.
   std::vector<Real> cosines_;
   std::vector<Real> sines_;
   Plan forward_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "app_api/redistribute/direction.hpp"
+
 namespace rondo::detail {
 
 /// The transform of one line of n cells. All but the first two are real, and take the parts of a complex line apart.
@@ -16,7 +18,5 @@ enum class LineKind {
   /// From a neumann end to a conductor: n values and modes.
   quarter_cosine
 };
-
-enum class Direction { forward, backward };
 
 }  // namespace rondo::detail

@@ -19,7 +19,7 @@ class LineTransform {
   bool is_between_walls() const { return kind_ != LineKind::complex && kind_ != LineKind::real; }
   int axis() const { return axis_; }
   int cells() const { return cells_; }
-  /// The lengths of a line before and after the forward transform.
+  /// These are the lengths of a line before and after the forward transform.
   int values() const { return cells_ + (kind_ == LineKind::cosine || kind_ == LineKind::quarter_sine ? 1 : 0); }
   int modes() const { return kind_ == LineKind::real ? cells_ / 2 + 1 : cells_ + (kind_ == LineKind::cosine ? 1 : 0); }
   /// The forward transform normalises.
@@ -27,7 +27,7 @@ class LineTransform {
     return direction == Direction::forward ? (is_between_walls() ? 0.5 : 1.0) / cells_ : 1;
   }
 
-  /// Of the lines that cross the box. The two may be one array if lines keep their length and width.
+  /// Transforms the lines that cross the box. The patches may be one array if lines keep their length and width.
   void run(Direction direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
 
  private:

@@ -83,7 +83,7 @@ class HostLines {
 template <class Real>
 struct LineTransform<Real>::Backend {
   LineKernel<Real> kernel;
-  /// One for each thread.
+  /// Each thread has one.
   std::vector<typename LineKernel<Real>::Workspace> workspaces = {};
 };
 

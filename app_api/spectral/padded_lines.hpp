@@ -11,17 +11,17 @@ namespace rondo::detail {
 /// Where the values of a line, or its modes, lie in the padded line, and how much each counts.
 struct PaddedPlaces {
   KOKKOS_FUNCTION int place(int i) const { return is_odd ? 2 * i + 1 : i; }
-  /// Those that have a mirror image count for it too.
+  /// A value that has a mirror image counts twice.
   KOKKOS_FUNCTION int weight(int i) const { return place(i) > 0 && place(i) != mirror && mirror >= 0 ? 2 : 1; }
 
   int count;
-  /// The place, beside 0, about which the line is symmetric. Negative if it is not symmetric at all.
+  /// The place, beside 0, about which the line is symmetric. It is negative if the line has no symmetry.
   int mirror;
   bool is_odd = false;
 };
 
-/// As `LineTransform::run`, in kernels. `dft(data, length, count, direction)` transforms complex lines that follow one
-/// another, in place.
+/// Does what `LineTransform::run` does, in kernels. `dft(data, length, count, direction)` transforms complex lines that
+/// follow one another, in place.
 template <class Real, class Dft>
 void transform_padded(const LineTransform<Real>& lines, Direction direction, const Box& box, const PatchOf<Real>& from,
                       const PatchOf<Real>& to, Storage<Kokkos::complex<Real>>& work, Dft& dft) {

@@ -1,20 +1,22 @@
 #include "app_api/spectral/pass.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "app_api/array/host_copy.hpp"
 #include "app_api/spectral/streaming.hpp"
 
 namespace rondo::detail {
 namespace {
 
-/// For each thread: two of these fit a second-level cache.
+/// Each thread gets this much of a sheet. Two such parts fit a second-level cache.
 constexpr std::int64_t sheet_bytes = 256 << 10;
-/// Memory is slow to give shorter rows.
+/// Main memory delivers rows that are shorter than this slowly.
 constexpr int shortest_row_bytes = 1024;
 /// A rank's share of a last-level cache keeps no more than this from one pass to the next.
 constexpr std::int64_t most_cached_bytes = 4 << 20;
 
-/// The patch that has all of a box, if there is one.
+/// Returns the patch that has all of a box, if there is one.
 template <class Real>
 const PatchOf<Real>* holder_of(const Box& box, const PatchList<Real>& patch_list) {
   const auto holds = [&](const PatchOf<Real>& patch) { return intersection(patch.box(), box) == box; };
@@ -22,13 +24,14 @@ const PatchOf<Real>* holder_of(const Box& box, const PatchList<Real>& patch_list
   return found == patch_list.end() ? nullptr : &*found;
 }
 
-/// A patch that has no memory yet.
+/// Returns a patch that has no memory yet.
 template <class Real>
 PatchOf<Real> shape_of(const Box& box, int width) {
   return {nullptr, Layout::padded(box, width * sizeof(Real)), width};
 }
 
-/// Where in the sheets a step leaves a result of this shape: over its input if that is there and has the same shape.
+/// Returns where in the sheets a step leaves a result of this shape: over its input if that is there and has the same
+/// shape.
 template <class Real>
 PatchOf<Real> place_in(typename Pass<Real>::Sheets& sheets, PatchOf<Real> shape, const PatchOf<Real>& input) {
   const bool is_in_a_sheet = input.data == sheets[0].data() || input.data == sheets[1].data();
@@ -44,6 +47,13 @@ PatchOf<Real> place_in(typename Pass<Real>::Sheets& sheets, PatchOf<Real> shape,
 template <class Real>
 bool Pass<Real>::spans(int axis) const {
   return std::ranges::any_of(steps_, [&](const TransformStep<Real>& step) { return step.spans[axis]; });
+}
+
+template <class Real>
+Box Pass<Real>::input_of(Box sheet, Direction direction) const {
+  if (direction == Direction::forward) return sheet;
+  for (const TransformStep<Real>& step : steps_) sheet = step.result(sheet);
+  return sheet;
 }
 
 template <class Real>
@@ -66,14 +76,15 @@ Index3 Pass<Real>::sheet_extents() const {
 }
 
 template <class Real>
-void Pass<Real>::run(Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
-                     Sheets& sheets) const {
+void Pass<Real>::run(Direction direction, const PatchList<Real>& from, const PatchList<Real>& to, Sheets& sheets,
+                     const std::function<bool(const Box&)>& chosen) const {
   if (box_.empty()) return;
   const Index3 extents = sheet_extents();
   for (int z = box_.lo.z; z < box_.hi.z; z += extents.z) {
     for (int y = box_.lo.y; y < box_.hi.y; y += extents.y) {
       for (int x = box_.lo.x; x < box_.hi.x; x += extents.x) {
-        run_on(intersection(box_, {{x, y, z}, Index3{x, y, z} + extents}), direction, from, to, sheets);
+        const Box sheet = intersection(box_, {{x, y, z}, Index3{x, y, z} + extents});
+        if (chosen(input_of(sheet, direction))) run_on(sheet, direction, from, to, sheets);
       }
     }
   }
@@ -82,7 +93,7 @@ void Pass<Real>::run(Direction direction, const PatchList<Real>& from, const Pat
 template <class Real>
 void Pass<Real>::run_on(const Box& sheet, Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
                         Sheets& sheets) const {
-  // The shape of the data before each step, and after the last.
+  // The stages are the shapes of the data before each step, and after the last.
   std::vector<PatchOf<Real>> stages{shape_of<Real>(sheet, width_)};
   for (const TransformStep<Real>& step : steps_)
     stages.push_back(shape_of<Real>(step.result(stages.back().box()), step.result_width));
@@ -102,7 +113,7 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const PatchList<R
   if (!reads_source) {
     for (const PatchOf<Real>& patch : from) {
       const Box region = intersection(patch.box(), data.box());
-      exceeds_caches ? stream_in(patch, data, region) : transfer(patch, data, region);
+      exceeds_caches ? stream_in(patch, data, region) : copy_box(patch, data, region);
     }
   }
   for (std::size_t nth = 0; nth < count; ++nth) {
@@ -113,7 +124,7 @@ void Pass<Real>::run_on(const Box& sheet, Direction direction, const PatchList<R
   if (writes_target) return;
   for (const PatchOf<Real>& patch : to) {
     const Box region = intersection(patch.box(), stage(count).box());
-    exceeds_caches ? stream_out(data, patch, region) : transfer(data, patch, region);
+    exceeds_caches ? stream_out(data, patch, region) : copy_box(data, patch, region);
   }
 }
 

@@ -59,7 +59,7 @@ void stream_out(const PatchOf<Real>& sheet, const PatchOf<Real>& array, const Bo
   // Such stores are not ordered with others until a fence.
   for_each_row(sheet, array, region, copy, [] { _mm_sfence(); });
 #else
-  transfer(sheet, array, region);
+  copy_box(sheet, array, region);
 #endif
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "app_api/array/transfer.hpp"
+#include "app_api/array/copy_box.hpp"
 
-// What `transfer` does on the host, between a sheet in the cache and an array that is too large for any.
+// These do what `copy_box` does on the host, between a sheet in the cache and an array that is too large for any.
 
 namespace rondo::detail {
 

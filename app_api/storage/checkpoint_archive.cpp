@@ -10,7 +10,7 @@
 #include "app_api/grid/halo_check.hpp"
 #include "app_api/redistribute/broadcast_text.hpp"
 #include "app_api/storage/finite_check.hpp"
-#include "app_api/storage/funnel.hpp"
+#include "app_api/storage/gather_to_writer.hpp"
 #include "launch/deck/text.hpp"
 
 namespace rondo {
@@ -128,14 +128,14 @@ void Checkpoint::Archive::keep_field(const std::string& name, const Grid& grid, 
     const Hdf5Object dataset = group.add_dataset<Real>(name_in_file(name), extents_of(region));
     dataset.set("first_node", as_list(region.lo));
     dataset.set("nodes", as_list(grid.geometry().nodes()));
-    storage::gather_slabs<Real>(grid, patch, region, [&](const Box& slab, const Real* values) {
+    storage::gather_slabs<Real>(grid, name, patch, region, [&](const Box& slab, const Real* values) {
       dataset.write(first_of(slab), extents_of(slab), values);
     });
   } else if (mode_ == Mode::restore) {
     const Hdf5Object dataset = group[name_in_file(name)];
     if (dataset) region = stored_region(dataset, name, grid, patch.width);
     world_.broadcast(region);
-    storage::scatter_slabs<Real>(grid, patch, region, [&](const Box& slab, Real* values) {
+    storage::scatter_slabs<Real>(grid, name, patch, region, [&](const Box& slab, Real* values) {
       dataset.read(first_of(slab), extents_of(slab), values);
     });
   }
@@ -159,7 +159,7 @@ void Checkpoint::Archive::keep_particles(detail::ParticleStore& store) {
     const std::uint64_t count = world_.allreduce(store.size);
     const Hdf5Object dataset = group.add_dataset<double>(name_in_file(store.name), {count, columns});
     std::uint64_t written = 0;
-    storage::gather_pieces(store.grid.ranks(), store.size, std::bind_front(&detail::ParticleStore::records, &store),
+    storage::gather_pieces(store.grid, store.name, store.size, std::bind_front(&detail::ParticleStore::records, &store),
                            [&](std::span<const double> piece) {
                              dataset.write({written, 0}, {piece.size() / columns, columns}, piece.data());
                              written += piece.size() / columns;
@@ -173,7 +173,9 @@ void Checkpoint::Archive::keep_particles(detail::ParticleStore& store) {
       const std::uint64_t length = dataset ? std::min<std::uint64_t>(storage::particles_per_piece, count - first) : 0;
       std::vector<double> piece(length * columns);
       dataset.read({first, 0}, {length, columns}, piece.data());
-      store.deliver(std::move(piece));
+      const std::int64_t settled = store.size;
+      store.append_records(piece, store.columns());
+      store.migrate({}, Caller::current(), settled);
     }
   }
 }

@@ -38,7 +38,7 @@ template void require_finite(const std::string&, const Grid&, const detail::Patc
 template void require_finite(const std::string&, const Grid&, const detail::PatchOf<double>&, std::string_view);
 
 void require_finite(const detail::ParticleStore& store, std::string_view consequence) {
-  // The bits of an id may be any.
+  // An id is no number, and its bits may read as NaN.
   constexpr int id_column = detail::ParticleColumns::fixed - 1;
   const detail::ParticleColumns values = store.view().columns();
   const int columns = store.columns();

@@ -17,7 +17,7 @@ template <class Real>
 void require_finite(const std::string& name, const Grid& grid, const detail::PatchOf<Real>& patch,
                     std::string_view consequence);
 
-/// Likewise, but an attribute may be infinite.
+/// Does the same for particles, but an attribute may be infinite.
 void require_finite(const detail::ParticleStore& store, std::string_view consequence);
 
 }  // namespace rondo::storage

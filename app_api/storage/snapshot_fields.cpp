@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "app_api/storage/finite_check.hpp"
-#include "app_api/storage/funnel.hpp"
+#include "app_api/storage/gather_to_writer.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
@@ -16,7 +16,7 @@ class KeptNodes {
     }
   }
 
-  /// The kept nodes among these.
+  /// Returns the kept nodes among these.
   Box within(Box nodes) const {
     for (int axis = 0; axis < 3; ++axis) {
       for (int* end : {&nodes.lo[axis], &nodes.hi[axis]}) *end = *end / stride_[axis] + (*end % stride_[axis] != 0);
@@ -57,7 +57,7 @@ class KeptNodes {
 
   Geometry geometry_;
   Index3 stride_;
-  /// Slowest first.
+  /// The slowest axis comes first.
   std::vector<int> axes_;
 };
 
@@ -89,15 +89,16 @@ void Snapshot::Writer::add_field(const std::string& name, const FieldLabel& labe
   for (int i = 0; i < patch.width; ++i) kept_nodes.describe_component(components[i], label.centring, i);
 
   std::vector<Real> column;
-  storage::gather_slabs<Real>(grid, patch, {{}, grid.geometry().nodes()}, [&](const Box& slab, const Real* values) {
-    const Box kept = kept_nodes.within(slab);
-    for (int i = 0; i < patch.width; ++i) {
-      column.clear();
-      for (std::int64_t n = 0; n < kept.size(); ++n)
-        column.push_back(values[slab.offset(kept_nodes.node_of(kept.at(n))) * patch.width + i]);
-      components[i].write(kept_nodes.shape(kept.lo), kept_nodes.shape(kept.hi - kept.lo), column.data());
-    }
-  });
+  storage::gather_slabs<Real>(
+      grid, name, patch, {{}, grid.geometry().nodes()}, [&](const Box& slab, const Real* values) {
+        const Box kept = kept_nodes.within(slab);
+        for (int i = 0; i < patch.width; ++i) {
+          column.clear();
+          for (std::int64_t n = 0; n < kept.size(); ++n)
+            column.push_back(values[slab.offset(kept_nodes.node_of(kept.at(n))) * patch.width + i]);
+          components[i].write(kept_nodes.shape(kept.lo), kept_nodes.shape(kept.hi - kept.lo), column.data());
+        }
+      });
 }
 
 template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&, const Grid&,

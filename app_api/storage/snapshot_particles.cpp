@@ -5,7 +5,7 @@
 
 #include "app_api/particles/records.hpp"
 #include "app_api/storage/finite_check.hpp"
-#include "app_api/storage/funnel.hpp"
+#include "app_api/storage/gather_to_writer.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
@@ -13,10 +13,11 @@ namespace {
 
 constexpr std::array<const char*, 3> component_names{"x", "y", "z"};
 constexpr int id_column = detail::ParticleColumns::fixed - 1;
-/// A stream of its own, so that thinning is independent of whatever else was drawn for a particle.
+/// Thinning has a stream of its own, so that it is independent of whatever else was drawn for a particle.
 constexpr Random thinning{.stream = 0x7468696e};
 
-/// The records of a run of particles, as far as the deck selects them, with the values that a snapshot shows.
+/// Returns the records of some particles in a row, as far as the deck selects them, with the values that a snapshot
+/// shows.
 std::vector<double> shown_records(const detail::ParticleStore& store, const storage::SpeciesProperties* kind,
                                   const storage::SnapshotSelection& selection, double time, std::int64_t first,
                                   std::int64_t length) {
@@ -158,7 +159,7 @@ void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const s
     group.add_scalar(record);
     storage::note_original_name(node[record], record, attribute);
   }
-  storage::gather_pieces(store.grid.ranks(), store.size, shown, std::bind_front(&SpeciesGroup::append, &group));
+  storage::gather_pieces(store.grid, store.name, store.size, shown, std::bind_front(&SpeciesGroup::append, &group));
 }
 
 void Particles::store_in(Snapshot& snapshot) const { Snapshot::Writer::of(snapshot).add_particles(*store_); }

@@ -45,7 +45,7 @@ class Sink {
   }
 
   double* data_ = nullptr;
-  /// For the threads after the first, unless they all share `data_`.
+  /// The threads after the first add into these, unless they all share `data_`.
   double* copies_ = nullptr;
   detail::Layout layout_{};
   double rounder_ = 0;
@@ -71,7 +71,7 @@ class Accumulator {
 
   /// Leaves the amount per volume on the rank's own nodes, whichever rank deposited it. What fell beyond a wall is
   /// mirrored back in. Collective, and the last call to the accumulator.
-  void finish();
+  void finish(Caller caller = Caller::current());
 
  private:
   void require_unfinished() const;

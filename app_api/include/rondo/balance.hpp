@@ -13,8 +13,8 @@ struct Partition {
   double busiest = 0;
 };
 
-/// Boxes of nearly equal cost for `Grid::move_to`, by recursive bisection. `costs` is an array over `grid.cells()`.
-/// Collective.
+/// Returns boxes of nearly equal cost for `Grid::move_to`, by recursive bisection. `costs` is an array over
+/// `grid.cells()`. Collective.
 Partition partition(const Grid& grid, std::span<const double> costs);
 
 /// Moves a grid's boxes so that ranks have equal work. Work is counted in particles and cells and never timed, so a run
@@ -28,7 +28,7 @@ class Balancer {
   void prepare(std::vector<double> expected);
   /// Balances now, if that helps.
   void balance(std::span<const Particles* const> particles);
-  /// For each step. It balances once the time that ranks have lost by waiting has grown to what a move takes.
+  /// Call this in each step. It balances once the time that ranks have lost by waiting has grown to what a move takes.
   void update(std::span<const Particles* const> particles);
 
  private:
@@ -39,7 +39,7 @@ class Balancer {
   double cell_cost_;
   /// The busiest rank's work over the mean, as the last balancing left it. Whole cells may allow no better.
   double reachable_ = 1;
-  /// Since then, in steps.
+  /// The time that ranks have lost by waiting since then, in steps.
   double lost_ = 0;
 };
 

@@ -82,31 +82,38 @@ class Fft {
 
   // Each form that takes spans treats its fields as a batch, which shares its messages. Inputs are left as they are.
 
-  void forward(std::span<const Field<T>> fields, std::span<SpectralField<Real>> spectra);
-  void backward(std::span<const SpectralField<Real>> spectra, std::span<Field<T>> fields);
-  void forward(const Field<T>& field, SpectralField<Real>& spectrum) { forward({&field, 1}, {&spectrum, 1}); }
-  void backward(const SpectralField<Real>& spectrum, Field<T>& field) { backward({&spectrum, 1}, {&field, 1}); }
+  void forward(std::span<const Field<T>> fields, std::span<SpectralField<Real>> spectra,
+               Caller caller = Caller::current());
+  void backward(std::span<const SpectralField<Real>> spectra, std::span<Field<T>> fields,
+                Caller caller = Caller::current());
+  void forward(const Field<T>& field, SpectralField<Real>& spectrum, Caller caller = Caller::current()) {
+    forward({&field, 1}, {&spectrum, 1}, caller);
+  }
+  void backward(const SpectralField<Real>& spectrum, Field<T>& field, Caller caller = Caller::current()) {
+    backward({&spectrum, 1}, {&field, 1}, caller);
+  }
 
   /// Multiplies each mode by the kernel `multiplier(Vec3 k)`, or `multiplier(Index3 mode)`, which returns a real or a
   /// complex number. For a real field to stay real, the value at the opposite of k's periodic part must be the
   /// conjugate. The shortest wave of an even periodic axis stands for both signs of k, and gets the mean of the values.
   template <class Multiplier>
-  void filter(std::span<Field<T>> fields, const Multiplier& multiplier) {
+  void filter(std::span<Field<T>> fields, const Multiplier& multiplier, Caller caller = Caller::current()) {
+    if (fields.empty()) return;
     using Argument = std::conditional_t<std::is_invocable_v<Multiplier, Vec3>, Vec3, Index3>;
     constexpr bool is_real = std::is_arithmetic_v<std::invoke_result_t<Multiplier, Argument>>;
-    for (const detail::PatchOf<Real>& patch : begin_filter(fields, !is_real)) {
+    for (const detail::PatchOf<Real>& patch : begin_filter(fields, !is_real, caller)) {
       if (patch.width == 2) {
         multiply<Kokkos::complex<Real>>(patch, multiplier);
       } else if constexpr (is_real) {
         multiply<Real>(patch, multiplier);
       }
     }
-    end_filter(fields);
+    end_filter(fields, caller);
   }
 
   template <class Multiplier>
-  void filter(Field<T>& field, const Multiplier& multiplier) {
-    filter(std::span(&field, 1), multiplier);
+  void filter(Field<T>& field, const Multiplier& multiplier, Caller caller = Caller::current()) {
+    filter(std::span(&field, 1), multiplier, caller);
   }
 
  private:
@@ -122,8 +129,8 @@ class Fft {
   detail::FftPlan<Real>& current_plan();
   std::vector<detail::PatchOf<Real>> patches_of(std::span<const Field<T>> fields) const;
   std::vector<detail::PatchOf<Real>> patches_of(std::span<const SpectralField<Real>> spectra, std::size_t count) const;
-  std::vector<detail::PatchOf<Real>> begin_filter(std::span<const Field<T>> fields, bool needs_phases);
-  void end_filter(std::span<Field<T>> fields);
+  std::vector<detail::PatchOf<Real>> begin_filter(std::span<const Field<T>> fields, bool needs_phases, Caller caller);
+  void end_filter(std::span<Field<T>> fields, Caller caller);
 
   Grid grid_;
   std::array<Ends, 3> ends_;

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -61,6 +62,7 @@ struct FieldLabel {
 namespace detail {
 
 class HaloCheck;
+struct CollectiveCall;
 
 template <class Real>
 class FieldStore;
@@ -81,9 +83,9 @@ class AnyField {
   /// Zeroes the nodes and the halo.
   void clear();
   /// Copies into the halo the nodes that it mirrors. The part beyond a wall is left alone. Collective.
-  void fill_halo() const;
+  void fill_halo(Caller caller = Caller::current()) const;
   /// Adds the halo to the nodes that it mirrors. The part beyond a wall is ignored. Collective.
-  void sum_halo();
+  void sum_halo(Caller caller = Caller::current());
   /// From now on the framework takes the halo as it finds it, and neither fills nor checks it. This is for a field
   /// whose halo the program computes. Call it on all ranks.
   void trust_halo();
@@ -95,6 +97,8 @@ class AnyField {
 
   PatchOf<Real> patch() const;
   HaloCheck& halo_check() const;
+  /// Describes a collective function of this field, for the messages that it sends.
+  CollectiveCall call(std::string_view function, Caller caller) const;
 
  protected:
   AnyField(Grid grid, const std::string& name, int width);
@@ -152,6 +156,6 @@ double max(const Field<double>& field);
 /// Sets `result` to `factor` times the gradient: a central difference, but a one-sided one across a wall,
 /// and zero across a `neumann` face. It fills the halos of both fields, unless they are trusted. In a trusted halo, the
 /// result is valid in all but the outermost layer. Collective.
-void gradient(const Field<double>& field, Field<Vec3>& result, double factor = 1);
+void gradient(const Field<double>& field, Field<Vec3>& result, double factor = 1, Caller caller = Caller::current());
 
 }  // namespace rondo

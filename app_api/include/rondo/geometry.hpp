@@ -29,7 +29,7 @@ KOKKOS_INLINE_FUNCTION constexpr int axis_of(Face face) { return static_cast<int
 KOKKOS_INLINE_FUNCTION constexpr bool is_high(Face face) { return static_cast<int>(face) % 2 == 1; }
 KOKKOS_INLINE_FUNCTION constexpr Face face_of(int axis, bool high) { return static_cast<Face>(2 * axis + high); }
 
-/// As decks and histories write it.
+/// Returns the face's name as decks and histories write it.
 constexpr std::string_view name_of(Face face) {
   return std::array{"x_lo", "x_hi", "y_lo", "y_hi", "z_lo", "z_hi"}[static_cast<int>(face)];
 }

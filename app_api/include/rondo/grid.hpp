@@ -50,9 +50,9 @@ class Grid {
   Box stored_nodes() const { return nodes().grown(halo()); }
 
   /// Gives each rank a new box. Fields arrive with their halos filled. Collective.
-  void move_to(std::vector<Box> subdomains);
+  void move_to(std::vector<Box> subdomains, Caller caller = Caller::current());
   /// Makes the halo at least so deep, by a move that keeps the boxes. Collective.
-  Grid& deepen_halo(int depth);
+  Grid& deepen_halo(int depth, Caller caller = Caller::current());
   /// How often the grid has moved. Whatever keeps a plan that depends on the boxes or the halo notes this number, and
   /// plans again when it has changed.
   std::int64_t moves() const;

@@ -73,6 +73,8 @@ class Job : public Parameters {
   const std::filesystem::path& results_folder() const;
 
  private:
+  friend class Grid;
+
   State& state_;
 };
 

@@ -21,7 +21,7 @@ void require_memory_for_array(const std::string& label, double bytes);
 void prefer_huge_pages(void* data, std::size_t bytes);
 }  // namespace detail
 
-/// Uninitialised elements. Every field, particle, work array and message buffer of the framework comes from here.
+/// Returns uninitialised elements in the rank's private memory.
 /// Throws an `InputError` if they alone are past the memory of the node.
 template <class T>
 Storage<T> allocate(const std::string& label, std::int64_t count) {
@@ -42,7 +42,7 @@ void for_each_index(const std::string& label, const Box& box, const Visit& visit
   const int length = detail::kernels_run_on_host ? box.extent(0) : 1;
   Kokkos::parallel_for(
       label, Range(0, starts.size()), KOKKOS_LAMBDA(std::int64_t number) {
-        // A copy that no store can alias, so what the kernel captured stays in registers.
+        // No store can alias this copy, so what the kernel captured stays in registers.
         const Visit local = visit;  // NOLINT(performance-unnecessary-copy-initialization)
         const Index3 first = starts.at(number);
         for (int i = 0, end = length; i < end; ++i) local(first + Index3{i, 0, 0});

@@ -64,6 +64,8 @@ class Maxwell : public FieldSolver {
   void advance_magnetic(double dt);
   void advance_electric(const Step& step);
   void complete_electric();
+  /// Advances the interior while the halo of the electric field is on its way.
+  void complete_electric_and_advance_magnetic(double dt);
 
   MaxwellSpec spec_;
   Electrodes electrodes_;

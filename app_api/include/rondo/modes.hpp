@@ -17,9 +17,9 @@ class Modes {
   struct Axis {
     /// The nodes after which the field, with its mirror image, repeats.
     int period = 1;
-    /// Of the wave that fits once into the period.
+    /// This is the wavenumber of the wave that fits once into the period.
     double wavenumber = 0;
-    /// 0.5 if the ends differ, since then an odd number of quarter waves fits between them.
+    /// It is 0.5 if the ends differ, since then an odd number of quarter waves fits between them.
     double offset = 0;
     /// Whether a mode stands for both signs of its wavenumber: between walls, and along the first periodic axis of a
     /// real field.
@@ -107,7 +107,7 @@ double sum_over_modes(const SpectralField<Real>& field, const Term& term) {
       });
 }
 
-/// The same sum in shells: entry n has the modes whose |k| is nearest to n times `width`. Collective.
+/// Takes the same sum in shells: entry n has the modes whose |k| is nearest to n times `width`. Collective.
 template <class Real, class Term>
 std::vector<double> shell_sums(const SpectralField<Real>& field, double width, const Term& term) {
   const Box box = field.grid().nodes();

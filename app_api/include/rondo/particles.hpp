@@ -30,9 +30,10 @@ namespace detail {
 
 class ParticleStore;
 
-/// Particles as columns of doubles, for code that moves them whole.
+/// Where particles lie in an array: each quantity is a column of doubles. Code outside the particle store reaches them
+/// only through the call operator, so that the layout can change here.
 struct ParticleColumns {
-  /// Those that every particle has, in the order of Particle's members. Attributes follow.
+  /// Every particle has these columns, in the order of Particle's members. Attributes follow.
   static constexpr int fixed = 8;
 
   KOKKOS_FUNCTION double& operator()(int column, std::int64_t p) const { return data[column * pitch + p]; }
@@ -78,7 +79,7 @@ class ParticleView {
   detail::ParticleColumns columns_;
 };
 
-/// Particles on a grid, as one array for each coordinate and attribute. Positions are global.
+/// Particles on a grid. Positions are global. How they lie in memory is the library's choice.
 /// After `migrate`, each rank holds those that lie in its own cells. They migrate by themselves when the grid moves.
 class Particles {
  public:
@@ -97,12 +98,12 @@ class Particles {
   /// The number by which a view reaches the attribute.
   int attribute(std::string_view attribute_name) const;
 
-  /// On this rank.
+  /// The number on this rank.
   std::int64_t size() const;
   ParticleView view() const;
   std::vector<Particle> copy_to_host() const;
 
-  /// Makes room for so many in all. Adding grows the arrays anyway, but then holds two copies for a moment.
+  /// Makes room for so many in all. Adding makes room anyway, but then has to copy those that are there.
   void reserve(std::int64_t capacity);
   /// Appends particles on this rank, wherever they lie.
   void add(std::span<const Particle> particles);
@@ -118,9 +119,9 @@ class Particles {
 
   /// Applies the rule to particles beyond a wall, wraps positions around periodic axes, and sends each particle to the
   /// rank that owns its cell, however far that is. Collective.
-  void migrate(const WallRule& rule = {});
+  void migrate(const WallRule& rule = {}, Caller caller = Caller::current());
 
-  /// They come back on the ranks that own their cells, in place of those that were there. Collective.
+  /// The particles come back on the ranks that own their cells, in place of those that were there. Collective.
   void store_in(Checkpoint& checkpoint);
   /// Collective.
   void store_in(Snapshot& snapshot) const;
@@ -129,7 +130,7 @@ class Particles {
 
   /// Orders the particles like the cells that hold them, so that kernels walk through fields in order.
   void sort_by_cell();
-  /// An array over `grid().cells()`.
+  /// Returns a plain array over `grid().cells()`.
   Storage<std::int64_t> count_by_cell() const;
   std::int64_t most_in_a_cell() const;
 

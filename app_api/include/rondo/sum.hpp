@@ -24,8 +24,8 @@ KOKKOS_FUNCTION double sum_in_lanes(int count, const Term& term) {
   return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
 }
 
-/// A number r such that (x + r) - r rounds x to a multiple of a quantum. Such multiples add up exactly, in any order,
-/// as long as their sizes together stay within `bound`.
+/// Returns a number r such that (x + r) - r rounds x to a multiple of a quantum. Such multiples add up exactly, in any
+/// order, as long as their sizes together stay within `bound`.
 KOKKOS_INLINE_FUNCTION double rounder_for(double bound) {
   std::uint64_t bits = 0;
   memcpy(&bits, &bound, sizeof bits);
@@ -57,7 +57,7 @@ class ExactSum {
     if (++uncarried_ == 1000) carry();
   }
 
-  /// The same for many terms, several times as fast. It overwrites them.
+  /// Adds many terms, several times as fast. It overwrites them.
   KOKKOS_FUNCTION void add(double* terms, int count) {
     for (int round = 0; round < 2 && count >= 16; ++round) add_leading_bits(terms, count);
     for (int i = 0; i < count; ++i) {
@@ -127,7 +127,7 @@ class PartialSums {
     }
   }
 
-  /// May overwrite the terms.
+  /// This may overwrite the terms.
   KOKKOS_FUNCTION void add(int number, double* terms, int count) {
     if (sums_.is_exact) {
       sums_.exact[number].add(terms, count);
@@ -140,8 +140,8 @@ class PartialSums {
   detail::Subtotals<N>& sums_;
 };
 
-/// The ranks that a sum runs over, and whether it is exact. That of a grid is if the grid is reproducible, and that of
-/// a bare communicator always is.
+/// The ranks that a sum runs over, and whether it is exact. A sum over a grid is exact if the grid is reproducible,
+/// and one over a bare communicator always is.
 struct SumScope {
   SumScope(const Grid& grid) : ranks(grid.ranks()), exact(grid.reproducible()) {}
   SumScope(const Communicator& all) : ranks(all) {}
@@ -150,8 +150,8 @@ struct SumScope {
   bool exact = true;
 };
 
-/// N sums at once. The kernel `add_terms(i, PartialSums<N>&)` runs for i from 0 to this rank's `count`. Collective.
-/// Every sum that the framework reports passes through here or through an ExactSum.
+/// Takes N sums at once. The kernel `add_terms(i, PartialSums<N>&)` runs for i from 0 to this rank's `count`.
+/// Collective. Every sum that the framework reports passes through here or through an ExactSum.
 template <int N, class AddTerms>
 std::array<double, N> global_sums(const std::string& label, SumScope scope, std::int64_t count,
                                   const AddTerms& add_terms) {

@@ -88,6 +88,29 @@ TEST(Halo, MayBeComputedByTheProgram) {
   });
 }
 
+TEST(Halo, IsStaleAfterAMigrationIfOnlyAnotherRankHasWritten) {
+  if (!kernels_can_throw() || world().size() == 1) return;
+  const Grid grid({.cells = {8 * world().size(), 1, 1}}, world());
+  Field<double> field(grid, "test");
+  Field<double> untouched(grid, "untouched");
+  Particles none(grid, "none");
+  // The last cell of the first rank reads the first node of the second, which interpolates nothing.
+  const Box cell = intersection(grid.cells(), {{7, 0, 0}, {8, 1, 1}});
+  const Box node = intersection(grid.nodes(), {{8, 0, 0}, {9, 1, 1}});
+  for (int round = 0; round < 2; ++round) {
+    none.migrate();
+    EXPECT_EQ(fault_in(cell, grid.geometry(), field.view()), "");
+
+    add_to(field.view(), node, 1);
+    none.migrate();
+
+    EXPECT_EQ(fault_in(cell, grid.geometry(), field.view()).find("'test' has changed") != std::string::npos,
+              !cell.empty());
+    EXPECT_EQ(fault_in(cell, grid.geometry(), untouched.view()), "");
+    field.fill_halo();
+  }
+}
+
 TEST(Halo, MustReachAsFarAsTheShape) {
   if (!kernels_can_throw()) return;
   const Grid grid({.cells = {24, 1, 1}, .halo = 1}, world());

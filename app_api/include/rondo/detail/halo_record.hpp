@@ -25,7 +25,7 @@ struct HaloRecord {
     filled,
     /// A kernel has, so later ones compare only the nodes that they read.
     compared,
-    /// The framework has written the rank's own nodes alone.
+    /// The framework has written the nodes and not the halo, or some rank has found that the program has.
     nodes_written,
     /// The halo holds the terms of a sum.
     summed,
@@ -38,27 +38,33 @@ struct HaloRecord {
     if (state != State::compared || !holds(inner, read)) check_near_shell(read);
   }
 
-  /// Compares the whole shell.
+  /// Ends the kernel if the whole shell shows the halo to be stale.
   KOKKOS_FUNCTION void check_all() {
     // One thread decides for all.
     if (state == State::trusted || Kokkos::atomic_exchange(&is_busy, 1) != 0) return;
     Kokkos::memory_fence();
-    bool nodes_differ = state == State::nodes_written;
-    bool halo_differs = false;
-    for_each_in_shell([&](Index3 node, std::int64_t place) {
-      if (fingerprint(node) != fingerprints[place]) (nodes.contains(node) ? nodes_differ : halo_differs) = true;
-    });
-    const bool is_stale = shell_size() > 0 && (state == State::summed || (nodes_differ && !halo_differs));
+    const bool is_stale = compare_shell();
     if (!is_stale) state = State::compared;
-    if (!is_stale && halo_differs) {
-      for_each_in_shell([&](Index3 node, std::int64_t place) { fingerprints[place] = fingerprint(node); });
-    }
     Kokkos::memory_fence();
     Kokkos::atomic_exchange(&is_busy, 0);
     if (is_stale) fail(HaloFault::not_filled);
   }
 
-  /// It is 0 for a value of 0.
+  /// Tells whether the halo is stale. If the program has computed it, this takes the fingerprints anew.
+  KOKKOS_FUNCTION bool compare_shell() const {
+    if (shell_size() == 0) return false;
+    if (state == State::summed) return true;
+    bool nodes_differ = state == State::nodes_written;
+    bool halo_differs = false;
+    for_each_in_shell([&](Index3 node, std::int64_t place) {
+      if (fingerprint(node) != fingerprints[place]) (nodes.contains(node) ? nodes_differ : halo_differs) = true;
+    });
+    if (!halo_differs) return nodes_differ;
+    for_each_in_shell([&](Index3 node, std::int64_t place) { fingerprints[place] = fingerprint(node); });
+    return false;
+  }
+
+  /// A value of zero has the fingerprint 0.
   KOKKOS_FUNCTION std::uint32_t fingerprint(Index3 node) const {
     const char* bytes = data + stored.offset(node) * bytes_per_node;
     std::uint32_t hash = 0;
@@ -80,10 +86,10 @@ struct HaloRecord {
   Box inner{};
   Box slabs[6]{};
   std::int64_t slab_starts[7]{};
-  /// 0 along an axis with walls.
+  /// It is 0 along an axis with walls.
   Index3 period{};
   std::uint32_t* fingerprints = nullptr;
-  /// In host memory.
+  /// The field's name lies in host memory.
   const char* name = nullptr;
   State state = State::filled;
   int is_busy = 0;
@@ -95,8 +101,13 @@ struct HaloRecord {
 
   template <class Visit>
   KOKKOS_FUNCTION void for_each_in_shell(const Visit& visit) const {
-    for (int slab = 0; slab < 6; ++slab) {
-      for (std::int64_t i = 0; i < slabs[slab].size(); ++i) visit(slabs[slab].at(i), slab_starts[slab] + i);
+    std::int64_t place = 0;
+    for (const Box& slab : slabs) {
+      for (int z = slab.lo.z; z < slab.hi.z; ++z) {
+        for (int y = slab.lo.y; y < slab.hi.y; ++y) {
+          for (int x = slab.lo.x; x < slab.hi.x; ++x) visit(Index3{x, y, z}, place++);
+        }
+      }
     }
   }
 

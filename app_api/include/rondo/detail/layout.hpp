@@ -29,8 +29,8 @@ struct Layout {
     return axis == 0 ? 1 : axis == 1 ? row_stride : plane_stride;
   }
 
-  /// The length of the array, gaps included.
-  KOKKOS_FUNCTION constexpr std::int64_t size() const { return box.empty() ? 0 : plane_stride * box.extent(2); }
+  /// The length of the array from its first index to its last, gaps included.
+  KOKKOS_FUNCTION constexpr std::int64_t size() const { return box.empty() ? 0 : offset(box.hi - Index3{1, 1, 1}) + 1; }
 
   Box box{};
   std::int64_t row_stride = 0;
@@ -53,6 +53,11 @@ struct PatchOf {
   KOKKOS_FUNCTION Real* at(Index3 index) const { return data + layout.offset(index) * width; }
   /// The count of real numbers, gaps included.
   std::int64_t size() const { return layout.size() * width; }
+
+  /// The part that holds a box, which must not be empty.
+  PatchOf part(const Box& inner) const {
+    return {at(inner.lo), {inner, layout.row_stride, layout.plane_stride}, width};
+  }
 
   /// The same memory under indices that are higher by `shift`.
   PatchOf shifted(Index3 shift) const {

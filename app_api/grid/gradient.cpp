@@ -1,0 +1,75 @@
+#include "app_api/grid/gradient.hpp"
+
+#include "app_api/grid/decomposition.hpp"
+#include "app_api/grid/halo_check.hpp"
+#include "app_api/grid/halo_fill.hpp"
+
+namespace rondo {
+namespace {
+
+/// Returns the stored nodes that do not lie beyond a wall.
+Box nodes_between_walls(const Grid& grid) {
+  Box nodes = grid.stored_nodes();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid.geometry().has_walls(axis))
+      nodes = intersection(nodes, nodes.with(axis, 0, grid.geometry().nodes()[axis]));
+  }
+  return nodes;
+}
+
+/// Returns those of them whose neighbours are stored too.
+Box nodes_with_gradient(const Grid& grid) {
+  Box nodes = grid.stored_nodes();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid.geometry().resolved(axis)) nodes = nodes.with(axis, nodes.lo[axis] + 1, nodes.hi[axis] - 1);
+  }
+  return intersection(nodes, nodes_between_walls(grid));
+}
+
+void set_gradient(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
+  const Geometry geometry = field.grid().geometry();
+  const Box usable = nodes_between_walls(field.grid());
+  Vec3 per_cell;
+  for (int axis = 0; axis < 3; ++axis) per_cell[axis] = factor / geometry.spacing()[axis];
+
+  const FieldView<const double> values = field.view();
+  const FieldView<Vec3> slopes = result.view();
+  for_each_index(
+      "gradient", nodes, KOKKOS_LAMBDA(Index3 node) {
+        Vec3 slope;
+        for (int axis = 0; axis < 3; ++axis) {
+          Index3 below = node;
+          Index3 above = node;
+          if (node[axis] > usable.lo[axis]) --below[axis];
+          if (node[axis] + 1 < usable.hi[axis]) ++above[axis];
+          const bool central = above[axis] - below[axis] == 2;
+          const bool mirrored = !central && geometry.boundary(face_of(axis, node[axis] > 0)) == Boundary::neumann;
+          slope[axis] = (values(above) - values(below)) * per_cell[axis] * (central ? 0.5 : mirrored ? 0 : 1);
+        }
+        slopes(node) = slope;
+      });
+}
+
+}  // namespace
+
+void detail::local_gradient(const Field<double>& field, Field<Vec3>& result, double factor) {
+  set_gradient(nodes_with_gradient(field.grid()), field, result, factor);
+}
+
+void gradient(const Field<double>& field, Field<Vec3>& result, double factor, Caller caller) {
+  const Grid& grid = field.grid();
+  if (result.grid() != grid) throw Error("the gradient of " + field.name() + " needs a field on the same grid");
+  if (grid.spec().halo < 1) throw Error("the gradient of " + field.name() + " needs a grid with a halo");
+  const Box nodes = nodes_with_gradient(grid);
+  const auto set = [&](const Box& part) { set_gradient(part, field, result, factor); };
+  Box interior;
+  if (!field.halo_check().is_trusted()) {
+    detail::HaloFill<double> fill({&field}, caller);
+    interior = fill.overlap(nodes, 1, 1, set);
+    fill.finish();
+  }
+  for (const Box& part : detail::boxes_around(nodes, interior)) set(part);
+  if (!result.halo_check().is_trusted()) result.fill_halo(caller);
+}
+
+}  // namespace rondo

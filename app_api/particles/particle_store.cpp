@@ -1,0 +1,128 @@
+#include "app_api/particles/particle_store.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "app_api/array/pages.hpp"
+#include "app_api/particles/records.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// Gives back the memory of one column, from a particle to the end.
+void release_column(const ParticleColumns& array, int column, std::int64_t first) {
+  release_pages(std::as_writable_bytes(std::span(array.data + column * array.pitch + first, array.pitch - first)));
+}
+
+void write_in_a_row(const Storage<double>& records, int width, const ParticleView& particles, std::int64_t first,
+                    int columns) {
+  Kokkos::parallel_for(
+      "write records", Range(0, static_cast<std::int64_t>(records.size()) / width), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int column = 0; column < columns; ++column) {
+          particles.columns()(column, first + i) = column < width ? records(i * width + column) : 0;
+        }
+      });
+}
+
+}  // namespace
+
+void ParticleStore::reserve(std::int64_t count) {
+  if (count <= capacity_) return;
+  // A column is an odd number of cache lines long, so that the columns of a particle do not compete for one cache set.
+  const std::int64_t pitch = ((count + 7) / 8 | 1) * 8;
+  std::shared_ptr<double> larger = peers().allocate<double>(name, pitch * columns(), peers().shares_memory_with_any());
+  places = allocate<std::int64_t>(name + " places", pitch);
+
+  const ParticleColumns before = view().columns();
+  const std::shared_ptr<double> smaller = std::exchange(values_, std::move(larger));
+  capacity_ = pitch;
+  in_huge_pages_ = size;
+  for (int column = 0; column < columns() && size > 0; ++column) {
+    double* const target = values_.get() + column * pitch;
+    peers().use_huge_pages(target, size * sizeof(double));
+    Kokkos::deep_copy(Storage<double>(target, size), Storage<double>(before.data + column * before.pitch, size));
+    // Only one column then exists twice.
+    if (smaller.use_count() == 1) release_column(before, column, 0);
+  }
+}
+
+void ParticleStore::make_room_for(std::int64_t count) {
+  if (count > capacity_) reserve(count + count / 2);
+}
+
+void ParticleStore::use_huge_pages_up_to(std::int64_t count) {
+  // Asking for a little more spares most calls the system calls.
+  constexpr std::int64_t ahead = 1 << 14;
+  if (count <= in_huge_pages_) return;
+  const std::int64_t first = std::exchange(in_huge_pages_, std::min(count + ahead, capacity_));
+  for (int column = 0; column < columns(); ++column) {
+    peers().use_huge_pages(values_.get() + column * capacity_ + first, (in_huge_pages_ - first) * sizeof(double));
+  }
+}
+
+std::int64_t ParticleStore::extend(std::int64_t count) {
+  make_room_for(size + count);
+  use_huge_pages_up_to(size + count);
+  return std::exchange(size, size + count);
+}
+
+void ParticleStore::remove(std::span<const std::int64_t> gaps) {
+  if (gaps.empty()) return;
+  const std::int64_t remaining = size - std::ssize(gaps);
+  // Each pair is a gap that remains in use, and the particle that moves into it.
+  std::vector<std::int64_t> pairs;
+  auto gap_at_end = std::ranges::lower_bound(gaps, remaining);
+  for (std::int64_t p = remaining; p < size; ++p) {
+    if (gap_at_end != gaps.end() && *gap_at_end == p) {
+      ++gap_at_end;
+    } else {
+      pairs.insert(pairs.end(), {gaps[pairs.size() / 2], p});
+    }
+  }
+
+  const Storage<std::int64_t> moves = to_kernels<std::int64_t>(pairs);
+  const ParticleColumns values = view().columns();
+  const int count = columns();
+  Kokkos::parallel_for(
+      "close gaps", Range(0, std::ssize(pairs) / 2), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int column = 0; column < count; ++column) values(column, moves(2 * i)) = values(column, moves(2 * i + 1));
+      });
+  size = remaining;
+}
+
+void ParticleStore::release_unused_pages() {
+  for (int column = 0; column < columns(); ++column) release_column(view().columns(), column, size);
+  in_huge_pages_ = std::min(in_huge_pages_, size);
+}
+
+void ParticleStore::append_records(std::span<const double> records, int width) {
+  if (records.empty()) return;
+  const std::int64_t first = extend(std::ssize(records) / width);
+  write_in_a_row(to_kernels(records), width, view(), first, columns());
+}
+
+std::vector<double> ParticleStore::records(std::int64_t first, std::int64_t count) const {
+  return read_records(view(), count, columns(), KOKKOS_LAMBDA(std::int64_t i) { return first + i; });
+}
+
+std::vector<Particle> ParticleStore::particles_at(std::span<const std::int64_t> chosen) const {
+  if (chosen.empty()) return {};
+  const Storage<std::int64_t> list = to_kernels(chosen);
+  const auto place_of = KOKKOS_LAMBDA(std::int64_t i) { return list(i); };
+  return particles_in(read_records(view(), std::ssize(chosen), ParticleColumns::fixed, place_of),
+                      ParticleColumns::fixed);
+}
+
+void ParticleStore::set_particles_at(std::span<const std::int64_t> chosen, std::span<const Particle> particles) const {
+  const Storage<std::int64_t> list = to_kernels(chosen);
+  const Storage<double> records = to_kernels(records_of(particles));
+  const ParticleColumns values = view().columns();
+  Kokkos::parallel_for(
+      "set particles", Range(0, std::ssize(chosen)), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int column = 0; column < ParticleColumns::fixed; ++column) {
+          values(column, list(i)) = records(i * ParticleColumns::fixed + column);
+        }
+      });
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,191 @@
+#include "app_api/particles/routing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include <rondo/detail/chunks.hpp>
+
+#include "app_api/array/pages.hpp"
+
+// Kernels route the particles that stay between the walls and go to a neighbour. The host routes the rest.
+
+namespace rondo::detail {
+namespace {
+
+/// The destination of a particle that a kernel leaves to the host.
+constexpr int undecided = -2;
+
+struct Subdomain {
+  Box cells;
+  int rank;
+};
+
+/// Lists, in rising order, the places of the strays: the particles that are outside the rank's cells or have no
+/// weight. Returns how many there are.
+std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
+  const Storage<std::int64_t> places = all.places;
+  const Geometry geometry = all.grid.geometry();
+  Vec3 lo;
+  Vec3 hi;
+  for (int axis = 0; axis < 3; ++axis) {
+    lo[axis] = all.grid.cells().lo[axis];
+    hi[axis] = all.grid.cells().hi[axis];
+  }
+  const ParticleView particles = all.view();
+  const auto is_stray = KOKKOS_LAMBDA(std::int64_t p) {
+    const Vec3 distance = geometry.in_cells(particles.position(p));
+    // Sums in place of && keep branches out, so that counting vectorises. A NaN passes no comparison.
+    int passed = particles.weight(p) != 0;
+    for (int axis = 0; axis < 3; ++axis) passed += (distance[axis] >= lo[axis]) + (distance[axis] < hi[axis]);
+    return passed < 7;
+  };
+
+  const std::int64_t size = all.size;
+  std::int64_t count = 0;
+  Kokkos::parallel_scan(
+      "list strays", Range(0, Chunk::needed_for(size - first)),
+      KOKKOS_LAMBDA(std::int64_t number, std::int64_t& before, bool final) {
+        const Chunk chunk(number, first, size);
+        std::int64_t after = before;
+        for (std::int64_t p = chunk.first; p < chunk.end(); ++p) after += is_stray(p);
+        for (std::int64_t p = chunk.first; final && before < after; ++p) {
+          if (is_stray(p)) places(before++) = p;
+        }
+        before = after;
+      },
+      count);
+  return count;
+}
+
+KOKKOS_INLINE_FUNCTION bool is_finite_point(Vec3 point) { return fabs(point.x + point.y + point.z) <= DBL_MAX; }
+
+KOKKOS_INLINE_FUNCTION bool is_between_the_walls(Vec3 point, const Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (geometry.has_walls(axis) && (point[axis] < geometry.lo()[axis] || point[axis] > geometry.hi()[axis]))
+      return false;
+  }
+  return true;
+}
+
+KOKKOS_INLINE_FUNCTION Vec3 wrapped_into_domain(Vec3 point, const Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const double lo = geometry.lo()[axis];
+    const double hi = geometry.hi()[axis];
+    if (lo <= point[axis] && point[axis] <= hi) continue;
+    const double image = point[axis] - (hi - lo) * floor((point[axis] - lo) / (hi - lo));
+    point[axis] = image < lo ? lo : image > hi ? hi : image;
+  }
+  return point;
+}
+
+/// Returns the destination of each of the first `count` places.
+std::vector<int> route_to_neighbours(const ParticleStore& store, std::int64_t count, std::span<const int> neighbours) {
+  std::vector<Subdomain> nearby{{store.grid.cells(), store.grid.ranks().rank()}};
+  for (const int rank : neighbours) nearby.push_back({store.grid.subdomains()[rank], rank});
+  const Storage<Subdomain> subdomains = to_kernels<Subdomain>(nearby);
+  const Storage<std::int64_t> places = store.places;
+  const Storage<int> ranks = allocate<int>("destinations", count);
+  const Geometry geometry = store.grid.geometry();
+  const ParticleView particles = store.view();
+  Kokkos::parallel_for(
+      "route strays", Range(0, count), KOKKOS_LAMBDA(std::int64_t i) {
+        const std::int64_t p = places(i);
+        const Vec3 position = particles.position(p);
+        ranks(i) = particles.weight(p) == 0 ? Departures::nowhere : undecided;
+        if (ranks(i) != undecided || !is_finite_point(position) || !is_between_the_walls(position, geometry)) return;
+        particles.set_position(p, wrapped_into_domain(position, geometry));
+        const Index3 cell = geometry.cell_of(particles.position(p));
+        for (std::size_t n = 0; n < subdomains.size() && ranks(i) == undecided; ++n) {
+          if (subdomains(n).cells.contains(cell)) ranks(i) = subdomains(n).rank;
+        }
+      });
+  return to_host(ranks, count);
+}
+
+/// Applies the wall rule, and finds the owner of any cell.
+class HostRouter {
+ public:
+  HostRouter(const ParticleStore& store, const Particles::WallRule& rule) : store_(store), rule_(rule) {}
+
+  int route(Particle& particle) {
+    const Geometry& geometry = store_.grid.geometry();
+    require_finite(particle);
+    if (!is_between_the_walls(particle.position, geometry)) {
+      if (rule_) rule_(particle);
+      require_finite(particle);
+      if (particle.weight == 0 || !is_between_the_walls(particle.position, geometry)) return Departures::nowhere;
+    }
+    particle.position = wrapped_into_domain(particle.position, geometry);
+    return owner_of(geometry.cell_of(particle.position));
+  }
+
+ private:
+  void require_finite(const Particle& particle) const {
+    if (is_finite_point(particle.position)) return;
+    const auto [x, y, z] = particle.position;
+    throw Error(fmt::format("particle {} of '{}' is at ({}, {}, {}); a smaller time step may keep the run stable",
+                            particle.id, store_.name, x, y, z));
+  }
+
+  /// Most particles follow others, so the owners that have been met are tried first.
+  int owner_of(Index3 cell) {
+    const std::span<const Box> subdomains = store_.grid.subdomains();
+    for (const int rank : met_) {
+      if (subdomains[rank].contains(cell)) return rank;
+    }
+    const auto owner = std::ranges::find_if(subdomains, [&](const Box& box) { return box.contains(cell); });
+    return met_.emplace_back(static_cast<int>(owner - subdomains.begin()));
+  }
+
+  const ParticleStore& store_;
+  const Particles::WallRule& rule_;
+  std::vector<int> met_;
+};
+
+/// Takes a few particles at a time, so that their copies on the host stay small.
+void route_undecided(const ParticleStore& store, const Particles::WallRule& rule, Departures& strays) {
+  constexpr std::size_t most_at_once = 1 << 12;
+  HostRouter router(store, rule);
+  for (std::size_t next = 0; next < strays.places.size();) {
+    std::vector<int*> ranks;
+    std::vector<std::int64_t> places;
+    for (; next < strays.places.size() && places.size() < most_at_once; ++next) {
+      if (strays.ranks[next] != undecided) continue;
+      ranks.push_back(&strays.ranks[next]);
+      places.push_back(strays.places[next]);
+    }
+    if (places.empty()) return;
+    std::vector<Particle> particles = store.particles_at(places);
+    for (std::size_t i = 0; i < particles.size(); ++i) *ranks[i] = router.route(particles[i]);
+    store.set_particles_at(places, particles);
+  }
+}
+
+}  // namespace
+
+Departures route_particles(const ParticleStore& store, std::int64_t first, const Particles::WallRule& rule,
+                           std::span<const int> neighbours) {
+  const std::int64_t count = list_strays(store, first);
+  if (count == 0) return {};
+  Departures strays{.places = {}, .ranks = route_to_neighbours(store, count, neighbours)};
+  strays.places = to_host(store.places, count);
+  release_pages(std::as_writable_bytes(std::span(store.places.data(), count)));
+  route_undecided(store, rule, strays);
+
+  // A stray stays where it is if a period or the rule has brought it back.
+  const int me = store.grid.ranks().rank();
+  std::size_t leaving = 0;
+  for (std::size_t i = 0; i < strays.places.size(); ++i) {
+    if (strays.ranks[i] == me) continue;
+    strays.places[leaving] = strays.places[i];
+    strays.ranks[leaving++] = strays.ranks[i];
+  }
+  strays.places.resize(leaving);
+  strays.ranks.resize(leaving);
+  return strays;
+}
+
+}  // namespace rondo::detail

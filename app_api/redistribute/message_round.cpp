@@ -1,0 +1,130 @@
+#include "app_api/redistribute/message_round.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <utility>
+
+namespace rondo::detail {
+namespace {
+
+constexpr int data_tag = 0;
+constexpr int acknowledgement_tag = 1;
+/// No message has this tag.
+constexpr int unused_tag = 2;
+/// A validity flag has a value that other memory is unlikely to hold.
+constexpr std::uint64_t flag_is_set = 0x726f6e646f206f6b;
+
+std::atomic_ref<std::uint64_t> own_flag(const Peers& peers) {
+  return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(peers.validity_flag.data()));
+}
+
+}  // namespace
+
+MessageRound::MessageRound(std::shared_ptr<Peers> peers, const CollectiveCall& call, std::size_t item_bytes)
+    : peers_(std::move(peers)),
+      header_{.number = call.number, .item_bytes = static_cast<std::int32_t>(item_bytes)},
+      description_(fmt::format("{} of '{}'", call.function, call.name)),
+      caller_(call.caller.inside(description_.c_str())) {
+  static_assert(sizeof(Header) <= MessageBuffer::header_bytes);
+  if (peers_->was_interrupted) {
+    throw Error(
+        fmt::format("{} is not possible: an earlier exception interrupted the messages of its grid", description_));
+  }
+  call.function.copy(header_.function, sizeof header_.function - 1);
+  call.name.copy(header_.name, sizeof header_.name - 1);
+}
+
+MessageRound::~MessageRound() {
+  if (is_finished_ || (sends_.empty() && incoming_.empty())) return;
+  peers_->was_interrupted = true;
+  if (peers_->validity_flag.size() == 0) return;
+  // As in a sequence lock, whoever sees a later write of this rank also sees the cleared flag.
+  own_flag(*peers_).store(0, std::memory_order_relaxed);
+  std::atomic_thread_fence(std::memory_order_release);
+}
+
+void MessageRound::start_send(int to, const MessageBuffer& buffer, Payload payload) {
+  Header header = header_;
+  if (payload == Payload::addresses) {
+    if (peers_->validity_flag.size() == 0) {
+      peers_->validity_flag = comm::Region(peers_->ranks(), sizeof flag_is_set);
+      own_flag(*peers_).store(flag_is_set);
+    }
+    header.flag = peers_->validity_flag.handle();
+    borrowers_.push_back(to);
+    Kokkos::fence();
+  }
+  std::memcpy(buffer.message().data(), &header, sizeof header);
+  sends_.push_back(peers_->ranks().start_send(buffer.message(), to, data_tag, caller_));
+}
+
+void MessageRound::start_receive(int from, const MessageBuffer& buffer) {
+  incoming_.push_back({from, &buffer, peers_->ranks().start_receive(buffer.message(), from, data_tag, caller_)});
+}
+
+void MessageRound::wait_for_next() {
+  Incoming& next = incoming_.at(received_++);
+  next.request.wait(caller_);
+  Header theirs;
+  std::memcpy(static_cast<void*>(&theirs), next.buffer->message().data(), sizeof theirs);
+  require_same_call(theirs, next.from);
+  if (theirs.flag == comm::RegionHandle{}) return;
+  lenders_.push_back({next.from, borrow<std::uint64_t>(next.from, {theirs.flag})});
+  require_valid(lenders_.back());
+}
+
+void MessageRound::receive(int from, MessageBuffer& buffer) {
+  const std::size_t bytes = peers_->ranks().probe(from, data_tag, caller_).bytes;
+  buffer.resize(peers_->ranks(), std::max(bytes, MessageBuffer::header_bytes) - MessageBuffer::header_bytes);
+  start_receive(from, buffer);
+  wait_for_next();
+}
+
+void MessageRound::progress() {
+  // A test of one unfinished request advances them all.
+  const auto has_arrived = [](Incoming& message) { return message.request.test(); };
+  [[maybe_unused]] const bool is_all_done =
+      std::ranges::all_of(incoming_, has_arrived) && std::ranges::all_of(sends_, &Request::test);
+}
+
+std::byte* MessageRound::map(int lender, const SharedAddress& address) {
+  return mappings_.emplace_back(comm::map_region(peers_->ranks(), lender, address.region)).get() + address.offset;
+}
+
+void MessageRound::require_same_call(const Header& theirs, int from) const {
+  const auto text = [](const auto& letters) { return std::string_view(letters, ::strnlen(letters, sizeof letters)); };
+  if (text(theirs.function) == text(header_.function) && theirs.item_bytes == header_.item_bytes &&
+      (theirs.number == header_.number || text(theirs.name) == text(header_.name))) {
+    return;
+  }
+  throw Error(fmt::format(
+      "collective mismatch: rank {} of a grid called {} at {}:{}, with {} bytes each, but its rank {} called {} of "
+      "'{}', with {}; every rank must make these calls in the same order",
+      peers_->ranks().rank(), description_, caller_.file_name(), caller_.line(), header_.item_bytes, from,
+      text(theirs.function), text(theirs.name), theirs.item_bytes));
+}
+
+void MessageRound::require_valid(const Lender& lender) const {
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (std::atomic_ref(*lender.flag).load(std::memory_order_relaxed) == flag_is_set) return;
+  // A second error could hide the lender's. This wait lasts until that one ends the job, or is reported as a deadlock.
+  peers_->ranks().probe(lender.rank, unused_tag, caller_);
+  throw Error(fmt::format("an exception interrupted {} on rank {} of its grid", description_, lender.rank));
+}
+
+void MessageRound::finish() {
+  const Communicator& ranks = peers_->ranks();
+  for (const Lender& lender : lenders_) {
+    require_valid(lender);
+    sends_.push_back(ranks.start_send({}, lender.rank, acknowledgement_tag, caller_));
+  }
+  for (const int borrower : borrowers_) ranks.receive({}, borrower, acknowledgement_tag, caller_);
+  wait_all(sends_, caller_);
+  mappings_.clear();
+  is_finished_ = true;
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app_api/redistribute/message_buffer.hpp"
+#include "app_api/redistribute/peers.hpp"
+
+namespace rondo::detail {
+
+/// The collective call for which data move. Ranks compare it, and reports of a deadlock quote it.
+struct CollectiveCall {
+  std::string_view function;
+  /// The name of the field or the particles, and the count of those that were made on their grid before them. Two ranks
+  /// mean the same data if either agrees, since a program may give each rank's field another name.
+  std::string name;
+  int number;
+  Caller caller;
+};
+
+/// One message for each pair of ranks that have data for each other. All fields and particles move through this class.
+///
+/// A message either holds the values, or it *lends* them: it says where they lie in the sender's shared memory. The
+/// receiver then reads them there, and acknowledges that in its `finish`. The sender's `finish` waits for this, so lent
+/// memory must stay as it is until then, and is free afterwards. Only messages are waited for, so the engine's one wait
+/// sees everything.
+///
+/// An exception cannot wait for the readers, who may never come. A round that is destroyed unfinished therefore clears
+/// the rank's validity flag before anything that it has lent can change. A reader looks at the flag after it has read,
+/// and does not return from `finish` if it is cleared.
+///
+/// Several rounds may be under way, if all ranks start them in one order and finish them in one order.
+class MessageRound {
+ public:
+  enum class Payload { values, addresses };
+
+  /// `item_bytes` is the size of all that belongs to one node or particle.
+  MessageRound(std::shared_ptr<Peers> peers, const CollectiveCall& call, std::size_t item_bytes);
+  MessageRound(const MessageRound&) = delete;
+  MessageRound& operator=(const MessageRound&) = delete;
+  ~MessageRound();
+
+  /// Sends the buffer's payload as it is on the host. The buffer must last until `finish`.
+  void start_send(int to, const MessageBuffer& buffer, Payload payload);
+  /// Expects a payload of the buffer's size.
+  void start_receive(int from, const MessageBuffer& buffer);
+  /// Waits for the earliest receive that has not been waited for. Throws if its sender is in another call.
+  void wait_for_next();
+  /// Does the work of both for a payload whose size only the sender knows.
+  void receive(int from, MessageBuffer& buffer);
+  /// Lets messages move on without waiting for any.
+  void progress();
+
+  /// Finds what a message has lent. The pointer lasts until `finish`.
+  template <class T>
+  T* borrow(int lender, const SharedAddress& address) {
+    return reinterpret_cast<T*>(map(lender, address));
+  }
+
+  /// Acknowledges what this rank has borrowed, and waits until the others are done with what it has sent or lent.
+  void finish();
+
+ private:
+  struct Header {
+    char function[24]{};
+    char name[64]{};
+    std::int32_t number = 0;
+    std::int32_t item_bytes = 0;
+    /// The sender's validity flag, if the message lends.
+    comm::RegionHandle flag{};
+  };
+
+  struct Incoming {
+    int from;
+    const MessageBuffer* buffer;
+    Request request;
+  };
+
+  struct Lender {
+    int rank;
+    std::uint64_t* flag;
+  };
+
+  std::byte* map(int lender, const SharedAddress& address);
+  void require_same_call(const Header& theirs, int from) const;
+  void require_valid(const Lender& lender) const;
+
+  std::shared_ptr<Peers> peers_;
+  Header header_;
+  std::string description_;
+  Caller caller_;
+  std::vector<Request> sends_;
+  std::vector<Incoming> incoming_;
+  std::size_t received_ = 0;
+  std::vector<int> borrowers_;
+  std::vector<Lender> lenders_;
+  std::vector<std::shared_ptr<std::byte>> mappings_;
+  bool is_finished_ = false;
+};
+
+}  // namespace rondo::detail
