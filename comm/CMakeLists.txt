@@ -1,6 +1,6 @@
 rondo_library(comm
   base/call_site.cpp base/code_location.cpp
-  memory/node_memory.cpp
+  memory/memory_registry.cpp memory/node_memory.cpp
   wait/adaptive_waiter.cpp wait/wake_socket.cpp
   protocol/signature.cpp
   hangs/deadlock_detector.cpp hangs/deadlock_report.cpp hangs/wait_graph.cpp
@@ -16,7 +16,7 @@ rondo_library(comm
   engine/context.cpp engine/engine.cpp engine/wait_reporter.cpp
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   collectives/sparse_exchange.cpp
-  api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/request.cpp)
+  api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/region.cpp api/request.cpp)
 target_link_libraries(rondo_comm PUBLIC Rondo::topology
                       PRIVATE Boost::headers fmt::fmt rondo_backtrace PkgConfig::sodium ${CMAKE_DL_LIBS})
 target_include_directories(rondo_comm SYSTEM PUBLIC $<BUILD_INTERFACE:${verbs_INCLUDE_DIR}>)

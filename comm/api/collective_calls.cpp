@@ -67,7 +67,7 @@ class Arguments {
   Request start(Algorithm algorithm, const Rest&... rest) const {
     std::unique_ptr<Collective> collective(new (context_->engine().pool()) Collective(context_, signature_, caller_));
     collective->start(algorithm(*collective, rest...));
-    return Request(collective.release());
+    return {context_->engine(), collective.release()};
   }
 
   template <class... Values>

@@ -52,7 +52,9 @@ Intercommunicator Endpoint::link(const std::vector<ProcessId>& parents, Group ch
 
 double Endpoint::seconds_waited() const { return world_.context_->engine().waiter().seconds_waited(); }
 
-void Endpoint::report_waits_to(WaitObserver& observer) { world_.context_->engine().witness().report_to(&observer); }
+void Endpoint::report_waits_to(WaitObserver& observer) {
+  world_.context_->engine().wait_reporter().report_to(&observer);
+}
 
 void Endpoint::wake() {
   Waiter& waiter = world_.context_->engine().waiter();
@@ -81,8 +83,8 @@ UnfinishedTransfers Endpoint::finalize(Caller caller) {
   network.close();
   engine.wait_until([&] { return network.drained(); },
                     [] { return WaitState{"the close of its connections", {UnblockCondition{}}}; });
-  engine.witness().report_to(nullptr);
-  return engine.messenger().wind_up();
+  engine.wait_reporter().report_to(nullptr);
+  return engine.messenger().cancel_unfinished();
 }
 
 }  // namespace rondo::comm

@@ -11,6 +11,7 @@ namespace rondo::comm {
 
 /// What Rondo's other layers may do with communicators and requests, and its users may not.
 struct Internals {
+  static Context& context_of(const Communicator& communicator) { return *communicator.context_; }
   static const std::vector<ProcessId>& processes_of(const Communicator& communicator);
   /// "shm", "tcp" or "verbs", for a rank with which this one has exchanged a message.
   static std::string_view transport_to(const Communicator& communicator, int rank);

@@ -32,14 +32,15 @@ comm::Selector selector_for(const Context& context, detail::ElementType type, in
 
 void send_and_wait(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
   const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
-  comm::Send send(context.engine(), context.members()[to], envelope, data.bytes, mode);
+  comm::Send send(context.engine().messenger(), context.members()[to], envelope, data.bytes, mode);
   context.engine().wait_for(send, caller);
 }
 
 Request start_sending(const Context& context, const SendView& data, int to, int tag, SendMode mode, Caller caller) {
   const comm::Envelope envelope = envelope_for(context, data, to, tag, caller);
   comm::Engine& engine = context.engine();
-  return Request(new (engine.pool()) comm::Send(engine, context.members()[to], envelope, data.bytes, mode));
+  return {engine,
+          new (engine.pool()) comm::Send(engine.messenger(), context.members()[to], envelope, data.bytes, mode)};
 }
 
 }  // namespace
@@ -63,14 +64,15 @@ Request PointToPoint::start_send_synchronous(const SendView& data, int to, int t
 Status PointToPoint::receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
-  comm::Receive receive(engine, selector, buffer.bytes, context_->rank(), caller);
+  comm::Receive receive(engine.messenger(), selector, buffer.bytes, context_->rank(), caller);
   return engine.wait_for(receive, caller);
 }
 
 Request PointToPoint::start_receive(const ReceiveView& buffer, int from, int tag, Caller caller) const {
   comm::Engine& engine = context_->engine();
   const comm::Selector selector = selector_for(*context_, buffer.type, from, tag, caller);
-  return Request(new (engine.pool()) comm::Receive(engine, selector, buffer.bytes, context_->rank(), caller));
+  return {engine,
+          new (engine.pool()) comm::Receive(engine.messenger(), selector, buffer.bytes, context_->rank(), caller)};
 }
 
 Status PointToPoint::probe(int from, int tag, Caller caller) const {
@@ -78,7 +80,7 @@ Status PointToPoint::probe(int from, int tag, Caller caller) const {
   const comm::Selector selector = selector_for(*context_, detail::ElementType::packed, from, tag, caller);
   std::optional<Status> found;
   engine.wait_until([&] { return (found = engine.messenger().probe(selector)).has_value(); },
-                    [&] { return selector.wait_state("probe", engine).at(caller); });
+                    [&] { return selector.wait_state("probe", engine.messenger()).at(caller); });
   return *found;
 }
 
@@ -90,8 +92,6 @@ std::optional<Status> PointToPoint::try_probe(int from, int tag, Caller caller) 
   return engine.messenger().probe(selector);
 }
 
-Pin PointToPoint::pin(const SendView& buffer) const {
-  return Pin(context_->engine().router().network().pin(buffer.bytes));
-}
+Pin PointToPoint::pin(const SendView& buffer) const { return Pin(context_->engine().memory().pin(buffer.bytes)); }
 
 }  // namespace rondo

@@ -10,11 +10,11 @@ namespace rondo {
 Status Request::wait(Caller caller) {
   if (!pending()) return {};
   const std::unique_ptr<comm::Operation> operation(std::exchange(operation_, nullptr));
-  return operation->engine().wait_for(*operation, caller);
+  return engine_->wait_for(*operation, caller);
 }
 
 bool Request::test() {
-  if (pending() && !operation_->done()) operation_->engine().poll();
+  if (pending() && !operation_->done()) engine_->poll();
   return !pending() || operation_->done();
 }
 
@@ -28,11 +28,10 @@ void Request::discard() noexcept {
   if (cancel()) return;
   // While an exception unwinds, the other rank may never do its part, and waiting would hide the exception for good.
   if (std::uncaught_exceptions() > 0) return delete operation_;
-  comm::Engine& engine = operation_->engine();
   try {
     wait();
   } catch (...) {
-    engine.fail(std::current_exception());
+    engine_->fail(std::current_exception());
   }
 }
 
@@ -51,8 +50,8 @@ std::size_t wait_any(std::span<Request> requests, Caller caller) {
       }
       return std::move(all).at(caller);
     };
-    found->operation_->engine().wait_until(
-        [&] { return (found = std::ranges::find_if(requests, complete)) != requests.end(); }, describe);
+    found->engine_->wait_until([&] { return (found = std::ranges::find_if(requests, complete)) != requests.end(); },
+                               describe);
   }
   return found - requests.begin();
 }

@@ -8,6 +8,8 @@
 namespace rondo::comm {
 
 std::string describe_call_site(Caller caller) {
+  if (caller.library_call() != nullptr)
+    return fmt::format("{}:{} (in {})", caller.file_name(), caller.line(), caller.library_call());
   if (caller.return_address() == nullptr) return fmt::format("{}:{}", caller.file_name(), caller.line());
 
   // The return address may belong to the next line, and the byte before it is still part of the call.

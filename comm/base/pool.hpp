@@ -13,10 +13,10 @@ namespace rondo::comm {
 /// It must outlive its blocks, each of which remembers the list to which it returns.
 class Pool {
  public:
-  struct Release {
+  struct Deleter {
     void operator()(void* memory) const { release(memory); }
   };
-  using Bytes = std::unique_ptr<std::byte[], Release>;
+  using Bytes = std::unique_ptr<std::byte[], Deleter>;
 
   Pool() = default;
   Pool(const Pool&) = delete;

@@ -7,14 +7,14 @@ namespace rondo::comm {
 Pool& pool_of(Collective& collective) { return collective.engine().pool(); }
 
 Collective::Collective(std::shared_ptr<Context> context, Signature signature, Caller caller)
-    : Operation(context->engine()),
+    : BackgroundOperation(context->engine().messenger()),
       context_(std::move(context)),
       signature_(signature),
       caller_(caller),
       sequence_(context_->start_collective()) {}
 
 void Collective::start(Task algorithm) {
-  const bool can_begin = context_->is_turn_of(sequence_) && !context_->lacks_board();
+  const bool can_begin = context_->is_turn_of(sequence_) && !context_->needs_shared_buffer();
   task_ = can_begin ? std::move(algorithm) : in_turn(*this, std::move(algorithm));
   task_.start();
   note_if_ended();
@@ -24,19 +24,23 @@ void Collective::start(Task algorithm) {
 Task Collective::in_turn(Collective& self, Task algorithm) {
   Context& context = *self.context_;
   co_await self.until([&] { return context.is_turn_of(self.sequence_); }, [] {}, Turn{});
-  if (context.lacks_board()) {
-    Segment segment = self.rank() == 0 ? context.allocate_board() : Segment{};
-    co_await broadcast_down_tree(self, std::as_writable_bytes(std::span(&segment, 1)), 0, Lane::board_setup);
-    context.join_board(segment);
+  if (context.needs_shared_buffer()) {
+    Segment segment = self.rank() == 0 ? context.allocate_shared_buffer() : Segment{};
+    co_await broadcast_down_tree(self, std::as_writable_bytes(std::span(&segment, 1)), 0, Subtag::buffer_setup);
+    context.attach_shared_buffer(segment);
   }
   co_await algorithm;
 }
 
 bool Collective::advance() {
-  if (!paused_.holds(paused_.condition)) return chore_ && chore_();
+  if (!paused_.holds(paused_.condition)) return background_work_ && background_work_();
   paused_.step.resume();
   note_if_ended();
   return true;
+}
+
+void Collective::announce_sleep() {
+  if (shared_buffer() != nullptr) shared_buffer()->ask_to_be_woken();
 }
 
 void Collective::note_if_ended() {
@@ -49,7 +53,7 @@ WaitState Collective::wait_state() const {
   WaitState wait_state;
   if (const auto* transfer = std::get_if<const Operation*>(&awaited_)) wait_state = (*transfer)->wait_state();
   if (std::holds_alternative<Round>(awaited_))
-    wait_state.unblock_conditions.push_back({.processes = board()->absentees()});
+    wait_state.unblock_conditions.push_back({.processes = shared_buffer()->missing_members()});
   if (std::holds_alternative<std::monostate>(awaited_)) wait_state.unblock_conditions.emplace_back();
   // Waiting for its turn adds no release: the collective ahead of it gives its own.
   wait_state.call = signature_.describe();
@@ -62,34 +66,34 @@ Status Collective::result() const {
   return {};
 }
 
-Transfer Collective::send(ConstBytes data, int to, Lane lane, SendMode mode) {
-  const Envelope envelope = context_->envelope(signature_for(lane), tag_for(lane));
-  return Transfer(new (engine().pool()) Send(engine(), context_->members()[to], envelope, data, mode));
+Transfer Collective::send(ConstBytes data, int to, Subtag subtag, SendMode mode) {
+  const Envelope envelope = context_->envelope(signature_for(subtag), tag_for(subtag));
+  return Transfer(new (engine().pool()) Send(engine().messenger(), context_->members()[to], envelope, data, mode));
 }
 
-Transfer Collective::receive(Bytes buffer, int from, Lane lane) {
-  const Selector selector = context_->selector(signature_for(lane), from, tag_for(lane));
-  return Transfer(new (engine().pool()) Receive(engine(), selector, buffer, rank(), caller_));
+Transfer Collective::receive(Bytes buffer, int from, Subtag subtag) {
+  const Selector selector = context_->selector(signature_for(subtag), from, tag_for(subtag));
+  return Transfer(new (engine().pool()) Receive(engine().messenger(), selector, buffer, rank(), caller_));
 }
 
-std::optional<Status> Collective::probe(Lane lane) {
-  return engine().messenger().probe(context_->selector(signature_, any_source, tag_for(lane)));
+std::optional<Status> Collective::probe(Subtag subtag) {
+  return engine().messenger().probe(context_->selector(signature_, any_source, tag_for(subtag)));
 }
 
 void Collective::check_round() const {
   for (int other = 0; other < size(); ++other) {
-    const Signature theirs = board()->signature_of(other);
+    const Signature theirs = shared_buffer()->signature_of(other);
     if (!signature_.agrees_with(theirs)) throw_mismatch(rank(), signature_, caller_, other, theirs);
   }
 }
 
-int Collective::tag_for(Lane lane) const {
-  return static_cast<int>(sequence_ % (1 << 29)) * 4 + static_cast<int>(lane);
+int Collective::tag_for(Subtag subtag) const {
+  return static_cast<int>(sequence_ % (1 << 29)) * 4 + static_cast<int>(subtag);
 }
 
-Signature Collective::signature_for(Lane lane) const {
-  // Setting up succeeds even for ranks in different calls, so that the board can then tell every one of them.
-  return lane == Lane::board_setup ? Signature(CallKind::barrier) : signature_;
+Signature Collective::signature_for(Subtag subtag) const {
+  // Setting up succeeds even for ranks in different calls, so that the shared_buffer can then tell every one of them.
+  return subtag == Subtag::buffer_setup ? Signature(CallKind::barrier) : signature_;
 }
 
 }  // namespace rondo::comm

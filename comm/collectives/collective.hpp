@@ -15,11 +15,11 @@ namespace rondo::comm {
 using Transfer = std::unique_ptr<Operation>;
 
 /// Keeps apart the messages of one collective that must not match each other.
-enum class Lane { main, aside, board_setup };
+enum class Subtag { main, auxiliary, buffer_setup };
 
 /// One rank's part in one collective call: an algorithm, written as a `Task`, and the means it has to reach the other
 /// ranks. The algorithm suspends only in `until`, and the engine resumes it.
-class Collective final : public Operation {
+class Collective final : public BackgroundOperation {
   struct Turn {};
   struct Round {};
   /// What the algorithm is suspended for. By default, something that needs no other rank to act.
@@ -48,12 +48,14 @@ class Collective final : public Operation {
     engine().wait_for(*this, caller_);
   }
   /// Resumes the algorithm if it can go on. Tells whether anything happened.
-  bool advance();
+  bool advance() override;
+  void announce_sleep() override;
   WaitState wait_state() const override;
   Status result() const override;
 
   // For algorithms.
 
+  Engine& engine() const { return context_->engine(); }
   int rank() const { return context_->rank(); }
   int size() const { return context_->size(); }
   /// The rank that lies `distance` places round the ring, either way.
@@ -62,15 +64,15 @@ class Collective final : public Operation {
   Caller caller() const { return caller_; }
   Signature signature() const { return signature_; }
   /// Null unless all the ranks share memory.
-  CollectiveBuffer* board() const { return context_->board(); }
+  CollectiveBuffer* shared_buffer() const { return context_->shared_buffer(); }
 
-  Transfer send(ConstBytes data, int to, Lane lane = Lane::main, SendMode mode = SendMode::standard);
+  Transfer send(ConstBytes data, int to, Subtag subtag = Subtag::main, SendMode mode = SendMode::standard);
   /// The message must fill the buffer exactly.
-  Transfer receive(Bytes buffer, int from, Lane lane = Lane::main);
-  std::optional<Status> probe(Lane lane);
+  Transfer receive(Bytes buffer, int from, Subtag subtag = Subtag::main);
+  std::optional<Status> probe(Subtag subtag);
 
-  /// Has `chore` done while the algorithm is suspended. It tells whether it found anything to do.
-  void meanwhile(std::function<bool()> chore) { chore_ = std::move(chore); }
+  /// Has `work` done while the algorithm is suspended. It tells whether it found anything to do.
+  void while_suspended(std::function<bool()> work) { background_work_ = std::move(work); }
 
   /// Suspends until `ready()`, and then calls `then`. Only the latter may throw.
   template <class Ready, class Then>
@@ -88,10 +90,10 @@ class Collective final : public Operation {
                  transfer.get());
   }
 
-  /// Posts the draft on the board, and waits until every rank has done so as part of the same call.
+  /// Posts the next_data on the shared_buffer, and waits until every rank has done so as part of the same call.
   auto round() {
-    board()->post(signature_);
-    return until([this] { return board()->complete(); }, [this] { check_round(); }, Round{});
+    shared_buffer()->publish(signature_);
+    return until([this] { return shared_buffer()->complete(); }, [this] { check_round(); }, Round{});
   }
 
  private:
@@ -105,8 +107,8 @@ class Collective final : public Operation {
   static Task in_turn(Collective& self, Task algorithm);
   void note_if_ended();
   void check_round() const;
-  int tag_for(Lane lane) const;
-  Signature signature_for(Lane lane) const;
+  int tag_for(Subtag subtag) const;
+  Signature signature_for(Subtag subtag) const;
 
   std::shared_ptr<Context> context_;
   Signature signature_;
@@ -115,7 +117,7 @@ class Collective final : public Operation {
   Task task_;
   Pause paused_{};
   Awaited awaited_;
-  std::function<bool()> chore_;
+  std::function<bool()> background_work_;
 };
 
 }  // namespace rondo::comm

@@ -11,9 +11,9 @@ namespace {
 
 constexpr int exchange_window = 32;
 /// A longer part of an all-to-all is worth a message, which copies it only once.
-constexpr std::size_t longest_shown_part = 32 << 10;
+constexpr std::size_t longest_buffered_part = 32 << 10;
 
-/// The next piece of `data` that fits on the board.
+/// The next piece of `data` that fits on the shared_buffer.
 template <class Byte>
 std::span<Byte> piece_from(std::span<Byte> data, std::size_t offset) {
   return data.subspan(offset, std::min(CollectiveBuffer::capacity, data.size() - offset));
@@ -46,7 +46,7 @@ Task allgather_by_doubling(Collective& c, ConstBytes mine, Bytes all) {
 }  // namespace
 
 Task barrier(Collective& c) {
-  if (c.board() != nullptr) co_return co_await c.round();
+  if (c.shared_buffer() != nullptr) co_return co_await c.round();
   for (int distance = 1; distance < c.size(); distance *= 2) {
     const Transfer incoming = c.receive({}, c.neighbour(-distance));
     const Transfer outgoing = c.send({}, c.neighbour(distance));
@@ -56,52 +56,52 @@ Task barrier(Collective& c) {
 }
 
 Task broadcast(Collective& c, Bytes data, int root) {
-  const CollectiveBuffer* board = c.board();
-  if (board == nullptr) co_return co_await broadcast_down_tree(c, data, root, Lane::main);
+  const CollectiveBuffer* shared_buffer = c.shared_buffer();
+  if (shared_buffer == nullptr) co_return co_await broadcast_down_tree(c, data, root, Subtag::main);
   std::size_t offset = 0;
   do {
     const Bytes piece = piece_from(data, offset);
-    if (c.rank() == root) move_bytes(piece, board->draft(piece.size()));
+    if (c.rank() == root) move_bytes(piece, shared_buffer->next_data(piece.size()));
     co_await c.round();
-    if (c.rank() != root) move_bytes({board->data_of(root, piece.size()), piece.size()}, piece.data());
+    if (c.rank() != root) move_bytes({shared_buffer->data_of(root, piece.size()), piece.size()}, piece.data());
     offset += piece.size();
   } while (offset < data.size());
 }
 
-Task broadcast_down_tree(Collective& c, Bytes data, int root, Lane lane) {
+Task broadcast_down_tree(Collective& c, Bytes data, int root, Subtag subtag) {
   // Counted from the root, a rank's parent is the rank with its lowest bit cleared.
   const int place = (c.rank() - root + c.size()) % c.size();
   const int reach = place == 0 ? std::bit_ceil<unsigned>(c.size()) : place & -place;
   if (place != 0) {
-    const Transfer incoming = c.receive(data, c.neighbour(-reach), lane);
+    const Transfer incoming = c.receive(data, c.neighbour(-reach), subtag);
     co_await c.finish(incoming);
   }
   for (int distance = reach / 2; distance > 0; distance /= 2) {
     if (place + distance >= c.size()) continue;
-    const Transfer outgoing = c.send(data, c.neighbour(distance), lane);
+    const Transfer outgoing = c.send(data, c.neighbour(distance), subtag);
     co_await c.finish(outgoing);
   }
 }
 
 Task allgather(Collective& c, ConstBytes mine, Bytes all) {
-  const CollectiveBuffer* board = c.board();
-  if (board == nullptr) co_return co_await allgather_by_doubling(c, mine, all);
+  const CollectiveBuffer* shared_buffer = c.shared_buffer();
+  if (shared_buffer == nullptr) co_return co_await allgather_by_doubling(c, mine, all);
   std::size_t offset = 0;
   do {
     const ConstBytes piece = piece_from(mine, offset);
-    move_bytes(piece, board->draft(piece.size()));
+    move_bytes(piece, shared_buffer->next_data(piece.size()));
     co_await c.round();
     for (int rank = 0; rank < c.size(); ++rank) {
-      move_bytes({board->data_of(rank, piece.size()), piece.size()}, all.data() + rank * mine.size() + offset);
+      move_bytes({shared_buffer->data_of(rank, piece.size()), piece.size()}, all.data() + rank * mine.size() + offset);
     }
     offset += piece.size();
   } while (offset < mine.size());
 }
 
 Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming) {
-  const CollectiveBuffer* board = c.board();
+  const CollectiveBuffer* shared_buffer = c.shared_buffer();
   const std::size_t each = outgoing.size() / c.size();
-  if (board == nullptr || each > longest_shown_part) {
+  if (shared_buffer == nullptr || each > longest_buffered_part) {
     co_return co_await exchange(c, Outgoing::equal(outgoing, c.size()), Incoming::equal(incoming, c.size()));
   }
   move_bytes(outgoing.subspan(c.rank() * each, each), incoming.data() + c.rank() * each);
@@ -111,19 +111,20 @@ Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming) {
   do {
     const int parts = std::min(room, c.size() - distance);
     for (int i = 0; i < parts; ++i) {
-      move_bytes(outgoing.subspan(c.neighbour(distance + i) * each, each), board->draft(parts * each) + i * each);
+      move_bytes(outgoing.subspan(c.neighbour(distance + i) * each, each),
+                 shared_buffer->next_data(parts * each) + i * each);
     }
     co_await c.round();
     for (int i = 0; i < parts; ++i) {
       const int from = c.neighbour(-distance - i);
-      move_bytes({board->data_of(from, parts * each) + i * each, each}, incoming.data() + from * each);
+      move_bytes({shared_buffer->data_of(from, parts * each) + i * each, each}, incoming.data() + from * each);
     }
     distance += parts;
   } while (distance < c.size());
 }
 
 Task exchange(Collective& c, Outgoing outgoing, Incoming incoming) {
-  if (c.board() != nullptr) co_await c.round();
+  if (c.shared_buffer() != nullptr) co_await c.round();
   keep_own_part(c, outgoing[c.rank()], incoming[c.rank()]);
 
   // Every rank works through the distances in the same order, so the oldest transfer in any window can complete.

@@ -11,8 +11,8 @@ namespace {
 
 /// Up to this many bytes from all ranks together, a second round costs more than every rank doing all the arithmetic.
 constexpr std::size_t redundant_bytes = 8 << 10;
-/// From this length, a share takes longer to cross a network than a message of its own takes to start.
-constexpr std::size_t worthwhile_share_bytes = 64 << 10;
+/// From this length, a slice takes longer to cross a network than a message of its own takes to start.
+constexpr std::size_t worthwhile_slice_bytes = 64 << 10;
 
 /// Evaluates the tree over contributions that all lie in this process's memory, at `source(rank)`.
 template <class Source>
@@ -44,44 +44,44 @@ class Fold {
 };
 
 /// The bytes of a piece that one rank reduces.
-struct Share {
+struct Slice {
   std::size_t offset;
   std::size_t bytes;
 
-  Share(std::size_t piece_bytes, std::size_t element_size, int rank, int ranks)
+  Slice(std::size_t piece_bytes, std::size_t element_size, int rank, int ranks)
       : offset(piece_bytes / element_size * rank / ranks * element_size),
         bytes(piece_bytes / element_size * (rank + 1) / ranks * element_size - offset) {}
 };
 
-/// Piece by piece, the ranks show their contributions, each reduces its share, and they show the results.
-Task reduce_in_shares(Collective& c, SendView in, Bytes out, bool wants_result, Reduction combine) {
-  const CollectiveBuffer& board = *c.board();
+/// Piece by piece, the ranks show their contributions, each reduces its slice, and they show the results.
+Task reduce_in_slices(Collective& c, SendView in, Bytes out, bool wants_result, Reduction combine) {
+  const CollectiveBuffer& shared_buffer = *c.shared_buffer();
   const std::size_t longest = CollectiveBuffer::capacity / in.element_size * in.element_size;
   for (std::size_t offset = 0; offset < in.bytes.size(); offset += longest) {
     const ConstBytes piece = in.bytes.subspan(offset, std::min(longest, in.bytes.size() - offset));
-    const Share mine(piece.size(), in.element_size, c.rank(), c.size());
+    const Slice mine(piece.size(), in.element_size, c.rank(), c.size());
 
-    std::byte* draft = board.draft(piece.size());
-    move_bytes(piece.first(mine.offset), draft);
-    move_bytes(piece.subspan(mine.offset + mine.bytes), draft + mine.offset + mine.bytes);
+    std::byte* next_data = shared_buffer.next_data(piece.size());
+    move_bytes(piece.first(mine.offset), next_data);
+    move_bytes(piece.subspan(mine.offset + mine.bytes), next_data + mine.offset + mine.bytes);
     co_await c.round();
 
     const auto contribution = [&](int rank) {
-      return (rank == c.rank() ? piece.data() : board.data_of(rank, piece.size())) + mine.offset;
+      return (rank == c.rank() ? piece.data() : shared_buffer.data_of(rank, piece.size())) + mine.offset;
     };
-    Fold(combine, mine.bytes, contribution).into(board.draft(mine.bytes), c);
+    Fold(combine, mine.bytes, contribution).into(shared_buffer.next_data(mine.bytes), c);
     co_await c.round();
 
     for (int rank = 0; wants_result && rank < c.size(); ++rank) {
-      const Share theirs(piece.size(), in.element_size, rank, c.size());
-      move_bytes({board.data_of(rank, theirs.bytes), theirs.bytes}, out.data() + offset + theirs.offset);
+      const Slice theirs(piece.size(), in.element_size, rank, c.size());
+      move_bytes({shared_buffer.data_of(rank, theirs.bytes), theirs.bytes}, out.data() + offset + theirs.offset);
     }
   }
 }
 
 /// Each subtree is evaluated by its first rank, so the result ends on rank 0, which passes it on.
 Task reduce_up_tree(Collective& c, ConstBytes in, Bytes out, std::optional<int> root, Reduction combine) {
-  if (c.board() != nullptr) co_await c.round();
+  if (c.shared_buffer() != nullptr) co_await c.round();
   const Pool::Bytes storage = pool_of(c).bytes(2 * in.size());
   const Bytes left(storage.get(), in.size());
   const Bytes right(storage.get() + in.size(), in.size());
@@ -103,7 +103,7 @@ Task reduce_up_tree(Collective& c, ConstBytes in, Bytes out, std::optional<int> 
     const Transfer incoming = c.rank() == destination ? c.receive(out, 0) : nullptr;
     co_await c.finish(incoming);
   }
-  if (!root) co_await broadcast_down_tree(c, out, 0, Lane::main);
+  if (!root) co_await broadcast_down_tree(c, out, 0, Subtag::main);
 }
 
 /// For a power of two of ranks. Every rank of a subtree evaluates it, so that no result has to travel back down.
@@ -121,37 +121,38 @@ Task allreduce_by_doubling(Collective& c, ConstBytes in, Bytes out, Reduction co
   }
 }
 
-/// Each rank reduces one share, so that none sends or receives more than twice the buffer.
+/// Each rank reduces one slice, so that none sends or receives more than twice the buffer.
 Task allreduce_by_scattering(Collective& c, SendView in, Bytes out, Reduction combine) {
-  std::vector<Block> shares(c.size());
+  std::vector<Block> slices(c.size());
   for (int rank = 0; rank < c.size(); ++rank) {
-    const Share share(in.bytes.size(), in.element_size, rank, c.size());
-    shares[rank] = {.offset = share.offset, .count = share.bytes};
+    const Slice slice(in.bytes.size(), in.element_size, rank, c.size());
+    slices[rank] = {.offset = slice.offset, .count = slice.bytes};
   }
-  const Incoming results = Incoming::in_blocks(out, shares);
+  const Incoming results = Incoming::in_blocks(out, slices);
   const Bytes mine = *results[c.rank()];
-  co_await reduce_scatter(c, Outgoing::in_blocks(in.bytes, shares), mine, combine);
+  co_await reduce_scatter(c, Outgoing::in_blocks(in.bytes, slices), mine, combine);
   co_await exchange(c, Outgoing::whole_for_each(mine), results);
 }
 
 }  // namespace
 
 Task reduce(Collective& c, SendView in, Bytes out, std::optional<int> root, Reduction combine) {
-  const CollectiveBuffer* board = c.board();
+  const CollectiveBuffer* shared_buffer = c.shared_buffer();
   const std::size_t bytes = in.bytes.size();
   const bool wants_result = !root || root == c.rank();
-  if (board == nullptr && !root && c.size() > 1 && bytes / c.size() >= worthwhile_share_bytes) {
+  if (shared_buffer == nullptr && !root && c.size() > 1 && bytes / c.size() >= worthwhile_slice_bytes) {
     co_await allreduce_by_scattering(c, in, out, combine);
-  } else if (board == nullptr && !root && std::has_single_bit<unsigned>(c.size())) {
+  } else if (shared_buffer == nullptr && !root && std::has_single_bit<unsigned>(c.size())) {
     co_await allreduce_by_doubling(c, in.bytes, out, combine);
-  } else if (board == nullptr || in.element_size > CollectiveBuffer::capacity) {
+  } else if (shared_buffer == nullptr || in.element_size > CollectiveBuffer::capacity) {
     co_await reduce_up_tree(c, in.bytes, out, root, combine);
   } else if (bytes > in.element_size && bytes * c.size() > redundant_bytes) {
-    co_await reduce_in_shares(c, in, out, wants_result, combine);
+    co_await reduce_in_slices(c, in, out, wants_result, combine);
   } else {
-    move_bytes(in.bytes, board->draft(bytes));
+    move_bytes(in.bytes, shared_buffer->next_data(bytes));
     co_await c.round();
-    if (wants_result) Fold(combine, bytes, [&](int rank) { return board->data_of(rank, bytes); }).into(out.data(), c);
+    if (wants_result)
+      Fold(combine, bytes, [&](int rank) { return shared_buffer->data_of(rank, bytes); }).into(out.data(), c);
   }
 }
 
@@ -163,7 +164,7 @@ Task reduce_scatter(Collective& c, Outgoing in, Bytes mine, Reduction combine) {
 }
 
 Task scan(Collective& c, ConstBytes in, Bytes out, bool inclusive, Reduction combine) {
-  if (c.board() != nullptr) co_await c.round();
+  if (c.shared_buffer() != nullptr) co_await c.round();
   const Pool::Bytes storage = pool_of(c).bytes(2 * in.size());
   const Bytes so_far(storage.get(), in.size());
   const Bytes before(storage.get() + in.size(), in.size());

@@ -20,13 +20,13 @@ class AddressSearch {
                                   [&](const Address& each) { return proven_elsewhere->subnet_holds(each); });
   }
 
-  bool is_hopeless() const { return candidates_.empty(); }
+  bool is_exhausted() const { return candidates_.empty(); }
   /// Whether there is no other address to turn to.
   bool is_settled() const { return candidates_.size() == 1; }
   const Address& address() const { return candidates_.front(); }
 
-  void prove(const Address& address) { candidates_ = {address}; }
-  void doubt(const Address& address) {
+  void note_success(const Address& address) { candidates_ = {address}; }
+  void note_failure(const Address& address) {
     if (address.bytes == candidates_.front().bytes) std::ranges::rotate(candidates_, candidates_.begin() + 1);
   }
 

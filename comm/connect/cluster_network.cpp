@@ -22,13 +22,25 @@ bool ClusterNetwork::try_send(ProcessId to, const Header& header, ConstBytes pay
 
 bool ClusterNetwork::poll(FrameSink& sink) {
   const bool connected = collect_connections();
-  const bool heard = verbs_ && verbs_->poll(sink);
-  return (tcp_ && tcp_->poll(sink)) || heard || connected;
+  const bool received = verbs_ && verbs_->poll(sink);
+  return (tcp_ && tcp_->poll(sink)) || received || connected;
 }
 
-bool ClusterNetwork::glance(FrameSink& sink) {
-  const bool heard = verbs_ && verbs_->poll(sink);
-  return (tcp_ && tcp_->glance(sink)) || heard;
+bool ClusterNetwork::poll_likeliest(FrameSink& sink) {
+  const bool received = verbs_ && verbs_->poll(sink);
+  return (tcp_ && tcp_->poll_likeliest(sink)) || received;
+}
+
+Exposure ClusterNetwork::expose(ProcessId peer, const LocalMemory& memory, Access access) {
+  return is_connected(peer) ? peers_[peer].transport->expose(peer, memory, access) : Exposure{};
+}
+
+BytesMoved ClusterNetwork::get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) {
+  return is_connected(peer) ? peers_[peer].transport->get(peer, into, from, id) : 0;
+}
+
+BytesMoved ClusterNetwork::put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) {
+  return is_connected(peer) ? peers_[peer].transport->put(peer, from, into, id) : 0;
 }
 
 void ClusterNetwork::connect(ProcessId peer) {
@@ -40,7 +52,7 @@ std::string_view ClusterNetwork::transport_to(ProcessId peer) {
 }
 
 void ClusterNetwork::announce_sleep() {
-  if (verbs_) verbs_->device().ask_for_wake_up();
+  if (verbs_) verbs_->device().arm_completion_queue();
 }
 
 void ClusterNetwork::abort_transfers() noexcept {
@@ -55,17 +67,16 @@ void ClusterNetwork::close() {
 
 bool ClusterNetwork::collect_connections() {
   if (!connector_.has_connections()) return false;
-  const auto report_break = [this](const std::string& what) { connector_.report_break(what); };
+  const auto report_failure = [this](const std::string& what) { connector_.report_failure(what); };
   for (auto& [peer, host, queue_pair, socket] : connector_.collect()) {
     if (queue_pair) {
       if (!verbs_)
-        waiter_.watch(verbs_.emplace(connector_.self(), connector_.completions(), pins_, report_break)
-                          .device()
-                          .wake_descriptor());
+        waiter_.watch(
+            verbs_.emplace(connector_.self(), connector_.completions(), report_failure).device().wake_descriptor());
       verbs_->add(peer, std::move(host), std::move(*queue_pair));
       peers_[peer].transport = &*verbs_;
     } else {
-      if (!tcp_) waiter_.watch(tcp_.emplace(host_timeout_seconds_, report_break).descriptor());
+      if (!tcp_) waiter_.watch(tcp_.emplace(host_timeout_seconds_, report_failure).descriptor());
       tcp_->add(peer, std::move(host), std::move(socket));
       peers_[peer].transport = &*tcp_;
     }

@@ -21,14 +21,16 @@ class ClusterNetwork final : public Network {
   FrameSizes sizes(ProcessId to) override;
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
+  Exposure expose(ProcessId peer, const LocalMemory& memory, Access access) override;
+  BytesMoved get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) override;
+  BytesMoved put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) override;
+  void abort_transfers() noexcept override;
 
-  bool glance(FrameSink& sink) override;
+  bool poll_likeliest(FrameSink& sink) override;
   void connect(ProcessId peer) override;
   bool is_connected(ProcessId peer) override { return peers_[peer].transport != nullptr; }
   std::string_view transport_to(ProcessId peer) override;
   void announce_sleep() override;
-  std::shared_ptr<void> pin(ConstBytes buffer) override { return pins_.add(buffer); }
-  void abort_transfers() noexcept override;
   void close() override;
   bool drained() const override { return (!tcp_ || tcp_->drained()) && (!verbs_ || verbs_->drained()); }
 
@@ -44,7 +46,6 @@ class ClusterNetwork final : public Network {
   Waiter& waiter_;
   double host_timeout_seconds_;
   ByProcess<Peer> peers_;
-  Pins pins_;
   std::optional<TcpTransport> tcp_;
   std::optional<VerbsTransport> verbs_;
   bool closed_ = false;

@@ -7,14 +7,15 @@
 namespace rondo::comm {
 namespace {
 
-class OutgoingLine final : public PendingConnection {
+class OutgoingConnection final : public PendingConnection {
  public:
-  OutgoingLine(asio::io_context& loop, const ConnectAttempt& call, std::function<void(ConnectAttempt::Outcome)> done)
-      : PendingConnection(loop), call_(call), done_(std::move(done)) {}
+  OutgoingConnection(asio::io_context& loop, const ConnectAttempt& call,
+                     std::function<void(ConnectAttempt::Outcome)> done)
+      : PendingConnection(loop), attempt_(call), done_(std::move(done)) {}
 
-  void dial() {
-    hang_up_after(call_.connect_seconds);
-    socket.async_connect({asio::ip::make_address(call_.address.text()), call_.port},
+  void connect() {
+    close_after(attempt_.connect_seconds);
+    socket.async_connect({asio::ip::make_address(attempt_.address.text()), attempt_.port},
                          [this, keep = shared_from_this()](ErrorCode error) {
                            if (error && error != asio::error::operation_aborted) return fail(error.message());
                            socket.is_open() ? greet() : fail("no answer");
@@ -23,41 +24,42 @@ class OutgoingLine final : public PendingConnection {
 
  private:
   void greet() {
-    hang_up_after(call_.greeting_seconds);
-    notice_darkness_after(call_.host_timeout_seconds);
-    say(handshake.of_caller = Greeting::fresh());
-    expect(handshake.of_listener, [this](ErrorCode error) {
+    close_after(attempt_.greeting_seconds);
+    fail_if_host_silent_for(attempt_.host_timeout_seconds);
+    send(handshake.of_initiator = Greeting::fresh());
+    receive(handshake.of_listener, [this](ErrorCode error) {
       const Greeting& greeting = handshake.of_listener;
       if (error) return fail(error == asio::error::timed_out ? "connected, but heard nothing" : "it hung up");
-      if (greeting.mark != Greeting::this_mark) return fail("something other than Rondo answered");
-      if (greeting.protocol == Greeting::this_protocol) return ask();
-      fail(fmt::format("it speaks version {} of Rondo's protocol, not {}", greeting.protocol, Greeting::this_protocol));
+      if (greeting.magic != Greeting::rondo_magic) return fail("something other than Rondo answered");
+      if (greeting.protocol == Greeting::current_protocol) return send_request();
+      fail(fmt::format("it speaks version {} of Rondo's protocol, not {}", greeting.protocol,
+                       Greeting::current_protocol));
     });
   }
 
-  void ask() {
-    lift_deadline();
-    say(handshake.sign(call_.secret, Role::caller, call_.request));
-    expect(heard, [this](ErrorCode error) {
+  void send_request() {
+    cancel_deadline();
+    send(handshake.sign(attempt_.secret, Role::initiator, attempt_.request));
+    receive(received, [this](ErrorCode error) {
       if (error == asio::error::timed_out) return fail("it fell silent");
       if (error) return fail("it hung up, as a listener of another job would");
-      if (!handshake.verify(call_.secret, Role::listener, heard)) return fail("it is not part of this job");
-      done_({release(), heard.note});
+      if (!handshake.verify(attempt_.secret, Role::listener, received)) return fail("it is not part of this job");
+      done_({release(), received.payload});
     });
   }
 
   void fail(std::string_view reason) {
-    done_({.connection = {}, .failure = fmt::format("{} port {}: {}", call_.address.text(), call_.port, reason)});
+    done_({.connection = {}, .failure = fmt::format("{} port {}: {}", attempt_.address.text(), attempt_.port, reason)});
   }
 
-  ConnectAttempt call_;
+  ConnectAttempt attempt_;
   std::function<void(ConnectAttempt::Outcome)> done_;
 };
 
 }  // namespace
 
 void ConnectAttempt::start(asio::io_context& loop, const std::function<void(Outcome)>& done) const {
-  std::make_shared<OutgoingLine>(loop, *this, done)->dial();
+  std::make_shared<OutgoingConnection>(loop, *this, done)->connect();
 }
 
 }  // namespace rondo::comm

@@ -41,7 +41,7 @@ class Connector {
 
   /// Opens an RDMA device, for the connections that are made from now on, and returns the name of its port. Throws an
   /// `Error` that says why it cannot. `on_fallback` hears why a pair of ranks that both have a device stays on TCP.
-  std::string open_device(const DeviceUsers& tenancy, const VerbsNegotiator::Explain& on_fallback);
+  std::string open_device(const DeviceUsers& users, const VerbsNegotiator::OnFallback& on_fallback);
   /// Opens the process's one port.
   std::uint16_t listen(const Secret& secret, PortRange ports);
   void add_addresses(const PeerDirectory& more);
@@ -58,18 +58,18 @@ class Connector {
   /// Those of the queue pairs that were collected.
   const std::shared_ptr<Completions>& completions() const { return completions_; }
   /// Becomes an exception on the event loop, once the agents have had time to name a better cause, such as a death.
-  void report_break(const std::string& what);
+  void report_failure(const std::string& what);
 
  private:
-  bool knows(ProcessId process) { return contacts_[process].port != 0; }
-  const std::string& host_of(ProcessId process) { return sites_[contacts_[process].site].host; }
-  void want_those_known();
-  AddressSearch& path_to(ProcessId peer);
+  bool knows(ProcessId process) { return peers_[process].port != 0; }
+  const std::string& host_of(ProcessId process) { return hosts_[peers_[process].host_index].host; }
+  void connect_to_known_peers();
+  AddressSearch& search_for(ProcessId peer);
   void call(ProcessId peer, double connect_seconds);
-  void end_call(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome);
-  Listener::Answer answer(const HandshakePayload& note);
-  void take_up(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device);
-  void hand_over(Connection connection);
+  void finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome);
+  Listener::Answer answer(const HandshakePayload& payload);
+  void choose_transport(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device);
+  void publish(Connection connection);
   void after(double seconds, const std::function<void()>& action);
 
   asio::io_context& loop_;
@@ -77,17 +77,17 @@ class Connector {
   Settings settings_;
   Secret secret_;
   std::optional<Listener> listener_;
-  ConnectionManager switchboard_;
+  ConnectionManager manager_;
   std::shared_ptr<Completions> completions_;
   std::optional<DeviceMonitor> device_watch_;
   std::optional<VerbsNegotiator> negotiator_;
 
-  std::vector<HostAddresses> sites_;
-  ByProcess<PeerAddress> contacts_;
+  std::vector<HostAddresses> hosts_;
+  ByProcess<PeerAddress> peers_;
   /// Requested before they had said where they listen.
-  std::vector<ProcessId> unlisted_;
-  /// By site.
-  std::unordered_map<std::uint32_t, AddressSearch> paths_;
+  std::vector<ProcessId> without_address_;
+  /// By host_index.
+  std::unordered_map<std::uint32_t, AddressSearch> searches_;
   std::optional<Address> last_proven_;
 
   std::function<void()> wake_;

@@ -21,15 +21,15 @@ Secret Secret::random() { return {random_bytes<crypto_generichash_KEYBYTES>()}; 
 
 Greeting Greeting::fresh() { return {.nonce = random_bytes<sizeof(nonce)>()}; }
 
-SignedPayload Handshake::sign(const Secret& secret, Role author, const HandshakePayload& note) const {
+SignedPayload Handshake::sign(const Secret& secret, Role author, const HandshakePayload& payload) const {
   const struct {
     Handshake greetings;
-    HandshakePayload note;
+    HandshakePayload payload;
     std::uint32_t author;
-  } covered{*this, note, static_cast<std::uint32_t>(author)};
+  } covered{*this, payload, static_cast<std::uint32_t>(author)};
   static_assert(std::has_unique_object_representations_v<decltype(covered)>);
 
-  SignedPayload message{note};
+  SignedPayload message{payload};
   crypto_generichash(message.signature.data(), message.signature.size(),
                      reinterpret_cast<const unsigned char*>(&covered), sizeof covered, secret.bytes.data(),
                      secret.bytes.size());
@@ -37,7 +37,7 @@ SignedPayload Handshake::sign(const Secret& secret, Role author, const Handshake
 }
 
 bool Handshake::verify(const Secret& secret, Role author, const SignedPayload& message) const {
-  return crypto_verify_32(sign(secret, author, message.note).signature.data(), message.signature.data()) == 0;
+  return crypto_verify_32(sign(secret, author, message.payload).signature.data(), message.signature.data()) == 0;
 }
 
 }  // namespace rondo::comm

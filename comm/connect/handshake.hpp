@@ -5,10 +5,11 @@
 #include <cstring>
 #include <type_traits>
 
-/// How the two ends of a connection prove that they know the job's secret, without sending it.
+/// How the two ends of a connection note_success that they know the job's secret, without sending it.
 ///
 /// Each sends a `Greeting`. The caller then sends its request and the listener its reply, each as a `SignedPayload`
-/// note. A signature covers both greetings, so it is of no use on another connection. Every message has a fixed length.
+/// payload. A signature covers both greetings, so it is of no use on another connection. Every message has a fixed
+/// length.
 namespace rondo::comm {
 
 struct Secret {
@@ -20,11 +21,11 @@ struct Secret {
 /// Its layout never changes, so that any two versions can tell that they differ.
 struct Greeting {
   /// Rises whenever anything that crosses a connection changes.
-  static constexpr std::uint32_t this_protocol = 2;
-  static constexpr std::array<char, 4> this_mark = {'R', 'N', 'D', 'O'};
+  static constexpr std::uint32_t current_protocol = 3;
+  static constexpr std::array<char, 4> rondo_magic = {'R', 'N', 'D', 'O'};
 
-  std::array<char, 4> mark = this_mark;
-  std::uint32_t protocol = this_protocol;
+  std::array<char, 4> magic = rondo_magic;
+  std::uint32_t protocol = current_protocol;
   std::array<unsigned char, 16> nonce{};
 
   static Greeting fresh();
@@ -53,18 +54,18 @@ class HandshakePayload {
 };
 
 struct SignedPayload {
-  HandshakePayload note;
+  HandshakePayload payload;
   std::array<unsigned char, 32> signature{};
 };
 
-enum class Role : std::uint8_t { caller, listener };
+enum class Role : std::uint8_t { initiator, listener };
 
 /// The greetings of one connection.
 struct Handshake {
-  Greeting of_caller;
+  Greeting of_initiator;
   Greeting of_listener;
 
-  SignedPayload sign(const Secret& secret, Role author, const HandshakePayload& note) const;
+  SignedPayload sign(const Secret& secret, Role author, const HandshakePayload& payload) const;
   bool verify(const Secret& secret, Role author, const SignedPayload& message) const;
 };
 

@@ -125,22 +125,22 @@ HostAddresses local_addresses(const InterfaceFilter& filter) {
     by_speed.emplace(speed_of(interface->ifa_name), *address);
   }
 
-  HostAddresses site{topology::host_name(), name_of_network_stack(), {}};
-  for (const auto& [speed, address] : by_speed) site.addresses.push_back(address);
-  return site;
+  HostAddresses host{topology::host_name(), name_of_network_stack(), {}};
+  for (const auto& [speed, address] : by_speed) host.addresses.push_back(address);
+  return host;
 }
 
 std::vector<Address> routes(const HostAddresses& from, const HostAddresses& to) {
   if (from.stack == to.stack) return {*parse_subnet("127.0.0.1")};
 
-  const auto doubt = [&](const Address& address) {
+  const auto note_failure = [&](const Address& address) {
     const auto is_own = [&](const Address& own) { return own.bytes == address.bytes; };
     const auto is_on_link = [&](const Address& own) { return own.subnet_holds(address); };
     // An address that both sites have, such as that of a container bridge, leads back here.
     return std::ranges::any_of(from.addresses, is_own) ? 2 : std::ranges::any_of(from.addresses, is_on_link) ? 0 : 1;
   };
   std::vector<Address> addresses = to.addresses;
-  std::ranges::stable_sort(addresses, {}, doubt);
+  std::ranges::stable_sort(addresses, {}, note_failure);
   return addresses;
 }
 

@@ -44,7 +44,7 @@ void check_filter(const InterfaceFilter& filter);
 
 HostAddresses local_addresses(const InterfaceFilter& filter);
 
-/// The addresses worth trying on the way from one site to another, the likeliest first. Only a handshake can tell.
+/// The addresses worth trying on the way from one host to another, the likeliest first. Only a handshake can tell.
 std::vector<Address> routes(const HostAddresses& from, const HostAddresses& to);
 
 }  // namespace rondo::comm

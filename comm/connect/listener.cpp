@@ -12,7 +12,7 @@ namespace {
 
 using asio::ip::tcp;
 
-constexpr double patience_with_callers_seconds = 10;
+constexpr double handshake_timeout_seconds = 10;
 
 /// One socket serves IPv4 and IPv6, unless the kernel lacks the latter.
 PendingConnection::ErrorCode try_to_listen(tcp::acceptor& acceptor, std::uint16_t port) {
@@ -21,7 +21,7 @@ PendingConnection::ErrorCode try_to_listen(tcp::acceptor& acceptor, std::uint16_
   if (protocol == tcp::v4()) acceptor.open(protocol);
   if (protocol == tcp::v6()) acceptor.set_option(asio::ip::v6_only(false));
   ::fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
-  // The last job's connections may linger on the port for a minute.
+  // The last job's connections may idle on the port for a minute.
   acceptor.set_option(tcp::acceptor::reuse_address(true));
   // The kernel cuts the backlog down to net.core.somaxconn.
   if (acceptor.bind({protocol, port}, error) || acceptor.listen(std::numeric_limits<int>::max(), error)) {
@@ -48,42 +48,43 @@ Listener::Listener(asio::io_context& loop, PortRange ports, const Secret& secret
 }
 
 void Listener::accept() {
-  const auto line = std::make_shared<PendingConnection>(loop_);
-  acceptor_.async_accept(line->socket, [this, line](PendingConnection::ErrorCode error) {
+  const auto connection = std::make_shared<PendingConnection>(loop_);
+  acceptor_.async_accept(connection->socket, [this, connection](PendingConnection::ErrorCode error) {
     if (error == asio::error::no_descriptors || error == boost::system::errc::too_many_files_open_in_system) {
       throw Error(fmt::format("cannot accept a connection on {}: {}; raise the limit (ulimit -n)",
                               topology::host_name(), error.message()));
     }
     // Any other error is the caller's: see accept(2).
-    if (!error) greet(line);
+    if (!error) greet(connection);
     accept();
   });
 }
 
-void Listener::greet(const std::shared_ptr<PendingConnection>& line) {
-  std::erase_if(unproven_, [](const std::weak_ptr<PendingConnection>& other) { return other.expired(); });
-  if (unproven_.size() + 1 == descriptors) {
+void Listener::greet(const std::shared_ptr<PendingConnection>& connection) {
+  std::erase_if(unauthenticated_, [](const std::weak_ptr<PendingConnection>& other) { return other.expired(); });
+  if (unauthenticated_.size() + 1 == descriptors) {
     // If that was one of the job's own, it will call again.
-    unproven_.front().lock()->socket.close();
-    unproven_.pop_front();
+    unauthenticated_.front().lock()->socket.close();
+    unauthenticated_.pop_front();
   }
-  unproven_.push_back(line);
+  unauthenticated_.push_back(connection);
 
-  line->hang_up_after(patience_with_callers_seconds);
-  line->say(line->handshake.of_listener = Greeting::fresh());
-  line->expect(line->handshake.of_caller, [this, &line = *line](PendingConnection::ErrorCode error) {
-    const Greeting& greeting = line.handshake.of_caller;
-    if (!error && greeting.mark == Greeting::this_mark && greeting.protocol == Greeting::this_protocol)
-      hear_request(line);
-  });
+  connection->close_after(handshake_timeout_seconds);
+  connection->send(connection->handshake.of_listener = Greeting::fresh());
+  connection->receive(
+      connection->handshake.of_initiator, [this, &connection = *connection](PendingConnection::ErrorCode error) {
+        const Greeting& greeting = connection.handshake.of_initiator;
+        if (!error && greeting.magic == Greeting::rondo_magic && greeting.protocol == Greeting::current_protocol)
+          read_request(connection);
+      });
 }
 
-void Listener::hear_request(PendingConnection& line) {
-  line.expect(line.heard, [this, &line](PendingConnection::ErrorCode error) {
-    if (error || !line.handshake.verify(secret_, Role::caller, line.heard)) return;
-    const Answer answer = answer_(line.heard.note);
-    line.say(line.handshake.sign(secret_, Role::listener, answer.reply));
-    if (answer.take) answer.take(line.release());
+void Listener::read_request(PendingConnection& connection) {
+  connection.receive(connection.received, [this, &connection](PendingConnection::ErrorCode error) {
+    if (error || !connection.handshake.verify(secret_, Role::initiator, connection.received)) return;
+    const Answer answer = answer_(connection.received.payload);
+    connection.send(connection.handshake.sign(secret_, Role::listener, answer.reply));
+    if (answer.take) answer.take(connection.release());
   });
 }
 

@@ -9,7 +9,7 @@
 
 namespace rondo::comm {
 
-/// A port, on every address, that admits only callers who prove the job's secret.
+/// A port, on every address, that admits only callers who note_success the job's secret.
 ///
 /// Others are dropped in silence. They can hold only so many descriptors, and only for so long.
 class Listener {
@@ -31,15 +31,15 @@ class Listener {
 
  private:
   void accept();
-  void greet(const std::shared_ptr<PendingConnection>& line);
-  void hear_request(PendingConnection& line);
+  void greet(const std::shared_ptr<PendingConnection>& connection);
+  void read_request(PendingConnection& connection);
 
   asio::io_context& loop_;
   asio::ip::tcp::acceptor acceptor_;
   Secret secret_;
   std::function<Answer(const HandshakePayload&)> answer_;
   /// The oldest first.
-  std::deque<std::weak_ptr<PendingConnection>> unproven_;
+  std::deque<std::weak_ptr<PendingConnection>> unauthenticated_;
 };
 
 }  // namespace rondo::comm

@@ -13,7 +13,7 @@ namespace rondo::comm {
 struct PeerAddress {
   ProcessId process{};
   /// Sites are numbered in the order in which directories list them.
-  std::uint32_t site = 0;
+  std::uint32_t host_index = 0;
   std::uint16_t port = 0;
 };
 

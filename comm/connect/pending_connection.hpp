@@ -24,16 +24,16 @@ class PendingConnection : public std::enable_shared_from_this<PendingConnection>
 
   explicit PendingConnection(asio::io_context& loop) : socket(loop), deadline_(loop) {}
 
-  /// These few bytes always fit the socket's buffer. If the other end has gone, the next `expect` says so.
+  /// These few bytes always fit the socket's buffer. If the other end has gone, the next `receive` says so.
   template <class Message>
-  void say(const Message& message) {
+  void send(const Message& message) {
     ErrorCode ignored;
     asio::write(socket, asio::buffer(&message, sizeof message), ignored);
   }
 
-  /// Reads exactly one message, into a member of this line.
+  /// Reads exactly one message, into a member of this connection.
   template <class Message>
-  void expect(Message& message, std::function<void(ErrorCode)> then) {
+  void receive(Message& message, std::function<void(ErrorCode)> then) {
     asio::async_read(socket, asio::buffer(&message, sizeof message),
                      [self = shared_from_this(), then = std::move(then)](ErrorCode error, std::size_t /*bytes*/) {
                        then(self->socket.is_open() ? error : asio::error::timed_out);
@@ -41,16 +41,16 @@ class PendingConnection : public std::enable_shared_from_this<PendingConnection>
   }
 
   /// Replaces any earlier deadline.
-  void hang_up_after(double seconds) {
+  void close_after(double seconds) {
     deadline_.start(seconds, [weak = weak_from_this(), number = ++deadlines_] {
       if (const auto self = weak.lock(); self && self->deadlines_ == number) self->socket.close();
     });
   }
-  void lift_deadline() { ++deadlines_; }
+  void cancel_deadline() { ++deadlines_; }
 
   /// From now on, what is expected fails if the other kernel stays silent this long. That of a stalled process still
   /// answers.
-  void notice_darkness_after(double seconds) {
+  void fail_if_host_silent_for(double seconds) {
     // An hour is well within what the kernel takes for these options.
     const int quiet_seconds = static_cast<int>(std::clamp(seconds / 5, 1.0, 3600.0));
     socket.set_option(asio::socket_base::keep_alive(true));
@@ -73,7 +73,7 @@ class PendingConnection : public std::enable_shared_from_this<PendingConnection>
 
   asio::ip::tcp::socket socket;
   Handshake handshake;
-  SignedPayload heard;
+  SignedPayload received;
 
  private:
   void set_tcp_option(int name, int value) {

@@ -22,29 +22,29 @@ class VerbsNegotiator {
   /// Gets the queue pair, or else the socket.
   using Done = std::function<void(std::optional<QueuePair>, Descriptor)>;
   /// Hears why a pair stays on TCP, at the end that knows. If it throws, the pair gets no connection.
-  using Explain = std::function<void(FallbackReason, const std::string&)>;
+  using OnFallback = std::function<void(FallbackReason, const std::string&)>;
 
   VerbsNegotiator(asio::io_context& loop, std::shared_ptr<const Device> device, const Settings& settings,
-                  Explain explain);
+                  OnFallback on_fallback);
 
   void lead(Descriptor socket, std::string host, Done done);
   void follow(Descriptor socket, std::string host, Done done);
 
  private:
-  class Talk;
+  class Negotiation;
 
   /// This rank's GID by its index, and another port's.
-  using Way = std::pair<std::uint8_t, std::array<unsigned char, 16>>;
+  using GidRoute = std::pair<std::uint8_t, std::array<unsigned char, 16>>;
 
   /// A fabric on which nothing has worked after many tries is not tried again, since each try takes seconds.
-  bool is_hopeless() const { return proven_.empty() && disproven_.size() >= 16; }
+  bool is_exhausted() const { return working_routes_.empty() && failed_routes_.size() >= 16; }
 
   asio::io_context& loop_;
   std::shared_ptr<const Device> device_;
   Settings settings_;
-  Explain explain_;
-  std::set<Way> proven_;
-  std::set<Way> disproven_;
+  OnFallback on_fallback_;
+  std::set<GidRoute> working_routes_;
+  std::set<GidRoute> failed_routes_;
 };
 
 }  // namespace rondo::comm

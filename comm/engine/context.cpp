@@ -11,11 +11,20 @@ Context::Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<Proce
       id_(id),
       members_(std::move(members)),
       rank_(rank),
-      shared_memory_(members_.size() > 1 && engine_->router().are_near(members_) ? &engine_->router().shm() : nullptr) {
-  engine_->contexts()[id_] = this;
+      shared_memory_(members_.size() > 1 && engine_->router().are_local(members_) ? &engine_->router().shm()
+                                                                                  : nullptr) {
+  engine_->groups()[id_] = &members_;
 }
 
-Segment Context::allocate_board() const {
+bool Context::has_memory_peer() {
+  const auto is_peer = [&](ProcessId other) {
+    return other != engine_->self() && engine_->router().shares_regions_with(other);
+  };
+  if (!has_memory_peer_) has_memory_peer_ = std::ranges::any_of(members_, is_peer);
+  return *has_memory_peer_;
+}
+
+Segment Context::allocate_shared_buffer() const {
   return shared_memory_->node().allocate(CollectiveBuffer::bytes_for(members_.size()));
 }
 

@@ -15,7 +15,7 @@ class Context {
   Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() { engine_->contexts().erase(id_); }
+  ~Context() { engine_->groups().erase(id_); }
 
   /// Another communicator of this process.
   std::shared_ptr<Context> derive(ContextId id, std::vector<ProcessId> members, int rank) const {
@@ -38,16 +38,19 @@ class Context {
     if (rank < 0 || rank >= size()) refuse_rank(rank, role, caller);
   }
 
+  /// Tells whether this process can map the regions of any other member.
+  bool has_memory_peer();
+
   // Collectives run one at a time, in the order in which they were started.
   std::uint32_t start_collective() { return started_++; }
   bool is_turn_of(std::uint32_t sequence) const { return finished_ == sequence; }
   void finish_collective() { ++finished_; }
 
-  // Ranks that all share memory get a board, at their first collective.
-  CollectiveBuffer* board() { return board_ ? &*board_ : nullptr; }
-  bool lacks_board() const { return shared_memory_ != nullptr && !board_; }
-  Segment allocate_board() const;
-  void join_board(Segment segment) { board_.emplace(*shared_memory_, segment, members_, rank_); }
+  // Ranks that all share memory get a shared_buffer, at their first collective.
+  CollectiveBuffer* shared_buffer() { return shared_buffer_ ? &*shared_buffer_ : nullptr; }
+  bool needs_shared_buffer() const { return shared_memory_ != nullptr && !shared_buffer_; }
+  Segment allocate_shared_buffer() const;
+  void attach_shared_buffer(Segment segment) { shared_buffer_.emplace(*shared_memory_, segment, members_, rank_); }
 
  private:
   [[noreturn]] void refuse_rank(int rank, const char* role, Caller caller) const;
@@ -58,8 +61,9 @@ class Context {
   int rank_;
   std::uint32_t started_ = 0;
   std::uint32_t finished_ = 0;
+  std::optional<bool> has_memory_peer_;
   ShmTransport* shared_memory_;
-  std::optional<CollectiveBuffer> board_;
+  std::optional<CollectiveBuffer> shared_buffer_;
 };
 
 }  // namespace rondo::comm

@@ -1,6 +1,6 @@
 #include "comm/engine/engine.hpp"
 
-#include "comm/collectives/collective.hpp"
+#include <algorithm>
 
 namespace rondo::comm {
 
@@ -8,16 +8,17 @@ Engine::Engine(ProcessId self, std::size_t processes, const Settings& settings, 
                std::shared_ptr<NodeMemory> node, std::unique_ptr<Network> network)
     : self_(self),
       waiter_(std::move(waiter)),
-      router_(std::move(node), self, *waiter_, settings.transports.shm, std::move(network)),
-      messenger_(self, processes, settings, router_, pool_) {}
+      memory_(node, self),
+      router_(std::move(node), self, settings, *waiter_, memory_, std::move(network)),
+      messenger_(self, processes, settings, router_, memory_, pool_) {}
 
 bool Engine::progress(Polling polling) {
   bool happened = messenger().progress(polling);
-  for (Collective* collective : collectives_) {
-    if (collective->advance()) happened = true;
+  for (BackgroundOperation* operation : background_) {
+    if (operation->advance()) happened = true;
   }
-  if (happened && !collectives_.empty())
-    std::erase_if(collectives_, [](const Collective* collective) { return collective->done(); });
+  if (happened && !background_.empty())
+    std::erase_if(background_, [](const BackgroundOperation* operation) { return operation->done(); });
   return happened;
 }
 
@@ -27,13 +28,11 @@ void Engine::block_on(const Operation& operation, Caller caller) {
 
 bool Engine::sleep_unless_progress() {
   if (!router_.shm().announce_sleep()) {
-    waiter_->give_way();
+    waiter_->yield_if_crowded();
     return false;
   }
   router_.network().announce_sleep();
-  for (const Collective* collective : collectives_) {
-    if (CollectiveBuffer* board = collective->board()) board->ask_to_be_woken();
-  }
+  for (BackgroundOperation* operation : background_) operation->announce_sleep();
   // What happens after the announcements wakes this process, and this look finds what happened before them.
   const bool happened = progress(Polling::thorough);
   if (!happened) waiter_->sleep();
@@ -41,21 +40,13 @@ bool Engine::sleep_unless_progress() {
   return happened;
 }
 
-void Engine::add_background_releases(WaitState& wait_state) const {
-  for (const Collective* collective : collectives_) {
-    for (UnblockCondition& release : collective->wait_state().unblock_conditions) {
-      if (std::ranges::count(wait_state.unblock_conditions, release) == 0)
-        wait_state.unblock_conditions.push_back(std::move(release));
+void Engine::add_background_conditions(WaitState& wait_state) const {
+  for (const BackgroundOperation* operation : background_) {
+    for (UnblockCondition& condition : operation->wait_state().unblock_conditions) {
+      if (std::ranges::count(wait_state.unblock_conditions, condition) == 0)
+        wait_state.unblock_conditions.push_back(std::move(condition));
     }
   }
-}
-
-void Operation::abandon() noexcept {
-  engine_.fail(std::make_exception_ptr(
-      Error("this rank cannot communicate any more: an earlier exception left one of its transfers unfinished")));
-  // The buffer is about to be freed.
-  engine_.router().shm().abort_transfers();
-  engine_.router().network().abort_transfers();
 }
 
 }  // namespace rondo::comm

@@ -3,7 +3,6 @@
 #include <concepts>
 #include <exception>
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "comm/base/pool.hpp"
@@ -15,8 +14,16 @@
 
 namespace rondo::comm {
 
-class Collective;
-class Context;
+/// An operation of several steps, such as a collective, which the engine advances inside any call.
+class BackgroundOperation : public Operation {
+ public:
+  using Operation::Operation;
+
+  /// Takes the next step if it can, and tells whether anything happened.
+  virtual bool advance() = 0;
+  /// Asks that whatever would let it advance, other than a frame, wake this process.
+  virtual void announce_sleep() = 0;
+};
 
 /// All the communication state of one process. It advances every operation under way, and holds the one loop in which
 /// any call blocks.
@@ -28,22 +35,23 @@ class Engine {
 
   ProcessId self() const { return self_; }
   Pool& pool() { return pool_; }
+  MemoryRegistry& memory() { return memory_; }
   Waiter& waiter() { return *waiter_; }
-  WaitReporter& witness() { return witness_; }
+  WaitReporter& wait_reporter() { return wait_reporter_; }
   Router& router() { return router_; }
   Messenger& messenger() {
-    if (failure_) std::rethrow_exception(failure_);
+    if (messenger_.failure()) std::rethrow_exception(messenger_.failure());
     return messenger_;
   }
 
   ContextId new_context_id() { return context_id(self_, ++last_context_number_); }
 
   /// Advances the collective from now on, until it is done.
-  void adopt(Collective& collective) { collectives_.push_back(&collective); }
+  void adopt(BackgroundOperation& operation) { background_.push_back(&operation); }
 
   /// Advances everything once, for a caller that must not block.
   void poll() {
-    if (!progress(Polling::thorough)) waiter_->give_way();
+    if (!progress(Polling::thorough)) waiter_->yield_if_crowded();
   }
 
   /// Tells whether anything happened.
@@ -52,16 +60,16 @@ class Engine {
   /// `done` may depend only on what the engine itself changes. `describe` gives a `WaitState` if the wait gets long.
   template <class Done, class Describe>
   void wait_until(Done done, Describe describe) {
-    Lingered lingered = Lingered::spinning;
+    WaitStage stage = WaitStage::spinning;
     for (std::uint64_t idle_polls = 0; !done();) {
-      bool happened = progress(lingered == Lingered::spinning ? Polling::quick : Polling::thorough);
+      bool happened = progress(stage == WaitStage::spinning ? Polling::quick : Polling::thorough);
       if (!happened) {
-        lingered = waiter_->linger(idle_polls);
-        const bool has_time = lingered != Lingered::spinning || idle_polls % 1024 == 1023;
-        happened = (has_time && waiter_->is_overdue() && witness_.attend(describe)) ||
-                   (lingered == Lingered::long_enough && sleep_unless_progress());
+        stage = waiter_->idle(idle_polls);
+        const bool has_time = stage != WaitStage::spinning || idle_polls % 1024 == 1023;
+        happened = (has_time && waiter_->is_overdue() && wait_reporter_.report_or_answer(describe)) ||
+                   (stage == WaitStage::ready_to_sleep && sleep_unless_progress());
       }
-      if (happened) witness_.note_progress();
+      if (happened) wait_reporter_.note_progress();
       idle_polls = happened ? 0 : idle_polls + 1;
     }
   }
@@ -73,16 +81,14 @@ class Engine {
     return operation.result();
   }
 
-  /// A collective that advances inside a blocking call may release others, whatever that call waits for.
-  void add_background_releases(WaitState& wait_state) const;
+  /// A collective that advances inside a blocking call may condition others, whatever that call waits for.
+  void add_background_conditions(WaitState& wait_state) const;
 
-  /// The communicators of this process, for reports.
-  std::unordered_map<ContextId, const Context*>& contexts() { return contexts_; }
+  /// Unlike `messenger().groups()`, this does not throw after a failure.
+  auto& groups() { return messenger_.groups(); }
 
   /// Makes every later call throw the first such failure.
-  void fail(const std::exception_ptr& failure) noexcept {
-    if (!failure_) failure_ = failure;
-  }
+  void fail(const std::exception_ptr& failure) noexcept { messenger_.fail(failure); }
 
  private:
   void block_on(const Operation& operation, Caller caller);
@@ -92,13 +98,12 @@ class Engine {
   ProcessId self_;
   Pool pool_;
   std::unique_ptr<Waiter> waiter_;
+  MemoryRegistry memory_;
   Router router_;
   Messenger messenger_;
-  std::vector<Collective*> collectives_;
+  std::vector<BackgroundOperation*> background_;
   std::uint32_t last_context_number_ = static_cast<std::uint32_t>(PredefinedContext::last);
-  std::exception_ptr failure_;
-  std::unordered_map<ContextId, const Context*> contexts_;
-  WaitReporter witness_{*this};
+  WaitReporter wait_reporter_{*this};
 };
 
 }  // namespace rondo::comm

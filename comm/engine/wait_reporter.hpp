@@ -17,20 +17,20 @@ class WaitReporter {
   void report_to(WaitObserver* observer) { observer_ = observer; }
 
   /// For a wait that is overdue. It may poll once more, and tells whether that found anything.
-  bool attend(const std::function<WaitState()>& describe);
+  bool report_or_answer(const std::function<WaitState()>& describe);
 
   void note_progress() {
-    if (testified_) [[unlikely]]
-      retract();
+    if (has_reported_) [[unlikely]]
+      report_resumed();
   }
 
  private:
-  void retract();
+  void report_resumed();
 
   Engine& engine_;
   WaitObserver* observer_ = nullptr;
-  std::uint64_t spell_ = 0;
-  bool testified_ = false;
+  std::uint64_t epoch_ = 0;
+  bool has_reported_ = false;
 };
 
 }  // namespace rondo::comm

@@ -9,7 +9,7 @@ void DeadlockDetector::add_report(const WaitReport& report) {
   if (silent_.erase(report.process) > 0 && std::exchange(has_given_up_, false)) reviews_to_answer_ *= 2;
   if (query_.suspects.empty() || report.query != query_.number) return;
   unanswered_.erase(report.process);
-  if (unanswered_.empty()) judge();
+  if (unanswered_.empty()) evaluate_answers();
 }
 
 void DeadlockDetector::resumed(ProcessId process) {
@@ -22,7 +22,7 @@ void DeadlockDetector::finished(ProcessId process) {
   resumed(process);
   graph_.finished.insert(process);
   // Suspects must poll once more after its last frame has arrived.
-  first_spells_.clear();
+  first_epochs_.clear();
 }
 
 void DeadlockDetector::review() {
@@ -35,28 +35,28 @@ void DeadlockDetector::review() {
   for (const auto& [process, report] : graph_.blocked) {
     if (!silent_.contains(process)) candidates.push_back(process);
   }
-  first_spells_.clear();
-  begin_audit(graph_.stuck_among(candidates));
+  first_epochs_.clear();
+  begin_query(graph_.stuck_among(candidates));
   if (query_.suspects.empty() && silent_.empty()) reviews_to_answer_ = fewest_reviews_to_answer;
 }
 
-void DeadlockDetector::begin_audit(std::vector<ProcessId> suspects) {
+void DeadlockDetector::begin_query(std::vector<ProcessId> suspects) {
   query_ = {query_.number + 1, std::move(suspects)};
   unanswered_ = {query_.suspects.begin(), query_.suspects.end()};
   reviews_waited_ = 0;
   if (!query_.suspects.empty()) callbacks_.query(query_);
 }
 
-void DeadlockDetector::judge() {
+void DeadlockDetector::evaluate_answers() {
   const std::vector<ProcessId> suspects = std::exchange(query_.suspects, {});
   std::uint32_t in_flight = 0;
-  std::map<ProcessId, std::uint64_t> spells;
+  std::map<ProcessId, std::uint64_t> epochs;
   for (const ProcessId suspect : suspects) {
     in_flight += graph_.blocked.at(suspect).balance;
-    spells[suspect] = graph_.blocked.at(suspect).epoch;
+    epochs[suspect] = graph_.blocked.at(suspect).epoch;
   }
   if (in_flight != 0 || graph_.stuck_among(suspects) != suspects) return;
-  if (std::exchange(first_spells_, spells) != spells) return begin_audit(suspects);
+  if (std::exchange(first_epochs_, epochs) != epochs) return begin_query(suspects);
   callbacks_.on_deadlock(describe_deadlock(graph_, suspects));
 }
 

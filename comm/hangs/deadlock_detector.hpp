@@ -12,7 +12,7 @@ namespace rondo::comm {
 ///
 /// Processes that seem stuck are audited twice. If each says the same both times, then at any instant between the two
 /// audits all were as they said (Mattern's four counters). If their balances also cancel, no frame was then on its way
-/// from one to another, and nothing else can release them.
+/// from one to another, and nothing else can condition them.
 class DeadlockDetector {
  public:
   struct Callbacks {
@@ -21,7 +21,7 @@ class DeadlockDetector {
     std::function<void(const std::string& report)> on_deadlock;
   };
 
-  explicit DeadlockDetector(Callbacks means) : callbacks_(std::move(means)) {}
+  explicit DeadlockDetector(Callbacks callbacks) : callbacks_(std::move(callbacks)) {}
 
   const WaitGraph& graph() const { return graph_; }
 
@@ -36,8 +36,8 @@ class DeadlockDetector {
  private:
   static constexpr int fewest_reviews_to_answer = 4;
 
-  void begin_audit(std::vector<ProcessId> suspects);
-  void judge();
+  void begin_query(std::vector<ProcessId> suspects);
+  void evaluate_answers();
 
   Callbacks callbacks_;
   WaitGraph graph_;
@@ -50,7 +50,7 @@ class DeadlockDetector {
   int reviews_to_answer_ = fewest_reviews_to_answer;
   bool has_given_up_ = false;
   /// The epoch of each suspect in the first of two audits.
-  std::map<ProcessId, std::uint64_t> first_spells_;
+  std::map<ProcessId, std::uint64_t> first_epochs_;
   /// Those that ignored an query, as a stopped process does. They count as running until they speak.
   std::set<ProcessId> silent_;
 };

@@ -17,8 +17,8 @@ std::vector<ProcessId> follow_waits(const WaitGraph& graph, const std::vector<Pr
   for (std::set<ProcessId> met; graph.blocked.contains(path.back()) && met.insert(path.back()).second;) {
     // Any other process explains more than the waiter itself, which a wildcard includes.
     ProcessId next = path.back();
-    for (const UnblockCondition& release : graph.blocked.at(path.back()).wait_state.unblock_conditions) {
-      for (const ProcessId other : release.processes) {
+    for (const UnblockCondition& condition : graph.blocked.at(path.back()).wait_state.unblock_conditions) {
+      for (const ProcessId other : condition.processes) {
         const bool cannot_act = std::ranges::binary_search(stuck, other) || graph.finished.contains(other);
         if (cannot_act && next == path.back()) next = other;
       }
@@ -43,7 +43,7 @@ std::string describe_path(const WaitGraph& graph, const std::vector<ProcessId>& 
 std::string describe_mismatch(const WaitGraph& graph, const std::vector<ProcessId>& stuck) {
   std::map<std::pair<ContextId, std::uint32_t>, ProcessId> first_in;
   for (const ProcessId process : stuck) {
-    const std::optional<WaitState::Place>& place = graph.blocked.at(process).wait_state.collective;
+    const std::optional<WaitState::CollectiveId>& place = graph.blocked.at(process).wait_state.collective;
     if (!place) continue;
     const ProcessId first = first_in.try_emplace({place->context, place->sequence}, process).first->second;
     const Signature theirs = graph.blocked.at(first).wait_state.collective->signature;

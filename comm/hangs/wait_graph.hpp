@@ -14,7 +14,7 @@ struct WaitGraph {
   std::map<ProcessId, WaitReport> blocked;
   std::set<ProcessId> finished;
 
-  /// Those of `candidates`, all blocked, that nothing could release even if every other process were free to act.
+  /// Those of `candidates`, all blocked, that nothing could condition even if every other process were free to act.
   std::vector<ProcessId> stuck_among(const std::vector<ProcessId>& candidates) const;
 };
 

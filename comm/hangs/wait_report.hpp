@@ -14,7 +14,7 @@ namespace rondo::comm {
 struct UnblockCondition {
   enum class Needs : std::uint8_t { all, any };
 
-  /// All of none is a release that depends on no other process, such as a connection being made.
+  /// All of none is a condition that depends on no other process, such as a connection being made.
   Needs needs = Needs::all;
   std::vector<ProcessId> processes = {};
 
@@ -25,7 +25,7 @@ struct UnblockCondition {
 /// What a process has been waiting for, in one blocking call, while nothing at all happened to it.
 struct WaitState {
   /// Which collective it is in.
-  struct Place {
+  struct CollectiveId {
     ContextId context{};
     std::uint32_t sequence = 0;
     Signature signature;
@@ -34,7 +34,7 @@ struct WaitState {
   /// As in "receive from rank 1 with tag 5 at main.cpp:12". Ranks go by the numbers of their processes.
   std::string call;
   std::vector<UnblockCondition> unblock_conditions = {};
-  std::optional<Place> collective = std::nullopt;
+  std::optional<CollectiveId> collective = std::nullopt;
   /// Messages that it holds and that the call almost matches.
   std::vector<std::string> near_misses = {};
 

@@ -29,9 +29,9 @@ Receive* Matcher::take_receive(ProcessId sender, const Envelope& message) {
   return oldest;
 }
 
-void Matcher::keep(std::unique_ptr<UnexpectedMessage> arrival) {
-  senders_[arrival->header.sender].arrivals.push_back(*arrival);
-  arrivals_.push_back(*arrival.release());
+void Matcher::keep(std::unique_ptr<UnexpectedMessage> unexpected) {
+  senders_[unexpected->header.sender].unexpected_messages.push_back(*unexpected);
+  unexpected_messages_.push_back(*unexpected.release());
 }
 
 std::vector<Receive*> Matcher::receives() {
@@ -43,9 +43,10 @@ std::vector<Receive*> Matcher::receives() {
   return all;
 }
 
-UnexpectedMessage* Matcher::find_arrival(const Selector& selector) {
-  const auto suits = [&](const UnexpectedMessage& arrival) { return selector.selects(arrival.header.envelope); };
-  return selector.sender ? first_of(senders_[*selector.sender].arrivals, suits) : first_of(arrivals_, suits);
+UnexpectedMessage* Matcher::find_unexpected(const Selector& selector) {
+  const auto suits = [&](const UnexpectedMessage& unexpected) { return selector.selects(unexpected.header.envelope); };
+  return selector.sender ? first_of(senders_[*selector.sender].unexpected_messages, suits)
+                         : first_of(unexpected_messages_, suits);
 }
 
 }  // namespace rondo::comm

@@ -17,7 +17,7 @@ struct UnexpectedMessage : Pooled {
   ListHook from_anyone;
 
   std::size_t message_bytes() const {
-    return header.kind == FrameKind::eager ? payload.size() : value_in<Offer>(payload).bytes;
+    return header.kind == FrameKind::eager ? payload.size() : value_in<RequestToSend>(payload).bytes;
   }
 };
 
@@ -30,22 +30,22 @@ class Matcher {
                                       boost::intrusive::constant_time_size<false>>;
 
  public:
-  using Arrivals = List<UnexpectedMessage, &UnexpectedMessage::from_anyone>;
+  using UnexpectedMessages = List<UnexpectedMessage, &UnexpectedMessage::from_anyone>;
 
   explicit Matcher(std::size_t processes) : senders_(processes) {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
-  ~Matcher() { arrivals_.clear_and_dispose(std::default_delete<UnexpectedMessage>()); }
+  ~Matcher() { unexpected_messages_.clear_and_dispose(std::default_delete<UnexpectedMessage>()); }
 
   void post(Receive& receive);
   /// Removes and returns the receive that a new message belongs to, if it is posted.
   Receive* take_receive(ProcessId sender, const Envelope& message);
 
-  void keep(std::unique_ptr<UnexpectedMessage> arrival);
-  /// Deleting the arrival removes it.
-  UnexpectedMessage* find_arrival(const Selector& selector);
+  void keep(std::unique_ptr<UnexpectedMessage> unexpected);
+  /// Deleting the unexpected removes it.
+  UnexpectedMessage* find_unexpected(const Selector& selector);
   /// The oldest first.
-  const Arrivals& arrivals() const { return arrivals_; }
+  const UnexpectedMessages& unexpected_messages() const { return unexpected_messages_; }
   /// Those that no message has matched.
   std::vector<Receive*> receives();
 
@@ -54,13 +54,13 @@ class Matcher {
 
   struct Sender {
     Receives receives;
-    List<UnexpectedMessage, &UnexpectedMessage::from_sender> arrivals;
+    List<UnexpectedMessage, &UnexpectedMessage::from_sender> unexpected_messages;
   };
 
   ByProcess<Sender> senders_;
   Receives receives_from_anyone_;
   /// Owns them.
-  Arrivals arrivals_;
+  UnexpectedMessages unexpected_messages_;
   std::uint64_t posted_ = 0;
 };
 

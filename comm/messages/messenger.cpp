@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <rondo/error.hpp>
+
 namespace rondo::comm {
 namespace {
 
@@ -17,73 +19,90 @@ bool is_message(const Envelope& envelope) { return envelope.signature.call() == 
 
 }  // namespace
 
-Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router, Pool& pool)
+Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router,
+                     MemoryRegistry& memory, Pool& pool)
     : self_(self),
       settings_(settings),
       router_(router),
+      memory_(memory),
       pool_(pool),
       allowance_(std::min(settings.unmatched_limit_bytes / processes / bytes_per_credit, most_credits)),
-      refund_exponent_(std::bit_width(allowance_ / 8)),
-      accounts_(processes),
-      outbox_(router),
+      return_exponent_(std::bit_width(allowance_ / 8)),
+      peers_(processes),
+      send_queue_(router),
       user_messages_(processes),
       collective_messages_(processes) {}
 
 // Flattened, since what a short message costs should not depend on how much else the compiler has inlined.
-[[gnu::flatten]] void Messenger::start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode) {
+[[gnu::flatten]] void Messenger::start(Send& send, const Envelope& envelope, SendMode mode) {
+  const ProcessId to = send.to_;
   const std::size_t bytes = send.data_.size();
   const bool eager = mode != SendMode::synchronous && is_short(to, bytes) && try_spend(to, bytes);
-  Account& account = accounts_[to];
-  ++account.frame_balance;
-  account.message_balance += is_message(envelope) ? 1 : 0;
-  if (!eager) return offer(send, to, envelope);
-  outbox_.send(to, {Header{{.envelope = envelope}, self_, FrameKind::eager, take_owed(to), refund_exponent_},
-                    send.data_, &send});
+  PeerCounts& counts = peers_[to];
+  ++counts.frame_balance;
+  counts.message_balance += is_message(envelope) ? 1 : 0;
+  ++traffic_.messages;
+  traffic_.message_bytes += bytes;
+  if (!eager) return request_to_send(send, envelope);
+  send_queue_.send(to, {Header{{.envelope = envelope}, self_, FrameKind::eager, take_owed(to), return_exponent_},
+                        send.data_, &send});
 }
 
 [[gnu::flatten]] void Messenger::start(Receive& receive) {
   Matcher& matcher = matcher_for(receive.selector_.envelope);
-  if (const std::unique_ptr<UnexpectedMessage> arrival{matcher.find_arrival(receive.selector_)}) {
-    match(receive, arrival->header, arrival->payload);
+  if (const std::unique_ptr<UnexpectedMessage> unexpected{matcher.find_unexpected(receive.selector_)}) {
+    match(receive, unexpected->header, unexpected->payload);
   } else {
     matcher.post(receive);
   }
 }
 
 std::optional<Status> Messenger::probe(const Selector& selector) {
-  const UnexpectedMessage* arrival = matcher_for(selector.envelope).find_arrival(selector);
-  if (arrival == nullptr) return std::nullopt;
-  const Header& header = arrival->header;
-  return Status{header.envelope.source, header.envelope.tag, arrival->message_bytes()};
+  const UnexpectedMessage* unexpected = matcher_for(selector.envelope).find_unexpected(selector);
+  if (unexpected == nullptr) return std::nullopt;
+  const Header& header = unexpected->header;
+  return Status{header.envelope.source, header.envelope.tag, unexpected->message_bytes()};
+}
+
+void Messenger::fail(const std::exception_ptr& failure) noexcept {
+  if (!failure_) failure_ = failure;
+  router_.shm().abort_transfers();
+  router_.network().abort_transfers();
+  outgoing_.clear();
+}
+
+void Operation::abandon() noexcept {
+  messenger_.fail(std::make_exception_ptr(
+      Error("this rank cannot communicate any more: an earlier exception left one of its transfers unfinished")));
 }
 
 [[gnu::flatten]] void Messenger::deliver(const Header& header, ConstBytes payload) {
-  Account& account = accounts_[header.sender];
-  account.spent -= header.credits;
+  PeerCounts& counts = peers_[header.sender];
+  counts.spent -= header.credits;
   // The pieces of a message count as one frame, with the last of them.
-  if (header.kind != FrameKind::data || payload.size() == destination(header).size()) --account.frame_balance;
-  const bool has_envelope = header.kind == FrameKind::eager || header.kind == FrameKind::offer;
-  has_envelope ? arrive(header, payload) : negotiate(header, payload);
+  if (header.kind != FrameKind::data || payload.size() == destination(header).size()) --counts.frame_balance;
+  const bool has_envelope = header.kind == FrameKind::eager || header.kind == FrameKind::request_to_send;
+  has_envelope ? arrive(header, payload) : continue_rendezvous(header, payload);
 }
 
 void Messenger::arrive(const Header& header, ConstBytes payload) {
-  accounts_[header.sender].message_balance -= is_message(header.envelope) ? 1 : 0;
+  peers_[header.sender].message_balance -= is_message(header.envelope) ? 1 : 0;
   Matcher& matcher = matcher_for(header.envelope);
   if (Receive* receive = matcher.take_receive(header.sender, header.envelope)) return match(*receive, header, payload);
 
-  std::unique_ptr<UnexpectedMessage> arrival(new (pool_) UnexpectedMessage);
-  arrival->header = header;
-  arrival->storage = pool_.bytes(payload.size());
-  arrival->payload = {arrival->storage.get(), payload.size()};
-  move_bytes(payload, arrival->storage.get());
-  matcher.keep(std::move(arrival));
+  std::unique_ptr<UnexpectedMessage> unexpected(new (pool_) UnexpectedMessage);
+  unexpected->header = header;
+  unexpected->storage = pool_.bytes(payload.size());
+  unexpected->payload = {unexpected->storage.get(), payload.size()};
+  move_bytes(payload, unexpected->storage.get());
+  matcher.keep(std::move(unexpected));
 }
 
 void Messenger::match(Receive& receive, const Header& header, ConstBytes payload) {
-  if (header.kind == FrameKind::offer) return fetch(receive, header, value_in<Offer>(payload));
+  if (header.kind == FrameKind::request_to_send) return start_fetch(receive, header, value_in<RequestToSend>(payload));
   if (const auto place = receive.accept(header.envelope, payload.size())) move_bytes(payload, place->data());
   receive.mark_done();
-  refund(header, payload.size());
+  return_credits(header, payload.size());
 }
 
 bool Messenger::is_short(ProcessId to, std::size_t bytes) {
@@ -92,29 +111,30 @@ bool Messenger::is_short(ProcessId to, std::size_t bytes) {
 
 bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {
   const std::uint32_t cost = credits_for(bytes);
-  const auto can_afford = [&] { return accounts_[peer].spent + cost <= allowance_; };
+  const auto can_afford = [&] { return peers_[peer].spent + cost <= allowance_; };
   // A rank that only sends has had no other reason to look for refunds.
   if (!can_afford()) [[unlikely]]
-    look_for_refunds();
+    poll_for_credits();
   if (!can_afford()) return false;
-  accounts_[peer].spent += cost;
+  peers_[peer].spent += cost;
   return true;
 }
 
-[[gnu::noinline]] void Messenger::look_for_refunds() { progress(Polling::quick); }
+[[gnu::noinline]] void Messenger::poll_for_credits() { progress(Polling::quick); }
 
-void Messenger::refund(const Header& message, std::size_t bytes) {
-  Account& account = accounts_[message.sender];
-  account.owed += credits_for(bytes);
-  if (account.owed >> message.refund_exponent != 0) answer(message.sender, FrameKind::credit, {}, {}, nullptr);
+void Messenger::return_credits(const Header& message, std::size_t bytes) {
+  PeerCounts& counts = peers_[message.sender];
+  counts.owed += credits_for(bytes);
+  if (counts.owed >> message.return_exponent != 0) send_control(message.sender, FrameKind::credit, {}, {});
 }
 
-std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(accounts_[peer].owed, 0); }
+std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(peers_[peer].owed, 0); }
 
-[[gnu::noinline]] void Messenger::answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
-                                         Operation* completes) {
-  ++accounts_[to].frame_balance;
-  outbox_.send(to, {Header{{.handles = handles}, self_, kind, take_owed(to), refund_exponent_}, payload, completes});
+[[gnu::noinline]] void Messenger::send_control(ProcessId to, FrameKind kind, Header::Handles handles,
+                                               ConstBytes payload, Operation* completes) {
+  ++peers_[to].frame_balance;
+  send_queue_.send(to,
+                   {Header{{.handles = handles}, self_, kind, take_owed(to), return_exponent_}, payload, completes});
 }
 
 Matcher& Messenger::matcher_for(const Envelope& envelope) {

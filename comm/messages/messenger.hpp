@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -12,93 +13,137 @@
 
 namespace rondo::comm {
 
-/// The protocol that turns sends and receives into frames.
+/// The protocol that turns sends and receives into frames, gets and puts.
 ///
 /// A short message travels at once if its sender has credit with the receiver, who returns the credit on matching it.
-/// That bounds the payload a rank holds unmatched. Any other message is only offered. Offers and answers need no
-/// credit, and every frame is drained whether or not it matches, so every send that was started can be matched.
+/// That bounds the payload a rank holds unmatched. Any other message goes by a rendezvous, whose frames need no credit.
+/// Every frame is drained whether or not it matches, so every send that was started can be matched.
 class Messenger final : FrameSink {
  public:
   /// The credit is shared out among `processes` peers. Those that are spawned later get as much again each.
-  Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router, Pool& pool);
+  Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router, MemoryRegistry& memory,
+            Pool& pool);
 
-  void start(Send& send, ProcessId to, const Envelope& envelope, SendMode mode);
+  void start(Send& send, const Envelope& envelope, SendMode mode);
   void start(Receive& receive);
   std::optional<Status> probe(const Selector& selector);
 
   /// Moves frames both ways, and tells whether any moved.
   bool progress(Polling polling) {
-    const bool sent = outbox_.flush();
+    const bool sent = send_queue_.flush();
     return router_.poll(*this, polling) || sent;
   }
 
-  // For reports: see unmatched.cpp.
+  /// Stops all gets and puts. The first failure is kept, and no other call may follow.
+  void fail(const std::exception_ptr& failure) noexcept;
+  const std::exception_ptr& failure() const { return failure_; }
 
-  /// The frames sent to a peer, less those handled from it. It may wrap round.
-  std::uint32_t balance_with(ProcessId peer) { return accounts_[peer].frame_balance; }
-  /// The same for the program's own messages, with all of a group.
+  // The calls below serve reports. The longer ones are in unmatched.cpp.
+
+  const Traffic& traffic() const { return traffic_; }
+  /// The members of each communicator of this process, any of whom might satisfy a receive from any source.
+  std::unordered_map<ContextId, const std::vector<ProcessId>*>& groups() { return groups_; }
+  /// Counts the frames sent to a peer, less those handled from it, and may wrap round. A get or put that is under way
+  /// counts as a frame from this process to itself.
+  std::uint32_t balance_with(ProcessId peer) { return peers_[peer].frame_balance; }
+  /// Counts the program's own messages in the same way, with all of a group.
   std::uint32_t message_balance_with(Group group);
   /// Describes a few unmatched messages that differ from what is wanted in only one respect.
   std::vector<std::string> near_misses(const Selector& wanted) const;
   /// Describes the messages that were never received, and gives up and describes the requests that never completed.
-  UnfinishedTransfers wind_up();
-  /// A message that another rank sent as part of a collective and that nothing here has asked for.
+  UnfinishedTransfers cancel_unfinished();
+  /// Returns a message that another rank sent as part of a collective, and that nothing here has asked for.
   std::optional<Envelope> stray_collective_message() const;
 
  private:
-  struct Account {
-    /// What this process has spent on eager messages to the peer, and not yet got back.
+  struct PeerCounts {
+    /// The credits that this process has spent on eager messages to the peer, and not yet got back.
     std::uint32_t spent = 0;
-    /// What the peer spent on messages that were matched here, and has not yet been given back.
+    /// The credits that the peer spent on messages that were matched here, and has not yet been given back.
     std::uint32_t owed = 0;
     std::uint32_t frame_balance = 0;
     std::uint32_t message_balance = 0;
   };
 
+  // The two ends of a rendezvous. They hold the payloads of their frames, which may have to wait in the send queue.
+
+  struct OutgoingMessage {
+    Send& send;
+    RequestToSend request;
+    /// Keeps `request.source` exposed.
+    std::shared_ptr<const void> registration;
+    Header::Handles handles = {};
+    /// The bytes that the receiver last asked for.
+    ConstBytes part = {};
+    std::uint64_t bytes_put = 0;
+    bool is_invited = false;
+    bool receiver_can_get = true;
+  };
+
+  struct IncomingMessage {
+    Receive& receive;
+    ProcessId sender;
+    Header::Handles handles;
+    /// The part of the buffer that is still to be filled, and where the sender has exposed the front of it.
+    Bytes missing;
+    RemoteMemory source;
+    PartRequest part = {};
+    /// Set while the sender puts the back of `missing`.
+    bool has_invited = false;
+  };
+
   void deliver(const Header& header, ConstBytes payload) override;
   Bytes destination(const Header& header) override;
+  void complete(Handle handle, std::size_t bytes_moved) override;
   void arrive(const Header& header, ConstBytes payload);
   void match(Receive& receive, const Header& header, ConstBytes payload);
 
-  // For messages that are only offered: see rendezvous.cpp.
-  void offer(Send& send, ProcessId to, const Envelope& envelope);
-  void negotiate(const Header& header, ConstBytes payload);
-  void fetch(Receive& receive, const Header& header, const Offer& offer);
-  /// Tells whether the sender is helping.
-  bool fetch_front(Receive& receive, ProcessId sender);
-  void fetch_rest(Receive& receive, ProcessId sender);
-  bool try_read(Receive& receive, ProcessId sender, std::size_t bytes);
-  void help(const Header& header, const Invitation& invitation);
-  void receive_piece(Handle handle, ConstBytes piece);
+  // These are in rendezvous.cpp.
+  void continue_rendezvous(const Header& header, ConstBytes payload);
+  void request_to_send(Send& send, const Envelope& envelope);
+  void answer_part_request(OutgoingMessage& message, const Header& header, const PartRequest& part);
+  void finish_put(OutgoingMessage& message, std::size_t bytes);
+  void send_rest(OutgoingMessage& message);
+  void start_fetch(Receive& receive, const Header& header, const RequestToSend& request);
+  void fetch_front_and_invite(IncomingMessage& message);
+  void fetch_rest(IncomingMessage& message);
+  void note_get(IncomingMessage& message, std::size_t bytes);
+  void note_put(IncomingMessage& message, std::size_t bytes);
+  void receive_piece(IncomingMessage& message, ConstBytes piece);
 
   bool is_short(ProcessId to, std::size_t bytes);
   bool try_spend(ProcessId peer, std::size_t bytes);
-  void look_for_refunds();
-  void refund(const Header& message, std::size_t bytes);
+  void poll_for_credits();
+  void return_credits(const Header& message, std::size_t bytes);
   /// Every header takes with it the credits owed to its addressee.
   std::uint32_t take_owed(ProcessId peer);
 
-  void answer(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload, Operation* completes);
+  /// Sends a frame that has no envelope. `completes` is done once the frame has left.
+  void send_control(ProcessId to, FrameKind kind, Header::Handles handles, ConstBytes payload,
+                    Operation* completes = nullptr);
   Matcher& matcher_for(const Envelope& envelope);
 
   ProcessId self_;
   Settings settings_;
   Router& router_;
+  MemoryRegistry& memory_;
   Pool& pool_;
+  std::exception_ptr failure_;
+  Traffic traffic_;
 
-  /// The most that this process may have spent with one peer.
+  /// The most credits that this process may have spent with one peer.
   std::uint32_t allowance_;
-  /// Peers return credits once they owe between an eighth and a quarter of that.
-  std::uint32_t refund_exponent_;
-  ByProcess<Account> accounts_;
-  SendQueue outbox_;
+  /// Peers return credits once they owe between an eighth and a quarter of the allowance.
+  std::uint32_t return_exponent_;
+  ByProcess<PeerCounts> peers_;
+  SendQueue send_queue_;
   Matcher user_messages_;
   Matcher collective_messages_;
 
   std::uint64_t handles_issued_ = 0;
-  std::unordered_map<Handle, Send*> offered_;
-  /// Those for which the sender has work to do.
-  std::unordered_map<Handle, Receive*> filling_;
+  std::unordered_map<Handle, OutgoingMessage> outgoing_;
+  std::unordered_map<Handle, IncomingMessage> incoming_;
+  std::unordered_map<ContextId, const std::vector<ProcessId>*> groups_;
 };
 
 }  // namespace rondo::comm

@@ -7,7 +7,7 @@
 
 namespace rondo::comm {
 
-class Engine;
+class Messenger;
 
 /// A send, receive or collective that the engine advances until it is done.
 ///
@@ -15,14 +15,13 @@ class Engine;
 /// the engine for good.
 class Operation : public Pooled {
  public:
-  explicit Operation(Engine& engine) : engine_(engine) {}
+  explicit Operation(Messenger& messenger) : messenger_(messenger) {}
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   virtual ~Operation() {
     if (!done_) abandon();
   }
 
-  Engine& engine() const { return engine_; }
   bool done() const { return done_; }
   void mark_done() { done_ = true; }
 
@@ -33,10 +32,13 @@ class Operation : public Pooled {
   /// The outcome once it is done. Throws if it failed.
   virtual Status result() const { return {}; }
 
+ protected:
+  Messenger& messenger() const { return messenger_; }
+
  private:
   void abandon() noexcept;
 
-  Engine& engine_;
+  Messenger& messenger_;
   bool done_ = false;
 };
 

@@ -1,7 +1,15 @@
-// How the messenger moves a message that was only offered, once a receive has matched it.
+// The rendezvous, by which every transport moves a message that does not travel eagerly.
 //
-// Within a node the receiver reads the sender's memory. For a long message it invites the sender to write the back half
-// meanwhile, and withdraws the invitation if the sender is busy elsewhere. What cannot be read comes as `data` frames.
+// The sender sends `request_to_send`, and exposes its buffer if that costs nothing. Once a receive has matched, the
+// receiver gets what is exposed. If that was all, it answers `finished`. Otherwise it asks for the rest with
+// `clear_to_send`, and exposes its own buffer if that lies in a region. The sender then does the first that works:
+//
+//   it puts the front of the rest, and sends `put_done`;
+//   it exposes the front of the rest, and sends `source_exposed`;
+//   it sends all the rest as `data` frames, which ends the rendezvous.
+//
+// After the first two, the receiver goes on as after the request. Within a node, it also invites the sender to put the
+// back half of a long message while it gets the front, and withdraws the invitation if the sender is busy elsewhere.
 
 #include "comm/messages/messenger.hpp"
 
@@ -11,100 +19,163 @@ namespace {
 /// Below this length, a second system call costs more than it saves.
 constexpr std::size_t shortest_shared_copy = 32 << 10;
 
-template <class Transfer>
-Transfer& take_from(std::unordered_map<Handle, Transfer*>& transfers, Handle handle) {
-  Transfer& transfer = *transfers.at(handle);
-  transfers.erase(handle);
-  return transfer;
+template <class Byte>
+std::span<Byte> at_most(std::span<Byte> bytes, std::size_t count) {
+  return bytes.first(std::min(bytes.size(), count));
 }
 
 }  // namespace
 
-[[gnu::noinline]] void Messenger::offer(Send& send, ProcessId to, const Envelope& envelope) {
-  const bool readable = settings_.single_copy && router_.is_near(to);
-  const std::uint64_t address = readable ? reinterpret_cast<std::uint64_t>(send.data_.data()) : 0;
-  send.offer_ = {send.data_.size(), Handle{++handles_issued_}, address};
-  offered_.emplace(send.offer_.send, &send);
-  outbox_.send(to, {Header{{.envelope = envelope}, self_, FrameKind::offer, take_owed(to), refund_exponent_},
-                    payload_of(send.offer_)});
-}
-
-[[gnu::noinline]] void Messenger::negotiate(const Header& header, ConstBytes payload) {
+[[gnu::noinline]] void Messenger::continue_rendezvous(const Header& header, ConstBytes payload) {
+  const auto [send, receive] = header.handles;
   switch (header.kind) {
-    case FrameKind::taken: return take_from(offered_, header.handles.send).mark_done();
-    case FrameKind::accept: {
-      Send& send = take_from(offered_, header.handles.send);
-      return answer(header.sender, FrameKind::data, header.handles, send.data_, &send);
-    }
-    case FrameKind::data: return receive_piece(header.handles.receive, payload);
-    case FrameKind::invite: return help(header, value_in<Invitation>(payload));
-    case FrameKind::helped: {
-      Receive& receive = take_from(filling_, header.handles.receive);
-      receive.missing_ = receive.missing_.first(receive.missing_.size() - value_in<std::uint64_t>(payload));
-      return fetch_rest(receive, header.sender);
-    }
+    case FrameKind::finished:
+      outgoing_.at(send).send.mark_done();
+      outgoing_.erase(send);
+      return;
+    case FrameKind::clear_to_send:
+    case FrameKind::invitation: return answer_part_request(outgoing_.at(send), header, value_in<PartRequest>(payload));
+    case FrameKind::data: return receive_piece(incoming_.at(receive), payload);
+    case FrameKind::source_exposed:
+      incoming_.at(receive).source = value_in<RemoteMemory>(payload);
+      return fetch_rest(incoming_.at(receive));
+    case FrameKind::put_done: return note_put(incoming_.at(receive), value_in<std::uint64_t>(payload));
     default: return;
   }
 }
 
-[[gnu::noinline]] void Messenger::fetch(Receive& receive, const Header& header, const Offer& offer) {
-  receive.offer_ = offer;
-  receive.missing_ = receive.accept(header.envelope, offer.bytes).value_or(Bytes{});
-  const bool is_worth_sharing = offer.address != 0 && receive.missing_.size() >= shortest_shared_copy;
-  if (!is_worth_sharing || !fetch_front(receive, header.sender)) fetch_rest(receive, header.sender);
+void Messenger::complete(Handle handle, std::size_t bytes_moved) {
+  --peers_[self_].frame_balance;
+  if (outgoing_.contains(handle)) return finish_put(outgoing_.at(handle), bytes_moved);
+  note_get(incoming_.at(handle), bytes_moved);
+  fetch_rest(incoming_.at(handle));
 }
 
-bool Messenger::fetch_front(Receive& receive, ProcessId sender) {
-  // An invitation that waited for room would be of no use, and might outlive its receive.
-  if (!router_.shm().can_copy_with(sender) || outbox_.has_backlog_for(sender)) return false;
-  const std::size_t front = receive.missing_.size() / 2;
-  const Invitation invitation{receive.missing_.size() - front,
-                              reinterpret_cast<std::uint64_t>(receive.missing_.data() + front)};
+// The sender's side.
+
+[[gnu::noinline]] void Messenger::request_to_send(Send& send, const Envelope& envelope) {
   const Handle handle{++handles_issued_};
-  const Header header{{.handles = {receive.offer_.send, handle}}, self_, FrameKind::invite, 0, refund_exponent_};
-  router_.shm().open_invitation(handle);
-  if (router_.try_send(sender, header, payload_of(invitation))) ++accounts_[sender].frame_balance;
-  try_read(receive, sender, front);
-  if (router_.shm().try_withdraw_invitation(handle)) return false;
-  filling_.emplace(handle, &receive);
-  return true;
+  Exposure exposure = router_.transport_to(send.to_).expose(send.to_, memory_.find(send.data_), Access::get_later);
+  const RequestToSend request{send.data_.size(), handle, exposure.remote};
+  const OutgoingMessage& message =
+      outgoing_.emplace(handle, OutgoingMessage{send, request, std::move(exposure.registration)}).first->second;
+  const Header header{{.envelope = envelope}, self_, FrameKind::request_to_send, take_owed(send.to_), return_exponent_};
+  send_queue_.send(send.to_, {header, payload_of(message.request)});
 }
 
-void Messenger::help(const Header& header, const Invitation& invitation) {
-  Send& send = *offered_.at(header.handles.send);
-  const std::optional<std::size_t> written = router_.shm().write_invited(
-      header.sender, header.handles.receive, invitation.address, send.data_.last(invitation.bytes));
-  if (!written) return;
-  send.bytes_written_ = *written;
-  answer(header.sender, FrameKind::helped, header.handles, payload_of(send.bytes_written_), nullptr);
+void Messenger::answer_part_request(OutgoingMessage& message, const Header& header, const PartRequest& part) {
+  const ProcessId to = header.sender;
+  const ConstBytes data = message.send.data_;
+  if (part.offset > data.size() || part.bytes > data.size() - part.offset)
+    throw Error("a rank has asked for more than the whole of a message");
+  message.is_invited = header.kind == FrameKind::invitation;
+  ShmTransport& shm = router_.shm();
+  if (message.is_invited && !(shm.can_access(to, part.target) && shm.try_close_invitation(to, header.handles.receive)))
+    return;
+
+  message.handles = header.handles;
+  message.part = data.subspan(part.offset, part.bytes);
+  message.receiver_can_get = part.can_get != 0;
+  message.registration = nullptr;
+  if (part.target.bytes == 0) return send_rest(message);
+  const LocalMemory source = memory_.find(at_most(message.part, part.target.bytes));
+  const BytesMoved moved = router_.transport_to(to).put(to, source, part.target, message.handles.send);
+  if (moved) return finish_put(message, *moved);
+  ++peers_[self_].frame_balance;
 }
 
-void Messenger::fetch_rest(Receive& receive, ProcessId sender) {
-  if (receive.missing_.empty() || try_read(receive, sender, receive.missing_.size())) {
-    // The receive is not done until the answer has left: its caller might otherwise never return to send it.
-    return answer(sender, FrameKind::taken, {receive.offer_.send, {}}, {}, &receive);
+void Messenger::finish_put(OutgoingMessage& message, std::size_t bytes) {
+  if (bytes == 0 && !message.is_invited) return send_rest(message);
+  traffic_.direct_bytes += message.bytes_put = bytes;
+  send_control(message.send.to_, FrameKind::put_done, message.handles, payload_of(message.bytes_put));
+}
+
+void Messenger::send_rest(OutgoingMessage& message) {
+  const ProcessId to = message.send.to_;
+  Exposure exposure;
+  if (message.receiver_can_get) exposure = router_.transport_to(to).expose(to, memory_.find(message.part), Access::get);
+  if (exposure.remote.bytes > 0) {
+    message.request.source = exposure.remote;
+    message.registration = std::move(exposure.registration);
+    return send_control(to, FrameKind::source_exposed, message.handles, payload_of(message.request.source));
   }
-  const Handle handle{++handles_issued_};
-  receive.missing_ = receive.buffer_.first(receive.message_bytes_);
-  filling_.emplace(handle, &receive);
-  answer(sender, FrameKind::accept, {receive.offer_.send, handle}, {}, nullptr);
+  const Header::Handles handles = message.handles;
+  send_control(to, FrameKind::data, handles, message.part, &message.send);
+  outgoing_.erase(handles.send);
 }
 
-bool Messenger::try_read(Receive& receive, ProcessId sender, std::size_t bytes) {
-  if (receive.offer_.address == 0) return false;
-  const std::uint64_t address = receive.offer_.address + (receive.missing_.data() - receive.buffer_.data());
-  if (!router_.shm().try_read(sender, address, receive.missing_.first(bytes))) return false;
-  receive.missing_ = receive.missing_.subspan(bytes);
-  return true;
+// The receiver's side.
+
+[[gnu::noinline]] void Messenger::start_fetch(Receive& receive, const Header& header, const RequestToSend& request) {
+  const Header::Handles handles{request.send, Handle{++handles_issued_}};
+  const Bytes buffer = receive.accept(header.envelope, request.bytes).value_or(Bytes{});
+  IncomingMessage& message =
+      incoming_.emplace(handles.receive, IncomingMessage{receive, header.sender, handles, buffer, request.source})
+          .first->second;
+  const bool can_share = buffer.size() >= shortest_shared_copy && router_.is_local(header.sender) &&
+                         router_.shm().can_access(header.sender, request.source);
+  // An invitation that waited for room would come too late to be of use.
+  if (can_share && !send_queue_.has_backlog_for(header.sender)) fetch_front_and_invite(message);
+  if (!message.has_invited) fetch_rest(message);
 }
 
-Bytes Messenger::destination(const Header& header) { return filling_.at(header.handles.receive)->missing_; }
+void Messenger::fetch_front_and_invite(IncomingMessage& message) {
+  ShmTransport& shm = router_.shm();
+  const std::size_t half = message.missing.size() / 2;
+  const Bytes back = message.missing.subspan(half);
+  const PartRequest part{half, back.size(), shm.expose(message.sender, memory_.find(back), Access::put).remote};
+  const Header header{{.handles = message.handles}, self_, FrameKind::invitation, 0, return_exponent_};
+  shm.open_invitation(message.handles.receive);
+  if (shm.try_send(message.sender, header, payload_of(part))) ++peers_[message.sender].frame_balance;
+  note_get(message, *shm.get(message.sender, {message.missing.first(half), nullptr}, message.source, {}));
+  message.has_invited = !shm.try_close_invitation(self_, message.handles.receive);
+}
 
-void Messenger::receive_piece(Handle handle, ConstBytes piece) {
-  Receive& receive = *filling_.at(handle);
-  move_bytes(piece, receive.missing_.data());
-  receive.missing_ = receive.missing_.subspan(piece.size());
-  if (receive.missing_.empty()) take_from(filling_, handle).mark_done();
+void Messenger::fetch_rest(IncomingMessage& message) {
+  Transport& transport = router_.transport_to(message.sender);
+  const Header::Handles handles = message.handles;
+  while (!message.missing.empty() && message.source.bytes > 0) {
+    const LocalMemory target = memory_.find(at_most(message.missing, message.source.bytes));
+    const BytesMoved moved = transport.get(message.sender, target, message.source, handles.receive);
+    if (!moved) return void(++peers_[self_].frame_balance);
+    note_get(message, *moved);
+  }
+  if (message.missing.empty()) {
+    // The receive is not done until this frame has left: its caller might otherwise never return to send it.
+    send_control(message.sender, FrameKind::finished, handles, {}, &message.receive);
+    return void(incoming_.erase(handles.receive));
+  }
+  const LocalMemory target = memory_.find(message.missing);
+  const bool is_in_region = target.pinned && target.pinned->is_region();
+  message.part.offset = message.missing.data() - message.receive.buffer_.data();
+  message.part.bytes = message.missing.size();
+  message.part.target = is_in_region ? transport.expose(message.sender, target, Access::put).remote : RemoteMemory{};
+  send_control(message.sender, FrameKind::clear_to_send, handles, payload_of(message.part));
+}
+
+void Messenger::note_get(IncomingMessage& message, std::size_t bytes) {
+  traffic_.direct_bytes += bytes;
+  message.missing = message.missing.subspan(bytes);
+  message.source.address += bytes;
+  message.source.bytes -= bytes;
+  if (bytes == 0) message.source.bytes = message.part.can_get = 0;
+}
+
+void Messenger::note_put(IncomingMessage& message, std::size_t bytes) {
+  const std::size_t left = message.missing.size() - std::min(bytes, message.missing.size());
+  message.missing =
+      std::exchange(message.has_invited, false) ? message.missing.first(left) : message.missing.last(left);
+  fetch_rest(message);
+}
+
+Bytes Messenger::destination(const Header& header) { return incoming_.at(header.handles.receive).missing; }
+
+void Messenger::receive_piece(IncomingMessage& message, ConstBytes piece) {
+  move_bytes(piece, message.missing.data());
+  message.missing = message.missing.subspan(piece.size());
+  if (!message.missing.empty()) return;
+  message.receive.mark_done();
+  incoming_.erase(Handle{message.handles.receive});
 }
 
 }  // namespace rondo::comm

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "comm/engine/context.hpp"
+#include "comm/messages/messenger.hpp"
 #include "comm/messages/receive_mismatch.hpp"
 
 namespace rondo::comm {
 
-Send::Send(Engine& engine, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode)
-    : Operation(engine), to_(to), tag_(envelope.tag), data_(data) {
-  engine.messenger().start(*this, to, envelope, mode);
+Send::Send(Messenger& messenger, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode)
+    : Operation(messenger), to_(to), tag_(envelope.tag), data_(data) {
+  messenger.start(*this, envelope, mode);
 }
 
 WaitState Send::wait_state() const {
@@ -17,26 +17,26 @@ WaitState Send::wait_state() const {
           {{.processes = {to_}}}};
 }
 
-WaitState Selector::wait_state(std::string_view name, Engine& engine) const {
+WaitState Selector::wait_state(std::string_view name, Messenger& messenger) const {
   WaitState wait_state{fmt::format("{} from {} with {}", name,
                                    sender ? fmt::format("rank {}", index_of(*sender)) : "any rank",
                                    envelope.tag == any_tag ? "any tag" : fmt::format("tag {}", envelope.tag))};
-  const auto context = engine.contexts().find(envelope.context);
+  const auto group = messenger.groups().find(envelope.context);
   if (sender) {
     wait_state.unblock_conditions.push_back({.processes = {*sender}});
-  } else if (context != engine.contexts().end()) {
-    wait_state.unblock_conditions.push_back({UnblockCondition::Needs::any, context->second->members()});
+  } else if (group != messenger.groups().end()) {
+    wait_state.unblock_conditions.push_back({UnblockCondition::Needs::any, *group->second});
   } else {
     // The program has dropped the communicator, and with it the knowledge of who might send.
     wait_state.unblock_conditions.emplace_back();
   }
-  wait_state.near_misses = engine.messenger().near_misses(*this);
+  wait_state.near_misses = messenger.near_misses(*this);
   return wait_state;
 }
 
-Receive::Receive(Engine& engine, const Selector& selector, Bytes buffer, int rank, Caller caller)
-    : Operation(engine), selector_(selector), buffer_(buffer), rank_(rank), caller_(caller) {
-  engine.messenger().start(*this);
+Receive::Receive(Messenger& messenger, const Selector& selector, Bytes buffer, int rank, Caller caller)
+    : Operation(messenger), selector_(selector), buffer_(buffer), rank_(rank), caller_(caller) {
+  messenger.start(*this);
 }
 
 bool Receive::cancel() {

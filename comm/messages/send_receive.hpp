@@ -21,7 +21,7 @@ enum class SendMode {
 class Send final : public Operation {
  public:
   /// Starts the send.
-  Send(Engine& engine, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode);
+  Send(Messenger& messenger, ProcessId to, const Envelope& envelope, ConstBytes data, SendMode mode);
 
   WaitState wait_state() const override;
 
@@ -31,9 +31,6 @@ class Send final : public Operation {
   ProcessId to_;
   int tag_;
   ConstBytes data_;
-  /// The payloads of its frames, which may have to wait for room.
-  Offer offer_{};
-  std::uint64_t bytes_written_ = 0;
 };
 
 /// The messages that a receive or a probe would take.
@@ -48,18 +45,18 @@ struct Selector {
   }
 
   /// Of a call by this name that waits for such a message.
-  WaitState wait_state(std::string_view name, Engine& engine) const;
+  WaitState wait_state(std::string_view name, Messenger& messenger) const;
 };
 
 class Receive final : public Operation {
  public:
   /// Starts the receive. `rank` and `caller` are for the report of a mismatch.
-  Receive(Engine& engine, const Selector& selector, Bytes buffer, int rank, Caller caller);
+  Receive(Messenger& messenger, const Selector& selector, Bytes buffer, int rank, Caller caller);
   ~Receive() override { cancel(); }
 
   Caller caller() const { return caller_; }
   bool cancel() override;
-  WaitState wait_state() const override { return selector_.wait_state("receive", engine()); }
+  WaitState wait_state() const override { return selector_.wait_state("receive", messenger()); }
   Status result() const override;
 
  private:
@@ -82,11 +79,6 @@ class Receive final : public Operation {
 
   Envelope message_{};
   std::size_t message_bytes_ = 0;
-
-  // Of a message that was offered.
-  Offer offer_{};
-  /// The part of the buffer that is still to be filled.
-  Bytes missing_;
 };
 
 }  // namespace rondo::comm

@@ -7,16 +7,16 @@
 namespace rondo::comm {
 namespace {
 
-std::string describe(const UnexpectedMessage& arrival) {
-  return fmt::format("a message of {} bytes from rank {} with tag {}", arrival.message_bytes(),
-                     index_of(arrival.header.sender), arrival.header.envelope.tag);
+std::string describe(const UnexpectedMessage& unexpected) {
+  return fmt::format("a message of {} bytes from rank {} with tag {}", unexpected.message_bytes(),
+                     index_of(unexpected.header.sender), unexpected.header.envelope.tag);
 }
 
 }  // namespace
 
 std::uint32_t Messenger::message_balance_with(Group group) {
   std::uint32_t balance = 0;
-  for (int rank = 0; rank < group.size; ++rank) balance += accounts_[group.at(rank)].message_balance;
+  for (int rank = 0; rank < group.size; ++rank) balance += peers_[group.at(rank)].message_balance;
   return balance;
 }
 
@@ -25,40 +25,42 @@ std::vector<std::string> Messenger::near_misses(const Selector& wanted) const {
   const Signature mine = wanted.envelope.signature;
   const bool in_collective = mine.call() != CallKind::message;
   std::vector<std::string> misses;
-  for (const UnexpectedMessage& arrival : (in_collective ? collective_messages_ : user_messages_).arrivals()) {
-    const Envelope& held = arrival.header.envelope;
-    const bool other_sender = wanted.sender && *wanted.sender != arrival.header.sender;
+  for (const UnexpectedMessage& unexpected :
+       (in_collective ? collective_messages_ : user_messages_).unexpected_messages()) {
+    const Envelope& held = unexpected.header.envelope;
+    const bool other_sender = wanted.sender && *wanted.sender != unexpected.header.sender;
     const bool other_tag = wanted.envelope.tag != any_tag && wanted.envelope.tag != held.tag;
     const bool other_context = wanted.envelope.context != held.context;
     if (in_collective && !other_tag && !other_context && !mine.agrees_with(held.signature)) {
-      misses.push_back(fmt::format("mismatch: rank {} called {} instead", index_of(arrival.header.sender),
+      misses.push_back(fmt::format("mismatch: rank {} called {} instead", index_of(unexpected.header.sender),
                                    held.signature.describe()));
     } else if (!in_collective && std::ranges::count(std::array{other_sender, other_tag, other_context}, true) == 1) {
-      misses.push_back(
-          fmt::format("near miss: it holds {}{}", describe(arrival), other_context ? ", on another communicator" : ""));
+      misses.push_back(fmt::format("near miss: it holds {}{}", describe(unexpected),
+                                   other_context ? ", on another communicator" : ""));
     }
     if (misses.size() == enough) break;
   }
   return misses;
 }
 
-UnfinishedTransfers Messenger::wind_up() {
+UnfinishedTransfers Messenger::cancel_unfinished() {
   UnfinishedTransfers left;
-  for (const UnexpectedMessage& arrival : user_messages_.arrivals()) left.messages.push_back(describe(arrival));
+  for (const UnexpectedMessage& unexpected : user_messages_.unexpected_messages())
+    left.messages.push_back(describe(unexpected));
   for (Receive* receive : user_messages_.receives()) {
     left.requests.push_back(receive->wait_state().at(receive->caller()).call);
     receive->cancel();
   }
-  for (const auto& [handle, send] : offered_) {
-    left.requests.push_back(send->wait_state().call);
-    send->mark_done();
+  for (const auto& [handle, message] : outgoing_) {
+    left.requests.push_back(message.send.wait_state().call);
+    message.send.mark_done();
   }
   return left;
 }
 
 std::optional<Envelope> Messenger::stray_collective_message() const {
-  const auto& arrivals = collective_messages_.arrivals();
-  return arrivals.empty() ? std::nullopt : std::optional(arrivals.front().header.envelope);
+  const auto& unexpected_messages = collective_messages_.unexpected_messages();
+  return unexpected_messages.empty() ? std::nullopt : std::optional(unexpected_messages.front().header.envelope);
 }
 
 }  // namespace rondo::comm

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <rondo/detail/region.hpp>
+
 #include "comm/base/bytes.hpp"
 #include "comm/base/process_id.hpp"
 #include "comm/protocol/signature.hpp"
@@ -21,7 +23,7 @@ ContextId context_id(ProcessId first, Number number) {
   return ContextId{std::uint64_t{index_of(first)} << 32 | static_cast<std::uint32_t>(number)};
 }
 
-/// Names a transfer under way within the process that started it.
+/// Names the send or the receive of a rendezvous within its own process.
 enum class Handle : std::uint64_t {};
 
 /// What a receive selects a message by, and then checks it against.
@@ -32,28 +34,29 @@ struct Envelope {
   std::int32_t tag;
 };
 
+/// messages/rendezvous.cpp shows how the frames of a long message follow each other.
 enum class FrameKind : std::uint8_t {
-  /// A whole message. It spends credit.
+  /// The payload is a whole message. The frame spends credit.
   eager,
-  /// An envelope with an `Offer`. The receiver answers it, once it is matched, with `taken` or `accept`.
-  offer,
-  /// The receiver has read the offered bytes itself.
-  taken,
-  /// The receiver asks for the offered bytes as `data` frames.
-  accept,
+  /// The sender announces a message with a `RequestToSend`.
+  request_to_send,
+  /// The receiver has the whole message, and needs the sender's buffer no longer.
+  finished,
+  /// The receiver asks for a part of the message with a `PartRequest`.
+  clear_to_send,
+  /// The payload is the next piece of that part.
   data,
-  /// Nothing but the credits that every header can carry.
+  /// The frame only returns credits, as every header can.
   credit,
-
-  // Only within a node.
-
-  /// The receiver is reading the front of an offered message, and the sender may write the rest: an `Invitation`.
-  invite,
-  /// The sender has taken up the invitation. The payload is how many bytes it wrote.
-  helped,
+  /// The payload is the `RemoteMemory` from which the receiver may get the front of that part.
+  source_exposed,
+  /// The payload is the number of bytes that the sender has put.
+  put_done,
+  /// Within a node, the receiver is getting the front of a message, and the sender may put the `PartRequest`.
+  invitation,
 };
 
-/// The payload of a frame that carries one value.
+/// Reads the payload of a frame that carries one value.
 template <class T>
 T value_in(ConstBytes payload) {
   T value{};
@@ -66,19 +69,31 @@ ConstBytes payload_of(const T& value) {
   return std::as_bytes(std::span(&value, 1));
 }
 
-/// The payload of an `offer` frame.
-struct Offer {
-  std::uint64_t bytes;
-  Handle send;
-  /// Where the receiver may read the message in the sender's memory, or 0.
-  std::uint64_t address;
+/// Memory that one process has exposed to another's get or put. A length of 0 means that nothing is exposed.
+struct RemoteMemory {
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;
+  /// Within a node, this is the shared region that holds the bytes, if there is one.
+  RegionHandle region = {};
+  /// On a network, this is the key of the memory's registration.
+  std::uint64_t key = 0;
 };
 
-/// The payload of an `invite` frame.
-struct Invitation {
-  /// The last bytes of the message, and where they belong in the receiver's memory.
-  std::uint64_t bytes;
-  std::uint64_t address;
+struct RequestToSend {
+  std::uint64_t bytes = 0;
+  Handle send{};
+  /// Where the receiver may get the front of the message, or all of it.
+  RemoteMemory source = {};
+};
+
+/// A part of a message that its receiver asks the sender for.
+struct PartRequest {
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+  /// Where the sender may put the part.
+  RemoteMemory target = {};
+  /// This is 0 once a get of the receiver has been refused. It is a whole word so that no padding is sent.
+  std::uint64_t can_get = 1;
 };
 
 /// The start of every frame. Transports move it without looking inside.
@@ -89,18 +104,17 @@ struct Header {
   };
 
   union {
-    /// Of `eager` and `offer` frames.
+    /// `eager` and `request_to_send` frames have an envelope, and all others have handles.
     Envelope envelope;
-    /// Of the others.
     Handles handles;
   };
   ProcessId sender;
   FrameKind kind : 4;
-  /// Credits that the sender gives back.
+  /// The credits that the sender returns.
   std::uint32_t credits : 23;
   /// The sender wants its own credits back once 2 to this power are owed. It says so itself, since processes that
   /// started at different times have different allowances.
-  std::uint32_t refund_exponent : 5;
+  std::uint32_t return_exponent : 5;
 };
 
 static_assert(sizeof(Header) == 32);

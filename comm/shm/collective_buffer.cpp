@@ -18,10 +18,10 @@ CollectiveBuffer::CollectiveBuffer(ShmTransport& transport, Segment segment, std
 
 CollectiveBuffer::~CollectiveBuffer() {
   // The count also orders every member's last read before the release.
-  if (++head_->departed == members_.size()) transport_.node().release(segment_);
+  if (++head_->detached == members_.size()) transport_.node().release(segment_);
 }
 
-std::vector<ProcessId> CollectiveBuffer::absentees() const {
+std::vector<ProcessId> CollectiveBuffer::missing_members() const {
   std::vector<ProcessId> absent;
   for (std::size_t rank = seen_; rank < members_.size(); ++rank) {
     if (slot(round_, rank).round.load() != round_) absent.push_back(members_[rank]);
@@ -29,15 +29,16 @@ std::vector<ProcessId> CollectiveBuffer::absentees() const {
   return absent;
 }
 
-void CollectiveBuffer::post(Signature signature) {
+void CollectiveBuffer::publish(Signature signature) {
   Slot& mine = slot(++round_, rank_);
   mine.signature = signature;
   mine.round = round_;
   seen_ = 0;
   // Each side stores and then loads what the other stores, so these accesses must be sequentially consistent. Then the
-  // last rank to post finds the round complete, and a sleeper either finds it so too or has raised its flags by then.
+  // last rank to publish finds the round complete, and a sleeper either finds it so too or has raised its flags by
+  // then.
   if (complete() && head_->has_sleepers && head_->has_sleepers.exchange(false)) {
-    for (const ProcessId member : members_) transport_.rouse(member);
+    for (const ProcessId member : members_) transport_.wake_if_asleep(member);
   }
 }
 

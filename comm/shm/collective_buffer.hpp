@@ -15,12 +15,12 @@ class ShmTransport;
 
 /// Where the ranks of a one-node communicator show each other data, with no messages.
 ///
-/// They work in rounds: each writes its `draft`, posts it, waits until the round is `complete`, and reads the others'.
-/// Rounds alternate between two sets of slots. A rank posts only after it has finished reading the round before, so
-/// once a round is complete, the other set is free for the next drafts.
+/// They work in rounds: each writes its `next_data`, posts it, waits until the round is `complete`, and reads the
+/// others'. Rounds alternate between two sets of slots. A rank posts only after it has finished reading the round
+/// before, so once a round is complete, the other set is free for the next drafts.
 ///
 /// A slot's `round` publishes its data, and the end of its owner's reading. Release and acquire would do for that, but
-/// not for waking: see `post`.
+/// not for waking: see `publish`.
 class CollectiveBuffer {
  public:
   /// The most that a rank can show in one round.
@@ -35,8 +35,8 @@ class CollectiveBuffer {
   ~CollectiveBuffer();
 
   /// Where to write the `bytes` of the next round.
-  std::byte* draft(std::size_t bytes) const { return place(round_ + 1, rank_, bytes); }
-  void post(Signature signature);
+  std::byte* next_data(std::size_t bytes) const { return place(round_ + 1, rank_, bytes); }
+  void publish(Signature signature);
 
   bool complete() {
     while (seen_ < members_.size() && slot(round_, seen_).round.load() == round_) ++seen_;
@@ -44,7 +44,7 @@ class CollectiveBuffer {
   }
 
   /// The members that have not posted this round.
-  std::vector<ProcessId> absentees() const;
+  std::vector<ProcessId> missing_members() const;
 
   /// Asks whoever completes the round to wake this rank. Call it after announcing sleep, and check again after it.
   void ask_to_be_woken() { head_->has_sleepers = true; }
@@ -55,7 +55,7 @@ class CollectiveBuffer {
  private:
   struct alignas(2 * cache_line) Head {
     std::atomic<bool> has_sleepers;
-    std::atomic<std::size_t> departed;
+    std::atomic<std::size_t> detached;
   };
 
   /// Short data shares a cache line with the mark that says it is there.

@@ -63,7 +63,8 @@ class Inbox {
     return (tail & asleep) != 0 ? Pushed::owner_asleep : Pushed::done;
   }
 
-  /// Asks to be named at the reader's next `make_room`. Room may have come meanwhile, so push again before sleeping.
+  /// Asks to be named at the reader's next `make_room`. Room may have come while_suspended, so push again before
+  /// sleeping.
   void ask_for_room(int writer) {
     std::atomic<std::uint64_t>& word = wanting_room_[writer / 64];
     const std::uint64_t bit = std::uint64_t{1} << (writer % 64);
@@ -75,20 +76,20 @@ class Inbox {
   /// sequential consistency, then either the owner sees the change or the caller sees the flag.
   bool clear_sleep_flag() { return (tail_.load() & asleep) != 0 && (tail_.fetch_and(~asleep) & asleep) != 0; }
 
-  /// Of the owner's attempt to withdraw an invitation and the invited writer's to take it up, only one succeeds.
+  /// The owner withdraws an invitation with this call, and the invited sender takes it up. Only one succeeds.
   bool close_invitation(Handle handle) { return invitation_.compare_exchange_strong(handle, Handle{}); }
-  /// Counts the writers that may be inside the owner's memory, from before they close an invitation.
-  std::atomic<int>& guests() { return guests_; }
-  /// Asked after a copy from the owner's memory. If not, the owner may have reused the buffer meanwhile. It is a
-  /// read-modify-write so that the loads of the copy cannot follow it.
-  bool offers_stand() { return withdrawals_.fetch_add(0) == 0; }
+  /// Counts the puts into the owner's memory that are under way. A put counts itself before it checks `grants_access`.
+  std::atomic<int>& active_puts() { return active_puts_; }
+  /// A get checks this after its copy, since the owner may have reused the buffer meanwhile. It is a read-modify-write
+  /// so that the loads of the copy cannot follow it.
+  bool grants_access() { return revocations_.fetch_add(0) == 0; }
 
   // For the reader.
 
-  /// Comes before the buffer of an unfinished send is reused.
-  void withdraw_offers() { ++withdrawals_; }
+  /// The owner calls it before the buffer of an unfinished send or receive is reused.
+  void revoke_access() { ++revocations_; }
 
-  /// The owner has one open at a time.
+  /// The owner has one invitation open at a time.
   void open_invitation(Handle handle) { invitation_ = handle; }
 
   bool try_pop(FrameSink& sink) {
@@ -135,7 +136,7 @@ class Inbox {
     /// The lap of the ring in the high half and the payload's length in the low.
     std::atomic<std::uint64_t> stamp;
     Header header;
-    std::array<std::byte, sizeof(Offer)> short_payload;
+    std::array<std::byte, cache_line - sizeof(stamp) - sizeof(Header)> short_payload;
   };
   static_assert(sizeof(Slot) == cache_line && std::atomic<std::uint64_t>::is_always_lock_free);
 
@@ -152,12 +153,14 @@ class Inbox {
   alignas(2 * cache_line) std::atomic<std::uint64_t> head_;
   alignas(2 * cache_line) std::uint64_t read_;
   alignas(2 * cache_line) std::atomic<Handle> invitation_;
-  std::atomic<int> guests_;
-  alignas(2 * cache_line) std::atomic<int> withdrawals_;
+  std::atomic<int> active_puts_;
+  alignas(2 * cache_line) std::atomic<int> revocations_;
   alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, max_processes_per_node / 64> wanting_room_;
   std::array<Slot, slot_count> slots_;
   /// A payload that starts near the end runs on past it instead of wrapping.
   std::array<std::byte, slot_count * cell_bytes + Transport::max_payload> cells_;
 };
+
+static_assert(sizeof(Inbox) <= sizeof(ProcessSegment::inbox));
 
 }  // namespace rondo::comm

@@ -32,9 +32,12 @@ bool can_read(const Inbox::Owner& owner) {
 
 }  // namespace
 
-ShmTransport::ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Waiter& waiter)
+ShmTransport::ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Waiter& waiter, MemoryRegistry& memory,
+                           bool single_copy)
     : node_(std::move(node)),
       waiter_(waiter),
+      memory_(memory),
+      single_copy_(single_copy),
       inbox_(*peer(self).inbox),
       position_(node_->position_of(self)),
       identity_{::getpid(), waiter.address(), reinterpret_cast<std::uint64_t>(&identity_)} {
@@ -57,48 +60,65 @@ bool ShmTransport::try_send(ProcessId to, const Header& header, ConstBytes paylo
 bool ShmTransport::poll(FrameSink& sink) {
   int frames = 0;
   for (; frames < frames_per_poll && inbox_.try_pop(sink); ++frames) {
-    if (inbox_.should_make_room()) inbox_.make_room([&](int writer) { rouse(node_->process_at(writer)); });
+    if (inbox_.should_make_room()) inbox_.make_room([&](int writer) { wake_if_asleep(node_->process_at(writer)); });
   }
   return frames > 0;
 }
 
-bool ShmTransport::can_copy_with(ProcessId process) {
+Exposure ShmTransport::expose(ProcessId /*process*/, const LocalMemory& memory, Access /*access*/) {
+  if (!single_copy_) return {};
+  return {{reinterpret_cast<std::uint64_t>(memory.bytes.data()), memory.bytes.size(),
+           memory.pinned ? memory.pinned->handle() : RegionHandle{}}};
+}
+
+BytesMoved ShmTransport::get(ProcessId process, const LocalMemory& into, const RemoteMemory& from, Handle /*id*/) {
+  return try_copy(Access::get, process, into.bytes, from) && peer(process).inbox->grants_access() ? into.bytes.size()
+                                                                                                  : 0;
+}
+
+BytesMoved ShmTransport::put(ProcessId process, const LocalMemory& from, const RemoteMemory& into, Handle /*id*/) {
+  Inbox& receiver = *peer(process).inbox;
+  ++receiver.active_puts();
+  const bool is_copied = receiver.grants_access() && try_copy(Access::put, process, from.bytes, into);
+  --receiver.active_puts();
+  return is_copied ? from.bytes.size() : 0;
+}
+
+void ShmTransport::abort_transfers() noexcept {
+  inbox_.revoke_access();
+  while (inbox_.active_puts() > 0) waiter_.yield_if_crowded();
+}
+
+bool ShmTransport::can_access(ProcessId process, const RemoteMemory& memory) {
+  if (memory.bytes == 0 || memory.region.is_shared) return memory.bytes > 0;
   Peer& other = peer(process);
-  if (other.readable == Readable::untried) other.readable = can_read(other.inbox->owner) ? Readable::yes : Readable::no;
-  return other.readable == Readable::yes;
+  if (other.kernel_copy == KernelCopy::untried)
+    other.kernel_copy = can_read(other.inbox->owner) ? KernelCopy::works : KernelCopy::refused;
+  return other.kernel_copy == KernelCopy::works;
 }
 
-bool ShmTransport::try_read(ProcessId from, std::uint64_t address, Bytes into) {
-  Inbox& sender = *peer(from).inbox;
-  return can_copy_with(from) && copy_across(::process_vm_readv, sender.owner.pid, address, into) &&
-         sender.offers_stand();
-}
-
-std::optional<std::size_t> ShmTransport::write_invited(ProcessId to, Handle invitation, std::uint64_t address,
-                                                       ConstBytes bytes) {
-  if (!can_copy_with(to)) return std::nullopt;
-  Inbox& host = *peer(to).inbox;
-  std::optional<std::size_t> written;
-  ++host.guests();
-  if (host.close_invitation(invitation)) {
-    written = copy_across(::process_vm_writev, host.owner.pid, address, bytes) ? bytes.size() : 0;
+bool ShmTransport::try_copy(Access access, ProcessId process, Bytes local, const RemoteMemory& remote) {
+  if (!can_access(process, remote)) return false;
+  if (!remote.region.is_shared) {
+    const auto call = access == Access::put ? ::process_vm_writev : ::process_vm_readv;
+    return copy_across(call, peer(process).inbox->owner.pid, remote.address, local);
   }
-  --host.guests();
-  return written;
+  const std::shared_ptr<std::byte> start = memory_.try_map(process, remote.region);
+  if (!start) return false;
+  const Bytes mapped(start.get() + (remote.address - remote.region.address), local.size());
+  access == Access::put ? move_bytes(local, mapped.data()) : move_bytes(mapped, local.data());
+  return true;
 }
 
-void ShmTransport::abort_transfers() {
-  inbox_.withdraw_offers();
-  while (inbox_.guests() > 0) waiter_.give_way();
-}
-
-void ShmTransport::rouse(ProcessId process) {
+void ShmTransport::wake_if_asleep(ProcessId process) {
   Inbox& inbox = *peer(process).inbox;
   if (inbox.clear_sleep_flag()) waiter_.wake(inbox.owner.wake_address);
 }
 
 [[gnu::noinline]] bool ShmTransport::find(ProcessId process) {
-  return (peers_[process].inbox = node_->find_inbox(process)) != nullptr;
+  ProcessSegment* segment = node_->segment_of(process);
+  if (segment != nullptr) peers_[process].inbox = reinterpret_cast<Inbox*>(segment->inbox.data());
+  return segment != nullptr;
 }
 
 [[gnu::noinline]] void ShmTransport::refuse(ProcessId process) {

@@ -1,20 +1,20 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
-#include "comm/memory/node_memory.hpp"
 #include "comm/shm/inbox.hpp"
 #include "comm/transport/transport.hpp"
 #include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {
 
-/// Moves frames between the processes of one node, through their inboxes.
+/// Moves frames between the processes of one node, through their inboxes. A get or put is one copy: through a mapping
+/// if the peer's memory lies in a shared region, and otherwise by the kernel, where it allows that.
 class ShmTransport final : public Transport {
  public:
-  /// `waiter` must outlive the transport.
-  ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Waiter& waiter);
+  /// `waiter` and `memory` must outlive the transport. Without `single_copy` it exposes nothing.
+  ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Waiter& waiter, MemoryRegistry& memory,
+               bool single_copy);
   ShmTransport(const ShmTransport&) = delete;
   ShmTransport& operator=(const ShmTransport&) = delete;
 
@@ -24,34 +24,37 @@ class ShmTransport final : public Transport {
   FrameSizes sizes(ProcessId /*to*/) override { return {.eager_bytes = 16 << 10, .piece_bytes = 16 << 10}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
-  /// Whether no frame has arrived, and none is on its way in.
+  /// Tells whether no frame has arrived, and none is on its way in.
   bool is_empty() const { return inbox_.is_empty(); }
 
-  /// Whether the system lets this process copy straight out of another's memory, and into it.
-  bool can_copy_with(ProcessId process);
-  bool try_read(ProcessId from, std::uint64_t address, Bytes into);
+  Exposure expose(ProcessId process, const LocalMemory& memory, Access access) override;
+  BytesMoved get(ProcessId process, const LocalMemory& into, const RemoteMemory& from, Handle id) override;
+  BytesMoved put(ProcessId process, const LocalMemory& from, const RemoteMemory& into, Handle id) override;
+  /// Waits for the puts that have begun, which takes one copy at most.
+  void abort_transfers() noexcept override;
+  /// Tells whether a get or put on that memory is likely to succeed.
+  bool can_access(ProcessId process, const RemoteMemory& memory);
+
+  /// A receiver opens an invitation. It is closed once: by the sender, who then helps, or by the receiver again.
   void open_invitation(Handle handle) { inbox_.open_invitation(handle); }
-  bool try_withdraw_invitation(Handle handle) { return inbox_.close_invitation(handle); }
-  /// Returns how many bytes it wrote, which is all or none, or nothing if the invitation has been withdrawn.
-  std::optional<std::size_t> write_invited(ProcessId to, Handle invitation, std::uint64_t address, ConstBytes bytes);
-  /// Makes every read of this process's memory fail from now on, and returns once nobody writes into it, which takes
-  /// one copy at most.
-  void abort_transfers();
+  bool try_close_invitation(ProcessId receiver, Handle handle) {
+    return peer(receiver).inbox->close_invitation(handle);
+  }
 
   /// Asks that whatever happens from now on wake this process. Refuses if a frame is already on its way in.
   bool announce_sleep() { return inbox_.try_raise_sleep_flag(); }
   void announce_waking() { inbox_.clear_sleep_flag(); }
 
   NodeMemory& node() const { return *node_; }
-  /// Wakes a process if it is asleep, after a change in shared memory that it may be waiting for.
-  void rouse(ProcessId process);
+  /// Call it after a change in shared memory that the process may be waiting for.
+  void wake_if_asleep(ProcessId process);
 
  private:
-  enum class Readable : std::uint8_t { untried, yes, no };
+  enum class KernelCopy : std::uint8_t { untried, works, refused };
 
   struct Peer {
     Inbox* inbox = nullptr;
-    Readable readable = Readable::untried;
+    KernelCopy kernel_copy = KernelCopy::untried;
   };
 
   /// Maps the inbox of a process, if it is on this node.
@@ -61,10 +64,13 @@ class ShmTransport final : public Transport {
     return peers_[process];
   }
   [[noreturn]] static void refuse(ProcessId process);
+  bool try_copy(Access access, ProcessId process, Bytes local, const RemoteMemory& remote);
 
   std::shared_ptr<NodeMemory> node_;
   Waiter& waiter_;
-  /// Filled in on first contact.
+  MemoryRegistry& memory_;
+  bool single_copy_;
+  /// An entry is filled in on first contact.
   ByProcess<Peer> peers_;
   Inbox& inbox_;
   int position_;

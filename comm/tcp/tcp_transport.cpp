@@ -53,12 +53,12 @@ bool is_unanswered(const Descriptor& socket) {
 
 }  // namespace
 
-TcpTransport::TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_break)
+TcpTransport::TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_failure)
     : host_timeout_(host_timeout_seconds),
-      report_break_(std::move(report_break)),
+      report_failure_(std::move(report_failure)),
       events_(checked(::epoll_create1(EPOLL_CLOEXEC), "watch connections")),
       timer_(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")),
-      scratch_(sizeof(Preamble) + max_payload) {
+      scratch_(sizeof(FramePrefix) + max_payload) {
   set_events(events_, EPOLL_CTL_ADD, timer_, EPOLLIN, nullptr);
 }
 
@@ -75,8 +75,8 @@ bool TcpTransport::try_send(ProcessId to, const Header& header, ConstBytes paylo
   if (closed_ || !connection.socket) return !connection.broken;
   if (connection.full) return false;
 
-  const Preamble preamble{header, payload.size()};
-  const FrameBytes frame(preamble, payload);
+  const FramePrefix prefix{header, payload.size()};
+  const FrameBytes frame(prefix, payload);
   const ssize_t sent = send_parts(connection.socket, frame.slice(connection.sent_bytes, frame.size()));
   // EPIPE follows an orderly end, and what the peer sent before that is still to be read.
   if (sent < 0 && errno != EAGAIN && errno != EPIPE) {
@@ -126,7 +126,7 @@ bool TcpTransport::receive(Connection& connection, FrameSink& sink) {
   const Bytes room = wanted.empty() ? scratch_ : wanted;
   const ssize_t count = ::recv(connection.socket.get(), room.data(), room.size(), 0);
   if (count < 0 && errno == EAGAIN) return false;
-  last_heard_ = &connection;
+  last_read_ = &connection;
   if (count > 0) {
     connection.reader.feed(room.first(count), connection.peer, sink);
   } else {
@@ -147,8 +147,9 @@ void TcpTransport::drop(Connection& connection, int error) {
   connection.socket = {};
   if (error == 0) return;
   connection.broken = any_broken_ = true;
-  report_break_(fmt::format("the connection to rank {} on {} {}", index_of(connection.peer), connection.host,
-                            error == ETIMEDOUT ? "has gone dark" : "broke: " + std::generic_category().message(error)));
+  report_failure_(
+      fmt::format("the connection to rank {} on {} {}", index_of(connection.peer), connection.host,
+                  error == ETIMEDOUT ? "has gone dark" : "broke: " + std::generic_category().message(error)));
 }
 
 void TcpTransport::await_confirmation(Connection& connection) {
@@ -169,12 +170,12 @@ bool TcpTransport::is_confirmed(Connection& connection) {
   int queued = 0;
   if (connection.socket) checked(::ioctl(connection.socket.get(), SIOCOUTQ, &queued), "inspect a connection");
   if (queued == 0 || !is_unanswered(connection.socket)) {
-    connection.troubled_since.reset();
+    connection.unanswered_since.reset();
     return queued == 0;
   }
 
-  if (!connection.troubled_since) connection.troubled_since = Clock::now();
-  if (Clock::now() - *connection.troubled_since + 1s < host_timeout_) return false;
+  if (!connection.unanswered_since) connection.unanswered_since = Clock::now();
+  if (Clock::now() - *connection.unanswered_since + 1s < host_timeout_) return false;
   drop(connection, ETIMEDOUT);
   return true;
 }

@@ -18,9 +18,9 @@ namespace rondo::comm {
 /// A peer that ends is not its concern, since only agents declare a rank dead.
 class TcpTransport final : public Transport {
  public:
-  /// `report_break` hears of a connection that was reset, or whose packets went unanswered for the time-out. Nothing
+  /// `report_failure` hears of a connection that was reset, or whose packets went unanswered for the time-out. Nothing
   /// sent on it completes any more.
-  TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_break);
+  TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_failure);
 
   /// Readable whenever `poll` has something to do.
   int descriptor() const { return events_.get(); }
@@ -32,7 +32,9 @@ class TcpTransport final : public Transport {
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink) override;
   /// Reads the connection that was heard last. If its frame is there, that takes one system call, and `poll` two.
-  bool glance(FrameSink& sink) { return last_heard_ != nullptr && last_heard_->socket && receive(*last_heard_, sink); }
+  bool poll_likeliest(FrameSink& sink) {
+    return last_read_ != nullptr && last_read_->socket && receive(*last_read_, sink);
+  }
 
   void close();
   /// Whether the peers' kernels have everything. Closing a socket sooner would discard the rest, if it has unread
@@ -54,7 +56,7 @@ class TcpTransport final : public Transport {
     /// Whether it is in `unconfirmed_`.
     bool unconfirmed = false;
     bool broken = false;
-    std::optional<Clock::time_point> troubled_since = std::nullopt;
+    std::optional<Clock::time_point> unanswered_since = std::nullopt;
   };
 
   /// Tells whether anything happened.
@@ -67,13 +69,13 @@ class TcpTransport final : public Transport {
   void check_every(std::chrono::nanoseconds interval);
 
   std::chrono::duration<double> host_timeout_;
-  std::function<void(std::string)> report_break_;
+  std::function<void(std::string)> report_failure_;
   Descriptor events_;
   Descriptor timer_;
   std::unordered_map<ProcessId, Connection> connections_;
   /// Those that have sent bytes which the peer's kernel is not known to have. The timer checks on them.
   std::vector<Connection*> unconfirmed_;
-  Connection* last_heard_ = nullptr;
+  Connection* last_read_ = nullptr;
   std::vector<std::byte> scratch_;
   bool closed_ = false;
   bool any_broken_ = false;

@@ -12,18 +12,18 @@ namespace rondo::comm {
 inline constexpr std::size_t network_eager_bytes = 32 << 10;
 
 /// What comes before each payload in a stream.
-struct Preamble {
+struct FramePrefix {
   Header header;
   std::uint64_t payload_bytes;
 };
 
 /// Throws unless the frame is from `sender` and its payload has a place.
-void check_frame(const Preamble& preamble, ProcessId sender, FrameSink& sink);
+void check_frame(const FramePrefix& prefix, ProcessId sender, FrameSink& sink);
 
 /// A frame as the stream has it. Both parts are borrowed.
 class FrameBytes {
  public:
-  FrameBytes(const Preamble& preamble, ConstBytes payload) : parts_{std::as_bytes(std::span(&preamble, 1)), payload} {}
+  FrameBytes(const FramePrefix& prefix, ConstBytes payload) : parts_{std::as_bytes(std::span(&prefix, 1)), payload} {}
 
   std::size_t size() const { return parts_[0].size() + parts_[1].size(); }
 
@@ -52,18 +52,18 @@ class FrameReader {
   void feed(ConstBytes bytes, ProcessId sender, FrameSink& sink);
 
  private:
-  struct Unfinished {
-    Preamble preamble{};
-    /// Empty until the preamble is whole.
+  struct PartialFrame {
+    FramePrefix prefix{};
+    /// Empty until the prefix is whole.
     Bytes payload;
-    /// The part of the preamble, or later of the payload, that is still to come.
-    Bytes missing = std::as_writable_bytes(std::span(&preamble, 1));
+    /// The part of the prefix, or later of the payload, that is still to come.
+    Bytes missing = std::as_writable_bytes(std::span(&prefix, 1));
     std::unique_ptr<std::byte[]> storage;
   };
 
   ConstBytes resume(ConstBytes bytes, ProcessId sender, FrameSink& sink);
 
-  std::unique_ptr<Unfinished> unfinished_;
+  std::unique_ptr<PartialFrame> partial_;
 };
 
 }  // namespace rondo::comm

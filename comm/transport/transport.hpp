@@ -2,13 +2,16 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "comm/base/settings.hpp"
+#include "comm/memory/memory_registry.hpp"
 #include "comm/protocol/frame.hpp"
 
 namespace rondo::comm {
 
+/// Takes what a transport finds when it is polled.
 class FrameSink {
  public:
   virtual ~FrameSink() = default;
@@ -16,17 +19,38 @@ class FrameSink {
   virtual void deliver(const Header& header, ConstBytes payload) = 0;
   /// Where the payload of this `data` frame belongs. A transport that puts it there before delivering saves a copy.
   virtual Bytes destination(const Header& header) = 0;
+  /// Gives the result of a get or put that had none when it returned.
+  virtual void complete(Handle handle, std::size_t bytes_moved) = 0;
 };
 
 /// The lengths that suit a transport.
 struct FrameSizes {
-  /// Up to this length, a message is faster sent at once than offered.
+  /// Up to this length, a message is faster sent at once than by a rendezvous.
   std::size_t eager_bytes;
   /// The longest payload of a `data` frame.
   std::size_t piece_bytes;
 };
 
-/// Moves frames between processes, in order for each pair. No call blocks.
+/// What a peer is to do with memory that is exposed to it.
+enum class Access {
+  /// It may get the memory at some later time, so nothing should be locked for that alone.
+  get_later,
+  get,
+  /// It may put into the memory, which lies in a region or belongs to a process of the same node.
+  put,
+};
+
+/// Memory that is open to a peer for as long as this object lives.
+struct Exposure {
+  RemoteMemory remote = {};
+  std::shared_ptr<const void> registration = nullptr;
+};
+
+/// The number of bytes that a get or put has moved, counted from the front. It is 0 if the transport refuses. If it is
+/// empty, the transfer is under way, and a later `poll` passes the number to `FrameSink::complete`.
+using BytesMoved = std::optional<std::size_t>;
+
+/// Moves bytes between processes: as frames, in order for each pair, and if it can by get and put. No call blocks.
 class Transport {
  public:
   /// Every transport carries a payload of this length.
@@ -42,6 +66,21 @@ class Transport {
 
   /// Delivers some of the frames that have arrived, and tells whether anything happened.
   virtual bool poll(FrameSink& sink) = 0;
+
+  // A transport that cannot reach a peer's memory, such as TCP, keeps these defaults. The bytes then go as frames.
+
+  /// Opens the front of `memory` to the peer: all of it, a part, or nothing if frames would be faster.
+  virtual Exposure expose(ProcessId /*peer*/, const LocalMemory& /*memory*/, Access /*access*/) { return {}; }
+  /// In both calls, the local memory is no longer than the remote.
+  virtual BytesMoved get(ProcessId /*peer*/, const LocalMemory& /*into*/, const RemoteMemory& /*from*/, Handle /*id*/) {
+    return 0;
+  }
+  virtual BytesMoved put(ProcessId /*peer*/, const LocalMemory& /*from*/, const RemoteMemory& /*into*/, Handle /*id*/) {
+    return 0;
+  }
+  /// After this call no get or put, of this process or a peer, writes its memory or succeeds in reading it. The
+  /// transport is of no further use.
+  virtual void abort_transfers() noexcept {}
 };
 
 /// The transport to processes that share no memory with this one. A frame to a process that is not yet connected
@@ -50,18 +89,14 @@ class Network : public Transport {
  public:
   virtual void connect(ProcessId peer) = 0;
   virtual bool is_connected(ProcessId peer) = 0;
-  /// What carries the frames of a connected peer, by its name in --transport.
+  /// Returns what carries the frames of a connected peer, by its name in --transport.
   virtual std::string_view transport_to(ProcessId peer) = 0;
 
-  /// A `poll` that may look only where the next frame is likeliest.
-  virtual bool glance(FrameSink& sink) { return poll(sink); }
+  /// Is a cheaper `poll`, which may look only where the next frame is likeliest.
+  virtual bool poll_likeliest(FrameSink& sink) { return poll(sink); }
 
   /// Asks that whatever a later `poll` would find wake this process.
   virtual void announce_sleep() = 0;
-  /// The buffer stays mapped while the result lives, so a transport may keep it registered.
-  virtual std::shared_ptr<void> pin(ConstBytes buffer) = 0;
-  /// Stops any device that is writing into a `destination` or may read a payload. The network is of no use afterwards.
-  virtual void abort_transfers() noexcept {}
 
   /// Sends nothing more. The process may end once the network is `drained`, and loses nothing that it has sent.
   virtual void close() = 0;

@@ -6,11 +6,11 @@
 
 namespace rondo::comm {
 
-/// An amount that all the ranks of a node draw on, counted in the memory that they share.
+/// An amount that all the ranks of a node draw on, counted in the memory that they reservation.
 class Budget {
  public:
   /// Gives its amount back when it goes.
-  using Share = std::shared_ptr<void>;
+  using Reservation = std::shared_ptr<void>;
 
   Budget(std::shared_ptr<std::atomic<std::int64_t>> used, std::int64_t limit) : used_(std::move(used)), limit_(limit) {}
 
@@ -18,7 +18,7 @@ class Budget {
   std::int64_t limit() const { return limit_; }
 
   /// Null if there is not that much left.
-  Share try_take(std::int64_t amount) const {
+  Reservation try_take(std::int64_t amount) const {
     std::int64_t before = *used_;
     do {
       if (amount > limit_ - before) return nullptr;

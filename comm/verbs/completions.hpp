@@ -15,7 +15,7 @@ namespace rondo::comm {
 class Completions {
  public:
   explicit Completions(std::shared_ptr<const Device> device) : device_(std::move(device)) {
-    device_->ask_for_low_water();
+    device_->arm_receive_limit();
   }
 
   const Device& device() const { return *device_; }
@@ -24,9 +24,9 @@ class Completions {
   template <class Handle>
   bool poll(Handle handle) {
     std::unique_lock lock(mutex_);
-    if (!set_aside_.empty()) {
-      const SetAside oldest = std::move(set_aside_.front());
-      set_aside_.pop_front();
+    if (!copied_.empty()) {
+      const CopiedCompletion oldest = std::move(copied_.front());
+      copied_.pop_front();
       lock.unlock();
       handle(oldest.completion, ConstBytes(oldest.bytes));
       return true;
@@ -41,9 +41,9 @@ class Completions {
   /// For the service thread, when the device says that few receive buffers are left.
   void free_buffers() {
     // First, since the device would not notice a queue that was empty again by the time it was asked.
-    device_->ask_for_low_water();
+    device_->arm_receive_limit();
     const auto keep = [this](const ibv_wc& completion, ConstBytes bytes) {
-      set_aside_.push_back({completion, {bytes.begin(), bytes.end()}});
+      copied_.push_back({completion, {bytes.begin(), bytes.end()}});
     };
     const std::scoped_lock lock(mutex_);
     Batch batch;
@@ -58,7 +58,7 @@ class Completions {
  private:
   using Batch = std::array<ibv_wc, 32>;
 
-  struct SetAside {
+  struct CopiedCompletion {
     ibv_wc completion;
     std::vector<std::byte> bytes;
   };
@@ -80,7 +80,7 @@ class Completions {
 
   std::shared_ptr<const Device> device_;
   std::mutex mutex_;
-  std::deque<SetAside> set_aside_;
+  std::deque<CopiedCompletion> copied_;
 };
 
 }  // namespace rondo::comm

@@ -50,12 +50,12 @@ std::int64_t kibibytes(std::int64_t bytes) { return (bytes + 1023) / 1024; }
 
 }  // namespace
 
-Device::Device(const Settings& settings, const DeviceUsers& tenancy)
-    : tenancy_(tenancy),
-      port_(open_port(verbs_, tenancy.local_rank)),
-      queue_pairs_({tenancy.node, &tenancy.node->endpoint_use().queue_pairs},
+Device::Device(const Settings& settings, const DeviceUsers& users)
+    : users_(users),
+      port_(open_port(verbs_, users.local_rank)),
+      queue_pairs_({users.node, &users.node->endpoint_use().queue_pairs},
                    settings.endpoints.value_or(std::numeric_limits<int>::max())),
-      locked_memory_({tenancy.node, &tenancy.node->endpoint_use().locked_bytes},
+      locked_memory_({users.node, &users.node->endpoint_use().locked_bytes},
                      settings.locked_memory_bytes.value_or(unlimited)),
       own_memory_(lock_memory(locked_bytes)),
       domain_(own(verbs_.alloc_pd(port_.context.get()), verbs_.dealloc_pd, "a protection domain")),
@@ -64,14 +64,14 @@ Device::Device(const Settings& settings, const DeviceUsers& tenancy)
       completions_(own(verbs_.create_cq(port_.context.get(), completion_count, nullptr, channel_.get(), 0),
                        verbs_.destroy_cq, "a completion queue")),
       buffers_(map_buffers()),
-      buffer_region_(own(verbs_.reg_mr(domain_.get(), buffers_.get(), all_buffer_bytes, IBV_ACCESS_LOCAL_WRITE),
-                         verbs_.dereg_mr, "to register buffers")),
+      buffer_registration_(own(verbs_.reg_mr(domain_.get(), buffers_.get(), all_buffer_bytes, IBV_ACCESS_LOCAL_WRITE),
+                               verbs_.dereg_mr, "to register buffers")),
       receives_(own(create_receive_queue(verbs_, domain_.get()), verbs_.destroy_srq, "a shared receive queue")) {
   checked(fcntl(channel_->fd, F_SETFL, O_NONBLOCK), "set up a completion channel");
   for (int number = 0; number < receive_buffers; ++number) post_receive(number);
 }
 
-void Device::ask_for_wake_up() const {
+void Device::arm_completion_queue() const {
   ibv_cq* queue = nullptr;
   void* context = nullptr;
   while (verbs_.get_cq_event(channel_.get(), &queue, &context) == 0) verbs_.ack_cq_events(queue, 1);
@@ -87,33 +87,32 @@ void Device::post_receive(int number) const {
   if (errno != 0) throw_errno("post a receive on " + port_.name());
 }
 
-void Device::ask_for_low_water() const {
+void Device::arm_receive_limit() const {
   // A device that refuses still works: it makes senders wait.
   ibv_srq_attr attributes{.max_wr = 0, .max_sge = 0, .srq_limit = receive_buffers / 3};
   verbs_.modify_srq(receives_.get(), &attributes, IBV_SRQ_LIMIT);
 }
 
-Device::Region Device::try_register(ConstBytes bytes, int access) const {
-  const Budget::Share share = locked_memory_.try_take(std::ssize(bytes));
+Device::Registration Device::try_register(ConstBytes bytes, int access) const {
+  const Budget::Reservation reservation = locked_memory_.try_take(std::ssize(bytes));
   ibv_mr* region =
-      share ? verbs_.reg_mr(domain_.get(), const_cast<std::byte*>(bytes.data()), bytes.size(), access) : nullptr;
+      reservation ? verbs_.reg_mr(domain_.get(), const_cast<std::byte*>(bytes.data()), bytes.size(), access) : nullptr;
   if (region == nullptr) return nullptr;
-  return {region, [self = shared_from_this(), share](ibv_mr* ended) { self->verbs_.dereg_mr(ended); }};
+  return {region, [self = shared_from_this(), reservation](ibv_mr* ended) { self->verbs_.dereg_mr(ended); }};
 }
 
-std::size_t Device::longest_region() const {
+std::size_t Device::longest_registration() const {
   // Several transfers may be under way, in both directions.
-  const std::int64_t allowed = std::min(lockable_bytes(), locked_memory_.limit() / tenancy_.local_ranks) / 8;
+  const std::int64_t allowed = std::min(lockable_bytes(), locked_memory_.limit() / users_.local_ranks) / 8;
   return std::max<std::int64_t>(allowed, 256 << 10);
 }
 
 std::shared_ptr<ibv_qp> Device::create_queue_pair(ibv_qp_cap& capacity) const {
-  const std::string need =
-      fmt::format("the node's ranks may need {}", std::int64_t{tenancy_.local_ranks} * tenancy_.peers);
-  const Budget::Share endpoint = queue_pairs_.try_take(1);
+  const std::string need = fmt::format("the node's ranks may need {}", std::int64_t{users_.local_ranks} * users_.peers);
+  const Budget::Reservation endpoint = queue_pairs_.try_take(1);
   if (!endpoint)
     throw Error(fmt::format("the budget of {} queue pairs (--endpoints) is spent, and {}", queue_pairs_.limit(), need));
-  const Budget::Share memory = lock_memory(locked_bytes_per_queue_pair);
+  const Budget::Reservation memory = lock_memory(locked_bytes_per_queue_pair);
 
   ibv_qp_init_attr attributes{nullptr, completions_.get(), completions_.get(), receives_.get(), capacity, IBV_QPT_RC,
                               0};
@@ -137,16 +136,16 @@ Owned<T> Device::own(T* object, int (*destroy)(T*), std::string_view what) const
 void Device::explain_refusal(std::string_view what) const {
   const std::string reason = std::generic_category().message(errno);
   std::string text = fmt::format("{} refused {} ({})", port_.name(), what, reason);
-  if (const std::int64_t need = locked_bytes + tenancy_.peers * locked_bytes_per_queue_pair; lockable_bytes() < need) {
+  if (const std::int64_t need = locked_bytes + users_.peers * locked_bytes_per_queue_pair; lockable_bytes() < need) {
     text += fmt::format("; the limit on locked memory (ulimit -l) is {} KiB, and a rank needs {}",
                         kibibytes(lockable_bytes()), kibibytes(need));
   }
   throw Error(text);
 }
 
-Budget::Share Device::lock_memory(std::int64_t bytes) const {
-  if (Budget::Share share = locked_memory_.try_take(bytes)) return share;
-  const std::int64_t need = tenancy_.local_ranks * (locked_bytes + tenancy_.peers * locked_bytes_per_queue_pair);
+Budget::Reservation Device::lock_memory(std::int64_t bytes) const {
+  if (Budget::Reservation reservation = locked_memory_.try_take(bytes)) return reservation;
+  const std::int64_t need = users_.local_ranks * (locked_bytes + users_.peers * locked_bytes_per_queue_pair);
   throw Error(
       fmt::format("the budget of {} KiB of locked memory (--locked-memory) is spent, and the node's ranks may need {}",
                   kibibytes(locked_memory_.limit()), kibibytes(need)));

@@ -14,7 +14,7 @@ namespace rondo::comm {
 template <class T>
 using Owned = std::unique_ptr<T, int (*)(T*)>;
 
-/// A rank's place among those that share a node's devices and budgets.
+/// A rank's place among those that reservation a node's devices and budgets.
 struct DeviceUsers {
   std::shared_ptr<NodeMemory> node;
   int local_rank = 0;
@@ -27,7 +27,7 @@ struct DeviceUsers {
 /// and buffers that are registered once and closed to remote access. Any thread may call.
 class Device : public std::enable_shared_from_this<Device> {
  public:
-  /// Room for 8 KiB of payload with its preamble.
+  /// Room for 8 KiB of payload with its prefix.
   static constexpr std::size_t buffer_bytes = (8 << 10) + 64;
   /// The receive buffers have the first numbers.
   static constexpr int receive_buffers = 192;
@@ -39,30 +39,30 @@ class Device : public std::enable_shared_from_this<Device> {
   static constexpr std::int64_t locked_bytes_per_queue_pair = 16 << 10;
 
   /// Registered memory, which keeps the device open.
-  using Region = std::shared_ptr<const ibv_mr>;
+  using Registration = std::shared_ptr<const ibv_mr>;
 
   /// Throws an `Error` that says why the rank cannot use verbs.
-  Device(const Settings& settings, const DeviceUsers& tenancy);
+  Device(const Settings& settings, const DeviceUsers& users);
 
   const VerbsLibrary& verbs() const { return verbs_; }
   const Port& port() const { return port_; }
   ibv_cq* completions() const { return completions_.get(); }
-  /// Readable after a completion, if `ask_for_wake_up` came before it.
+  /// Readable after a completion, if `arm_completion_queue` came before it.
   int wake_descriptor() const { return channel_->fd; }
-  void ask_for_wake_up() const;
+  void arm_completion_queue() const;
 
   Bytes buffer(int number) const { return {buffers_.get() + number * buffer_bytes, buffer_bytes}; }
-  std::uint32_t buffer_key() const { return buffer_region_->lkey; }
+  std::uint32_t buffer_key() const { return buffer_registration_->lkey; }
   /// The completion has the buffer's number as its id.
   void post_receive(int number) const;
   static bool is_receive(const ibv_wc& completion) { return completion.wr_id < receive_buffers; }
   /// Asks for one asynchronous event when few receives are left.
-  void ask_for_low_water() const;
+  void arm_receive_limit() const;
 
   /// Null if a limit on locked memory forbids it.
-  Region try_register(ConstBytes bytes, int access) const;
+  Registration try_register(ConstBytes bytes, int access) const;
   /// The most memory that one transfer or buffer should lock.
-  std::size_t longest_region() const;
+  std::size_t longest_registration() const;
 
   /// Throws an `Error` with the need and the limit if the node's budget or the device refuses.
   std::shared_ptr<ibv_qp> create_queue_pair(ibv_qp_cap& capacity) const;
@@ -71,20 +71,20 @@ class Device : public std::enable_shared_from_this<Device> {
   template <class T>
   Owned<T> own(T* object, int (*destroy)(T*), std::string_view what) const;
   [[noreturn]] void explain_refusal(std::string_view what) const;
-  Budget::Share lock_memory(std::int64_t bytes) const;
+  Budget::Reservation lock_memory(std::int64_t bytes) const;
 
-  DeviceUsers tenancy_;
+  DeviceUsers users_;
   VerbsLibrary verbs_;
   Port port_;
   Budget queue_pairs_;
   Budget locked_memory_;
 
-  Budget::Share own_memory_;
+  Budget::Reservation own_memory_;
   Owned<ibv_pd> domain_;
   Owned<ibv_comp_channel> channel_;
   Owned<ibv_cq> completions_;
   Mapping<std::byte> buffers_;
-  Owned<ibv_mr> buffer_region_;
+  Owned<ibv_mr> buffer_registration_;
   Owned<ibv_srq> receives_;
 };
 

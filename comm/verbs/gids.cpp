@@ -1,16 +1,17 @@
 #include "comm/verbs/gids.hpp"
 
-#include <algorithm>
+#include <netinet/in.h>
 
-#include "comm/connect/host_addresses.hpp"
+#include <algorithm>
+#include <bit>
 
 namespace rondo::comm {
 namespace {
 
 /// Less is better. Only GIDs of one class can talk to each other.
 std::pair<bool, int> class_of(const Gid& gid) {
-  const bool link_local = gid.bytes[0] == 0xfe && (gid.bytes[1] & 0xc0) == 0x80;
-  return {gid.kind == Gid::Kind::roce_v1, Address{gid.bytes}.is_ipv4() ? 0 : link_local ? 2 : 1};
+  const auto address = std::bit_cast<in6_addr>(gid.bytes);
+  return {gid.kind == Gid::Kind::roce_v1, IN6_IS_ADDR_V4MAPPED(&address) ? 0 : IN6_IS_ADDR_LINKLOCAL(&address) ? 2 : 1};
 }
 
 /// A GID comes without its netmask, so the bytes that two have in common stand for a shared subnet.
@@ -20,11 +21,11 @@ std::ptrdiff_t common_bytes(const Gid& one, const Gid& other) {
 
 }  // namespace
 
-void sort_by_promise(std::vector<Gid>& gids) { std::ranges::stable_sort(gids, {}, class_of); }
+void sort_by_preference(std::vector<Gid>& gids) { std::ranges::stable_sort(gids, {}, class_of); }
 
-std::vector<std::pair<Gid, Gid>> gid_pairs(std::span<const Gid> of_caller, std::span<const Gid> of_listener) {
+std::vector<std::pair<Gid, Gid>> gid_pairs(std::span<const Gid> of_initiator, std::span<const Gid> of_listener) {
   std::vector<std::pair<Gid, Gid>> pairs;
-  for (const Gid& from : of_caller) {
+  for (const Gid& from : of_initiator) {
     for (const Gid& to : of_listener) {
       if (from.kind == to.kind && class_of(from) == class_of(to)) pairs.emplace_back(from, to);
     }

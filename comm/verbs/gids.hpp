@@ -19,9 +19,9 @@ struct Gid {
 };
 
 /// The likeliest to be routed first: RoCE v2 before v1, and IPv4 before IPv6 before link-local addresses.
-void sort_by_promise(std::vector<Gid>& gids);
+void sort_by_preference(std::vector<Gid>& gids);
 
 /// The pairs that could lead from one port to another, the likeliest first. Both ends get the same order.
-std::vector<std::pair<Gid, Gid>> gid_pairs(std::span<const Gid> of_caller, std::span<const Gid> of_listener);
+std::vector<std::pair<Gid, Gid>> gid_pairs(std::span<const Gid> of_initiator, std::span<const Gid> of_listener);
 
 }  // namespace rondo::comm

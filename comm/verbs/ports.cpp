@@ -23,11 +23,11 @@ std::vector<Gid> read_gids(const VerbsLibrary& verbs, const Port& port) {
     gids.push_back({std::to_array(entry.gid.raw), static_cast<std::uint8_t>(entry.gid_index),
                     static_cast<Gid::Kind>(entry.gid_type)});
   }
-  sort_by_promise(gids);
+  sort_by_preference(gids);
   return gids;
 }
 
-/// For comparison only. The speed of a lane is a flag that grows with it; widths are flags in no order.
+/// For comparison only. The speed of a subtag is a flag that grows with it; widths are flags in no order.
 int rate_of(const Port& port) {
   constexpr std::array lanes_by_flag = {1, 4, 8, 12, 2};
   const std::size_t flag = std::countr_zero(port.attributes.active_width);

@@ -18,9 +18,9 @@ constexpr std::uint8_t pause_when_receiver_is_busy = 14;
 /// The device waits this long, times a power of 2, for each try.
 constexpr double timeout_unit_seconds = 4.096e-6;
 
-std::uint8_t timeout_exponent(double patience_seconds) {
+std::uint8_t timeout_exponent(double timeout_seconds) {
   return static_cast<std::uint8_t>(
-      std::clamp(std::ceil(std::log2(patience_seconds / (transport_retries + 1) / timeout_unit_seconds)), 14.0, 31.0));
+      std::clamp(std::ceil(std::log2(timeout_seconds / (transport_retries + 1) / timeout_unit_seconds)), 14.0, 31.0));
 }
 
 }  // namespace
@@ -33,36 +33,36 @@ QueuePair::QueuePair(std::shared_ptr<const Device> device) : device_(std::move(d
 
   const Port& port = device_->port();
   // Packets for an earlier queue pair of the same number may still be about.
-  card_ = {.number = pair_->qp_num,
+  info_ = {.number = pair_->qp_num,
            .first_packet = std::random_device()() % (1 << 24),
-           .longest_read =
-               static_cast<std::uint32_t>(std::min<std::size_t>(device_->longest_region(), port.attributes.max_msg_sz)),
+           .longest_transfer = static_cast<std::uint32_t>(
+               std::min<std::size_t>(device_->longest_registration(), port.attributes.max_msg_sz)),
            .lid = port.attributes.lid,
            .mtu = static_cast<std::uint8_t>(port.attributes.active_mtu),
-           .gid_count = static_cast<std::uint8_t>(std::min(port.gids.size(), card_.gid_table.size()))};
-  std::copy_n(port.gids.begin(), card_.gid_count, card_.gid_table.begin());
+           .gid_count = static_cast<std::uint8_t>(std::min(port.gids.size(), info_.gid_table.size()))};
+  std::copy_n(port.gids.begin(), info_.gid_count, info_.gid_table.begin());
 }
 
-double QueuePair::seconds_per_try(double patience_seconds) {
-  return std::ldexp(timeout_unit_seconds, timeout_exponent(patience_seconds));
+double QueuePair::seconds_per_try(double timeout_seconds) {
+  return std::ldexp(timeout_unit_seconds, timeout_exponent(timeout_seconds));
 }
 
-bool QueuePair::try_connect(const Card& other, const Gid& own_gid, const Gid& other_gid, double patience_seconds) {
+bool QueuePair::try_connect(const PeerInfo& other, const Gid& own_gid, const Gid& other_gid, double timeout_seconds) {
   const Port& port = device_->port();
-  longest_read_ = std::min(card_.longest_read, other.longest_read);
+  longest_transfer_ = std::min(info_.longest_transfer, other.longest_transfer);
 
   ibv_qp_attr attributes{};
   attributes.port_num = attributes.ah_attr.port_num = port.number;
-  attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ;
-  attributes.path_mtu = static_cast<ibv_mtu>(std::min(card_.mtu, other.mtu));
+  attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+  attributes.path_mtu = static_cast<ibv_mtu>(std::min(info_.mtu, other.mtu));
   attributes.dest_qp_num = other.number;
   attributes.rq_psn = other.first_packet;
-  attributes.sq_psn = card_.first_packet;
+  attributes.sq_psn = info_.first_packet;
   attributes.max_dest_rd_atomic = attributes.max_rd_atomic = 1;
   attributes.min_rnr_timer = pause_when_receiver_is_busy;
   attributes.rnr_retry = endless_retries;
   attributes.retry_cnt = transport_retries;
-  attributes.timeout = timeout_exponent(patience_seconds);
+  attributes.timeout = timeout_exponent(timeout_seconds);
 
   attributes.ah_attr.dlid = other.lid;
   attributes.ah_attr.is_global = port.is_ethernet() || (port.attributes.flags & IBV_QPF_GRH_REQUIRED) != 0 ? 1 : 0;
@@ -81,23 +81,24 @@ bool QueuePair::try_connect(const Card& other, const Gid& own_gid, const Gid& ot
                  IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT);
 }
 
-void QueuePair::send(ConstBytes bytes, std::optional<std::uint32_t> key, std::uint32_t label, std::uint64_t id,
+void QueuePair::send(ConstBytes bytes, std::optional<std::uint32_t> key, std::uint32_t immediate, std::uint64_t id,
                      bool signalled) const {
   ibv_send_wr request{};
   request.wr_id = id;
   request.opcode = IBV_WR_SEND_WITH_IMM;
   request.send_flags = (signalled ? IBV_SEND_SIGNALED : 0) | (key ? 0 : IBV_SEND_INLINE);
-  request.imm_data = htonl(label);
+  request.imm_data = htonl(immediate);
   post(request, bytes, key.value_or(0));
 }
 
-void QueuePair::read(Window from, Bytes into, std::uint32_t key, std::uint64_t id, bool signalled) const {
+void QueuePair::transfer(ibv_wr_opcode opcode, Bytes local, std::uint32_t key, const RemoteMemory& remote,
+                         std::uint64_t id, bool signalled) const {
   ibv_send_wr request{};
   request.wr_id = id;
-  request.opcode = IBV_WR_RDMA_READ;
+  request.opcode = opcode;
   request.send_flags = signalled ? IBV_SEND_SIGNALED : 0;
-  request.wr.rdma = {from.address, static_cast<std::uint32_t>(from.key)};
-  post(request, into, key);
+  request.wr.rdma = {remote.address, static_cast<std::uint32_t>(remote.key)};
+  post(request, local, key);
 }
 
 void QueuePair::post(ibv_send_wr& request, ConstBytes local, std::uint32_t key) const {

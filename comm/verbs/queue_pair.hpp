@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "comm/protocol/frame.hpp"
 #include "comm/verbs/device.hpp"
 
 namespace rondo::comm {
@@ -15,10 +16,10 @@ class QueuePair {
   static constexpr std::uint64_t probe_id = ~std::uint64_t{0};
 
   /// What the other end needs to know.
-  struct Card {
+  struct PeerInfo {
     std::uint32_t number = 0;
     std::uint32_t first_packet = 0;
-    std::uint32_t longest_read = 0;
+    std::uint32_t longest_transfer = 0;
     std::uint16_t lid = 0;
     std::uint8_t mtu = 0;
     std::uint8_t gid_count = 0;
@@ -29,44 +30,36 @@ class QueuePair {
     }
   };
 
-  /// Where a peer may read.
-  struct Window {
-    std::uint64_t address = 0;
-    std::uint64_t key = 0;
-
-    Window() = default;
-    Window(const void* start, const Device::Region& region)
-        : address(reinterpret_cast<std::uint64_t>(start)), key(region->rkey) {}
-  };
-
   /// Throws as `Device::create_queue_pair` does.
   explicit QueuePair(std::shared_ptr<const Device> device);
 
-  const Card& card() const { return card_; }
+  const PeerInfo& info() const { return info_; }
   std::size_t longest_inline() const { return longest_inline_; }
   /// What both ends allow.
-  std::size_t longest_read() const { return longest_read_; }
+  std::size_t longest_transfer() const { return longest_transfer_; }
 
   /// How long the device waits before it repeats a packet. A real one may take a few times as long.
-  static double seconds_per_try(double patience_seconds);
+  static double seconds_per_try(double timeout_seconds);
 
-  /// Tells whether the device took the path. A peer that answers nothing for about `patience_seconds` is then an error,
+  /// Tells whether the device took the path. A peer that answers nothing for about `timeout_seconds` is then an error,
   /// and one that is only short of receive buffers is waited for without end.
-  bool try_connect(const Card& other, const Gid& own_gid, const Gid& other_gid, double patience_seconds);
+  bool try_connect(const PeerInfo& other, const Gid& own_gid, const Gid& other_gid, double timeout_seconds);
 
   /// Without a key, the bytes go inline.
-  void send(ConstBytes bytes, std::optional<std::uint32_t> key, std::uint32_t label, std::uint64_t id,
+  void send(ConstBytes bytes, std::optional<std::uint32_t> key, std::uint32_t immediate, std::uint64_t id,
             bool signalled) const;
-  void read(Window from, Bytes into, std::uint32_t key, std::uint64_t id, bool signalled) const;
+  /// Posts an RDMA read or write. `key` is that of the local memory.
+  void transfer(ibv_wr_opcode opcode, Bytes local, std::uint32_t key, const RemoteMemory& remote, std::uint64_t id,
+                bool signalled) const;
 
  private:
   void post(ibv_send_wr& request, ConstBytes local, std::uint32_t key) const;
 
   std::shared_ptr<const Device> device_;
   std::shared_ptr<ibv_qp> pair_;
-  Card card_;
+  PeerInfo info_;
   std::size_t longest_inline_ = 0;
-  std::size_t longest_read_ = 0;
+  std::size_t longest_transfer_ = 0;
 };
 
 }  // namespace rondo::comm

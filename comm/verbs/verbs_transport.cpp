@@ -9,22 +9,20 @@
 namespace rondo::comm {
 namespace {
 
-/// Below these lengths, copying is cheaper than the round trip of a loan, or than that and registering both ends.
-constexpr std::size_t shortest_pinned_loan = 32 << 10;
-constexpr std::size_t shortest_loan = 256 << 10;
+/// Below these lengths, copying is cheaper than a get or put, or than that and registering the memory for it.
+constexpr std::size_t shortest_pinned_transfer = 32 << 10;
+constexpr std::size_t shortest_unpinned_transfer = 256 << 10;
 
 /// An unsignalled request keeps its place until a later one of its queue pair is signalled, and there may be none.
 /// These bounds leave room for that later one.
 constexpr int most_unsignalled_each = QueuePair::depth / 4;
 constexpr int most_unsignalled = Device::most_requests / 4;
 
-constexpr int label_bits = 3;
-
 /// The id of a request on a send queue. Those of receives are the numbers of their buffers.
 struct RequestId {
   static constexpr std::int16_t no_buffer = -1;
-  static constexpr std::int16_t is_read = -2;
-  static constexpr std::int16_t is_goodbye = -3;
+  static constexpr std::int16_t is_transfer = -2;
+  static constexpr std::int16_t is_disconnect = -3;
 
   ProcessId peer;
   std::int16_t buffer;
@@ -35,13 +33,13 @@ struct RequestId {
 
 }  // namespace
 
-VerbsTransport::VerbsTransport(ProcessId self, std::shared_ptr<Completions> completions, const Pins& pins,
-                               std::function<void(std::string)> report_break)
+VerbsTransport::VerbsTransport(ProcessId self, std::shared_ptr<Completions> completions,
+                               std::function<void(std::string)> report_failure)
     : self_(self),
       completions_(std::move(completions)),
       device_(completions_->device()),
-      pins_(pins),
-      report_break_(std::move(report_break)),
+
+      report_failure_(std::move(report_failure)),
       free_buffers_(Device::send_buffers) {
   std::iota(free_buffers_.begin(), free_buffers_.end(), Device::receive_buffers);
 }
@@ -58,14 +56,9 @@ VerbsTransport::Connection& VerbsTransport::connection_to(ProcessId peer) {
   if (is_new) {
     connection.peer = peer;
     open_.insert(&connection);
-    if (closed_) chores_.insert(&connection);
+    if (closed_) deferred_.insert(&connection);
   }
   return connection;
-}
-
-FrameSizes VerbsTransport::sizes(ProcessId to) {
-  const std::unique_ptr<QueuePair>& pair = connections_.at(to).queue_pair;
-  return {.eager_bytes = network_eager_bytes, .piece_bytes = pair ? pair->longest_read() : max_payload};
 }
 
 bool VerbsTransport::try_send(ProcessId to, const Header& header, ConstBytes payload) {
@@ -73,36 +66,83 @@ bool VerbsTransport::try_send(ProcessId to, const Header& header, ConstBytes pay
   // What is still sent once either end has finalised is credit, which neither needs any more.
   if (closed_ || connection.peer_has_left) return true;
 
-  const Preamble preamble{header, payload.size()};
-  const bool is_long = header.kind == FrameKind::data && payload.size() >= shortest_pinned_loan;
-  if (connection.lending == Lending::not_yet && is_long && (payload.size() >= shortest_loan || pins_.holds(payload))) {
-    try_to_lend(connection, preamble, payload);
-    if (connection.lending != Lending::refused) return false;
-  }
-  if (connection.lending == Lending::lent) return false;
-  if (connection.lending != Lending::read && !try_stream(connection, {preamble, payload})) return false;
-  connection.lending = Lending::not_yet;
-  return true;
-}
-
-bool VerbsTransport::try_stream(Connection& connection, const FrameBytes& frame) {
+  const FramePrefix prefix{header, payload.size()};
+  const FrameBytes frame(prefix, payload);
   while (connection.sent_bytes < frame.size()) {
     const std::array<ConstBytes, 2> parts = frame.slice(connection.sent_bytes, Device::buffer_bytes);
-    if (!try_post(connection, Label::stream, parts)) return false;
+    if (!try_post(connection, SendKind::stream, parts)) return false;
     connection.sent_bytes += parts[0].size() + parts[1].size();
   }
   connection.sent_bytes = 0;
   return true;
 }
 
-void VerbsTransport::try_to_lend(Connection& connection, const Preamble& preamble, ConstBytes payload) {
-  if (!connection.lent) connection.lent = pins_.open(device_, payload, Pins::source);
-  if (!connection.lent) {
-    connection.lending = Lending::refused;
-    return;
+Exposure VerbsTransport::expose(ProcessId peer, const LocalMemory& memory, Access access) {
+  Connection& connection = connections_.at(peer);
+  if (memory.bytes.size() < shortest_pinned_transfer || !connection.queue_pair) return {};
+  Bytes bytes = memory.bytes;
+  Device::Registration registration = registration_of(memory.pinned.get(), false);
+  if (!registration && access == Access::get && bytes.size() >= shortest_unpinned_transfer) {
+    bytes = bytes.first(std::min(bytes.size(), connection.queue_pair->longest_transfer()));
+    registration = device_.try_register(bytes, IBV_ACCESS_REMOTE_READ);
   }
-  const Loan loan{preamble, {payload.data(), connection.lent}};
-  if (try_post(connection, Label::loan, {std::as_bytes(std::span(&loan, 1))})) connection.lending = Lending::lent;
+  if (!registration) return {};
+  connection.has_used_rdma = true;
+  return {{reinterpret_cast<std::uint64_t>(bytes.data()), bytes.size(), {}, registration->rkey}, registration};
+}
+
+BytesMoved VerbsTransport::get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) {
+  return start_transfer(connections_.at(peer), {IBV_WR_RDMA_READ, into, from, id});
+}
+
+BytesMoved VerbsTransport::put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) {
+  if (!from.pinned && from.bytes.size() < shortest_unpinned_transfer) return 0;
+  return start_transfer(connections_.at(peer), {IBV_WR_RDMA_WRITE, from, into, id});
+}
+
+Device::Registration VerbsTransport::registration_of(PinnedMemory* memory, bool is_written) const {
+  if (memory == nullptr) return nullptr;
+  // A program's buffer may be read-only, and is never open to a peer's writes, so each direction is registered apart.
+  int access = is_written ? IBV_ACCESS_LOCAL_WRITE : IBV_ACCESS_REMOTE_READ;
+  if (memory->is_region()) access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+  std::shared_ptr<const void>& kept = memory->registrations[access == IBV_ACCESS_LOCAL_WRITE ? 1 : 0];
+  if (!kept && memory->bytes.size() <= device_.longest_registration())
+    kept = device_.try_register(memory->bytes, access);
+  return std::static_pointer_cast<const ibv_mr>(kept);
+}
+
+BytesMoved VerbsTransport::start_transfer(Connection& connection, RdmaTransfer transfer) {
+  if (closed_ || connection.peer_has_left) return 0;
+  Bytes& bytes = transfer.local.bytes;
+  bytes = bytes.first(std::min(bytes.size(), connection.queue_pair->longest_transfer()));
+  connection.has_used_rdma = true;
+  connection.transfers.push_back(std::move(transfer));
+  if (connection.transfers.size() > 1 || !has_room(connection)) {
+    deferred_.insert(&connection);
+  } else if (!try_post_first_transfer(connection)) {
+    connection.transfers.clear();
+    return 0;
+  }
+  return std::nullopt;
+}
+
+bool VerbsTransport::try_post_first_transfer(Connection& connection) {
+  auto& [opcode, local, remote, id, registration] = connection.transfers.front();
+  const bool is_get = opcode == IBV_WR_RDMA_READ;
+  registration = registration_of(local.pinned.get(), is_get);
+  if (!registration) registration = device_.try_register(local.bytes, is_get ? IBV_ACCESS_LOCAL_WRITE : 0);
+  if (!registration) return false;
+  connection.queue_pair->transfer(opcode, local.bytes, registration->lkey, remote,
+                                  count_request(connection, true, RequestId::is_transfer), true);
+  return true;
+}
+
+void VerbsTransport::finish_first_transfer(Connection& connection, bool has_succeeded, FrameSink& sink) {
+  const Handle id = connection.transfers.front().id;
+  const std::size_t bytes = has_succeeded ? connection.transfers.front().local.bytes.size() : 0;
+  connection.transfers.pop_front();
+  if (!connection.transfers.empty()) deferred_.insert(&connection);
+  sink.complete(id, bytes);
 }
 
 bool VerbsTransport::has_room(const Connection& connection) const {
@@ -110,7 +150,7 @@ bool VerbsTransport::has_room(const Connection& connection) const {
          requests_ < Device::most_requests;
 }
 
-bool VerbsTransport::try_post(Connection& connection, Label label, std::array<ConstBytes, 2> parts) {
+bool VerbsTransport::try_post(Connection& connection, SendKind kind, std::array<ConstBytes, 2> parts) {
   if (!has_room(connection)) return false;
   std::array<std::byte, 256> short_bytes;
   const std::size_t length = parts[0].size() + parts[1].size();
@@ -123,13 +163,14 @@ bool VerbsTransport::try_post(Connection& connection, Label label, std::array<Co
   move_bytes(parts[0], start);
   move_bytes(parts[1], start + parts[0].size());
 
-  // Only a completion gives a buffer back, or tells that a goodbye has arrived.
-  const bool signalled = !is_inline || label == Label::goodbye || connection.unsignalled == most_unsignalled_each ||
-                         unsignalled_ >= most_unsignalled;
+  // Only a completion gives a buffer back, or tells that a disconnect has arrived.
+  const bool signalled = !is_inline || kind == SendKind::disconnect ||
+                         connection.unsignalled == most_unsignalled_each || unsignalled_ >= most_unsignalled;
   connection.queue_pair->send(
       {start, length}, is_inline ? std::nullopt : std::optional(device_.buffer_key()),
-      index_of(self_) << label_bits | static_cast<std::uint32_t>(label),
-      count_request(connection, signalled, label == Label::goodbye ? RequestId::is_goodbye : buffer), signalled);
+      index_of(self_) << 1 | static_cast<std::uint32_t>(kind),
+      count_request(connection, signalled, kind == SendKind::disconnect ? RequestId::is_disconnect : buffer),
+      signalled);
   return true;
 }
 
@@ -147,37 +188,26 @@ std::uint64_t VerbsTransport::count_request(Connection& connection, bool signall
 bool VerbsTransport::poll(FrameSink& sink) {
   const bool completed = completions_->poll([&](const ibv_wc& completion, ConstBytes bytes) {
     if (Device::is_receive(completion)) return receive(ntohl(completion.imm_data), bytes, sink);
-    if (completion.wr_id != QueuePair::probe_id) retire(completion);
+    if (completion.wr_id != QueuePair::probe_id) retire(completion, sink);
   });
-  return std::erase_if(chores_, [&](Connection* connection) { return do_chores(*connection, sink); }) > 0 || completed;
+  if (deferred_.empty()) return completed;
+  bool posted = false;
+  // The sink may start further transfers, and so change the set.
+  for (Connection* connection : std::exchange(deferred_, {})) {
+    post_deferred(*connection, sink) ? void(posted = true) : void(deferred_.insert(connection));
+  }
+  return completed || posted;
 }
 
 void VerbsTransport::receive(std::uint32_t immediate, ConstBytes bytes, FrameSink& sink) {
-  Connection& connection = connection_to(ProcessId{immediate >> label_bits});
-  switch (const auto label = static_cast<Label>(immediate % (1 << label_bits))) {
-    case Label::stream: connection.reader.feed(bytes, connection.peer, sink); break;
-    case Label::loan: {
-      Loan loan{};
-      std::memcpy(&loan, bytes.data(), sizeof loan);
-      check_frame(loan.preamble, connection.peer, sink);
-      const Bytes place = sink.destination(loan.preamble.header).first(loan.preamble.payload_bytes);
-      connection.borrowing = std::make_unique<Borrowing>(Borrowing{loan, place});
-      chores_.insert(&connection);
-      break;
-    }
-    case Label::loan_read:
-    case Label::loan_refused:
-      connection.lending = label == Label::loan_read ? Lending::read : Lending::refused;
-      connection.lent = nullptr;
-      break;
-    case Label::goodbye:
-      connection.peer_has_left = true;
-      chores_.insert(&connection);
-      break;
-  }
+  Connection& connection = connection_to(ProcessId{immediate >> 1});
+  if (static_cast<SendKind>(immediate & 1) == SendKind::stream)
+    return connection.reader.feed(bytes, connection.peer, sink);
+  connection.peer_has_left = true;
+  deferred_.insert(&connection);
 }
 
-void VerbsTransport::retire(const ibv_wc& completion) {
+void VerbsTransport::retire(const ibv_wc& completion, FrameSink& sink) {
   const auto id = std::bit_cast<RequestId>(completion.wr_id);
   Connection& connection = connections_.at(id.peer);
   connection.requests -= id.count;
@@ -185,70 +215,51 @@ void VerbsTransport::retire(const ibv_wc& completion) {
   if (id.buffer >= 0) free_buffers_.push_back(id.buffer);
 
   if (completion.status != IBV_WC_SUCCESS) {
-    // Requests fail in order. If the goodbye is the first, all else has arrived and the peer has merely gone.
-    if (!connection.broken && id.buffer == RequestId::is_goodbye) connection.peer_has_left = true;
+    // Requests fail in order. If the disconnect is the first, all else has arrived and the peer has merely gone.
+    if (!connection.broken && id.buffer == RequestId::is_disconnect) connection.peer_has_left = true;
     if (!std::exchange(connection.broken, true) && !connection.peer_has_left) {
-      report_break_(fmt::format("the connection to rank {} on {} broke: {}", index_of(connection.peer), connection.host,
-                                device_.verbs().wc_status_str(completion.status)));
+      report_failure_(fmt::format("the connection to rank {} on {} broke: {}", index_of(connection.peer),
+                                  connection.host, device_.verbs().wc_status_str(completion.status)));
     }
-  } else if (id.buffer == RequestId::is_read) {
-    connection.borrowing->region = nullptr;
-    connection.borrowing->is_read = true;
-    chores_.insert(&connection);
+  } else if (id.buffer == RequestId::is_transfer) {
+    finish_first_transfer(connection, true, sink);
   }
   release_if_over(connection);
 }
 
-bool VerbsTransport::do_chores(Connection& connection, FrameSink& sink) {
-  if (!connection.broken) {
-    if (connection.borrowing && !try_to_borrow(connection, sink)) return false;
-    // A goodbye is answered, in case its acknowledgement is lost.
-    const bool owes_goodbye = (closed_ || connection.peer_has_left) && !connection.said_goodbye;
-    if (owes_goodbye && !try_post(connection, Label::goodbye, {})) return false;
-    connection.said_goodbye |= owes_goodbye;
+bool VerbsTransport::post_deferred(Connection& connection, FrameSink& sink) {
+  while (!connection.broken && !connection.transfers.empty() && !connection.transfers.front().registration) {
+    if (!has_room(connection)) return false;
+    if (!try_post_first_transfer(connection)) finish_first_transfer(connection, false, sink);
+  }
+  // A disconnect is answered, in case its acknowledgement is lost.
+  if (!connection.broken && (closed_ || connection.peer_has_left) && !connection.sent_disconnect) {
+    if (!try_post(connection, SendKind::disconnect, {})) return false;
+    connection.sent_disconnect = true;
   }
   release_if_over(connection);
   return true;
 }
 
-/// Takes the next step with a loan, and tells whether there was room for it.
-bool VerbsTransport::try_to_borrow(Connection& connection, FrameSink& sink) {
-  Borrowing& borrowing = *connection.borrowing;
-  if (borrowing.region) return true;
-  if (!has_room(connection)) return false;
-  if (!borrowing.is_read) borrowing.region = pins_.open(device_, borrowing.place, Pins::target);
-  if (borrowing.region) {
-    connection.queue_pair->read(borrowing.loan.window, borrowing.place, borrowing.region->lkey,
-                                count_request(connection, true, RequestId::is_read), true);
-    return true;
-  }
-
-  // The lender hears first: once the frame is delivered, this process may not call again for a long time.
-  try_post(connection, borrowing.is_read ? Label::loan_read : Label::loan_refused, {});
-  const std::unique_ptr<Borrowing> ended = std::move(connection.borrowing);
-  if (ended->is_read) sink.deliver(ended->loan.preamble.header, ended->place);
-  return true;
-}
-
-/// A request that has been posted ends early only with its queue pair. So does the peer's access to a pinned buffer,
-/// which stays registered.
+/// Only the end of its queue pair stops a request that has been posted, or a peer's access to memory that stays
+/// registered.
 void VerbsTransport::abort_transfers() noexcept {
   for (auto& [peer, connection] : connections_) {
-    if (connection.lent || (connection.borrowing && connection.borrowing->region)) connection.queue_pair = nullptr;
-    connection.lent = nullptr;
+    if (connection.has_used_rdma) connection.queue_pair = nullptr;
+    connection.transfers.clear();
   }
 }
 
 void VerbsTransport::close() {
   closed_ = true;
-  chores_.insert(open_.begin(), open_.end());
+  deferred_.insert(open_.begin(), open_.end());
 }
 
 /// A connection that broke under a peer that is still there stays open, until the report of it ends the job.
 void VerbsTransport::release_if_over(Connection& connection) {
   const bool idle = connection.requests == connection.unsignalled;
-  const bool parted = connection.peer_has_left && (connection.said_goodbye || connection.broken);
-  if (parted || (connection.said_goodbye && idle && !connection.broken)) open_.erase(&connection);
+  const bool parted = connection.peer_has_left && (connection.sent_disconnect || connection.broken);
+  if (parted || (connection.sent_disconnect && idle && !connection.broken)) open_.erase(&connection);
   if (!parted || !idle) return;
   requests_ -= connection.requests;
   unsignalled_ -= connection.unsignalled;

@@ -34,10 +34,10 @@ void relax_cpu() {
 AdaptiveWaiter::AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, std::optional<double> quota)
     : mode_(mode), load_(load), self_(self), quota_(quota) {}
 
-Lingered AdaptiveWaiter::linger(std::uint64_t idle_polls) {
+WaitStage AdaptiveWaiter::idle(std::uint64_t idle_polls) {
   if (idle_polls == 0) {
     started_.reset();
-    spinning_ = mode_ == WaitMode::spin || (mode_ == WaitMode::adaptive && !find_core_crowded());
+    spinning_ = mode_ == WaitMode::spin || (mode_ == WaitMode::adaptive && !check_core_crowded());
   }
   if (spinning_) {
     relax_cpu();
@@ -45,22 +45,22 @@ Lingered AdaptiveWaiter::linger(std::uint64_t idle_polls) {
       tick();
       spinning_ = should_spin();
     }
-    return Lingered::spinning;
+    return WaitStage::spinning;
   }
   if (!started_) tick();
   NodeLoad::Cpu& cpu = this_cpu();
   cpu.last_turn.store(now_.time_since_epoch().count(), std::memory_order_relaxed);
-  if (!should_yield()) return Lingered::long_enough;
+  if (!should_yield()) return WaitStage::ready_to_sleep;
   yield(cpu);
-  return Lingered::yielding;
+  return WaitStage::yielding;
 }
 
-void AdaptiveWaiter::give_way() {
-  if (mode_ != WaitMode::spin && find_core_crowded()) sched_yield();
+void AdaptiveWaiter::yield_if_crowded() {
+  if (mode_ != WaitMode::spin && check_core_crowded()) sched_yield();
 }
 
 void AdaptiveWaiter::sleep() {
-  doorbell_.await();
+  wake_socket_.wait();
   tick();
 }
 
@@ -68,7 +68,7 @@ NodeLoad::Cpu& AdaptiveWaiter::this_cpu() const {
   return load_.cpus[static_cast<unsigned>(sched_getcpu()) % load_.cpus.size()];
 }
 
-bool AdaptiveWaiter::find_core_crowded() {
+bool AdaptiveWaiter::check_core_crowded() {
   // The counts miss ranks that were moved onto one core behind the agent's back. Those find each other's marks.
   std::atomic<ProcessId>& mark = this_cpu().last_waiter;
   const bool shared = mark.load(std::memory_order_relaxed) != self_;

@@ -21,19 +21,19 @@ class AdaptiveWaiter final : public Waiter {
   /// `load` must outlive the waiter. `quota` is the CPU time, in cores, that the node's ranks may use between them.
   AdaptiveWaiter(WaitMode mode, NodeLoad& load, ProcessId self, std::optional<double> quota);
 
-  Lingered linger(std::uint64_t idle_polls) override;
+  WaitStage idle(std::uint64_t idle_polls) override;
   bool is_overdue() const override { return started_ && now_ - *started_ >= overdue_after; }
-  void give_way() override;
+  void yield_if_crowded() override;
   void sleep() override;
-  void watch(int descriptor) override { doorbell_.watch(descriptor); }
-  void wake(WakeAddress other) override { doorbell_.ring(other); }
-  WakeAddress address() const override { return doorbell_.address(); }
+  void watch(int descriptor) override { wake_socket_.watch(descriptor); }
+  void wake(WakeAddress other) override { wake_socket_.wake(other); }
+  WakeAddress address() const override { return wake_socket_.address(); }
   double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
 
  private:
   NodeLoad::Cpu& this_cpu() const;
   /// Whether ranks are taking turns on this core.
-  bool find_core_crowded();
+  bool check_core_crowded();
   bool should_spin() const;
   bool should_yield() const;
   void yield(NodeLoad::Cpu& cpu);
@@ -44,7 +44,7 @@ class AdaptiveWaiter final : public Waiter {
   NodeLoad& load_;
   ProcessId self_;
   std::optional<double> quota_;
-  WakeSocket doorbell_{overdue_after};
+  WakeSocket wake_socket_{overdue_after};
 
   bool spinning_ = false;
   /// Empty until a wait has lasted long enough to be worth timing.

@@ -8,7 +8,7 @@ namespace rondo::comm {
 /// Tells the processes of a node how to wake one of them.
 enum class WakeAddress : std::uint32_t {};
 
-enum class Lingered { spinning, yielding, long_enough };
+enum class WaitStage { spinning, yielding, ready_to_sleep };
 
 /// How a process passes the time while it has nothing to do. All of comm's dealings with the scheduler and the clock
 /// go through it, so that a test can run ranks as fibres.
@@ -20,13 +20,13 @@ class Waiter {
 
   /// Called after each poll that found nothing, with the number of those that came just before it.
   /// Spins or yields for a moment, unless it is time to sleep.
-  virtual Lingered linger(std::uint64_t idle_polls) = 0;
+  virtual WaitStage idle(std::uint64_t idle_polls) = 0;
 
   /// Whether the wait has lasted so long that others should hear of it. A sleep ends in time to find out.
   virtual bool is_overdue() const = 0;
 
   /// Lets another rank run, if any is short of a core.
-  virtual void give_way() = 0;
+  virtual void yield_if_crowded() = 0;
 
   /// Returns after a `wake`, even one that came before the call, and possibly for no reason.
   virtual void sleep() = 0;

@@ -19,11 +19,11 @@ Descriptor open_datagram_socket() {
 }
 
 /// False if a buffer was full. A process that has ended needs no waking.
-bool try_ring(const Descriptor& from, WakeAddress to) {
+bool try_wake(const Descriptor& from, WakeAddress to) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   fmt::format_to(name.sun_path + 1, "{:0{}x}", static_cast<std::uint32_t>(to), name_digits);
-  const char ring = 0;
-  if (::sendto(from.get(), &ring, 1, MSG_DONTWAIT, reinterpret_cast<sockaddr*>(&name), name_length) == 1) return true;
+  const char byte = 0;
+  if (::sendto(from.get(), &byte, 1, MSG_DONTWAIT, reinterpret_cast<sockaddr*>(&name), name_length) == 1) return true;
   if (errno != EAGAIN && errno != ECONNREFUSED) throw_errno("wake another rank");
   return errno == ECONNREFUSED;
 }
@@ -44,18 +44,18 @@ WakeSocket::WakeSocket(std::chrono::milliseconds longest_wait)
   watch(socket_.get());
 }
 
-void WakeSocket::ring(WakeAddress other) {
+void WakeSocket::wake(WakeAddress other) {
   // Unanswered rings count against their sender, which is full after a few hundred. If a fresh socket fails too, it is
   // the receiver that is full of rings, and one more would tell it nothing.
-  if (!try_ring(socket_, other)) try_ring(open_datagram_socket(), other);
+  if (!try_wake(socket_, other)) try_wake(open_datagram_socket(), other);
 }
 
-void WakeSocket::await() {
+void WakeSocket::wait() {
   if (watched_.size() > 1 &&
       (::poll(watched_.data(), watched_.size(), longest_wait_.count()) <= 0 || watched_[0].revents == 0))
     return;
-  char ring = 0;
-  if (::recv(socket_.get(), &ring, 1, 0) < 0 && errno != EINTR && errno != EAGAIN) throw_errno("wait for another rank");
+  char byte = 0;
+  if (::recv(socket_.get(), &byte, 1, 0) < 0 && errno != EINTR && errno != EAGAIN) throw_errno("wait for another rank");
 }
 
 }  // namespace rondo::comm

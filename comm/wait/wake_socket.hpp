@@ -19,10 +19,10 @@ class WakeSocket {
   explicit WakeSocket(std::chrono::milliseconds longest_wait);
 
   WakeAddress address() const { return address_; }
-  void ring(WakeAddress other);
+  void wake(WakeAddress other);
   void watch(int descriptor) { watched_.push_back({descriptor, POLLIN, 0}); }
   /// Blocks until a ring, a signal, a readable watched descriptor or the end of the longest wait.
-  void await();
+  void wait();
 
  private:
   std::chrono::milliseconds longest_wait_;

@@ -19,14 +19,14 @@ using testing::HasSubstr;
 TEST(Handshake, SignatureHoldsOnlyForItsSecretConnectionAuthorAndNote) {
   const Secret secret = Secret::random();
   const Handshake handshake{Greeting::fresh(), Greeting::fresh()};
-  const SignedPayload message = handshake.sign(secret, Role::caller, HandshakePayload(7));
-  EXPECT_TRUE(handshake.verify(secret, Role::caller, message));
+  const SignedPayload message = handshake.sign(secret, Role::initiator, HandshakePayload(7));
+  EXPECT_TRUE(handshake.verify(secret, Role::initiator, message));
 
-  EXPECT_FALSE(handshake.verify(Secret::random(), Role::caller, message));
-  EXPECT_FALSE((Handshake{handshake.of_caller, Greeting::fresh()}.verify(secret, Role::caller, message)));
-  EXPECT_FALSE((Handshake{Greeting::fresh(), handshake.of_listener}.verify(secret, Role::caller, message)));
+  EXPECT_FALSE(handshake.verify(Secret::random(), Role::initiator, message));
+  EXPECT_FALSE((Handshake{handshake.of_initiator, Greeting::fresh()}.verify(secret, Role::initiator, message)));
+  EXPECT_FALSE((Handshake{Greeting::fresh(), handshake.of_listener}.verify(secret, Role::initiator, message)));
   EXPECT_FALSE(handshake.verify(secret, Role::listener, message));
-  EXPECT_FALSE(handshake.verify(secret, Role::caller, {HandshakePayload(8), message.signature}));
+  EXPECT_FALSE(handshake.verify(secret, Role::initiator, {HandshakePayload(8), message.signature}));
 }
 
 Address ipv4(std::array<unsigned char, 4> bytes, int prefix_bits = 24) {
@@ -51,11 +51,11 @@ TEST(Routes, TryTheSharedSubnetFirstAndAnAddressOfOurOwnLast) {
 TEST(Routes, MoveOnOnceForAnyNumberOfFailuresAndKeepWhatWasProven) {
   AddressSearch path(here, there, std::nullopt);
   const Address first = path.address();
-  path.doubt(first);
-  path.doubt(first);
+  path.note_failure(first);
+  path.note_failure(first);
   EXPECT_EQ(path.address().text(), "10.9.0.2");
-  path.prove(path.address());
-  path.doubt(path.address());
+  path.note_success(path.address());
+  path.note_failure(path.address());
   EXPECT_EQ(path.address().text(), "10.9.0.2");
   EXPECT_EQ(AddressSearch(here, there, ipv4({10, 9, 0, 3})).address().text(), "10.9.0.2");
 }
@@ -75,51 +75,51 @@ TEST(Gids, PairOnlyWithTheirLikeAndTheNearestRoutableFirst) {
 }
 
 /// A switchboard whose calls and timers the test carries out.
-struct Exchange {
-  explicit Exchange(unsigned self)
-      : board(ProcessId{self}, 30,
-              {[this](ProcessId peer, double) { calls.push_back(index_of(peer)); },
-               [this](double seconds, const auto& action) { timers.emplace_back(seconds, action); }, [] { return 0.0; },
-               [](ProcessId) { return "a"; }}) {}
+struct ManagerWithStubs {
+  explicit ManagerWithStubs(unsigned self)
+      : manager(ProcessId{self}, 30,
+                {[this](ProcessId peer, double) { calls.push_back(index_of(peer)); },
+                 [this](double seconds, const auto& action) { timers.emplace_back(seconds, action); },
+                 [] { return 0.0; }, [](ProcessId) { return "a"; }}) {}
 
   std::vector<std::size_t> calls;
   std::vector<std::pair<double, std::function<void()>>> timers;
-  ConnectionManager board;
+  ConnectionManager manager;
 };
 
 TEST(ConnectionManager, AdmitsExactlyOneOfTwoCallsThatCross) {
-  Exchange low(1);
-  Exchange high(2);
-  low.board.want(ProcessId{2});
-  high.board.want(ProcessId{1});
-  EXPECT_FALSE(low.board.admit(ProcessId{2}));
-  high.board.call_ended(ProcessId{1}, false);
-  EXPECT_TRUE(high.board.admit(ProcessId{1}));
-  low.board.call_ended(ProcessId{2}, true);
+  ManagerWithStubs low(1);
+  ManagerWithStubs high(2);
+  low.manager.request(ProcessId{2});
+  high.manager.request(ProcessId{1});
+  EXPECT_FALSE(low.manager.admit(ProcessId{2}));
+  high.manager.attempt_ended(ProcessId{1}, false);
+  EXPECT_TRUE(high.manager.admit(ProcessId{1}));
+  low.manager.attempt_ended(ProcessId{2}, true);
 
   high.timers.at(0).second();
   EXPECT_THAT(high.calls, ElementsAre(1));
-  EXPECT_FALSE(low.board.admit(ProcessId{2}));
+  EXPECT_FALSE(low.manager.admit(ProcessId{2}));
 }
 
 TEST(ConnectionManager, PlacesAFewCallsAtATimeInOrder) {
-  Exchange exchange(0);
-  for (unsigned peer = 1; peer < 100; ++peer) exchange.board.want(ProcessId{peer});
-  EXPECT_EQ(exchange.calls.size(), ConnectionManager::max_attempts);
-  exchange.board.call_ended(ProcessId{3}, true);
-  EXPECT_EQ(exchange.calls.size(), ConnectionManager::max_attempts + 1);
-  EXPECT_EQ(exchange.calls.back(), ConnectionManager::max_attempts + 1);
+  ManagerWithStubs stubbed(0);
+  for (unsigned peer = 1; peer < 100; ++peer) stubbed.manager.request(ProcessId{peer});
+  EXPECT_EQ(stubbed.calls.size(), ConnectionManager::max_attempts);
+  stubbed.manager.attempt_ended(ProcessId{3}, true);
+  EXPECT_EQ(stubbed.calls.size(), ConnectionManager::max_attempts + 1);
+  EXPECT_EQ(stubbed.calls.back(), ConnectionManager::max_attempts + 1);
 }
 
 TEST(ConnectionManager, RepeatsAFailedCallEverMoreSlowlyAndOutOfStepWithOthers) {
   const auto delays = [](unsigned self) {
-    Exchange exchange(self);
-    exchange.board.want(ProcessId{0});
+    ManagerWithStubs stubbed(self);
+    stubbed.manager.request(ProcessId{0});
     std::vector<double> seconds;
-    while (exchange.calls.size() <= 12) {
-      exchange.board.call_ended(ProcessId{0}, false);
-      seconds.push_back(exchange.timers.back().first);
-      exchange.timers.back().second();
+    while (stubbed.calls.size() <= 12) {
+      stubbed.manager.attempt_ended(ProcessId{0}, false);
+      seconds.push_back(stubbed.timers.back().first);
+      stubbed.timers.back().second();
     }
     return seconds;
   };
@@ -171,7 +171,7 @@ TEST_F(Listening, AnswersOnlyACallerWithTheSecret) {
 
 TEST_F(Listening, HangsUpOnAnotherVersionAfterSayingItsOwn) {
   asio::ip::tcp::socket socket = stranger();
-  const Greeting newer{.protocol = Greeting::this_protocol + 1};
+  const Greeting newer{.protocol = Greeting::current_protocol + 1};
   asio::write(socket, asio::buffer(&newer, sizeof newer));
   EXPECT_EQ(heard_by(socket).size(), sizeof(Greeting));
 }

@@ -35,7 +35,7 @@ class Detector : public testing::Test {
       {[this](const WaitQuery& latest) { query = latest; }, [this](const std::string& text) { report = text; }}};
 };
 
-TEST_F(Detector, ConvictsAfterTwoAuditsThatAgree) {
+TEST_F(Detector, ReportsAfterTwoQueriesThatAgree) {
   both_answer();
   detector.review();
   both_answer();
@@ -44,7 +44,7 @@ TEST_F(Detector, ConvictsAfterTwoAuditsThatAgree) {
   EXPECT_THAT(report, testing::HasSubstr("0 -> 1 -> 0"));
 }
 
-TEST_F(Detector, AcquitsWhileAFrameIsInFlightOrAnythingHasHappenedBetweenAudits) {
+TEST_F(Detector, ReportsNothingWhileAFrameIsInFlightOrAnythingHasHappenedBetweenQueries) {
   both_answer();
   for (int round = 0; round < 5; ++round) {
     detector.review();

@@ -1,12 +1,10 @@
 // What comm costs as ranks, messages and communicators multiply.
 
-#include <sys/stat.h>
-
-#include <filesystem>
 #include <numeric>
 
 #include "tests/comm/conformance.hpp"
 #include "tests/comm/footprint.hpp"
+#include "tests/comm/system.hpp"
 
 namespace rondo::test {
 namespace {
@@ -82,17 +80,6 @@ TEST(Scale, IdlePeerCostsUnder256Bytes) {
       EXPECT_THAT((heap_bytes() - before) / ranks / ranks, testing::AllOf(testing::Gt(0), testing::Lt(256)));
     }
   });
-}
-
-/// The memory that the node's shared file takes up.
-std::size_t shared_bytes() {
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    struct stat status{};
-    if (read_symlink(entry).string().starts_with("/memfd:rondo") && stat(entry.path().c_str(), &status) == 0) {
-      return status.st_blocks * 512;
-    }
-  }
-  throw Error("there is no shared memory");
 }
 
 TEST(Scale, SharedMemoryGrowsWithTheRanksAndNotTheirSquare) {

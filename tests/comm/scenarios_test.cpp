@@ -1,11 +1,6 @@
 // Failures that users of other runtimes reported, as far as they concern messages.
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include <chrono>
 #include <cmath>
@@ -15,6 +10,7 @@
 #include "comm/memory/node_memory.hpp"
 #include "tests/comm/conformance.hpp"
 #include "tests/comm/footprint.hpp"
+#include "tests/comm/system.hpp"
 
 namespace rondo::test {
 namespace {
@@ -24,19 +20,6 @@ comm::Mapping<T> map_anonymous(std::size_t bytes, int flags) {
   void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (address == MAP_FAILED) throw_errno("map memory");
   return {static_cast<T*>(address), comm::Unmap{bytes}};
-}
-
-void forbid_process_vm_readv() {
-  std::array<sock_filter, 4> program{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog filter{program.size(), program.data()};
-  checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "drop privileges");
-  checked(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "install a seccomp filter");
-  ASSERT_EQ(process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0), -1);
 }
 
 TEST(Scenario, CopiesInsteadWhenProcessVmReadvIsRefused) {

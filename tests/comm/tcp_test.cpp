@@ -49,14 +49,15 @@ struct Recorder final : comm::FrameSink {
     payloads.emplace_back(payload.begin(), payload.end());
   }
   comm::Bytes destination(const comm::Header& /*header*/) override { return place; }
+  void complete(comm::Handle /*handle*/, std::size_t /*bytes_moved*/) override {}
 
   std::vector<std::vector<std::byte>> payloads;
   std::vector<std::byte> place = std::vector<std::byte>(100);
 };
 
 std::vector<std::byte> frame_of(comm::FrameKind kind, comm::ConstBytes payload) {
-  const comm::Preamble preamble{{{}, comm::ProcessId{3}, kind, 0, 0}, payload.size()};
-  const comm::ConstBytes start = std::as_bytes(std::span(&preamble, 1));
+  const comm::FramePrefix prefix{{{}, comm::ProcessId{3}, kind, 0, 0}, payload.size()};
+  const comm::ConstBytes start = std::as_bytes(std::span(&prefix, 1));
   std::vector bytes(start.begin(), start.end());
   std::ranges::copy(payload, std::back_inserter(bytes));
   return bytes;

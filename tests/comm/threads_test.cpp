@@ -43,23 +43,23 @@ namespace {
 /// Sleeps at once, and for so long that a lost wake-up cannot go unnoticed.
 class DeepSleeper final : public Waiter {
  public:
-  Lingered linger(std::uint64_t /*idle_polls*/) override { return Lingered::long_enough; }
+  WaitStage idle(std::uint64_t /*idle_polls*/) override { return WaitStage::ready_to_sleep; }
   bool is_overdue() const override { return false; }
-  void give_way() override { std::this_thread::yield(); }
+  void yield_if_crowded() override { std::this_thread::yield(); }
   void sleep() override {
     const auto limit = std::chrono::steady_clock::now() + longest / 2;
-    doorbell_.await();
+    wake_socket_.wait();
     if (std::chrono::steady_clock::now() > limit) throw Error("a wake-up was lost");
   }
-  void watch(int descriptor) override { doorbell_.watch(descriptor); }
-  void wake(WakeAddress other) override { doorbell_.ring(other); }
-  WakeAddress address() const override { return doorbell_.address(); }
+  void watch(int descriptor) override { wake_socket_.watch(descriptor); }
+  void wake(WakeAddress other) override { wake_socket_.wake(other); }
+  WakeAddress address() const override { return wake_socket_.address(); }
   double seconds_waited() const override { return 0; }
 
  private:
   static constexpr std::chrono::seconds longest{60};
 
-  WakeSocket doorbell_{longest};
+  WakeSocket wake_socket_{longest};
 };
 
 class NoNetwork final : public Network {
@@ -71,7 +71,6 @@ class NoNetwork final : public Network {
   bool is_connected(ProcessId /*peer*/) override { return false; }
   std::string_view transport_to(ProcessId /*peer*/) override { return {}; }
   void announce_sleep() override {}
-  std::shared_ptr<void> pin(ConstBytes /*buffer*/) override { return nullptr; }
   void close() override {}
   bool drained() const override { return true; }
 };
@@ -136,7 +135,7 @@ TEST_P(Threads, TokenWakesEachRankInTurn) {
   });
 }
 
-TEST_P(Threads, BoardsAreMadeReusedAndGivenBack) {
+TEST_P(Threads, CollectiveBuffersAreMadeReusedAndGivenBack) {
   run([](const Communicator& world) {
     for (int made = 0; made < 5; ++made) {
       const Communicator copy = world.dup();

@@ -14,6 +14,7 @@ class ProbeOutput final : public comm::FrameSink {
     bytes.append(reinterpret_cast<const char*>(payload.data()), payload.size());
   }
   comm::Bytes destination(const comm::Header& /*header*/) override { return receive_buffer_; }
+  void complete(comm::Handle /*handle*/, std::size_t /*bytes_moved*/) override {}
 
   std::string bytes;
 

@@ -82,9 +82,9 @@ TEST_F(DeadlockOnNodes, IsFoundAcrossThem) {
               HasSubstr("deadlock: ranks wait in the cycle 0 -> 1 -> 2 -> 3 -> 0"));
 }
 
-using Leftovers = JobTest;
+using UnfinishedTransfers = JobTest;
 
-TEST_F(Leftovers, AreListedAtTheEnd) {
+TEST_F(UnfinishedTransfers, AreListedAtTheEnd) {
   for (const std::string_view transport : {"shm", "tcp"}) {
     const Outcome job = run(fmt::format("rondo run -n 4 --transport {} hang_probe untidy", transport));
     EXPECT_EQ(job.status, 0) << job;

@@ -1,11 +1,12 @@
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
-add_library(simulator STATIC fibre.cpp fibre_waiter.cpp model_calls.cpp model_network.cpp simulation.cpp)
+add_library(simulator STATIC fibre.cpp fibre_waiter.cpp model_connects.cpp model_network.cpp simulation.cpp)
 target_link_libraries(simulator PUBLIC Rondo::comm PRIVATE Boost::context fmt::fmt)
 rondo_compile(simulator)
 
 rondo_test(simulator_test
-  SOURCES programs/author.cpp programs/collectives.cpp programs/deadlocks.cpp programs/groups.cpp programs/messages.cpp
-          programs/program.cpp programs/trial.cpp faults_test.cpp programs_test.cpp storm_test.cpp
+  SOURCES programs/generator.cpp programs/collectives.cpp programs/deadlocks.cpp programs/groups.cpp programs/messages.cpp
+          programs/program.cpp programs/trial.cpp faults_test.cpp programs_test.cpp rendezvous_test.cpp
+          storm_test.cpp
   LIBRARIES simulator)
 set_target_properties(simulator_test PROPERTIES UNITY_BUILD_BATCH_SIZE 7)

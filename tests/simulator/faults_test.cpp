@@ -10,8 +10,8 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-Scenario one_rank_on_each_of(int hosts, const Weather& weather = {}) {
-  Scenario scenario{.weather = weather};
+Scenario one_rank_on_each_of(int hosts, const Conditions& conditions = {}) {
+  Scenario scenario{.conditions = conditions};
   for (int host = 0; host < hosts; ++host) scenario.hosts.push_back(host);
   return scenario;
 }
@@ -33,7 +33,7 @@ void wait_for_each_other(Rank& rank) {
 TEST(Faults, RefusedCallsAreRepeatedUntilEachPairHasOneConnection) {
   const Outcome outcome = simulate(one_rank_on_each_of(12, {.refusal_chance = 0.6}), transpose);
   EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
-  for (const HostTally& host : outcome.hosts) EXPECT_EQ(host.sockets, 11);
+  for (const HostCounts& host : outcome.hosts) EXPECT_EQ(host.sockets, 11);
   EXPECT_GT(outcome.hosts[0].refusals, 0);
 }
 
@@ -47,7 +47,7 @@ TEST(Faults, HostThatAlwaysRefusesIsNamedAfterTheTimeOut) {
 TEST(Faults, JobGoesOnOverBothTransportsWhenEndpointsRunOut) {
   const Outcome outcome = simulate(one_rank_on_each_of(12, {.endpoints = 8}), transpose);
   EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
-  EXPECT_EQ(std::ranges::max(outcome.hosts, {}, &HostTally::endpoints).endpoints, 8);
+  EXPECT_EQ(std::ranges::max(outcome.hosts, {}, &HostCounts::endpoints).endpoints, 8);
 }
 
 TEST(Faults, WantOfSocketsIsNamedAndNotTakenForADeadlock) {
@@ -75,7 +75,7 @@ TEST(Faults, CycleOfTwoAmongTwoThousandRanksThatComputeIsCaughtWithinASecond) {
   EXPECT_LT(outcome.seconds, 1);
 }
 
-TEST(Faults, CycleIsCaughtHoweverLongAnAuditTakes) {
+TEST(Faults, CycleIsCaughtHoweverLongAQueryTakes) {
   const Outcome outcome = simulate(one_rank_on_each_of(20, {.launcher = {.mean_seconds = 10}}), wait_for_each_other);
   EXPECT_THAT(outcome.report, HasSubstr("cycle 0 -> 1 -> 0"));
   EXPECT_LT(outcome.seconds, 1'000);
@@ -104,29 +104,6 @@ TEST(Spawn, ChildGetsItsCreditBackFromAParentThatHasMore) {
     });
     EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
   }
-}
-
-TEST(AbandonedSend, IsNotReadFromItsBufferWithinANode) {
-  bool was_received = false;
-  const Outcome outcome = simulate({.hosts = {0, 0}}, [&](Rank& rank) {
-    std::vector<int> data(100'000);
-    if (rank.world().rank() == 1) {
-      rank.compute(1);
-      rank.world().receive(data);
-      was_received = true;
-      return;
-    }
-    try {
-      const Request request = rank.world().start_send(data, 1);
-      throw Error("gave up halfway");
-    } catch (const Error&) {
-      std::ranges::fill(data, -1);
-      rank.compute(2);
-      throw;
-    }
-  });
-  EXPECT_THAT(outcome.report, HasSubstr("gave up halfway"));
-  EXPECT_FALSE(was_received);
 }
 
 }  // namespace

@@ -29,14 +29,14 @@ void FibreWaiter::pause(double seconds) {
   fibre_->suspend();
 }
 
-comm::Lingered FibreWaiter::linger(std::uint64_t idle_polls) {
+comm::WaitStage FibreWaiter::idle(std::uint64_t idle_polls) {
   // A real process would only have lost half a second, and nobody would have known why.
   if (std::exchange(slept_until_alarm_, false) && idle_polls == 0) throw Error("a wake-up was lost");
   if (idle_polls == 0) overdue_at_ = timeline_.now() + std::chrono::duration<double>(overdue_after).count();
   // Others run between a rank's last poll and its announcement of sleep, where wake-ups are most easily lost.
-  give_way();
-  using enum comm::Lingered;
-  return timeline_.random().pick({spinning, yielding, long_enough, long_enough});
+  yield_if_crowded();
+  using enum comm::WaitStage;
+  return timeline_.random().pick({spinning, yielding, ready_to_sleep, ready_to_sleep});
 }
 
 void FibreWaiter::sleep() {

@@ -27,9 +27,9 @@ class FibreWaiter final : public comm::Waiter {
   /// For the body.
   void pause(double seconds);
 
-  comm::Lingered linger(std::uint64_t idle_polls) override;
+  comm::WaitStage idle(std::uint64_t idle_polls) override;
   bool is_overdue() const override { return timeline_.now() >= overdue_at_; }
-  void give_way() override { pause(timeline_.draw(turn_)); }
+  void yield_if_crowded() override { pause(timeline_.draw(turn_)); }
   void sleep() override;
   void watch(int descriptor) override;
   void wake(comm::WakeAddress other) override { all_[static_cast<std::size_t>(other)]->wake(); }

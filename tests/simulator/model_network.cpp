@@ -1,6 +1,17 @@
 #include "tests/simulator/model_network.hpp"
 
 namespace rondo::sim {
+namespace {
+
+/// These are far below the real lengths, so that short tests reach every step of the rendezvous.
+constexpr std::size_t longest_exposure = 12 << 10;
+constexpr std::size_t longest_transfer = 8 << 10;
+
+std::byte* start_of(const comm::RemoteMemory& memory) {
+  return reinterpret_cast<std::byte*>(memory.address);  // NOLINT(performance-no-int-to-ptr): fibres share addresses
+}
+
+}  // namespace
 
 ModelNetwork::ModelNetwork(Cluster& cluster, comm::ProcessId self, int host, FibreWaiter& waiter,
                            const comm::Settings& settings)
@@ -9,16 +20,17 @@ ModelNetwork::ModelNetwork(Cluster& cluster, comm::ProcessId self, int host, Fib
       self_(self),
       host_(host),
       waiter_(waiter),
-      switchboard_(self, settings.connect_timeout_seconds, means()) {}
+      manager_(self, settings.connect_timeout_seconds, callbacks()) {}
 
-void ModelNetwork::go_away() {
+void ModelNetwork::shut_down() {
   gone_ = true;
   for (const Frame& frame : std::exchange(arrived_, {})) end_of(frame.header.sender).note_read(self_);
 }
 
 comm::FrameSizes ModelNetwork::sizes(comm::ProcessId to) {
   // Far below the real ones, so that short tests reach every protocol.
-  return carriers_[to] == Carrier::verbs ? comm::FrameSizes{1 << 10, 4 << 10} : comm::FrameSizes{4 << 10, 16 << 10};
+  return transports_[to] == TransportKind::verbs ? comm::FrameSizes{1 << 10, 4 << 10}
+                                                 : comm::FrameSizes{4 << 10, 16 << 10};
 }
 
 bool ModelNetwork::try_send(comm::ProcessId to, const comm::Header& header, comm::ConstBytes payload) {
@@ -27,7 +39,7 @@ bool ModelNetwork::try_send(comm::ProcessId to, const comm::Header& header, comm
     return false;
   }
   if (closed_) return true;
-  if (Link& link = links_[to]; link.unread >= cluster_.weather.frames_per_link) {
+  if (Link& link = links_[to]; link.unread >= cluster_.conditions.frames_per_link) {
     link.was_full = true;
     return false;
   }
@@ -35,7 +47,7 @@ bool ModelNetwork::try_send(comm::ProcessId to, const comm::Header& header, comm
        {index_of(self_), index_of(to), static_cast<std::size_t>(header.kind), payload.size()}) {
     timeline_.record(fact);
   }
-  carry(to, [this, to, frame = Frame{header, {payload.begin(), payload.end()}}]() mutable {
+  transmit(to, [this, to, frame = Frame{header, {payload.begin(), payload.end()}}]() mutable {
     gone_ || end_of(to).gone_ ? note_read(to) : end_of(to).take(std::move(frame));
     note_arrival();
   });
@@ -43,9 +55,10 @@ bool ModelNetwork::try_send(comm::ProcessId to, const comm::Header& header, comm
 }
 
 bool ModelNetwork::poll(comm::FrameSink& sink) {
-  const bool happened = !uncollected_.empty() || !arrived_.empty();
-  for (const auto& [peer, carrier] : uncollected_) carriers_[peer] = carrier;
+  const bool happened = !uncollected_.empty() || !arrived_.empty() || !completed_transfers_.empty();
+  for (const auto& [peer, transport] : uncollected_) transports_[peer] = transport;
   uncollected_.clear();
+  for (const auto& [id, bytes] : std::exchange(completed_transfers_, {})) sink.complete(id, bytes);
   if (!arrived_.empty()) {
     const Frame frame = std::move(arrived_.front());
     arrived_.pop_front();
@@ -55,11 +68,42 @@ bool ModelNetwork::poll(comm::FrameSink& sink) {
   return happened;
 }
 
-void ModelNetwork::carry(comm::ProcessId to, Timeline::Action arrive) {
+comm::Exposure ModelNetwork::expose(comm::ProcessId peer, const comm::LocalMemory& memory, comm::Access access) {
+  if (transports_[peer] != TransportKind::verbs) return {};
+  const auto address = reinterpret_cast<std::uint64_t>(memory.bytes.data());
+  if (memory.pinned) return {{address, memory.bytes.size()}};
+  if (access != comm::Access::get || timeline_.random().chance(cluster_.conditions.unregistered_chance)) return {};
+  return {{address, std::min(memory.bytes.size(), longest_exposure)}};
+}
+
+comm::BytesMoved ModelNetwork::get(comm::ProcessId peer, const comm::LocalMemory& into, const comm::RemoteMemory& from,
+                                   comm::Handle id) {
+  return transfer(peer, {start_of(from), into.bytes.size()}, into.bytes.data(), id);
+}
+
+comm::BytesMoved ModelNetwork::put(comm::ProcessId peer, const comm::LocalMemory& from, const comm::RemoteMemory& into,
+                                   comm::Handle id) {
+  return transfer(peer, from.bytes, start_of(into), id);
+}
+
+comm::BytesMoved ModelNetwork::transfer(comm::ProcessId peer, comm::ConstBytes from, std::byte* to, comm::Handle id) {
+  if (timeline_.random().chance(cluster_.conditions.unregistered_chance)) return 0;
+  const bool is_refused = timeline_.random().chance(cluster_.conditions.unregistered_chance);
+  timeline_.after(timeline_.draw(cluster_.conditions.wire), [=, this] {
+    const bool fails = is_refused || gone_ || has_aborted_ || end_of(peer).gone_ || end_of(peer).has_aborted_;
+    const comm::ConstBytes moved = from.first(fails ? 0 : std::min(from.size(), longest_transfer));
+    comm::move_bytes(moved, to);
+    completed_transfers_.emplace_back(id, moved.size());
+    waiter_.wake();
+  });
+  return std::nullopt;
+}
+
+void ModelNetwork::transmit(comm::ProcessId to, Timeline::Action arrive) {
   Link& link = links_[to];
   ++link.unread;
   ++on_the_wire_;
-  timeline_.in_order(link.last_arrival, cluster_.weather.wire, std::move(arrive));
+  timeline_.in_order(link.last_arrival, cluster_.conditions.wire, std::move(arrive));
 }
 
 void ModelNetwork::note_arrival() {

@@ -15,10 +15,10 @@ class ModelNetwork;
 /// What the processes' ends of the network share.
 struct Cluster {
   Timeline& timeline;
-  Weather weather;
+  Conditions conditions;
   /// By process.
   std::vector<ModelNetwork*> ends = {};
-  std::vector<HostTally> hosts = {};
+  std::vector<HostCounts> hosts = {};
 };
 
 /// One process's end of the network. It stands for the kernel, the sockets and the card; whom to call, when, and for
@@ -28,25 +28,30 @@ class ModelNetwork final : public comm::Network {
   ModelNetwork(Cluster& cluster, comm::ProcessId self, int host, FibreWaiter& waiter, const comm::Settings& settings);
 
   /// The process has gone, and what it had on its way with it.
-  void go_away();
+  void shut_down();
   bool is_gone() const { return gone_; }
 
   comm::FrameSizes sizes(comm::ProcessId to) override;
   bool try_send(comm::ProcessId to, const comm::Header& header, comm::ConstBytes payload) override;
   bool poll(comm::FrameSink& sink) override;
+  comm::Exposure expose(comm::ProcessId peer, const comm::LocalMemory& memory, comm::Access access) override;
+  comm::BytesMoved get(comm::ProcessId peer, const comm::LocalMemory& into, const comm::RemoteMemory& from,
+                       comm::Handle id) override;
+  comm::BytesMoved put(comm::ProcessId peer, const comm::LocalMemory& from, const comm::RemoteMemory& into,
+                       comm::Handle id) override;
+  void abort_transfers() noexcept override { has_aborted_ = true; }
 
-  void connect(comm::ProcessId peer) override { switchboard_.want(peer); }
-  bool is_connected(comm::ProcessId peer) override { return carriers_[peer] != Carrier::none; }
+  void connect(comm::ProcessId peer) override { manager_.request(peer); }
+  bool is_connected(comm::ProcessId peer) override { return transports_[peer] != TransportKind::none; }
   std::string_view transport_to(comm::ProcessId peer) override {
-    return carriers_[peer] == Carrier::verbs ? "verbs" : "tcp";
+    return transports_[peer] == TransportKind::verbs ? "verbs" : "tcp";
   }
   void announce_sleep() override {}
-  std::shared_ptr<void> pin(comm::ConstBytes /*buffer*/) override { return nullptr; }
   void close() override { closed_ = true; }
   bool drained() const override { return on_the_wire_ == 0; }
 
  private:
-  enum class Carrier : std::uint8_t { none, tcp, verbs };
+  enum class TransportKind : std::uint8_t { none, tcp, verbs };
 
   struct Frame {
     comm::Header header;
@@ -61,48 +66,51 @@ class ModelNetwork final : public comm::Network {
   };
 
   /// A call that the other kernel has yet to take.
-  struct Dial {
+  struct Syn {
     comm::ProcessId peer;
     double deadline;
     double repeat_seconds = 1;
   };
 
   ModelNetwork& end_of(comm::ProcessId process) const { return *cluster_.ends[index_of(process)]; }
-  HostTally& host() const { return cluster_.hosts[host_]; }
+  HostCounts& host() const { return cluster_.hosts[host_]; }
 
   /// Each leads to one `note_arrival` and one `note_read`.
-  void carry(comm::ProcessId to, Timeline::Action arrive);
+  void transmit(comm::ProcessId to, Timeline::Action arrive);
   void note_arrival();
   void note_read(comm::ProcessId to);
   void take(Frame frame);
+  comm::BytesMoved transfer(comm::ProcessId peer, comm::ConstBytes from, std::byte* to, comm::Handle id);
 
   // The steps of a call: see model_calls.cpp.
-  comm::ConnectionManager::Callbacks means();
-  void dial(comm::ProcessId peer, double connect_seconds);
-  void send_syn(Dial dial, double at_time);
-  void hear_syn(ModelNetwork& caller, Dial dial);
+  comm::ConnectionManager::Callbacks callbacks();
+  void start_attempt(comm::ProcessId peer, double connect_seconds);
+  void transmit_syn(Syn syn, double at_time);
+  void receive_syn(ModelNetwork& caller, Syn syn);
   void answer(ModelNetwork& caller);
   bool take_endpoints(const ModelNetwork& peer) const;
-  void hear_reply(ModelNetwork& listener, Carrier carrier);
-  void fail_call(comm::ProcessId peer, double at_time, const char* reason);
-  void hand_over(comm::ProcessId peer, Carrier carrier);
+  void receive_reply(ModelNetwork& listener, TransportKind transport);
+  void fail_attempt(comm::ProcessId peer, double at_time, const char* reason);
+  void publish(comm::ProcessId peer, TransportKind transport);
 
   Cluster& cluster_;
   Timeline& timeline_;
   comm::ProcessId self_;
   int host_;
   FibreWaiter& waiter_;
-  comm::ConnectionManager switchboard_;
+  comm::ConnectionManager manager_;
 
-  int queued_calls_ = 0;
+  int accept_queue_length_ = 0;
   double answering_until_ = 0;
   /// As with real connections, the process learns of them only when it polls.
-  std::vector<std::pair<comm::ProcessId, Carrier>> uncollected_;
-  comm::ByProcess<Carrier> carriers_;
+  std::vector<std::pair<comm::ProcessId, TransportKind>> uncollected_;
+  comm::ByProcess<TransportKind> transports_;
 
   std::unordered_map<comm::ProcessId, Link> links_;
   std::deque<Frame> arrived_;
+  std::deque<std::pair<comm::Handle, std::size_t>> completed_transfers_;
   int on_the_wire_ = 0;
+  bool has_aborted_ = false;
   bool closed_ = false;
   bool gone_ = false;
 };

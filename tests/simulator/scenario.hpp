@@ -14,7 +14,7 @@ namespace rondo::sim {
 inline constexpr int unlimited = std::numeric_limits<int>::max();
 
 /// How the machines behave. By default they do nothing wrong.
-struct Weather {
+struct Conditions {
   /// Until a rank that could run does.
   Delay turn{2e-6};
   /// Between two ranks. Each pair keeps its order, and no two pairs do.
@@ -31,6 +31,8 @@ struct Weather {
   /// For each host. A pair that cannot have an RDMA endpoint at both ends uses TCP, and a call without a socket fails.
   int endpoints = 0;
   int sockets = unlimited;
+  /// The chance that memory cannot be registered for a get or put.
+  double unregistered_chance = 0;
 };
 
 /// As by SIGSTOP and SIGCONT.
@@ -53,13 +55,13 @@ struct Scenario {
   comm::Settings settings = {};
   /// Without it, connections are lazy.
   std::optional<comm::RingPacing> ring = std::nullopt;
-  Weather weather = {};
+  Conditions conditions = {};
   std::optional<Stop> stop = std::nullopt;
   std::optional<Death> death = std::nullopt;
 };
 
 /// What one host's network has seen.
-struct HostTally {
+struct HostCounts {
   /// Packets that asked for a connection and found its queue full.
   std::int64_t overflows = 0;
   /// Calls to it that ran out of time, or were refused.
@@ -74,7 +76,7 @@ struct HostTally {
 enum class Ending {
   completed,
   /// By the deadlock detector.
-  convicted,
+  deadlocked,
   /// A rank threw.
   failed,
   /// In silence.
@@ -85,9 +87,9 @@ struct Outcome {
   Ending ending = Ending::hung;
   std::string report = "the job hung in silence";
   double seconds = 0;
-  std::vector<comm::ProcessId> convicts;
-  std::int64_t audits = 0;
-  std::vector<HostTally> hosts;
+  std::vector<comm::ProcessId> deadlocked_processes;
+  std::int64_t queries = 0;
+  std::vector<HostCounts> hosts;
   /// Differs between any two runs that differ in the time of an event or in the frames that crossed the network.
   std::uint64_t trace = 0;
 };

@@ -4,8 +4,8 @@
 
 #include "comm/api/internals.hpp"
 #include "comm/engine/engine.hpp"
+#include "tests/simulator/model_launcher.hpp"
 #include "tests/simulator/model_network.hpp"
-#include "tests/simulator/model_watch.hpp"
 
 namespace rondo::sim {
 
@@ -31,7 +31,7 @@ class Simulation {
     } catch (const Error& error) {
       conclude(Ending::failed, error.what());
     }
-    outcome_.audits = watch_.audits();
+    outcome_.queries = launcher_.queries();
     outcome_.hosts = cluster_.hosts;
     outcome_.trace = timeline_.trace();
     return outcome_;
@@ -41,11 +41,11 @@ class Simulation {
   friend Rank;
 
   static constexpr double longest_job_seconds = 10'000;
-  static constexpr double appeal_seconds = 60;
+  static constexpr double seconds_after_deadlock = 60;
 
   struct Process {
     std::shared_ptr<comm::Engine> engine;
-    ModelWatch::Link& link;
+    ModelLauncher::Link& link;
   };
 
   comm::Group launch(const std::vector<int>& hosts, const std::vector<comm::ProcessId>& parents,
@@ -53,7 +53,7 @@ class Simulation {
     const comm::Group world{static_cast<comm::ProcessId>(processes_.size()), static_cast<int>(hosts.size())};
     for (int rank = 0; rank < world.size; ++rank) create(world.at(rank), hosts[rank], world);
     for (const comm::ProcessId id : world.members()) {
-      waiter_of(id).start(timeline_.draw(scenario_.weather.launcher),
+      waiter_of(id).start(timeline_.draw(scenario_.conditions.launcher),
                           [=, this] { be_process(id, world, parents, body); });
     }
     running_ += world.size;
@@ -66,13 +66,13 @@ class Simulation {
     if (!nodes_[host]) nodes_[host] = std::make_shared<comm::NodeMemory>();
     nodes_[host]->add_process(id);
 
-    auto waiter = std::make_unique<FibreWaiter>(timeline_, scenario_.weather.turn, id, waiters_);
+    auto waiter = std::make_unique<FibreWaiter>(timeline_, scenario_.conditions.turn, id, waiters_);
     auto network = std::make_unique<ModelNetwork>(cluster_, id, host, *waiter, scenario_.settings);
     waiters_.push_back(waiter.get());
     cluster_.ends.push_back(network.get());
     processes_.push_back({std::make_shared<comm::Engine>(id, index_of(world.at(world.size)), scenario_.settings,
                                                          std::move(waiter), nodes_[host], std::move(network)),
-                          watch_.link_to(id, *waiters_.back())});
+                          launcher_.link_to(id, *waiters_.back())});
   }
 
   void be_process(comm::ProcessId id, comm::Group world, const std::vector<comm::ProcessId>& parents,
@@ -100,29 +100,31 @@ class Simulation {
   }
 
   void note_end(comm::ProcessId id) {
-    cluster_.ends[index_of(id)]->go_away();
+    cluster_.ends[index_of(id)]->shut_down();
     processes_[index_of(id)].link.ended();
     if (--running_ == 0) conclude(Ending::completed, "");
   }
 
   /// Only the first ending counts.
-  void conclude(Ending ending, const std::string& report, const std::vector<comm::ProcessId>& convicts = {}) {
-    timeline_.end_at(timeline_.now() + (ending == Ending::convicted ? appeal_seconds : 0));
+  void conclude(Ending ending, const std::string& report,
+                const std::vector<comm::ProcessId>& deadlocked_processes = {}) {
+    timeline_.end_at(timeline_.now() + (ending == Ending::deadlocked ? seconds_after_deadlock : 0));
     if (outcome_.ending != Ending::hung) return;
     outcome_.ending = ending;
     outcome_.report = report;
     outcome_.seconds = timeline_.now();
-    outcome_.convicts = convicts;
+    outcome_.deadlocked_processes = deadlocked_processes;
   }
 
   FibreWaiter& waiter_of(comm::ProcessId id) { return *waiters_[index_of(id)]; }
 
   const Scenario& scenario_;
   Timeline timeline_{scenario_.seed};
-  Cluster cluster_{timeline_, scenario_.weather};
-  ModelWatch watch_{timeline_, scenario_.weather.launcher, [this](const auto& report, const auto& convicts) {
-                      conclude(Ending::convicted, report, convicts);
-                    }};
+  Cluster cluster_{timeline_, scenario_.conditions};
+  ModelLauncher launcher_{timeline_, scenario_.conditions.launcher,
+                          [this](const auto& report, const auto& deadlocked_processes) {
+                            conclude(Ending::deadlocked, report, deadlocked_processes);
+                          }};
   std::vector<std::shared_ptr<comm::NodeMemory>> nodes_;
   std::vector<FibreWaiter*> waiters_;
   /// They outlive their bodies, as packets may still be on their way to them.
@@ -139,7 +141,7 @@ Intercommunicator Rank::spawn(const Communicator& parents, const std::vector<int
   comm::Group children;
   if (parents.rank() == 0) {
     children = simulation_.launch(hosts, comm::Internals::processes_of(parents), body);
-    compute(simulation_.timeline_.draw(simulation_.scenario_.weather.launcher));
+    compute(simulation_.timeline_.draw(simulation_.scenario_.conditions.launcher));
   }
   parents.broadcast(children);
   return endpoint_.link_to_children(parents, children);

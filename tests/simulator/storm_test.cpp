@@ -33,7 +33,7 @@ class SimulatedConnectStorm : public testing::Test {
   Outcome run() const {
     Outcome outcome = simulate(scenario, gather_ranks);
     EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
-    const HostTally& first = outcome.hosts.front();
+    const HostCounts& first = outcome.hosts.front();
     fmt::print("{} ranks took {:.2f} s. The first host: longest queue {}, {} overflows, {} time-outs, {} sockets\n",
                ranks, outcome.seconds, first.longest_queue, first.overflows, first.timeouts, first.sockets);
     return outcome;
@@ -41,7 +41,7 @@ class SimulatedConnectStorm : public testing::Test {
 
   const int ranks = ranks_per_host * from_environment("RONDO_TEST_HOSTS", 20);
   /// The queue is Linux's default before 5.4.
-  Scenario scenario{.weather = {.backlog = 128}};
+  Scenario scenario{.conditions = {.backlog = 128}};
   /// What the launcher chooses for such hosts.
   const comm::RingPacing ring{.window = 2, .steps_between_barriers = 64};
 };
@@ -50,12 +50,12 @@ TEST_F(SimulatedConnectStorm, UnpacedConnectsOverflowTheFirstHostAndTimeOut) {
   const Outcome outcome = run();
   EXPECT_GT(outcome.hosts.front().overflows, ranks / 2);
   EXPECT_GT(outcome.hosts.front().timeouts, 0);
-  for (const HostTally& host : std::span(outcome.hosts).subspan(1)) EXPECT_EQ(host.overflows, 0);
+  for (const HostCounts& host : std::span(outcome.hosts).subspan(1)) EXPECT_EQ(host.overflows, 0);
 }
 
 TEST_F(SimulatedConnectStorm, PacedRingConnectsEveryPairOnceAndOverflowsNothing) {
   scenario.ring = ring;
-  for (const HostTally& host : run().hosts) {
+  for (const HostCounts& host : run().hosts) {
     EXPECT_EQ(host.sockets, ranks_per_host * (ranks - ranks_per_host));
     EXPECT_LE(host.longest_queue, ring.window);
     EXPECT_EQ(host.overflows + host.timeouts, 0);
@@ -67,7 +67,7 @@ TEST_F(SimulatedConnectStorm, PacedRingKeepsItsWindowWhileARankIsStopped) {
   scenario.stop = {.process = comm::ProcessId{5}, .at_seconds = 0.005, .for_seconds = 5};
   const Outcome outcome = run();
   EXPECT_GT(outcome.seconds, 5);
-  for (const HostTally& host : outcome.hosts) EXPECT_LE(host.longest_queue, ring.window);
+  for (const HostCounts& host : outcome.hosts) EXPECT_LE(host.longest_queue, ring.window);
 }
 
 }  // namespace

@@ -8,14 +8,24 @@ namespace rondo {
 class Caller : public std::source_location {
  public:
   constexpr Caller(std::source_location line) : std::source_location(line) {}
-  /// For a call from C, whose line is looked up only if a report needs it.
-  explicit constexpr Caller(const void* return_address) : return_address_(return_address) {}
+  /// This form is for a call from C, whose line is looked up only if a report needs it.
+  explicit constexpr Caller(const void* return_address) : detail_(return_address) {}
 
-  /// Null if the line is known.
-  const void* return_address() const { return return_address_; }
+  /// Makes reports also name the library call that the line has made. The text must outlive that call's requests.
+  Caller inside(const char* library_call) const {
+    Caller caller = *this;
+    if (line() != 0) caller.detail_ = library_call;
+    return caller;
+  }
+
+  /// Returns null if the line is known.
+  const void* return_address() const { return line() == 0 ? detail_ : nullptr; }
+  /// Returns what was given to `inside`, or null.
+  const char* library_call() const { return line() != 0 ? static_cast<const char*>(detail_) : nullptr; }
 
  private:
-  const void* return_address_ = nullptr;
+  /// One word serves both purposes, so that a caller is passed in two registers.
+  const void* detail_ = nullptr;
 };
 
 }  // namespace rondo

@@ -53,7 +53,7 @@ class Communicator : public PointToPoint {
   void alltoallv(SendView outgoing, std::span<const Block> outgoing_blocks, ReceiveView incoming,
                  std::span<const Block> incoming_blocks, Caller caller = Caller::current()) const;
 
-  /// Every rank's value, in rank order.
+  /// Returns every rank's value, in rank order.
   template <Value T>
   std::vector<T> allgather(const T& mine, Caller caller = Caller::current()) const {
     std::vector<T> all(size());
@@ -61,7 +61,7 @@ class Communicator : public PointToPoint {
     return all;
   }
 
-  /// Every rank's elements, however many, joined in rank order.
+  /// Returns every rank's elements, however many, joined in rank order.
   template <Buffer R>
   auto allgatherv(const R& mine, Caller caller = Caller::current()) const {
     const std::vector<Block> blocks = adjacent_blocks(allgather(std::size_t{std::ranges::size(mine)}, caller));
@@ -124,14 +124,14 @@ class Communicator : public PointToPoint {
     scan_erased(in, out, erase<In>(op), false, caller);
   }
 
-  /// The node of each rank. Nodes are numbered from 0, in the order of their first ranks. This call is collective.
+  /// Returns the node of each rank. Nodes are numbered from 0, in the order of their first ranks. It is collective.
   std::vector<int> nodes(Caller caller = Caller::current()) const;
 
   // New communicators. Both calls are collective.
 
   /// Groups the ranks that give the same colour, ordered by `key` and then by their rank here.
   Communicator split(int colour, int key = 0, Caller caller = Caller::current()) const;
-  /// The same ranks with a message space of their own.
+  /// Returns a communicator of the same ranks, with a message space of its own.
   Communicator dup(Caller caller = Caller::current()) const;
 
  private:

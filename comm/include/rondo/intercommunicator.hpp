@@ -7,11 +7,11 @@ namespace rondo {
 /// Joins ranks that have spawned to those that they spawned. In its messages, a rank is one of the other side.
 class Intercommunicator : public PointToPoint {
  public:
-  /// The ranks of the other side.
+  /// Returns the number of ranks on the other side.
   int remote_size() const { return remote_size_; }
 
-  /// One communicator of both sides, which all of them must call for. The side with the lower `key` comes first; with
-  /// equal keys, the parents. Each side keeps its order.
+  /// Returns one communicator of both sides. Every rank of both must call it. The side with the lower `key` comes
+  /// first, and with equal keys the parents do. Each side keeps its order.
   Communicator merge(int key = 0, Caller caller = Caller::current()) const { return both_.split(0, key, caller); }
 
  private:
@@ -21,7 +21,7 @@ class Intercommunicator : public PointToPoint {
       : PointToPoint(std::move(across)), remote_size_(remote_size), both_(std::move(both)) {}
 
   int remote_size_;
-  /// The parents, then the children.
+  /// It holds the parents, and then the children.
   Communicator both_;
 };
 

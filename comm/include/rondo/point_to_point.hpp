@@ -15,8 +15,8 @@ class Context;
 class Endpoint;
 }  // namespace comm
 
-/// While it or a copy lives, the memory of a buffer must stay mapped. In return RDMA registers the buffer once, instead
-/// of for each long message, and leaves it readable by the ranks that any of it was sent to.
+/// Promises that a buffer stays mapped while this object or a copy lives. In return RDMA registers the buffer once,
+/// instead of for each long message, and leaves it readable by the ranks that any of it was sent to.
 class Pin {
  public:
   Pin() = default;
@@ -59,7 +59,7 @@ class PointToPoint {
   Status probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
   std::optional<Status> try_probe(int from = any_source, int tag = any_tag, Caller caller = Caller::current()) const;
 
-  /// For a buffer that holds messages again and again, on any communicator.
+  /// Pin a buffer that holds messages again and again. The pin counts on every communicator.
   [[nodiscard]] Pin pin(const SendView& buffer) const;
 
  protected:

@@ -9,6 +9,7 @@
 namespace rondo {
 
 namespace comm {
+class Engine;
 class Operation;
 struct Internals;
 }  // namespace comm
@@ -32,11 +33,12 @@ struct Status {
 /// Destroying a request cancels it if it can, and otherwise waits for it.
 class [[nodiscard]] Request {
  public:
-  /// A request with nothing left to do.
+  /// Makes a request with nothing left to do.
   Request() = default;
-  explicit Request(comm::Operation* operation) : operation_(operation) {}
-  Request(Request&& other) noexcept : operation_(std::exchange(other.operation_, nullptr)) {}
+  Request(comm::Engine& engine, comm::Operation* operation) : engine_(&engine), operation_(operation) {}
+  Request(Request&& other) noexcept : engine_(other.engine_), operation_(std::exchange(other.operation_, nullptr)) {}
   Request& operator=(Request other) noexcept {
+    std::swap(engine_, other.engine_);
     std::swap(operation_, other.operation_);
     return *this;
   }
@@ -44,7 +46,7 @@ class [[nodiscard]] Request {
     if (pending()) discard();
   }
 
-  /// False once `wait` has returned or `cancel` has succeeded.
+  /// A request is pending until `wait` has returned or `cancel` has succeeded.
   bool pending() const { return operation_ != nullptr; }
 
   /// Blocks until the operation completes. The status describes the message if it was a receive.
@@ -61,6 +63,7 @@ class [[nodiscard]] Request {
   friend std::size_t wait_any(std::span<Request> requests, Caller caller);
   void discard() noexcept;
 
+  comm::Engine* engine_ = nullptr;
   comm::Operation* operation_ = nullptr;
 };
 

@@ -39,6 +39,9 @@ inline constexpr comm::Settings network_only{.transports = {.shm = false}};
 /// fails the test and ends the others.
 void run_as_processes(Layout layout, const comm::Settings& settings, const Body& body);
 
+/// Ends a forked rank at once.
+[[noreturn]] void leave_without_finalising();
+
 /// One fibre for each rank, in the simulator, in fair weather. Throws the first error of any rank, or the report of a
 /// deadlock or a lost wake-up.
 void run_as_fibres(Layout layout, const comm::Settings& settings, const Body& body, unsigned seed = 1);

@@ -72,6 +72,8 @@ class PortList {
 
 }  // namespace
 
+void leave_without_finalising() { end_rank(0, nullptr); }
+
 void run_as_processes(Layout layout, const comm::Settings& settings, const Body& body) {
   const int ranks = layout.ranks;
   const std::vector<std::shared_ptr<comm::NodeMemory>> nodes = layout.make_nodes();

@@ -27,6 +27,16 @@ TEST_F(EmulatedNode, OutOfMemoryKillerIsNamedAndNoOtherKillIsTakenForIt) {
             ContainsRegex("rank 2 [^\n]* was killed by the out-of-memory killer"), testing::EndsWith("\n137\n")));
 }
 
+TEST_F(EmulatedNode, KernelThatNeverOvercommitsRefusesARegionWhenItIsAllocated) {
+  const Outcome outcome = run_in_bed(0, R"sh(
+    exec 2>&1
+    echo 300000 > /proc/sys/vm/overcommit_kbytes; echo 2 > /proc/sys/vm/overcommit_memory
+    rondo run -n 4 transfer_probe allocating 10
+    rondo run -n 4 transfer_probe allocating 90)sh",
+                                     "BED_MEGABYTES=512");
+  EXPECT_THAT(outcome.out, AllOf(StartsWith("allocating done"), HasSubstr("cannot allocate 94371840 bytes on")));
+}
+
 TEST_F(EmulatedNode, ProgramBuiltForANewerProcessorIsNamedByALauncherThatStillRuns) {
   const Outcome outcome = run_in_bed(0, "rondo run -n 2 cpi && rondo run -n 2 probe use-avx", "BED_CPU=Nehalem");
   EXPECT_EQ(outcome.status, 132);

@@ -1,8 +1,9 @@
 // Preloaded in front of libibverbs, it injects faults into a real device:
 //   REFUSE_QUEUE_PAIR=K   refuses a process's K-th queue pair, and all after it
-//   REFUSE_REGION=K       the same for registrations of memory
+//   REFUSE_REGISTRATION=K the same for registrations of memory
 //   GO_DEAF_ON=FILE       once the file exists, makes the only queue pair drop every packet, and removes the file
-//   HOLD_READ_BY=FILE     makes the file at a read of data, and holds the only queue pair's read while the file exists
+//   HOLD_TRANSFER_BY=FILE makes the file at an RDMA read or write of data, and holds that while the file exists
+//   COUNT_REGISTRATIONS=1 prints the number of each registration of memory
 //   HIDE_GID=I            leaves a hole in the GID table
 //   SPOIL_GID=I           makes an entry an address that nobody has
 
@@ -12,6 +13,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -41,18 +43,19 @@ void go_deaf_on(const char* file, ibv_qp* queue_pair) {
 std::atomic<bool> queue_pair_is_gone = false;
 decltype(ibv_context_ops::post_send) real_post_send = nullptr;
 
-/// Soft-RoCE ends a read within the call that posts it, which a card does not.
-int hold_read(ibv_qp* queue_pair, ibv_send_wr* request, ibv_send_wr** refused) {
+/// Soft-RoCE ends a read or write within the call that posts it, which a card does not.
+int hold_transfer(ibv_qp* queue_pair, ibv_send_wr* request, ibv_send_wr** refused) {
   // The read that proves a path is not signalled.
-  const bool reads_data = request->opcode == IBV_WR_RDMA_READ && (request->send_flags & IBV_SEND_SIGNALED) != 0;
-  if (!reads_data) return real_post_send(queue_pair, request, refused);
-  const char* file = std::getenv("HOLD_READ_BY");
+  const bool moves_data = (request->opcode == IBV_WR_RDMA_READ || request->opcode == IBV_WR_RDMA_WRITE) &&
+                          (request->send_flags & IBV_SEND_SIGNALED) != 0;
+  if (!moves_data) return real_post_send(queue_pair, request, refused);
+  const char* file = std::getenv("HOLD_TRANSFER_BY");
   std::ofstream(file).close();
-  std::thread([=, read = *request, part = *request->sg_list]() mutable {
+  std::thread([=, held = *request, part = *request->sg_list]() mutable {
     while (std::filesystem::exists(file)) std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    read.sg_list = &part;
-    ibv_send_wr* refused_read = nullptr;
-    if (!queue_pair_is_gone && real_post_send(queue_pair, &read, &refused_read) != 0) std::abort();
+    held.sg_list = &part;
+    ibv_send_wr* refused_later = nullptr;
+    if (!queue_pair_is_gone && real_post_send(queue_pair, &held, &refused_later) != 0) std::abort();
   }).detach();
   return 0;
 }
@@ -68,7 +71,8 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   ++made;
   ibv_qp* queue_pair = real<decltype(ibv_create_qp)>("ibv_create_qp")(pd, qp_init_attr);
   if (const char* file = std::getenv("GO_DEAF_ON")) std::thread(go_deaf_on, file, queue_pair).detach();
-  if (std::getenv("HOLD_READ_BY") != nullptr) real_post_send = std::exchange(pd->context->ops.post_send, hold_read);
+  if (std::getenv("HOLD_TRANSFER_BY") != nullptr)
+    real_post_send = std::exchange(pd->context->ops.post_send, hold_transfer);
   return queue_pair;
 }
 
@@ -80,8 +84,9 @@ int ibv_destroy_qp(ibv_qp* qp) {
 #undef ibv_reg_mr
 ibv_mr* ibv_reg_mr(ibv_pd* pd, void* addr, size_t length, int access) {
   static long made = 0;
-  if (made + 1 == setting("REFUSE_REGION")) return nullptr;
+  if (made + 1 == setting("REFUSE_REGISTRATION")) return nullptr;
   ++made;
+  if (setting("COUNT_REGISTRATIONS") == 1) std::fprintf(stderr, "registration %ld\n", made);
   return real<decltype(ibv_reg_mr)>("ibv_reg_mr")(pd, addr, length, access);
 }
 

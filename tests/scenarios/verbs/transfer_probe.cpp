@@ -10,6 +10,7 @@
 #include <numeric>
 #include <thread>
 
+#include <rondo/detail/region.hpp>
 #include <rondo/runtime.hpp>
 
 namespace {
@@ -114,9 +115,43 @@ void repeating(const Communicator& world, int times) {
   }
 }
 
-/// An exception ends rank 1's receive while the file "held" holds its read back. The buffer then gets another use.
-void abandoning(const Communicator& world, int count) {
-  std::vector<int> data(count, world.rank());
+std::span<int> numbers_in(const rondo::comm::Region& region) {
+  return {reinterpret_cast<int*>(region.data()), region.size() / sizeof(int)};
+}
+
+/// Two ranks swap different parts of their regions that many times. The device must move every byte by itself.
+void regions(const Communicator& world, int times) {
+  constexpr std::size_t count = 20'000;
+  const rondo::comm::Region region(world, 4 * count * sizeof(int));
+  world.barrier();
+  for (int round = 0; round < times; ++round) {
+    const std::span outgoing = numbers_in(region).subspan(round % 4 * count, count);
+    const std::span incoming = numbers_in(region).subspan((round + 1) % 4 * count, count);
+    fill(outgoing, round + world.rank());
+    std::array requests{world.start_receive(incoming, 1 - world.rank()), world.start_send(outgoing, 1 - world.rank())};
+    wait_all(requests);
+    require_filled(incoming, round + 1 - world.rank());
+  }
+  require(rondo::comm::traffic_of(world).direct_bytes == times * count * sizeof(int));
+}
+
+/// Rank 0 sends from ordinary memory into a region of rank 1, and must do so by RDMA writes.
+void putting(const Communicator& world, int count) {
+  std::vector<int> outgoing(count);
+  fill(outgoing, 7);
+  const rondo::comm::Region region(world, count * sizeof(int));
+  world.barrier();
+  world.rank() == 0 ? world.send(outgoing, 1) : void(world.receive(numbers_in(region)));
+  if (world.rank() == 1) require_filled(numbers_in(region), 7);
+  require(rondo::comm::traffic_of(world).direct_bytes == (world.rank() == 0 ? region.size() : 0));
+}
+
+/// An exception ends rank 1's receive while the file "held" holds back its read or, if it receives into a region, rank
+/// 0's write. The buffer then gets another use.
+void abandoning(const Communicator& world, int into_region) {
+  std::vector<int> ordinary(100'000);
+  const rondo::comm::Region region(world, ordinary.size() * sizeof(int));
+  const std::span<int> data = into_region != 0 && world.rank() == 1 ? numbers_in(region) : ordinary;
   world.barrier();
   if (world.rank() == 0) return world.send(data, 1);
   try {
@@ -154,6 +189,12 @@ void abandoning_send(const Communicator& world, int is_pinned) {
   }
 }
 
+/// Each rank allocates a region of that many MiB, which it never touches.
+void allocating(const Communicator& world, int mebibytes) {
+  const rondo::comm::Region region(world, std::size_t{1} * mebibytes << 20);
+  world.barrier();
+}
+
 /// Stays away from Rondo until the file "stop" exists.
 void linger() {
   fmt::print("lingering\n");
@@ -164,9 +205,10 @@ void linger() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(const Communicator&, int)> actions{
-      {"sweep", sweep},         {"flood", flood},           {"linger", sweep},
-      {"trickle", trickle},     {"forking", forking},       {"remapping", remapping},
-      {"repeating", repeating}, {"abandoning", abandoning}, {"abandoning_send", abandoning_send}};
+      {"sweep", sweep},           {"flood", flood},           {"linger", sweep},
+      {"trickle", trickle},       {"forking", forking},       {"remapping", remapping},
+      {"repeating", repeating},   {"regions", regions},       {"putting", putting},
+      {"allocating", allocating}, {"abandoning", abandoning}, {"abandoning_send", abandoning_send}};
   return rondo::run_rank([&](rondo::Runtime& runtime) {
     actions.at(argv[1])(runtime.world(), argc > 2 ? std::stoi(argv[2]) : 1);
     runtime.world().barrier();

@@ -121,20 +121,34 @@ TEST_F(Verbs, LongMessagesSurviveForksAndNewPagesAtOldAddresses) {
     for action in 'remapping 2300000' 'forking 500000' 'repeating 100'; do
       before=$(counter rdma_sends)
       # Rondo's buffers and the probe take two registrations, which leaves one for a pinned buffer.
-      [[ $action = repeating* ]] && fault="-x LD_PRELOAD=$faulty -x REFUSE_REGION=4"
+      [[ $action = repeating* ]] && fault="-x LD_PRELOAD=$faulty -x REFUSE_REGISTRATION=4"
       rondo run -n 2 --transport verbs $fault transfer_probe $action
       (( $(counter rdma_sends) - before < 500 )) || echo it was copied
     done)sh");
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("remapping done", "forking done", "repeating done")) << outcome;
 }
 
+TEST_F(Verbs, RegionIsRegisteredOnceForAllReadsAndWrites) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    # Each rank also registers Rondo's own buffers and the probe of the path.
+    rondo run -n 2 --transport verbs -x LD_PRELOAD=$faulty -x COUNT_REGISTRATIONS=1 transfer_probe regions 40 2>&1 |
+      sort | uniq -c | xargs
+    rondo run -n 2 --transport verbs transfer_probe putting 200000)sh");
+  EXPECT_THAT(lines_of(outcome.out),
+              ElementsAre("1 regions done 2 registration 1 2 registration 2 2 registration 3", "putting done"))
+      << outcome;
+}
+
 TEST_F(Verbs, DeviceLeavesTheBufferOfAnAbandonedTransferAlone) {
   const Outcome outcome = run_on_rxe(R"sh(
-    for action in 'abandoning 100000' 'abandoning_send 0' 'abandoning_send 1'; do
-      rondo run -n 2 --transport verbs -x LD_PRELOAD=$faulty -x HOLD_READ_BY=held transfer_probe $action 2>&1 | grep failed
+    for action in 'abandoning 0' 'abandoning 1' 'abandoning_send 0' 'abandoning_send 1'; do
+      rondo run -n 2 --transport verbs -x LD_PRELOAD=$faulty -x HOLD_TRANSFER_BY=held transfer_probe $action 2>&1 |
+        grep failed
     done)sh");
   const auto gave_up = [](const char* rank) { return AllOf(HasSubstr(rank), HasSubstr("gave up halfway")); };
-  EXPECT_THAT(lines_of(outcome.out), ElementsAre(gave_up("rank 1"), gave_up("rank 0"), gave_up("rank 0"))) << outcome;
+  EXPECT_THAT(lines_of(outcome.out),
+              ElementsAre(gave_up("rank 1"), gave_up("rank 1"), gave_up("rank 0"), gave_up("rank 0")))
+      << outcome;
 }
 
 TEST_F(Verbs, DeadPeerIsAnErrorWithAName) {

@@ -4,27 +4,27 @@
 
 #include <numeric>
 
-#include "tests/simulator/programs/author.hpp"
 #include "tests/simulator/programs/collectives.hpp"
+#include "tests/simulator/programs/generator.hpp"
 
 namespace rondo::sim {
 
-void Author::write_barrier(const Channel& channel, bool may_defer) {
+void Generator::write_barrier(const Channel& channel, bool may_defer) {
   const auto entered = std::make_shared<int>(0);
   for (const int script : channel.receivers) {
     const bool defers = may_defer && random_.chance(0.5);
     add(script, fmt::format("{}barrier on #{}", defers ? "start_" : "", channel.number),
-        [=, number = channel.number](Actor& actor) {
-          const Communicator& communicator = actor.communicator(number);
+        [=, number = channel.number](ScriptRunner& runner) {
+          const Communicator& communicator = runner.communicator(number);
           ++*entered;
-          if (defers) return actor.defer(communicator.start_barrier());
+          if (defers) return runner.defer(communicator.start_barrier());
           communicator.barrier();
-          actor.expect(*entered == communicator.size(), "barrier");
+          runner.expect(*entered == communicator.size(), "barrier");
         });
   }
 }
 
-void Author::write_collective() {
+void Generator::write_collective() {
   const Channel channel = any_communicator();
   const CollectiveKind& kind = collective_kinds()[random_.below(collective_kinds().size())];
   const int root = random_.below(channel.size());
@@ -36,12 +36,14 @@ void Author::write_collective() {
   for (int rank = 0; rank < channel.size(); ++rank) {
     add(channel.receivers[rank],
         fmt::format("{} of {} words with root {} on #{}", kind.name, inputs[0].size(), root, channel.number),
-        [&kind, root, number = channel.number, input = inputs[rank], due = kind.model(inputs, rank, root)](
-            Actor& actor) { actor.expect(kind.call(actor.communicator(number), input, root) == due, kind.name); });
+        [&kind, root, number = channel.number, input = inputs[rank],
+         due = kind.model(inputs, rank, root)](ScriptRunner& runner) {
+          runner.expect(kind.call(runner.communicator(number), input, root) == due, kind.name);
+        });
   }
 }
 
-void Author::write_split() {
+void Generator::write_split() {
   const Channel channel = any_communicator();
   // By colour, key and rank.
   std::map<int, std::map<std::pair<int, int>, int>> parts;
@@ -55,9 +57,10 @@ void Author::write_split() {
     for (const auto& [order, script] : part) {
       add(script, fmt::format("split #{} into #{}", channel.number, made),
           [made, number = channel.number, own_colour = colour, key = order.first, rank = std::ssize(members),
-           size = std::ssize(part)](Actor& actor) {
-            actor.add(made, actor.communicator(number).split(own_colour, key));
-            actor.expect(actor.communicator(made).rank() == rank && actor.communicator(made).size() == size, "split");
+           size = std::ssize(part)](ScriptRunner& runner) {
+            runner.add(made, runner.communicator(number).split(own_colour, key));
+            runner.expect(runner.communicator(made).rank() == rank && runner.communicator(made).size() == size,
+                          "split");
           });
       members.push_back(script);
     }
@@ -65,18 +68,18 @@ void Author::write_split() {
   }
 }
 
-Author::Channel Author::write_dup(const Channel& channel) {
+Generator::Channel Generator::write_dup(const Channel& channel) {
   Channel copy = add_communicator(channel.receivers);
   for (const int script : channel.receivers) {
     add(script, fmt::format("dup #{} into #{}", channel.number, copy.number),
-        [number = channel.number, made = copy.number](Actor& actor) {
-          actor.add(made, actor.communicator(number).dup());
+        [number = channel.number, made = copy.number](ScriptRunner& runner) {
+          runner.add(made, runner.communicator(number).dup());
         });
   }
   return copy;
 }
 
-void Author::write_spawn() {
+void Generator::write_spawn() {
   const Channel parents = any_communicator();
   host_count_ += random_.below(2);
   const Channel children = add_world(random_.between(1, 3));
@@ -85,10 +88,10 @@ void Author::write_spawn() {
   channels_.push_back({link, children.receivers, parents.receivers});
 
   const Run spawn = [link, number = parents.number, hosts = some_hosts(children.size()),
-                     body = program_.body(children.receivers[0])](Actor& actor) {
-    actor.add(link, actor.rank().spawn(actor.communicator(number), hosts, body));
+                     body = program_.body(children.receivers[0])](ScriptRunner& runner) {
+    runner.add(link, runner.rank().spawn(runner.communicator(number), hosts, body));
   };
-  const Run join = [link](Actor& actor) { actor.add(link, *actor.rank().parents()); };
+  const Run join = [link](ScriptRunner& runner) { runner.add(link, *runner.rank().parents()); };
   for (const int script : parents.receivers)
     add(script, fmt::format("spawn #{} from #{}", link, parents.number), spawn);
   for (const int script : children.receivers) add(script, fmt::format("find parents on #{}", link), join);
@@ -102,14 +105,14 @@ void Author::write_spawn() {
   const int made = add_communicator(members).number;
   for (int rank = 0; rank < std::ssize(members); ++rank) {
     const int key = members[rank] < children.receivers[0] ? parents_key : childrens_key;
-    add(members[rank], fmt::format("merge #{} into #{}", link, made), [=](Actor& actor) {
-      actor.add(made, actor.link(link).merge(key));
-      actor.expect(actor.communicator(made).rank() == rank, "merge");
+    add(members[rank], fmt::format("merge #{} into #{}", link, made), [=](ScriptRunner& runner) {
+      runner.add(made, runner.link(link).merge(key));
+      runner.expect(runner.communicator(made).rank() == rank, "merge");
     });
   }
 }
 
-Author::Channel Author::add_world(int size) {
+Generator::Channel Generator::add_world(int size) {
   std::vector<int> members(size);
   std::iota(members.begin(), members.end(), program_.scripts.size());
   Channel world = add_communicator(members);
@@ -117,7 +120,7 @@ Author::Channel Author::add_world(int size) {
   return world;
 }
 
-Author::Channel Author::add_communicator(const std::vector<int>& members) {
+Generator::Channel Generator::add_communicator(const std::vector<int>& members) {
   return channels_.emplace_back(Channel{++last_number_, members, members});
 }
 

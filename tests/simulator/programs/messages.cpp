@@ -4,31 +4,31 @@
 
 #include <array>
 
-#include "tests/simulator/programs/author.hpp"
+#include "tests/simulator/programs/generator.hpp"
 
 namespace rondo::sim {
 
 /// A few messages from one process to another, which may ask for them in another order.
-void Author::write_stream() {
+void Generator::write_stream() {
   const Channel channel = any_channel();
   const int from = random_.below(channel.senders.size());
   const int to = random_.below(channel.size());
   const bool in_order = random_.chance(0.5);
 
-  std::vector<Mailbox::Message> waiting(random_.between(1, 5));
-  for (Mailbox::Message& message : waiting) {
+  std::vector<MatchingModel::Message> waiting(random_.between(1, 5));
+  for (MatchingModel::Message& message : waiting) {
     message = some_message(from, random_.below(3));
     write_send(channel, to, message, in_order);
   }
   while (!waiting.empty()) {
     const int tag = random_.chance(0.3) ? any_tag : waiting[in_order ? 0 : random_.below(waiting.size())].tag;
-    write_receive(channel, to, from, tag, Mailbox::take(waiting, from, tag)->count, true);
+    write_receive(channel, to, from, tag, MatchingModel::take(waiting, from, tag)->count, true);
   }
 }
 
 /// Messages from several processes to one, which takes them from any source. A tag of their own, or else a barrier,
-/// keeps it from taking those of a later act.
-void Author::write_funnel() {
+/// keeps it from taking those of a later phase.
+void Generator::write_many_to_one() {
   const Channel channel = any_channel();
   const int to = random_.below(channel.size());
   const int tag = channel.is_communicator() && random_.chance(0.3) ? any_tag : ++last_number_;
@@ -36,7 +36,7 @@ void Author::write_funnel() {
   std::size_t longest = 0;
   for (int i = 0; i < messages; ++i) {
     const int from = random_.below(channel.senders.size());
-    const Mailbox::Message message = some_message(from, tag == any_tag ? random_.below(3) : tag);
+    const MatchingModel::Message message = some_message(from, tag == any_tag ? random_.below(3) : tag);
     write_send(channel, to, message, true);
     longest = std::max(longest, message.count);
   }
@@ -45,66 +45,68 @@ void Author::write_funnel() {
 }
 
 /// Something that one process does by itself.
-void Author::write_chore() {
+void Generator::write_local_step() {
   const Channel channel = any_channel();
   const int script = channel.receivers[random_.below(channel.size())];
   switch (random_.below(may_poll_ ? 6 : 5)) {
-    case 0: return add(script, "wait for any", &Actor::retire_any);
-    case 1: return add(script, "wait for all", &Actor::retire_all);
+    case 0: return add(script, "wait for any", &ScriptRunner::retire_any);
+    case 1: return add(script, "wait for all", &ScriptRunner::retire_all);
     case 2:
-      return add(script, "cancel a receive", [number = channel.number, tag = ++last_number_](Actor& actor) {
-        actor.expect(actor.either(number).start_receive({}, any_source, tag).cancel(), "cancel");
+      return add(script, "cancel a receive", [number = channel.number, tag = ++last_number_](ScriptRunner& runner) {
+        runner.expect(runner.either(number).start_receive({}, any_source, tag).cancel(), "cancel");
       });
-    case 5: return add(script, "poll all requests", &Actor::poll_requests);
+    case 5: return add(script, "poll all requests", &ScriptRunner::poll_requests);
     default: {
       const double seconds = random_.pick({1e-3, 1.0, 4.0}) * random_.fraction();
-      add(script, fmt::format("compute for {:.3} s", seconds), [=](Actor& actor) { actor.rank().compute(seconds); });
+      add(script, fmt::format("compute for {:.3} s", seconds),
+          [=](ScriptRunner& runner) { runner.rank().compute(seconds); });
     }
   }
 }
 
-Mailbox::Message Author::some_message(int source, int tag) {
+MatchingModel::Message Generator::some_message(int source, int tag) {
   const std::size_t count = random_.below(random_.pick({2, 8, 8, 8, 300, 300, 1'000, 6'000}));
   return {source, tag, static_cast<std::uint64_t>(++last_number_), count};
 }
 
-void Author::write_send(const Channel& channel, int to, const Mailbox::Message& message, bool may_block) {
+void Generator::write_send(const Channel& channel, int to, const MatchingModel::Message& message, bool may_block) {
   const int script = channel.senders[message.source];
-  program_.mailboxes[{channel.number, channel.receivers[to]}].messages.push_back(message);
+  program_.matching_models[{channel.number, channel.receivers[to]}].messages.push_back(message);
   const bool blocks = may_block && script != channel.receivers[to] && random_.chance(0.6);
   const bool synchronous = random_.chance(0.2);
   add(script,
       fmt::format("{}send{} of {} words to {} with tag {} on #{}", blocks ? "" : "start_",
                   synchronous ? "_synchronous" : "", message.count, to, message.tag, channel.number),
-      [=, number = channel.number](Actor& actor) {
-        const PointToPoint& via = actor.either(number);
-        const Words& data = actor.keep(words(message.salt, message.count));
+      [=, number = channel.number](ScriptRunner& runner) {
+        const PointToPoint& via = runner.either(number);
+        const Words& data = runner.keep(words(message.salt, message.count));
         if (blocks) return synchronous ? via.send_synchronous(data, to, message.tag) : via.send(data, to, message.tag);
-        actor.defer(synchronous ? via.start_send_synchronous(data, to, message.tag)
-                                : via.start_send(data, to, message.tag));
+        runner.defer(synchronous ? via.start_send_synchronous(data, to, message.tag)
+                                 : via.start_send(data, to, message.tag));
       });
 }
 
-void Author::write_receive(const Channel& channel, int at, int source, int tag, std::size_t count, bool may_defer) {
+void Generator::write_receive(const Channel& channel, int at, int source, int tag, std::size_t count, bool may_defer) {
   enum class Way { receive, probe, try_probe, start_receive };
   constexpr std::array names{"receive", "probe and receive", "poll and receive", "start_receive"};
   const Way way = may_defer && random_.chance(0.4)   ? Way::start_receive
                   : may_poll_ && random_.chance(0.1) ? Way::try_probe
                                                      : random_.pick({Way::receive, Way::receive, Way::probe});
-  Mailbox::Receive& receive = program_.mailboxes[{channel.number, channel.receivers[at]}].receives.emplace_back(
-      Mailbox::Receive{.source = source, .tag = tag, .data = Words(count + random_.below(2))});
+  MatchingModel::Receive& receive =
+      program_.matching_models[{channel.number, channel.receivers[at]}].receives.emplace_back(
+          MatchingModel::Receive{.source = source, .tag = tag, .data = Words(count + random_.below(2))});
   add(channel.receivers[at],
       fmt::format("{} from {} with tag {} on #{}", names[static_cast<int>(way)], source, tag, channel.number),
-      [=, &receive, number = channel.number](Actor& actor) {
-        const PointToPoint& via = actor.either(number);
+      [=, &receive, number = channel.number](ScriptRunner& runner) {
+        const PointToPoint& via = runner.either(number);
         if (way == Way::start_receive)
-          return actor.defer(via.start_receive(receive.data, source, tag), &receive.status);
+          return runner.defer(via.start_receive(receive.data, source, tag), &receive.status);
         std::optional<Status> probed;
         if (way == Way::probe) probed = via.probe(source, tag);
-        if (way == Way::try_probe) actor.poll_until([&] { return (probed = via.try_probe(source, tag)).has_value(); });
+        if (way == Way::try_probe) runner.poll_until([&] { return (probed = via.try_probe(source, tag)).has_value(); });
         const Status got = via.receive(receive.data, source, tag);
-        actor.expect(!probed || (probed->source == got.source && probed->tag == got.tag && probed->bytes == got.bytes),
-                     "probe");
+        runner.expect(!probed || (probed->source == got.source && probed->tag == got.tag && probed->bytes == got.bytes),
+                      "probe");
         receive.status = got;
       });
 }

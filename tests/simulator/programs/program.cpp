@@ -10,7 +10,7 @@ Words words(std::uint64_t salt, std::size_t count) {
   return data;
 }
 
-std::optional<Mailbox::Message> Mailbox::take(std::vector<Message>& waiting, int source, int tag) {
+std::optional<MatchingModel::Message> MatchingModel::take(std::vector<Message>& waiting, int source, int tag) {
   const auto oldest = std::ranges::find_if(
       waiting, [&](const Message& each) { return each.source == source && (tag == any_tag || each.tag == tag); });
   if (oldest == waiting.end()) return std::nullopt;
@@ -19,7 +19,7 @@ std::optional<Mailbox::Message> Mailbox::take(std::vector<Message>& waiting, int
   return message;
 }
 
-std::optional<std::string> Mailbox::find_fault() const {
+std::optional<std::string> MatchingModel::find_error() const {
   std::vector<Message> waiting = messages;
   for (const Receive& receive : receives) {
     // What later receives should get depends on the choice that this one never showed.
@@ -38,7 +38,7 @@ std::optional<std::string> Mailbox::find_fault() const {
 }
 
 Rank::Body Program::body(int first) {
-  return [this, first](Rank& rank) { Actor(*this, rank).follow(scripts[first + rank.world().rank()]); };
+  return [this, first](Rank& rank) { ScriptRunner(*this, rank).follow(scripts[first + rank.world().rank()]); };
 }
 
 std::string Program::listing() const {
@@ -52,7 +52,7 @@ std::string Program::listing() const {
   return text;
 }
 
-void Actor::follow(Script& script) {
+void ScriptRunner::follow(Script& script) {
   script.process = rank_.id();
   add(script.world, rank_.world());
   for (const Script::Step& step : script.steps) {
@@ -62,37 +62,37 @@ void Actor::follow(Script& script) {
   }
 }
 
-void Actor::expect(bool holds, std::string_view what) {
-  if (!holds) program_.faults.push_back(fmt::format("{} went wrong on process {}", what, index_of(rank_.id())));
+void ScriptRunner::expect(bool holds, std::string_view what) {
+  if (!holds) program_.errors.push_back(fmt::format("{} went wrong on process {}", what, index_of(rank_.id())));
 }
 
-const PointToPoint& Actor::either(int number) const {
+const PointToPoint& ScriptRunner::either(int number) const {
   if (links_.contains(number)) return link(number);
   return communicator(number);
 }
 
-void Actor::defer(Request request, std::optional<Status>* status) {
+void ScriptRunner::defer(Request request, std::optional<Status>* status) {
   requests_.push_back(std::move(request));
   statuses_.push_back(status);
 }
 
-void Actor::retire_any() {
+void ScriptRunner::retire_any() {
   if (const std::size_t index = wait_any(requests_); index < requests_.size()) retire(index);
 }
 
-void Actor::retire_all() {
+void ScriptRunner::retire_all() {
   for (std::size_t index = 0; index < requests_.size(); ++index) retire(index);
 }
 
-void Actor::poll_requests() {
+void ScriptRunner::poll_requests() {
   poll_until([this] { return std::ranges::all_of(requests_, &Request::test); });
 }
 
-void Actor::poll_until(const std::function<bool()>& done) {
+void ScriptRunner::poll_until(const std::function<bool()>& done) {
   for (double seconds = 10e-6; !done(); seconds = std::min(2 * seconds, 1.0)) rank_.compute(seconds);
 }
 
-void Actor::retire(std::size_t index) {
+void ScriptRunner::retire(std::size_t index) {
   if (!requests_[index].pending()) return;
   const Status status = requests_[index].wait();
   if (statuses_[index] != nullptr) *statuses_[index] = status;

@@ -17,7 +17,7 @@ Words words(std::uint64_t salt, std::size_t count);
 
 /// The sequential model of matching, for one process on one communicator: each receive, in the order of posting, takes
 /// the oldest message from its source whose tag suits it. Only the source of a wildcard is the run's to choose.
-struct Mailbox {
+struct MatchingModel {
   struct Message {
     int source;
     int tag;
@@ -35,20 +35,20 @@ struct Mailbox {
 
   static std::optional<Message> take(std::vector<Message>& waiting, int source, int tag);
   /// Describes the first receive that got something else than the model gives.
-  std::optional<std::string> find_fault() const;
+  std::optional<std::string> find_error() const;
 
   /// Each source's are in the order in which it sends them.
   std::vector<Message> messages;
   std::deque<Receive> receives;
 };
 
-class Actor;
+class ScriptRunner;
 
 /// What one process is to do, and how far it has come.
 struct Script {
   struct Step {
     std::string text;
-    std::function<void(Actor&)> run;
+    std::function<void(ScriptRunner&)> run;
   };
 
   /// Programs number their communicators.
@@ -67,9 +67,9 @@ struct Program {
   /// Of the first world.
   std::vector<int> hosts;
   /// By communicator and script.
-  std::map<std::pair<int, int>, Mailbox> mailboxes;
+  std::map<std::pair<int, int>, MatchingModel> matching_models;
   /// Results that differed from the model's.
-  std::vector<std::string> faults;
+  std::vector<std::string> errors;
 
   /// For a world whose first script is `first`.
   Rank::Body body(int first);
@@ -77,9 +77,9 @@ struct Program {
 };
 
 /// A process that is following its script.
-class Actor {
+class ScriptRunner {
  public:
-  Actor(Program& program, Rank& rank) : program_(program), rank_(rank) {}
+  ScriptRunner(Program& program, Rank& rank) : program_(program), rank_(rank) {}
 
   void follow(Script& script);
 

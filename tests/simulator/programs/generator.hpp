@@ -4,16 +4,16 @@
 
 namespace rondo::sim {
 
-/// Writes a random program, one act after another. An act adds steps to the scripts of those who take part, and can end
-/// once all earlier acts have, even if no message travels before its receive. So unless a deadlock is planted, the
+/// Writes a random program, one phase after another. An phase adds steps to the scripts of those who take part, and can
+/// end once all earlier acts have, even if no message travels before its receive. So unless a deadlock is planted, the
 /// program has none, whichever messages its wildcards match.
-class Author {
+class Generator {
  public:
   /// Begins with a first world.
-  Author(Program& program, Random& random);
+  Generator(Program& program, Random& random);
 
-  void write_acts(int count);
-  /// At least one process never gets past this act.
+  void write_phases(int count);
+  /// At least one process never gets past this phase.
   void plant_deadlock();
   /// No proof can include a process that polls.
   void forbid_polling() { may_poll_ = false; }
@@ -30,7 +30,7 @@ class Author {
     int size() const { return static_cast<int>(receivers.size()); }
   };
 
-  using Run = std::function<void(Actor&)>;
+  using Run = std::function<void(ScriptRunner&)>;
 
   void add(int script, std::string text, Run run) {
     program_.scripts[script].steps.push_back({std::move(text), std::move(run)});
@@ -41,10 +41,10 @@ class Author {
 
   // messages.cpp
   void write_stream();
-  void write_funnel();
-  void write_chore();
-  Mailbox::Message some_message(int source, int tag);
-  void write_send(const Channel& channel, int to, const Mailbox::Message& message, bool may_block);
+  void write_many_to_one();
+  void write_local_step();
+  MatchingModel::Message some_message(int source, int tag);
+  void write_send(const Channel& channel, int to, const MatchingModel::Message& message, bool may_block);
   void write_receive(const Channel& channel, int at, int source, int tag, std::size_t count, bool may_defer);
 
   // groups.cpp
@@ -59,7 +59,7 @@ class Author {
   // deadlocks.cpp
   void plant_cycle(const Channel& channel);
   void plant_crossed_barriers(const Channel& channel);
-  void plant_vain_receive(const Channel& channel, int at, int source);
+  void plant_unmatched_receive(const Channel& channel, int at, int source);
 
   Program& program_;
   Random& random_;

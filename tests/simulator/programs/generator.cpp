@@ -1,20 +1,20 @@
-#include "tests/simulator/programs/author.hpp"
+#include "tests/simulator/programs/generator.hpp"
 
 namespace rondo::sim {
 
-Author::Author(Program& program, Random& random) : program_(program), random_(random) {
+Generator::Generator(Program& program, Random& random) : program_(program), random_(random) {
   program_.hosts = some_hosts(add_world(random_.between(1, 8)).size());
 }
 
-void Author::write_acts(int count) {
-  for (int act = 0; act < count; ++act) {
+void Generator::write_phases(int count) {
+  for (int phase = 0; phase < count; ++phase) {
     const int percent = random_.below(100);
     if (percent < 28) {
       write_stream();
     } else if (percent < 42) {
-      write_funnel();
+      write_many_to_one();
     } else if (percent < 62) {
-      write_chore();
+      write_local_step();
     } else if (percent < 82) {
       write_collective();
     } else if (percent < 89) {
@@ -29,17 +29,18 @@ void Author::write_acts(int count) {
   }
 }
 
-void Author::finish() {
-  for (int script = 0; script < std::ssize(program_.scripts); ++script) add(script, "wait for all", &Actor::retire_all);
+void Generator::finish() {
+  for (int script = 0; script < std::ssize(program_.scripts); ++script)
+    add(script, "wait for all", &ScriptRunner::retire_all);
 }
 
-Author::Channel Author::any_communicator() {
+Generator::Channel Generator::any_communicator() {
   Channel channel = any_channel();
   while (!channel.is_communicator()) channel = any_channel();
   return channel;
 }
 
-std::vector<int> Author::some_hosts(int count) {
+std::vector<int> Generator::some_hosts(int count) {
   std::vector<int> hosts(count);
   for (int& host : hosts) host = random_.below(host_count_);
   return hosts;

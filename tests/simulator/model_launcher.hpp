@@ -8,40 +8,41 @@
 namespace rondo::sim {
 
 /// Gives the real deadlock detector what the launcher does: a clock, and an ordered link to each process.
-class ModelWatch {
+class ModelLauncher {
  public:
-  using Convict = std::function<void(const std::string& report, const std::vector<comm::ProcessId>& convicts)>;
+  using OnDeadlock =
+      std::function<void(const std::string& report, const std::vector<comm::ProcessId>& deadlocked_processes)>;
 
   class Link final : public comm::WaitObserver {
    public:
-    Link(ModelWatch& watch, comm::ProcessId process, FibreWaiter& waiter)
-        : watch_(watch), process_(process), waiter_(waiter) {}
+    Link(ModelLauncher& watch, comm::ProcessId process, FibreWaiter& waiter)
+        : launcher_(watch), process_(process), waiter_(waiter) {}
 
     void blocked(const comm::WaitReport& report) override {
-      tell([this, report] { watch_.hear(report); });
+      send_up([this, report] { launcher_.add_report(report); });
     }
     void resumed() override {
-      tell([this] { watch_.detector_.resumed(process_); });
+      send_up([this] { launcher_.detector_.resumed(process_); });
     }
     std::optional<comm::WaitQuery> take_query() override {
       return query_ ? std::optional(*std::exchange(query_, nullptr)) : std::nullopt;
     }
 
     void ended() {
-      tell([this] { watch_.detector_.finished(process_); });
+      send_up([this] { launcher_.detector_.finished(process_); });
     }
 
-    void bring(const std::shared_ptr<const comm::WaitQuery>& query) {
-      watch_.timeline_.in_order(last_down_, watch_.delay_, [this, query] {
+    void send_down(const std::shared_ptr<const comm::WaitQuery>& query) {
+      launcher_.timeline_.in_order(last_down_, launcher_.delay_, [this, query] {
         query_ = query;
         waiter_.wake();
       });
     }
 
    private:
-    void tell(Timeline::Action news) { watch_.timeline_.in_order(last_up_, watch_.delay_, std::move(news)); }
+    void send_up(Timeline::Action news) { launcher_.timeline_.in_order(last_up_, launcher_.delay_, std::move(news)); }
 
-    ModelWatch& watch_;
+    ModelLauncher& launcher_;
     comm::ProcessId process_;
     FibreWaiter& waiter_;
     double last_up_ = 0;
@@ -49,28 +50,28 @@ class ModelWatch {
     std::shared_ptr<const comm::WaitQuery> query_;
   };
 
-  ModelWatch(Timeline& timeline, const Delay& delay, const Convict& convict)
+  ModelLauncher(Timeline& timeline, const Delay& delay, const OnDeadlock& on_deadlock)
       : timeline_(timeline),
         delay_(delay),
         detector_({.query = [this](const comm::WaitQuery& query) { send(query); },
                    .on_deadlock =
-                       [this, convict](const std::string& report) {
-                         if (!std::exchange(has_convicted_, true)) convict(report, latest_->suspects);
+                       [this, on_deadlock](const std::string& report) {
+                         if (!std::exchange(has_reported_, true)) on_deadlock(report, latest_->suspects);
                        }}) {}
 
   /// In the order of the ids.
   Link& link_to(comm::ProcessId process, FibreWaiter& waiter) { return links_.emplace_back(*this, process, waiter); }
-  std::int64_t audits() const { return audits_; }
+  std::int64_t queries() const { return queries_; }
 
  private:
-  void hear(const comm::WaitReport& report) {
+  void add_report(const comm::WaitReport& report) {
     detector_.add_report(report);
     if (!std::exchange(reviewing_, true)) review_soon();
   }
 
   void review_soon() {
     timeline_.after(0.25, [this] {
-      if (has_convicted_) return;
+      if (has_reported_) return;
       detector_.review();
       reviewing_ = !detector_.graph().blocked.empty();
       if (reviewing_) review_soon();
@@ -78,9 +79,9 @@ class ModelWatch {
   }
 
   void send(const comm::WaitQuery& query) {
-    ++audits_;
+    ++queries_;
     latest_ = std::make_shared<const comm::WaitQuery>(query);
-    for (const comm::ProcessId suspect : query.suspects) links_[index_of(suspect)].bring(latest_);
+    for (const comm::ProcessId suspect : query.suspects) links_[index_of(suspect)].send_down(latest_);
   }
 
   Timeline& timeline_;
@@ -88,9 +89,9 @@ class ModelWatch {
   comm::DeadlockDetector detector_;
   std::deque<Link> links_;
   std::shared_ptr<const comm::WaitQuery> latest_;
-  std::int64_t audits_ = 0;
+  std::int64_t queries_ = 0;
   bool reviewing_ = false;
-  bool has_convicted_ = false;
+  bool has_reported_ = false;
 };
 
 }  // namespace rondo::sim
