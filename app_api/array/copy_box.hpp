@@ -22,18 +22,23 @@ enum class Merge { copy, add };
 template <class Real>
 void copy_box(const PatchOf<Real>& from, const PatchOf<Real>& to, const Box& box, Merge merge = Merge::copy) {
   if (box.empty()) return;
-  // A core takes a row at a time, and a thread of a device takes one number.
+  // A core takes several rows at a time, since those of a halo can be very short. A thread of a device takes one
+  // number.
+  constexpr int rows = kernels_run_on_host ? 16 : 1;
   const int row_length = box.extent(0) * to.width;
   const int stretch = kernels_run_on_host ? row_length : 1;
+  const Box tasks{{}, {row_length / stretch, (box.extent(1) + rows - 1) / rows, box.extent(2)}};
   for_each_index(
-      "copy box", box.with(0, 0, row_length / stretch), KOKKOS_LAMBDA(Index3 place) {
-        const Index3 row{box.lo.x, place.y, place.z};
-        const Real* __restrict source = from.at(row) + place.x;
-        Real* __restrict target = to.at(row) + place.x;
-        if (merge == Merge::copy) {
-          for (int i = 0; i < stretch; ++i) target[i] = source[i];
-        } else {
-          for (int i = 0; i < stretch; ++i) target[i] += source[i];
+      "copy box", tasks, KOKKOS_LAMBDA(Index3 task) {
+        const Index3 first = box.lo + Index3{0, task.y * rows, task.z};
+        for (Index3 row = first; row.y < first.y + rows && row.y < box.hi.y; ++row.y) {
+          const Real* __restrict source = from.at(row) + task.x;
+          Real* __restrict target = to.at(row) + task.x;
+          if (merge == Merge::copy) {
+            for (int i = 0; i < stretch; ++i) target[i] = source[i];
+          } else {
+            for (int i = 0; i < stretch; ++i) target[i] += source[i];
+          }
         }
       });
 }

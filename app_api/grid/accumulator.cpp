@@ -3,6 +3,7 @@
 #include <rondo/accumulator.hpp>
 
 #include "app_api/grid/grid_state.hpp"
+#include "app_api/grid/halo_check.hpp"
 
 namespace rondo {
 namespace {
@@ -47,6 +48,12 @@ void scale_component(const detail::Patch& sums, const Box& nodes, int component,
   for_each_index("scale", nodes, KOKKOS_LAMBDA(Index3 node) { sums.at(node)[component] *= factor; });
 }
 
+template <class T>
+void scale_all(const detail::Patch& sums, const Box& nodes, double factor) {
+  const detail::IndexedArray<T> values = sums.as<T>();
+  for_each_index("scale", nodes, KOKKOS_LAMBDA(Index3 node) { values(node) *= factor; });
+}
+
 }  // namespace
 
 template <class T>
@@ -56,6 +63,7 @@ Accumulator<T>::Accumulator(Field<T>& density, double cell_bound, Centring centr
   constexpr double reach = 6 * 6 * 6 * 2;
   rounder_ = density.grid().reproducible() ? detail::rounder_for(reach * cell_bound) : 0;
   density_.clear();
+  density_.halo_check().note_summed();
 
   copies_ = std::exchange(detail::GridState::of(density.grid()).spare_sums, {});
   const std::int64_t needed = copies_for_threads() * density.patch().size();
@@ -100,8 +108,8 @@ void Accumulator<T>::finish(Caller caller) {
   detail::GridState::of(density_.grid()).spare_sums = std::exchange(copies_, {});
   for_each_wall([&](int axis, int wall) { fold_at_wall(sums, centring_, axis, wall); });
   density_.sum_halo(caller);
+  scale_all<T>(sums, nodes, 1 / geometry.cell_volume());
   for (int component = 0; component < sums.width; ++component) {
-    scale_component(sums, nodes, component, 1 / geometry.cell_volume());
     // Each wall leaves a node half of its volume.
     for_each_wall([&](int axis, int wall) {
       if (is_staggered(centring_, component, axis)) return;

@@ -26,7 +26,27 @@ Box nodes_with_gradient(const Grid& grid) {
   return intersection(nodes, nodes_between_walls(grid));
 }
 
-void set_gradient(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
+/// Takes central differences, at nodes that lie on no wall.
+void set_gradient_off_walls(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
+  const Geometry& geometry = field.grid().geometry();
+  Index3 step;
+  Vec3 per_cell;
+  for (int axis = 0; axis < 3; ++axis) {
+    step[axis] = geometry.resolved(axis) ? 1 : 0;
+    per_cell[axis] = factor / geometry.spacing()[axis];
+  }
+
+  const FieldView<const double> values = field.view();
+  const FieldView<Vec3> slopes = result.view();
+  for_each_index(
+      "gradient", nodes, KOKKOS_LAMBDA(Index3 node) {
+        const auto rise = [&](Index3 by) { return values(node + by) - values(node - by); };
+        slopes(node) = 0.5 * Vec3{rise({step.x, 0, 0}) * per_cell.x, rise({0, step.y, 0}) * per_cell.y,
+                                  rise({0, 0, step.z}) * per_cell.z};
+      });
+}
+
+void set_gradient_on_walls(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
   const Geometry geometry = field.grid().geometry();
   const Box usable = nodes_between_walls(field.grid());
   Vec3 per_cell;
@@ -35,7 +55,7 @@ void set_gradient(const Box& nodes, const Field<double>& field, Field<Vec3>& res
   const FieldView<const double> values = field.view();
   const FieldView<Vec3> slopes = result.view();
   for_each_index(
-      "gradient", nodes, KOKKOS_LAMBDA(Index3 node) {
+      "gradient on walls", nodes, KOKKOS_LAMBDA(Index3 node) {
         Vec3 slope;
         for (int axis = 0; axis < 3; ++axis) {
           Index3 below = node;
@@ -48,6 +68,16 @@ void set_gradient(const Box& nodes, const Field<double>& field, Field<Vec3>& res
         }
         slopes(node) = slope;
       });
+}
+
+void set_gradient(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
+  const Geometry& geometry = field.grid().geometry();
+  Box off_walls = nodes;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (geometry.has_walls(axis)) off_walls = intersection(off_walls, off_walls.with(axis, 1, geometry.cells()[axis]));
+  }
+  set_gradient_off_walls(off_walls, field, result, factor);
+  for (const Box& part : detail::boxes_around(nodes, off_walls)) set_gradient_on_walls(part, field, result, factor);
 }
 
 }  // namespace

@@ -51,12 +51,14 @@ void ParticleStore::make_room_for(std::int64_t count) {
 }
 
 void ParticleStore::use_huge_pages_up_to(std::int64_t count) {
-  // Asking for a little more spares most calls the system calls.
-  constexpr std::int64_t ahead = 1 << 14;
   if (count <= in_huge_pages_) return;
-  const std::int64_t first = std::exchange(in_huge_pages_, std::min(count + ahead, capacity_));
+  const std::int64_t first = std::exchange(in_huge_pages_, count);
+  const auto page_of = [](const double* value) { return reinterpret_cast<std::uintptr_t>(value) / huge_page_bytes; };
   for (int column = 0; column < columns(); ++column) {
-    peers().use_huge_pages(values_.get() + column * capacity_ + first, (in_huge_pages_ - first) * sizeof(double));
+    const double* const values = values_.get() + column * capacity_;
+    // The system call is slow even for a page that is huge already.
+    if (first > 0 && page_of(values + first - 1) == page_of(values + count - 1)) continue;
+    peers().use_huge_pages(values + first, (count - first) * sizeof(double));
   }
 }
 

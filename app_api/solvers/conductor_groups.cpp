@@ -16,7 +16,7 @@ bool spread_labels(const Yee& yee, Field<double>& field) {
   const HostCopy labels(field.view());
   std::vector<Index3> open;
   for (std::int64_t i = 0; i < stored.size(); ++i) {
-    if (labels.data()[i] > 0) open.push_back(stored.at(i));
+    if (labels(stored.at(i)) > 0) open.push_back(stored.at(i));
   }
   // The lowest label goes first, so each node changes once at most.
   std::ranges::sort(open, std::greater{}, [&](Index3 node) { return labels(node); });

@@ -53,7 +53,7 @@ TEST_F(DataPlane, ReportsRanksThatFillDifferentFields) {
 
 TEST_F(DataPlane, NeverReturnsValuesThatChangedAfterAnException) {
   EXPECT_THAT(failure_of("-n 2", "throw_while_lending"),
-              AllOf(HasSubstr("the first failure"), testing::Not(HasSubstr("the halo was filled"))));
+              AllOf(HasSubstr("the first failure"), testing::Not(HasSubstr("the plane has arrived"))));
 }
 
 TEST_F(DataPlane, StopsALoopThatNeverFillsWhatAnotherRankWrites) {

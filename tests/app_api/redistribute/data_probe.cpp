@@ -10,7 +10,7 @@
 
 #include <rondo/rondo.hpp>
 
-#include "app_api/grid/halo_fill.hpp"
+#include "app_api/grid/grid_state.hpp"
 
 namespace {
 
@@ -33,20 +33,28 @@ void fill_another_field(Job& /*job*/, Grid& grid) {
   (grid.ranks().rank() == 0 ? u : v).fill_halo();  // the fill of different fields
 }
 
-/// Rank 1 lends its nodes, and changes them after an exception. Rank 0 comes to read them only then.
+/// Rank 1 lends a plane of nodes and gets nothing in return. It changes them after an exception, and rank 0 comes to
+/// read them only then.
 void throw_while_lending(Job& job, Grid& grid) {
   Field<double> u(grid, "u");
+  const std::array patch{u.patch()};
+  const Box second = grid.subdomains()[1];
+  const Box plane = second.with(2, second.lo.z, second.lo.z + 1);
+  detail::Redistribution plan(detail::GridState::of(grid).peers, std::array{Box{}, plane}, std::array{plane, Box{}});
+  const auto start = [&] {
+    return plan.start<double>(detail::Direction::forward, patch, patch, u.call("lend", Caller::current()));
+  };
   int word = 0;
   if (grid.ranks().rank() == 0) {
-    detail::HaloFill<double> fill({&u});
+    auto pending = start();
     job.world().receive(word, 1);
-    fill.finish();
-    fmt::print("the halo was filled\n");
+    pending.finish();
+    fmt::print("the plane has arrived\n");
     std::fflush(stdout);
     return;
   }
   try {
-    const detail::HaloFill<double> fill({&u});
+    const auto pending = start();
     throw Error("the first failure");
   } catch (const Error&) {
     set_nodes(u, grid.nodes(), -1);
