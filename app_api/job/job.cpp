@@ -75,6 +75,7 @@ Step Job::Steps::Iterator::operator*() const { return state->clock().step(); }
 bool Job::Steps::Iterator::operator==(std::default_sentinel_t) const { return !state->is_step_open(); }
 
 Job::Steps::Iterator& Job::Steps::Iterator::operator++() {
+  state->halo_check.run();
   state->advance();
   return *this;
 }
@@ -93,6 +94,6 @@ Job::Phase::~Phase() {
   state_.phases().leave();
 }
 
-Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {}
+Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) { job.state_.halo_check.add(*this); }
 
 }  // namespace rondo

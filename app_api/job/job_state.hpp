@@ -6,6 +6,7 @@
 
 #include <rondo/job.hpp>
 
+#include "app_api/grid/stale_halos.hpp"
 #include "app_api/job/checkpoint_output.hpp"
 #include "app_api/job/progress_line.hpp"
 #include "app_api/job/snapshot_output.hpp"
@@ -59,6 +60,9 @@ class Job::State {
   void end_loop();
   /// Closes the step that the simulation left open, if any, and prints the summary.
   void finish();
+
+  /// Knows the grids that were made from the job.
+  detail::StepEndHaloCheck halo_check;
 
  private:
   const Communicator& world() const { return runtime_.world(); }
