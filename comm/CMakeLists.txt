@@ -15,7 +15,6 @@ rondo_library(comm
   messages/send_receive.cpp messages/unmatched.cpp
   engine/context.cpp engine/engine.cpp engine/wait_reporter.cpp
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
-  collectives/sparse_exchange.cpp
   api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/region.cpp api/request.cpp)
 target_link_libraries(rondo_comm PUBLIC Rondo::topology
                       PRIVATE Boost::headers fmt::fmt rondo_backtrace PkgConfig::sodium ${CMAKE_DL_LIBS})

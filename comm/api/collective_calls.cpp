@@ -9,7 +9,6 @@
 #include "comm/api/internals.hpp"
 #include "comm/collectives/movement.hpp"
 #include "comm/collectives/reductions.hpp"
-#include "comm/collectives/sparse_exchange.hpp"
 
 namespace rondo {
 namespace {
@@ -220,7 +219,7 @@ void Communicator::scan_erased(SendView in, ReceiveView out, detail::Reduction r
 }
 
 std::vector<int> Communicator::nodes(Caller caller) const {
-  // A node goes by the first process that it ran.
+  // The first process that a node ran serves as its name.
   const std::vector<comm::ProcessId> names = allgather(context_->engine().router().shm().node().process_at(0), caller);
   std::unordered_map<comm::ProcessId, int> numbers;
   std::vector<int> nodes(size_);

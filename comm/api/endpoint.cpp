@@ -71,7 +71,7 @@ UnfinishedTransfers Endpoint::finalize(Caller caller) {
     Collective collective(world_.context_, signature, caller);
     collective.run(reduce(collective, under_way, ReceiveView(under_way).bytes, std::nullopt,
                           detail::Reduction::of<std::uint32_t>(sum)));
-    // A round on a board may end without a single poll.
+    // A round on a `CollectiveBuffer` may end without a single poll.
     if (under_way != 0) engine.poll();
   }
   // A rank that only sends in a collective returns without learning what the others did. Its message shows it here.

@@ -17,30 +17,30 @@ namespace rondo::comm {
 class Connector;
 class Engine;
 
-/// One process's place in a job.
+/// One process's membership of a job: its engine, its world, and its links to parents and children.
 class Endpoint {
  public:
-  /// Joins `world` without waiting for any of it. `self` is enrolled in `node`, and the job has `processes` in all.
+  /// Joins `world` without waiting for any of it. `self` has been added to `node`, and the job has `processes` in all.
   Endpoint(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self, Group world, int processes,
            const Settings& settings);
-  /// The same with an engine whose wait and network the caller chose.
+  /// Joins `world` with an engine whose waiter and network the caller chose.
   Endpoint(const std::shared_ptr<Engine>& engine, Group world);
 
   const Communicator& world() const { return world_; }
 
-  /// Connects every pair of the world's ranks. `progress` hears of each step that this rank has finished.
+  /// Connects every pair of the world's ranks. `progress` is called for each step that this rank has finished.
   void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress);
 
-  /// The two ends of a spawn. The children must be enrolled on their nodes.
+  /// These make the two ends of a spawn. The children must have been added to their nodes.
   Intercommunicator link_to_children(const Communicator& parents, Group children) const;
   Intercommunicator link_to_parents(const std::vector<ProcessId>& parents) const;
 
-  /// The time spent in blocking calls with nothing to do.
+  /// Returns the time spent in blocking calls with nothing to do.
   double seconds_waited() const;
 
-  /// From now on the observer hears of long waits.
+  /// From now on, long waits are reported to the observer.
   void report_waits_to(WaitObserver& observer);
-  /// Makes a sleeping process look for an audit. Any thread may call it.
+  /// Makes a sleeping process look for a `WaitQuery`. Any thread may call it.
   void wake();
 
   /// Waits for the world's other ranks to do the same, and for all their messages. Throws if ranks disagreed on a

@@ -9,9 +9,7 @@ const std::vector<ProcessId>& Internals::processes_of(const Communicator& commun
 }
 
 std::string_view Internals::transport_to(const Communicator& communicator, int rank) {
-  Router& router = communicator.context_->engine().router();
-  const ProcessId peer = processes_of(communicator).at(rank);
-  return router.is_local(peer) ? "shm" : router.network().transport_to(peer);
+  return communicator.context_->engine().router().transport_to(processes_of(communicator).at(rank)).name();
 }
 
 ContextId Internals::new_context_id(const Communicator& any) { return any.context_->engine().new_context_id(); }

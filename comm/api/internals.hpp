@@ -13,25 +13,25 @@ namespace rondo::comm {
 struct Internals {
   static Context& context_of(const Communicator& communicator) { return *communicator.context_; }
   static const std::vector<ProcessId>& processes_of(const Communicator& communicator);
-  /// "shm", "tcp" or "verbs", for a rank with which this one has exchanged a message.
+  /// Returns "shm", "tcp" or "verbs", for a rank with which this one has exchanged a message.
   static std::string_view transport_to(const Communicator& communicator, int rank);
 
-  // Communicators that are made without a collective. `any` is one that this process has already.
+  // These make communicators without a collective. `any` is one that this process has already.
 
   static ContextId new_context_id(const Communicator& any);
   /// Every one of `members`, which include this process, must give the same new id.
   static Communicator assemble(const Communicator& any, ContextId id, std::vector<ProcessId> members);
-  /// The same ranks in a space of messages that the program cannot reach. There is one for each communicator.
+  /// Returns the communicator's twin, which has the same ranks and messages that the program cannot reach.
   static Communicator shadow_of(const Communicator& communicator);
 
-  /// The blocks too must stay in place until it completes.
+  /// The blocks, like the buffers, must stay in place until the request completes.
   static Request start_alltoallv(const Communicator& ranks, SendView outgoing, std::span<const Block> outgoing_blocks,
                                  ReceiveView incoming, std::span<const Block> incoming_blocks, Caller caller);
 
-  /// Like `Request::test`, but makes no progress.
+  /// Answers as `Request::test` does, but makes no progress.
   static bool is_done(const Request& request);
 
-  // Reductions of elements whose type is known only at run time.
+  // These reduce elements whose type is known only at run time.
 
   static constexpr auto allreduce = &Communicator::allreduce_erased;
   static constexpr auto start_allreduce = &Communicator::start_allreduce_erased;

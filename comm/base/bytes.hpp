@@ -11,14 +11,14 @@ using Bytes = std::span<std::byte>;
 
 /// Copies between buffers that may overlap, or be empty and null.
 inline void move_bytes(ConstBytes from, std::byte* to) {
-  // One number is the commonest message, and takes no call.
+  // One number is the commonest message, and a copy of a fixed length needs no function call.
   if (from.size() == sizeof(double)) return void(std::memmove(to, from.data(), sizeof(double)));
   if (!from.empty() && from.data() != to) std::memmove(to, from.data(), from.size());
 }
 
 inline void prefetch_for_writing(const void* address) {
 #ifdef __x86_64__
-  // The builtin makes a read of it unless told the processor's model, though none refuses this instruction.
+  // The builtin prefetches for reading unless told the processor's model, though all accept this instruction.
   asm("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(address, 1);

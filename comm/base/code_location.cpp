@@ -17,7 +17,15 @@ struct Executable {
 };
 
 /// The hash covers the sizes of the segments, and the notes, which hold the linker's build id.
-Executable measure_executable(const dl_phdr_info& object) {
+Executable measure_executable() {
+  dl_phdr_info object{};
+  // The executable is the first object to be listed.
+  const auto keep_first = [](dl_phdr_info* first, std::size_t, void* kept) {
+    *static_cast<dl_phdr_info*>(kept) = *first;
+    return 1;
+  };
+  dl_iterate_phdr(keep_first, &object);
+
   Executable executable;
   std::string traits(reinterpret_cast<const char*>(object.dlpi_phdr), object.dlpi_phnum * sizeof *object.dlpi_phdr);
   for (const auto& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
@@ -32,22 +40,10 @@ Executable measure_executable(const dl_phdr_info& object) {
   return executable;
 }
 
-Executable this_executable() {
-  dl_phdr_info first{};
-  // The executable is the first object to be listed.
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* kept) {
-        *static_cast<dl_phdr_info*>(kept) = *object;
-        return 1;
-      },
-      &first);
-  return measure_executable(first);
-}
-
 }  // namespace
 
 std::optional<CodeLocation> locate_in_executable(std::uintptr_t address) {
-  static const Executable executable = this_executable();
+  static const Executable executable = measure_executable();
   if (address < executable.start || address >= executable.end) return std::nullopt;
   return CodeLocation{executable.hash, address - executable.start};
 }

@@ -12,7 +12,7 @@ struct CodeLocation {
   std::uint64_t offset;
 };
 
-/// Empty for an address outside the executable, as in a shared library or in code that was made at run time.
+/// Returns nothing for an address outside the executable, as in a shared library or in code made at run time.
 std::optional<CodeLocation> locate_in_executable(std::uintptr_t address);
 
 }  // namespace rondo::comm

@@ -26,7 +26,7 @@ struct Group {
   }
 };
 
-/// A value for every process, present or still to be spawned. Looking up one that is new moves the others.
+/// Holds a value for every process, present or still to be spawned. Looking up a new one invalidates references.
 template <class T>
 class ByProcess {
  public:

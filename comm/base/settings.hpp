@@ -36,14 +36,14 @@ inline constexpr std::size_t max_eager_bytes = 64 << 10;
 struct Settings {
   Transports transports = {};
   WaitMode wait = WaitMode::adaptive;
-  /// The longest message that may travel before its receive is posted, if not the one that suits its transport.
+  /// The longest message that may travel before its receive is posted. By default each transport chooses.
   std::optional<std::size_t> eager_limit_bytes = std::nullopt;
   /// The most payload that a rank holds for receives not yet posted, all senders together.
   std::size_t unmatched_limit_bytes = 32 << 20;
-  /// Whether long messages may go straight from one process's memory to another's.
+  /// Whether ranks of a node may read and write each other's memory, for long messages and through regions.
   bool single_copy = true;
 
-  /// What all the ranks of a node may hold of its RDMA devices, if not whatever those allow.
+  /// These limit what all the ranks of a node may hold of its RDMA devices. By default only the devices do.
   std::optional<int> endpoints = std::nullopt;
   std::optional<std::size_t> locked_memory_bytes = std::nullopt;
 

@@ -55,7 +55,7 @@ WaitState Collective::wait_state() const {
   if (std::holds_alternative<Round>(awaited_))
     wait_state.unblock_conditions.push_back({.processes = shared_buffer()->missing_members()});
   if (std::holds_alternative<std::monostate>(awaited_)) wait_state.unblock_conditions.emplace_back();
-  // Waiting for its turn adds no release: the collective ahead of it gives its own.
+  // Waiting for its turn adds no condition, since the collective ahead of it reports its own.
   wait_state.call = signature_.describe();
   wait_state.collective = {context_->id(), sequence_, signature_};
   return wait_state;
@@ -92,7 +92,7 @@ int Collective::tag_for(Subtag subtag) const {
 }
 
 Signature Collective::signature_for(Subtag subtag) const {
-  // Setting up succeeds even for ranks in different calls, so that the shared_buffer can then tell every one of them.
+  // The set-up must succeed even for ranks in different calls, so that the first round shows each of them the mismatch.
   return subtag == Subtag::buffer_setup ? Signature(CallKind::barrier) : signature_;
 }
 

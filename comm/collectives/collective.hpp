@@ -22,7 +22,7 @@ enum class Subtag { main, auxiliary, buffer_setup };
 class Collective final : public BackgroundOperation {
   struct Turn {};
   struct Round {};
-  /// What the algorithm is suspended for. By default, something that needs no other rank to act.
+  /// What the algorithm is suspended for. The default is something that needs no other rank to act.
   using Awaited = std::variant<std::monostate, Turn, Round, const Operation*>;
 
   template <class Ready, class Then>
@@ -47,23 +47,22 @@ class Collective final : public BackgroundOperation {
     start(std::move(algorithm));
     engine().wait_for(*this, caller_);
   }
-  /// Resumes the algorithm if it can go on. Tells whether anything happened.
   bool advance() override;
   void announce_sleep() override;
   WaitState wait_state() const override;
   Status result() const override;
 
-  // For algorithms.
+  // The calls below are for the algorithms.
 
   Engine& engine() const { return context_->engine(); }
   int rank() const { return context_->rank(); }
   int size() const { return context_->size(); }
-  /// The rank that lies `distance` places round the ring, either way.
+  /// Returns the rank that lies `distance` places round the ring, either way.
   int neighbour(int distance) const { return (rank() + distance + size()) % size(); }
   ProcessId process_of(int rank) const { return context_->members()[rank]; }
   Caller caller() const { return caller_; }
   Signature signature() const { return signature_; }
-  /// Null unless all the ranks share memory.
+  /// Returns null unless all the ranks are on one node and may use shared memory.
   CollectiveBuffer* shared_buffer() const { return context_->shared_buffer(); }
 
   Transfer send(ConstBytes data, int to, Subtag subtag = Subtag::main, SendMode mode = SendMode::standard);
@@ -71,7 +70,7 @@ class Collective final : public BackgroundOperation {
   Transfer receive(Bytes buffer, int from, Subtag subtag = Subtag::main);
   std::optional<Status> probe(Subtag subtag);
 
-  /// Has `work` done while the algorithm is suspended. It tells whether it found anything to do.
+  /// Calls `work` again and again while the algorithm is suspended. `work` tells whether it found anything to do.
   void while_suspended(std::function<bool()> work) { background_work_ = std::move(work); }
 
   /// Suspends until `ready()`, and then calls `then`. Only the latter may throw.
@@ -90,14 +89,14 @@ class Collective final : public BackgroundOperation {
                  transfer.get());
   }
 
-  /// Posts the next_data on the shared_buffer, and waits until every rank has done so as part of the same call.
+  /// Publishes this rank's data in the shared buffer, and waits until every rank has done so as part of the same call.
   auto round() {
     shared_buffer()->publish(signature_);
     return until([this] { return shared_buffer()->complete(); }, [this] { check_round(); }, Round{});
   }
 
  private:
-  /// The step that waits, and what for.
+  /// The suspended coroutine, and the condition that it waits for.
   struct Pause {
     std::coroutine_handle<> step;
     void* condition;

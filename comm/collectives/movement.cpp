@@ -13,7 +13,7 @@ constexpr int exchange_window = 32;
 /// A longer part of an all-to-all is worth a message, which copies it only once.
 constexpr std::size_t longest_buffered_part = 32 << 10;
 
-/// The next piece of `data` that fits on the shared_buffer.
+/// Returns the next piece of `data` that fits in a `CollectiveBuffer`.
 template <class Byte>
 std::span<Byte> piece_from(std::span<Byte> data, std::size_t offset) {
   return data.subspan(offset, std::min(CollectiveBuffer::capacity, data.size() - offset));
@@ -35,23 +35,28 @@ Task allgather_by_doubling(Collective& c, ConstBytes mine, Bytes all) {
   move_bytes(mine, all.data());
   for (int held = 1; held < c.size(); held *= 2) {
     const std::size_t bytes = std::min(held, c.size() - held) * each;
-    const Transfer incoming = c.receive(all.subspan(held * each, bytes), c.neighbour(held));
-    const Transfer outgoing = c.send(all.first(bytes), c.neighbour(-held));
-    co_await c.finish(incoming);
-    co_await c.finish(outgoing);
+    co_await send_and_receive(c, all.first(bytes), all.subspan(held * each, bytes), -held);
   }
   std::ranges::rotate(all, all.end() - c.rank() * each);
 }
 
 }  // namespace
 
+Task send_and_receive(Collective& c, ConstBytes outgoing, Bytes incoming, int distance, Subtag subtag) {
+  const Transfer receive = c.receive(incoming, c.neighbour(-distance), subtag);
+  const Transfer send = c.send(outgoing, c.neighbour(distance), subtag);
+  co_await c.finish(receive);
+  co_await c.finish(send);
+}
+
 Task barrier(Collective& c) {
   if (c.shared_buffer() != nullptr) co_return co_await c.round();
-  for (int distance = 1; distance < c.size(); distance *= 2) {
-    const Transfer incoming = c.receive({}, c.neighbour(-distance));
-    const Transfer outgoing = c.send({}, c.neighbour(distance));
-    co_await c.finish(incoming);
-    co_await c.finish(outgoing);
+  co_await dissemination_barrier(c, c.size());
+}
+
+Task dissemination_barrier(Collective& c, int reach) {
+  for (int heard_from = 1; heard_from < c.size(); heard_from += std::min(heard_from, reach)) {
+    co_await send_and_receive(c, {}, {}, std::min(heard_from, reach));
   }
 }
 
@@ -105,7 +110,7 @@ Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming) {
     co_return co_await exchange(c, Outgoing::equal(outgoing, c.size()), Incoming::equal(incoming, c.size()));
   }
   move_bytes(outgoing.subspan(c.rank() * each, each), incoming.data() + c.rank() * each);
-  // In each round, a rank shows its parts for as many of the next ranks round the ring as there is room for.
+  // In each round, a rank publishes its parts for as many of the next ranks round the ring as there is room for.
   const auto room = static_cast<int>(CollectiveBuffer::capacity / std::max<std::size_t>(each, 1));
   int distance = 1;
   do {
@@ -144,6 +149,28 @@ Task exchange(Collective& c, Outgoing outgoing, Incoming incoming) {
     if (const auto part = incoming[from]) pair.receive = c.receive(*part, from);
     if (const auto part = outgoing[to]) pair.send = c.send(*part, to);
   }
+}
+
+Task sparse_exchange(Collective& c, std::span<const detail::ParcelView> outgoing, const MakeRoom& make_room) {
+  if (c.shared_buffer() != nullptr) co_await c.round();
+
+  std::vector<Transfer> sends;
+  sends.reserve(outgoing.size());
+  for (const detail::ParcelView& parcel : outgoing) {
+    sends.push_back(c.send(parcel.data.bytes, parcel.rank, Subtag::auxiliary, SendMode::synchronous));
+  }
+
+  std::vector<Transfer> receives;
+  c.while_suspended([&] {
+    const std::optional<Status> parcel = c.probe(Subtag::auxiliary);
+    if (parcel)
+      receives.push_back(c.receive(make_room(parcel->source, parcel->bytes).bytes, parcel->source, Subtag::auxiliary));
+    return parcel.has_value();
+  });
+  for (const Transfer& send : sends) co_await c.finish(send);
+  co_await barrier(c);
+  c.while_suspended(nullptr);
+  for (const Transfer& receive : receives) co_await c.finish(receive);
 }
 
 }  // namespace rondo::comm

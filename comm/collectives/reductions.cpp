@@ -53,7 +53,7 @@ struct Slice {
         bytes(piece_bytes / element_size * (rank + 1) / ranks * element_size - offset) {}
 };
 
-/// Piece by piece, the ranks show their contributions, each reduces its slice, and they show the results.
+/// Piece by piece, the ranks publish their contributions, each reduces its slice, and they publish the results.
 Task reduce_in_slices(Collective& c, SendView in, Bytes out, bool wants_result, Reduction combine) {
   const CollectiveBuffer& shared_buffer = *c.shared_buffer();
   const std::size_t longest = CollectiveBuffer::capacity / in.element_size * in.element_size;
@@ -106,7 +106,7 @@ Task reduce_up_tree(Collective& c, ConstBytes in, Bytes out, std::optional<int> 
   if (!root) co_await broadcast_down_tree(c, out, 0, Subtag::main);
 }
 
-/// For a power of two of ranks. Every rank of a subtree evaluates it, so that no result has to travel back down.
+/// The rank count must be a power of two. Every rank of a subtree evaluates it, so no result has to travel back down.
 Task allreduce_by_doubling(Collective& c, ConstBytes in, Bytes out, Reduction combine) {
   const Pool::Bytes theirs = pool_of(c).bytes(in.size());
   move_bytes(in, out.data());

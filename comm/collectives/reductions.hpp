@@ -17,7 +17,7 @@ using detail::Reduction;
 /// Gives the result to `root` or, without one, to every rank. `out` may be `in`.
 Task reduce(Collective& c, SendView in, Bytes out, std::optional<int> root, Reduction combine);
 Task reduce_scatter(Collective& c, Outgoing in, Bytes mine, Reduction combine);
-/// A scan has a tree of its own for each rank, which is as fixed.
+/// Each rank's result has a tree of its own, whose shape depends on that rank's number alone.
 Task scan(Collective& c, ConstBytes in, Bytes out, bool inclusive, Reduction combine);
 
 }  // namespace rondo::comm

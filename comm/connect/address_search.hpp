@@ -8,20 +8,20 @@
 
 namespace rondo::comm {
 
-/// The search for an address that leads to one site. It tries each in turn, and keeps the first that a handshake
-/// proves.
+/// Searches for an address that leads to one host. It tries each in turn, and keeps the first on which a handshake
+/// succeeds.
 class AddressSearch {
  public:
-  /// An address in the subnet that led to another site is the likeliest of all.
-  AddressSearch(const HostAddresses& from, const HostAddresses& to, const std::optional<Address>& proven_elsewhere)
+  /// An address in the subnet that has led to another host is tried first.
+  AddressSearch(const HostAddresses& from, const HostAddresses& to, const std::optional<Address>& working_elsewhere)
       : candidates_(routes(from, to)) {
-    if (!proven_elsewhere) return;
+    if (!working_elsewhere) return;
     std::ranges::stable_partition(candidates_,
-                                  [&](const Address& each) { return proven_elsewhere->subnet_holds(each); });
+                                  [&](const Address& each) { return working_elsewhere->subnet_holds(each); });
   }
 
   bool is_exhausted() const { return candidates_.empty(); }
-  /// Whether there is no other address to turn to.
+  /// Tells whether there is no other address to turn to.
   bool is_settled() const { return candidates_.size() == 1; }
   const Address& address() const { return candidates_.front(); }
 

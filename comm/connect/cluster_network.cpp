@@ -9,17 +9,6 @@ ClusterNetwork::ClusterNetwork(Connector& connector, Waiter& waiter, const Setti
   connector.on_connection([&waiter] { waiter.wake(waiter.address()); });
 }
 
-FrameSizes ClusterNetwork::sizes(ProcessId to) {
-  Transport* transport = peers_[to].transport;
-  return transport != nullptr ? transport->sizes(to) : FrameSizes{network_eager_bytes, max_payload};
-}
-
-bool ClusterNetwork::try_send(ProcessId to, const Header& header, ConstBytes payload) {
-  if (Transport* transport = peers_[to].transport) return transport->try_send(to, header, payload);
-  connect(to);
-  return false;
-}
-
 bool ClusterNetwork::poll(FrameSink& sink) {
   const bool connected = collect_connections();
   const bool received = verbs_ && verbs_->poll(sink);
@@ -31,24 +20,8 @@ bool ClusterNetwork::poll_likeliest(FrameSink& sink) {
   return (tcp_ && tcp_->poll_likeliest(sink)) || received;
 }
 
-Exposure ClusterNetwork::expose(ProcessId peer, const LocalMemory& memory, Access access) {
-  return is_connected(peer) ? peers_[peer].transport->expose(peer, memory, access) : Exposure{};
-}
-
-BytesMoved ClusterNetwork::get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) {
-  return is_connected(peer) ? peers_[peer].transport->get(peer, into, from, id) : 0;
-}
-
-BytesMoved ClusterNetwork::put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) {
-  return is_connected(peer) ? peers_[peer].transport->put(peer, from, into, id) : 0;
-}
-
 void ClusterNetwork::connect(ProcessId peer) {
   if (!std::exchange(peers_[peer].requested, true)) connector_.request(peer);
-}
-
-std::string_view ClusterNetwork::transport_to(ProcessId peer) {
-  return verbs_ && peers_[peer].transport == &*verbs_ ? "verbs" : "tcp";
 }
 
 void ClusterNetwork::announce_sleep() {

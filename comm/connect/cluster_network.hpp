@@ -11,26 +11,19 @@ namespace rondo::comm {
 
 class Connector;
 
-/// The real network. It asks the connector for connections, and gives each to the transport that carries it.
-/// Until there is one, it holds no descriptor and polling it makes no system call.
+/// The network of a real job, as opposed to the simulator's. It asks the connector for connections, and gives each to
+/// its transport. Until there is one, it holds no descriptor and polling it makes no system call.
 class ClusterNetwork final : public Network {
  public:
-  /// `connector` must last until the fabric is drained.
+  /// `connector` must last until the network is drained.
   ClusterNetwork(Connector& connector, Waiter& waiter, const Settings& settings);
 
-  FrameSizes sizes(ProcessId to) override;
-  bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
-  bool poll(FrameSink& sink) override;
-  Exposure expose(ProcessId peer, const LocalMemory& memory, Access access) override;
-  BytesMoved get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) override;
-  BytesMoved put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) override;
-  void abort_transfers() noexcept override;
-
-  bool poll_likeliest(FrameSink& sink) override;
   void connect(ProcessId peer) override;
-  bool is_connected(ProcessId peer) override { return peers_[peer].transport != nullptr; }
-  std::string_view transport_to(ProcessId peer) override;
+  Transport* transport_to(ProcessId peer) override { return peers_[peer].transport; }
+  bool poll(FrameSink& sink) override;
+  bool poll_likeliest(FrameSink& sink) override;
   void announce_sleep() override;
+  void abort_transfers() noexcept override;
   void close() override;
   bool drained() const override { return (!tcp_ || tcp_->drained()) && (!verbs_ || verbs_->drained()); }
 

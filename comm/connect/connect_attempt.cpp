@@ -9,9 +9,9 @@ namespace {
 
 class OutgoingConnection final : public PendingConnection {
  public:
-  OutgoingConnection(asio::io_context& loop, const ConnectAttempt& call,
+  OutgoingConnection(asio::io_context& loop, const ConnectAttempt& attempt,
                      std::function<void(ConnectAttempt::Outcome)> done)
-      : PendingConnection(loop), attempt_(call), done_(std::move(done)) {}
+      : PendingConnection(loop), attempt_(attempt), done_(std::move(done)) {}
 
   void connect() {
     close_after(attempt_.connect_seconds);

@@ -16,18 +16,18 @@ struct ConnectAttempt {
   std::uint16_t port = 0;
   Secret secret;
   HandshakePayload request;
-  /// How long the other kernel may take to accept the connection, and then the listener to greet. Once it has, there is
-  /// no limit: it may act on the request at any moment.
+  /// How long the other kernel may take to accept the connection, and then the listener to greet. After the greeting
+  /// there is no limit, since the listener may act on the request at any moment.
   double connect_seconds = 0;
   double greeting_seconds = 0;
-  /// How long the other kernel may then answer nothing.
+  /// How long the other host's kernel may stay silent once it has accepted.
   double host_timeout_seconds = 0;
 
   struct Outcome {
-    /// Empty if the call failed.
+    /// It is empty if the attempt failed.
     Descriptor connection;
     HandshakePayload reply = {};
-    /// As in "10.1.0.2 port 4000: Connection refused".
+    /// The reason reads like "10.1.0.2 port 4000: Connection refused".
     std::string failure = {};
   };
 

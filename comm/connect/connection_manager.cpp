@@ -11,7 +11,7 @@
 namespace rondo::comm {
 namespace {
 
-/// Long enough for the kernel to repeat a lost SYN, which it first does after a second.
+/// This is long enough for the kernel to repeat a lost SYN, which it first does after a second.
 constexpr double first_connect_seconds = 1.5;
 constexpr Backoff retry_backoff{.first_seconds = 0.005, .longest_seconds = 1};
 
@@ -48,7 +48,7 @@ void ConnectionManager::attempt_failed(ProcessId peer, const std::string& reason
   Failures& failures = failures_[peer];
   failures.reasons.insert(reason);
   if (!failures.failing_since) failures.failing_since = callbacks_.seconds_now();
-  // The clock alone would condemn a job that was suspended between two attempts.
+  // The count matters too, or a job that was suspended between two attempts would time out.
   const double lasted = callbacks_.seconds_now() - *failures.failing_since;
   if (failures.attempts < 3 || lasted < timeout_seconds_) return;
   throw Error(fmt::format(

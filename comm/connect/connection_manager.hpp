@@ -13,17 +13,15 @@
 
 namespace rondo::comm {
 
-/// Decides when a process attempts another and whose start_attempt it takes, so that each pair ends with exactly one
-/// connection.
+/// Decides when a process connects to another and whose attempt it accepts, so that each pair gets one connection.
 ///
-/// It places a few attempts at a time, in the order asked, and repeats those that fail until it is time to give up. It
+/// It starts a few attempts at a time, in the order asked, and repeats those that fail until it is time to give up. It
 /// has no socket and no clock of its own.
 class ConnectionManager {
  public:
-  /// None attempts back before it returns.
+  /// None of these may call the manager before it returns.
   struct Callbacks {
-    /// Leads to one `attempt_ended` or `attempt_failed`. The other kernel has `connect_seconds` to take the
-    /// start_attempt.
+    /// It leads to one `attempt_ended` or `attempt_failed`. The other kernel has `connect_seconds` to accept.
     std::function<void(ProcessId peer, double connect_seconds)> start_attempt;
     std::function<void(double seconds, std::function<void()> action)> after;
     std::function<double()> seconds_now;
@@ -36,10 +34,9 @@ class ConnectionManager {
       : self_(self), timeout_seconds_(timeout_seconds), callbacks_(std::move(callbacks)), random_(index_of(self) + 1) {}
 
   void request(ProcessId peer);
-  /// Tells whether to take the start_attempt, and if so counts the pair as connected. Of two that cross, the lower id's
-  /// wins.
+  /// Tells whether to accept the peer's attempt, which then counts as connected. If two cross, the lower id's wins.
   bool admit(ProcessId peer);
-  /// The peer has answered.
+  /// Call it when the peer has answered.
   void attempt_ended(ProcessId peer, bool admitted);
   /// Throws, with every reason so far, once attempts to the peer have failed for the whole time-out.
   void attempt_failed(ProcessId peer, const std::string& reason);
@@ -49,7 +46,7 @@ class ConnectionManager {
  private:
   enum class Stage : std::uint8_t { unwanted, wanted, connected };
 
-  /// The attempts to one peer that have not connected it.
+  /// The attempts to reach one peer that have not led to a connection.
   struct Failures {
     int attempts = 0;
     std::optional<double> failing_since;

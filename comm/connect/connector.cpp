@@ -11,7 +11,7 @@ namespace {
 struct Request {
   ProcessId from;
   ProcessId to;
-  /// The listener may not have received of the caller yet.
+  /// The listener may not know the initiator's host yet.
   std::array<char, 31> host;
   bool has_device;
 };
@@ -30,8 +30,8 @@ struct Reply {
 };
 
 constexpr double failure_delay_seconds = 2;
-/// For an address that may lead to a stranger who accepts and stays silent.
-constexpr double unproven_greeting_seconds = 5;
+/// This limit is for an address that may lead to another program, which accepts and stays silent.
+constexpr double greeting_timeout_seconds = 5;
 
 double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -44,7 +44,7 @@ Connector::Connector(asio::io_context& loop, ProcessId self, const Settings& set
       self_(self),
       settings_(settings),
       manager_(self, settings.connect_timeout_seconds,
-               {.start_attempt = [this](ProcessId peer, double seconds) { call(peer, seconds); },
+               {.start_attempt = [this](ProcessId peer, double seconds) { start_attempt(peer, seconds); },
                 .after = [this](double seconds, const auto& action) { after(seconds, action); },
                 .seconds_now = steady_seconds,
                 .host_of = [this](ProcessId peer) { return host_of(peer); }}) {}
@@ -52,7 +52,7 @@ Connector::Connector(asio::io_context& loop, ProcessId self, const Settings& set
 std::string Connector::open_device(const DeviceUsers& users, const VerbsNegotiator::OnFallback& on_fallback) {
   const auto device = std::make_shared<Device>(settings_, users);
   completions_ = std::make_shared<Completions>(device);
-  device_watch_.emplace(loop_, *completions_, [this](const std::string& what) { report_failure(what); });
+  device_monitor_.emplace(loop_, *completions_, [this](const std::string& what) { report_failure(what); });
   negotiator_.emplace(loop_, device, settings_, on_fallback);
   return device->port().name();
 }
@@ -86,25 +86,25 @@ void Connector::connect_to_known_peers() {
 AddressSearch& Connector::search_for(ProcessId peer) {
   const HostAddresses& here = hosts_[peers_[self_].host_index];
   const std::uint32_t host_index = peers_[peer].host_index;
-  AddressSearch& path = searches_.try_emplace(host_index, here, hosts_[host_index], last_proven_).first->second;
-  if (!path.is_exhausted()) return path;
+  AddressSearch& search = searches_.try_emplace(host_index, here, hosts_[host_index], last_working_).first->second;
+  if (!search.is_exhausted()) return search;
   throw Error(fmt::format("{} has no network address that --interfaces and --exclude-interfaces allow",
                           hosts_[host_index].host));
 }
 
-void Connector::call(ProcessId peer, double connect_seconds) {
-  const AddressSearch& path = search_for(peer);
+void Connector::start_attempt(ProcessId peer, double connect_seconds) {
+  const AddressSearch& search = search_for(peer);
   Request request{self_, peer, {}, negotiator_.has_value()};
   host_of(self_).copy(request.host.data(), request.host.size() - 1);
-  // Calling a stalled peer again would only lengthen its queue, so on a settled path it has all the time it needs.
-  const ConnectAttempt call{.address = path.address(),
-                            .port = peers_[peer].port,
-                            .secret = secret_,
-                            .request = HandshakePayload(request),
-                            .connect_seconds = connect_seconds,
-                            .greeting_seconds = path.is_settled() ? 1e9 : unproven_greeting_seconds,
-                            .host_timeout_seconds = settings_.host_timeout_seconds};
-  call.start(loop_, [this, peer, address = call.address](ConnectAttempt::Outcome outcome) {
+  // Another attempt would only lengthen a stalled peer's queue, so at a known address it has all the time it needs.
+  const ConnectAttempt attempt{.address = search.address(),
+                               .port = peers_[peer].port,
+                               .secret = secret_,
+                               .request = HandshakePayload(request),
+                               .connect_seconds = connect_seconds,
+                               .greeting_seconds = search.is_settled() ? 1e9 : greeting_timeout_seconds,
+                               .host_timeout_seconds = settings_.host_timeout_seconds};
+  attempt.start(loop_, [this, peer, address = attempt.address](ConnectAttempt::Outcome outcome) {
     finish_attempt(peer, address, std::move(outcome));
   });
 }
@@ -117,7 +117,7 @@ void Connector::finish_attempt(ProcessId peer, const Address& address, ConnectAt
                                    outcome.connection ? address.text() + ": another rank answered" : outcome.failure);
   }
   search_for(peer).note_success(address);
-  last_proven_ = address;
+  last_working_ = address;
   if (admission == Admission::admitted && !manager_.is_connected(peer)) {
     choose_transport(peer, host_of(peer), std::move(outcome.connection), Role::initiator, has_device);
   }

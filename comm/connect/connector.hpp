@@ -25,39 +25,39 @@ class Connector {
   struct Connection {
     ProcessId peer;
     std::string host;
-    /// If there is none, the socket.
+    /// A connection has either a queue pair or a socket.
     std::optional<QueuePair> queue_pair;
     Descriptor socket;
   };
 
-  /// What a process needs for this many connections, with a margin for its standard streams and the runtime's own.
+  /// Returns what a process needs for this many connections, with a margin for its standard streams and the runtime.
   static std::int64_t descriptors_for(std::int64_t peers) { return peers + Listener::descriptors + 32; }
 
   Connector(asio::io_context& loop, ProcessId self, const Settings& settings);
 
   ProcessId self() const { return self_; }
 
-  // For the service thread.
+  // These calls are for the service thread.
 
   /// Opens an RDMA device, for the connections that are made from now on, and returns the name of its port. Throws an
-  /// `Error` that says why it cannot. `on_fallback` hears why a pair of ranks that both have a device stays on TCP.
+  /// `Error` that says why it cannot. `on_fallback` is told why two ranks that both have a device stay on TCP.
   std::string open_device(const DeviceUsers& users, const VerbsNegotiator::OnFallback& on_fallback);
   /// Opens the process's one port.
   std::uint16_t listen(const Secret& secret, PortRange ports);
   void add_addresses(const PeerDirectory& more);
 
-  // For the thread that communicates.
+  // These calls are for the thread that communicates.
 
   /// `wake` is called when connections await collection. Set it before `listen`.
   void on_connection(std::function<void()> wake) { wake_ = std::move(wake); }
-  /// Likewise set before `listen`. `counts` is borrowed.
+  /// Call it before `listen`. `counts` is borrowed.
   void count_in(ConnectionCounts& counts) { counts_ = &counts; }
   void request(ProcessId peer);
   bool has_connections() const { return has_connections_.load(std::memory_order_relaxed); }
   std::vector<Connection> collect();
-  /// Those of the queue pairs that were collected.
+  /// Returns the completion queue that all the collected queue pairs share.
   const std::shared_ptr<Completions>& completions() const { return completions_; }
-  /// Becomes an exception on the event loop, once the agents have had time to name a better cause, such as a death.
+  /// Throws on the event loop, once the agents have had time to name a better cause, such as the death of a rank.
   void report_failure(const std::string& what);
 
  private:
@@ -65,7 +65,7 @@ class Connector {
   const std::string& host_of(ProcessId process) { return hosts_[peers_[process].host_index].host; }
   void connect_to_known_peers();
   AddressSearch& search_for(ProcessId peer);
-  void call(ProcessId peer, double connect_seconds);
+  void start_attempt(ProcessId peer, double connect_seconds);
   void finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome);
   Listener::Answer answer(const HandshakePayload& payload);
   void choose_transport(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device);
@@ -79,16 +79,16 @@ class Connector {
   std::optional<Listener> listener_;
   ConnectionManager manager_;
   std::shared_ptr<Completions> completions_;
-  std::optional<DeviceMonitor> device_watch_;
+  std::optional<DeviceMonitor> device_monitor_;
   std::optional<VerbsNegotiator> negotiator_;
 
   std::vector<HostAddresses> hosts_;
   ByProcess<PeerAddress> peers_;
-  /// Requested before they had said where they listen.
+  /// These peers were requested before their addresses were known.
   std::vector<ProcessId> without_address_;
-  /// By host_index.
+  /// The key is an index into `hosts_`.
   std::unordered_map<std::uint32_t, AddressSearch> searches_;
-  std::optional<Address> last_proven_;
+  std::optional<Address> last_working_;
 
   std::function<void()> wake_;
   ConnectionCounts* counts_ = nullptr;

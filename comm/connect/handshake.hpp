@@ -5,11 +5,10 @@
 #include <cstring>
 #include <type_traits>
 
-/// How the two ends of a connection note_success that they know the job's secret, without sending it.
+/// The two ends of a connection prove that they know the job's secret, without sending it.
 ///
-/// Each sends a `Greeting`. The caller then sends its request and the listener its reply, each as a `SignedPayload`
-/// payload. A signature covers both greetings, so it is of no use on another connection. Every message has a fixed
-/// length.
+/// Each sends a `Greeting`. The initiator then sends its request and the listener its reply, each as a `SignedPayload`.
+/// A signature covers both greetings, so it is of no use on another connection. Every message has a fixed length.
 namespace rondo::comm {
 
 struct Secret {
@@ -20,7 +19,7 @@ struct Secret {
 
 /// Its layout never changes, so that any two versions can tell that they differ.
 struct Greeting {
-  /// Rises whenever anything that crosses a connection changes.
+  /// This number rises whenever anything that crosses a connection changes.
   static constexpr std::uint32_t current_protocol = 3;
   static constexpr std::array<char, 4> rondo_magic = {'R', 'N', 'D', 'O'};
 
@@ -31,7 +30,7 @@ struct Greeting {
   static Greeting fresh();
 };
 
-/// A small struct that one end has to say to the other.
+/// Carries a small struct from one end of a handshake to the other.
 class HandshakePayload {
  public:
   HandshakePayload() = default;

@@ -72,7 +72,7 @@ bool matches_any(const std::vector<std::string>& entries, const char* interface,
   });
 }
 
-/// In Mbit/s, and not above 0 if unknown.
+/// Returns the speed in Mbit/s, or a number not above 0 if it is unknown.
 int speed_of(const char* interface) {
   int speed = 0;
   std::ifstream(fmt::format("/sys/class/net/{}/speed", interface)) >> speed;
@@ -133,14 +133,14 @@ HostAddresses local_addresses(const InterfaceFilter& filter) {
 std::vector<Address> routes(const HostAddresses& from, const HostAddresses& to) {
   if (from.stack == to.stack) return {*parse_subnet("127.0.0.1")};
 
-  const auto note_failure = [&](const Address& address) {
+  const auto unlikeliness = [&](const Address& address) {
     const auto is_own = [&](const Address& own) { return own.bytes == address.bytes; };
     const auto is_on_link = [&](const Address& own) { return own.subnet_holds(address); };
-    // An address that both sites have, such as that of a container bridge, leads back here.
+    // An address that both hosts have, such as that of a container bridge, leads back here.
     return std::ranges::any_of(from.addresses, is_own) ? 2 : std::ranges::any_of(from.addresses, is_on_link) ? 0 : 1;
   };
   std::vector<Address> addresses = to.addresses;
-  std::ranges::stable_sort(addresses, {}, note_failure);
+  std::ranges::stable_sort(addresses, {}, unlikeliness);
   return addresses;
 }
 

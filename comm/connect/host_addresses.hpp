@@ -21,19 +21,19 @@ struct Address {
 
 /// Each entry is an interface's name, which may hold shell wildcards, or a subnet such as 10.1.0.0/16.
 struct InterfaceFilter {
-  /// Empty for all.
+  /// An empty list includes all interfaces.
   std::vector<std::string> include;
   std::vector<std::string> exclude;
 
   static auto fields(auto& self) { return std::tie(self.include, self.exclude); }
 };
 
-/// A node as the network knows it.
+/// The name and the network addresses of one host.
 struct HostAddresses {
   std::string host;
-  /// Names the kernel's network stack. Sites with the same one reach each other by loopback.
+  /// This names the kernel's network stack. Hosts with the same one reach each other by loopback.
   std::string stack;
-  /// The fastest first. None is a loopback or link-local address.
+  /// The fastest link comes first. None is a loopback or link-local address.
   std::vector<Address> addresses;
 
   static auto fields(auto& self) { return std::tie(self.host, self.stack, self.addresses); }
@@ -44,7 +44,7 @@ void check_filter(const InterfaceFilter& filter);
 
 HostAddresses local_addresses(const InterfaceFilter& filter);
 
-/// The addresses worth trying on the way from one host to another, the likeliest first. Only a handshake can tell.
+/// Returns the addresses of `to` that are worth trying from `from`, the likeliest first.
 std::vector<Address> routes(const HostAddresses& from, const HostAddresses& to);
 
 }  // namespace rondo::comm

@@ -21,7 +21,7 @@ PendingConnection::ErrorCode try_to_listen(tcp::acceptor& acceptor, std::uint16_
   if (protocol == tcp::v4()) acceptor.open(protocol);
   if (protocol == tcp::v6()) acceptor.set_option(asio::ip::v6_only(false));
   ::fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
-  // The last job's connections may idle on the port for a minute.
+  // The last job's connections may linger on the port for a minute.
   acceptor.set_option(tcp::acceptor::reuse_address(true));
   // The kernel cuts the backlog down to net.core.somaxconn.
   if (acceptor.bind({protocol, port}, error) || acceptor.listen(std::numeric_limits<int>::max(), error)) {
@@ -36,7 +36,7 @@ Listener::Listener(asio::io_context& loop, PortRange ports, const Secret& secret
                    std::function<Answer(const HandshakePayload&)> answer)
     : loop_(loop), acceptor_(loop), secret_(secret), answer_(std::move(answer)) {
   PendingConnection::ErrorCode error;
-  // Twice round, since two processes that listen on a port in the same instant may both be refused it.
+  // Each port is tried twice, since two processes that listen on it in the same instant may both be refused.
   const int count = ports.last - ports.first + 1;
   for (int i = 0; i < 2 * count && !acceptor_.is_open(); ++i) error = try_to_listen(acceptor_, ports.first + i % count);
   if (error) {
@@ -54,7 +54,7 @@ void Listener::accept() {
       throw Error(fmt::format("cannot accept a connection on {}: {}; raise the limit (ulimit -n)",
                               topology::host_name(), error.message()));
     }
-    // Any other error is the caller's: see accept(2).
+    // Any other error concerns only the connection that was to be accepted: see accept(2).
     if (!error) greet(connection);
     accept();
   });
@@ -63,7 +63,7 @@ void Listener::accept() {
 void Listener::greet(const std::shared_ptr<PendingConnection>& connection) {
   std::erase_if(unauthenticated_, [](const std::weak_ptr<PendingConnection>& other) { return other.expired(); });
   if (unauthenticated_.size() + 1 == descriptors) {
-    // If that was one of the job's own, it will call again.
+    // If the oldest connection belongs to this job after all, its initiator will try again.
     unauthenticated_.front().lock()->socket.close();
     unauthenticated_.pop_front();
   }

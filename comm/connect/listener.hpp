@@ -9,7 +9,7 @@
 
 namespace rondo::comm {
 
-/// A port, on every address, that admits only callers who note_success the job's secret.
+/// Listens on one port, on every address, and admits only those who prove the job's secret.
 ///
 /// Others are dropped in silence. They can hold only so many descriptors, and only for so long.
 class Listener {
@@ -20,7 +20,7 @@ class Listener {
     std::function<void(Descriptor)> take = {};
   };
 
-  /// The most descriptors that it uses.
+  /// A listener uses at most this many descriptors.
   static constexpr std::size_t descriptors = 65;
 
   /// Takes the first free port of the range, and throws if there is none.
@@ -38,7 +38,7 @@ class Listener {
   asio::ip::tcp::acceptor acceptor_;
   Secret secret_;
   std::function<Answer(const HandshakePayload&)> answer_;
-  /// The oldest first.
+  /// The oldest comes first.
   std::deque<std::weak_ptr<PendingConnection>> unauthenticated_;
 };
 

@@ -12,12 +12,12 @@ namespace rondo::comm {
 /// Where a process listens.
 struct PeerAddress {
   ProcessId process{};
-  /// Sites are numbered in the order in which directories list them.
+  /// Hosts are numbered in the order in which the directories list them.
   std::uint32_t host_index = 0;
   std::uint16_t port = 0;
 };
 
-/// Some of what is known of where the job's processes listen. Each part adds to those before it.
+/// Says where some of the job's processes listen. The launcher sends several, each of which adds to those before it.
 struct PeerDirectory {
   std::vector<HostAddresses> hosts;
   std::vector<PeerAddress> peers;

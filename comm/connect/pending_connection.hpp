@@ -17,7 +17,7 @@
 
 namespace rondo::comm {
 
-/// A connection whose handshake is under way. It lives as long as something is expected on it.
+/// A connection whose handshake is under way. It lives as long as a `receive` or a connect is pending on it.
 class PendingConnection : public std::enable_shared_from_this<PendingConnection> {
  public:
   using ErrorCode = boost::system::error_code;
@@ -48,8 +48,8 @@ class PendingConnection : public std::enable_shared_from_this<PendingConnection>
   }
   void cancel_deadline() { ++deadlines_; }
 
-  /// From now on, what is expected fails if the other kernel stays silent this long. That of a stalled process still
-  /// answers.
+  /// From now on, a `receive` fails if the other host's kernel stays silent this long. The kernel of a stalled process
+  /// still answers.
   void fail_if_host_silent_for(double seconds) {
     // An hour is well within what the kernel takes for these options.
     const int quiet_seconds = static_cast<int>(std::clamp(seconds / 5, 1.0, 3600.0));

@@ -7,7 +7,7 @@ namespace rondo::comm {
 
 ServiceThread::ServiceThread(asio::io_context& loop, const std::function<void(const std::exception&)>& on_error)
     : loop_(loop) {
-  // A thread is born with its parent's signal mask.
+  // A new thread inherits its parent's signal mask.
   const asio::detail::signal_blocker all_blocked;
   thread_ = std::jthread([&loop, on_error] {
     pthread_setname_np(pthread_self(), "rondo-service");

@@ -17,7 +17,7 @@ struct Step {
   Kind kind = Kind::use_tcp;
   std::uint32_t gid_pair = 0;
   QueuePair::PeerInfo info = {};
-  /// Where the caller may read `probed_value`.
+  /// Where the initiator may read `probed_value`.
   RemoteMemory probe = {};
 };
 
@@ -77,18 +77,18 @@ class VerbsNegotiator::Negotiation final : public PendingConnection {
     });
   }
 
-  /// The completion queue belongs to the other thread, which may be computing, so the word itself is watched.
+  /// The completion queue belongs to the other thread, which may be computing, so this watches the read's target.
   void watch_probe(double waited) {
     if (std::atomic_ref(probe_value_) == probed_value) {
       owner_.working_routes_.insert(route_);
       return announce(Step::Kind::use_verbs);
     }
-    // A new way has time for a first packet that is lost while a switch learns of it.
+    // A new route is given time for a first packet that is lost while a switch learns of it.
     const Settings& settings = owner_.settings_;
-    const bool is_proven = owner_.working_routes_.contains(route_);
-    if (waited > (is_proven ? settings.connect_timeout_seconds
-                            : 3 * QueuePair::seconds_per_try(settings.host_timeout_seconds))) {
-      if (!is_proven) owner_.failed_routes_.insert(route_);
+    const bool has_worked = owner_.working_routes_.contains(route_);
+    if (waited > (has_worked ? settings.connect_timeout_seconds
+                             : 3 * QueuePair::seconds_per_try(settings.host_timeout_seconds))) {
+      if (!has_worked) owner_.failed_routes_.insert(route_);
       return try_next_gid_pair();
     }
     const double pause = std::clamp(waited / 4, 20e-6, 0.02);
@@ -124,7 +124,7 @@ class VerbsNegotiator::Negotiation final : public PendingConnection {
     return queue_pair_->try_connect(step_.info, own, other, owner_.settings_.host_timeout_seconds);
   }
 
-  /// A socket whose other end has gone is kept: it is for that rank's agent to send why.
+  /// A socket whose other end has gone is kept: it is for that rank's agent to say why.
   void await_step(std::function<void()> then) {
     receive(step_, [this, then = std::move(then)](ErrorCode error) {
       if (error == asio::error::timed_out) throw Error("the link to " + host_ + " went dark during a handshake");
@@ -148,7 +148,7 @@ class VerbsNegotiator::Negotiation final : public PendingConnection {
   GidRoute route_;
   std::string host_;
   Timer pause_{owner_.loop_};
-  /// The other end's latest.
+  /// The latest step that the other end has sent.
   Step step_;
   std::uint64_t probe_value_ = 0;
   Device::Registration registration_;

@@ -11,17 +11,17 @@
 namespace rondo::comm {
 
 /// Moves a pair of ranks from the socket on which they have met to a queue pair, if both ends can have one and the
-/// caller can read through it. Otherwise both keep the socket. It runs on the service thread.
+/// initiator can read through it. Otherwise both keep the socket. It runs on the service thread.
 ///
-/// The caller proposes a queue pair and a way to pair their GIDs, and the listener accepts or declines. The caller then
-/// probes, and either proposes the next way or says which transport it is to be.
+/// The initiator proposes a queue pair and a pair of GIDs, and the listener accepts or declines. The initiator then
+/// probes with a read, and either proposes the next pair or says which transport it is to be.
 class VerbsNegotiator {
  public:
   enum class FallbackReason { shortage, no_path };
 
-  /// Gets the queue pair, or else the socket.
+  /// It is given the queue pair, or else the socket.
   using Done = std::function<void(std::optional<QueuePair>, Descriptor)>;
-  /// Hears why a pair stays on TCP, at the end that knows. If it throws, the pair gets no connection.
+  /// It is told why a pair stays on TCP, at the end that knows. If it throws, the pair gets no connection.
   using OnFallback = std::function<void(FallbackReason, const std::string&)>;
 
   VerbsNegotiator(asio::io_context& loop, std::shared_ptr<const Device> device, const Settings& settings,
@@ -33,10 +33,10 @@ class VerbsNegotiator {
  private:
   class Negotiation;
 
-  /// This rank's GID by its index, and another port's.
+  /// The index of this rank's GID, and the GID of another port.
   using GidRoute = std::pair<std::uint8_t, std::array<unsigned char, 16>>;
 
-  /// A fabric on which nothing has worked after many tries is not tried again, since each try takes seconds.
+  /// A network on which nothing has worked after many tries is not tried again, since each try takes seconds.
   bool is_exhausted() const { return working_routes_.empty() && failed_routes_.size() >= 16; }
 
   asio::io_context& loop_;

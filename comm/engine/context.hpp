@@ -17,7 +17,7 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context() { engine_->groups().erase(id_); }
 
-  /// Another communicator of this process.
+  /// Makes another communicator of this process.
   std::shared_ptr<Context> derive(ContextId id, std::vector<ProcessId> members, int rank) const {
     return std::make_shared<Context>(engine_, id, std::move(members), rank);
   }
@@ -46,7 +46,7 @@ class Context {
   bool is_turn_of(std::uint32_t sequence) const { return finished_ == sequence; }
   void finish_collective() { ++finished_; }
 
-  // Ranks that all share memory get a shared_buffer, at their first collective.
+  // Ranks that are all on one node get a `CollectiveBuffer` at their first collective.
   CollectiveBuffer* shared_buffer() { return shared_buffer_ ? &*shared_buffer_ : nullptr; }
   bool needs_shared_buffer() const { return shared_memory_ != nullptr && !shared_buffer_; }
   Segment allocate_shared_buffer() const;

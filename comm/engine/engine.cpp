@@ -33,7 +33,7 @@ bool Engine::sleep_unless_progress() {
   }
   router_.network().announce_sleep();
   for (BackgroundOperation* operation : background_) operation->announce_sleep();
-  // What happens after the announcements wakes this process, and this look finds what happened before them.
+  // What happens after the announcements wakes this process, and this poll finds what happened before them.
   const bool happened = progress(Polling::thorough);
   if (!happened) waiter_->sleep();
   router_.shm().announce_waking();

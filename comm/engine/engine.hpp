@@ -29,7 +29,7 @@ class BackgroundOperation : public Operation {
 /// any call blocks.
 class Engine {
  public:
-  /// `processes` are those of the job now. `self` is enrolled in `node`.
+  /// `processes` counts those of the job now. `self` has been added to `node`.
   Engine(ProcessId self, std::size_t processes, const Settings& settings, std::unique_ptr<Waiter> waiter,
          std::shared_ptr<NodeMemory> node, std::unique_ptr<Network> network);
 
@@ -46,7 +46,7 @@ class Engine {
 
   ContextId new_context_id() { return context_id(self_, ++last_context_number_); }
 
-  /// Advances the collective from now on, until it is done.
+  /// Advances the operation from now on, until it is done.
   void adopt(BackgroundOperation& operation) { background_.push_back(&operation); }
 
   /// Advances everything once, for a caller that must not block.
@@ -54,7 +54,7 @@ class Engine {
     if (!progress(Polling::thorough)) waiter_->yield_if_crowded();
   }
 
-  /// Tells whether anything happened.
+  /// Advances everything once, and tells whether anything happened.
   bool progress(Polling polling);
 
   /// `done` may depend only on what the engine itself changes. `describe` gives a `WaitState` if the wait gets long.
@@ -74,25 +74,25 @@ class Engine {
     }
   }
 
-  /// A template so that the result of a send or receive takes no virtual call.
+  /// This is a template so that the result of a send or receive takes no virtual call.
   template <std::derived_from<Operation> Kind>
   Status wait_for(const Kind& operation, Caller caller) {
     if (!operation.done()) block_on(operation, caller);
     return operation.result();
   }
 
-  /// A collective that advances inside a blocking call may condition others, whatever that call waits for.
+  /// A collective that advances inside a blocking call may unblock other processes, whatever that call waits for.
   void add_background_conditions(WaitState& wait_state) const;
 
   /// Unlike `messenger().groups()`, this does not throw after a failure.
   auto& groups() { return messenger_.groups(); }
 
-  /// Makes every later call throw the first such failure.
+  /// Makes every later call throw. Only the first failure is kept.
   void fail(const std::exception_ptr& failure) noexcept { messenger_.fail(failure); }
 
  private:
   void block_on(const Operation& operation, Caller caller);
-  /// Tells whether anything happened instead.
+  /// Polls once more and, unless that finds anything, sleeps. Tells whether it found anything.
   bool sleep_unless_progress();
 
   ProcessId self_;

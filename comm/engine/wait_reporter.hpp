@@ -8,15 +8,15 @@ namespace rondo::comm {
 
 class Engine;
 
-/// Tells an observer of a process's long waits, and answers audits from inside them.
+/// Reports a process's long waits to an observer, and answers queries from inside them.
 class WaitReporter {
  public:
   explicit WaitReporter(Engine& engine) : engine_(engine) {}
 
-  /// Null for none.
+  /// A null observer ends the reports.
   void report_to(WaitObserver* observer) { observer_ = observer; }
 
-  /// For a wait that is overdue. It may poll once more, and tells whether that found anything.
+  /// Call it during a wait that is overdue. It may poll once more, and tells whether that found anything.
   bool report_or_answer(const std::function<WaitState()>& describe);
 
   void note_progress() {

@@ -21,7 +21,7 @@ void DeadlockDetector::resumed(ProcessId process) {
 void DeadlockDetector::finished(ProcessId process) {
   resumed(process);
   graph_.finished.insert(process);
-  // Suspects must poll once more after its last frame has arrived.
+  // The suspects must poll once more after the finished process's last frame has arrived.
   first_epochs_.clear();
 }
 

@@ -8,15 +8,15 @@
 
 namespace rondo::comm {
 
-/// Proves deadlocks from what blocked processes say. It has no clock and no link, and no delay can make it wrong.
+/// Proves deadlocks from what blocked processes report. It has no clock and no link, and no delay can make it wrong.
 ///
-/// Processes that seem stuck are audited twice. If each says the same both times, then at any instant between the two
-/// audits all were as they said (Mattern's four counters). If their balances also cancel, no frame was then on its way
-/// from one to another, and nothing else can condition them.
+/// Processes that seem stuck, the suspects, are queried twice. If each reports the same both times, then at any instant
+/// between the two queries all were as they reported (Mattern's four counters). If their balances also cancel, no frame
+/// was then on its way from one to another, and nothing else can unblock them.
 class DeadlockDetector {
  public:
   struct Callbacks {
-    /// Passes it to each of its suspects.
+    /// It passes the query to each of its suspects.
     std::function<void(const WaitQuery&)> query;
     std::function<void(const std::string& report)> on_deadlock;
   };
@@ -27,7 +27,7 @@ class DeadlockDetector {
 
   void add_report(const WaitReport& report);
   void resumed(ProcessId process);
-  /// All that it sent has arrived, and it sends no more.
+  /// Call it when all that the process sent has arrived, and it sends no more.
   void finished(ProcessId process);
 
   /// Looks for suspects. Call it a few times a second while any process is blocked.
@@ -46,12 +46,12 @@ class DeadlockDetector {
   WaitQuery query_;
   std::set<ProcessId> unanswered_;
   int reviews_waited_ = 0;
-  /// Doubles when an answer comes after its query was given up, or a slow job could never be convicted.
+  /// This doubles when an answer comes after its query was given up, or a slow job's deadlock could never be proved.
   int reviews_to_answer_ = fewest_reviews_to_answer;
   bool has_given_up_ = false;
-  /// The epoch of each suspect in the first of two audits.
+  /// The epoch of each suspect in the first of two queries.
   std::map<ProcessId, std::uint64_t> first_epochs_;
-  /// Those that ignored an query, as a stopped process does. They count as running until they speak.
+  /// These processes ignored a query, as a stopped one does. They count as running until they report again.
   std::set<ProcessId> silent_;
 };
 

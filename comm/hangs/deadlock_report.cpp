@@ -8,14 +8,14 @@
 namespace rondo::comm {
 namespace {
 
-/// Enough to see a pattern in, and few enough to read.
+/// This many lines are enough to see a pattern in, and few enough to read.
 constexpr std::size_t most_lines = 24;
 
 /// Follows the waits from the first stuck process, until they return to one already met or reach one that has finished.
 std::vector<ProcessId> follow_waits(const WaitGraph& graph, const std::vector<ProcessId>& stuck) {
   std::vector<ProcessId> path = {stuck.front()};
   for (std::set<ProcessId> met; graph.blocked.contains(path.back()) && met.insert(path.back()).second;) {
-    // Any other process explains more than the waiter itself, which a wildcard includes.
+    // A receive from any source also waits for its own process, but any other process explains more.
     ProcessId next = path.back();
     for (const UnblockCondition& condition : graph.blocked.at(path.back()).wait_state.unblock_conditions) {
       for (const ProcessId other : condition.processes) {
@@ -59,7 +59,7 @@ std::string describe_mismatch(const WaitGraph& graph, const std::vector<ProcessI
 std::string describe_deadlock(const WaitGraph& graph, const std::vector<ProcessId>& stuck) {
   const std::vector<ProcessId> path = follow_waits(graph, stuck);
 
-  // Those of the cycle come first, and ranks that say the same share a line.
+  // The ranks of the cycle come first, and ranks with the same text share a line.
   std::vector<std::string> texts;
   std::map<std::string, std::set<int>> ranks_saying;
   for (const std::vector<ProcessId>* processes : {&path, &stuck}) {

@@ -5,7 +5,7 @@
 
 namespace rondo::comm {
 
-/// Starts with all stuck, and lets freedom spread back along the waits.
+/// All candidates start as stuck. Each one that turns out not to be may then unblock those that wait for it.
 std::vector<ProcessId> WaitGraph::stuck_among(const std::vector<ProcessId>& candidates) const {
   struct OpenCondition {
     ProcessId waiter;

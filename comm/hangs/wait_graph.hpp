@@ -14,11 +14,11 @@ struct WaitGraph {
   std::map<ProcessId, WaitReport> blocked;
   std::set<ProcessId> finished;
 
-  /// Those of `candidates`, all blocked, that nothing could condition even if every other process were free to act.
+  /// Returns those of the blocked `candidates` that would stay blocked even if every other process could act.
   std::vector<ProcessId> stuck_among(const std::vector<ProcessId>& candidates) const;
 };
 
-/// The cycle among the stuck processes, and what each of them is doing.
+/// Describes the cycle among the stuck processes, and what each of them is doing.
 std::string describe_deadlock(const WaitGraph& graph, const std::vector<ProcessId>& stuck);
 
 }  // namespace rondo::comm

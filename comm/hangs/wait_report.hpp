@@ -10,11 +10,11 @@
 
 namespace rondo::comm {
 
-/// One way in which a blocked process could come to act again.
+/// A blocked process can go on once all, or any, of these processes act.
 struct UnblockCondition {
   enum class Needs : std::uint8_t { all, any };
 
-  /// All of none is a condition that depends on no other process, such as a connection being made.
+  /// `all` with an empty list means that no other process is needed, as while a connection is being made.
   Needs needs = Needs::all;
   std::vector<ProcessId> processes = {};
 
@@ -24,21 +24,21 @@ struct UnblockCondition {
 
 /// What a process has been waiting for, in one blocking call, while nothing at all happened to it.
 struct WaitState {
-  /// Which collective it is in.
+  /// Identifies the collective call that a process is in.
   struct CollectiveId {
     ContextId context{};
     std::uint32_t sequence = 0;
     Signature signature;
   };
 
-  /// As in "receive from rank 1 with tag 5 at main.cpp:12". Ranks go by the numbers of their processes.
+  /// It reads like "receive from rank 1 with tag 5 at main.cpp:12". Ranks go by the numbers of their processes.
   std::string call;
   std::vector<UnblockCondition> unblock_conditions = {};
   std::optional<CollectiveId> collective = std::nullopt;
-  /// Messages that it holds and that the call almost matches.
+  /// These describe messages that the process holds, and that the call almost matches.
   std::vector<std::string> near_misses = {};
 
-  /// For a call that ends with whichever of several operations completes first. Only the first few are spelt out.
+  /// Adds one of several operations, the first of which to complete ends the call. Only a few are spelt out.
   void add_alternative(const WaitState& other) {
     constexpr std::size_t spelt_out = 4;
     if (unblock_conditions.size() < spelt_out) {
@@ -64,7 +64,7 @@ struct WaitState {
 /// Asks processes whether they are still blocked, and for their counts of the frames between them.
 struct WaitQuery {
   std::uint64_t number = 0;
-  /// In rising order.
+  /// The processes that are asked, in rising order.
   std::vector<ProcessId> suspects;
 
   static auto fields(auto& self) { return std::tie(self.number, self.suspects); }
@@ -73,12 +73,12 @@ struct WaitQuery {
 /// What a blocked process says of itself, just after a poll that found nothing.
 struct WaitReport {
   ProcessId process{};
-  /// Stays the same for as long as nothing happens to the process.
+  /// The epoch stays the same for as long as nothing happens to the process.
   std::uint64_t epoch = 0;
   WaitState wait_state;
-  /// Of the query that it answers, or 0.
+  /// The number of the query that this report answers, or 0.
   std::uint64_t query = 0;
-  /// The frames that it has sent to that query's suspects, less those that it has handled from them.
+  /// The frames that the process has sent to that query's suspects, less those that it has handled from them.
   std::uint32_t balance = 0;
 
   static auto fields(auto& self) {
@@ -86,14 +86,14 @@ struct WaitReport {
   }
 };
 
-/// Hears of a process's long waits. All calls come from the thread that waits.
+/// Is told of a process's long waits. All calls come from the thread that waits.
 class WaitObserver {
  public:
   virtual ~WaitObserver() = default;
 
   virtual void blocked(const WaitReport& report) = 0;
   virtual void resumed() = 0;
-  /// The latest query that has not been taken. Whoever brings one must wake the process.
+  /// Returns the latest query that has not been taken. Whoever receives one must wake the process.
   virtual std::optional<WaitQuery> take_query() = 0;
 };
 

@@ -8,7 +8,7 @@
 
 namespace rondo::comm {
 
-/// An `eager` or `offer` frame that came before its receive.
+/// An `eager` or `request_to_send` frame that came before its receive.
 struct UnexpectedMessage : Pooled {
   Header header;
   Pool::Bytes storage;
@@ -42,11 +42,11 @@ class Matcher {
   Receive* take_receive(ProcessId sender, const Envelope& message);
 
   void keep(std::unique_ptr<UnexpectedMessage> unexpected);
-  /// Deleting the unexpected removes it.
+  /// Deleting the result removes it from the matcher.
   UnexpectedMessage* find_unexpected(const Selector& selector);
-  /// The oldest first.
+  /// The oldest comes first.
   const UnexpectedMessages& unexpected_messages() const { return unexpected_messages_; }
-  /// Those that no message has matched.
+  /// Returns the receives that no message has matched.
   std::vector<Receive*> receives();
 
  private:
@@ -59,7 +59,7 @@ class Matcher {
 
   ByProcess<Sender> senders_;
   Receives receives_from_anyone_;
-  /// Owns them.
+  /// This list owns the messages.
   UnexpectedMessages unexpected_messages_;
   std::uint64_t posted_ = 0;
 };

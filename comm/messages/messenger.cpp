@@ -9,7 +9,7 @@ namespace rondo::comm {
 namespace {
 
 constexpr std::size_t bytes_per_credit = 64;
-/// As many as a header can return.
+/// A header can return at most this many.
 constexpr std::size_t most_credits = (1 << 23) - 1;
 
 /// An empty message costs something too, since the receiver has to keep its envelope.
@@ -33,7 +33,7 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
       user_messages_(processes),
       collective_messages_(processes) {}
 
-// Flattened, since what a short message costs should not depend on how much else the compiler has inlined.
+// This is flattened, since what a short message costs should not depend on how much else the compiler has inlined.
 [[gnu::flatten]] void Messenger::start(Send& send, const Envelope& envelope, SendMode mode) {
   const ProcessId to = send.to_;
   const std::size_t bytes = send.data_.size();
@@ -112,7 +112,7 @@ bool Messenger::is_short(ProcessId to, std::size_t bytes) {
 bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {
   const std::uint32_t cost = credits_for(bytes);
   const auto can_afford = [&] { return peers_[peer].spent + cost <= allowance_; };
-  // A rank that only sends has had no other reason to look for refunds.
+  // A rank that only sends has had no other reason to poll for returned credits.
   if (!can_afford()) [[unlikely]]
     poll_for_credits();
   if (!can_afford()) return false;

@@ -27,9 +27,9 @@ class Operation : public Pooled {
 
   /// Ends the operation if no other rank can have noticed it, and tells whether it did.
   virtual bool cancel() { return false; }
-  /// What it waits for, until it is done.
+  /// Describes what the operation waits for, until it is done.
   virtual WaitState wait_state() const = 0;
-  /// The outcome once it is done. Throws if it failed.
+  /// Returns the outcome once the operation is done, or throws if it failed.
   virtual Status result() const { return {}; }
 
  protected:

@@ -9,7 +9,7 @@
 namespace rondo::comm {
 
 enum class Polling {
-  /// Between spins, where a system call would slow the messages of shared memory severalfold.
+  /// A quick poll comes between spins, where a system call would slow the messages of shared memory severalfold.
   quick,
   thorough,
 };
@@ -31,7 +31,7 @@ class Router {
   /// Even with shared memory off, a process reaches itself through its inbox.
   bool is_local(ProcessId process) { return (share_memory_ || process == self_) && shm_.reaches(process); }
 
-  /// Maps no inbox, unlike asking `is_local` of each.
+  /// Unlike asking `is_local` of each, this maps no inbox.
   bool are_local(std::span<const ProcessId> processes) const {
     const auto is_here = [&](ProcessId process) { return shm_.node().position_of(process) >= 0; };
     return share_memory_ && std::ranges::all_of(processes, is_here);
@@ -42,17 +42,16 @@ class Router {
   Transport& transport_to(ProcessId peer) {
     if (is_local(peer)) return shm_;
     polls_since_traffic_ = 0;
-    return *network_;
+    Transport* connected = network_->transport_to(peer);
+    return connected != nullptr ? *connected : unconnected_;
   }
 
-  // These two are on the path of a short message, where `transport_to` would cost a virtual call.
+  // These two are on the path of a short message, so they reach shared memory without a virtual call.
 
-  FrameSizes sizes(ProcessId to) { return is_local(to) ? shm_.sizes(to) : network_->sizes(to); }
+  FrameSizes sizes(ProcessId to) { return is_local(to) ? shm_.sizes() : transport_to(to).sizes(); }
 
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) {
-    if (is_local(to)) return shm_.try_send(to, header, payload);
-    polls_since_traffic_ = 0;
-    return network_->try_send(to, header, payload);
+    return is_local(to) ? shm_.try_send(to, header, payload) : transport_to(to).try_send(to, header, payload);
   }
 
   bool poll(FrameSink& sink, Polling polling) {
@@ -66,6 +65,18 @@ class Router {
   }
 
  private:
+  /// Stands for the transport of a peer that is not connected yet. A frame starts the connection, and is refused.
+  struct Unconnected final : Transport {
+    explicit Unconnected(Network& owner) : network(owner) {}
+    std::string_view name() const override { return "none"; }
+    bool try_send(ProcessId to, const Header& /*header*/, ConstBytes /*payload*/) override {
+      network.connect(to);
+      return false;
+    }
+
+    Network& network;
+  };
+
   /// Quick polls include the network for this long after it has carried anything, and then only now and then.
   static constexpr std::uint64_t polls_while_busy = 256;
   static constexpr std::uint64_t quick_polls_when_quiet = 256;
@@ -76,6 +87,7 @@ class Router {
   bool share_regions_;
   ShmTransport shm_;
   std::unique_ptr<Network> network_;
+  Unconnected unconnected_{*network_};
   std::uint64_t polls_since_traffic_ = polls_while_busy;
   std::uint64_t quick_polls_ = 0;
 };

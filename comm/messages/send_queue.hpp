@@ -14,7 +14,7 @@ class SendQueue {
  public:
   struct Frame {
     Header header;
-    /// That of a `data` frame may have any length, and leaves in pieces.
+    /// The payload of a `data` frame may have any length, and leaves in pieces.
     ConstBytes payload;
     Operation* completes = nullptr;
   };
@@ -37,7 +37,7 @@ class SendQueue {
   bool flush_backlogs();
 
   Router& router_;
-  /// None is empty.
+  /// None of the queues is empty.
   std::unordered_map<ProcessId, std::deque<Frame>> backlogs_;
 };
 

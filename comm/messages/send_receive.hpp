@@ -37,14 +37,14 @@ class Send final : public Operation {
 struct Selector {
   /// Its tag may be `any_tag`.
   Envelope envelope;
-  /// Empty for any source.
+  /// It is empty for any source.
   std::optional<ProcessId> sender;
 
   bool selects(const Envelope& message) const {
     return message.context == envelope.context && (message.tag == envelope.tag || envelope.tag == any_tag);
   }
 
-  /// Of a call by this name that waits for such a message.
+  /// Describes a call by this name that waits for such a message.
   WaitState wait_state(std::string_view name, Messenger& messenger) const;
 };
 
@@ -73,7 +73,7 @@ class Receive final : public Operation {
   int rank_;
   Caller caller_;
 
-  /// Linked while no message has matched.
+  /// The hook is linked while no message has matched.
   ListHook hook_;
   std::uint64_t posting_order_ = 0;
 

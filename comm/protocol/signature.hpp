@@ -40,7 +40,7 @@ enum class CallKind : std::uint8_t {
 class Signature {
  public:
   Signature() = default;
-  /// `bytes` is the length on which all ranks must agree, if there is one. Low bits stand for it, and for the root.
+  /// `bytes` is the length on which all ranks must agree, if there is one. Only its low bits are kept, as of the root.
   explicit Signature(CallKind call, detail::ElementType type = detail::ElementType::packed, std::size_t bytes = 0,
                      int root = 0)
       : bits_(static_cast<std::uint64_t>(call) | static_cast<std::uint64_t>(type) << type_at |
@@ -65,11 +65,11 @@ class Signature {
             (field(operator_at, bytes_at) == other.field(operator_at, bytes_at) || may_reduce_like(other)));
   }
 
-  /// As in "broadcast (24 bytes, double, root 2)".
+  /// Returns a text such as "broadcast (24 bytes, double, root 2)".
   std::string describe() const;
 
  private:
-  // Shifts keep it in a register, where bit-fields would be put together in memory.
+  // Shifts keep the signature in a register, where bit-fields would be put together in memory.
   static constexpr int type_at = 5;
   static constexpr int operator_at = 9;
   static constexpr int root_at = 19;
@@ -82,15 +82,15 @@ class Signature {
   static constexpr std::uint64_t first_by_address = first_by_results + hashes;
   static_assert(first_by_address + hashes <= 1 << (root_at - operator_at));
 
-  /// Addresses can be compared only within one program. Its hash takes the place of the root, which goes into the
-  /// operator's number.
+  /// Addresses can be compared only within one program. So a hash of the program takes the place of the root, which
+  /// goes into the operator's number.
   static Signature of_reduction_by_address(CallKind call, SendView in, std::uintptr_t address, int root);
   Signature with_operator(std::uint64_t number) const {
     Signature copy = *this;
     copy.bits_ |= number << operator_at;
     return copy;
   }
-  /// Whether two operators of the programs' own cannot be told apart, although their numbers differ.
+  /// Tells whether two custom operators may be the same, although their numbers differ.
   bool may_reduce_like(Signature other) const;
 
   std::uint64_t field(int from, int to) const { return bits_ % (std::uint64_t{1} << to) >> from; }

@@ -13,17 +13,17 @@ namespace rondo::comm {
 
 class ShmTransport;
 
-/// Where the ranks of a one-node communicator show each other data, with no messages.
+/// Shared memory through which the ranks of a one-node communicator run collectives, with no messages.
 ///
-/// They work in rounds: each writes its `next_data`, posts it, waits until the round is `complete`, and reads the
-/// others'. Rounds alternate between two sets of slots. A rank posts only after it has finished reading the round
-/// before, so once a round is complete, the other set is free for the next drafts.
+/// They work in rounds: each writes its `next_data`, publishes it, waits until the round is `complete`, and reads the
+/// others'. Rounds alternate between two sets of slots. A rank publishes only after it has finished reading the round
+/// before, so once a round is complete, the other set is free for the next data.
 ///
 /// A slot's `round` publishes its data, and the end of its owner's reading. Release and acquire would do for that, but
 /// not for waking: see `publish`.
 class CollectiveBuffer {
  public:
-  /// The most that a rank can show in one round.
+  /// A rank can publish at most this many bytes in one round.
   static constexpr std::size_t capacity = 64 << 10;
 
   static std::size_t bytes_for(std::size_t ranks);
@@ -34,7 +34,7 @@ class CollectiveBuffer {
   CollectiveBuffer& operator=(const CollectiveBuffer&) = delete;
   ~CollectiveBuffer();
 
-  /// Where to write the `bytes` of the next round.
+  /// Returns where to write the `bytes` of the next round.
   std::byte* next_data(std::size_t bytes) const { return place(round_ + 1, rank_, bytes); }
   void publish(Signature signature);
 
@@ -43,7 +43,7 @@ class CollectiveBuffer {
     return seen_ == members_.size();
   }
 
-  /// The members that have not posted this round.
+  /// Returns the members that have not published this round.
   std::vector<ProcessId> missing_members() const;
 
   /// Asks whoever completes the round to wake this rank. Call it after announcing sleep, and check again after it.
@@ -81,7 +81,7 @@ class CollectiveBuffer {
   std::span<const ProcessId> members_;
   int rank_;
   std::uint64_t round_ = 0;
-  /// The ranks below this one are known to have posted `round_`.
+  /// The ranks below this one are known to have published `round_`.
   std::size_t seen_ = 0;
 };
 

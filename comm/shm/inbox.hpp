@@ -29,7 +29,7 @@ namespace rondo::comm {
 ///   may pass a later load under any weaker order, and each side would then miss the other.
 class Inbox {
  public:
-  /// Written by the owner before it first sends or sleeps, and read only by those who have seen it do either.
+  /// The owner writes this before it first sends or sleeps, and only those who have seen it do either read it.
   struct Owner {
     pid_t pid;
     WakeAddress wake_address;
@@ -43,7 +43,7 @@ class Inbox {
 
   alignas(cache_line) Owner owner;
 
-  // For writers.
+  // These calls are for the writers.
 
   Pushed try_push(const Header& header, ConstBytes payload) {
     const std::uint64_t count = slots_for(payload.size());
@@ -63,8 +63,7 @@ class Inbox {
     return (tail & asleep) != 0 ? Pushed::owner_asleep : Pushed::done;
   }
 
-  /// Asks to be named at the reader's next `make_room`. Room may have come while_suspended, so push again before
-  /// sleeping.
+  /// Asks to be named at the reader's next `make_room`. Room may have come meanwhile, so push again before sleeping.
   void ask_for_room(int writer) {
     std::atomic<std::uint64_t>& word = wanting_room_[writer / 64];
     const std::uint64_t bit = std::uint64_t{1} << (writer % 64);
@@ -84,7 +83,7 @@ class Inbox {
   /// so that the loads of the copy cannot follow it.
   bool grants_access() { return revocations_.fetch_add(0) == 0; }
 
-  // For the reader.
+  // These calls are for the reader.
 
   /// The owner calls it before the buffer of an unfinished send or receive is reused.
   void revoke_access() { ++revocations_; }
@@ -133,7 +132,7 @@ class Inbox {
   static_assert(Transport::max_payload <= slot_count * cell_bytes / 4 * 3, "a drained inbox must fit any frame");
 
   struct alignas(cache_line) Slot {
-    /// The lap of the ring in the high half and the payload's length in the low.
+    /// The high half holds the lap of the ring, and the low half the payload's length.
     std::atomic<std::uint64_t> stamp;
     Header header;
     std::array<std::byte, cache_line - sizeof(stamp) - sizeof(Header)> short_payload;

@@ -24,7 +24,7 @@ bool copy_across(decltype(::process_vm_readv) call, pid_t pid, std::uint64_t add
   return true;
 }
 
-/// Also proves that the pid means the same process here, which it need not if ranks run in containers.
+/// A success also proves that the pid means the same process here, which it need not if ranks run in containers.
 bool can_read(const Inbox::Owner& owner) {
   Inbox::Owner copy{};
   return copy_across(::process_vm_readv, owner.pid, owner.copy_address, payload_of(copy)) && copy == owner;

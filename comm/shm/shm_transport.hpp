@@ -20,18 +20,19 @@ class ShmTransport final : public Transport {
 
   bool reaches(ProcessId process) { return peers_[process].inbox != nullptr || find(process); }
 
+  std::string_view name() const override { return "shm"; }
   /// Pieces are short enough for the receiver to copy one out while the sender copies the next ones in.
-  FrameSizes sizes(ProcessId /*to*/) override { return {.eager_bytes = 16 << 10, .piece_bytes = 16 << 10}; }
+  FrameSizes sizes() const override { return {.eager_bytes = 16 << 10, .piece_bytes = 16 << 10}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
-  bool poll(FrameSink& sink) override;
+  bool poll(FrameSink& sink);
   /// Tells whether no frame has arrived, and none is on its way in.
   bool is_empty() const { return inbox_.is_empty(); }
 
   Exposure expose(ProcessId process, const LocalMemory& memory, Access access) override;
   BytesMoved get(ProcessId process, const LocalMemory& into, const RemoteMemory& from, Handle id) override;
   BytesMoved put(ProcessId process, const LocalMemory& from, const RemoteMemory& into, Handle id) override;
-  /// Waits for the puts that have begun, which takes one copy at most.
-  void abort_transfers() noexcept override;
+  /// Makes every later get and put on this process fail, and waits for the puts that have begun.
+  void abort_transfers() noexcept;
   /// Tells whether a get or put on that memory is likely to succeed.
   bool can_access(ProcessId process, const RemoteMemory& memory);
 

@@ -41,7 +41,7 @@ void avoid_pacing(const Descriptor& socket) {
     ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
 }
 
-/// Whether the latest packet or probe has had no answer. The kernel of a peer that is busy, or stopped, still answers.
+/// Tells whether the latest packet or probe has had no answer. The kernel of a busy or stopped peer still answers.
 bool is_unanswered(const Descriptor& socket) {
   tcp_info info{};
   socklen_t length = sizeof info;

@@ -18,27 +18,25 @@ namespace rondo::comm {
 /// A peer that ends is not its concern, since only agents declare a rank dead.
 class TcpTransport final : public Transport {
  public:
-  /// `report_failure` hears of a connection that was reset, or whose packets went unanswered for the time-out. Nothing
-  /// sent on it completes any more.
+  /// `report_failure` is told of a connection that was reset, or whose packets went unanswered for the time-out.
+  /// Nothing sent on it completes any more.
   TcpTransport(double host_timeout_seconds, std::function<void(std::string)> report_failure);
 
-  /// Readable whenever `poll` has something to do.
+  /// The descriptor is readable whenever `poll` has something to do.
   int descriptor() const { return events_.get(); }
   /// `socket` is non-blocking.
   void add(ProcessId peer, std::string host, Descriptor socket);
 
-  /// A piece lands in place however long it is.
-  FrameSizes sizes(ProcessId /*to*/) override { return {network_eager_bytes, 1 << 30}; }
+  std::string_view name() const override { return "tcp"; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
-  bool poll(FrameSink& sink) override;
-  /// Reads the connection that was heard last. If its frame is there, that takes one system call, and `poll` two.
+  bool poll(FrameSink& sink);
+  /// Reads the connection that was read last. If its frame is there, that takes one system call, and `poll` two.
   bool poll_likeliest(FrameSink& sink) {
     return last_read_ != nullptr && last_read_->socket && receive(*last_read_, sink);
   }
 
   void close();
-  /// Whether the peers' kernels have everything. Closing a socket sooner would discard the rest, if it has unread
-  /// bytes.
+  /// Tells whether the peers' kernels have everything. Closing a socket that has unread bytes would discard the rest.
   bool drained() const { return closed_ && unconfirmed_.empty() && !any_broken_; }
 
  private:
@@ -46,14 +44,14 @@ class TcpTransport final : public Transport {
 
   struct Connection {
     ProcessId peer;
-    /// None once the peer has ended or the connection has broken.
+    /// It is empty once the peer has ended or the connection has broken.
     Descriptor socket;
     std::string host;
     FrameReader reader = {};
-    /// Of the frame that was last refused.
+    /// This much of the frame that was last refused has been sent.
     std::size_t sent_bytes = 0;
     bool full = false;
-    /// Whether it is in `unconfirmed_`.
+    /// It is set while the connection is in `unconfirmed_`.
     bool unconfirmed = false;
     bool broken = false;
     std::optional<Clock::time_point> unanswered_since = std::nullopt;
@@ -73,7 +71,7 @@ class TcpTransport final : public Transport {
   Descriptor events_;
   Descriptor timer_;
   std::unordered_map<ProcessId, Connection> connections_;
-  /// Those that have sent bytes which the peer's kernel is not known to have. The timer checks on them.
+  /// These connections have sent bytes which the peer's kernel is not known to have. The timer checks on them.
   std::vector<Connection*> unconfirmed_;
   Connection* last_read_ = nullptr;
   std::vector<std::byte> scratch_;

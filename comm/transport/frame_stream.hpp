@@ -8,9 +8,6 @@
 
 namespace rondo::comm {
 
-/// Past this length, the round trip of an offer costs less than the copies that landing in place saves.
-inline constexpr std::size_t network_eager_bytes = 32 << 10;
-
 /// What comes before each payload in a stream.
 struct FramePrefix {
   Header header;
@@ -45,7 +42,7 @@ class FrameBytes {
 /// Cuts one peer's stream of bytes into frames. Between frames it holds no memory.
 class FrameReader {
  public:
-  /// Where the next bytes of the stream should be put: the rest of a long payload, or else nowhere in particular.
+  /// Returns where the rest of a long payload belongs, or nothing if the next bytes may be read to any place.
   Bytes wanted() const;
 
   /// Takes the next bytes, which may already lie at `wanted`, and delivers the frames that they complete.
@@ -54,7 +51,7 @@ class FrameReader {
  private:
   struct PartialFrame {
     FramePrefix prefix{};
-    /// Empty until the prefix is whole.
+    /// It is empty until the prefix is whole.
     Bytes payload;
     /// The part of the prefix, or later of the payload, that is still to come.
     Bytes missing = std::as_writable_bytes(std::span(&prefix, 1));

@@ -23,12 +23,12 @@ class FrameSink {
   virtual void complete(Handle handle, std::size_t bytes_moved) = 0;
 };
 
-/// The lengths that suit a transport.
+/// The lengths that suit a transport. The defaults are those of a network.
 struct FrameSizes {
   /// Up to this length, a message is faster sent at once than by a rendezvous.
-  std::size_t eager_bytes;
-  /// The longest payload of a `data` frame.
-  std::size_t piece_bytes;
+  std::size_t eager_bytes = 32 << 10;
+  /// The longest payload of a `data` frame. From a stream, a piece lands in place however long it is.
+  std::size_t piece_bytes = 1 << 30;
 };
 
 /// What a peer is to do with memory that is exposed to it.
@@ -58,14 +58,13 @@ class Transport {
 
   virtual ~Transport() = default;
 
-  virtual FrameSizes sizes(ProcessId to) = 0;
+  /// Returns the name that --transport knows it by.
+  virtual std::string_view name() const = 0;
+  virtual FrameSizes sizes() const { return {}; }
 
   /// True means that the frame will arrive with no further call here. False is back-pressure: the caller tries the
   /// same frame again before any other to that process, and if it sleeps meanwhile it is woken when there is room.
   virtual bool try_send(ProcessId to, const Header& header, ConstBytes payload) = 0;
-
-  /// Delivers some of the frames that have arrived, and tells whether anything happened.
-  virtual bool poll(FrameSink& sink) = 0;
 
   // A transport that cannot reach a peer's memory, such as TCP, keeps these defaults. The bytes then go as frames.
 
@@ -78,25 +77,28 @@ class Transport {
   virtual BytesMoved put(ProcessId /*peer*/, const LocalMemory& /*from*/, const RemoteMemory& /*into*/, Handle /*id*/) {
     return 0;
   }
-  /// After this call no get or put, of this process or a peer, writes its memory or succeeds in reading it. The
-  /// transport is of no further use.
-  virtual void abort_transfers() noexcept {}
 };
 
-/// The transport to processes that share no memory with this one. A frame to a process that is not yet connected
-/// starts the connection and is refused.
-class Network : public Transport {
+/// Connects this process to those that share no memory with it, and owns the transports that reach them.
+class Network {
  public:
-  virtual void connect(ProcessId peer) = 0;
-  virtual bool is_connected(ProcessId peer) = 0;
-  /// Returns what carries the frames of a connected peer, by its name in --transport.
-  virtual std::string_view transport_to(ProcessId peer) = 0;
+  virtual ~Network() = default;
 
-  /// Is a cheaper `poll`, which may look only where the next frame is likeliest.
+  /// Starts to connect, unless that has been done.
+  virtual void connect(ProcessId peer) = 0;
+  /// Returns null until a `poll` has found the peer connected.
+  virtual Transport* transport_to(ProcessId peer) = 0;
+
+  /// Delivers some of the frames that have arrived, and tells whether anything happened.
+  virtual bool poll(FrameSink& sink) = 0;
+  /// This is a cheaper `poll`, which may look only where the next frame is likeliest.
   virtual bool poll_likeliest(FrameSink& sink) { return poll(sink); }
 
   /// Asks that whatever a later `poll` would find wake this process.
   virtual void announce_sleep() = 0;
+  /// After this call no get or put writes this process's memory or succeeds in reading it, and no other call may
+  /// follow.
+  virtual void abort_transfers() noexcept = 0;
 
   /// Sends nothing more. The process may end once the network is `drained`, and loses nothing that it has sent.
   virtual void close() = 0;

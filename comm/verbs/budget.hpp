@@ -6,10 +6,10 @@
 
 namespace rondo::comm {
 
-/// An amount that all the ranks of a node draw on, counted in the memory that they reservation.
+/// An amount that all the ranks of a node draw on, counted in the memory that they share.
 class Budget {
  public:
-  /// Gives its amount back when it goes.
+  /// A reservation gives its amount back when it is destroyed.
   using Reservation = std::shared_ptr<void>;
 
   Budget(std::shared_ptr<std::atomic<std::int64_t>> used, std::int64_t limit) : used_(std::move(used)), limit_(limit) {}
@@ -17,7 +17,7 @@ class Budget {
   std::int64_t used() const { return *used_; }
   std::int64_t limit() const { return limit_; }
 
-  /// Null if there is not that much left.
+  /// Returns null if there is not that much left.
   Reservation try_take(std::int64_t amount) const {
     std::int64_t before = *used_;
     do {

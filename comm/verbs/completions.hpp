@@ -20,7 +20,7 @@ class Completions {
 
   const Device& device() const { return *device_; }
 
-  /// Calls `handle(completion, received_bytes)` for a few, and tells whether there were any.
+  /// Calls `handle(completion, received_bytes)` for a few completions, and tells whether there were any.
   template <class Handle>
   bool poll(Handle handle) {
     std::unique_lock lock(mutex_);
@@ -38,9 +38,9 @@ class Completions {
     return !taken.empty();
   }
 
-  /// For the service thread, when the device says that few receive buffers are left.
+  /// The service thread calls it when the device says that few receive buffers are left.
   void free_buffers() {
-    // First, since the device would not notice a queue that was empty again by the time it was asked.
+    // This comes first, since the device would not notice a queue that was empty again by the time it was armed.
     device_->arm_receive_limit();
     const auto keep = [this](const ibv_wc& completion, ConstBytes bytes) {
       copied_.push_back({completion, {bytes.begin(), bytes.end()}});

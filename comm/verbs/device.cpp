@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
 constexpr std::size_t all_buffer_bytes = (Device::receive_buffers + Device::send_buffers) * Device::buffer_bytes;
 
-/// Every request and receive that can be outstanding, and as much again as is left to 2,048 for failed probes.
+/// The completion queue has room for every request and receive that can be outstanding, and for failed probes.
 constexpr int completion_count = 2048;
 static_assert(completion_count >= Device::most_requests + Device::receive_buffers + 512);
 

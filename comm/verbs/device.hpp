@@ -14,12 +14,12 @@ namespace rondo::comm {
 template <class T>
 using Owned = std::unique_ptr<T, int (*)(T*)>;
 
-/// A rank's place among those that reservation a node's devices and budgets.
+/// The ranks that share a node's devices and budgets, and which of them this one is.
 struct DeviceUsers {
   std::shared_ptr<NodeMemory> node;
   int local_rank = 0;
   int local_ranks = 1;
-  /// The ranks that each may have to reach over the network.
+  /// Each may have to reach this many ranks over the network.
   int peers = 0;
 };
 
@@ -27,18 +27,18 @@ struct DeviceUsers {
 /// and buffers that are registered once and closed to remote access. Any thread may call.
 class Device : public std::enable_shared_from_this<Device> {
  public:
-  /// Room for 8 KiB of payload with its prefix.
+  /// A buffer has room for 8 KiB of payload with its prefix.
   static constexpr std::size_t buffer_bytes = (8 << 10) + 64;
   /// The receive buffers have the first numbers.
   static constexpr int receive_buffers = 192;
   static constexpr int send_buffers = 96;
   /// The most work requests that all send queues may hold together. Each can give one completion.
   static constexpr int most_requests = 1024;
-  /// With an allowance for the queues, which the driver locks too.
+  /// This includes an allowance for the queues, which the driver locks too.
   static constexpr std::int64_t locked_bytes = (receive_buffers + send_buffers) * buffer_bytes + (256 << 10);
   static constexpr std::int64_t locked_bytes_per_queue_pair = 16 << 10;
 
-  /// Registered memory, which keeps the device open.
+  /// A registration of memory keeps the device open.
   using Registration = std::shared_ptr<const ibv_mr>;
 
   /// Throws an `Error` that says why the rank cannot use verbs.
@@ -47,7 +47,7 @@ class Device : public std::enable_shared_from_this<Device> {
   const VerbsLibrary& verbs() const { return verbs_; }
   const Port& port() const { return port_; }
   ibv_cq* completions() const { return completions_.get(); }
-  /// Readable after a completion, if `arm_completion_queue` came before it.
+  /// The descriptor is readable after a completion, if `arm_completion_queue` came before it.
   int wake_descriptor() const { return channel_->fd; }
   void arm_completion_queue() const;
 
@@ -59,9 +59,9 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Asks for one asynchronous event when few receives are left.
   void arm_receive_limit() const;
 
-  /// Null if a limit on locked memory forbids it.
+  /// Returns null if a limit on locked memory forbids it.
   Registration try_register(ConstBytes bytes, int access) const;
-  /// The most memory that one transfer or buffer should lock.
+  /// Returns the most memory that one transfer or buffer should lock.
   std::size_t longest_registration() const;
 
   /// Throws an `Error` with the need and the limit if the node's budget or the device refuses.

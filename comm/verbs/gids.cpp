@@ -8,7 +8,7 @@
 namespace rondo::comm {
 namespace {
 
-/// Less is better. Only GIDs of one class can talk to each other.
+/// A lower class is better. Only GIDs of one class can talk to each other.
 std::pair<bool, int> class_of(const Gid& gid) {
   const auto address = std::bit_cast<in6_addr>(gid.bytes);
   return {gid.kind == Gid::Kind::roce_v1, IN6_IS_ADDR_V4MAPPED(&address) ? 0 : IN6_IS_ADDR_LINKLOCAL(&address) ? 2 : 1};

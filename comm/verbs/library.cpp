@@ -7,14 +7,14 @@
 
 namespace rondo::comm {
 
-/// It is never unloaded, since its providers do not expect that.
+/// The library is never unloaded, since its providers do not expect that.
 void* VerbsLibrary::load() {
   void* handle = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL);
   if (handle == nullptr) throw Error(fmt::format("cannot load libibverbs ({})", dlerror()));
   return handle;
 }
 
-/// As the dynamic linker would, so that a preloaded library can stand in front.
+/// This searches as the dynamic linker would, so that a preloaded library can stand in front.
 void* VerbsLibrary::find(const char* name) {
   void* function = dlsym(RTLD_DEFAULT, name);
   if (function == nullptr) throw Error(fmt::format("libibverbs lacks {}, which came with rdma-core 35", name));

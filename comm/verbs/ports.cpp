@@ -27,7 +27,7 @@ std::vector<Gid> read_gids(const VerbsLibrary& verbs, const Port& port) {
   return gids;
 }
 
-/// For comparison only. The speed of a subtag is a flag that grows with it; widths are flags in no order.
+/// The result serves only to compare ports. A lane's speed is a flag that grows with it; widths are flags in no order.
 int rate_of(const Port& port) {
   constexpr std::array lanes_by_flag = {1, 4, 8, 12, 2};
   const std::size_t flag = std::countr_zero(port.attributes.active_width);

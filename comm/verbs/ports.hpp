@@ -16,20 +16,20 @@ struct Port {
   std::uint8_t number = 1;
   ibv_device_attr limits{};
   ibv_port_attr attributes{};
-  /// The most promising first.
+  /// The likeliest to be routed comes first.
   std::vector<Gid> gids;
 
   bool is_usable() const { return attributes.state == IBV_PORT_ACTIVE && !gids.empty(); }
   bool is_ethernet() const { return attributes.link_layer == IBV_LINK_LAYER_ETHERNET; }
-  /// As in "mlx5_0:1".
+  /// Returns a name such as "mlx5_0:1".
   std::string name() const { return device + ":" + std::to_string(number); }
 };
 
-/// Of every InfiniBand and RoCE device. Throws if there are devices and none can be opened.
+/// Returns the ports of every InfiniBand and RoCE device. Throws if there are devices and none can be opened.
 std::vector<Port> find_ports(const VerbsLibrary& verbs);
 
-/// Of the fastest usable ports, one nearest the cores of this process. The ranks of a node take turns among equals.
-/// Throws, with the reason, if there is none.
+/// Returns one of the fastest usable ports that is nearest the cores of this process. The ranks of a node take turns
+/// among equals. Throws, with the reason, if there is none.
 Port choose_port(const VerbsLibrary& verbs, int local_rank);
 
 }  // namespace rondo::comm

@@ -9,10 +9,10 @@
 namespace rondo::comm {
 namespace {
 
-/// Not 7, with which Soft-RoCE retries for ever.
+/// With 7, the greatest value, Soft-RoCE would retry for ever.
 constexpr std::uint8_t transport_retries = 6;
 constexpr std::uint8_t endless_retries = 7;
-/// The code for 1.28 ms.
+/// This is the code for 1.28 ms.
 constexpr std::uint8_t pause_when_receiver_is_busy = 14;
 
 /// The device waits this long, times a power of 2, for each try.

@@ -10,7 +10,7 @@ namespace rondo::comm {
 /// One end of a reliable connection. One thread at a time may use it.
 class QueuePair {
  public:
-  /// The work requests that its send queue holds, besides one probe.
+  /// The send queue holds this many work requests, besides one probe.
   static constexpr int depth = 31;
   /// Marks the completion of a probe that failed. One that succeeds has none.
   static constexpr std::uint64_t probe_id = ~std::uint64_t{0};
@@ -35,10 +35,10 @@ class QueuePair {
 
   const PeerInfo& info() const { return info_; }
   std::size_t longest_inline() const { return longest_inline_; }
-  /// What both ends allow.
+  /// Returns the longest read or write that both ends allow.
   std::size_t longest_transfer() const { return longest_transfer_; }
 
-  /// How long the device waits before it repeats a packet. A real one may take a few times as long.
+  /// Returns how long the device waits before it repeats a packet. A real one may take a few times as long.
   static double seconds_per_try(double timeout_seconds);
 
   /// Tells whether the device took the path. A peer that answers nothing for about `timeout_seconds` is then an error,

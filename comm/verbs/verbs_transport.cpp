@@ -18,7 +18,7 @@ constexpr std::size_t shortest_unpinned_transfer = 256 << 10;
 constexpr int most_unsignalled_each = QueuePair::depth / 4;
 constexpr int most_unsignalled = Device::most_requests / 4;
 
-/// The id of a request on a send queue. Those of receives are the numbers of their buffers.
+/// The id of a request on a send queue. The id of a receive is the number of its buffer.
 struct RequestId {
   static constexpr std::int16_t no_buffer = -1;
   static constexpr std::int16_t is_transfer = -2;
@@ -26,7 +26,7 @@ struct RequestId {
 
   ProcessId peer;
   std::int16_t buffer;
-  /// The requests whose end its completion proves: itself and the unsignalled ones before it.
+  /// Its completion proves the end of this many requests: itself and the unsignalled ones before it.
   std::uint8_t count;
   std::uint8_t is_on_send_queue = 1;
 };

@@ -23,22 +23,21 @@ namespace rondo::comm {
 /// registered for one transfer, since the program may then unmap it, and nothing here hooks the allocator to find out.
 class VerbsTransport final : public Transport {
  public:
-  /// `report_failure` hears of a connection that has failed. Nothing sent on it completes any more.
+  /// `report_failure` is told of a connection that has failed. Nothing sent on it completes any more.
   VerbsTransport(ProcessId self, std::shared_ptr<Completions> completions,
                  std::function<void(std::string)> report_failure);
 
   const Device& device() const { return device_; }
   void add(ProcessId peer, std::string host, QueuePair queue_pair);
 
-  /// A piece lands in place however long it is.
-  FrameSizes sizes(ProcessId /*to*/) override { return {network_eager_bytes, 1 << 30}; }
+  std::string_view name() const override { return "verbs"; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
-  bool poll(FrameSink& sink) override;
+  bool poll(FrameSink& sink);
 
   Exposure expose(ProcessId peer, const LocalMemory& memory, Access access) override;
   BytesMoved get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) override;
   BytesMoved put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) override;
-  void abort_transfers() noexcept override;
+  void abort_transfers() noexcept;
 
   void close();
   bool drained() const { return closed_ && open_.empty(); }
@@ -69,7 +68,7 @@ class VerbsTransport final : public Transport {
     bool peer_has_left = false;
     bool broken = false;
 
-    /// Of the frame that was last refused.
+    /// This much of the frame that was last refused has been sent.
     std::size_t sent_bytes = 0;
     FrameReader reader;
 
@@ -104,7 +103,7 @@ class VerbsTransport final : public Transport {
   std::unordered_map<ProcessId, Connection> connections_;
   /// These connections have a transfer or a disconnect to post.
   std::unordered_set<Connection*> deferred_;
-  /// Those that still need this process.
+  /// These connections still need this process.
   std::unordered_set<Connection*> open_;
   std::vector<int> free_buffers_;
   int requests_ = 0;

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Longer than it takes to wake a sleeping core, or two ranks that once slept would keep putting each other to sleep.
+/// It must exceed the time to wake a core, or two ranks that once slept would keep putting each other to sleep.
 constexpr auto spin_for = 50us;
 constexpr auto sleep_after = 2ms;
 constexpr std::uint64_t polls_per_clock_reading = 32;
@@ -18,7 +18,7 @@ constexpr std::uint64_t polls_per_clock_reading = 32;
 constexpr auto slow_yield = 500us;
 /// Yields are then avoided for this many times the loss, which bounds the share of time lost to trying again.
 constexpr int yield_penalty = 20;
-/// A longer loss is no one stranger's time slice, but work of the job's own ranks, which ends.
+/// A longer loss is not the time slice of an unrelated process, but work of the job's own ranks, which ends.
 constexpr AdaptiveWaiter::Clock::duration longest_penalty = 200ms;
 
 void relax_cpu() {
@@ -84,7 +84,7 @@ bool AdaptiveWaiter::should_yield() const {
   return !rationed && now_ >= no_yield_before_ && now_ - *started_ < sleep_after;
 }
 
-/// Only the first rank to get the core back sees the gap that a stranger left, so it tells those behind it.
+/// Only the first rank to get the core back sees the gap that another process left, so it records that for the others.
 void AdaptiveWaiter::yield(NodeLoad::Cpu& cpu) {
   constexpr auto relaxed = std::memory_order_relaxed;
   const std::int64_t lost_before = cpu.lost.load(relaxed);

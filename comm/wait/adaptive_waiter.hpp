@@ -32,7 +32,7 @@ class AdaptiveWaiter final : public Waiter {
 
  private:
   NodeLoad::Cpu& this_cpu() const;
-  /// Whether ranks are taking turns on this core.
+  /// Marks this core as used by this rank, and tells whether ranks are taking turns on it.
   bool check_core_crowded();
   bool should_spin() const;
   bool should_yield() const;
@@ -47,7 +47,7 @@ class AdaptiveWaiter final : public Waiter {
   WakeSocket wake_socket_{overdue_after};
 
   bool spinning_ = false;
-  /// Empty until a wait has lasted long enough to be worth timing.
+  /// It is empty until a wait has lasted long enough to be worth timing.
   std::optional<Clock::time_point> started_;
   Clock::time_point now_;
   Clock::time_point no_yield_before_;

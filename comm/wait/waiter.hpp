@@ -18,11 +18,11 @@ class Waiter {
 
   virtual ~Waiter() = default;
 
-  /// Called after each poll that found nothing, with the number of those that came just before it.
-  /// Spins or yields for a moment, unless it is time to sleep.
+  /// The engine calls it after each poll that found nothing, with the number of those that came just before it. It
+  /// spins or yields for a moment, unless it is time to sleep.
   virtual WaitStage idle(std::uint64_t idle_polls) = 0;
 
-  /// Whether the wait has lasted so long that others should hear of it. A sleep ends in time to find out.
+  /// Tells whether the wait has lasted so long that it should be reported. A sleep ends in time to find out.
   virtual bool is_overdue() const = 0;
 
   /// Lets another rank run, if any is short of a core.

@@ -18,7 +18,7 @@ Descriptor open_datagram_socket() {
   return Descriptor(checked(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket to wake ranks with"));
 }
 
-/// False if a buffer was full. A process that has ended needs no waking.
+/// Returns false if a buffer was full. A process that has ended needs no waking.
 bool try_wake(const Descriptor& from, WakeAddress to) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   fmt::format_to(name.sun_path + 1, "{:0{}x}", static_cast<std::uint32_t>(to), name_digits);
@@ -45,8 +45,8 @@ WakeSocket::WakeSocket(std::chrono::milliseconds longest_wait)
 }
 
 void WakeSocket::wake(WakeAddress other) {
-  // Unanswered rings count against their sender, which is full after a few hundred. If a fresh socket fails too, it is
-  // the receiver that is full of rings, and one more would tell it nothing.
+  // Unread datagrams count against their sender, which is full after a few hundred. If a fresh socket fails too, it is
+  // the receiver that is full of wake-ups, and one more would tell it nothing.
   if (!try_wake(socket_, other)) try_wake(open_datagram_socket(), other);
 }
 

@@ -12,8 +12,8 @@ namespace rondo::comm {
 
 /// A pollable descriptor that any process of the node can make readable, knowing only a number.
 ///
-/// It is a datagram socket with an abstract name: it leaves no file, and ringing needs no descriptor per peer.
-/// A ring stays until it is awaited, and the kernel orders what preceded it before what follows the wait.
+/// It is a datagram socket with an abstract name: it leaves no file, and waking needs no descriptor per peer. A wake-up
+/// stays until `wait` takes it, and the kernel orders what preceded it before what follows the wait.
 class WakeSocket {
  public:
   explicit WakeSocket(std::chrono::milliseconds longest_wait);
@@ -21,7 +21,7 @@ class WakeSocket {
   WakeAddress address() const { return address_; }
   void wake(WakeAddress other);
   void watch(int descriptor) { watched_.push_back({descriptor, POLLIN, 0}); }
-  /// Blocks until a ring, a signal, a readable watched descriptor or the end of the longest wait.
+  /// Blocks until a wake-up, a signal, a readable watched descriptor or the end of the longest wait.
   void wait();
 
  private:

@@ -8,7 +8,7 @@ namespace {
 using Collectives = Conformance;
 using Elements = std::vector<std::int64_t>;
 
-/// None; within a slot of the board; just past one; and past the board and the eager limit.
+/// The counts fit a slot of the `CollectiveBuffer`, just exceed one, and exceed both the buffer and the eager limit.
 constexpr std::array<std::size_t, 4> element_counts{0, 1, 7, 20'000};
 
 /// Some are empty and some are long.

@@ -23,7 +23,7 @@ struct Bed {
 inline constexpr comm::Settings starved{
     .wait = comm::WaitMode::sleep, .unmatched_limit_bytes = 4096, .single_copy = false};
 
-/// Those whose ranks can block outside Rondo. The tests of verbs set the variable, where there is a device.
+/// Returns the beds whose ranks can block outside Rondo. The tests of verbs set the variable, where there is a device.
 inline std::vector<Bed> beds_of_processes() {
   std::vector<Bed> beds = {{.name = "processes"},
                            {.name = "starved_processes", .settings = starved},

@@ -74,7 +74,7 @@ TEST(Gids, PairOnlyWithTheirLikeAndTheNearestRoutableFirst) {
   EXPECT_EQ(indices, (std::vector<std::pair<int, int>>{{7, 5}, {3, 5}, {0, 1}, {2, 4}}));
 }
 
-/// A switchboard whose calls and timers the test carries out.
+/// A `ConnectionManager` whose attempts and timers the test carries out.
 struct ManagerWithStubs {
   explicit ManagerWithStubs(unsigned self)
       : manager(ProcessId{self}, 30,

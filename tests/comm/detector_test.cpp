@@ -1,4 +1,4 @@
-// The proof of a deadlock, from testimony that is late, stale or crossed by messages.
+// The proof of a deadlock, from reports that are late, stale or crossed by messages.
 
 #include <gmock/gmock.h>
 

@@ -81,7 +81,7 @@ std::vector<Body> reductions_by(Op op) {
           }};
 }
 
-/// For every kind of reduction, with and without shared memory.
+/// Returns the errors of every kind of reduction, with and without shared memory.
 template <class Most, class Odd>
 std::vector<std::string> errors_of_operators(Most most, Odd odd) {
   std::vector<std::string> errors;

@@ -10,7 +10,7 @@ namespace {
 using Reductions = Conformance;
 using Words = std::vector<std::uint64_t>;
 
-/// Within a slot of the board, past one, shared out among the ranks, and in several pieces.
+/// The counts fit a slot of the `CollectiveBuffer`, exceed one, are sliced among the ranks, and take several pieces.
 constexpr std::array<std::size_t, 5> word_counts{0, 1, 7, 1'031, 20'001};
 
 /// Neither commutes nor associates, so its result tells the exact tree.

@@ -127,7 +127,7 @@ TEST(Scenario, AwaitedMessageGetsThroughAFloodOfNonBlockingSends) {
     }
     const std::size_t before = heap_bytes();
     for (int from = 1; from < world.size(); ++from) EXPECT_EQ(world.receive_vector<int>(from, 1), std::vector{from});
-    // All 56 MB have been offered by now. Beyond the limit, only envelopes are here.
+    // All 56 MB have been announced by now. Beyond the limit, only envelopes are here.
     EXPECT_LT(heap_bytes() - before, small_budget.unmatched_limit_bytes + 7 * flood_length * 256);
     receive_flood_in_order(world);
   });

@@ -14,7 +14,7 @@ TEST(Tcp, PairsThatDialEachOtherAtOnceEndWithOneConnection) {
       std::vector<int> incoming(world.size());
       world.alltoall(std::vector(world.size(), 1), incoming);
       world.barrier();
-      // A call that was declined may still be on its way out.
+      // An attempt that was declined may still be on its way out.
       while (count_connections() > world.size() - 1) std::this_thread::yield();
       EXPECT_EQ(count_connections(), world.size() - 1);
       world.barrier();

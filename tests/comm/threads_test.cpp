@@ -1,4 +1,4 @@
-// The inboxes, the board and the waking of sleepers under ThreadSanitizer, with a thread for each rank.
+// The inboxes, collective buffers and waking of sleepers under ThreadSanitizer, with a thread for each rank.
 //
 // It checks that the orders which the code names publish every byte, whatever this machine would forgive. It cannot see
 // a store pass a later load: only the comments in comm/shm, and the limit on a sleep here, speak for that.
@@ -34,7 +34,7 @@ void* map_for_rank(void* /*hint*/, std::size_t /*bytes*/, int protection, int fl
 
 int unmap_for_rank(void* /*address*/, std::size_t /*bytes*/) { return 0; }
 
-/// By default any use of a socket would count as synchronising with any other, and the doorbells would hide races.
+/// By default any use of a socket would count as synchronising with any other, and wake-ups would hide races.
 [[gnu::no_sanitize_thread]] const char* sanitizer_options() { return "io_sync=0 halt_on_error=1"; }
 
 namespace rondo::comm {
@@ -64,12 +64,10 @@ class DeepSleeper final : public Waiter {
 
 class NoNetwork final : public Network {
  public:
-  FrameSizes sizes(ProcessId /*to*/) override { return {}; }
-  bool try_send(ProcessId /*to*/, const Header& /*header*/, ConstBytes /*payload*/) override { return false; }
-  bool poll(FrameSink& /*sink*/) override { return false; }
   void connect(ProcessId /*peer*/) override {}
-  bool is_connected(ProcessId /*peer*/) override { return false; }
-  std::string_view transport_to(ProcessId /*peer*/) override { return {}; }
+  Transport* transport_to(ProcessId /*peer*/) override { return nullptr; }
+  bool poll(FrameSink& /*sink*/) override { return false; }
+  void abort_transfers() noexcept override {}
   void announce_sleep() override {}
   void close() override {}
   bool drained() const override { return true; }

@@ -132,7 +132,7 @@ TEST(WakeSocket, OneProcessCanWakeMoreSleepersThanItsSocketHoldsRings) {
   for (const WakeSocket& sleeper : sleepers) {
     for (int i = 0; i < 3; ++i) ringer.wake(sleeper.address());
   }
-  // A lost ring would block here until the test's time limit.
+  // A lost wake-up would block here until the test's time limit.
   for (WakeSocket& sleeper : sleepers) ASSERT_NO_THROW(sleeper.wait());
 }
 

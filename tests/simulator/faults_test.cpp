@@ -1,4 +1,4 @@
-// One misfortune at a time, and how the job ends.
+// Each test has one fault, and checks how the job ends.
 
 #include <gmock/gmock.h>
 

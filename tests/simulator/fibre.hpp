@@ -17,7 +17,7 @@ class Fibre {
 
   /// Returns when the body suspends or ends.
   void resume();
-  /// For the body. Throws once the fibre is to end.
+  /// The body calls it. It throws once the fibre is to end.
   void suspend();
   /// Unwinds the body, wherever it is.
   void end();

@@ -24,7 +24,7 @@ class FibreWaiter final : public comm::Waiter {
   double stopped_until() const { return stopped_until_; }
   void wake();
 
-  /// For the body.
+  /// The body calls it, to let time pass.
   void pause(double seconds);
 
   comm::WaitStage idle(std::uint64_t idle_polls) override;

@@ -59,7 +59,7 @@ class ModelLauncher {
                          if (!std::exchange(has_reported_, true)) on_deadlock(report, latest_->suspects);
                        }}) {}
 
-  /// In the order of the ids.
+  /// Links must be made in the order of the ids.
   Link& link_to(comm::ProcessId process, FibreWaiter& waiter) { return links_.emplace_back(*this, process, waiter); }
   std::int64_t queries() const { return queries_; }
 

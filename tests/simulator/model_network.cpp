@@ -27,17 +27,12 @@ void ModelNetwork::shut_down() {
   for (const Frame& frame : std::exchange(arrived_, {})) end_of(frame.header.sender).note_read(self_);
 }
 
-comm::FrameSizes ModelNetwork::sizes(comm::ProcessId to) {
-  // Far below the real ones, so that short tests reach every protocol.
-  return transports_[to] == TransportKind::verbs ? comm::FrameSizes{1 << 10, 4 << 10}
-                                                 : comm::FrameSizes{4 << 10, 16 << 10};
+comm::Transport* ModelNetwork::transport_to(comm::ProcessId peer) {
+  if (transports_[peer] == TransportKind::none) return nullptr;
+  return transports_[peer] == TransportKind::verbs ? &verbs_ : &tcp_;
 }
 
 bool ModelNetwork::try_send(comm::ProcessId to, const comm::Header& header, comm::ConstBytes payload) {
-  if (!is_connected(to)) {
-    connect(to);
-    return false;
-  }
   if (closed_) return true;
   if (Link& link = links_[to]; link.unread >= cluster_.conditions.frames_per_link) {
     link.was_full = true;
@@ -68,27 +63,27 @@ bool ModelNetwork::poll(comm::FrameSink& sink) {
   return happened;
 }
 
-comm::Exposure ModelNetwork::expose(comm::ProcessId peer, const comm::LocalMemory& memory, comm::Access access) {
-  if (transports_[peer] != TransportKind::verbs) return {};
+comm::Exposure ModelNetwork::Verbs::expose(comm::ProcessId /*peer*/, const comm::LocalMemory& memory,
+                                           comm::Access access) {
   const auto address = reinterpret_cast<std::uint64_t>(memory.bytes.data());
   if (memory.pinned) return {{address, memory.bytes.size()}};
-  if (access != comm::Access::get || timeline_.random().chance(cluster_.conditions.unregistered_chance)) return {};
+  if (access != comm::Access::get || network.fails_to_register()) return {};
   return {{address, std::min(memory.bytes.size(), longest_exposure)}};
 }
 
-comm::BytesMoved ModelNetwork::get(comm::ProcessId peer, const comm::LocalMemory& into, const comm::RemoteMemory& from,
-                                   comm::Handle id) {
-  return transfer(peer, {start_of(from), into.bytes.size()}, into.bytes.data(), id);
+comm::BytesMoved ModelNetwork::Verbs::get(comm::ProcessId peer, const comm::LocalMemory& into,
+                                          const comm::RemoteMemory& from, comm::Handle id) {
+  return network.transfer(peer, {start_of(from), into.bytes.size()}, into.bytes.data(), id);
 }
 
-comm::BytesMoved ModelNetwork::put(comm::ProcessId peer, const comm::LocalMemory& from, const comm::RemoteMemory& into,
-                                   comm::Handle id) {
-  return transfer(peer, from.bytes, start_of(into), id);
+comm::BytesMoved ModelNetwork::Verbs::put(comm::ProcessId peer, const comm::LocalMemory& from,
+                                          const comm::RemoteMemory& into, comm::Handle id) {
+  return network.transfer(peer, from.bytes, start_of(into), id);
 }
 
 comm::BytesMoved ModelNetwork::transfer(comm::ProcessId peer, comm::ConstBytes from, std::byte* to, comm::Handle id) {
-  if (timeline_.random().chance(cluster_.conditions.unregistered_chance)) return 0;
-  const bool is_refused = timeline_.random().chance(cluster_.conditions.unregistered_chance);
+  if (fails_to_register()) return 0;
+  const bool is_refused = fails_to_register();
   timeline_.after(timeline_.draw(cluster_.conditions.wire), [=, this] {
     const bool fails = is_refused || gone_ || has_aborted_ || end_of(peer).gone_ || end_of(peer).has_aborted_;
     const comm::ConstBytes moved = from.first(fails ? 0 : std::min(from.size(), longest_transfer));

@@ -16,42 +16,56 @@ class ModelNetwork;
 struct Cluster {
   Timeline& timeline;
   Conditions conditions;
-  /// By process.
+  /// The index is the id of the process.
   std::vector<ModelNetwork*> ends = {};
   std::vector<HostCounts> hosts = {};
 };
 
-/// One process's end of the network. It stands for the kernel, the sockets and the card; whom to call, when, and for
-/// how long is left to the real `ConnectionManager`. A peer that cannot be reached is an exception on the timeline.
+/// One process's end of the network. It stands for the kernel, the sockets and the card. The real `ConnectionManager`
+/// decides when to connect. A peer that cannot be reached is an exception on the timeline.
 class ModelNetwork final : public comm::Network {
  public:
   ModelNetwork(Cluster& cluster, comm::ProcessId self, int host, FibreWaiter& waiter, const comm::Settings& settings);
 
-  /// The process has gone, and what it had on its way with it.
+  /// Ends the process, and loses the frames that it had on their way.
   void shut_down();
   bool is_gone() const { return gone_; }
 
-  comm::FrameSizes sizes(comm::ProcessId to) override;
-  bool try_send(comm::ProcessId to, const comm::Header& header, comm::ConstBytes payload) override;
   bool poll(comm::FrameSink& sink) override;
-  comm::Exposure expose(comm::ProcessId peer, const comm::LocalMemory& memory, comm::Access access) override;
-  comm::BytesMoved get(comm::ProcessId peer, const comm::LocalMemory& into, const comm::RemoteMemory& from,
-                       comm::Handle id) override;
-  comm::BytesMoved put(comm::ProcessId peer, const comm::LocalMemory& from, const comm::RemoteMemory& into,
-                       comm::Handle id) override;
   void abort_transfers() noexcept override { has_aborted_ = true; }
 
   void connect(comm::ProcessId peer) override { manager_.request(peer); }
-  bool is_connected(comm::ProcessId peer) override { return transports_[peer] != TransportKind::none; }
-  std::string_view transport_to(comm::ProcessId peer) override {
-    return transports_[peer] == TransportKind::verbs ? "verbs" : "tcp";
-  }
+  comm::Transport* transport_to(comm::ProcessId peer) override;
   void announce_sleep() override {}
   void close() override { closed_ = true; }
   bool drained() const override { return on_the_wire_ == 0; }
 
  private:
   enum class TransportKind : std::uint8_t { none, tcp, verbs };
+
+  // The sizes of these two are far below the real ones, so that short tests reach every protocol.
+
+  struct Tcp : comm::Transport {
+    explicit Tcp(ModelNetwork& owner) : network(owner) {}
+    std::string_view name() const override { return "tcp"; }
+    comm::FrameSizes sizes() const override { return {4 << 10, 16 << 10}; }
+    bool try_send(comm::ProcessId to, const comm::Header& header, comm::ConstBytes payload) override {
+      return network.try_send(to, header, payload);
+    }
+
+    ModelNetwork& network;
+  };
+
+  struct Verbs final : Tcp {
+    using Tcp::Tcp;
+    std::string_view name() const override { return "verbs"; }
+    comm::FrameSizes sizes() const override { return {1 << 10, 4 << 10}; }
+    comm::Exposure expose(comm::ProcessId peer, const comm::LocalMemory& memory, comm::Access access) override;
+    comm::BytesMoved get(comm::ProcessId peer, const comm::LocalMemory& into, const comm::RemoteMemory& from,
+                         comm::Handle id) override;
+    comm::BytesMoved put(comm::ProcessId peer, const comm::LocalMemory& from, const comm::RemoteMemory& into,
+                         comm::Handle id) override;
+  };
 
   struct Frame {
     comm::Header header;
@@ -65,7 +79,7 @@ class ModelNetwork final : public comm::Network {
     bool was_full = false;
   };
 
-  /// A call that the other kernel has yet to take.
+  /// A connect that the other kernel has yet to accept.
   struct Syn {
     comm::ProcessId peer;
     double deadline;
@@ -75,14 +89,16 @@ class ModelNetwork final : public comm::Network {
   ModelNetwork& end_of(comm::ProcessId process) const { return *cluster_.ends[index_of(process)]; }
   HostCounts& host() const { return cluster_.hosts[host_]; }
 
-  /// Each leads to one `note_arrival` and one `note_read`.
+  /// Each call leads to one `note_arrival` and one `note_read`.
   void transmit(comm::ProcessId to, Timeline::Action arrive);
   void note_arrival();
   void note_read(comm::ProcessId to);
   void take(Frame frame);
+  bool try_send(comm::ProcessId to, const comm::Header& header, comm::ConstBytes payload);
+  bool fails_to_register() { return timeline_.random().chance(cluster_.conditions.unregistered_chance); }
   comm::BytesMoved transfer(comm::ProcessId peer, comm::ConstBytes from, std::byte* to, comm::Handle id);
 
-  // The steps of a call: see model_calls.cpp.
+  // The steps of a connect are in model_connects.cpp.
   comm::ConnectionManager::Callbacks callbacks();
   void start_attempt(comm::ProcessId peer, double connect_seconds);
   void transmit_syn(Syn syn, double at_time);
@@ -105,6 +121,8 @@ class ModelNetwork final : public comm::Network {
   /// As with real connections, the process learns of them only when it polls.
   std::vector<std::pair<comm::ProcessId, TransportKind>> uncollected_;
   comm::ByProcess<TransportKind> transports_;
+  Tcp tcp_{*this};
+  Verbs verbs_{*this};
 
   std::unordered_map<comm::ProcessId, Link> links_;
   std::deque<Frame> arrived_;

@@ -15,34 +15,35 @@ inline constexpr int unlimited = std::numeric_limits<int>::max();
 
 /// How the machines behave. By default they do nothing wrong.
 struct Conditions {
-  /// Until a rank that could run does.
+  /// The delay until a rank that could run does.
   Delay turn{2e-6};
-  /// Between two ranks. Each pair keeps its order, and no two pairs do.
+  /// The delay between two ranks. Each pair keeps its order, and no two pairs do.
   Delay wire{25e-6};
-  /// Between a rank and the launcher, likewise.
+  /// The delay between a rank and the launcher, which also keeps the order.
   Delay launcher{200e-6};
   /// How many frames from one rank to another may be unread.
   int frames_per_link = 4;
 
-  /// How many calls a listener's queue holds, and how long it takes to answer one.
+  /// How many connects a listener's queue holds, and how long it takes to answer one.
   int backlog = unlimited;
   double answer_seconds = 100e-6;
   double refusal_chance = 0;
-  /// For each host. A pair that cannot have an RDMA endpoint at both ends uses TCP, and a call without a socket fails.
+  /// These limit each host. A pair without an RDMA endpoint at both ends uses TCP, and a connect without a socket
+  /// fails.
   int endpoints = 0;
   int sockets = unlimited;
   /// The chance that memory cannot be registered for a get or put.
   double unregistered_chance = 0;
 };
 
-/// As by SIGSTOP and SIGCONT.
+/// A process is stopped for a time, as by SIGSTOP and SIGCONT.
 struct Stop {
   comm::ProcessId process{};
   double at_seconds = 0;
   double for_seconds = 0;
 };
 
-/// The launcher takes it for an ordinary end, so the other ranks have to find out for themselves.
+/// A process dies. The launcher takes it for an ordinary end, so the other ranks have to find out for themselves.
 struct Death {
   comm::ProcessId process{};
   double at_seconds = 0;
@@ -50,7 +51,7 @@ struct Death {
 
 struct Scenario {
   std::uint64_t seed = 1;
-  /// Of each rank, numbered from 0.
+  /// The host of each rank. Hosts are numbered from 0.
   std::vector<int> hosts = {};
   comm::Settings settings = {};
   /// Without it, connections are lazy.
@@ -64,22 +65,22 @@ struct Scenario {
 struct HostCounts {
   /// Packets that asked for a connection and found its queue full.
   std::int64_t overflows = 0;
-  /// Calls to it that ran out of time, or were refused.
+  /// Connects to the host that ran out of time, or were refused.
   std::int64_t timeouts = 0;
   std::int64_t refusals = 0;
   int longest_queue = 0;
-  /// In use at the end.
+  /// These count what is in use at the end.
   int sockets = 0;
   int endpoints = 0;
 };
 
 enum class Ending {
   completed,
-  /// By the deadlock detector.
+  /// The deadlock detector ended the job.
   deadlocked,
   /// A rank threw.
   failed,
-  /// In silence.
+  /// Nothing more happened, and nothing was reported.
   hung,
 };
 

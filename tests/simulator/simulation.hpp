@@ -38,7 +38,8 @@ class Rank {
 
 /// Runs `body` on every rank of a job, and then finalises. The same arguments give the same run, event for event.
 ///
-/// The first error ends the job. After a conviction it goes on for a minute, in which an innocent rank would move.
+/// The first error ends the job. After a deadlock report it goes on for a minute, in which a rank that was reported
+/// wrongly would move.
 Outcome simulate(const Scenario& scenario, const Rank::Body& body);
 
 }  // namespace rondo::sim

@@ -24,7 +24,7 @@ std::vector<int> coordinates_of(MPI_Comm comm, int rank) {
   return coordinates;
 }
 
-/// MPI_PROC_NULL past an edge that is not periodic.
+/// Returns MPI_PROC_NULL past an edge that is not periodic.
 int rank_at(const Dimensions& dimensions, const int* coordinates) {
   int rank = 0;
   for (const auto& [length, periodic] : dimensions) {
@@ -35,7 +35,7 @@ int rank_at(const Dimensions& dimensions, const int* coordinates) {
   return rank;
 }
 
-/// This rank's in a new topology, or MPI_UNDEFINED if it is left over.
+/// Returns this process's rank in a new topology, or MPI_UNDEFINED if it is left over.
 int rank_in_grid(const Communicator& ranks, std::span<const int> lengths) {
   MPI_Count size = 1;
   for (const int length : lengths) {
@@ -56,7 +56,7 @@ bool factorise(int product, int limit, std::span<int> factors) {
   return false;
 }
 
-void give_coordinates(MPI_Comm comm, int rank, int room, int* coordinates) {
+void copy_coordinates(MPI_Comm comm, int rank, int room, int* coordinates) {
   const std::vector<int> all = coordinates_of(comm, rank);
   std::copy_n(all.begin(), std::min(checked_count(room), all.size()), coordinates);
 }
@@ -135,7 +135,7 @@ int MPI_Cartdim_get(MPI_Comm comm, int* count) {
 int MPI_Cart_coords(MPI_Comm comm, int rank, int room, int* coordinates) {
   return call(comm, [&] {
     require_array(coordinates, std::min<MPI_Count>(room, std::ssize(dimensions_of(comm))), "coords");
-    give_coordinates(comm, rank, room, coordinates);
+    copy_coordinates(comm, rank, room, coordinates);
   });
 }
 
@@ -144,7 +144,7 @@ int MPI_Cart_get(MPI_Comm comm, int room, int* lengths, int* periodic, int* coor
     require_array(lengths, std::min<MPI_Count>(room, std::ssize(dimensions_of(comm))), "dims");
     require_array(periodic, std::min<MPI_Count>(room, std::ssize(dimensions_of(comm))), "periods");
     require_array(coordinates, std::min<MPI_Count>(room, std::ssize(dimensions_of(comm))), "coords");
-    give_coordinates(comm, get(comm).all.rank(), room, coordinates);
+    copy_coordinates(comm, get(comm).all.rank(), room, coordinates);
     const Dimensions& dimensions = dimensions_of(comm);
     for (int axis = 0; axis < std::min<int>(room, dimensions.size()); ++axis) {
       lengths[axis] = dimensions[axis].length;

@@ -1,7 +1,8 @@
-// TypeBuilder, freeing and asking about communicators.
+// Making, freeing and asking about communicators.
 
 #include <rondo/mpi.hpp>
 
+#include "app_api/mpi/objects/attribute_functions.hpp"
 #include "app_api/mpi/objects/call.hpp"
 #include "comm/api/internals.hpp"
 
@@ -20,7 +21,7 @@ int rank_of_self(const Comm& comm, const Group& group) {
   return rank_in(group, comm::Internals::processes_of(comm.all)[comm.all.rank()]);
 }
 
-/// For a call that makes a communicator of some of the ranks of another.
+/// Returns the group, after checking that all its members are in the communicator.
 const Group& subset_of(const Comm& comm, MPI_Group handle) {
   const Group& group = get(handle);
   if (const Group outsiders = difference(group, comm.local_group()); !outsiders.empty()) {
@@ -126,7 +127,7 @@ int MPI_Comm_get_name(MPI_Comm comm, char* name, int* length) {
   return call(comm, [&] {
     require_pointer(name, "comm_name");
     require_pointer(length, "resultlen");
-    *length = give_text(get(comm).name, name, MPI_MAX_OBJECT_NAME);
+    *length = copy_text(get(comm).name, name, MPI_MAX_OBJECT_NAME);
   });
 }
 
@@ -167,11 +168,13 @@ int MPI_Comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm* m
     if (rank == MPI_UNDEFINED) return;
 
     // Only the members call, so the new id passes down a tree of them.
-    const auto place_of = [&](int member) { return rank_in(comm::Internals::processes_of(shadow), members[member]); };
+    const auto rank_of_member = [&](int member) {
+      return rank_in(comm::Internals::processes_of(shadow), members[member]);
+    };
     comm::ContextId id = comm::Internals::new_context_id(shadow);
-    if (rank > 0) shadow.receive(id, place_of((rank - 1) / 2), tag, caller);
+    if (rank > 0) shadow.receive(id, rank_of_member((rank - 1) / 2), tag, caller);
     for (const int child : {2 * rank + 1, 2 * rank + 2}) {
-      if (child < std::ssize(members)) shadow.send(id, place_of(child), tag, caller);
+      if (child < std::ssize(members)) shadow.send(id, rank_of_member(child), tag, caller);
     }
     *made = add_comm(Comm(comm::Internals::assemble(shadow, id, members)), comm);
   });

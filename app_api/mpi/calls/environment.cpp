@@ -67,7 +67,7 @@ int MPI_Get_library_version(char* text, int* length) {
   return call([&] {
     require_pointer(text, "version");
     require_pointer(length, "resultlen");
-    *length = give_text("Rondo " RONDO_VERSION ", a subset of MPI 3.1", text, MPI_MAX_LIBRARY_VERSION_STRING);
+    *length = copy_text("Rondo " RONDO_VERSION ", a subset of MPI 3.1", text, MPI_MAX_LIBRARY_VERSION_STRING);
   });
 }
 
@@ -75,7 +75,7 @@ int MPI_Get_processor_name(char* name, int* length) {
   return call([&] {
     require_pointer(name, "name");
     require_pointer(length, "resultlen");
-    *length = give_text(session().runtime.host(), name, MPI_MAX_PROCESSOR_NAME);
+    *length = copy_text(session().runtime.host(), name, MPI_MAX_PROCESSOR_NAME);
   });
 }
 

@@ -37,7 +37,7 @@ std::string_view meaning_of(int error_class) {
   }
 }
 
-/// Null for a predefined code.
+/// Returns null for a predefined code.
 ErrorCode* find_added(int code) {
   if (code >= 0 && code <= MPI_ERR_LASTCODE) return nullptr;
   const auto found = session().added_errors.find(code);
@@ -106,7 +106,7 @@ int MPI_File_get_errhandler(MPI_File, MPI_Errhandler* handler) {
 }
 
 int MPI_Errhandler_free(MPI_Errhandler* handler) {
-  // Its entry stays, for the communicators that use it.
+  // The handler's entry stays, for the communicators that use it.
   return call([&] {
     require_pointer(handler, "errhandler");
     session().error_handlers[std::exchange(*handler, MPI_ERRHANDLER_NULL)];
@@ -125,7 +125,7 @@ int MPI_Error_string(int code, char* text, int* length) {
   return call([&] {
     require_pointer(text, "string");
     require_pointer(length, "resultlen");
-    *length = give_text(text_of(code), text, MPI_MAX_ERROR_STRING);
+    *length = copy_text(text_of(code), text, MPI_MAX_ERROR_STRING);
   });
 }
 

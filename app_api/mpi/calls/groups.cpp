@@ -16,8 +16,8 @@ comm::ProcessId member_of(const Group& group, int rank) {
   return group[rank];
 }
 
-/// Those of `group` that are, or are not, in `others`.
-Group sift(Group group, const Group& others, bool keeps_others) {
+/// Returns the members of `group` that are, or are not, in `others`.
+Group filter(Group group, const Group& others, bool keeps_others) {
   const std::unordered_set<comm::ProcessId> set(others.begin(), others.end());
   std::erase_if(group, [&](comm::ProcessId process) { return set.contains(process) != keeps_others; });
   return group;
@@ -68,7 +68,7 @@ int rank_in(const Group& group, comm::ProcessId process) {
   return found == group.end() ? MPI_UNDEFINED : static_cast<int>(found - group.begin());
 }
 
-Group difference(const Group& first, const Group& second) { return sift(first, second, false); }
+Group difference(const Group& first, const Group& second) { return filter(first, second, false); }
 
 MPI_Group add_group(Group group) { return group.empty() ? MPI_GROUP_EMPTY : session().groups.add(std::move(group)); }
 
@@ -105,7 +105,7 @@ int MPI_Group_union(MPI_Group first, MPI_Group second, MPI_Group* made) {
 int MPI_Group_intersection(MPI_Group first, MPI_Group second, MPI_Group* made) {
   return call([&] {
     require_pointer(made, "newgroup");
-    *made = add_group(sift(get(first), get(second), true));
+    *made = add_group(filter(get(first), get(second), true));
   });
 }
 

@@ -69,7 +69,7 @@ int MPI_Info_get(MPI_Info info, const char* key, int length, char* value, int* f
     require_pointer(found, "flag");
     const auto entry = entry_for(get(info), key);
     *found = entry != get(info).end();
-    if (*found) give_text(entry->second, value, checked_count(length) + 1);
+    if (*found) copy_text(entry->second, value, checked_count(length) + 1);
   });
 }
 
@@ -97,7 +97,7 @@ int MPI_Info_get_nthkey(MPI_Info info, int number, char* key) {
     const Info& entries = get(info);
     if (number < 0 || number >= std::ssize(entries))
       refuse(MPI_ERR_ARG, "there is no key {} of {}", number, entries.size());
-    give_text(entries[number].first, key, MPI_MAX_INFO_KEY);
+    copy_text(entries[number].first, key, MPI_MAX_INFO_KEY);
   });
 }
 

@@ -14,9 +14,10 @@ const Comm& inter(MPI_Comm comm) {
   return get(comm);
 }
 
-/// The leaders of two groups each learn the other's, and agree on an id. Returns that, and both groups in order,
-/// or no ranks if the groups overlap.
-std::pair<comm::ContextId, Group> meet(const Group& own, const Comm& bridge, int other_leader, int tag, Caller caller) {
+/// The leaders of two groups exchange their groups, and agree on an id. Returns that, and both groups in order, or no
+/// ranks if the groups overlap.
+std::pair<comm::ContextId, Group> exchange_groups(const Group& own, const Comm& bridge, int other_leader, int tag,
+                                                  Caller caller) {
   const int leader = bridge.locate(other_leader, "remote leader");
   const Communicator shadow = comm::Internals::shadow_of(bridge.all);
   Request sent = shadow.start_send(own, leader, tag, caller);
@@ -88,17 +89,17 @@ int MPI_Intercomm_create(MPI_Comm comm, int leader, MPI_Comm bridge, int other_l
     struct {
       comm::ContextId id;
       std::size_t size;
-    } news{};
+    } header{};
     Group both;
     if (get(comm).locate(leader, "local leader") == own.rank()) {
-      std::tie(news.id, both) = meet(get(comm).local_group(), get(bridge), other_leader, tag, caller);
-      news.size = both.size();
+      std::tie(header.id, both) = exchange_groups(get(comm).local_group(), get(bridge), other_leader, tag, caller);
+      header.size = both.size();
     }
-    own.broadcast(news, leader, caller);
-    if (news.size == 0) refuse(MPI_ERR_GROUP, "the two groups overlap");
-    both.resize(news.size);
+    own.broadcast(header, leader, caller);
+    if (header.size == 0) refuse(MPI_ERR_GROUP, "the two groups overlap");
+    both.resize(header.size);
     own.broadcast(both, leader, caller);
-    *made = add_comm({own.dup(caller), comm::Internals::assemble(own, news.id, std::move(both))}, get(comm));
+    *made = add_comm({own.dup(caller), comm::Internals::assemble(own, header.id, std::move(both))}, get(comm));
   });
 }
 

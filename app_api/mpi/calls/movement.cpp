@@ -8,7 +8,7 @@ namespace {
 
 bool is_root(const Comm& comm, int root) { return comm.locate_root(root) == comm.all.rank(); }
 
-/// A rank's own data, which with MPI_IN_PLACE is its share of the larger buffer.
+/// Returns a rank's own data, which with MPI_IN_PLACE is its block of the larger buffer.
 MessageBuffer own_data(const void* buffer, int count, MPI_Datatype type, const Comm& comm, const PeerBuffers& all,
                        bool has_all = true) {
   return buffer == MPI_IN_PLACE && has_all ? all(comm.all.rank()) : MessageBuffer(buffer, count, type);
@@ -27,9 +27,9 @@ void all_to_all(const Comm& comm, bool in_place, const PeerBuffers& out, const P
 RequestState start_broadcast(MPI_Comm handle, void* buffer, int count, MPI_Datatype type, int root, Caller caller) {
   const Comm& comm = get(handle);
   if (comm.is_inter()) {
-    const auto trade =
-        std::make_shared<AllToAll>(scatter_across(comm, whole_share(buffer, count, type), buffer, count, type, root));
-    return {.comm = handle, .conclude = [trade] { trade->conclude(); }, .request = trade->start(caller)};
+    const auto exchange =
+        std::make_shared<AllToAll>(scatter_across(comm, whole_buffer(buffer, count, type), buffer, count, type, root));
+    return {.comm = handle, .on_completion = [exchange] { exchange->finish(); }, .request = exchange->start(caller)};
   }
   const bool sends = is_root(comm, root);
   const auto data = std::make_shared<MessageBuffer>(buffer, count, type);
@@ -37,7 +37,7 @@ RequestState start_broadcast(MPI_Comm handle, void* buffer, int count, MPI_Datat
   const auto deliver = [=] {
     if (!sends) data->unpack();
   };
-  return {.comm = handle, .conclude = deliver, .request = comm.all.start_broadcast(data->view(), root, caller)};
+  return {.comm = handle, .on_completion = deliver, .request = comm.all.start_broadcast(data->view(), root, caller)};
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ int MPI_Bcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm han
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     if (comm.is_inter())
-      return scatter_across(comm, whole_share(buffer, count, type), buffer, count, type, root).run(caller);
+      return scatter_across(comm, whole_buffer(buffer, count, type), buffer, count, type, root).run(caller);
     const MessageBuffer data(buffer, count, type);
     if (is_root(comm, root)) data.pack();
     comm.all.broadcast(data.view(), root, caller);
@@ -78,9 +78,9 @@ int MPI_Gather(const void* out, int out_count, MPI_Datatype out_type, void* in, 
                int root, MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    const PeerBuffers shares = equal_shares(in, in_count, in_type);
-    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, shares, root).run(caller);
-    const MessageBuffer mine = own_data(out, out_count, out_type, comm, shares, is_root(comm, root));
+    const PeerBuffers parts = equal_parts(in, in_count, in_type);
+    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, parts, root).run(caller);
+    const MessageBuffer mine = own_data(out, out_count, out_type, comm, parts, is_root(comm, root));
     const MessageBuffer all = is_root(comm, root) ? for_every_rank(in, in_count, in_type, comm) : MessageBuffer();
     comm.all.gather(mine.pack(), all.view(), root, caller);
     all.unpack();
@@ -91,10 +91,10 @@ int MPI_Gatherv(const void* out, int out_count, MPI_Datatype out_type, void* in,
                 const int* in_offsets, MPI_Datatype in_type, int root, MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    const PeerBuffers shares = listed_shares(in, in_counts, in_offsets, in_type);
-    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, shares, root).run(caller);
-    const MessageBuffer mine = own_data(out, out_count, out_type, comm, shares, is_root(comm, root));
-    const BlockedBuffer all = is_root(comm, root) ? BlockedBuffer(comm, shares) : BlockedBuffer();
+    const PeerBuffers parts = listed_parts(in, in_counts, in_offsets, in_type);
+    if (comm.is_inter()) return gather_across(comm, out, out_count, out_type, parts, root).run(caller);
+    const MessageBuffer mine = own_data(out, out_count, out_type, comm, parts, is_root(comm, root));
+    const BlockedBuffer all = is_root(comm, root) ? BlockedBuffer(comm, parts) : BlockedBuffer();
     comm.all.gatherv(mine.pack(), all.bytes(), all.blocks(), root, caller);
     all.unpack();
   });
@@ -104,9 +104,9 @@ int MPI_Scatter(const void* out, int out_count, MPI_Datatype out_type, void* in,
                 int root, MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    const PeerBuffers shares = equal_shares(out, out_count, out_type);
-    if (comm.is_inter()) return scatter_across(comm, shares, in, in_count, in_type, root).run(caller);
-    const MessageBuffer mine = own_data(in, in_count, in_type, comm, shares, is_root(comm, root));
+    const PeerBuffers parts = equal_parts(out, out_count, out_type);
+    if (comm.is_inter()) return scatter_across(comm, parts, in, in_count, in_type, root).run(caller);
+    const MessageBuffer mine = own_data(in, in_count, in_type, comm, parts, is_root(comm, root));
     const MessageBuffer all = is_root(comm, root) ? for_every_rank(out, out_count, out_type, comm) : MessageBuffer();
     comm.all.scatter(all.pack(), mine.view(), root, caller);
     if (in != MPI_IN_PLACE) mine.unpack();
@@ -117,10 +117,10 @@ int MPI_Scatterv(const void* out, const int* out_counts, const int* out_offsets,
                  int in_count, MPI_Datatype in_type, int root, MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    const PeerBuffers shares = listed_shares(out, out_counts, out_offsets, out_type);
-    if (comm.is_inter()) return scatter_across(comm, shares, in, in_count, in_type, root).run(caller);
-    const MessageBuffer mine = own_data(in, in_count, in_type, comm, shares, is_root(comm, root));
-    const BlockedBuffer all = is_root(comm, root) ? BlockedBuffer(comm, shares) : BlockedBuffer();
+    const PeerBuffers parts = listed_parts(out, out_counts, out_offsets, out_type);
+    if (comm.is_inter()) return scatter_across(comm, parts, in, in_count, in_type, root).run(caller);
+    const MessageBuffer mine = own_data(in, in_count, in_type, comm, parts, is_root(comm, root));
+    const BlockedBuffer all = is_root(comm, root) ? BlockedBuffer(comm, parts) : BlockedBuffer();
     comm.all.scatterv(all.pack(), all.blocks(), mine.view(), root, caller);
     if (in != MPI_IN_PLACE) mine.unpack();
   });
@@ -130,10 +130,10 @@ int MPI_Allgather(const void* out, int out_count, MPI_Datatype out_type, void* i
                   MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    const PeerBuffers shares = equal_shares(in, in_count, in_type);
-    if (comm.is_inter()) return AllToAll(comm, whole_share(out, out_count, out_type), shares).run(caller);
+    const PeerBuffers parts = equal_parts(in, in_count, in_type);
+    if (comm.is_inter()) return AllToAll(comm, whole_buffer(out, out_count, out_type), parts).run(caller);
     const MessageBuffer all = for_every_rank(in, in_count, in_type, comm);
-    comm.all.allgather(own_data(out, out_count, out_type, comm, shares).pack(), all.view(), caller);
+    comm.all.allgather(own_data(out, out_count, out_type, comm, parts).pack(), all.view(), caller);
     all.unpack();
   });
 }
@@ -142,10 +142,10 @@ int MPI_Allgatherv(const void* out, int out_count, MPI_Datatype out_type, void* 
                    const int* in_offsets, MPI_Datatype in_type, MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    const PeerBuffers shares = listed_shares(in, in_counts, in_offsets, in_type);
-    if (comm.is_inter()) return AllToAll(comm, whole_share(out, out_count, out_type), shares).run(caller);
-    const BlockedBuffer all(comm, shares);
-    comm.all.allgatherv(own_data(out, out_count, out_type, comm, shares).pack(), all.bytes(), all.blocks(), caller);
+    const PeerBuffers parts = listed_parts(in, in_counts, in_offsets, in_type);
+    if (comm.is_inter()) return AllToAll(comm, whole_buffer(out, out_count, out_type), parts).run(caller);
+    const BlockedBuffer all(comm, parts);
+    comm.all.allgatherv(own_data(out, out_count, out_type, comm, parts).pack(), all.bytes(), all.blocks(), caller);
     all.unpack();
   });
 }
@@ -155,7 +155,7 @@ int MPI_Alltoall(const void* out, int out_count, MPI_Datatype out_type, void* in
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
     if (comm.is_inter()) {
-      return AllToAll(comm, equal_shares(out, out_count, out_type), equal_shares(in, in_count, in_type)).run(caller);
+      return AllToAll(comm, equal_parts(out, out_count, out_type), equal_parts(in, in_count, in_type)).run(caller);
     }
     const MessageBuffer incoming = for_every_rank(in, in_count, in_type, comm);
     const MessageBuffer outgoing =
@@ -168,16 +168,16 @@ int MPI_Alltoall(const void* out, int out_count, MPI_Datatype out_type, void* in
 int MPI_Alltoallv(const void* out, const int* out_counts, const int* out_offsets, MPI_Datatype out_type, void* in,
                   const int* in_counts, const int* in_offsets, MPI_Datatype in_type, MPI_Comm comm) {
   return call(comm, [&](Caller caller) {
-    all_to_all(get(comm), out == MPI_IN_PLACE, listed_shares(out, out_counts, out_offsets, out_type),
-               listed_shares(in, in_counts, in_offsets, in_type), caller);
+    all_to_all(get(comm), out == MPI_IN_PLACE, listed_parts(out, out_counts, out_offsets, out_type),
+               listed_parts(in, in_counts, in_offsets, in_type), caller);
   });
 }
 
 int MPI_Alltoallw(const void* out, const int* out_counts, const int* out_offsets, const MPI_Datatype* out_types,
                   void* in, const int* in_counts, const int* in_offsets, const MPI_Datatype* in_types, MPI_Comm comm) {
   return call(comm, [&](Caller caller) {
-    all_to_all(get(comm), out == MPI_IN_PLACE, typed_shares(out, out_counts, out_offsets, out_types),
-               typed_shares(in, in_counts, in_offsets, in_types), caller);
+    all_to_all(get(comm), out == MPI_IN_PLACE, typed_parts(out, out_counts, out_offsets, out_types),
+               typed_parts(in, in_counts, in_offsets, in_types), caller);
   });
 }
 

@@ -26,7 +26,7 @@ void send_and_receive(const PointToPointCall& out, const MessageBuffer& outgoing
   RequestState receive{.data = std::move(incoming)};
   in.start(receive, caller);
   out.send(outgoing, caller);
-  receive.settle(status, caller);
+  receive.complete(status, caller);
 }
 
 }  // namespace
@@ -158,7 +158,7 @@ int MPI_Sendrecv_replace(void* buffer, int count, MPI_Datatype type, int to, int
   });
 }
 
-// A buffered send keeps its copy on the heap, so the program's buffer is only looked after.
+// A buffered send keeps its copy on the heap, so the program's buffer is only remembered, never used.
 
 int MPI_Buffer_attach(void* buffer, int bytes) {
   return call([&] {

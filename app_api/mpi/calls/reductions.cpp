@@ -17,15 +17,15 @@ using comm::Internals;
 struct Operands {
   /// `in` has `count` items and `out` has `wanted`. With MPI_IN_PLACE, `out` holds the former at first.
   Operands(const void* in, void* out, MPI_Count count, MPI_Count wanted, MPI_Datatype type, MPI_Op op)
-      : combiner(op, type), mine(in == MPI_IN_PLACE ? out : in, count, type), result(out, wanted, type) {}
+      : operation(op, type), mine(in == MPI_IN_PLACE ? out : in, count, type), result(out, wanted, type) {}
 
   /// Calls a reduction of `Internals` that takes nothing more.
   template <class Collective>
   auto run(Collective collective, const Communicator& ranks, Caller caller) const {
-    return (ranks.*collective)(mine.pack(), result.view(), combiner.reduction(), caller);
+    return (ranks.*collective)(mine.pack(), result.view(), operation.reduction(), caller);
   }
 
-  ReduceOperation combiner;
+  ReduceOperation operation;
   MessageBuffer mine;
   MessageBuffer result;
 };
@@ -33,10 +33,10 @@ struct Operands {
 /// Reduces within a group of an intercommunicator, and returns the result on its rank 0.
 std::vector<std::byte> reduce_in_group(const Comm& comm, const void* in, int count, MPI_Datatype type, MPI_Op op,
                                        Caller caller) {
-  const ReduceOperation combiner(op, type);
+  const ReduceOperation operation(op, type);
   const MessageBuffer mine(in, count, type);
   std::vector<std::byte> total(comm.local.rank() == 0 ? mine.size() : 0);
-  (comm.local.*Internals::reduce)(mine.pack(), total, 0, combiner.reduction(), caller);
+  (comm.local.*Internals::reduce)(mine.pack(), total, 0, operation.reduction(), caller);
   return total;
 }
 
@@ -47,7 +47,7 @@ RequestState start_across(MPI_Comm comm, const void* in, void* out, MPI_Count co
   const auto room = std::make_shared<MessageBuffer>(out, wanted.count, type);
   const std::size_t offset = wanted.offset * get(type).layout->size();
   return {.comm = comm,
-          .conclude = [=] { room->fill_from(reduction->result().subspan(offset, room->size())); },
+          .on_completion = [=] { room->fill_from(reduction->result().subspan(offset, room->size())); },
           .request = reduction->start(caller)};
 }
 
@@ -56,7 +56,7 @@ RequestState start_allreduce(MPI_Comm comm, const void* in, void* out, int count
   if (get(comm).is_inter()) return start_across(comm, in, out, count, {0, checked_count(count)}, type, op, caller);
   const auto data = std::make_shared<Operands>(in, out, count, count, type, op);
   return {.comm = comm,
-          .conclude = [data] { data->result.unpack(); },
+          .on_completion = [data] { data->result.unpack(); },
           .request = data->run(Internals::start_allreduce, get(comm).all, caller)};
 }
 
@@ -68,17 +68,18 @@ void reduce_and_scatter(MPI_Comm comm, const void* in, void* out, const int* cou
   std::transform(counts, counts + ranks.size(), lengths.begin(), checked_count);
   const std::size_t total = std::reduce(lengths.begin(), lengths.end());
   if (get(comm).is_inter()) {
-    return start_across(comm, in, out, total, adjacent_blocks(lengths)[ranks.rank()], type, op, caller).settle(caller);
+    return start_across(comm, in, out, total, adjacent_blocks(lengths)[ranks.rank()], type, op, caller)
+        .complete(caller);
   }
   const Operands data(in, out, total, counts[ranks.rank()], type, op);
   if (get(type).layout->size() == 0) std::ranges::fill(lengths, 0);
   (ranks.*Internals::reduce_scatter)(data.mine.pack(), adjacent_blocks(lengths), data.result.view(),
-                                     data.combiner.reduction(), caller);
+                                     data.operation.reduction(), caller);
   data.result.unpack();
 }
 
 void scan(const Communicator& ranks, const Operands& data, bool inclusive, Caller caller) {
-  (ranks.*Internals::scan)(data.mine.pack(), data.result.view(), data.combiner.reduction(), inclusive, caller);
+  (ranks.*Internals::scan)(data.mine.pack(), data.result.view(), data.operation.reduction(), inclusive, caller);
   if (inclusive || ranks.rank() > 0) data.result.unpack();
 }
 
@@ -91,13 +92,13 @@ int MPI_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op o
     const Comm& comm = get(handle);
     if (comm.is_inter()) {
       const auto total = root >= 0 ? reduce_in_group(comm, in, count, type, op, caller) : std::vector<std::byte>();
-      return gather_across(comm, total.data(), total.size(), MPI_BYTE, whole_share(out, count, type, 0), root)
+      return gather_across(comm, total.data(), total.size(), MPI_BYTE, whole_buffer(out, count, type, 0), root)
           .run(caller);
     }
     const bool at_root = comm.locate_root(root) == comm.all.rank();
     if (in == MPI_IN_PLACE && !at_root) refuse(MPI_ERR_BUFFER, "only the root may give MPI_IN_PLACE");
     const Operands data(in, at_root ? out : nullptr, count, at_root ? count : 0, type, op);
-    (comm.all.*Internals::reduce)(data.mine.pack(), data.result.view(), root, data.combiner.reduction(), caller);
+    (comm.all.*Internals::reduce)(data.mine.pack(), data.result.view(), root, data.operation.reduction(), caller);
     data.result.unpack();
   });
 }
@@ -105,7 +106,7 @@ int MPI_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op o
 int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm handle) {
   return call(handle, [&](Caller caller) {
     const Comm& comm = get(handle);
-    if (comm.is_inter()) return start_allreduce(handle, in, out, count, type, op, caller).settle(caller);
+    if (comm.is_inter()) return start_allreduce(handle, in, out, count, type, op, caller).complete(caller);
     const Operands data(in, out, count, count, type, op);
     data.run(Internals::allreduce, comm.all, caller);
     data.result.unpack();
@@ -149,8 +150,8 @@ int MPI_Exscan(const void* in, void* out, int count, MPI_Datatype type, MPI_Op o
 int MPI_Reduce_local(const void* in, void* in_out, int count, MPI_Datatype type, MPI_Op op) {
   return call([&] {
     const Operands data(in, in_out, count, count, type, op);
-    data.combiner.reduction()(data.mine.pack().bytes.data(), data.result.pack().bytes.data(),
-                              data.result.view().bytes.data(), data.result.size());
+    data.operation.reduction()(data.mine.pack().bytes.data(), data.result.pack().bytes.data(),
+                               data.result.view().bytes.data(), data.result.size());
     data.result.unpack();
   });
 }

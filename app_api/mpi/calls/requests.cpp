@@ -22,15 +22,15 @@ void poll(Requests requests) {
 
 void wait_for_one(Requests requests, Caller caller) {
   if (std::ranges::any_of(requests, is_complete)) return;
-  std::vector<Request> lent(requests.size());
+  std::vector<Request> moved_out(requests.size());
   const auto swap_all = [&] {
     for (std::size_t i = 0; i < requests.size(); ++i) {
-      if (is_active(requests[i])) std::swap(lent[i], get(requests[i]).request);
+      if (is_active(requests[i])) std::swap(moved_out[i], get(requests[i]).request);
     }
   };
   swap_all();
   try {
-    wait_any(lent, caller);
+    wait_any(moved_out, caller);
   } catch (...) {
     swap_all();
     throw;
@@ -47,7 +47,7 @@ void retire(MPI_Request& handle, MPI_Status* status, Caller caller) {
     if (!pending.restart) session().requests.remove(handle);
   };
   try {
-    pending.settle(status, caller);
+    pending.complete(status, caller);
   } catch (...) {
     close();
     throw;
@@ -66,9 +66,9 @@ class StatusCollector {
     MPI_Status* status = statuses_ == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses_ + count_;
     try {
       retire(handle, status, caller);
-    } catch (const MpiError& refusal) {
-      if (failures_.empty()) first_ = refusal;
-      failures_.emplace_back(count_, refusal.code);
+    } catch (const MpiError& failure) {
+      if (failures_.empty()) first_ = failure;
+      failures_.emplace_back(count_, failure.code);
     }
     ++count_;
   }
@@ -95,24 +95,24 @@ class StatusCollector {
 };
 
 void retire_all(Requests requests, MPI_Status* statuses, Caller caller) {
-  StatusCollector harvest(statuses);
+  StatusCollector collector(statuses);
   for (MPI_Request& request : requests) {
     // After a failure the others may never complete.
-    harvest.has_failed() && is_under_way(request) ? harvest.skip() : harvest.take(request, caller);
+    collector.has_failed() && is_under_way(request) ? collector.skip() : collector.take(request, caller);
   }
-  harvest.finish();
+  collector.finish();
 }
 
 void retire_complete(Requests requests, int& count, int* indices, MPI_Status* statuses, Caller caller) {
   const bool any_active = std::ranges::any_of(requests, is_active);
-  StatusCollector harvest(statuses);
+  StatusCollector collector(statuses);
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (!is_complete(requests[i])) continue;
-    indices[harvest.count()] = i;
-    harvest.take(requests[i], caller);
+    indices[collector.count()] = i;
+    collector.take(requests[i], caller);
   }
-  count = any_active ? harvest.count() : MPI_UNDEFINED;
-  harvest.finish();
+  count = any_active ? collector.count() : MPI_UNDEFINED;
+  collector.finish();
 }
 
 /// Sets `flag` unless some requests are active and none is complete. Taking the oldest starves none, and keeps the
@@ -239,7 +239,7 @@ int MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
     poll({&request, 1});
     *flag = !is_under_way(request);
     if (!is_active(request)) return report_empty(status);
-    if (*flag) get(request).settle(status, caller);
+    if (*flag) get(request).complete(status, caller);
   });
 }
 
@@ -248,9 +248,9 @@ int MPI_Request_free(MPI_Request* request) {
     require_pointer(request, "request");
     RequestState& pending = get(*request);
     if (is_under_way(*request)) {
-      adopt_orphan(std::move(pending));
+      detach_request(std::move(pending));
     } else {
-      pending.settle(caller);
+      pending.complete(caller);
     }
     session().requests.remove(*request);
   });

@@ -1,7 +1,8 @@
-// TypeBuilder datatypes.
+// Making datatypes.
 
 #include <algorithm>
 
+#include "app_api/mpi/objects/attribute_functions.hpp"
 #include "app_api/mpi/objects/call.hpp"
 
 namespace rondo::mpi {
@@ -12,27 +13,27 @@ using Part = Layout::Part;
 /// Notes the arguments of a constructor, and gives its result a handle.
 class TypeBuilder {
  public:
-  explicit TypeBuilder(int combiner) : recipe_{combiner} {}
+  explicit TypeBuilder(int combiner) : contents_{combiner} {}
 
   TypeBuilder& integers(std::initializer_list<int> values) { return integers(values.begin(), values.size()); }
   TypeBuilder& integers(const int* values, int count) {
-    std::copy_n(values, checked_count(count), std::back_inserter(recipe_.integers));
+    std::copy_n(values, checked_count(count), std::back_inserter(contents_.integers));
     return *this;
   }
   TypeBuilder& addresses(const MPI_Aint* values, int count) {
-    std::copy_n(values, checked_count(count), std::back_inserter(recipe_.addresses));
+    std::copy_n(values, checked_count(count), std::back_inserter(contents_.addresses));
     return *this;
   }
 
   MPI_Datatype finish(std::span<const MPI_Datatype> types, Layout layout) {
-    for (MPI_Datatype type : types) recipe_.types.emplace_back(get(type)).attributes.clear();
-    return session().types.add(
-        {std::make_shared<Layout>(std::move(layout)), false, std::make_shared<Datatype::Contents>(std::move(recipe_))});
+    for (MPI_Datatype type : types) contents_.types.emplace_back(get(type)).attributes.clear();
+    return session().types.add({std::make_shared<Layout>(std::move(layout)), false,
+                                std::make_shared<Datatype::Contents>(std::move(contents_))});
   }
   MPI_Datatype finish(MPI_Datatype type, Layout layout) { return finish({&type, 1}, std::move(layout)); }
 
  private:
-  Datatype::Contents recipe_;
+  Datatype::Contents contents_;
 };
 
 MPI_Aint extent_of(MPI_Datatype type) { return get(type).layout->extent(); }
@@ -52,7 +53,7 @@ Layout blocks(int count, BlockAt block_at) {
   return Layout(std::move(parts));
 }
 
-/// Part of an array. `held(axis)` gives the ranges of indices that belong to it along that axis.
+/// Returns the layout of part of an array. `held(axis)` gives the ranges of indices that belong to it along that axis.
 template <class Held>
 Layout section(int axes, const int* lengths, int order, MPI_Datatype type, Held held) {
   if (axes < 1) refuse(MPI_ERR_DIMS, "an array has at least 1 dimension, not {}", axes);
@@ -70,7 +71,7 @@ Layout section(int axes, const int* lengths, int order, MPI_Datatype type, Held 
   return *inner;
 }
 
-/// What process `place` of `processes` holds along one axis of a distributed array.
+/// Returns what process `place` of `processes` holds along one axis of a distributed array.
 std::vector<Block> distribute(int length, int distribution, int argument, int place, int processes) {
   const bool by_default = argument == MPI_DISTRIBUTE_DFLT_DARG;
   int block = by_default ? 1 : argument;

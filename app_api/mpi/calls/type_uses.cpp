@@ -14,7 +14,7 @@ int int_or_undefined(std::optional<std::size_t> count) {
 }
 
 template <class Integer>
-void give_bounds(Layout::Bounds bounds, Integer& lower, Integer& extent) {
+void copy_bounds(Layout::Bounds bounds, Integer& lower, Integer& extent) {
   lower = bounds.lower;
   extent = bounds.extent();
 }
@@ -61,7 +61,7 @@ int MPI_Type_get_extent(MPI_Datatype type, MPI_Aint* lower, MPI_Aint* extent) {
   return call([&] {
     require_pointer(lower, "lb");
     require_pointer(extent, "extent");
-    give_bounds(layout_of(type).bounds(), *lower, *extent);
+    copy_bounds(layout_of(type).bounds(), *lower, *extent);
   });
 }
 
@@ -69,7 +69,7 @@ int MPI_Type_get_true_extent(MPI_Datatype type, MPI_Aint* lower, MPI_Aint* exten
   return call([&] {
     require_pointer(lower, "true_lb");
     require_pointer(extent, "true_extent");
-    give_bounds(layout_of(type).true_bounds(), *lower, *extent);
+    copy_bounds(layout_of(type).true_bounds(), *lower, *extent);
   });
 }
 
@@ -77,7 +77,7 @@ int MPI_Type_get_extent_x(MPI_Datatype type, MPI_Count* lower, MPI_Count* extent
   return call([&] {
     require_pointer(lower, "lb");
     require_pointer(extent, "extent");
-    give_bounds(layout_of(type).bounds(), *lower, *extent);
+    copy_bounds(layout_of(type).bounds(), *lower, *extent);
   });
 }
 
@@ -85,7 +85,7 @@ int MPI_Type_get_true_extent_x(MPI_Datatype type, MPI_Count* lower, MPI_Count* e
   return call([&] {
     require_pointer(lower, "true_lb");
     require_pointer(extent, "true_extent");
-    give_bounds(layout_of(type).true_bounds(), *lower, *extent);
+    copy_bounds(layout_of(type).true_bounds(), *lower, *extent);
   });
 }
 
@@ -128,7 +128,7 @@ int MPI_Type_get_name(MPI_Datatype type, char* name, int* length) {
   return call([&] {
     require_pointer(name, "type_name");
     require_pointer(length, "resultlen");
-    *length = give_text(get(type).name, name, MPI_MAX_OBJECT_NAME);
+    *length = copy_text(get(type).name, name, MPI_MAX_OBJECT_NAME);
   });
 }
 
@@ -138,29 +138,29 @@ int MPI_Type_get_envelope(MPI_Datatype type, int* integers, int* addresses, int*
     require_pointer(addresses, "num_addresses");
     require_pointer(types, "num_datatypes");
     require_pointer(combiner, "combiner");
-    const Datatype::Contents& recipe = *get(type).recipe;
-    *integers = recipe.integers.size();
-    *addresses = recipe.addresses.size();
-    *types = recipe.types.size();
-    *combiner = recipe.combiner;
+    const Datatype::Contents& contents = *get(type).contents;
+    *integers = contents.integers.size();
+    *addresses = contents.addresses.size();
+    *types = contents.types.size();
+    *combiner = contents.combiner;
   });
 }
 
 int MPI_Type_get_contents(MPI_Datatype type, int integer_room, int address_room, int type_room, int* integers,
                           MPI_Aint* addresses, MPI_Datatype* types) {
   return call([&] {
-    const Datatype::Contents& recipe = *get(type).recipe;
-    if (recipe.combiner == MPI_COMBINER_NAMED) refuse(MPI_ERR_TYPE, "a predefined datatype has no contents");
-    if (integer_room < std::ssize(recipe.integers) || address_room < std::ssize(recipe.addresses) ||
-        type_room < std::ssize(recipe.types)) {
+    const Datatype::Contents& contents = *get(type).contents;
+    if (contents.combiner == MPI_COMBINER_NAMED) refuse(MPI_ERR_TYPE, "a predefined datatype has no contents");
+    if (integer_room < std::ssize(contents.integers) || address_room < std::ssize(contents.addresses) ||
+        type_room < std::ssize(contents.types)) {
       refuse(MPI_ERR_ARG, "the arrays are shorter than MPI_Type_get_envelope says");
     }
-    require_array(integers, std::ssize(recipe.integers), "array_of_integers");
-    require_array(addresses, std::ssize(recipe.addresses), "array_of_addresses");
-    require_array(types, std::ssize(recipe.types), "array_of_datatypes");
-    std::ranges::copy(recipe.integers, integers);
-    std::ranges::copy(recipe.addresses, addresses);
-    std::ranges::transform(recipe.types, types, [](const Datatype& part) {
+    require_array(integers, std::ssize(contents.integers), "array_of_integers");
+    require_array(addresses, std::ssize(contents.addresses), "array_of_addresses");
+    require_array(types, std::ssize(contents.types), "array_of_datatypes");
+    std::ranges::copy(contents.integers, integers);
+    std::ranges::copy(contents.addresses, addresses);
+    std::ranges::transform(contents.types, types, [](const Datatype& part) {
       return part.constant != MPI_DATATYPE_NULL ? part.constant : session().types.add(part);
     });
   });

@@ -19,15 +19,7 @@ struct AttributeCallbacks {
   void* state;
 };
 
-/// Empty for a predefined key.
+/// A predefined key holds `std::monostate`.
 using AttributeKey = std::variant<std::monostate, AttributeCallbacks<MPI_Comm>, AttributeCallbacks<MPI_Datatype>>;
-
-// These call the keepers, as duplicating and freeing must.
-
-/// If a keeper fails, the copies that were made are deleted again.
-template <class Handle>
-void copy_attributes(Handle from, Handle to);
-template <class Handle>
-void delete_attributes(Handle handle);
 
 }  // namespace rondo::mpi

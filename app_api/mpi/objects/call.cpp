@@ -8,13 +8,13 @@
 
 namespace rondo::mpi {
 
-MpiError current_refusal() {
+MpiError current_error() {
   try {
     throw;
-  } catch (const MpiError& refusal) {
-    return refusal;
-  } catch (const comm::ReceiveMismatch& misfit) {
-    return {misfit.too_long ? MPI_ERR_TRUNCATE : MPI_ERR_TYPE, misfit.what()};
+  } catch (const MpiError& failure) {
+    return failure;
+  } catch (const comm::ReceiveMismatch& mismatch) {
+    return {mismatch.too_long ? MPI_ERR_TRUNCATE : MPI_ERR_TYPE, mismatch.what()};
   } catch (const InputError& error) {
     // No handler can mend the job's own settings.
     std::exit(launch::report_alone(error));
@@ -25,20 +25,20 @@ MpiError current_refusal() {
   }
 }
 
-int raise_error(const MpiError& refusal, MPI_Comm comm, const char* function, Caller caller, MPI_Errhandler chosen) {
+int raise_error(const MpiError& failure, MPI_Comm comm, const char* function, Caller caller, MPI_Errhandler chosen) {
   // Rondo's own errors say where the call was made.
   const std::string place = comm::describe_call_site(caller);
-  const bool has_place = std::string_view(refusal.what()).find(place) != std::string_view::npos;
-  const std::string text = fmt::format("{}{}: {}", function, has_place ? "" : " at " + place, refusal.what());
+  const bool has_place = std::string_view(failure.what()).find(place) != std::string_view::npos;
+  const std::string text = fmt::format("{}{}: {}", function, has_place ? "" : " at " + place, failure.what());
   if (open_session == nullptr) end_job(text);
 
-  if (refusal.comm != MPI_COMM_NULL) comm = refusal.comm;
+  if (failure.comm != MPI_COMM_NULL) comm = failure.comm;
   if (session().comms.find(comm) == nullptr) comm = MPI_COMM_WORLD;
   if (chosen == MPI_ERRHANDLER_NULL) chosen = get(comm).error_handler;
   MPI_Comm_errhandler_function* handler = session().error_handlers[chosen];
   if (handler == nullptr) end_job(text);
-  session().last_errors[refusal.code] = text;
-  int code = refusal.code;
+  session().last_errors[failure.code] = text;
+  int code = failure.code;
   handler(&comm, &code);
   return code;
 }

@@ -7,11 +7,11 @@
 
 namespace rondo::mpi {
 
-/// The exception that is being handled, with its class.
-MpiError current_refusal();
+/// Returns the exception that is being handled, with its MPI class.
+MpiError current_error();
 /// Gives an error to its handler and, unless that ends the job, returns its code. The handler is that of `comm` unless
 /// one is `chosen`.
-int raise_error(const MpiError& refusal, MPI_Comm comm, const char* function, Caller caller,
+int raise_error(const MpiError& failure, MPI_Comm comm, const char* function, Caller caller,
                 MPI_Errhandler chosen = MPI_ERRHANDLER_NULL);
 [[noreturn]] void end_job(const std::string& reason);
 
@@ -24,13 +24,13 @@ template <class Body>
     if constexpr (std::invocable<Body, Caller>) {
       body(caller);
       // From what this call has told it, the program may conclude that a receive which it freed is complete.
-      if (open_session != nullptr && !open_session->orphans_with_data.empty()) settle_orphans(caller);
+      if (open_session != nullptr && !open_session->detached_with_data.empty()) complete_detached(caller);
     } else {
       body();
     }
     return MPI_SUCCESS;
   } catch (const std::exception&) {
-    return raise_error(current_refusal(), comm, function, caller);
+    return raise_error(current_error(), comm, function, caller);
   }
 }
 
@@ -40,7 +40,7 @@ template <class Body>
 }
 
 /// Gives a program as much of a text as fits in its buffer, with a closing null, and returns the length of that.
-inline int give_text(std::string_view text, char* buffer, std::size_t room) {
+inline int copy_text(std::string_view text, char* buffer, std::size_t room) {
   const std::size_t length = text.copy(buffer, room - 1);
   buffer[length] = '\0';
   return static_cast<int>(length);

@@ -23,7 +23,7 @@ struct Dimension {
 /// What an MPI_Comm stands for. Its peers are the ranks that its messages name: its own, or those of the other group.
 struct Comm {
   explicit Comm(const Communicator& ranks) : Comm(ranks, ranks) {}
-  /// An intercommunicator. `both` has one group after the other.
+  /// Makes an intercommunicator. `both` has one group after the other.
   Comm(Communicator own, Communicator both)
       : local(std::move(own)),
         all(std::move(both)),
@@ -32,14 +32,14 @@ struct Comm {
 
   bool is_inter() const { return all.size() != local.size(); }
 
-  /// For a call that has no meaning between two groups.
+  /// Returns the ranks, for a call that has no meaning between two groups, and refuses an intercommunicator.
   const Communicator& intra() const {
     if (is_inter()) refuse(MPI_ERR_COMM, "this call does not take an intercommunicator");
     return all;
   }
 
   bool has_peer(int peer) const { return static_cast<unsigned>(peer) < static_cast<unsigned>(peers); }
-  /// A peer's rank in `all`. `role` is what the caller meant it to be.
+  /// Returns a peer's rank in `all`. `role` is what the caller meant it to be.
   int locate(int peer, const char* role, int error_class = MPI_ERR_RANK) const {
     if (!has_peer(peer)) {
       refuse(error_class, "the {} is rank {}, but the communicator has only ranks 0 to {}", role, peer, peers - 1);
@@ -58,7 +58,7 @@ struct Comm {
 
   MPI_Errhandler error_handler = MPI_ERRORS_ARE_FATAL;
   std::optional<std::vector<Dimension>> dimensions;
-  /// In the order in which they were set.
+  /// They are in the order in which they were set.
   std::vector<Attribute> attributes;
   std::string name;
 };
@@ -66,14 +66,14 @@ struct Comm {
 /// Gives a handle to a new communicator, which takes its error handler from `origin`.
 MPI_Comm add_comm(Comm comm, const Comm& origin);
 void free_comm(MPI_Comm& comm);
-/// As MPI_Comm_split.
+/// Does what MPI_Comm_split does.
 MPI_Comm split(const Comm& comm, int colour, int key, Caller caller);
 
-/// One of MPI_IDENT, MPI_SIMILAR and MPI_UNEQUAL.
+/// Returns MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
 int compare(Group first, Group second);
-/// MPI_UNDEFINED for a process that is not in the group.
+/// Returns MPI_UNDEFINED for a process that is not in the group.
 int rank_in(const Group& group, comm::ProcessId process);
-/// The members of `first` that are not in `second`.
+/// Returns the members of `first` that are not in `second`.
 Group difference(const Group& first, const Group& second);
 MPI_Group add_group(Group group);
 

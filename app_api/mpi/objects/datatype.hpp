@@ -20,11 +20,11 @@ struct Datatype {
 
   Layout::Shared layout;
   bool committed = false;
-  std::shared_ptr<const Contents> recipe;
-  /// Null unless it is predefined.
+  std::shared_ptr<const Contents> contents;
+  /// This is the handle of a predefined datatype, and null for any other.
   MPI_Datatype constant = MPI_DATATYPE_NULL;
   std::string name = {};
-  /// In the order in which they were set.
+  /// They are in the order in which they were set.
   std::vector<Attribute> attributes = {};
 };
 

@@ -26,7 +26,7 @@ class HandleTable {
  public:
   HandleTable(const char* kind, int error_class) : kind_(kind), error_class_(error_class) {}
 
-  /// For a handle that mpi.h names. These come before all others.
+  /// Adds an object whose handle mpi.h names. These come before all others.
   void predefine(Handle handle, Object object) {
     predefined_ = std::max(predefined_, number_of(handle) + 1);
     slots_.resize(predefined_);
@@ -76,7 +76,7 @@ class HandleTable {
   const char* kind_;
   int error_class_;
   std::deque<std::optional<Object>> slots_{1};
-  /// Those in the slots, or null. Every call looks here, since indexing a deque is slow.
+  /// Each points into its slot, or is null. Every call looks here, since indexing a deque is slow.
   std::vector<Object*> objects_{nullptr};
   std::vector<std::size_t> vacant_;
   std::size_t predefined_ = 1;

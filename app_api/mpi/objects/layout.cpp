@@ -5,7 +5,7 @@
 namespace rondo::mpi {
 namespace {
 
-/// Of all a part's items, given those of one.
+/// Returns the bounds of all a part's items, given those of one.
 Layout::Bounds spread_over(const Layout::Part& part, Layout::Bounds one) {
   const MPI_Aint last = static_cast<MPI_Aint>(part.count - 1) * part.stride;
   return {part.offset + one.lower + std::min<MPI_Aint>(last, 0), part.offset + one.upper + std::max<MPI_Aint>(last, 0)};

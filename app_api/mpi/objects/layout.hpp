@@ -24,7 +24,7 @@ struct Scalar {
   std::size_t size;
   /// What the other side of a transfer must agree with.
   detail::ElementType type;
-  /// A predefined operation, if it applies.
+  /// It returns a predefined operation, if that applies to the type.
   std::optional<detail::Reduction> (*reduction)(MPI_Op);
 };
 
@@ -51,31 +51,31 @@ class Layout {
   Layout(const Scalar& scalar, std::size_t alignment);
   explicit Layout(std::vector<Part> parts);
 
-  // For a layout that is not yet shared.
+  // These calls are for a layout that is not yet shared.
 
   /// Bounds that are fixed hold in every layout made from this one, wherever its other parts lie.
   void fix_bounds(std::optional<MPI_Aint> lower, std::optional<MPI_Aint> upper);
   /// Rounds the extent up as C does for a struct.
   void pad();
-  /// For the pairs of MPI_MINLOC, which are reduced whole.
+  /// The pairs of MPI_MINLOC need this, since they are reduced whole.
   void reduce_as(const Scalar& scalar) { scalar_ = &scalar; }
 
   std::size_t size() const { return size_; }
   Bounds bounds() const { return bounds_; }
   MPI_Aint extent() const { return bounds_.extent(); }
-  /// Of the bytes themselves.
+  /// Returns the bounds of the data itself, without padding or markers.
   Bounds true_bounds() const { return true_bounds_; }
-  /// Null unless every element is of one predefined type.
+  /// Returns null unless every element is of one predefined type.
   const Scalar* scalar() const { return scalar_; }
-  /// Whether so many items lie in memory just as they would be packed.
+  /// Tells whether so many items lie in memory just as they would be packed.
   bool is_dense(std::size_t count) const { return is_dense(count, extent()); }
 
   void pack(MPI_Aint address, std::size_t count, std::byte* packed) const;
   /// The data may end within an item.
   void unpack(comm::ConstBytes packed, MPI_Aint address) const;
-  /// The predefined elements in so many packed bytes, unless these end within one.
+  /// Counts the predefined elements in so many packed bytes, unless these end within one.
   std::optional<std::size_t> elements_in(std::size_t bytes) const;
-  /// The other way round.
+  /// Counts the packed bytes of so many predefined elements.
   std::size_t bytes_in(std::size_t elements) const;
 
  private:
@@ -88,7 +88,7 @@ class Layout {
   template <class Visit>
   void walk(MPI_Aint address, std::size_t count, MPI_Aint stride, Visit& visit) const;
 
-  /// Those that hold data.
+  /// Only the parts that hold data are kept.
   std::vector<Part> parts_;
   const Scalar* scalar_ = nullptr;
   std::size_t size_ = 0;

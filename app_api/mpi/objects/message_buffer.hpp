@@ -14,7 +14,7 @@ struct PlainType {
   std::uint8_t size = 0;
   detail::ElementType element = detail::ElementType::packed;
 };
-/// By the number of the handle. Other datatypes have a size of 0.
+/// The index is the number of the handle. Other datatypes have a size of 0.
 inline std::array<PlainType, 64> plain_types;
 
 /// Makes `view` show the items if they are some of a plain type, and tells whether they are.
@@ -37,7 +37,7 @@ void require_buffer(const void* buffer, MPI_Count count, const Layout& layout);
 /// The bytes stay in place when this object moves, and it outlives the datatype's handle.
 class MessageBuffer {
  public:
-  /// No data.
+  /// Makes a buffer with no data.
   MessageBuffer() = default;
   [[gnu::always_inline]] MessageBuffer(const void* buffer, MPI_Count count, MPI_Datatype type) {
     if (!view_if_plain(buffer, count, type, view_)) [[unlikely]] {
@@ -69,13 +69,13 @@ class MessageBuffer {
     unpack(packed.size());
   }
 
-  /// The items as they are now, to be sent while the program's buffer changes.
+  /// Returns a copy of the items as they are now, to be sent while the program's buffer changes.
   MessageBuffer snapshot() const;
 
  private:
   struct Copy {
     std::unique_ptr<std::byte[]> bytes;
-    /// Null in a snapshot.
+    /// A snapshot has no layout.
     Layout::Shared layout = nullptr;
     MPI_Aint address = 0;
     std::size_t count = 0;

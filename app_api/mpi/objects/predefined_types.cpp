@@ -18,7 +18,7 @@ struct [[gnu::packed]] ValueAndIndex {
 
 /// Of equal values, the one with the lower index wins.
 template <class Compare>
-struct Best {
+struct Extreme {
   template <class T, class Index>
   ValueAndIndex<T, Index> operator()(ValueAndIndex<T, Index> left, ValueAndIndex<T, Index> right) const {
     if (left.value == right.value) return left.index < right.index ? left : right;
@@ -50,8 +50,8 @@ std::optional<detail::Reduction> logic_of(MPI_Op op) {
 template <class T>
 std::optional<detail::Reduction> reduction_of(MPI_Op op) {
   if constexpr (requires(T pair) { pair.index; }) {
-    if (op == MPI_MINLOC) return reduction_by<T, Best<std::less<>>>();
-    if (op == MPI_MAXLOC) return reduction_by<T, Best<std::greater<>>>();
+    if (op == MPI_MINLOC) return reduction_by<T, Extreme<std::less<>>>();
+    if (op == MPI_MAXLOC) return reduction_by<T, Extreme<std::greater<>>>();
   } else if constexpr (!std::is_same_v<T, bool>) {
     if (op == MPI_SUM) return reduction_by<T, Sum>();
     if (op == MPI_PROD) return reduction_by<T, std::multiplies<>>();

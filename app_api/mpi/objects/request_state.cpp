@@ -6,7 +6,7 @@
 
 namespace rondo::mpi {
 
-void RequestState::settle(Caller caller) {
+void RequestState::complete(Caller caller) {
   if (!request.pending()) return;
   try {
     const Status message = request.wait(caller);
@@ -14,18 +14,18 @@ void RequestState::settle(Caller caller) {
       outcome = status_of(message, *first_peer);
       data.unpack(message.bytes);
     }
-    if (conclude) conclude();
+    if (on_completion) on_completion();
   } catch (const Error& error) {
-    if (const auto* misfit = dynamic_cast<const comm::ReceiveMismatch*>(&error))
-      outcome = status_of(misfit->message, *first_peer);
-    const MpiError refusal = current_refusal();
-    throw MpiError(refusal.code, refusal.what(), comm);
+    if (const auto* mismatch = dynamic_cast<const comm::ReceiveMismatch*>(&error))
+      outcome = status_of(mismatch->message, *first_peer);
+    const MpiError failure = current_error();
+    throw MpiError(failure.code, failure.what(), comm);
   }
 }
 
-void RequestState::settle(MPI_Status* status, Caller caller) {
+void RequestState::complete(MPI_Status* status, Caller caller) {
   try {
-    settle(caller);
+    complete(caller);
   } catch (...) {
     report(outcome, status);
     throw;
@@ -33,22 +33,22 @@ void RequestState::settle(MPI_Status* status, Caller caller) {
   report(outcome, status);
 }
 
-void adopt_orphan(RequestState orphan) {
-  if (orphan.conclude || (orphan.first_peer && orphan.data.is_copy())) {
-    return session().orphans_with_data.push_back(std::move(orphan));
+void detach_request(RequestState state) {
+  if (state.on_completion || (state.first_peer && state.data.is_copy())) {
+    return session().detached_with_data.push_back(std::move(state));
   }
-  std::list<RequestState>& orphans = session().orphans;
-  orphans.push_back(std::move(orphan));
-  // They mostly complete in order, and a search of all would make a long run of sends quadratic.
+  std::list<RequestState>& detached = session().detached;
+  detached.push_back(std::move(state));
+  // Requests mostly complete in order, and a search of all would make a long run of sends quadratic.
   const auto is_done = [](const RequestState& pending) { return comm::Internals::is_done(pending.request); };
-  if (is_done(orphans.back())) orphans.pop_back();
-  while (!orphans.empty() && is_done(orphans.front())) orphans.pop_front();
+  if (is_done(detached.back())) detached.pop_back();
+  while (!detached.empty() && is_done(detached.front())) detached.pop_front();
 }
 
-void settle_orphans(Caller caller) {
-  session().orphans_with_data.remove_if([](const RequestState& orphan) { return !orphan.request.pending(); });
-  for (RequestState& orphan : session().orphans_with_data) {
-    if (comm::Internals::is_done(orphan.request)) orphan.settle(caller);
+void complete_detached(Caller caller) {
+  session().detached_with_data.remove_if([](const RequestState& state) { return !state.request.pending(); });
+  for (RequestState& state : session().detached_with_data) {
+    if (comm::Internals::is_done(state.request)) state.complete(caller);
   }
 }
 

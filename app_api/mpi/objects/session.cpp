@@ -3,15 +3,16 @@
 #include <climits>
 #include <cstdlib>
 
+#include "app_api/mpi/objects/attribute_functions.hpp"
 #include "comm/api/internals.hpp"
 #include "launch/rank/process.hpp"
 
 namespace rondo::mpi {
 namespace {
 
-// Neither is destroyed at exit, when a request that was left over would wait for ranks that have gone.
+// These two are not destroyed at exit, when a request that was left over would wait for ranks that have gone.
 Session* only_session = nullptr;
-/// Null if `run_rank` made the process a rank.
+/// It is null if `run_rank` made the process a rank.
 Runtime::Process* own_process = nullptr;
 
 void let_error_return(MPI_Comm*, int*, ...) {}
@@ -21,9 +22,9 @@ void close_session(Caller caller) {
   if (open_session == nullptr) return;
   delete_attributes(MPI_COMM_SELF);
   delete_attributes(MPI_COMM_WORLD);
-  open_session->orphans.splice(open_session->orphans.end(), open_session->orphans_with_data);
-  for (RequestState& orphan : open_session->orphans) {
-    if (!orphan.request.cancel()) orphan.settle(caller);
+  open_session->detached.splice(open_session->detached.end(), open_session->detached_with_data);
+  for (RequestState& state : open_session->detached) {
+    if (!state.request.cancel()) state.complete(caller);
   }
   open_session = nullptr;
 }
@@ -59,7 +60,7 @@ Session::Session(Runtime& rank) : runtime(rank) {
   }
 }
 
-Session& late_session() {
+Session& open_late_session() {
   Runtime::Process* process = Runtime::Process::current();
   if (has_ended()) refuse(MPI_ERR_OTHER, "MPI_Finalize has been called");
   if (process == nullptr) refuse(MPI_ERR_OTHER, "MPI_Init has not been called");

@@ -16,7 +16,7 @@ namespace rondo::mpi {
 using Info = std::vector<std::pair<std::string, std::string>>;
 
 struct Operation {
-  /// Null if it is predefined.
+  /// A predefined operation has no function.
   MPI_User_function* function = nullptr;
   bool commutes = true;
 };
@@ -40,17 +40,17 @@ struct Session {
   HandleTable<MPI_Op, Operation> operations{"operation", MPI_ERR_OP};
   HandleTable<MPI_Request, RequestState> requests{"request", MPI_ERR_REQUEST};
   // Requests that are under way with no handle. The latter must hand over their data when they complete.
-  std::list<RequestState> orphans;
-  std::list<RequestState> orphans_with_data;
+  std::list<RequestState> detached;
+  std::list<RequestState> detached_with_data;
   /// A key that is freed keeps its number, since attributes may still use it.
   std::vector<AttributeKey> keys = std::vector<AttributeKey>(MPI_LASTUSEDCODE + 1);
-  /// By key. Every communicator shows them.
+  /// Every communicator shows these, by their keys.
   std::map<int, int> predefined_attributes;
-  /// Those past MPI_ERR_LASTCODE.
+  /// These are the codes past MPI_ERR_LASTCODE.
   std::map<int, ErrorCode> added_errors;
   /// The full text of the last error that was returned in each class.
   std::map<int, std::string> last_errors;
-  /// That of MPI_FILE_NULL, once the program has set it.
+  /// This is the handler of MPI_FILE_NULL, once the program has set it.
   MPI_Errhandler file_error_handler = MPI_ERRHANDLER_NULL;
   std::span<std::byte> attached_buffer;
   MPI_Comm parent = MPI_COMM_NULL;
@@ -58,19 +58,19 @@ struct Session {
   std::thread::id main_thread = std::this_thread::get_id();
 };
 
-/// Null before the start and after the end.
+/// It is null before MPI_Init and after MPI_Finalize.
 extern Session* open_session;
 
-/// As MPI_Init. A process that is a rank already, inside `run_rank`, only gains a session.
+/// Does what MPI_Init does. A process that is a rank already, inside `run_rank`, only gains a session.
 void start_session(Caller caller);
-/// As MPI_Finalize.
+/// Does what MPI_Finalize does.
 void end_session(Caller caller);
 bool has_started();
 bool has_ended();
 /// Opens a session on a process that is a rank already, and otherwise throws.
-Session& late_session();
+Session& open_late_session();
 
-inline Session& session() { return open_session != nullptr ? *open_session : late_session(); }
+inline Session& session() { return open_session != nullptr ? *open_session : open_late_session(); }
 
 inline Comm& get(MPI_Comm handle) { return session().comms[handle]; }
 inline Datatype& get(MPI_Datatype handle) { return session().types[handle]; }
@@ -78,16 +78,5 @@ inline Group& get(MPI_Group handle) { return session().groups[handle]; }
 inline Info& get(MPI_Info handle) { return session().infos[handle]; }
 inline Operation& get(MPI_Op handle) { return session().operations[handle]; }
 inline RequestState& get(MPI_Request handle) { return session().requests[handle]; }
-
-/// Ends the making of a duplicate. If its attributes cannot be copied, it is removed again, and `made` is null.
-template <class Handle, class Object>
-void finish_duplicate(HandleTable<Handle, Object>& table, Handle original, Handle& made) {
-  try {
-    copy_attributes(original, made);
-  } catch (const MpiError&) {
-    table.remove(made);
-    throw;
-  }
-}
 
 }  // namespace rondo::mpi

@@ -6,7 +6,7 @@ namespace rondo::mpi {
 
 IntercommReduction::IntercommReduction(const Comm& comm, const void* items, MPI_Count count, MPI_Datatype type,
                                        MPI_Op op)
-    : both_(comm.all), own_group_(comm.first_peer == 0 ? 1 : 0), combiner_(op, type) {
+    : both_(comm.all), own_group_(comm.first_peer == 0 ? 1 : 0), operation_(op, type) {
   const MessageBuffer mine(items, count, type);
   bytes_ = mine.size();
   element_.resize(slot_at(2));
@@ -17,7 +17,7 @@ IntercommReduction::IntercommReduction(const Comm& comm, const void* items, MPI_
 Request IntercommReduction::start(Caller caller) {
   SendView whole(element_);
   whole.element_size = element_.size();
-  return (both_.*comm::Internals::start_allreduce)(whole, element_, {this, combine_slots, combiner_.reduction().id()},
+  return (both_.*comm::Internals::start_allreduce)(whole, element_, {this, combine_slots, operation_.reduction().id()},
                                                    caller);
 }
 
@@ -36,7 +36,7 @@ void IntercommReduction::combine_slots(const void* op, const std::byte* left, co
     const bool in_left = left[group] != std::byte{0};
     const bool in_right = right[group] != std::byte{0};
     if (in_left && in_right) {
-      self.combiner_.reduction()(left + slot, right + slot, out + slot, self.bytes_);
+      self.operation_.reduction()(left + slot, right + slot, out + slot, self.bytes_);
     } else {
       comm::move_bytes({(in_left ? left : right) + slot, self.bytes_}, out + slot);
     }

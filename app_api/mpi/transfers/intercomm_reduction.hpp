@@ -16,7 +16,7 @@ class IntercommReduction {
 
   /// This object must outlive the request.
   Request start(Caller caller);
-  /// Packed. It is there once the request has completed.
+  /// The result is packed, and is there once the request has completed.
   comm::ConstBytes result() const { return {element_.data() + slot_at(1 - own_group_), bytes_}; }
 
  private:
@@ -26,7 +26,7 @@ class IntercommReduction {
 
   Communicator both_;
   int own_group_;
-  ReduceOperation combiner_;
+  ReduceOperation operation_;
   std::size_t bytes_ = 0;
   std::vector<std::byte> element_;
 };

@@ -5,18 +5,18 @@ namespace rondo::mpi {
 static_assert(MPI_ANY_SOURCE == any_source && MPI_ANY_TAG == any_tag);
 
 void PointToPointCall::send(const MessageBuffer& data, Caller caller) const {
-  if (leads_nowhere()) return;
+  if (is_proc_null()) return;
   if (mode_ == Mode::standard) return comm_.all.send(data.pack(), peer_, tag_, caller);
   if (mode_ == Mode::synchronous) return comm_.all.send_synchronous(data.pack(), peer_, tag_, caller);
   RequestState copy{.data = data.snapshot()};
   copy.request = comm_.all.start_send(copy.data.pack(), peer_, tag_, caller);
-  adopt_orphan(std::move(copy));
+  detach_request(std::move(copy));
 }
 
 void PointToPointCall::start(RequestState& pending, Caller caller) const {
   pending.active = true;
-  pending.outcome = leads_nowhere() ? from_nobody : empty_status;
-  if (leads_nowhere()) return;
+  pending.outcome = is_proc_null() ? proc_null_status : empty_status;
+  if (is_proc_null()) return;
   switch (mode_) {
     case Mode::standard: pending.request = comm_.all.start_send(pending.data.pack(), peer_, tag_, caller); break;
     case Mode::synchronous:
@@ -30,7 +30,7 @@ void PointToPointCall::start(RequestState& pending, Caller caller) const {
 }
 
 std::optional<MPI_Status> PointToPointCall::probe(bool blocks, Caller caller) const {
-  if (leads_nowhere()) return from_nobody;
+  if (is_proc_null()) return proc_null_status;
   const auto message = blocks ? comm_.all.probe(peer_, tag_, caller) : comm_.all.try_probe(peer_, tag_, caller);
   return message ? std::optional(status_of(*message, comm_.first_peer)) : std::nullopt;
 }

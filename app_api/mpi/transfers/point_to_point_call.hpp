@@ -20,13 +20,13 @@ class PointToPointCall {
 
   void send(const MessageBuffer& data, Caller caller) const;
   [[gnu::always_inline]] void receive(const MessageBuffer& data, MPI_Status* status, Caller caller) const {
-    if (leads_nowhere()) return report(from_nobody, status);
+    if (is_proc_null()) return report(proc_null_status, status);
     try {
       const Status message = comm_.all.receive(data.view(), peer_, tag_, caller);
       data.unpack(message.bytes);
       report(status_of(message, comm_.first_peer), status);
-    } catch (const comm::ReceiveMismatch& misfit) {
-      report(status_of(misfit.message, comm_.first_peer), status);
+    } catch (const comm::ReceiveMismatch& mismatch) {
+      report(status_of(mismatch.message, comm_.first_peer), status);
       throw;
     }
   }
@@ -36,11 +36,11 @@ class PointToPointCall {
   std::optional<MPI_Status> probe(bool blocks, Caller caller) const;
 
  private:
-  bool leads_nowhere() const { return peer_ == MPI_PROC_NULL; }
+  bool is_proc_null() const { return peer_ == MPI_PROC_NULL; }
 
   Mode mode_;
   const Comm& comm_;
-  /// In `comm_.all`.
+  /// This is a rank of `comm_.all`.
   int peer_;
   int tag_;
 };

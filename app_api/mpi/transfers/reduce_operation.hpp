@@ -11,7 +11,7 @@ class ReduceOperation {
   ReduceOperation(const ReduceOperation&) = delete;
   ReduceOperation& operator=(const ReduceOperation&) = delete;
 
-  /// It refers to this object.
+  /// The result refers to this object.
   detail::Reduction reduction() const { return reduction_; }
 
  private:
@@ -20,7 +20,7 @@ class ReduceOperation {
 
   MPI_User_function* function_;
   MPI_Datatype type_;
-  /// Null for a predefined operation.
+  /// A predefined operation has no layout.
   Layout::Shared layout_;
   detail::Reduction reduction_{
       this, apply_function, {detail::OperatorId::by_address, reinterpret_cast<std::uintptr_t>(function_)}};

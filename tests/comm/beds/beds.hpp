@@ -20,7 +20,7 @@ struct Layout {
   int ranks = 1;
   int nodes = 1;
 
-  /// The node of each rank, with the rank enrolled.
+  /// Returns the node of each rank, to which the rank has been added.
   std::vector<std::shared_ptr<comm::NodeMemory>> make_nodes() const {
     std::vector<std::shared_ptr<comm::NodeMemory>> of_rank(ranks);
     for (int rank = 0; rank < ranks; ++rank) {
@@ -31,7 +31,7 @@ struct Layout {
   }
 };
 
-/// As `--transport tcp`.
+/// These are the settings of `--transport tcp`.
 inline constexpr comm::Settings network_only{.transports = {.shm = false}};
 
 /// One forked process for each rank, with TCP over loopback between nodes, or verbs if the settings
@@ -42,8 +42,8 @@ void run_as_processes(Layout layout, const comm::Settings& settings, const Body&
 /// Ends a forked rank at once.
 [[noreturn]] void leave_without_finalising();
 
-/// One fibre for each rank, in the simulator, in fair weather. Throws the first error of any rank, or the report of a
-/// deadlock or a lost wake-up.
+/// Runs one fibre for each rank, in the simulator, with no faults. Throws the first error of any rank, or the report of
+/// a deadlock or a lost wake-up.
 void run_as_fibres(Layout layout, const comm::Settings& settings, const Body& body, unsigned seed = 1);
 
 }  // namespace rondo::test

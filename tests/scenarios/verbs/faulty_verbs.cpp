@@ -1,11 +1,11 @@
 // Preloaded in front of libibverbs, it injects faults into a real device:
-//   REFUSE_QUEUE_PAIR=K   refuses a process's K-th queue pair, and all after it
-//   REFUSE_REGISTRATION=K the same for registrations of memory
-//   GO_DEAF_ON=FILE       once the file exists, makes the only queue pair drop every packet, and removes the file
-//   HOLD_TRANSFER_BY=FILE makes the file at an RDMA read or write of data, and holds that while the file exists
-//   COUNT_REGISTRATIONS=1 prints the number of each registration of memory
-//   HIDE_GID=I            leaves a hole in the GID table
-//   SPOIL_GID=I           makes an entry an address that nobody has
+//   REFUSE_QUEUE_PAIR=K    refuses a process's K-th queue pair, and all after it
+//   REFUSE_REGISTRATION=K  does the same for registrations of memory
+//   COUNT_REGISTRATIONS=1  prints the number of each registration
+//   GO_DEAF_ON=FILE        once the file exists, makes the only queue pair drop every packet, and removes the file
+//   HOLD_TRANSFER_BY=FILE  makes the file at an RDMA read or write of data, and holds that while the file exists
+//   HIDE_GID=I             leaves a hole in the GID table
+//   SPOIL_GID=I            makes an entry an address that nobody has
 
 #include <dlfcn.h>
 #include <infiniband/verbs.h>

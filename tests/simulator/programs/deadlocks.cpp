@@ -1,4 +1,4 @@
-// The acts that never end.
+// The phases that never end.
 
 #include <fmt/format.h>
 

@@ -4,9 +4,9 @@
 
 namespace rondo::sim {
 
-/// Writes a random program, one phase after another. An phase adds steps to the scripts of those who take part, and can
-/// end once all earlier acts have, even if no message travels before its receive. So unless a deadlock is planted, the
-/// program has none, whichever messages its wildcards match.
+/// Writes a random program, one phase after another. A phase adds steps to the scripts of those who take part, and can
+/// end once all earlier phases have, even if no message travels before its receive. So unless a deadlock is planted,
+/// the program has none, whichever messages its wildcards match.
 class Generator {
  public:
   /// Begins with a first world.

@@ -1,4 +1,4 @@
-// The acts in which all ranks of a communicator take part.
+// The phases in which all ranks of a communicator take part.
 
 #include <fmt/format.h>
 
@@ -28,7 +28,7 @@ void Generator::write_collective() {
   const Channel channel = any_communicator();
   const CollectiveKind& kind = collective_kinds()[random_.below(collective_kinds().size())];
   const int root = random_.below(channel.size());
-  // The longest take two rounds of a board.
+  // The longest take two rounds of a `CollectiveBuffer`.
   const int count = random_.chance(0.02) ? 9'000 / channel.size() : random_.pick({0, 1, 1, 3, 20, 100});
   std::vector<Words> inputs(channel.size());
   for (Words& input : inputs) input = words(++last_number_, count * channel.size());

@@ -1,4 +1,4 @@
-// The acts in which processes pass messages.
+// The phases in which processes pass messages.
 
 #include <fmt/format.h>
 

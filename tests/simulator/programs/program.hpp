@@ -62,16 +62,16 @@ struct Script {
 
 /// A job that can be run once. Its steps refer to it, so it stays in place.
 struct Program {
-  /// Those of the first world, and then of each that is spawned.
+  /// The scripts of the first world come first, and then those of each world that is spawned.
   std::deque<Script> scripts;
-  /// Of the first world.
+  /// The host of each rank of the first world.
   std::vector<int> hosts;
   /// By communicator and script.
   std::map<std::pair<int, int>, MatchingModel> matching_models;
   /// Results that differed from the model's.
   std::vector<std::string> errors;
 
-  /// For a world whose first script is `first`.
+  /// Returns the body of a world whose first script is `first`.
   Rank::Body body(int first);
   std::string listing() const;
 };
@@ -92,7 +92,7 @@ class ScriptRunner {
   const Intercommunicator& link(int number) const { return links_.at(number); }
   const PointToPoint& either(int number) const;
 
-  /// For the buffer of a request.
+  /// Keeps the buffer of a request in place.
   const Words& keep(Words data) { return buffers_.emplace_back(std::move(data)); }
   /// `status` is filled in when the request is retired.
   void defer(Request request, std::optional<Status>* status = nullptr);

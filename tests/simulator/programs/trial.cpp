@@ -46,7 +46,7 @@ Trial::Trial(std::uint64_t seed, Fault fault) : fault_(fault) {
     scenario_.death = {victim, moment};
   } else {
     if (random.chance(0.3)) scenario_.stop = {victim, moment, 10 * random.fraction()};
-    // A rank in the ring waits to be called, and only the launcher could send_up it that its caller has died.
+    // A rank in the ring waits to be connected to, and only the launcher could tell it that the other has died.
     if (random.chance(0.2)) scenario_.ring = {random.between(1, 3), random.between(1, 3)};
   }
   outcome_ = simulate(scenario_, program_.body(0));

@@ -15,7 +15,7 @@ class Trial {
 
   const Program& program() const { return program_; }
   const Outcome& outcome() const { return outcome_; }
-  /// All in which the run detached from the model.
+  /// Lists each way in which the run departed from the model.
   std::vector<std::string> errors() const;
 
  private:
