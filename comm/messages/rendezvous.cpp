@@ -60,7 +60,7 @@ void Messenger::complete(Handle handle, std::size_t bytes_moved) {
   const OutgoingMessage& message =
       outgoing_.emplace(handle, OutgoingMessage{send, request, std::move(exposure.registration)}).first->second;
   const Header header{{.envelope = envelope}, self_, FrameKind::request_to_send, take_owed(send.to_), return_exponent_};
-  send_queue_.send(send.to_, {header, payload_of(message.request)});
+  send_queue_.send(send.to_, {header, message.request.payload()});
 }
 
 void Messenger::answer_part_request(OutgoingMessage& message, const Header& header, const PartRequest& part) {
