@@ -99,7 +99,7 @@ void Messenger::arrive(const Header& header, ConstBytes payload) {
 }
 
 void Messenger::match(Receive& receive, const Header& header, ConstBytes payload) {
-  if (header.kind == FrameKind::request_to_send) return start_fetch(receive, header, RequestToSend::in(payload));
+  if (header.kind == FrameKind::request_to_send) return start_fetch(receive, header, payload);
   if (const auto place = receive.accept(header.envelope, payload.size())) move_bytes(payload, place->data());
   receive.mark_done();
   return_credits(header, payload.size());

@@ -70,7 +70,7 @@ class Messenger final : FrameSink {
   struct OutgoingMessage {
     Send& send;
     RequestToSend request;
-    /// Keeps `request.source` exposed.
+    /// Keeps `request.exposed` exposed.
     std::shared_ptr<const void> registration;
     Header::Handles handles = {};
     /// The bytes that the receiver last asked for.
@@ -104,7 +104,7 @@ class Messenger final : FrameSink {
   void answer_part_request(OutgoingMessage& message, const Header& header, const PartRequest& part);
   void finish_put(OutgoingMessage& message, std::size_t bytes);
   void send_rest(OutgoingMessage& message);
-  void start_fetch(Receive& receive, const Header& header, const RequestToSend& request);
+  void start_fetch(Receive& receive, const Header& header, ConstBytes payload);
   void fetch_front_and_invite(IncomingMessage& message);
   void fetch_rest(IncomingMessage& message);
   void note_get(IncomingMessage& message, std::size_t bytes);

@@ -24,6 +24,21 @@ std::span<Byte> at_most(std::span<Byte> bytes, std::size_t count) {
   return bytes.first(std::min(bytes.size(), count));
 }
 
+/// An address alone stands for all the bytes of a request. The usual one then shares a cache line with its header.
+template <class Request>
+ConstBytes shortened(const Request& request) {
+  const auto& [address, bytes, region, key] = request.exposed;
+  const bool is_plain = !region.is_shared && key == 0 && (bytes == request.bytes || address == 0);
+  return payload_of(request).first(is_plain ? offsetof(Request, exposed) + sizeof address : sizeof request);
+}
+
+template <class Request>
+Request request_in(ConstBytes payload) {
+  auto request = value_in<Request>(payload);
+  if (payload.size() < sizeof request && request.exposed.address != 0) request.exposed.bytes = request.bytes;
+  return request;
+}
+
 }  // namespace
 
 [[gnu::noinline]] void Messenger::continue_rendezvous(const Header& header, ConstBytes payload) {
@@ -34,7 +49,8 @@ std::span<Byte> at_most(std::span<Byte> bytes, std::size_t count) {
       outgoing_.erase(send);
       return;
     case FrameKind::clear_to_send:
-    case FrameKind::invitation: return answer_part_request(outgoing_.at(send), header, value_in<PartRequest>(payload));
+    case FrameKind::invitation:
+      return answer_part_request(outgoing_.at(send), header, request_in<PartRequest>(payload));
     case FrameKind::data: return receive_piece(incoming_.at(receive), payload);
     case FrameKind::source_exposed:
       incoming_.at(receive).source = value_in<RemoteMemory>(payload);
@@ -60,7 +76,7 @@ void Messenger::complete(Handle handle, std::size_t bytes_moved) {
   const OutgoingMessage& message =
       outgoing_.emplace(handle, OutgoingMessage{send, request, std::move(exposure.registration)}).first->second;
   const Header header{{.envelope = envelope}, self_, FrameKind::request_to_send, take_owed(send.to_), return_exponent_};
-  send_queue_.send(send.to_, {header, message.request.payload()});
+  send_queue_.send(send.to_, {header, shortened(message.request)});
 }
 
 void Messenger::answer_part_request(OutgoingMessage& message, const Header& header, const PartRequest& part) {
@@ -70,16 +86,16 @@ void Messenger::answer_part_request(OutgoingMessage& message, const Header& head
     throw Error("a rank has asked for more than the whole of a message");
   message.is_invited = header.kind == FrameKind::invitation;
   ShmTransport& shm = router_.shm();
-  if (message.is_invited && !(shm.can_access(to, part.target) && shm.try_close_invitation(to, header.handles.receive)))
+  if (message.is_invited && !(shm.can_access(to, part.exposed) && shm.try_close_invitation(to, header.handles.receive)))
     return;
 
   message.handles = header.handles;
   message.part = data.subspan(part.offset, part.bytes);
   message.receiver_can_get = part.can_get != 0;
   message.registration = nullptr;
-  if (part.target.bytes == 0) return send_rest(message);
-  const LocalMemory source = memory_.find(at_most(message.part, part.target.bytes));
-  const BytesMoved moved = router_.transport_to(to).put(to, source, part.target, message.handles.send);
+  if (part.exposed.bytes == 0) return send_rest(message);
+  const LocalMemory source = memory_.find(at_most(message.part, part.exposed.bytes));
+  const BytesMoved moved = router_.transport_to(to).put(to, source, part.exposed, message.handles.send);
   if (moved) return finish_put(message, *moved);
   ++peers_[self_].frame_balance;
 }
@@ -95,9 +111,9 @@ void Messenger::send_rest(OutgoingMessage& message) {
   Exposure exposure;
   if (message.receiver_can_get) exposure = router_.transport_to(to).expose(to, memory_.find(message.part), Access::get);
   if (exposure.remote.bytes > 0) {
-    message.request.source = exposure.remote;
+    message.request.exposed = exposure.remote;
     message.registration = std::move(exposure.registration);
-    return send_control(to, FrameKind::source_exposed, message.handles, payload_of(message.request.source));
+    return send_control(to, FrameKind::source_exposed, message.handles, payload_of(message.request.exposed));
   }
   const Header::Handles handles = message.handles;
   send_control(to, FrameKind::data, handles, message.part, &message.send);
@@ -106,14 +122,15 @@ void Messenger::send_rest(OutgoingMessage& message) {
 
 // The receiver's side.
 
-[[gnu::noinline]] void Messenger::start_fetch(Receive& receive, const Header& header, const RequestToSend& request) {
+[[gnu::noinline]] void Messenger::start_fetch(Receive& receive, const Header& header, ConstBytes payload) {
+  const auto request = request_in<RequestToSend>(payload);
   const Header::Handles handles{request.send, Handle{++handles_issued_}};
   const Bytes buffer = receive.accept(header.envelope, request.bytes).value_or(Bytes{});
   IncomingMessage& message =
-      incoming_.emplace(handles.receive, IncomingMessage{receive, header.sender, handles, buffer, request.source})
+      incoming_.emplace(handles.receive, IncomingMessage{receive, header.sender, handles, buffer, request.exposed})
           .first->second;
   const bool can_share = buffer.size() >= shortest_shared_copy && router_.is_local(header.sender) &&
-                         router_.shm().can_access(header.sender, request.source);
+                         router_.shm().can_access(header.sender, request.exposed);
   // An invitation that waited for room would come too late to be of use.
   if (can_share && !send_queue_.has_backlog_for(header.sender)) fetch_front_and_invite(message);
   if (!message.has_invited) fetch_rest(message);
@@ -126,7 +143,7 @@ void Messenger::fetch_front_and_invite(IncomingMessage& message) {
   const PartRequest part{half, back.size(), shm.expose(message.sender, memory_.find(back), Access::put).remote};
   const Header header{{.handles = message.handles}, self_, FrameKind::invitation, 0, return_exponent_};
   shm.open_invitation(message.handles.receive);
-  if (shm.try_send(message.sender, header, payload_of(part))) ++peers_[message.sender].frame_balance;
+  if (shm.try_send(message.sender, header, shortened(part))) ++peers_[message.sender].frame_balance;
   note_get(message, *shm.get(message.sender, {message.missing.first(half), nullptr}, message.source, {}));
   message.has_invited = !shm.try_close_invitation(self_, message.handles.receive);
 }
@@ -149,7 +166,7 @@ void Messenger::fetch_rest(IncomingMessage& message) {
   const bool is_in_region = target.pinned && target.pinned->is_region();
   message.part.offset = message.missing.data() - message.receive.buffer_.data();
   message.part.bytes = message.missing.size();
-  message.part.target = is_in_region ? transport.expose(message.sender, target, Access::put).remote : RemoteMemory{};
+  message.part.exposed = is_in_region ? transport.expose(message.sender, target, Access::put).remote : RemoteMemory{};
   send_control(message.sender, FrameKind::clear_to_send, handles, payload_of(message.part));
 }
 

@@ -83,18 +83,7 @@ struct RequestToSend {
   std::uint64_t bytes = 0;
   Handle send{};
   /// Where the receiver may get the front of the message, or all of it.
-  RemoteMemory source = {};
-
-  /// An address alone stands for the whole message, so that the usual request shares a cache line with its header.
-  ConstBytes payload() const {
-    const bool is_plain = !source.region.is_shared && source.key == 0 && (source.bytes == bytes || source.address == 0);
-    return payload_of(*this).first(is_plain ? offsetof(RequestToSend, source.bytes) : sizeof *this);
-  }
-  static RequestToSend in(ConstBytes received) {
-    auto request = value_in<RequestToSend>(received);
-    if (received.size() < sizeof request && request.source.address != 0) request.source.bytes = request.bytes;
-    return request;
-  }
+  RemoteMemory exposed = {};
 };
 
 /// A part of a message that its receiver asks the sender for.
@@ -102,7 +91,7 @@ struct PartRequest {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
   /// Where the sender may put the part.
-  RemoteMemory target = {};
+  RemoteMemory exposed = {};
   /// This is 0 once a get of the receiver has been refused. It is a whole word so that no padding is sent.
   std::uint64_t can_get = 1;
 };
