@@ -83,7 +83,7 @@ struct RequestToSend {
   std::uint64_t bytes = 0;
   Handle send{};
   /// Where the receiver may get the front of the message, or all of it.
-  RemoteMemory source = {};
+  RemoteMemory exposed = {};
 };
 
 /// A part of a message that its receiver asks the sender for.
@@ -91,7 +91,7 @@ struct PartRequest {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
   /// Where the sender may put the part.
-  RemoteMemory target = {};
+  RemoteMemory exposed = {};
   /// This is 0 once a get of the receiver has been refused. It is a whole word so that no padding is sent.
   std::uint64_t can_get = 1;
 };
