@@ -185,6 +185,17 @@ void Communicator::allreduce_erased(SendView in, ReceiveView out, detail::Reduct
   const Arguments call(context_, Signature::of_reduction(CallKind::allreduce, in, reduction.id()), caller);
   call.need(out, "out", in.bytes.size());
   call.run(comm::reduce, in, out.bytes, std::nullopt, reduction);
+
+  // Not all operators of a program can be told apart, but their results can. A struct's padding would spoil that.
+  if (reduction.id().kind < detail::OperatorId::by_results || in.type == detail::ElementType::packed) return;
+  const auto hash = std::hash<std::string_view>{}({reinterpret_cast<const char*>(out.bytes.data()), out.bytes.size()});
+  std::array most{hash, ~hash};
+  allreduce(most, most, Max{}, caller);
+  if (most[0] == ~most[1]) return;
+  throw Error(
+      fmt::format("collective mismatch: ranks got different results from allreduce at {}. Every "
+                  "rank must pass the same operator",
+                  comm::describe_call_site(caller)));
 }
 
 Request Communicator::start_allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction,

@@ -109,6 +109,28 @@ TEST(Mismatch, OfOperatorsIsFoundInEveryReduction) {
   EXPECT_THAT(errors_of_operators(&first_of_two, &last_of_two), shows("custom operator", "hash"));
 }
 
+TEST(Mismatch, OfLambdasIsFoundByTheResultsOnNumbersAndByTheCodeOnStructs) {
+  struct Weighted {
+    double value;
+    int weight;
+  };
+  const auto scaled_by = [](double factor) -> Body {
+    return [=](const Communicator& world) {
+      std::ignore = world.allreduce(1.0, [=](double left, double right) { return factor * left + right; });
+    };
+  };
+  const Body first = [](const Communicator& world) {
+    std::ignore = world.allreduce(Weighted{}, [](Weighted left, Weighted /*right*/) { return left; });
+  };
+  const Body last = [](const Communicator& world) {
+    std::ignore = world.allreduce(Weighted{}, [](Weighted /*left*/, Weighted right) { return right; });
+  };
+  for (const int nodes : {1, 3}) {
+    EXPECT_THAT(first_error(nodes, scaled_by(2), scaled_by(3)), HasSubstr("different results from allreduce"));
+    EXPECT_THAT(first_error(nodes, first, last), HasSubstr("same operator"));
+  }
+}
+
 TEST(Mismatch, IsNotRaisedByOneOperatorThatIsWrittenTwice) {
   const auto none = testing::Each("nothing was thrown");
   const auto first = [](double left, double /*right*/) { return left; };

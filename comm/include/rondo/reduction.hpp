@@ -113,7 +113,7 @@ OperatorId identify(const Op& op, Code* code) {
     return {std::same_as<Op, Max> ? OperatorId::max : OperatorId::min};
   } else if constexpr (std::is_pointer_v<Op>) {
     return {OperatorId::by_address, reinterpret_cast<std::uintptr_t>(op)};
-  } else if constexpr (std::is_aggregate_v<Op>) {
+  } else if constexpr (std::is_aggregate_v<Op> || !std::is_arithmetic_v<T>) {
     return {OperatorId::by_address, reinterpret_cast<std::uintptr_t>(code)};
   } else {
     return {OperatorId::unknown};
