@@ -87,7 +87,8 @@ class Messenger final : FrameSink {
     /// The part of the buffer that is still to be filled, and where the sender has exposed the front of it.
     Bytes missing;
     RemoteMemory source;
-    PartRequest part = {};
+    std::optional<PartRequest> part = std::nullopt;
+    bool can_get = true;
     /// Set while the sender puts the back of `missing`.
     bool has_invited = false;
   };
@@ -105,6 +106,7 @@ class Messenger final : FrameSink {
   void finish_put(OutgoingMessage& message, std::size_t bytes);
   void send_rest(OutgoingMessage& message);
   void start_fetch(Receive& receive, const Header& header, ConstBytes payload);
+  IncomingMessage& keep(const IncomingMessage& message);
   void fetch_front_and_invite(IncomingMessage& message);
   void fetch_rest(IncomingMessage& message);
   void note_get(IncomingMessage& message, std::size_t bytes);

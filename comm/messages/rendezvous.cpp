@@ -126,14 +126,17 @@ void Messenger::send_rest(OutgoingMessage& message) {
   const auto request = request_in<RequestToSend>(payload);
   const Header::Handles handles{request.send, Handle{++handles_issued_}};
   const Bytes buffer = receive.accept(header.envelope, request.bytes).value_or(Bytes{});
-  IncomingMessage& message =
-      incoming_.emplace(handles.receive, IncomingMessage{receive, header.sender, handles, buffer, request.exposed})
-          .first->second;
+  IncomingMessage message{receive, header.sender, handles, buffer, request.exposed};
   const bool can_share = buffer.size() >= shortest_shared_copy && router_.is_local(header.sender) &&
                          router_.shm().can_access(header.sender, request.exposed);
   // An invitation that waited for room would come too late to be of use.
   if (can_share && !send_queue_.has_backlog_for(header.sender)) fetch_front_and_invite(message);
-  if (!message.has_invited) fetch_rest(message);
+  message.has_invited ? void(keep(message)) : fetch_rest(message);
+}
+
+/// A message enters `incoming_` only when it has to wait, which saves a single get the cost of that.
+Messenger::IncomingMessage& Messenger::keep(const IncomingMessage& message) {
+  return incoming_.try_emplace(message.handles.receive, message).first->second;
 }
 
 void Messenger::fetch_front_and_invite(IncomingMessage& message) {
@@ -154,7 +157,11 @@ void Messenger::fetch_rest(IncomingMessage& message) {
   while (!message.missing.empty() && message.source.bytes > 0) {
     const LocalMemory target = memory_.find(at_most(message.missing, message.source.bytes));
     const BytesMoved moved = transport.get(message.sender, target, message.source, handles.receive);
-    if (!moved) return void(++peers_[self_].frame_balance);
+    if (!moved) {
+      keep(message);
+      ++peers_[self_].frame_balance;
+      return;
+    }
     note_get(message, *moved);
   }
   if (message.missing.empty()) {
@@ -164,10 +171,12 @@ void Messenger::fetch_rest(IncomingMessage& message) {
   }
   const LocalMemory target = memory_.find(message.missing);
   const bool is_in_region = target.pinned && target.pinned->is_region();
-  message.part.offset = message.missing.data() - message.receive.buffer_.data();
-  message.part.bytes = message.missing.size();
-  message.part.exposed = is_in_region ? transport.expose(message.sender, target, Access::put).remote : RemoteMemory{};
-  send_control(message.sender, FrameKind::clear_to_send, handles, payload_of(message.part));
+  const std::size_t offset = message.missing.data() - message.receive.buffer_.data();
+  const RemoteMemory exposed =
+      is_in_region ? transport.expose(message.sender, target, Access::put).remote : RemoteMemory{};
+  const PartRequest& part =
+      keep(message).part.emplace(PartRequest{offset, message.missing.size(), exposed, message.can_get});
+  send_control(message.sender, FrameKind::clear_to_send, handles, payload_of(part));
 }
 
 void Messenger::note_get(IncomingMessage& message, std::size_t bytes) {
@@ -175,7 +184,9 @@ void Messenger::note_get(IncomingMessage& message, std::size_t bytes) {
   message.missing = message.missing.subspan(bytes);
   message.source.address += bytes;
   message.source.bytes -= bytes;
-  if (bytes == 0) message.source.bytes = message.part.can_get = 0;
+  if (bytes > 0) return;
+  message.source = {};
+  message.can_get = false;
 }
 
 void Messenger::note_put(IncomingMessage& message, std::size_t bytes) {

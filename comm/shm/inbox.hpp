@@ -88,8 +88,8 @@ class Inbox {
   /// The owner calls it before the buffer of an unfinished send or receive is reused.
   void revoke_access() { ++revocations_; }
 
-  /// The owner has one invitation open at a time.
-  void open_invitation(Handle handle) { invitation_ = handle; }
+  /// The owner has one invitation open at a time. The frame that announces it also publishes it.
+  void open_invitation(Handle handle) { invitation_.store(handle, std::memory_order_relaxed); }
 
   bool try_pop(FrameSink& sink) {
     const Slot& slot = slots_[read_ % slot_count];
@@ -152,8 +152,8 @@ class Inbox {
   alignas(2 * cache_line) std::atomic<std::uint64_t> head_;
   alignas(2 * cache_line) std::uint64_t read_;
   alignas(2 * cache_line) std::atomic<Handle> invitation_;
-  std::atomic<int> active_puts_;
   alignas(2 * cache_line) std::atomic<int> revocations_;
+  std::atomic<int> active_puts_;
   alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, max_processes_per_node / 64> wanting_room_;
   std::array<Slot, slot_count> slots_;
   /// A payload that starts near the end runs on past it instead of wrapping.
