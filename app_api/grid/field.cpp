@@ -24,7 +24,6 @@ class FieldStore : public DistributedData {
   }
 
   std::size_t bytes_per_node() const override { return patch.width * sizeof(Real); }
-  HaloCheck* halo_check() override { return &halo; }
 
   void set_to_zero() const { Kokkos::deep_copy(Storage<Real>(patch.data, patch.size()), 0); }
 
@@ -53,6 +52,7 @@ AnyField<Real>::AnyField(Grid grid, const std::string& name, int width) {
   state.require_room_for_field(name, width * sizeof(Real));
   store_ = std::make_shared<FieldStore<Real>>(std::move(grid), name, width);
   state.add(store_);
+  state.stale_halos->add(std::shared_ptr<HaloCheck>(store_, &store_->halo));
 }
 
 template <class Real>

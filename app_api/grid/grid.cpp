@@ -68,7 +68,7 @@ GridState::GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vec
     : spec(grid_spec),
       geometry(spec),
       ranks(std::move(own_ranks)),
-      peers(std::make_shared<Peers>(ranks)),
+      peers(std::make_shared<Peers>(ranks.dup())),
       subdomains(std::move(boxes)),
       halo(peers, owned_nodes(), stored_nodes(), period()),
       ranks_on_host_(ranks_on_this_host(ranks)) {}

@@ -6,11 +6,10 @@
 
 #include <rondo/grid.hpp>
 
+#include "app_api/grid/stale_halos.hpp"
 #include "app_api/redistribute/redistribution.hpp"
 
 namespace rondo::detail {
-
-class HaloCheck;
 
 /// A field or a set of particles. It is shared out as the cells of a grid are, and follows them when they move.
 class DistributedData {
@@ -22,8 +21,6 @@ class DistributedData {
   virtual void follow(Redistribution& nodes, Caller caller) = 0;
   /// The memory that it takes for each stored node.
   virtual std::size_t bytes_per_node() const { return 0; }
-  /// Only a field has one.
-  virtual HaloCheck* halo_check() { return nullptr; }
 
   /// The count of fields and sets of particles that were made on the grid before this one.
   int number = 0;
@@ -33,7 +30,6 @@ class DistributedData {
 class GridState {
  public:
   static GridState& of(const Grid& grid) { return *grid.state_; }
-  static std::weak_ptr<GridState> weak_pointer_to(const Grid& grid) { return grid.state_; }
 
   GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vector<Box> boxes);
 
@@ -66,12 +62,11 @@ class GridState {
   std::int64_t moves = 0;
   /// The ids below this have been given to particles.
   std::uint64_t ids_used = 0;
-  /// Zeros, which an accumulator may borrow for its threads.
+  /// Zeros, which an accumulator may take for its threads.
   Storage<double> spare_sums;
   /// Each transform on the grid holds a copy, so that its count tells whether there is any.
   std::shared_ptr<const void> transform_token = std::make_shared<char>();
-  /// Whether `share_stale_halos` has run since the job's last step ended.
-  bool has_shared_stale_halos = false;
+  std::shared_ptr<StaleHalos> stale_halos = std::make_shared<StaleHalos>(ranks);
 
  private:
   std::vector<int> ranks_on_host_;

@@ -12,32 +12,46 @@ namespace {
 
 using HaloState = HaloRecord::State;
 
-void take_fingerprints(const HaloRecord& record) {
+/// Calls the kernel `visit(node, fingerprint)` for each node of the shell, and returns the largest result.
+template <class Visit>
+int largest_in_shell(const HaloRecord& record, const Visit& visit) {
+  int overall = 0;
   for (int slab = 0; slab < 6; ++slab) {
     const Box box = record.slabs[slab];
+    if (box.empty()) continue;
     std::uint32_t* const fingerprints = record.fingerprints + record.slab_starts[slab];
-    Kokkos::parallel_for(
-        "fingerprints", Range(0, box.empty() ? 0 : box.extent(2)), KOKKOS_LAMBDA(std::int64_t plane) {
+    int of_slab = 0;
+    Kokkos::parallel_reduce(
+        "shell", Range(0, box.extent(2)),
+        KOKKOS_LAMBDA(std::int64_t plane, int& largest) {
           const int z = box.lo.z + static_cast<int>(plane);
           std::uint32_t* next = fingerprints + plane * box.extent(0) * box.extent(1);
           for (int y = box.lo.y; y < box.hi.y; ++y) {
-            for (int x = box.lo.x; x < box.hi.x; ++x) *next++ = record.fingerprint({x, y, z});
+            for (int x = box.lo.x; x < box.hi.x; ++x) {
+              if (const int result = visit(Index3{x, y, z}, *next++); result > largest) largest = result;
+            }
           }
-        });
+        },
+        Kokkos::Max<int>(of_slab));
+    overall = std::max(overall, of_slab);
   }
+  return overall;
 }
 
-bool compare_in_kernel(HaloRecord* record) {
-  int is_stale = 0;
-  Kokkos::parallel_reduce(
-      "compare shell", Range(0, 1),
-      KOKKOS_LAMBDA(std::int64_t, int& stale) {
-        stale += record->compare_shell() ? 1 : 0;
-        // The next interpolation compares the whole shell again.
-        record->state = HaloState::filled;
-      },
-      is_stale);
-  return is_stale != 0;
+void take_fingerprints(const HaloRecord& record) {
+  largest_in_shell(
+      record, KOKKOS_LAMBDA(Index3 node, std::uint32_t& fingerprint) {
+        fingerprint = record.fingerprint(node);
+        return 0;
+      });
+}
+
+ShellChange compare_fingerprints(const HaloRecord& record) {
+  return static_cast<ShellChange>(largest_in_shell(
+      record, KOKKOS_LAMBDA(Index3 node, std::uint32_t fingerprint) {
+        if (fingerprint == record.fingerprint(node)) return static_cast<int>(ShellChange::none);
+        return static_cast<int>(record.nodes.contains(node) ? ShellChange::nodes : ShellChange::halo);
+      }));
 }
 
 }  // namespace
@@ -116,13 +130,18 @@ void HaloCheck::note_summed() {
   if (!is_trusted()) set_state(HaloState::summed);
 }
 
-bool HaloCheck::has_become_stale() {
-  if (host_.state != HaloState::filled) return false;
-  return compare_in_kernel(record_.data());
+ShellChange HaloCheck::find_change() {
+  if (host_.state != HaloState::filled) return ShellChange::none;
+  HaloRecord in_kernels;
+  Kokkos::deep_copy(Kokkos::View<HaloRecord*, Kokkos::HostSpace>(&in_kernels, 1), record_);
+  set_state(HaloState::filled);
+  return in_kernels.has_computed_halo ? ShellChange::halo : compare_fingerprints(host_);
 }
 
-void HaloCheck::note_stale_on_some_rank() {
-  if (host_.state == HaloState::filled) set_state(HaloState::nodes_written);
+void HaloCheck::note_change_on_some_rank(ShellChange change) {
+  if (host_.state != HaloState::filled) return;
+  if (change == ShellChange::nodes) set_state(HaloState::nodes_written);
+  if (change == ShellChange::halo) note_filled();
 }
 
 void HaloCheck::trust() { set_state(HaloState::trusted); }

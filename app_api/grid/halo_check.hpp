@@ -6,6 +6,9 @@
 
 namespace rondo::detail {
 
+/// What has changed on a rank since a halo was filled. Among several ranks, the last of these that occurs decides.
+enum class ShellChange : std::uint8_t { none, nodes, halo };
+
 /// Keeps the HaloRecord of one field up to date with what the framework does to the field.
 class HaloCheck {
  public:
@@ -20,13 +23,13 @@ class HaloCheck {
   void note_filled();
   void note_nodes_written();
   void note_summed();
-  /// Follows `has_become_stale` on every rank, if it was true on any.
-  void note_stale_on_some_rank();
+  /// Follows `find_change` on every rank, with the change that decides.
+  void note_change_on_some_rank(ShellChange change);
   /// Ends all checks for good.
   void trust();
 
-  /// Compares the shell, unless the halo is trusted or known to be stale.
-  bool has_become_stale();
+  /// Compares the shell, unless the halo is trusted or known to be stale. So will the next interpolation.
+  ShellChange find_change();
 
   const std::string& name() const { return name_; }
   bool is_trusted() const { return host_.state == HaloRecord::State::trusted; }

@@ -7,6 +7,7 @@
 #include <rondo/job.hpp>
 
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/job/job_state.hpp"
 #include "app_api/keys/job_keys.hpp"
 
@@ -75,7 +76,7 @@ Step Job::Steps::Iterator::operator*() const { return state->clock().step(); }
 bool Job::Steps::Iterator::operator==(std::default_sentinel_t) const { return !state->is_step_open(); }
 
 Job::Steps::Iterator& Job::Steps::Iterator::operator++() {
-  state->halo_check.run();
+  state->step_end_halo_check.run();
   state->advance();
   return *this;
 }
@@ -94,6 +95,8 @@ Job::Phase::~Phase() {
   state_.phases().leave();
 }
 
-Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) { job.state_.halo_check.add(*this); }
+Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {
+  job.state_.step_end_halo_check.add(state_->stale_halos);
+}
 
 }  // namespace rondo

@@ -62,7 +62,7 @@ class Job::State {
   void finish();
 
   /// Knows the grids that were made from the job.
-  detail::StepEndHaloCheck halo_check;
+  detail::StepEndHaloCheck step_end_halo_check;
 
  private:
   const Communicator& world() const { return runtime_.world(); }

@@ -8,7 +8,6 @@
 #include <map>
 #include <numeric>
 
-#include "app_api/grid/stale_halos.hpp"
 #include "app_api/particles/routing.hpp"
 
 namespace rondo::detail {
@@ -169,7 +168,7 @@ void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std:
     return rank == Departures::nowhere || std::ranges::binary_search(neighbours, rank);
   };
   const bool is_ordinary = batches <= 1 && std::ranges::all_of(departures.ranks, is_neighbour);
-  const std::uint64_t announced_rounds = share_stale_halos(state, caller.inside("migrate"), is_ordinary ? 0 : batches);
+  const std::uint64_t announced_rounds = state.stale_halos->agree(caller.inside("migrate"), is_ordinary ? 0 : batches);
   if (announced_rounds == 0) {
     return MigrationRound(*this, caller).run({neighbours, neighbours}, departures.places, departures.ranks);
   }

@@ -12,7 +12,7 @@
 
 namespace rondo::detail {
 
-/// What a migration keeps for the next one, so that a step allocates nothing.
+/// What a migration keeps for the next one, so that a step allocates no messages.
 struct MigrationBuffers {
   /// The message to each rank.
   std::map<int, MessageBuffer> outgoing;
@@ -22,7 +22,7 @@ struct MigrationBuffers {
   std::int64_t places_capacity = 0;
 };
 
-/// The array behind Particles. Only this class and `ParticleColumns` know how particles lie in it. The array is shared
+/// The array behind Particles. `ParticleColumns` says how particles lie in it. The array is shared
 /// if another rank can read it, since a particle may leave for any rank.
 class ParticleStore : public DistributedData {
  public:

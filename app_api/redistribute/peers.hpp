@@ -22,6 +22,7 @@ struct SharedAddress {
 /// The ranks of a grid, and the arrays that this rank lets those on its host read. It must be held by a `shared_ptr`.
 class Peers : public std::enable_shared_from_this<Peers> {
  public:
+  /// The communicator must be its own, so that no receive of the program can match its messages.
   explicit Peers(Communicator ranks);
 
   const Communicator& ranks() const { return ranks_; }

@@ -26,7 +26,7 @@ inline void extend_past_walls(Field<Vec3>& field, Parity parity = Parity::polar)
           geometry.boundary(face) == Boundary::neumann && (component == axis) == (parity == Parity::axial);
       const bool is_odd = geometry.boundary(face) == Boundary::neumann && is_staggered(centring, component, axis);
       for_each_index(
-          "extend past wall", intersection(values.box(), values.box().with(axis, place, place + 1)),
+          "extend past wall", intersection(values.box, values.box.with(axis, place, place + 1)),
           KOKKOS_LAMBDA(Index3 node) {
             const double inner = values(node + inward + inward)[component];
             const double outer = values(node + inward)[component];

@@ -93,7 +93,7 @@ class CurrentDeposit {
   KOKKOS_FUNCTION void add(double charge, const Change<Longest> (&changes)[3], Vec3 velocity) const {
     const Index3 first{changes[0].first, changes[1].first, changes[2].first};
     const std::int64_t corner = 3 * sink_.layout().offset(first);
-    sink_.add([&](const auto& add_to) {
+    sink_.add_terms([&](const auto& add_to) {
       const auto along = [&](int a, int b, int c) {
         // What passes each edge along the axis is what the nodes before it have lost.
         const int edges = changes[a].count == 1 && !geometry_.resolved(a) ? 1 : changes[a].count - 1;
@@ -168,7 +168,7 @@ class CurrentDeposit {
     }
 
     const std::int64_t next[3] = {strides_[0], strides_[1], strides_[2]};
-    sink_.add([&](const auto& add_to) {
+    sink_.add_terms([&](const auto& add_to) {
       for (int nth = 0; nth < staying; ++nth) {
         const int i = stayers[nth];
         const auto corner = static_cast<std::int64_t>(corners[i]);

@@ -30,7 +30,7 @@ ExternalFields::ExternalFields(const SpeciesSpec& species, const Particles& part
   if (functions > 0) function_values_ = allocate<double>("external field", functions * count);
   double* free_values = function_values_.data();
 
-  std::vector<Component> varying;
+  std::vector<VaryingComponent> varying;
   for (const bool is_magnetic : {false, true}) {
     for (int axis = 0; axis < 3; ++axis) {
       const Profile& profile = (is_magnetic ? species.external_b : species.external_e)[axis];
@@ -44,7 +44,7 @@ ExternalFields::ExternalFields(const SpeciesSpec& species, const Particles& part
       }
     }
   }
-  if (!varying.empty()) varying_ = to_kernels<Component>(varying);
+  if (!varying.empty()) varying_ = to_kernels<VaryingComponent>(varying);
 }
 
 }  // namespace rondo::detail

@@ -6,6 +6,14 @@
 
 namespace rondo::detail {
 
+/// A component of an external field has either a formula, or a value for each particle that it serves.
+struct VaryingComponent {
+  bool is_magnetic = false;
+  int axis = 0;
+  FormulaView formula{};
+  const double* values = nullptr;
+};
+
 /// The external electric and magnetic fields of a species at one time, as kernels capture them. A kernel evaluates a
 /// deck's formulas itself, a chunk at a time. The host evaluates a program's C++ functions beforehand.
 class ExternalFields {
@@ -25,7 +33,7 @@ class ExternalFields {
     FormulaRegisters registers;
     for_each_in(chunk, [&](int i) { registers.set_point(i, particles_.position(chunk.first + i)); });
     for (std::size_t n = 0; n < varying_.size(); ++n) {
-      const Component& component = varying_(n);
+      const VaryingComponent& component = varying_(n);
       const double* const values = component.formula.program != nullptr ? component.formula.evaluate(chunk, registers)
                                                                         : component.values + (chunk.first - first_);
       double* const sums = (component.is_magnetic ? magnetic : electric).components[component.axis];
@@ -34,19 +42,11 @@ class ExternalFields {
   }
 
  private:
-  /// A component has either a formula, or a value for each particle from `first_` on.
-  struct Component {
-    bool is_magnetic = false;
-    int axis = 0;
-    FormulaView formula{};
-    const double* values = nullptr;
-  };
-
   ParticleView particles_;
   std::int64_t first_;
   Vec3 uniform_electric_;
   Vec3 uniform_magnetic_;
-  Storage<Component> varying_;
+  Storage<VaryingComponent> varying_;
   /// The components' `values` point into this array.
   Storage<double> function_values_;
 };

@@ -53,7 +53,7 @@ Motion::Motion(const Species& species, const Surroundings& around, std::int64_t 
     sloped_axis_ = axis_of(injection->face);
     enters_at_high_end_ = is_high(injection->face);
   }
-  if (electric_ && electric_.box() != species.particles().grid().stored_nodes()) {
+  if (electric_ && electric_.box != species.particles().grid().stored_nodes()) {
     throw Error("the surroundings of '" + species.spec().name + "' are of another grid, or from before its grid moved");
   }
   if (electric_ && !can_gather(electric_.centring, magnetic_.centring)) {

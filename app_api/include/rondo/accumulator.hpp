@@ -15,13 +15,28 @@ class Sink {
  public:
   static constexpr int width = std::is_same_v<T, Vec3> ? 3 : 1;
 
+  /// The stored nodes.
+  KOKKOS_FUNCTION const Box& box() const { return layout_.box; }
+
+  /// Adds an amount to a stored node.
+  KOKKOS_FUNCTION void add(Index3 node, const T& amount) const {
+    const std::int64_t first = layout_.offset(node) * width;
+    add_terms([&](const auto& add_to) {
+      if constexpr (width == 1) {
+        add_to(first, amount);
+      } else {
+        for (int component = 0; component < width; ++component) add_to(first + component, amount[component]);
+      }
+    });
+  }
+
   /// Where the stored nodes lie among the sums.
   KOKKOS_FUNCTION const detail::Layout& layout() const { return layout_; }
 
   /// Calls `terms(add)`, which may call `add(place, amount)` for any stored nodes. The place is a node's offset in
-  /// `layout()`, times `width`, plus the component.
+  /// `layout()`, times `width`, plus the component. This is for the framework's own kernels.
   template <class Terms>
-  KOKKOS_FUNCTION void add(const Terms& terms) const {
+  KOKKOS_FUNCTION void add_terms(const Terms& terms) const {
     double* const sums = own_sums();
     const double r = rounder_;
     if (is_shared_) {

@@ -23,7 +23,7 @@ void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount&
   for_each_chunk(
       "deposit", 0, particles.size(), KOKKOS_LAMBDA(Chunk chunk) {
         const ChunkShapes<Order> shapes(geometry, sink.layout(), view, chunk);
-        sink.add([&](const auto& add) {
+        sink.add_terms([&](const auto& add) {
           for (int i = 0; i < chunk.length; ++i) shapes[i].deposit(T(amount(chunk.first + i)), add);
         });
       });

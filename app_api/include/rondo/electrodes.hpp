@@ -53,12 +53,12 @@ class ElectrodeView {
 
   /// Returns the number of the electrode that holds a node, or -1.
   KOKKOS_FUNCTION int at_node(Index3 node) const {
-    return marks_.nodes.box().contains(node) ? static_cast<int>(marks_.nodes(node)) - 1 : -1;
+    return marks_.nodes.box.contains(node) ? static_cast<int>(marks_.nodes(node)) - 1 : -1;
   }
 
   /// Does what `at_node` does for any node of the domain, whichever rank has it.
   KOKKOS_FUNCTION int at_any_node(Index3 node) const {
-    if (marks_.nodes.box().contains(node)) return at_node(node);
+    if (marks_.nodes.box.contains(node)) return at_node(node);
     const std::int64_t place = marks_.domain.offset(node);
     std::int64_t lo = 0;
     for (std::int64_t hi = marks_.run_count; lo < hi;) {

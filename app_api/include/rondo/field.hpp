@@ -48,8 +48,6 @@ constexpr Centring stated_or(Centring centring, Centring otherwise) {
 template <class T>
 struct FieldView {
   KOKKOS_FUNCTION T& operator()(Index3 node) const { return array(node); }
-  /// The stored nodes.
-  KOKKOS_FUNCTION const Box& box() const { return array.layout.box; }
   /// A view that was made by default shows no field, and is false.
   KOKKOS_FUNCTION explicit operator bool() const { return array.data != nullptr; }
 
@@ -57,6 +55,8 @@ struct FieldView {
   /// An interpolation checks the halo against this record, unless it is null.
   detail::HaloRecord* halo = nullptr;
   Centring centring = Centring::unstated;
+  /// The stored nodes.
+  Box box = array.layout.box;
 };
 
 /// How a snapshot shows a field.

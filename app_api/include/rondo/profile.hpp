@@ -12,7 +12,7 @@ namespace detail {
 class Formula;
 }
 
-/// A function of position and time. It runs on the host, in any number of threads at once.
+/// A function of position and time. A program calls it on the host, in any number of threads at once.
 ///
 /// A profile from a deck never throws, so a parallel loop may call it. Where its value is not finite or lies outside
 /// its key's range it returns 0, and at the end of that step the job stops and names the place and the position.

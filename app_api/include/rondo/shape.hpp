@@ -43,11 +43,11 @@ class Shape {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<double>& sink, double amount) const {
-    sink.add([&](const auto& add) { stencil_in(sink.layout()).deposit(amount, add); });
+    sink.add_terms([&](const auto& add) { stencil_in(sink.layout()).deposit(amount, add); });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void deposit(const Sink<Vec3>& sink, Vec3 amount) const {
-    sink.add([&](const auto& add) { stencil_in(sink.layout()).deposit(amount, add); });
+    sink.add_terms([&](const auto& add) { stencil_in(sink.layout()).deposit(amount, add); });
   }
 
  private:

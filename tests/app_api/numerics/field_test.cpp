@@ -91,7 +91,7 @@ TEST(Field, MovesWithItsGridAndKeepsWhatLiesBeyondWalls) {
     for (const Index3 node : indices_of(grid.stored_nodes())) EXPECT_EQ(after(node), value(node));
     grid.deepen_halo(3);
     EXPECT_EQ(grid.moves(), 2);
-    EXPECT_EQ(field.view().box(), grid.stored_nodes());
+    EXPECT_EQ(field.view().box, grid.stored_nodes());
     EXPECT_EQ(largest_error(field, value), 0);
   });
 }

@@ -1,3 +1,6 @@
+#include <optional>
+
+#include "app_api/grid/grid_state.hpp"
 #include "tests/app_api/numerics/grids.hpp"
 
 namespace rondo::test {
@@ -109,6 +112,51 @@ TEST(Halo, IsStaleAfterAMigrationIfOnlyAnotherRankHasWritten) {
     EXPECT_EQ(fault_in(cell, grid.geometry(), untouched.view()), "");
     field.fill_halo();
   }
+}
+
+TEST(Halo, ThatTheProgramComputesNearOneRankIsNotStaleOnTheOthers) {
+  if (!kernels_can_throw()) return;
+  const Grid grid({.cells = {8 * world().size() + 8, 1, 1}}, world());
+  Field<double> field(grid, "test");
+  Particles none(grid, "none");
+  // The last rank's first node lies in the halo of the rank before it, and its own halo does not change.
+  const Box last = grid.subdomains().back();
+  const Box node = last.with(0, last.lo.x, last.lo.x + 1);
+  const Box image = node.shifted({grid.geometry().cells().x, 0, 0});
+  for (int round = 0; round < 2; ++round) {
+    add_to(field.view(), intersection(grid.stored_nodes(), node), 1);
+    add_to(field.view(), intersection(grid.stored_nodes(), image), 1);
+    none.migrate();
+    EXPECT_EQ(fault_in(grid.cells(), grid.geometry(), field.view()), "");
+  }
+}
+
+TEST(Halo, IsCheckedAtTheEndOfAStepThoughOneRankHasDroppedTheGrid) {
+  std::optional<Grid> grid(std::in_place, GridSpec{.cells = {24, 1, 1}}, world());
+  const std::weak_ptr stale_halos = detail::GridState::of(*grid).stale_halos;
+  detail::StepEndHaloCheck check;
+  check.add(stale_halos.lock());
+  check.run();
+  if (world().rank() == 0) grid.reset();
+  check.run();
+  grid.reset();
+  EXPECT_TRUE(stale_halos.expired());
+}
+
+TEST(Halo, LeavesTheProgramsOwnMessagesAlone) {
+  const Grid grid({.cells = {24, 1, 1}}, world());
+  const Field<double> field(grid, "test");
+  const Communicator& ranks = grid.ranks();
+  const std::array sent{ranks.rank()};
+  std::array received{-1};
+  const int before = (ranks.rank() + ranks.size() - 1) % ranks.size();
+
+  Request receive = ranks.start_receive(received, before, 0);
+  field.fill_halo();
+  ranks.send(sent, (ranks.rank() + 1) % ranks.size(), 0);
+  receive.wait();
+
+  EXPECT_EQ(received[0], before);
 }
 
 TEST(Halo, MustReachAsFarAsTheShape) {

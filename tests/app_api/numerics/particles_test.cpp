@@ -223,6 +223,29 @@ TEST(Shape, DepositsAndInterpolatesWithTheBSplineOfItsOrder) {
   on_many_grids(check_shape<3>);
 }
 
+/// Every rank adds to all of its stored nodes, so a node gets one amount for each copy of it.
+void add_to_stored_nodes(const Sink<Vec3>& sink) {
+  for_each_index("add", sink.box(), KOKKOS_LAMBDA(Index3 node) { sink.add(node, {1, 2, 3}); });
+}
+
+TEST(Accumulator, TakesAmountsAtNodes) {
+  // Planes of 64 stored nodes are padded.
+  const Grid grid({.cells = {60, 1, 6}, .ranks = {1, 1, world().size()}}, world());
+  Field<Vec3> density(grid, "density");
+  Accumulator sum(density, 6.0);
+
+  add_to_stored_nodes(sum.sink());
+  sum.finish();
+
+  const HostField host(density);
+  Vec3 total;
+  for (const Index3 node : indices_of(grid.nodes())) total += host(node) * grid.geometry().cell_volume();
+  const auto copies = static_cast<double>(world().allreduce(grid.stored_nodes().size(), Sum{}));
+  for (int axis = 0; axis < 3; ++axis) {
+    EXPECT_NEAR(world().allreduce(total[axis], Sum{}), (axis + 1) * copies, 1e-12 * copies);
+  }
+}
+
 TEST(Accumulator, RefusesToGoOnOnceItHasFinished) {
   const Grid grid({.cells = {8, 8, 8}}, world());
   Field<double> density(grid, "density");

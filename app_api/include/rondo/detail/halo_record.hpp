@@ -51,7 +51,7 @@ struct HaloRecord {
   }
 
   /// Tells whether the halo is stale. If the program has computed it, this takes the fingerprints anew.
-  KOKKOS_FUNCTION bool compare_shell() const {
+  KOKKOS_FUNCTION bool compare_shell() {
     if (shell_size() == 0) return false;
     if (state == State::summed) return true;
     bool nodes_differ = state == State::nodes_written;
@@ -60,6 +60,7 @@ struct HaloRecord {
       if (fingerprint(node) != fingerprints[place]) (nodes.contains(node) ? nodes_differ : halo_differs) = true;
     });
     if (!halo_differs) return nodes_differ;
+    has_computed_halo = true;
     for_each_in_shell([&](Index3 node, std::int64_t place) { fingerprints[place] = fingerprint(node); });
     return false;
   }
@@ -92,6 +93,8 @@ struct HaloRecord {
   /// The field's name lies in host memory.
   const char* name = nullptr;
   State state = State::filled;
+  /// A kernel has found that the program computed the halo, which the other ranks have yet to learn.
+  bool has_computed_halo = false;
   int is_busy = 0;
 
  private:
