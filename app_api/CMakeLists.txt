@@ -19,6 +19,21 @@ foreach(part rondo_job rondo_storage)
   target_sources(rondo_app_api PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()
 
+# rondo_vector_kernels(NAME SOURCE...) adds sources that Highway compiles once for each kind of vector, of which the best
+# is chosen when the program runs. They see neither Kokkos nor RONDO_ARCH. Each includes itself, so none is in a batch.
+function(rondo_vector_kernels name)
+  add_library(${name} OBJECT ${ARGN})
+  rondo_compile(${name})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/app_api/include)
+  target_link_libraries(${name} PRIVATE PkgConfig::hwy)
+  # Vectors without a fused multiply-add would round differently, and those of unknown length cannot be members.
+  target_compile_definitions(${name} PRIVATE
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  target_sources(rondo_app_api PRIVATE $<TARGET_OBJECTS:${name}>)
+  target_link_libraries(rondo_app_api PRIVATE $<LINK_ONLY:PkgConfig::hwy>)
+endfunction()
+
 # Each folder uses only those above it.
 add_subdirectory(array)
 add_subdirectory(profiles)

@@ -20,6 +20,7 @@ target_link_libraries(rondo_backtrace INTERFACE ${RONDO_BACKTRACE_LIBRARY})
 
 if(RONDO_FRAMEWORK)
   pkg_check_modules(fftw3 REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+  pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
   pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
   find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
