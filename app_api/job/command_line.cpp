@@ -28,7 +28,7 @@ std::vector<int> node_of_each_rank(const std::string& counts, int ranks, topolog
   if (total != ranks) return {};
 
   std::vector<int> nodes(ranks);
-  for (int node = 0; const std::vector<int>& residents : topology::assign_to_nodes(capacities, ranks, map_by)) {
+  for (int node = 0; const std::vector<int>& residents : topology::assign_to_hosts(capacities, ranks, map_by)) {
     for (const int rank : residents) nodes[rank] = node;
     ++node;
   }
