@@ -1,6 +1,6 @@
 rondo_library(app_api)
 target_link_libraries(rondo_app_api PUBLIC Rondo::launch rondo_kokkos
-                      PRIVATE rondo_deck Boost::headers Boost::program_options PkgConfig::hdf5 PkgConfig::sodium fmt::fmt)
+                      PRIVATE rondo_deck Boost::headers rondo_program_options PkgConfig::hdf5 PkgConfig::sodium fmt::fmt)
 # The kernels in the headers must round in a user's program as they do in the library.
 target_compile_options(rondo_app_api INTERFACE -ffp-contract=off)
 target_include_directories(rondo_app_api SYSTEM PUBLIC ${Random123_INCLUDE_DIR})

@@ -125,9 +125,11 @@ TEST(Mismatch, OfLambdasIsFoundByTheResultsOnNumbersAndByTheCodeOnStructs) {
   const Body last = [](const Communicator& world) {
     std::ignore = world.allreduce(Weighted{}, [](Weighted /*left*/, Weighted right) { return right; });
   };
-  for (const int nodes : {1, 3}) {
-    EXPECT_THAT(first_error(nodes, scaled_by(2), scaled_by(3)), HasSubstr("different results from allreduce"));
-    EXPECT_THAT(first_error(nodes, first, last), HasSubstr("same operator"));
+  for (const int nodes : {1, 3}) EXPECT_THAT(first_error(nodes, first, last), HasSubstr("same operator"));
+  // Each of four ranks applies its own operator, wherever they run.
+  for (const int nodes : {1, 4}) {
+    const Body body = [&](const Communicator& world) { scaled_by(world.rank() < 3 ? 2 : 3)(world); };
+    EXPECT_THAT(error_of([&] { run_as_fibres({4, nodes}, {}, body); }), HasSubstr("different results from allreduce"));
   }
 }
 
