@@ -1,4 +1,5 @@
-// The time of one transform of a cube, taken as bench/fftw_probe.c takes it. Usage: fft_probe N complex|real
+// The time of one transform of a cube, taken as bench/fftw_probe.c takes it.
+// Usage: fft_probe N complex|real|sine|cosine [float]
 
 #include <fmt/format.h>
 
@@ -13,11 +14,12 @@
 namespace {
 
 template <class T>
-double seconds_per_transform(const rondo::Communicator& world, int n) {
-  const rondo::Grid grid({.cells = {n, n, n}, .ranks = {1, 1, world.size()}, .halo = 0}, world);
+double seconds_per_transform(const rondo::Communicator& world, int n, rondo::Boundary ends) {
+  const rondo::Grid grid({.cells = {n, n, n}, .boundary = {ends, ends, ends}, .ranks = {1, 1, world.size()}, .halo = 0},
+                         world);
   rondo::Field<T> field(grid, "field");
   rondo::Fft<T> fft(grid);
-  rondo::SpectralField<double> spectrum = fft.spectral_field("spectrum");
+  rondo::SpectralField spectrum = fft.spectral_field("spectrum");
 
   double best = std::numeric_limits<double>::infinity();
   for (int trial = 0; trial < 10; ++trial) {
@@ -31,15 +33,22 @@ double seconds_per_transform(const rondo::Communicator& world, int n) {
   return best / 2;
 }
 
+template <class Real>
+double seconds_of_kind(const rondo::Communicator& world, int n, std::string_view kind) {
+  using enum rondo::Boundary;
+  if (kind == "complex") return seconds_per_transform<Kokkos::complex<Real>>(world, n, periodic);
+  return seconds_per_transform<Real>(world, n, kind == "sine" ? conductor : kind == "cosine" ? neumann : periodic);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   return rondo::run_rank([&](rondo::Runtime& runtime) {
-    if (argc != 3) throw rondo::InputError("usage: fft_probe N complex|real");
+    if (argc != 3 && argc != 4) throw rondo::InputError("usage: fft_probe N complex|real|sine|cosine [float]");
     const Kokkos::ScopeGuard kokkos = rondo::job::start_kokkos(runtime);
     const auto time =
-        std::string_view(argv[2]) == "real" ? seconds_per_transform<double> : seconds_per_transform<rondo::Complex>;
-    const double seconds = time(runtime.world(), std::stoi(argv[1]));
+        argc == 4 && std::string_view(argv[3]) == "float" ? seconds_of_kind<float> : seconds_of_kind<double>;
+    const double seconds = time(runtime.world(), std::stoi(argv[1]), argv[2]);
     if (runtime.world().rank() == 0) fmt::print("transform {:.3f} ms\n", seconds * 1e3);
   });
 }

@@ -19,7 +19,6 @@ target_compile_definitions(rondo_backtrace INTERFACE RONDO_BACKTRACE_HEADER="${R
 target_link_libraries(rondo_backtrace INTERFACE ${RONDO_BACKTRACE_LIBRARY})
 
 if(RONDO_FRAMEWORK)
-  pkg_check_modules(fftw3 REQUIRED IMPORTED_TARGET fftw3 fftw3f)
   pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
   pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
   # The framework takes the shared build, since Debian's static one cannot go into a user's shared library.

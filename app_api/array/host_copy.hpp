@@ -18,7 +18,7 @@ using StagingSpace = std::conditional_t<kernels_run_on_host, Kokkos::HostSpace, 
 using StagingSpace = Kokkos::HostSpace;
 #endif
 
-/// An array of kernel memory where the host, and so a profile or FFTW, can reach it. In host memory it is no copy.
+/// An array of kernel memory where the host, and so a profile, can reach it. In host memory it is no copy.
 template <class T>
 class HostCopy {
  public:

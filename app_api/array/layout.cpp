@@ -7,8 +7,10 @@ Layout Layout::padded(const Box& box, std::size_t bytes_per_index) {
   constexpr std::size_t conflicting_bytes = 512;
   constexpr std::size_t cache_line = 64;
   const auto stride_for = [&](std::int64_t length, int count) {
-    const bool conflicts = count > 1 && length * bytes_per_index % conflicting_bytes == 0;
-    return length + static_cast<std::int64_t>(conflicts ? cache_line / bytes_per_index : 0);
+    if (count == 1 || length * bytes_per_index < conflicting_bytes) return length;
+    const auto per_line = static_cast<std::int64_t>(cache_line / bytes_per_index);
+    if (cache_line % bytes_per_index == 0) length = (length + per_line - 1) / per_line * per_line;
+    return length + (length * bytes_per_index % conflicting_bytes == 0 ? per_line : 0);
   };
   if (box.empty()) return dense(box);
   const std::int64_t row = stride_for(box.extent(0), box.extent(1));

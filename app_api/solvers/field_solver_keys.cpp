@@ -166,7 +166,7 @@ void check_electrostatic(const Parameters& parameters, const Geometry& geometry)
 }
 
 double doubles_per_node(const Parameters& parameters, const Geometry& geometry) {
-  // The amplitudes and one transpose, or the four transposes of a long line. Among ranks each has buffers both ways.
+  // A transpose there and one back, or the four of a long line. Among ranks each has buffers both ways.
   const double transposed = detail::FourStepLine<double>::shape_for(geometry, true) ? 8 : 2;
   double transform = parameters.ranks() > 1 ? 2 + 2 * transposed : transposed;
   double padding = 1;

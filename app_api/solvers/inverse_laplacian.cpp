@@ -5,9 +5,9 @@
 #include <numbers>
 
 #include "app_api/array/host_copy.hpp"
-#include "app_api/grid/decomposition.hpp"
-#include "app_api/grid/grid_state.hpp"
+#include "app_api/grid/halo_check.hpp"
 #include "app_api/solvers/conductors.hpp"
+#include "app_api/spectral/fft_plan.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -27,7 +27,7 @@ double phase_advance(const Modes::Axis& axis, int mode) {
 /// What is left of a mode after heat has spread for `time`, in cells squared, on an endless lattice whose kernel is
 /// cut off at half the period. That kernel is a sum of a few long waves, each of which transforms in closed form.
 double cut_off_heat(const Modes::Axis& axis, int mode, double time) {
-  const double own = phase_advance(axis, std::min(mode, axis.period - mode));
+  const double own = phase_advance(axis, mode);
   const double reach = 13 * std::sqrt(time) + 30;
   if (reach < axis.period / 2.0) return std::exp(-time * eigenvalue(own));
 
@@ -99,23 +99,33 @@ void halve(const FieldView<double>& values, const Box& nodes) {
   for_each_index("halve", nodes, KOKKOS_LAMBDA(Index3 node) { values(node) /= 2; });
 }
 
-void filter_by_table(Fft<double>& fft, Field<double>& field, const IndexedArray<const double>& multipliers,
-                     bool drop_mean) {
-  fft.filter(
-      field, KOKKOS_LAMBDA(Index3 mode) {
-        return drop_mean && mode.x == 0 && mode.y == 0 && mode.z == 0 ? 0 : multipliers(mode);
-      });
+/// Returns the modes with no negative wavenumber that are those of a box or their opposites.
+Box without_signs(Box box, const Modes& modes) {
+  if (box.empty()) return box;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int period = modes.axis(axis).period;
+    const int first = box.lo[axis];
+    const int last = box.hi[axis] - 1;
+    box = box.with(axis, std::min(first, period - last), std::min({last, period - first, period / 2}) + 1);
+  }
+  return box;
 }
 
-}  // namespace
+template <class Multiplier>
+void filter_by_index(FftPlan<double>& plan, Field<double>& field, const Multiplier& multiplier) {
+  const auto multiply = [&](const Patch& sheet) {
+    sheet.width == 2 ? multiply_by_index<Complex>(sheet, sheet.box(), multiplier)
+                     : multiply_by_index<double>(sheet, sheet.box(), multiplier);
+  };
+  plan.filter(std::array{field.patch()}, multiply, field.call("solve", Caller::current()));
+  field.halo_check().note_nodes_written();
+}
 
-std::optional<InverseLaplacian::Padding> InverseLaplacian::padding_for(const Grid& grid,
-                                                                       const std::array<Ends, 3>& ends) {
+/// Doubles the open axes.
+FftDomain padded_domain(const Grid& grid, const std::array<Ends, 3>& ends) {
   const Geometry geometry = geometry_with(grid, ends);
   GridSpec spec = grid.spec();
   spec.boundary = ends;
-  spec.ranks = {};
-  spec.halo = 0;
   Index3 origin;
   for (int axis = 0; axis < 3; ++axis) {
     if (!is_open(geometry, axis)) continue;
@@ -126,19 +136,25 @@ std::optional<InverseLaplacian::Padding> InverseLaplacian::padding_for(const Gri
     spec.cells[axis] *= 2;
     spec.hi[axis] += spec.hi[axis] - spec.lo[axis];
   }
-  if (spec.cells == geometry.cells()) return std::nullopt;
-  return Padding{{Grid(spec, grid.ranks(), decompose(spec, grid.ranks().size())), "padded potential"}, origin};
+  return {Geometry(spec), spec.boundary, origin};
 }
 
-InverseLaplacian::InverseLaplacian(Grid grid, const std::array<Ends, 3>& ends)
-    : grid_(std::move(grid)),
-      geometry_(geometry_with(grid_, ends)),
-      padding_(padding_for(grid_, ends)),
-      fft_(padding_ ? Fft<double>(padding_->field.grid()) : Fft<double>(grid_, ends)),
-      floats_(potential_floats(geometry_)) {}
+}  // namespace
+
+InverseLaplacian::InverseLaplacian(const Grid& grid, const std::array<Ends, 3>& ends)
+    : geometry_(geometry_with(grid, ends)),
+      is_padded_(is_open(geometry_, 0) || is_open(geometry_, 1) || is_open(geometry_, 2)),
+      floats_(potential_floats(geometry_)),
+      plan_(std::make_unique<FftPlan<double>>(grid, padded_domain(grid, ends), true)) {
+  if (is_padded_) own_modes_ = without_signs(plan_->fix_modes().boxes[grid.ranks().rank()], plan_->modes());
+}
+
+InverseLaplacian::InverseLaplacian(InverseLaplacian&&) noexcept = default;
+InverseLaplacian& InverseLaplacian::operator=(InverseLaplacian&&) noexcept = default;
+InverseLaplacian::~InverseLaplacian() = default;
 
 void InverseLaplacian::set_coefficients(Vec3 coefficients) {
-  for (int axis = 0; axis < 3 && padding_; ++axis) {
+  for (int axis = 0; axis < 3 && is_padded_; ++axis) {
     coefficients[axis] = std::exp(std::ceil(256 * std::log(coefficients[axis])) / 256);
   }
   if (std::exchange(coefficients_, coefficients) != coefficients) is_tabulated_ = false;
@@ -148,15 +164,15 @@ void InverseLaplacian::tabulate() {
   // A smaller coefficient is the same as a longer cell.
   Vec3 spacing = geometry_.spacing();
   for (int axis = 0; axis < 3; ++axis) spacing[axis] /= std::sqrt(coefficients_[axis]);
-  if (padding_) {
-    padding_->modes = fft_.mode_grid().nodes();
-    padding_->multipliers = green_multipliers(geometry_, spacing, fft_.modes(), padding_->modes);
+  if (is_padded_) {
+    multipliers_ = green_multipliers(geometry_, spacing, plan_->modes(), own_modes_);
+    if (floats_ && own_modes_.contains({})) Kokkos::deep_copy(Storage<double>(multipliers_.data(), 1), 0);
     return;
   }
   for (int axis = 0; axis < 3; ++axis) {
     std::vector<double> values(geometry_.nodes()[axis]);
     for (int mode = 0; mode < std::ssize(values); ++mode) {
-      values[mode] = eigenvalue(phase_advance(fft_.modes().axis(axis), mode)) / std::pow(spacing[axis], 2);
+      values[mode] = eigenvalue(phase_advance(plan_->modes().axis(axis), mode)) / std::pow(spacing[axis], 2);
     }
     eigenvalues_[axis] = to_kernels<double>(values);
   }
@@ -164,40 +180,30 @@ void InverseLaplacian::tabulate() {
 
 void InverseLaplacian::apply(Field<double>& field) {
   if (!std::exchange(is_tabulated_, true)) tabulate();
-  if (padding_) return apply_padded(field);
-  const double* x = eigenvalues_[0].data();
-  const double* y = eigenvalues_[1].data();
-  const double* z = eigenvalues_[2].data();
-  fft_.filter(
-      field, KOKKOS_LAMBDA(Index3 mode) {
-        const double sum = x[mode.x] + y[mode.y] + z[mode.z];
-        return sum > 0 ? 1 / sum : 0;
-      });
-}
-
-void InverseLaplacian::apply_padded(Field<double>& field) {
-  Padding& padding = *padding_;
-  const Geometry& geometry = geometry_;
-  if (std::exchange(padding.moves, grid_.moves()) != grid_.moves()) {
-    std::vector<Box> own;
-    std::vector<Box> padded;
-    for (const Box& cells : grid_.subdomains()) own.push_back(nodes_of(cells, geometry));
-    for (const Box& cells : padding.field.grid().subdomains()) {
-      padded.push_back(nodes_of(cells, padding.field.grid().geometry()).shifted(Index3{} - padding.origin));
-    }
-    padding.to_padded.emplace(GridState::of(grid_).peers, own, padded);
+  if (!is_padded_) {
+    const double* x = eigenvalues_[0].data();
+    const double* y = eigenvalues_[1].data();
+    const double* z = eigenvalues_[2].data();
+    return filter_by_index(
+        *plan_, field, KOKKOS_LAMBDA(Index3 mode) {
+          const double sum = x[mode.x] + y[mode.y] + z[mode.z];
+          return sum > 0 ? 1 / sum : 0;
+        });
   }
 
   // The density at a node of an open face fills half a cell, and the lattice goes on with whole ones.
   for (const Face face : all_faces) {
-    if (geometry.boundary(face) == Boundary::open) halve(field.view(), layer_at(grid_.nodes(), geometry, face));
+    if (geometry_.boundary(face) != Boundary::open) continue;
+    halve(field.view(), layer_at(field.grid().nodes(), geometry_, face));
   }
-  const Patch padded = padding.field.patch().shifted(Index3{} - padding.origin);
-  padding.field.clear();
-  const CollectiveCall call = field.call("solve", Caller::current());
-  padding.to_padded->run(Direction::forward, field.patch(), padded, call);
-  filter_by_table(fft_, padding.field, {padding.multipliers.data(), Layout::dense(padding.modes)}, floats_);
-  padding.to_padded->run(Direction::backward, padded, field.patch(), call);
+  const IndexedArray<const double> multipliers{multipliers_.data(), Layout::dense(own_modes_)};
+  const Modes modes = plan_->modes();
+  filter_by_index(
+      *plan_, field, KOKKOS_LAMBDA(Index3 mode) {
+        // A real field has no negative wavenumbers along x.
+        const Index3 number = modes.number(mode);
+        return multipliers({mode.x, abs(number.y), abs(number.z)});
+      });
 }
 
 }  // namespace rondo::detail

@@ -1,21 +1,22 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include <rondo/fft.hpp>
-
-#include "app_api/redistribute/redistribution.hpp"
 
 namespace rondo::detail {
 
 /// Inverts minus the second-order Laplacian, with zero on conductors, by one filter.
 ///
-/// With open faces, the filter works on a grid that is twice as long along those axes. It convolves with the Green's
+/// With open faces, the filter works on a domain that is twice as long along those axes. It convolves with the Green's
 /// function of the endless lattice, cut off where the copies of the domain would meet (Hockney's method).
 class InverseLaplacian {
  public:
   /// With other ends than the grid's, for the axes on which it has walls.
-  InverseLaplacian(Grid grid, const std::array<Ends, 3>& ends);
+  InverseLaplacian(const Grid& grid, const std::array<Ends, 3>& ends);
+  InverseLaplacian(InverseLaplacian&&) noexcept;
+  InverseLaplacian& operator=(InverseLaplacian&&) noexcept;
+  ~InverseLaplacian();
 
   /// The grid's, with these ends.
   const Geometry& geometry() const { return geometry_; }
@@ -31,31 +32,20 @@ class InverseLaplacian {
   void apply(Field<double>& field);
 
  private:
-  struct Padding {
-    Field<double> field;
-    /// Where the domain begins in it.
-    Index3 origin;
-    Storage<double> multipliers{};
-    Box modes{};
-    /// For the boxes that the grid had after so many moves.
-    std::int64_t moves = -1;
-    std::optional<Redistribution> to_padded{};
-  };
-
-  static std::optional<Padding> padding_for(const Grid& grid, const std::array<Ends, 3>& ends);
   void tabulate();
-  void apply_padded(Field<double>& field);
 
-  Grid grid_;
   Geometry geometry_;
   Vec3 coefficients_{1, 1, 1};
-  /// Whether the multipliers or the eigenvalues are those of the coefficients.
-  bool is_tabulated_ = false;
-  std::optional<Padding> padding_;
-  Fft<double> fft_;
+  bool is_padded_;
   bool floats_;
-  /// Along each axis, by mode.
+  std::unique_ptr<FftPlan<double>> plan_;
+  /// Whether the tables are those of the coefficients.
+  bool is_tabulated_ = false;
+  /// Without open faces, the tables are the eigenvalues along each axis, by mode.
   std::array<Storage<double>, 3> eigenvalues_;
+  /// With them, the table is the Green's function at this rank's modes, where opposite ones share an entry.
+  Storage<double> multipliers_;
+  Box own_modes_;
 };
 
 }  // namespace rondo::detail

@@ -29,9 +29,8 @@ std::vector<detail::ModeBlock> detail::split_at_nyquist(const Box& box, const Mo
 template <class T>
 Fft<T>::Fft(const Grid& grid, const std::array<Ends, 3>& ends)
     : grid_(grid),
-      ends_(ends),
-      plan_(std::make_unique<detail::FftPlan<Real>>(grid, ends, std::is_same_v<T, Real>)),
-      moves_planned_for_(grid.moves()) {}
+      plan_(std::make_unique<detail::FftPlan<Real>>(grid, detail::FftDomain{grid.geometry(), ends},
+                                                    std::is_same_v<T, Real>)) {}
 
 template <class T>
 Fft<T>::Fft(Fft&&) noexcept = default;
@@ -41,14 +40,6 @@ template <class T>
 Fft<T>::~Fft() = default;
 
 template <class T>
-auto Fft<T>::current_plan() -> detail::FftPlan<Real>& {
-  if (std::exchange(moves_planned_for_, grid_.moves()) != grid_.moves()) {
-    plan_->chain(mode_grid_ ? mode_grid_->subdomains() : std::span<const Box>());
-  }
-  return *plan_;
-}
-
-template <class T>
 const Modes& Fft<T>::modes() const {
   return plan_->modes();
 }
@@ -56,7 +47,7 @@ const Modes& Fft<T>::modes() const {
 template <class T>
 const Grid& Fft<T>::mode_grid() {
   if (!mode_grid_) {
-    const detail::Distribution& modes = current_plan().mode_distribution();
+    const detail::Distribution& modes = plan_->fix_modes();
     mode_grid_.emplace(GridSpec{.cells = modes.whole.hi, .halo = 0, .reproducible = grid_.reproducible()},
                        grid_.ranks(), modes.boxes);
   }
@@ -90,30 +81,25 @@ auto Fft<T>::patches_of(std::span<const SpectralField<Real>> spectra, std::size_
 template <class T>
 void Fft<T>::forward(std::span<const Field<T>> fields, std::span<SpectralField<Real>> spectra, Caller caller) {
   const std::vector amplitudes = patches_of(spectra, fields.size());
-  if (!fields.empty()) current_plan().forward(patches_of(fields), amplitudes, fields[0].call("forward", caller));
+  if (!fields.empty()) plan_->forward(patches_of(fields), amplitudes, fields[0].call("forward", caller));
 }
 
 template <class T>
 void Fft<T>::backward(std::span<const SpectralField<Real>> spectra, std::span<Field<T>> fields, Caller caller) {
   const std::vector amplitudes = patches_of(spectra, fields.size());
-  if (!fields.empty()) current_plan().backward(amplitudes, patches_of(fields), fields[0].call("backward", caller));
+  if (!fields.empty()) plan_->backward(amplitudes, patches_of(fields), fields[0].call("backward", caller));
   for (const Field<T>& field : fields) field.halo_check().note_nodes_written();
 }
 
 template <class T>
-auto Fft<T>::begin_filter(std::span<const Field<T>> fields, bool needs_phases, Caller caller)
-    -> std::vector<detail::PatchOf<Real>> {
-  if (needs_phases && plan_->mode_distribution().width == 1) {
+void Fft<T>::filter_sheets(std::span<Field<T>> fields,
+                           const std::function<void(const detail::PatchOf<Real>&)>& multiply_sheet, bool needs_phases,
+                           Caller caller) {
+  if (fields.empty()) return;
+  if (needs_phases && plan_->has_real_amplitudes()) {
     throw Error("a complex multiplier cannot filter " + fields[0].name() + ", since its grid has no periodic axis");
   }
-  std::vector<detail::PatchOf<Real>> amplitudes = current_plan().own_amplitudes(fields.size());
-  plan_->forward(patches_of(fields), amplitudes, fields[0].call("filter", caller));
-  return amplitudes;
-}
-
-template <class T>
-void Fft<T>::end_filter(std::span<Field<T>> fields, Caller caller) {
-  plan_->backward(plan_->own_amplitudes(fields.size()), patches_of(fields), fields[0].call("filter", caller));
+  plan_->filter(patches_of(fields), multiply_sheet, fields[0].call("filter", caller));
   for (const Field<T>& field : fields) field.halo_check().note_nodes_written();
 }
 

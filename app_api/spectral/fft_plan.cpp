@@ -23,11 +23,12 @@ LineKind kind_between_walls(const Ends& ends, int axis) {
   return ends.hi == Boundary::neumann ? LineKind::quarter_sine : LineKind::sine;
 }
 
-std::array<LineKind, 3> line_kinds(const Geometry& geometry, const std::array<Ends, 3>& ends, bool is_real) {
+std::array<LineKind, 3> line_kinds(const FftDomain& domain, bool is_real) {
+  const Geometry& geometry = domain.geometry;
   std::array kinds{LineKind::complex, LineKind::complex, LineKind::complex};
   for (int axis = 0; axis < 3; ++axis) {
     if (geometry.has_walls(axis)) {
-      kinds[axis] = kind_between_walls(ends[axis], axis);
+      kinds[axis] = kind_between_walls(domain.ends[axis], axis);
     } else if (geometry.resolved(axis) && std::exchange(is_real, false)) {
       kinds[axis] = LineKind::real;
     }
@@ -80,55 +81,91 @@ void clear_region(const PatchOf<Real>& patch, const Box& region) {
       });
 }
 
-}  // namespace
-
-template <class Real>
-FftPlan<Real>::FftPlan(Grid grid, const std::array<Ends, 3>& ends, bool of_real_field)
-    : grid_(std::move(grid)),
-      token_(GridState::of(grid_).transform_token),
-      modes_(modes_of(grid_.geometry(), line_kinds(grid_.geometry(), ends, of_real_field), of_real_field)),
-      nodes_{{}, grid_.geometry().cells()} {
-  const Geometry& geometry = grid_.geometry();
-  long_line_ = FourStepLine<Real>::of(geometry, of_real_field);
-  const std::array kinds = line_kinds(geometry, ends, of_real_field);
-  for (int axis = 0; axis < 3 && !long_line_; ++axis) {
-    if (!geometry.resolved(axis)) continue;
-    nodes_.hi[axis] = lines_.emplace_back(kinds[axis], axis, geometry.cells()).values();
-  }
-  chain({});
+/// Makes a step's function of one that takes a single patch on each side.
+template <class Real, class Run>
+auto on_single_patches(Run run) {
+  return [run](Direction direction, const Box& box, const StepArrays<Real>& arrays) {
+    run(direction, box, arrays.from[0], arrays.to[0]);
+  };
 }
 
 template <class Real>
-void FftPlan<Real>::chain(std::span<const Box> mode_boxes) {
+TransformStep<Real> widening_step() {
+  return {.run = on_single_patches<Real>([](Direction, auto... arguments) { change_width<Real>(arguments...); }),
+          .result_width = 2};
+}
+
+}  // namespace
+
+template <class Real>
+FftPlan<Real>::FftPlan(Grid grid, const FftDomain& domain, bool of_real_field)
+    : grid_(std::move(grid)),
+      token_(GridState::of(grid_).transform_token),
+      modes_(modes_of(domain.geometry, line_kinds(domain, of_real_field), of_real_field)),
+      nodes_{{}, grid_.geometry().cells()} {
+  const Geometry& geometry = domain.geometry;
+  if (geometry.cells() == grid_.geometry().cells()) long_line_ = FourStepLine<Real>::of(geometry, of_real_field);
+  const std::array kinds = line_kinds(domain, of_real_field);
+  for (int axis = 0; axis < 3 && !long_line_; ++axis) {
+    if (!geometry.resolved(axis)) continue;
+    const StoredNodes stored{domain.origin[axis], grid_.geometry().nodes()[axis]};
+    nodes_.hi[axis] = lines_.emplace_back(kinds[axis], axis, geometry.cells(), stored).values();
+  }
+  follow_grid();
+}
+
+template <class Real>
+const Distribution& FftPlan<Real>::fix_modes() {
+  follow_grid();
+  mode_boxes_ = distribution_.boxes;
+  return distribution_;
+}
+
+template <class Real>
+void FftPlan<Real>::follow_grid() {
+  if (std::exchange(moves_planned_for_, grid_.moves()) == grid_.moves()) return;
   distribution_ = {.whole = nodes_, .boxes = {}, .width = modes_.is_of_real_field() ? 1 : 2};
   for (const Box& cells : grid_.subdomains()) {
     distribution_.boxes.push_back(intersection(nodes_of(cells, grid_.geometry()), nodes_));
   }
   transposes_.clear();
-  transpose_widths_.clear();
+  return_transpose_.reset();
   passes_ = {{own_box(), distribution_.width}};
 
   if (long_line_) add_long_line();
-  for (const LineTransform<Real>& lines : lines_) {
-    // Two axes share a pass only if a plane of them stays in some cache.
-    constexpr std::int64_t largest_plane = 512 * 512;
-    const bool shares_pass = lines.axis() == 1 && distribution_.whole.with(2, 0, 1).size() <= largest_plane;
-    if (!distribution_.has_whole_lines(lines.axis())) {
-      add_transpose(slabs_or_pencils(distribution_.whole, lines.axis(), grid_.ranks().size()));
-    } else if (&lines != &lines_.front() && !shares_pass) {
-      add_transpose(distribution_.boxes);
-    }
-    add_lines(lines);
+  for (std::size_t i = 0; i < lines_.size(); ++i) add_axis(i);
+  if (!mode_boxes_.empty() && mode_boxes_ != distribution_.boxes) add_transpose(mode_boxes_);
+  spectrum_pass_ = passes_.back();
+  if (!has_real_amplitudes()) return;
+  spectrum_pass_->has_steps() ? spectrum_pass_->widen_result() : spectrum_pass_->add(widening_step<Real>());
+}
+
+template <class Real>
+void FftPlan<Real>::add_axis(std::size_t number) {
+  const LineTransform<Real>& lines = lines_[number];
+  const int axis = lines.axis();
+  std::vector<Box> boxes = distribution_.boxes;
+  if (number + 1 == lines_.size() && !mode_boxes_.empty()) {
+    boxes = mode_boxes_;
+    for (Box& box : boxes) box = box.empty() ? Box{} : box.with(axis, 0, lines.values());
+  } else if (!distribution_.has_whole_lines(axis)) {
+    boxes = slabs_or_pencils(distribution_.whole, axis, grid_.ranks().size());
   }
-  if (!mode_boxes.empty() && !std::ranges::equal(mode_boxes, distribution_.boxes)) {
-    add_transpose({mode_boxes.begin(), mode_boxes.end()});
-  }
+  // The first two axes share a pass if a plane of them stays in some cache.
+  constexpr std::int64_t largest_plane = 640 * 640;
+  const std::int64_t plane = std::int64_t{distribution_.whole.extent(lines_[0].axis())} * lines.modes();
+  const bool may_share_pass = number == 0 || (number == 1 && plane <= largest_plane);
+  if (boxes != distribution_.boxes || !may_share_pass) add_transpose(std::move(boxes));
+  add_lines(lines);
 }
 
 template <class Real>
 void FftPlan<Real>::add_transpose(std::vector<Box> targets) {
-  transposes_.emplace_back(GridState::of(grid_).peers, distribution_.boxes, targets);
-  transpose_widths_.push_back(distribution_.width);
+  const auto transpose = [&] {
+    return Transpose{{GridState::of(grid_).peers, distribution_.boxes, targets}, distribution_.width};
+  };
+  transposes_.push_back(transpose());
+  return_transpose_ = transpose();
   distribution_.boxes = std::move(targets);
   passes_.emplace_back(own_box(), distribution_.width);
 }
@@ -148,7 +185,7 @@ void FftPlan<Real>::add_lines(const LineTransform<Real>& lines) {
             .result = [&lines](const Box& box) { return box.with(lines.axis(), 0, lines.modes()); },
             .result_width = lines.kind() == LineKind::real ? 2 : distribution_.width,
             .spans = {axis == 0, axis == 1, axis == 2},
-            .streams = axis == 0});
+            .can_reach = std::bind_front(&LineTransform<Real>::can_reach, &lines)});
 }
 
 template <class Real>
@@ -157,39 +194,44 @@ void FftPlan<Real>::add_long_line() {
   const int ranks = grid_.ranks().size();
   const std::vector<Box> rows = cut(line.table(), {1, ranks, 1});
   const std::vector<Box> columns = cut(line.table(), {ranks, 1, 1});
+  const auto step_of_line = [&](auto member) { return on_single_patches<Real>(std::bind_front(member, &line)); };
 
   add_transpose(line.values_in(rows));
-  add_step({.run = std::bind_front(&FourStepLine<Real>::tabulate, &line),
+  add_step({.run = step_of_line(&FourStepLine<Real>::tabulate),
             .result = std::bind_front(&FourStepLine<Real>::rows_of, &line),
             .result_width = distribution_.width,
             .spans = {true, true, true}});
   add_transpose(columns);
-  if (distribution_.width == 1) {
-    add_step({.run = [](Direction, auto... arguments) { change_width<Real>(arguments...); }, .result_width = 2});
-  }
+  if (distribution_.width == 1) add_step(widening_step<Real>());
   add_lines(line.columns());
-  add_step({.run = std::bind_front(&FourStepLine<Real>::twiddle, &line), .result_width = 2});
+  add_step({.run = step_of_line(&FourStepLine<Real>::twiddle), .result_width = 2});
   add_transpose(rows);
   add_lines(line.rows());
   add_transpose(columns);
-  add_step({.run = std::bind_front(&FourStepLine<Real>::unfold, &line),
+  add_step({.run = step_of_line(&FourStepLine<Real>::unfold),
             .result = std::bind_front(&FourStepLine<Real>::modes_in, &line),
             .result_width = 2,
             .spans = {false, true, false}});
 }
 
 template <class Real>
-std::vector<PatchOf<Real>> FftPlan<Real>::own_amplitudes(std::size_t count) {
-  const Layout layout = Layout::padded(own_box(), distribution_.width * sizeof(Real));
-  const std::int64_t each = layout.size() * distribution_.width;
-  grow_to_hold(amplitudes_, "amplitudes", each * static_cast<std::int64_t>(count));
-  std::vector<PatchOf<Real>> patches(count);
-  for (std::size_t i = 0; i < count; ++i) patches[i] = {amplitudes_.data() + i * each, layout, distribution_.width};
-  return patches;
+auto FftPlan<Real>::legs(Direction direction) -> std::vector<Leg> {
+  follow_grid();
+  const bool forward = direction == Direction::forward;
+  const std::size_t last = transposes_.size();
+  std::vector<Leg> all;
+  for (std::size_t nth = 0; nth <= last; ++nth) {
+    const std::size_t number = forward ? nth : last - nth;
+    all.push_back({.pass = number == last ? &*spectrum_pass_ : &passes_[number],
+                   .route = {direction},
+                   .transpose = nth == last ? nullptr : &transposes_[forward ? number : number - 1],
+                   .transpose_direction = direction});
+  }
+  return all;
 }
 
 template <class Real>
-void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const Pass<Real>& pass, Direction direction,
+void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const Leg& leg,
                               const std::vector<Pieces<Real>>& to) {
   const PatchList<Real> own = transpose.arrivals(0);
   const auto is_own = [&](const Box& input) {
@@ -198,79 +240,85 @@ void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const Pass
   };
   // The sheets that lie in this rank's own piece go first, while the other pieces are on their way.
   for (std::size_t i = 0; i < to.size(); ++i) {
-    pass.run(direction, transpose.arrivals(i), to[i].patches, sheets_, [&](const Box& input) {
+    leg.pass->run(leg.route, transpose.arrivals(i), to[i].patches, sheets_, [&](const Box& input) {
       if (is_own(input)) transpose.progress();
       return is_own(input);
     });
   }
   transpose.wait();
   for (std::size_t i = 0; i < to.size(); ++i) {
-    pass.run(direction, transpose.arrivals(i), to[i].patches, sheets_, std::not_fn(is_own));
+    leg.pass->run(leg.route, transpose.arrivals(i), to[i].patches, sheets_, std::not_fn(is_own));
   }
   transpose.finish();
 }
 
 template <class Real>
-void FftPlan<Real>::run(Direction direction, Patches<Real> from, Patches<Real> to, const CollectiveCall& call) {
-  const bool forward = direction == Direction::forward;
-  const std::size_t last = transposes_.size();
-  const auto pass = [&](std::size_t nth) -> const Pass<Real>& { return passes_[forward ? nth : last - nth]; };
-  const auto transpose_number = [&](std::size_t nth) { return forward ? nth : last - 1 - nth; };
+void FftPlan<Real>::run(const std::vector<Leg>& legs, Patches<Real> from, Patches<Real> to,
+                        const CollectiveCall& call) {
   // Returns where a pass leaves its results.
-  const auto results_of = [&](std::size_t nth) {
-    std::vector<Pieces<Real>> results;
-    if (nth < last) {
-      const std::size_t number = transpose_number(nth);
-      results = transposes_[number].template input_buffers<Real>(direction, to.size(), transpose_widths_[number]);
-    } else {
-      for (const PatchOf<Real>& patch : to) results.push_back({patch.width, {patch}});
+  const auto results_of = [&](const Leg& leg) {
+    if (leg.transpose != nullptr) {
+      return leg.transpose->plan.template input_buffers<Real>(leg.transpose_direction, to.size(), leg.transpose->width);
     }
+    std::vector<Pieces<Real>> results;
+    for (const PatchOf<Real>& patch : to) results.push_back({patch.width, {patch}});
     return results;
   };
 
   // A first or last pass without steps is left out, since its transpose can read or write the arrays themselves.
+  const Leg& first = legs.front();
   std::vector<Pieces<Real>> data;
-  if (last > 0 && !pass(0).has_steps()) {
-    data = transposes_[transpose_number(0)].pieces_of(direction, from);
+  if (first.transpose != nullptr && !first.pass->has_steps()) {
+    data = first.transpose->plan.pieces_of(first.transpose_direction, from);
   } else {
-    data = results_of(0);
+    data = results_of(first);
     for (std::size_t i = 0; i < from.size(); ++i) {
-      pass(0).run(direction, {from[i]}, data[i].patches, sheets_, [](const Box&) { return true; });
+      first.pass->run(first.route, from.subspan(i, 1), data[i].patches, sheets_, [](const Box&) { return true; });
     }
   }
-  for (std::size_t nth = 1; nth <= last; ++nth) {
-    const bool ends_here = nth == last && !pass(nth).has_steps();
-    PendingRedistribution<Real> transpose(transposes_[transpose_number(nth - 1)], direction, std::move(data),
+  for (std::size_t nth = 1; nth < legs.size(); ++nth) {
+    const Leg& before = legs[nth - 1];
+    const Leg& leg = legs[nth];
+    const bool ends_here = leg.transpose == nullptr && !leg.pass->has_steps();
+    PendingRedistribution<Real> transpose(before.transpose->plan, before.transpose_direction, std::move(data),
                                           ends_here ? to : Patches<Real>(), call);
-    data = results_of(nth);
-    ends_here ? transpose.finish() : run_after(transpose, pass(nth), direction, data);
+    data = results_of(leg);
+    ends_here ? transpose.finish() : run_after(transpose, leg, data);
   }
 }
 
 template <class Real>
-void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes, const CollectiveCall& call) {
-  if (amplitudes[0].width == distribution_.width) return run(Direction::forward, fields, amplitudes, call);
-  const std::vector narrow = own_amplitudes(fields.size());
-  run(Direction::forward, fields, narrow, call);
-  for (std::size_t i = 0; i < narrow.size(); ++i) change_width(own_box(), narrow[i], amplitudes[i]);
-}
-
-template <class Real>
-void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields, const CollectiveCall& call) {
-  if (amplitudes[0].width == distribution_.width) {
-    run(Direction::backward, amplitudes, fields, call);
-  } else {
-    const std::vector narrow = own_amplitudes(fields.size());
-    for (std::size_t i = 0; i < narrow.size(); ++i) change_width(own_box(), amplitudes[i], narrow[i]);
-    run(Direction::backward, narrow, fields, call);
-  }
-
+void FftPlan<Real>::clear_high_conductors(Patches<Real> fields) const {
   const Box own = grid_.nodes();
   for (const PatchOf<Real>& field : fields) {
     for (int axis = 0; axis < 3; ++axis) {
       clear_region(field, intersection(own, own.with(axis, nodes_.hi[axis], nodes_.hi[axis] + 1)));
     }
   }
+}
+
+template <class Real>
+void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes, const CollectiveCall& call) {
+  run(legs(Direction::forward), fields, amplitudes, call);
+}
+
+template <class Real>
+void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields, const CollectiveCall& call) {
+  run(legs(Direction::backward), amplitudes, fields, call);
+  clear_high_conductors(fields);
+}
+
+template <class Real>
+void FftPlan<Real>::filter(Patches<Real> fields, const Multiply<Real>& multiply, const CollectiveCall& call) {
+  std::vector<Leg> all = legs(Direction::forward);
+  const std::vector<Leg> back = legs(Direction::backward);
+  all.back() = {.pass = &passes_.back(),
+                .route = {Direction::forward, &multiply},
+                .transpose = return_transpose_ ? &*return_transpose_ : nullptr,
+                .transpose_direction = Direction::backward};
+  all.insert(all.end(), back.begin() + 1, back.end());
+  run(all, fields, fields, call);
+  clear_high_conductors(fields);
 }
 
 template class FftPlan<float>;

@@ -14,38 +14,69 @@
 
 namespace rondo::detail {
 
-/// A transform as a chain of passes with a transpose between each two. The inverse walks the chain back.
+/// What is transformed: the grid's domain, or a larger one that is padded with zeros. Those are never stored, and lines
+/// that have nothing else are left out.
+struct FftDomain {
+  Geometry geometry;
+  /// These count for the axes with walls.
+  std::array<Ends, 3> ends;
+  /// The node of this domain that is the grid's first.
+  Index3 origin{};
+};
+
+/// A transform as a chain of passes with a transpose between each two. The inverse walks the chain back, and a filter
+/// turns round within the last pass.
 /// A transpose copies nothing: the pass before it stores its results in the transpose's buffers, and the pass after it
 /// loads its lines from there, or from the buffers of the other ranks.
 /// The axes always go in the order x, y, z, so how the data is shared out changes the moves and never the arithmetic.
 template <class Real>
 class FftPlan {
  public:
-  FftPlan(Grid grid, const std::array<Ends, 3>& ends, bool of_real_field);
-
-  /// Makes the chain for the grid's present boxes. Unless `mode_boxes` is empty, the modes end up in those.
-  void chain(std::span<const Box> mode_boxes);
+  FftPlan(Grid grid, const FftDomain& domain, bool of_real_field);
+  /// The steps of its passes point to its members.
+  FftPlan(const FftPlan&) = delete;
+  FftPlan& operator=(const FftPlan&) = delete;
 
   const Modes& modes() const { return modes_; }
-  const Distribution& mode_distribution() const { return distribution_; }
-  /// Returns room for the amplitudes of a batch, which lasts until a larger batch is asked for.
-  std::vector<PatchOf<Real>> own_amplitudes(std::size_t count);
+  bool has_real_amplitudes() const { return distribution_.width == 1; }
+  /// Returns where the modes lie. From now on they stay there, however the grid moves.
+  const Distribution& fix_modes();
 
-  /// Amplitudes may be complex where those of the layout are real.
+  /// The amplitudes are complex, even where their imaginary parts are zero.
   void forward(Patches<Real> fields, Patches<Real> amplitudes, const CollectiveCall& call);
   void backward(Patches<Real> amplitudes, Patches<Real> fields, const CollectiveCall& call);
+  /// Calls `multiply` for each sheet of amplitudes, while it is in the cache.
+  void filter(Patches<Real> fields, const Multiply<Real>& multiply, const CollectiveCall& call);
 
  private:
-  const Box& own_box() const { return distribution_.boxes[grid_.ranks().rank()]; }
-  void run(Direction direction, Patches<Real> from, Patches<Real> to, const CollectiveCall& call);
-  /// Runs a pass on what a transpose brings, and finishes the transpose.
-  void run_after(PendingRedistribution<Real>& transpose, const Pass<Real>& pass, Direction direction,
-                 const std::vector<Pieces<Real>>& to);
+  struct Transpose {
+    Redistribution plan;
+    /// The numbers for each index.
+    int width;
+  };
 
+  /// A pass of one call, and the transpose that takes its results to the next.
+  struct Leg {
+    const Pass<Real>* pass;
+    Route<Real> route;
+    Transpose* transpose;
+    Direction transpose_direction;
+  };
+
+  const Box& own_box() const { return distribution_.boxes[grid_.ranks().rank()]; }
+  std::vector<Leg> legs(Direction direction);
+  void run(const std::vector<Leg>& legs, Patches<Real> from, Patches<Real> to, const CollectiveCall& call);
+  /// Runs a pass on what a transpose brings, and finishes the transpose.
+  void run_after(PendingRedistribution<Real>& transpose, const Leg& leg, const std::vector<Pieces<Real>>& to);
+  void clear_high_conductors(Patches<Real> fields) const;
+
+  /// Makes the chain anew if the grid has moved.
+  void follow_grid();
   // Each of these changes `distribution_` to that of its result.
   void add_transpose(std::vector<Box> targets);
   void add_step(TransformStep<Real> step);
   void add_lines(const LineTransform<Real>& lines);
+  void add_axis(std::size_t number);
   void add_long_line();
 
   Grid grid_;
@@ -55,14 +86,18 @@ class FftPlan {
   Box nodes_;
   std::vector<LineTransform<Real>> lines_;
   std::optional<FourStepLine<Real>> long_line_;
+  /// These are empty until the modes are fixed.
+  std::vector<Box> mode_boxes_;
 
+  std::int64_t moves_planned_for_ = -1;
   Distribution distribution_;
   std::vector<Pass<Real>> passes_;
-  std::vector<Redistribution> transposes_;
-  /// The numbers for each index in each transpose.
-  std::vector<int> transpose_widths_;
+  std::vector<Transpose> transposes_;
+  /// The last pass, which here makes real amplitudes complex.
+  std::optional<Pass<Real>> spectrum_pass_;
+  /// A filter goes back by this twin of the last transpose, whose own buffers are still being read.
+  std::optional<Transpose> return_transpose_;
   typename Pass<Real>::Sheets sheets_;
-  Storage<Real> amplitudes_;
 };
 
 }  // namespace rondo::detail

@@ -1,141 +1,169 @@
 #include "app_api/spectral/line_kernel.hpp"
 
+// What is included before Highway is compiled for the baseline CPU, so the linker may pick any copy of it.
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <new>
+#include <cstdint>
 #include <numbers>
 
+#include "app_api/spectral/read_ahead.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "app_api/spectral/line_kernel.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+
+#include "app_api/spectral/staging-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace rondo::detail::HWY_NAMESPACE::spectral {
+
+/// Runs a job with vectors of one size.
+template <class D>
+class JobRunner {
+ public:
+  using Real = TFromD<D>;
+
+  JobRunner(const LineTables<Real>& tables, const LineJob<Real>& job, LineScratch<Real>& scratch)
+      : tables_(tables),
+        job_(job),
+        scratch_(scratch),
+        lines_(job.columns > 0 ? job.columns : static_cast<int>(job.from.starts.size())),
+        parts_(tables.kind == LineKind::complex ? 1 : std::min(job.from.width, job.to.width)),
+        streams_(job.streams && std::ranges::all_of(job.to.starts, is_aligned)),
+        read_ahead_(job.upcoming, scratch.work_per_vector * vectors()) {
+    // Staging moves whole squares. Before it come an entry of zeros and one for results that are dropped.
+    const std::size_t staged = std::max(job.from.count * job.from.width, job.to.count * job.to.width) + lanes<D>;
+    const std::size_t all = 4 + staged + tables.work_numbers();
+    scratch.numbers.resize(std::max(scratch.numbers.size(), all * lanes<D> + cache_line_bytes));
+    Work<D> blanks{scratch.numbers.data(), &read_ahead_};
+    while (!is_aligned(blanks.data)) ++blanks.data;
+    blanks.set(0, {hn::Zero(D()), hn::Zero(D())});
+    staging_ = blanks.from(2);
+    work_ = {staging_.data + staged * lanes<D>, &read_ahead_};
+
+    const int values = value_count(tables.kind, tables.cells);
+    const int modes = mode_count(tables.kind, tables.cells);
+    const bool forward = job.direction == Direction::forward;
+    from_ = side_of(job.from, forward ? values : modes, blanks.data, scratch.staged_rows[0]);
+    to_ = side_of(job.to, forward ? modes : values, blanks.from(1).data, scratch.staged_rows[1]);
+  }
+
+  void run() {
+    for (int first = 0; first < lines_; first += lanes<D>) run_vector(first, std::min(lanes<D>, lines_ - first));
+    if (streams_) hwy::FlushStream();
+    scratch_.work_per_vector = read_ahead_.work_done() / vectors();
+  }
+
+ private:
+  /// The input or the output.
+  struct Side {
+    /// Whether a full vector of lines can do without staging.
+    bool is_direct;
+    /// Whether its lines are real, and stored as complex ones.
+    bool is_widened;
+    Real* const* staged_rows;
+  };
+
+  static bool is_aligned(const Real* address) {
+    return reinterpret_cast<std::uintptr_t>(address) % cache_line_bytes == 0;
+  }
+  int vectors() const { return (lines_ + lanes<D> - 1) / lanes<D>; }
+
+  Side side_of(const Rows<Real>& rows, int entries, Real* blank, std::vector<Real*>& table) const {
+    const bool is_widened = tables_.kind != LineKind::complex && tables_.kind != LineKind::real && rows.width > parts_;
+    const bool is_direct = job_.columns > 0 && rows.count == entries && !is_widened;
+    if (is_direct && lines_ % lanes<D> == 0) return {true, false, nullptr};
+    const std::ptrdiff_t pitch = (is_widened ? 1 : rows.width) * lanes<D>;
+    table.assign(entries, blank);
+    for (int i = 0; i < rows.count; ++i) table[rows.first + i] = staging_.data + i * pitch;
+    return {is_direct, is_widened, table.data()};
+  }
+
+  void run_vector(int first, int count) {
+    const auto columns_of = [&](const Rows<Real>& rows, const Side& side, bool is_staged) {
+      if (is_staged) return Columns<D>{side.staged_rows, 0, job_.scale, false};
+      return Columns<D>{rows.starts.data(), first * rows.width, job_.scale, streams_};
+    };
+    const bool stages_input = !from_.is_direct || count < lanes<D>;
+    const bool stages_output = !to_.is_direct || count < lanes<D>;
+    Columns<D> from = columns_of(job_.from, from_, stages_input);
+    Columns<D> to = columns_of(job_.to, to_, stages_output);
+
+    if (stages_input) job_.from.width == 1 ? stage<1>(first, count) : stage<2>(first, count);
+    for (int part = 0; part < parts_; ++part, from.offset += lanes<D>, to.offset += lanes<D>) {
+      transform_columns(tables_, job_.direction, from, to, work_);
+    }
+    if (stages_output) job_.to.width == 1 ? unstage<1>(first, count) : unstage<2>(first, count);
+  }
+
+  template <int Width>
+  void stage(int first, int count) const {
+    job_.columns > 0 ? stage_columns<Width>(job_.from, first, count, staging_)
+                     : stage_rows<Width>(job_.from, first, staging_);
+    if (from_.is_widened) narrow_staged(job_.from.count, staging_);
+  }
+
+  template <int Width>
+  void unstage(int first, int count) const {
+    if (to_.is_widened) widen_staged(job_.to.count, staging_);
+    job_.columns > 0 ? unstage_columns<Width>(job_.to, first, count, staging_, streams_)
+                     : unstage_rows<Width>(job_.to, first, staging_, streams_);
+  }
+
+  const LineTables<Real>& tables_;
+  const LineJob<Real>& job_;
+  LineScratch<Real>& scratch_;
+  int lines_;
+  /// It is 2 if each line stands for two real ones.
+  int parts_;
+  bool streams_;
+  ReadAhead read_ahead_;
+  Work<D> staging_{};
+  Work<D> work_{};
+  Side from_{};
+  Side to_{};
+};
+
+template <class Real>
+void run_job(const LineTables<Real>& tables, const LineJob<Real>& job, LineScratch<Real>& scratch) {
+  // A lone line may be very long, and empty lanes would multiply its memory.
+  if constexpr (has_fused_vectors) {
+    const bool is_lone = job.columns == 0 && job.from.starts.size() == 1;
+    if (!is_lone) return JobRunner<hn::ScalableTag<Real>>(tables, job, scratch).run();
+  }
+  JobRunner<hn::CappedTag<Real, 1>>(tables, job, scratch).run();
+}
+
+}  // namespace rondo::detail::HWY_NAMESPACE::spectral
+
+namespace rondo::detail::HWY_NAMESPACE {
+
+void transform_floats(const LineTables<float>& tables, const LineJob<float>& job, LineScratch<float>& scratch) {
+  spectral::run_job(tables, job, scratch);
+}
+
+void transform_doubles(const LineTables<double>& tables, const LineJob<double>& job, LineScratch<double>& scratch) {
+  spectral::run_job(tables, job, scratch);
+}
+
+}  // namespace rondo::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace rondo::detail {
-namespace {
 
-template <class Real>
-auto* as_complex(Real* data) {
-  return reinterpret_cast<typename Fftw<Real>::Complex*>(data);
+HWY_EXPORT(transform_floats);
+HWY_EXPORT(transform_doubles);
+
+void transform_lines(const LineTables<float>& tables, const LineJob<float>& job, LineScratch<float>& scratch) {
+  HWY_DYNAMIC_DISPATCH(transform_floats)(tables, job, scratch);
 }
 
-}  // namespace
-
-template <class Real>
-LineKernel<Real>::LineKernel(LineKind kind, int cells, int lanes, bool side_by_side)
-    : kind_(kind), cells_(cells), lanes_(lanes), side_by_side_(side_by_side) {
-  const Workspace work = make_workspace();
-  forward_ = make_plan(Direction::forward, work);
-  backward_ = make_plan(Direction::backward, work);
-  for (int mode = 0; kind == LineKind::sine && mode <= cells / 2; ++mode) {
-    cosines_.push_back(static_cast<Real>(std::cos(std::numbers::pi * mode / cells)));
-    sines_.push_back(static_cast<Real>(std::sin(std::numbers::pi * mode / cells)));
-  }
+void transform_lines(const LineTables<double>& tables, const LineJob<double>& job, LineScratch<double>& scratch) {
+  HWY_DYNAMIC_DISPATCH(transform_doubles)(tables, job, scratch);
 }
-
-template <class Real>
-auto LineKernel<Real>::make_workspace() const -> Workspace {
-  const auto make_buffer = [size = static_cast<std::size_t>(lanes_) * pitch()] {
-    Buffer buffer(Fftw<Real>::allocate(size));
-    if (!buffer) throw std::bad_alloc();
-    std::fill_n(buffer.get(), size, 0);
-    return buffer;
-  };
-  return {make_buffer(), make_buffer()};
-}
-
-template <class Real>
-auto LineKernel<Real>::make_plan(Direction direction, const Workspace& work) const -> Plan {
-  using Library = Fftw<Real>;
-  const bool forward = direction == Direction::forward;
-  Real* in = work.in.get();
-  Real* out = work.out.get();
-  const int stride = side_by_side_ ? lanes_ : 1;
-  const int real_distance = side_by_side_ ? 1 : pitch();
-  const int complex_distance = side_by_side_ ? 1 : pitch() / 2;
-
-  const auto dft = [&](Real* from, Real* to, int sign) {
-    return Plan(Library::plan_dft(1, &cells_, lanes_, as_complex(from), nullptr, stride, complex_distance,
-                                  as_complex(to), nullptr, stride, complex_distance, sign, FFTW_ESTIMATE));
-  };
-  const auto r2r = [&](int length, fftw_r2r_kind there, fftw_r2r_kind back) {
-    return Plan(Library::plan_r2r(1, &length, lanes_, in, nullptr, stride, 1, out, nullptr, stride, 1,
-                                  forward ? &there : &back, FFTW_ESTIMATE));
-  };
-  switch (kind_) {
-    case LineKind::complex: return dft(in, out, forward ? FFTW_FORWARD : FFTW_BACKWARD);
-    case LineKind::sine: return dft(out, in, FFTW_FORWARD);
-    case LineKind::cosine: return r2r(cells_ + 1, FFTW_REDFT00, FFTW_REDFT00);
-    case LineKind::quarter_sine: return r2r(cells_, FFTW_RODFT01, FFTW_RODFT10);
-    case LineKind::quarter_cosine: return r2r(cells_, FFTW_REDFT01, FFTW_REDFT10);
-    case LineKind::real: break;
-  }
-  return Plan(forward ? Library::plan_r2c(1, &cells_, lanes_, in, nullptr, stride, real_distance, as_complex(out),
-                                          nullptr, stride, complex_distance, FFTW_ESTIMATE)
-                      : Library::plan_c2r(1, &cells_, lanes_, as_complex(in), nullptr, stride, complex_distance, out,
-                                          nullptr, stride, real_distance, FFTW_ESTIMATE));
-}
-
-template <class Real>
-const Real* LineKernel<Real>::run(Direction direction, const Workspace& work) const {
-  if (kind_ == LineKind::sine) return run_sine(work);
-  const bool forward = direction == Direction::forward;
-  auto* plan = (forward ? forward_ : backward_).get();
-  Real* in = work.in.get();
-  Real* out = work.out.get();
-
-  if (kind_ == LineKind::complex) {
-    Fftw<Real>::dft(plan, as_complex(in), as_complex(out));
-  } else if (kind_ == LineKind::real && forward) {
-    Fftw<Real>::r2c(plan, in, as_complex(out));
-  } else if (kind_ == LineKind::real) {
-    Fftw<Real>::c2r(plan, as_complex(in), out);
-  } else {
-    // FFTW's quarter sine leaves out the value on the conductor.
-    const int wall = kind_ == LineKind::quarter_sine ? lanes_ : 0;
-    if (forward) std::copy_n(in + wall, wall * cells_, in);
-    Fftw<Real>::r2r(plan, in, out);
-    if (!forward) std::fill(out, std::shift_right(out, out + wall * (cells_ + 1), wall), 0);
-  }
-  return out;
-}
-
-// FFTW's own sine transform uses no vector instructions and takes several times as long as this. The line is continued
-// to an odd sequence of 2n values, which are read as n complex ones. Modes m and n - m of their transform then give
-// the transforms of the even and the odd entries, and one butterfly joins those. The transform is its own inverse.
-template <class Real>
-const Real* LineKernel<Real>::run_sine(const Workspace& work) const {
-  const std::int64_t n = cells_;
-  const std::int64_t lanes = lanes_;
-  Real* __restrict const in = work.in.get();
-  Real* __restrict const out = work.out.get();
-
-  std::fill_n(in, lanes, 0);
-  std::fill_n(in + n * lanes, lanes, 0);
-  const auto row = [&](std::int64_t j) { return in + (j <= n ? j : 2 * n - j) * lanes; };
-  const auto sign = [&](std::int64_t j) -> Real { return j <= n ? 1 : -1; };
-  for (std::int64_t j = 0; j < 2 * n; j += 2) {
-    const Real* even = row(j);
-    const Real* odd = row(j + 1);
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
-      out[j * lanes + 2 * lane] = sign(j) * even[lane];
-      out[j * lanes + 2 * lane + 1] = sign(j + 1) * odd[lane];
-    }
-  }
-
-  Fftw<Real>::dft(forward_.get(), as_complex(out), as_complex(in));
-
-  std::fill_n(out, lanes, 0);
-  for (std::int64_t m = 1; m <= n / 2; ++m) {
-    const Real* near = in + 2 * m * lanes;
-    const Real* far = in + 2 * (n - m) * lanes;
-    const Real cosine = cosines_[m];
-    const Real sine = sines_[m];
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
-      const Real even = far[2 * lane + 1] - near[2 * lane + 1];
-      const Real odd = cosine * (near[2 * lane] - far[2 * lane]) + sine * (near[2 * lane + 1] + far[2 * lane + 1]);
-      out[m * lanes + lane] = (odd + even) / 2;
-      out[(n - m) * lanes + lane] = (odd - even) / 2;
-    }
-  }
-  return out;
-}
-
-template class LineKernel<float>;
-template class LineKernel<double>;
 
 }  // namespace rondo::detail
+#endif

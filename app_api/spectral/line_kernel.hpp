@@ -1,63 +1,55 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <span>
 #include <vector>
 
-#include "app_api/spectral/fftw.hpp"
-#include "app_api/spectral/line_kind.hpp"
+#include "app_api/spectral/line_tables.hpp"
+
+// A CPU transforms one line in each lane of its vectors, so a butterfly needs no shuffle, and the bits of a line's
+// result depend on nothing but the line.
 
 namespace rondo::detail {
 
-/// Transforms a few lines in the cache, without normalising, by one unmeasured FFTW plan of fixed shape. So the bits of
-/// a line's result depend on nothing but the line.
+/// Stretches of memory, which may lie anywhere, that hold lines either along them or across them.
 template <class Real>
-class LineKernel {
- public:
-  /// Lines side by side fill this many numbers, which are a cache line.
-  static constexpr int row_numbers = 64 / sizeof(Real);
-
-  struct Free {
-    void operator()(Real* data) const { Fftw<Real>::free(data); }
-    void operator()(typename Fftw<Real>::Plan* plan) const { Fftw<Real>::destroy_plan(plan); }
-  };
-  using Buffer = std::unique_ptr<Real, Free>;
-
-  /// What one thread works in. The lines go into `in`.
-  struct Workspace {
-    Buffer in;
-    Buffer out;
-  };
-
-  /// `side_by_side` lines take turns value by value, and others follow one another, `pitch()` numbers apart.
-  /// The sine and cosine kinds must lie side by side.
-  LineKernel(LineKind kind, int cells, int lanes, bool side_by_side);
-
-  int lanes() const { return lanes_; }
-  bool is_side_by_side() const { return side_by_side_; }
-  /// A line takes whole cache lines, and one to spare so that lines of 2^n values do not compete for the same cache
-  /// sets.
-  int pitch() const { return (2 * cells_ + 2 + 15) / 16 * 16 + 16; }
-
-  Workspace make_workspace() const;
-  /// Returns where the results lie, in the same arrangement.
-  const Real* run(Direction direction, const Workspace& work) const;
-
- private:
-  using Plan = std::unique_ptr<typename Fftw<Real>::Plan, Free>;
-
-  Plan make_plan(Direction direction, const Workspace& work) const;
-  const Real* run_sine(const Workspace& work) const;
-
-  LineKind kind_;
-  int cells_;
-  int lanes_;
-  bool side_by_side_;
-  /// The sine transform needs these functions of pi m / cells.
-  std::vector<Real> cosines_;
-  std::vector<Real> sines_;
-  Plan forward_;
-  Plan backward_;
+struct Rows {
+  std::span<Real* const> starts;
+  /// It is 1 for real entries, and 2 for complex ones.
+  int width;
+  /// These entries of each line are stored. The others count as zero in an input, and are dropped from a result.
+  int first;
+  int count;
 };
+
+template <class Real>
+struct LineJob {
+  Direction direction;
+  /// Between walls, the parts of a complex line are two real lines. If only one side is complex, its imaginary parts
+  /// are zero.
+  Rows<Real> from;
+  Rows<Real> to;
+  /// This many lines cross the rows, which then hold one entry of each. If it is 0, each row is a line.
+  int columns = 0;
+  Real scale = 1;
+  /// Whether the results may go past the cache, which saves reading what they overwrite.
+  bool streams = false;
+  /// Chunks of memory for a `ReadAhead` to fetch meanwhile.
+  std::span<const std::byte* const> upcoming{};
+};
+
+/// What one thread works in. It grows as needed.
+template <class Real>
+struct LineScratch {
+  std::vector<Real> numbers;
+  std::array<std::vector<Real*>, 2> staged_rows;
+  /// What one vector of lines took in the last job, from which the next job knows its pace.
+  std::int64_t work_per_vector = 0;
+};
+
+// These use the widest vectors that the CPU has.
+void transform_lines(const LineTables<float>& tables, const LineJob<float>& job, LineScratch<float>& scratch);
+void transform_lines(const LineTables<double>& tables, const LineJob<double>& job, LineScratch<double>& scratch);
 
 }  // namespace rondo::detail

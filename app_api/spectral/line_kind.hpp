@@ -19,4 +19,12 @@ enum class LineKind {
   quarter_cosine
 };
 
+constexpr int value_count(LineKind kind, int cells) {
+  return cells + (kind == LineKind::cosine || kind == LineKind::quarter_sine ? 1 : 0);
+}
+
+constexpr int mode_count(LineKind kind, int cells) {
+  return kind == LineKind::real ? cells / 2 + 1 : cells + (kind == LineKind::cosine ? 1 : 0);
+}
+
 }  // namespace rondo::detail

@@ -1,41 +1,87 @@
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <memory>
 
-#include <rondo/grid.hpp>
-
+#include "app_api/array/copy_box.hpp"
 #include "app_api/spectral/line_kind.hpp"
 
 namespace rondo::detail {
 
-/// Transforms the lines of an array along one axis: by FFTW in lines_on_host.cpp, or by cuFFT in lines_on_cuda.cpp.
+/// The nodes of a line that an array holds, under indices from 0. The others count as zero, and their results are
+/// dropped.
+struct StoredNodes {
+  int first = 0;
+  int count = std::numeric_limits<int>::max();
+};
+
+/// What one step of a transform reads and writes. The patches of each side together hold the step's box.
+template <class Real>
+struct StepArrays {
+  Patches<Real> from;
+  Patches<Real> to;
+  /// Whether the results would leave the cache before they are read again.
+  bool streams = false;
+  /// The input of the next sheet. Its `parts` are fetched by as many steps, and this one is to fetch that numbered
+  /// `part`.
+  struct {
+    Patches<Real> pieces{};
+    int part = 0;
+    int parts = 1;
+  } upcoming{};
+};
+
+/// Transforms the lines of an array along one axis: in lines_on_host.cpp, or by cuFFT in lines_on_cuda.cpp.
 template <class Real>
 class LineTransform {
  public:
   /// `cells` are those of all ranks.
-  LineTransform(LineKind kind, int axis, Index3 cells);
+  LineTransform(LineKind kind, int axis, Index3 cells, StoredNodes stored = {})
+      : kind_(kind),
+        axis_(axis),
+        row_axis_(cells.x > 1   ? 0
+                  : cells.y > 1 ? 1
+                                : 2),
+        cells_(cells[axis]),
+        stored_(stored),
+        backend_(make_backend()) {}
 
   LineKind kind() const { return kind_; }
   bool is_between_walls() const { return kind_ != LineKind::complex && kind_ != LineKind::real; }
   int axis() const { return axis_; }
   int cells() const { return cells_; }
+  int first_value() const { return stored_.first; }
   /// These are the lengths of a line before and after the forward transform.
-  int values() const { return cells_ + (kind_ == LineKind::cosine || kind_ == LineKind::quarter_sine ? 1 : 0); }
-  int modes() const { return kind_ == LineKind::real ? cells_ / 2 + 1 : cells_ + (kind_ == LineKind::cosine ? 1 : 0); }
+  int values() const { return std::min(stored_.count, value_count(kind_, cells_) - stored_.first); }
+  int modes() const { return mode_count(kind_, cells_); }
   /// The forward transform normalises.
   double scale(Direction direction) const {
     return direction == Direction::forward ? (is_between_walls() ? 0.5 : 1.0) / cells_ : 1;
   }
 
-  /// Transforms the lines that cross the box. The patches may be one array if lines keep their length and width.
-  void run(Direction direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to) const;
+  /// Whether `run` can work on the pieces of a box where they lie. A CPU can, unless they cut the rows of memory.
+  bool can_reach(Patches<Real> pieces, const Box& box) const {
+    const auto has_whole_rows = [&](const PatchOf<Real>& piece) {
+      return piece.box().extent(row_axis_) == box.extent(row_axis_);
+    };
+    return pieces.size() == 1 || (kernels_run_on_host && std::ranges::all_of(pieces, has_whole_rows));
+  }
+
+  /// Transforms the lines that cross the box. Between walls, one side may be complex and the other real.
+  void run(Direction direction, const Box& box, const StepArrays<Real>& arrays) const;
 
  private:
   struct Backend;
 
+  std::shared_ptr<Backend> make_backend() const;
+
   LineKind kind_;
   int axis_;
+  /// Neighbours along this axis are neighbours in memory.
+  int row_axis_;
   int cells_;
+  StoredNodes stored_;
   std::shared_ptr<Backend> backend_;
 };
 

@@ -10,13 +10,14 @@ struct LineTransform<Real>::Backend {
 };
 
 template <class Real>
-LineTransform<Real>::LineTransform(LineKind kind, int axis, Index3 cells)
-    : kind_(kind), axis_(axis), cells_(cells[axis]), backend_(std::make_shared<Backend>()) {}
+auto LineTransform<Real>::make_backend() const -> std::shared_ptr<Backend> {
+  return std::make_shared<Backend>();
+}
 
 template <class Real>
-void LineTransform<Real>::run(Direction direction, const Box& box, const PatchOf<Real>& from,
-                              const PatchOf<Real>& to) const {
-  if (!box.empty()) transform_padded(*this, direction, box, from, to, backend_->padded, backend_->dft);
+void LineTransform<Real>::run(Direction direction, const Box& box, const StepArrays<Real>& arrays) const {
+  if (box.empty()) return;
+  transform_padded(*this, direction, box, arrays.from[0], arrays.to[0], backend_->padded, backend_->dft);
 }
 
 template class LineTransform<float>;

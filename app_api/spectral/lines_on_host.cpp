@@ -1,129 +1,156 @@
-#include <algorithm>
 #include <vector>
 
 #include "app_api/array/host_copy.hpp"
 #include "app_api/spectral/line_kernel.hpp"
 #include "app_api/spectral/line_transform.hpp"
-
-// Lines are copied into the first-level cache a few at a time, so a stride costs little.
+#include "app_api/spectral/read_ahead.hpp"
 
 namespace rondo::detail {
 namespace {
 
-template <class Real>
-LineKernel<Real> kernel_for(LineKind kind, int axis, Index3 cells) {
-  const Box lines = Box{{}, cells}.with(axis, 0, 1);
-  const bool is_fourier = kind == LineKind::complex || kind == LineKind::real;
-  const bool is_fastest = axis == 0 || (cells.x == 1 && (axis == 1 || cells.y == 1));
-  const int lanes = LineKernel<Real>::row_numbers / (kind == LineKind::complex ? 2 : 1);
-  const bool side_by_side = !is_fourier || !is_fastest;
-  return {kind, cells[axis], side_by_side && lines.size() >= lanes ? lanes : 1, side_by_side};
+/// Returns one thread's lines. They are a slice across the slowest axis that has enough, so that a thread keeps its
+/// planes from one step to the next.
+Box thread_share_of(const Box& box, int line_axis, int thread, int threads) {
+  const Box lines = box.with(line_axis, 0, 1);
+  int axis = line_axis == 2 ? 1 : 2;
+  for (int faster = axis - 1; faster >= 0; --faster) {
+    if (lines.extent(axis) < threads && lines.extent(faster) > lines.extent(axis)) axis = faster;
+  }
+  const auto start = [&](std::int64_t part) {
+    return lines.lo[axis] + static_cast<int>(lines.extent(axis) * part / threads);
+  };
+  return box.with(axis, start(thread), start(thread + 1));
 }
 
-/// The lines of a patch that cross a box, on the host, numbered fastest along x. An element is `width` numbers; where
-/// the patch is wider than that, each of its parts is a line of its own.
-template <class Real>
-class HostLines {
- public:
-  HostLines(const PatchOf<Real>& patch, const Box& box, int axis, int length, int width)
-      : copy_(patch.data, patch.size()),
-        patch_(patch),
-        starts_(box.with(axis, 0, 1)),
-        length_(length),
-        width_(width),
-        stride_(patch.width * patch.layout.stride(axis)) {}
-
-  std::int64_t count() const { return starts_.size() * (patch_.width / width_); }
-  void write_back() const { copy_.write_back(); }
-
-  /// Calls `copy(in_patch, in_workspace, numbers)` for all the pieces of `count` lines.
-  template <class Copy>
-  void pair_with(const LineKernel<Real>& kernel, std::int64_t first, int count, const Copy& copy) const {
-    constexpr int row = LineKernel<Real>::row_numbers;
-    Real* const start = start_of(first);
-    const int rows = count * width_ / row;
-    if (kernel.is_side_by_side() && count == kernel.lanes() && rows > 0 &&
-        start_of(first + count - 1) == start + (count - 1) * width_) {
-      for (std::int64_t i = 0; i < length_; ++i) {
-        for (int j = 0; j < rows; ++j) copy(start + i * stride_ + j * row, (i * rows + j) * row, row);
-      }
-      return;
-    }
-    for (int lane = 0; lane < count; ++lane) {
-      Real* const line = start_of(first + lane);
-      const std::int64_t place = lane * (kernel.is_side_by_side() ? width_ : kernel.pitch());
-      const std::int64_t step = (kernel.is_side_by_side() ? kernel.lanes() : 1) * width_;
-      if (stride_ == width_ && step == width_) {
-        copy(line, place, length_ * width_);
-      } else if (width_ == 1) {
-        for (std::int64_t i = 0; i < length_; ++i) copy(line + i * stride_, place + i * step, 1);
-      } else {
-        for (std::int64_t i = 0; i < length_; ++i) copy(line + i * stride_, place + i * step, 2);
-      }
-    }
-  }
-
- private:
-  Real* start_of(std::int64_t line) const {
-    const bool is_split = patch_.width > width_;
-    return copy_.data() + patch_.layout.offset(starts_.at(is_split ? line / 2 : line)) * patch_.width +
-           (is_split ? line % 2 : 0);
-  }
-
-  HostCopy<Real> copy_;
-  PatchOf<Real> patch_;
-  Box starts_;
-  std::int64_t length_;
-  int width_;
-  std::int64_t stride_;
+/// The axes of a box, from that along which rows run to that which changes least often in a list of rows.
+struct RowOrder {
+  int row;
+  int inner;
+  int outer;
 };
+
+/// Lists where the rows of a box start.
+template <class Real>
+void find_rows(Patches<Real> pieces, const Box& box, RowOrder order, std::vector<Real*>& starts) {
+  starts.resize(box.size() / box.extent(order.row));
+  for (const PatchOf<Real>& piece : pieces) {
+    const Box part = intersection(piece.box(), box);
+    const std::int64_t stride = piece.layout.stride(order.inner) * piece.width;
+    for (Index3 index = part.lo; index[order.outer] < part.hi[order.outer]; ++index[order.outer]) {
+      const Index3 place = index - box.lo;
+      Real** const first = &starts[std::int64_t{place[order.outer]} * box.extent(order.inner) + place[order.inner]];
+      Real* const row = piece.at(index);
+      for (int i = 0, count = part.extent(order.inner); i < count; ++i) first[i] = row + i * stride;
+    }
+  }
+}
+
+/// Adds the chunks of memory that cover a box of a patch.
+template <class Real>
+void add_chunks(const PatchOf<Real>& patch, const Box& box, int row_axis, std::vector<const std::byte*>& chunks) {
+  if (box.empty()) return;
+  const Box rows = box.with(row_axis, box.lo[row_axis], box.lo[row_axis] + 1);
+  const std::int64_t bytes = box.extent(row_axis) * patch.width * sizeof(Real);
+  for (Index3 start = rows.lo; start.z < rows.hi.z; ++start.z) {
+    for (start.y = rows.lo.y; start.y < rows.hi.y; ++start.y) {
+      const auto* const row = reinterpret_cast<const std::byte*>(patch.at(start));
+      // Short rows that follow one another share chunks.
+      const std::byte* const covered = chunks.empty() ? row : chunks.back() + ReadAhead::chunk_bytes;
+      const bool continues = covered > row && covered - row <= ReadAhead::chunk_bytes;
+      for (const std::byte* next = continues ? covered : row; next < row + bytes; next += ReadAhead::chunk_bytes) {
+        chunks.push_back(next);
+      }
+    }
+  }
+}
+
+/// Returns one of some nearly equal parts.
+template <class T>
+std::span<const T> part_of(const std::vector<T>& all, std::size_t part, std::size_t parts) {
+  return {all.data() + all.size() * part / parts, all.data() + all.size() * (part + 1) / parts};
+}
+
+/// Calls `visit` with arrays that the host can reach. Those of a device are one patch on each side.
+template <class Real, class Visit>
+void on_host(const StepArrays<Real>& arrays, const Visit& visit) {
+  if (kernels_run_on_host) return visit(arrays);
+  std::array patches{arrays.from[0], arrays.to[0]};
+  const HostCopy<Real> from(patches[0].data, patches[0].size());
+  const HostCopy<Real> to(patches[1].data, patches[1].size());
+  patches[0].data = from.data();
+  patches[1].data = to.data();
+  visit({{&patches[0], 1}, {&patches[1], 1}});
+  to.write_back();
+}
 
 }  // namespace
 
 template <class Real>
 struct LineTransform<Real>::Backend {
-  LineKernel<Real> kernel;
-  /// Each thread has one.
-  std::vector<typename LineKernel<Real>::Workspace> workspaces = {};
+  struct Thread {
+    LineScratch<Real> scratch;
+    std::vector<Real*> from;
+    std::vector<Real*> to;
+    std::vector<const std::byte*> upcoming;
+  };
+
+  /// Transforms one thread's share of the lines.
+  void run(const LineTransform& lines, Direction direction, const Box& box, const StepArrays<Real>& arrays,
+           int number) {
+    const auto share_of = [&](const Box& all) {
+      return thread_share_of(all, lines.axis_, number, std::ssize(threads));
+    };
+    const Box starts = share_of(box);
+    if (starts.empty()) return;
+    Thread& thread = threads[number];
+    const bool forward = direction == Direction::forward;
+    const auto side = [&](Patches<Real> pieces, bool has_values) {
+      return Rows<Real>{
+          {}, pieces[0].width, has_values ? lines.first_value() : 0, has_values ? lines.values() : lines.modes()};
+    };
+    LineJob<Real> job{.direction = direction,
+                      .from = side(arrays.from, forward),
+                      .to = side(arrays.to, !forward),
+                      .scale = static_cast<Real>(lines.scale(direction)),
+                      .streams = arrays.streams};
+    const int row = lines.row_axis_;
+    const int inner = lines.axis_ != row ? lines.axis_ : (row + 1) % 3;
+    const RowOrder order{row, inner, 3 - row - inner};
+    find_rows(arrays.from, starts.with(lines.axis_, 0, job.from.count), order, thread.from);
+    find_rows(arrays.to, starts.with(lines.axis_, 0, job.to.count), order, thread.to);
+    thread.upcoming.clear();
+    for (const PatchOf<Real>& piece : arrays.upcoming.pieces)
+      add_chunks(piece, share_of(piece.box()), row, thread.upcoming);
+
+    // Lines along the rows are one job. Those across them are one job for each plane.
+    const int jobs = lines.axis_ == row ? 1 : starts.extent(order.outer);
+    job.columns = lines.axis_ == row ? 0 : starts.extent(row);
+    for (int i = 0; i < jobs; ++i) {
+      job.from.starts = part_of(thread.from, i, jobs);
+      job.to.starts = part_of(thread.to, i, jobs);
+      job.upcoming = part_of(thread.upcoming, arrays.upcoming.part * jobs + i, arrays.upcoming.parts * jobs);
+      transform_lines(tables, job, thread.scratch);
+    }
+  }
+
+  LineTables<Real> tables;
+  std::vector<Thread> threads;
 };
 
 template <class Real>
-LineTransform<Real>::LineTransform(LineKind kind, int axis, Index3 cells)
-    : kind_(kind), axis_(axis), cells_(cells[axis]), backend_(new Backend{kernel_for<Real>(kind, axis, cells)}) {
-  for (int thread = 0; thread < Kokkos::DefaultHostExecutionSpace().concurrency(); ++thread) {
-    backend_->workspaces.push_back(backend_->kernel.make_workspace());
-  }
+auto LineTransform<Real>::make_backend() const -> std::shared_ptr<Backend> {
+  std::vector<typename Backend::Thread> threads(Kokkos::DefaultHostExecutionSpace().concurrency());
+  return std::make_shared<Backend>(Backend{{kind_, cells_}, std::move(threads)});
 }
 
 template <class Real>
-void LineTransform<Real>::run(Direction direction, const Box& box, const PatchOf<Real>& from,
-                              const PatchOf<Real>& to) const {
+void LineTransform<Real>::run(Direction direction, const Box& box, const StepArrays<Real>& arrays) const {
   if (box.empty()) return;
-  const bool forward = direction == Direction::forward;
-  const HostLines<Real> source(from, box, axis_, forward ? values() : modes(), is_between_walls() ? 1 : from.width);
-  const HostLines<Real> target(to, box, axis_, forward ? modes() : values(), is_between_walls() ? 1 : to.width);
-  const auto factor = static_cast<Real>(scale(direction));
-  const LineKernel<Real>& kernel = backend_->kernel;
-  const std::int64_t lanes = kernel.lanes();
-  const std::int64_t batches = (source.count() + lanes - 1) / lanes;
-  const auto threads = static_cast<int>(backend_->workspaces.size());
-
-  Kokkos::parallel_for("lines", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](int thread) {
-    const auto& work = backend_->workspaces[thread];
-    for (std::int64_t batch = batches * thread / threads; batch < batches * (thread + 1) / threads; ++batch) {
-      const auto count = static_cast<int>(std::min(lanes, source.count() - batch * lanes));
-      source.pair_with(kernel, batch * lanes, count,
-                       [in = work.in.get()](const Real* values, std::int64_t place, std::int64_t numbers) {
-                         std::memcpy(in + place, values, numbers * sizeof(Real));
-                       });
-      target.pair_with(kernel, batch * lanes, count,
-                       [out = kernel.run(direction, work), factor](Real* __restrict values, std::int64_t place,
-                                                                   std::int64_t numbers) {
-                         for (std::int64_t i = 0; i < numbers; ++i) values[i] = out[place + i] * factor;
-                       });
-    }
+  const auto threads = static_cast<int>(backend_->threads.size());
+  on_host(arrays, [&](const StepArrays<Real>& reachable) {
+    Kokkos::parallel_for("lines", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads),
+                         [&](int thread) { backend_->run(*this, direction, box, reachable, thread); });
   });
-  target.write_back();
 }
 
 template class LineTransform<float>;

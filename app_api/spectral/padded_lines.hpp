@@ -10,7 +10,7 @@ namespace rondo::detail {
 
 /// Where the values of a line, or its modes, lie in the padded line, and how much each counts.
 struct PaddedPlaces {
-  KOKKOS_FUNCTION int place(int i) const { return is_odd ? 2 * i + 1 : i; }
+  KOKKOS_FUNCTION int place(int i) const { return is_odd ? 2 * i + 1 : first + i; }
   /// A value that has a mirror image counts twice.
   KOKKOS_FUNCTION int weight(int i) const { return place(i) > 0 && place(i) != mirror && mirror >= 0 ? 2 : 1; }
 
@@ -18,6 +18,7 @@ struct PaddedPlaces {
   /// The place, beside 0, about which the line is symmetric. It is negative if the line has no symmetry.
   int mirror;
   bool is_odd = false;
+  int first = 0;
 };
 
 /// Does what `LineTransform::run` does, in kernels. `dft(data, length, count, direction)` transforms complex lines that
@@ -31,7 +32,7 @@ void transform_padded(const LineTransform<Real>& lines, Direction direction, con
   const bool is_quarter = kind == LineKind::quarter_sine || kind == LineKind::quarter_cosine;
   const bool is_sine = kind == LineKind::sine || kind == LineKind::quarter_sine;
   const int length = n * (is_fourier ? 1 : is_quarter ? 4 : 2);
-  const PaddedPlaces values{lines.values(), is_fourier ? -1 : n};
+  const PaddedPlaces values{.count = lines.values(), .mirror = is_fourier ? -1 : n, .first = lines.first_value()};
   const PaddedPlaces modes{lines.modes(), kind == LineKind::complex ? -1 : (length + 1) / 2, is_quarter};
 
   const bool forward = direction == Direction::forward;
@@ -40,7 +41,7 @@ void transform_padded(const LineTransform<Real>& lines, Direction direction, con
   const int axis = lines.axis();
   const Box starts = box.with(axis, 0, 1);
   // Between walls, the parts of a complex line are two real lines.
-  const int parts = is_fourier ? 1 : from.width;
+  const int parts = is_fourier ? 1 : std::min(from.width, to.width);
   grow_to_hold(work, "padded lines", starts.size() * parts * length);
   Kokkos::complex<Real>* const padded = work.data();
   const auto line_through = KOKKOS_LAMBDA(Index3 index, int part) {
@@ -55,7 +56,7 @@ void transform_padded(const LineTransform<Real>& lines, Direction direction, con
         const auto weight = static_cast<Real>(sources.weight(index[axis]));
         for (int part = 0; part < parts; ++part) {
           line_through(index, part)[sources.place(index[axis])] =
-              Kokkos::complex<Real>(weight * value[part], from.width > parts ? weight * value[1] : 0);
+              Kokkos::complex<Real>(weight * value[part], is_fourier && from.width == 2 ? weight * value[1] : 0);
         }
       });
   dft(padded, length, starts.size() * parts, is_fourier ? direction : Direction::backward);
@@ -66,7 +67,7 @@ void transform_padded(const LineTransform<Real>& lines, Direction direction, con
         for (int part = 0; part < parts; ++part) {
           const Kokkos::complex<Real> sum = line_through(index, part)[targets.place(index[axis])] * scale;
           value[part] = is_sine ? sum.imag() : sum.real();
-          if (to.width > parts) value[1] = sum.imag();
+          if (to.width > parts) value[1] = is_fourier ? sum.imag() : 0;
         }
       });
 }

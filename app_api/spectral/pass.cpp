@@ -4,127 +4,178 @@
 #include <utility>
 
 #include "app_api/array/host_copy.hpp"
-#include "app_api/spectral/streaming.hpp"
 
 namespace rondo::detail {
 namespace {
 
-/// Each thread gets this much of a sheet. Two such parts fit a second-level cache.
-constexpr std::int64_t sheet_bytes = 256 << 10;
+/// Each thread gets this much of a sheet, which leaves room in a second-level cache for the next one.
+constexpr std::int64_t sheet_bytes = 128 << 10;
 /// Main memory delivers rows that are shorter than this slowly.
 constexpr int shortest_row_bytes = 1024;
-/// A rank's share of a last-level cache keeps no more than this from one pass to the next.
-constexpr std::int64_t most_cached_bytes = 4 << 20;
+/// So many lines fill the widest vector.
+constexpr int fewest_lines = 16;
+/// Results that outgrow a second-level cache are better written past it. A store to the last-level one must first take
+/// its line from the rank that read it last.
+constexpr std::int64_t most_cached_bytes = 896 << 10;
 
-/// Returns the patch that has all of a box, if there is one.
 template <class Real>
-const PatchOf<Real>* holder_of(const Box& box, const PatchList<Real>& patch_list) {
-  const auto holds = [&](const PatchOf<Real>& patch) { return intersection(patch.box(), box) == box; };
-  const auto found = std::ranges::find_if(patch_list, holds);
-  return found == patch_list.end() ? nullptr : &*found;
+PatchList<Real> parts_in(Patches<Real> pieces, const Box& box) {
+  PatchList<Real> parts;
+  for (const PatchOf<Real>& piece : pieces) {
+    if (const Box part = intersection(piece.box(), box); !part.empty()) parts.push_back(piece.part(part));
+  }
+  return parts;
 }
 
-/// Returns a patch that has no memory yet.
-template <class Real>
-PatchOf<Real> shape_of(const Box& box, int width) {
-  return {nullptr, Layout::padded(box, width * sizeof(Real)), width};
+/// Cuts a box into sheets. A small rest joins the sheet before it.
+std::vector<Box> cut_into_sheets(const Box& box, Index3 extents) {
+  Box counts;
+  for (int axis = 0; axis < 3; ++axis) counts.hi[axis] = (box.extent(axis) + extents[axis] * 3 / 4) / extents[axis];
+  std::vector sheets(counts.size(), box);
+  for (std::int64_t i = 0; i < counts.size(); ++i) {
+    const Index3 place = counts.at(i);
+    for (int axis = 0; axis < 3; ++axis) {
+      sheets[i].lo[axis] += place[axis] * extents[axis];
+      if (place[axis] + 1 < counts.hi[axis]) sheets[i].hi[axis] = sheets[i].lo[axis] + extents[axis];
+    }
+  }
+  return sheets;
 }
 
-/// Returns where in the sheets a step leaves a result of this shape: over its input if that is there and has the same
-/// shape.
+/// Where the data of one sheet are, on their way through a pass.
 template <class Real>
-PatchOf<Real> place_in(typename Pass<Real>::Sheets& sheets, PatchOf<Real> shape, const PatchOf<Real>& input) {
-  const bool is_in_a_sheet = input.data == sheets[0].data() || input.data == sheets[1].data();
-  if (is_in_a_sheet && shape.box() == input.box() && shape.width == input.width) return input;
-  Storage<Real>& free = sheets[input.data == sheets[0].data() ? 1 : 0];
-  grow_to_hold(free, "sheet", std::max<std::int64_t>(shape.size(), 1));
-  shape.data = free.data();
-  return shape;
-}
+class SheetData {
+ public:
+  SheetData(PatchList<Real> input, typename Pass<Real>::Sheets& sheets) : pieces_(std::move(input)), sheets_(sheets) {}
+
+  const PatchList<Real>& pieces() const { return pieces_; }
+  void move_to(PatchList<Real> pieces) { pieces_ = std::move(pieces); }
+
+  /// Gives a shape the memory that the data do not use.
+  PatchOf<Real> make_room(PatchOf<Real> shape) {
+    Storage<Real>& free = sheets_[uses_++ % 2];
+    grow_to_hold(free, "sheet", std::max<std::int64_t>(shape.size(), 1));
+    shape.data = free.data();
+    return shape;
+  }
+
+  /// Copies the input into one patch, unless the data have left it already.
+  const PatchOf<Real>& gather(const PatchOf<Real>& shape) {
+    if (uses_ > 0) return pieces_[0];
+    const PatchOf<Real> sheet = make_room(shape);
+    for (const PatchOf<Real>& piece : pieces_) copy_box(piece, sheet, piece.box());
+    pieces_ = {sheet};
+    return pieces_[0];
+  }
+
+ private:
+  PatchList<Real> pieces_;
+  typename Pass<Real>::Sheets& sheets_;
+  int uses_ = 0;
+};
 
 }  // namespace
 
 template <class Real>
-bool Pass<Real>::spans(int axis) const {
-  return std::ranges::any_of(steps_, [&](const TransformStep<Real>& step) { return step.spans[axis]; });
+PatchList<Real> Pass<Real>::shapes_of(const Box& sheet) const {
+  PatchList<Real> shapes;
+  const auto add_shape = [&](const Box& box, int width) {
+    shapes.push_back({nullptr, Layout::padded(box, width * sizeof(Real)), width});
+  };
+  add_shape(sheet, width_);
+  for (const TransformStep<Real>& step : steps_) add_shape(step.result(shapes.back().box()), step.result_width);
+  return shapes;
 }
 
 template <class Real>
-Box Pass<Real>::input_of(Box sheet, Direction direction) const {
-  if (direction == Direction::forward) return sheet;
-  for (const TransformStep<Real>& step : steps_) sheet = step.result(sheet);
-  return sheet;
+std::int64_t Pass<Real>::bytes_of(const Box& sheet) const {
+  std::int64_t numbers = 0;
+  for (const PatchOf<Real>& shape : shapes_of(sheet)) numbers = std::max(numbers, shape.box().size() * shape.width);
+  return numbers * sizeof(Real);
 }
 
 template <class Real>
 Index3 Pass<Real>::sheet_extents() const {
   Index3 extents = box_.hi - box_.lo;
   if (!kernels_run_on_host || steps_.empty()) return extents;
-  const int threads = Kokkos::DefaultExecutionSpace().concurrency();
-  const int index_bytes = width_ * sizeof(Real);
+  const auto is_spanned = [&](int axis) {
+    return std::ranges::any_of(steps_, [&](const TransformStep<Real>& step) { return step.spans[axis]; });
+  };
+  int longest_line = 1;
+  for (int axis = 0; axis < 3; ++axis) longest_line = std::max(longest_line, is_spanned(axis) ? extents[axis] : 1);
+
   // Threads share a sheet out along the slowest axis that they can, and then keep their parts through all the steps.
-  int grain = threads;
+  const int threads = Kokkos::DefaultExecutionSpace().concurrency();
+  int sharers = threads;
   for (int axis = 2; axis >= 0; --axis) {
-    if (spans(axis)) continue;
-    const std::int64_t layer_bytes = Box{{}, extents}.size() / extents[axis] * index_bytes;
-    const int least = std::exchange(grain, 1) * (axis == 0 ? shortest_row_bytes / index_bytes : 1);
-    const std::int64_t layers = std::max<std::int64_t>(sheet_bytes * threads / layer_bytes / least, 1) * least;
-    // A small rest is not worth a sheet of its own.
-    if (layers + least / 2 < extents[axis]) extents[axis] = static_cast<int>(layers);
+    if (is_spanned(axis) || extents[axis] == 1) continue;
+    const Box layer = Box{box_.lo, box_.lo + extents}.with(axis, box_.lo[axis], box_.lo[axis] + 1);
+    const bool cuts_rows = axis == 0 || (extents.x == 1 && (axis == 1 || extents.y == 1));
+    const std::int64_t grain = cuts_rows ? shortest_row_bytes / (width_ * sizeof(Real))
+                                         : std::max<std::int64_t>(fewest_lines * longest_line / layer.size(), 1);
+    const std::int64_t least = grain * std::exchange(sharers, 1);
+    // Short rows are slow, so a sheet may grow to keep them long.
+    const std::int64_t bytes = sheet_bytes * threads * (cuts_rows ? 2 : 1);
+    const std::int64_t layers = std::max<std::int64_t>(bytes / bytes_of(layer) / least, 1) * least;
+    if (bytes_of(layer) * extents[axis] > bytes)
+      extents[axis] = static_cast<int>(std::min<std::int64_t>(layers, extents[axis]));
   }
   return extents;
 }
 
 template <class Real>
-void Pass<Real>::run(Direction direction, const PatchList<Real>& from, const PatchList<Real>& to, Sheets& sheets,
+void Pass<Real>::run(const Route<Real>& route, Patches<Real> from, Patches<Real> to, Sheets& sheets,
                      const std::function<bool(const Box&)>& chosen) const {
   if (box_.empty()) return;
-  const Index3 extents = sheet_extents();
-  for (int z = box_.lo.z; z < box_.hi.z; z += extents.z) {
-    for (int y = box_.lo.y; y < box_.hi.y; y += extents.y) {
-      for (int x = box_.lo.x; x < box_.hi.x; x += extents.x) {
-        const Box sheet = intersection(box_, {{x, y, z}, Index3{x, y, z} + extents});
-        if (chosen(input_of(sheet, direction))) run_on(sheet, direction, from, to, sheets);
-      }
-    }
+  const bool streams = bytes_of(box_) > most_cached_bytes;
+  const auto input_of = [&](Box sheet) {
+    for (const TransformStep<Real>& step : steps_)
+      sheet = route.direction == Direction::forward ? sheet : step.result(sheet);
+    return sheet;
+  };
+  const std::vector<Box> all = cut_into_sheets(box_, sheet_extents());
+  const auto first_from = [&](auto start) { return std::ranges::find_if(start, all.end(), chosen, input_of); };
+  for (auto next = first_from(all.begin()); next != all.end();) {
+    const Box& sheet = *next;
+    next = first_from(next + 1);
+    const PatchList<Real> upcoming = next == all.end() ? PatchList<Real>() : parts_in(from, input_of(*next));
+    run_on(sheet, route, {from, to, streams, {upcoming}}, sheets);
   }
 }
 
 template <class Real>
-void Pass<Real>::run_on(const Box& sheet, Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
+void Pass<Real>::run_on(const Box& sheet, const Route<Real>& route, const StepArrays<Real>& arrays,
                         Sheets& sheets) const {
-  // The stages are the shapes of the data before each step, and after the last.
-  std::vector<PatchOf<Real>> stages{shape_of<Real>(sheet, width_)};
-  for (const TransformStep<Real>& step : steps_)
-    stages.push_back(shape_of<Real>(step.result(stages.back().box()), step.result_width));
-  const bool forward = direction == Direction::forward;
+  const PatchList<Real> shapes = shapes_of(sheet);
+  const bool goes_forward = route.direction == Direction::forward;
+  const bool goes_back = !goes_forward || route.multiply != nullptr;
+  const PatchOf<Real>& first = goes_forward ? shapes.front() : shapes.back();
+  const PatchOf<Real>& last = goes_back ? shapes.front() : shapes.back();
+  SheetData<Real> data(parts_in(arrays.from, first.box()), sheets);
+  const PatchList<Real> output = parts_in(arrays.to, last.box());
+
   const std::size_t count = steps_.size();
-  const auto stage = [&](std::size_t nth) { return stages[forward ? nth : count - nth]; };
-  const auto step_number = [&](std::size_t nth) { return forward ? nth : count - 1 - nth; };
+  auto upcoming = arrays.upcoming;
+  upcoming.parts = static_cast<int>(goes_forward && goes_back ? 2 * count : count);
+  bool is_stored = false;
+  const auto run_step = [&](std::size_t number, Direction direction, bool is_last) {
+    const TransformStep<Real>& step = steps_[number];
+    const PatchOf<Real>& input = shapes[direction == Direction::forward ? number : number + 1];
+    const PatchOf<Real>& result = shapes[direction == Direction::forward ? number + 1 : number];
+    if (!step.can_reach(data.pieces(), input.box())) data.gather(input);
+    is_stored = is_last && step.can_reach(output, result.box());
+    PatchList<Real> target = is_stored ? output : PatchList<Real>{data.make_room(result)};
+    step.run(direction, shapes[number].box(), {data.pieces(), target, is_stored && arrays.streams, upcoming});
+    ++upcoming.part;
+    data.move_to(std::move(target));
+  };
 
-  const PatchOf<Real>* source = holder_of(stage(0).box(), from);
-  const bool reads_source = source != nullptr && (count == 0 || steps_[step_number(0)].streams);
-  const PatchOf<Real>* target = holder_of(stage(count).box(), to);
-  const bool writes_target = target != nullptr && count > 0 && steps_[step_number(count - 1)].streams;
-
-  const bool exceeds_caches =
-      kernels_run_on_host && box_.size() * width_ * std::int64_t{sizeof(Real)} > most_cached_bytes;
-  PatchOf<Real> data = reads_source ? *source : place_in(sheets, stage(0), {.width = 0});
-  if (!reads_source) {
-    for (const PatchOf<Real>& patch : from) {
-      const Box region = intersection(patch.box(), data.box());
-      exceeds_caches ? stream_in(patch, data, region) : copy_box(patch, data, region);
-    }
-  }
-  for (std::size_t nth = 0; nth < count; ++nth) {
-    const PatchOf<Real> result = writes_target && nth + 1 == count ? *target : place_in(sheets, stage(nth + 1), data);
-    steps_[step_number(nth)].run(direction, stages[step_number(nth)].box(), data, result);
-    data = result;
-  }
-  if (writes_target) return;
-  for (const PatchOf<Real>& patch : to) {
-    const Box region = intersection(patch.box(), stage(count).box());
-    exceeds_caches ? stream_out(data, patch, region) : copy_box(data, patch, region);
+  for (std::size_t i = 0; i < count && goes_forward; ++i) run_step(i, Direction::forward, !goes_back && i + 1 == count);
+  if (route.multiply != nullptr) (*route.multiply)(data.gather(shapes.back()));
+  for (std::size_t i = count; i > 0 && goes_back; --i) run_step(i - 1, Direction::backward, i == 1);
+  if (is_stored) return;
+  for (const PatchOf<Real>& source : data.pieces()) {
+    for (const PatchOf<Real>& target : output) copy_box(source, target, intersection(source.box(), target.box()));
   }
 }
 

@@ -4,50 +4,64 @@
 #include <functional>
 #include <vector>
 
-#include "app_api/array/copy_box.hpp"
-#include "app_api/redistribute/direction.hpp"
+#include "app_api/spectral/line_transform.hpp"
 
 namespace rondo::detail {
 
 /// Something that a transform does to the data that a rank has.
 template <class Real>
 struct TransformStep {
-  /// Works on `box`, which has the indices of the forward input whichever way the step goes. The patches hold at least
-  /// that part, and may be one array if the step keeps the shape.
-  std::function<void(Direction, const Box& box, const PatchOf<Real>& from, const PatchOf<Real>& to)> run;
+  /// Works on `box`, which has the indices of the forward input whichever way the step goes.
+  std::function<void(Direction, const Box& box, const StepArrays<Real>& arrays)> run;
   /// Returns the box that the forward step makes of one.
   std::function<Box(const Box&)> result = std::identity();
   int result_width;
   /// Along these axes the step needs all of the rank's box at once.
   std::array<bool, 3> spans{};
-  /// A step that walks through memory in order can work outside the cache. Any other needs a sheet.
-  bool streams = true;
+  /// Whether the step can work on the pieces of a box where they lie. Otherwise it gets a copy in one patch.
+  std::function<bool(Patches<Real>, const Box&)> can_reach = [](Patches<Real> pieces, const Box&) {
+    return pieces.size() == 1;
+  };
 };
 
-/// One sweep over a rank's data. It takes a *sheet* at a time, which is a part that fits the cache: the sheet is
-/// loaded, goes through all the steps, and is stored.
+/// Multiplies the amplitudes of a patch in place.
+template <class Real>
+using Multiply = std::function<void(const PatchOf<Real>&)>;
+
+/// The way in which data go through the steps of a pass.
+template <class Real>
+struct Route {
+  Direction direction;
+  /// If it is set, the data go forward, are multiplied, and go back.
+  const Multiply<Real>* multiply = nullptr;
+};
+
+/// One sweep over a rank's data. It takes a *sheet* at a time, which is a part that fits the cache. The first step
+/// reads the sheet from the input, the last one writes it to the output, and between them it stays in the cache.
 template <class Real>
 class Pass {
  public:
-  /// There is room for two sheets, since a step that changes the shape of its data cannot work in place.
+  /// A step reads one of these and writes the other.
   using Sheets = std::array<Storage<Real>, 2>;
 
   /// The box and the width are those of the forward input.
   Pass(const Box& box, int width) : box_(box), width_(width) {}
 
   void add(TransformStep<Real> step) { steps_.push_back(std::move(step)); }
+  /// Has the last step write complex numbers. It must be able to.
+  void widen_result() { steps_.back().result_width = 2; }
   bool has_steps() const { return !steps_.empty(); }
   /// Takes through the steps each sheet whose input box is `chosen`. The patches of `from` must cover those boxes, and
   /// are only read.
-  void run(Direction direction, const PatchList<Real>& from, const PatchList<Real>& to, Sheets& sheets,
+  void run(const Route<Real>& route, Patches<Real> from, Patches<Real> to, Sheets& sheets,
            const std::function<bool(const Box& input)>& chosen) const;
 
  private:
-  bool spans(int axis) const;
-  Box input_of(Box sheet, Direction direction) const;
+  /// Returns the shapes of a sheet before each step and after the last, as patches without memory.
+  PatchList<Real> shapes_of(const Box& sheet) const;
+  std::int64_t bytes_of(const Box& sheet) const;
   Index3 sheet_extents() const;
-  void run_on(const Box& sheet, Direction direction, const PatchList<Real>& from, const PatchList<Real>& to,
-              Sheets& sheets) const;
+  void run_on(const Box& sheet, const Route<Real>& route, const StepArrays<Real>& arrays, Sheets& sheets) const;
 
   Box box_;
   int width_;

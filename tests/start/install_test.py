@@ -49,7 +49,7 @@ def test_the_package_runs_the_beam_and_builds_an_mpi_program(terminal: Terminal)
         f'cpack --config "{BUILD}/CPackConfig.cmake" -D CPACK_RONDO_AS_BUILT=ON -B .; dpkg -x rondo_*.deb root'
     )
     depends = {each.split()[0] for each in terminal.run("dpkg --field rondo_*.deb Depends").stdout.split(",")}
-    assert {"libc6", "libhwloc15", "libfftw3-dev", "g++", "python3-matplotlib"} <= depends
+    assert {"libc6", "libhwloc15", "libhwy-dev", "g++", "python3-matplotlib"} <= depends
     assert all(name.startswith("rondo") for name in terminal.files_in("root/usr/bin"))
     assert "mpi.h" not in terminal.files_in("root/usr/include")
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -59,7 +60,8 @@ void multiply_by_wavevector(const PatchOf<Real>& patch, const Modes& modes, cons
 /// The modes along an axis follow from its ends: exp(ikx) if it is periodic, sines from a low `conductor` end, and
 /// cosines from a low `neumann` end, with x counted from `lo`. A field is the plain sum of its modes over the full
 /// spectrum, so it is the forward transform that divides by the number of nodes. Nodes on a conductor count as zero and
-/// become zero. Halos are neither read nor written. The bits of a result do not depend on the ranks or the threads.
+/// become zero. Halos are neither read nor written. The bits of a result do not depend on the ranks, the threads or
+/// the width of the CPU's vectors.
 template <class T = double>
 class Fft {
  public:
@@ -98,17 +100,16 @@ class Fft {
   /// conjugate. The shortest wave of an even periodic axis stands for both signs of k, and gets the mean of the values.
   template <class Multiplier>
   void filter(std::span<Field<T>> fields, const Multiplier& multiplier, Caller caller = Caller::current()) {
-    if (fields.empty()) return;
     using Argument = std::conditional_t<std::is_invocable_v<Multiplier, Vec3>, Vec3, Index3>;
     constexpr bool is_real = std::is_arithmetic_v<std::invoke_result_t<Multiplier, Argument>>;
-    for (const detail::PatchOf<Real>& patch : begin_filter(fields, !is_real, caller)) {
+    const auto multiply_sheet = [&](const detail::PatchOf<Real>& patch) {
       if (patch.width == 2) {
         multiply<Kokkos::complex<Real>>(patch, multiplier);
       } else if constexpr (is_real) {
         multiply<Real>(patch, multiplier);
       }
-    }
-    end_filter(fields, caller);
+    };
+    filter_sheets(fields, multiply_sheet, !is_real, caller);
   }
 
   template <class Multiplier>
@@ -126,16 +127,14 @@ class Fft {
     }
   }
 
-  detail::FftPlan<Real>& current_plan();
   std::vector<detail::PatchOf<Real>> patches_of(std::span<const Field<T>> fields) const;
   std::vector<detail::PatchOf<Real>> patches_of(std::span<const SpectralField<Real>> spectra, std::size_t count) const;
-  std::vector<detail::PatchOf<Real>> begin_filter(std::span<const Field<T>> fields, bool needs_phases, Caller caller);
-  void end_filter(std::span<Field<T>> fields, Caller caller);
+  void filter_sheets(std::span<Field<T>> fields,
+                     const std::function<void(const detail::PatchOf<Real>&)>& multiply_sheet, bool needs_phases,
+                     Caller caller);
 
   Grid grid_;
-  std::array<Ends, 3> ends_;
   std::unique_ptr<detail::FftPlan<Real>> plan_;
-  std::int64_t moves_planned_for_;
   /// Once there is one, the modes stay on their ranks whatever the grid does.
   std::optional<Grid> mode_grid_;
 };

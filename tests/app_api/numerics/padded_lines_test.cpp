@@ -44,7 +44,8 @@ void compare_padded(const detail::LineTransform<double>& lines, Direction direct
 
   Storage<Complex> work;
   EXPECT_THAT(result_of([&] { detail::transform_padded(lines, direction, box, from, to, work, dft_by_definition); }),
-              testing::Pointwise(testing::DoubleNear(1e-13), result_of([&] { lines.run(direction, box, from, to); })));
+              testing::Pointwise(testing::DoubleNear(1e-13),
+                                 result_of([&] { lines.run(direction, box, {{&from, 1}, {&to, 1}}); })));
 }
 
 TEST(PaddedLines, GiveWhatTheTransformOfEachKindGives) {
@@ -53,10 +54,13 @@ TEST(PaddedLines, GiveWhatTheTransformOfEachKindGives) {
     for (const Index3 choice : indices_of({{0, 5, 1}, {3, 7, 3}})) {
       const auto [axis, cells, width] = choice;
       SCOPED_TRACE(fmt::format("kind {}, axis {}, {} cells, width {}", static_cast<int>(kind), axis, cells, width));
-      const detail::LineTransform<double> lines(kind, axis, {cells, cells, cells});
-      for (const Direction direction : {Direction::forward, Direction::backward}) {
-        const int mode_width = lines.is_between_walls() ? width : 2;
-        compare_padded(lines, direction, kind == LineKind::real ? 1 : mode_width, mode_width);
+      const int mode_width = kind == LineKind::complex || kind == LineKind::real ? 2 : width;
+      for (const detail::StoredNodes stored : {detail::StoredNodes{}, {0, 3}, {2, 9}}) {
+        const detail::LineTransform<double> lines(kind, axis, {cells, cells, cells}, stored);
+        for (const Direction direction : {Direction::forward, Direction::backward}) {
+          compare_padded(lines, direction, kind == LineKind::real ? 1 : mode_width, mode_width);
+          if (lines.is_between_walls() && width == 2) compare_padded(lines, direction, 1, 2);
+        }
       }
     }
   }

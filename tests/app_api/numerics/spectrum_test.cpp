@@ -100,6 +100,12 @@ TEST(Spectrum, OfFloatsIsTheSumThatDefinesIt) { check_every_transform<float>(); 
 TEST(Spectrum, OfComplexDoublesIsTheSumThatDefinesIt) { check_every_transform<Complex>(); }
 TEST(Spectrum, OfComplexFloatsIsTheSumThatDefinesIt) { check_every_transform<Kokkos::complex<float>>(); }
 
+// Its passes take several sheets, and on few ranks they write past the caches.
+TEST(Spectrum, OfALargeFieldIsTheSumThatDefinesIt) {
+  check_transform<double>(Grid({.cells = {96, 70, 44}, .boundary = {conductor, neumann, conductor}}, world()));
+  check_transform<Kokkos::complex<float>>(Grid({.cells = {67, 72, 60}, .halo = 0}, world()));
+}
+
 TEST(Spectrum, OfALongLineIsSharedByTheRanks) {
   Fft<Complex> fft(Grid({.cells = {1 << 12, 1, 1}}, world()));
   EXPECT_LE(fft.mode_grid().nodes().size(), (64 / world().size() + 1) * 64);

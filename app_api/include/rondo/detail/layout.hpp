@@ -17,7 +17,8 @@ struct Layout {
     return {box, box.extent(0), std::int64_t{box.extent(0)} * box.extent(1)};
   }
 
-  /// Adds a cache line to each row or plane whose length would make its neighbours compete for the same cache sets.
+  /// Rounds long rows and planes up to whole cache lines, so that vectors find them aligned. It adds one more line
+  /// where the length would make neighbours compete for the same cache sets.
   static Layout padded(const Box& box, std::size_t bytes_per_index);
 
   KOKKOS_FUNCTION constexpr std::int64_t offset(Index3 i) const {
