@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from statistics import geometric_mean
 
-from .contestants import CHECKOUT, Mpi, Rondo, WarpX
-from .contests import Field
+from .contestants import CHECKOUT, Mpi, Rondo, Threaded, WarpX
+from .contests import FFT_MEAN_AIMS, Field
 from .report import TABLE_HEAD, draw, figure, table_line
 from .running import Failure
 from .scoring import median_of, play
@@ -21,8 +21,8 @@ def find_field(build: Path) -> Field:
     if len(set(cpus)) < 2:
         raise Failure("it needs two cores")
     mpis = [Mpi(probe.parent) for probe in sorted(build.glob("peers/*/mpi_probe"))]
-    warpx = build / "peers/conda/warpx/bin/warpx.3d"
-    return Field(cpus, rondo, mpis, WarpX(warpx) if warpx.exists() else None)
+    warpx = build / "peers/conda/warpx/bin"
+    return Field(cpus, rondo, mpis, Threaded(build / "peers"), WarpX(warpx) if warpx.exists() else None)
 
 
 def main() -> None:
@@ -51,6 +51,9 @@ def main() -> None:
     print()
     if pair := [row.lead for row in rows if row.title == "pair, shared memory"]:
         print(f"Geometric mean of the leads in shared memory: {figure(geometric_mean(pair))} (aim: 1.5)")
+    for rival, aim in FFT_MEAN_AIMS.items():
+        if leads := [row.lead for row in rows if row.title.endswith("complex, 2 ranks") and row.rival == rival]:
+            print(f"Geometric mean of the FFT's leads over {rival}: {figure(geometric_mean(leads))} (aim: {aim:.3g})")
     for name in floors[0]:
         values = [floor[name].value for floor in floors]
         value, unit = median_of(floors, name)

@@ -60,12 +60,33 @@ class Mpi:
 
 @dataclass(frozen=True)
 class WarpX:
-    program: Path
+    programs: Path
 
-    def pic(self, cpus: list[int], deck: str) -> Command:
-        words: list[str | Path] = [self.program, CHECKOUT / "bench/warpx" / f"{deck}.inp"]
+    def pic(self, cpus: list[int], deck: str, *overrides: str, dimensions: int = 3) -> Command:
+        program = self.programs / f"warpx.{dimensions}d"
+        words: list[str | Path] = [program, CHECKOUT / "bench/warpx" / f"{deck}.inp", *overrides]
         return Command(words, cpus, {"OMP_NUM_THREADS": str(len(cpus)), "OMP_PROC_BIND": "true"})
 
     @staticmethod
     def seconds_per_step(pic: Command) -> float:
         return float(re.findall(r"Avg\. per step = (\S+) s", pic.output())[-1])
+
+
+@dataclass(frozen=True)
+class Threaded:
+    """The folder of the probes that are one process with a thread for each core."""
+
+    folder: Path
+
+    def limit(self, cpus: list[int], name: str, *arguments: str) -> dict[str, Command]:
+        return self._installed({name: Command([self.folder / name, *arguments], cpus)})
+
+    def fft_libraries(self, cpus: list[int], size: int) -> dict[str, Command]:
+        python = self.folder / "conda/ducc0/bin/python"
+        mkl = Command([self.folder / "mkl_probe", str(size)], cpus, {"MKL_NUM_THREADS": str(len(cpus))})
+        ducc = Command([python, CHECKOUT / "bench/threaded/ducc_probe.py", str(size)], cpus)
+        return self._installed({"MKL": mkl, "ducc": ducc})
+
+    @staticmethod
+    def _installed(commands: dict[str, Command]) -> dict[str, Command]:
+        return {name: command for name, command in commands.items() if Path(command.words[0]).exists()}

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .contestants import Mpi, Rondo, WarpX
+from .contestants import Mpi, Rondo, Threaded, WarpX
 from .running import Command, Reading, Readings
 
 Trial = Callable[[], Readings]
+
+FFT_SIZES = (64, 72, 96, 128, 160, 200, 256)
+# These hold for the geometric mean over the sizes.
+FFT_MEAN_AIMS = {"fft_limit": 1 / 1.3, "FFTW-MPI": 2}
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,14 @@ class Field:
     cpus: list[int]
     rondo: Rondo
     mpis: list[Mpi]
+    threaded: Threaded
     warpx: WarpX | None
 
     def contests(self) -> Iterator[Contest]:
-        for group in (self._messages, self._crowds, self._starts, self._transforms, self._plasmas, self._sizes):
+        runtime = self._messages, self._crowds, self._starts
+        transforms = self._transforms, self._kinds_of_transform
+        particles = self._plasmas, self._other_plasmas, self._options, self._sizes
+        for group in (*runtime, *transforms, *particles):
             yield from (contest for contest in group() if contest.rivals)
 
     def floor(self, part: str) -> Command:
@@ -68,36 +76,79 @@ class Field:
             }
             yield Contest(f"start and stop, {ranks} ranks", ours, rivals, {"whole_run": aim})
 
+    def _fft(self, size: int, kind: str, ranks: int = 2) -> Trial:
+        return self.rondo.run(self.cpus, ranks, "fft_probe", str(size), *kind.split()).readings
+
+    def _fftw(self, size: int, kind: str, ranks: int = 2) -> dict[str, Trial]:
+        mpis = [mpi for mpi in self.mpis if (mpi.folder / "fftw_probe").exists()]
+        return {"FFTW-MPI": mpi.run(self.cpus, ranks, "fftw_probe", str(size), kind).readings for mpi in mpis}
+
     def _transforms(self) -> Iterator[Contest]:
-        for size, kind, ranks, aim in (
-            (128, "complex", 2, 2),
-            (256, "complex", 2, 2),
-            (96, "complex", 2, 1),
-            (200, "complex", 2, 1),
-            (256, "real", 2, 1),
-            (256, "complex", 8, 1),
-        ):
-            ours = self.rondo.run(self.cpus, ranks, "fft_probe", str(size), kind).readings
-            rivals: dict[str, Trial] = {
-                "FFTW-MPI": mpi.run(self.cpus, ranks, "fftw_probe", str(size), kind).readings
-                for mpi in self.mpis
-                if (mpi.folder / "fftw_probe").exists()
-            }
-            yield Contest(f"FFT, {size}³ {kind}, {ranks} ranks", ours, rivals, {"transform": aim})
+        for size in FFT_SIZES:
+            for rivals, aim in (
+                (_trials(self.threaded.limit(self.cpus, "fft_limit", str(size))), None),
+                (self._fftw(size, "complex"), 1),
+                (_trials(self.threaded.fft_libraries(self.cpus, size)), 1),
+            ):
+                yield Contest(f"FFT, {size}³ complex, 2 ranks", self._fft(size, "complex"), rivals, {"transform": aim})
+        for kind, ranks in (("real", 2), ("complex", 8)):
+            ours, rivals = self._fft(256, kind, ranks), self._fftw(256, kind, ranks)
+            yield Contest(f"FFT, 256³ {kind}, {ranks} ranks", ours, rivals, {"transform": 1})
+
+    def _kinds_of_transform(self) -> Iterator[Contest]:
+        for kind, aim in (("real", 1 / 0.6), ("complex float", 1 / 0.6), ("sine", None), ("cosine", None)):
+            for size in (64, 128, 256):
+                rivals = {"complex": self._fft(size, "complex")}
+                yield Contest(f"FFT kinds, {size}³ {kind}", self._fft(size, kind), rivals, {"transform": aim})
 
     def _plasmas(self) -> Iterator[Contest]:
         beam = partial(_whole_run, self.rondo.pic(self.cpus, 2, "beam_injection"))
         crowded = partial(_whole_run, self.rondo.pic(self.cpus, 12, "beam_injection"))
         yield Contest("beam_injection, 12 ranks", crowded, {"2 ranks": beam}, {"whole_run": 1 / 1.5})
+        limit = _trials(self.threaded.limit(self.cpus, "pic_limit"))
+        yield Contest("thermal_plasma", self._thermal_step(), limit, {"step": None})
         if self.warpx is None:
             return
 
         theirs = partial(_whole_run, self.warpx.pic(self.cpus, "beam_injection"))
-        yield Contest("beam_injection", beam, {"WarpX": theirs}, {"whole_run": 8})
-        for deck, memory_aim in (("thermal_plasma", 1), ("thermal_walls", None)):
+        yield Contest("beam_injection", beam, {"WarpX": theirs}, {"whole_run": 14})
+        for deck, aim, memory_aim in (("thermal_plasma", 6, 1), ("thermal_walls", 5, None)):
             ours = partial(_step_and_memory, self._seconds_per_step, self.rondo.pic(self.cpus, 2, deck))
             theirs = partial(_step_and_memory, WarpX.seconds_per_step, self.warpx.pic(self.cpus, deck))
-            yield Contest(deck, ours, {"WarpX": theirs}, {"step": 5, "memory": memory_aim})
+            yield Contest(deck, ours, {"WarpX": theirs}, {"step": aim, "memory": memory_aim})
+
+    def _thermal_step(self, *overrides: str) -> Trial:
+        return partial(_step, self._seconds_per_step, self.rondo.pic(self.cpus, 2, "thermal_plasma", *overrides))
+
+    def _other_plasmas(self) -> Iterator[Contest]:
+        if self.warpx is None:
+            return
+        hot = [f"electrons.u{axis}_th=0.2" for axis in "xyz"]
+        for title, ours, theirs, dimensions, aim in (
+            ("shape 2", ["species.electrons.shape=2"], ["algo.particle_shape=2"], 3, 4),
+            ("shape 3", ["species.electrons.shape=3"], ["algo.particle_shape=3"], 3, 3),
+            ("0.2 c", ["species.electrons.thermal_speed=0.2*c, 0.2*c, 0.2*c"], hot, 3, 4.5),
+            ("2-D", ["grid.cells=512 1 512", "grid.hi=160e-6 20e-6 160e-6"], _fewer_axes([512, 512], "4 2"), 2, 5),
+            ("1-D", ["grid.cells=1 1 262144", "grid.hi=20e-6 20e-6 81920e-6"], _fewer_axes([262144], "8"), 1, 5),
+        ):
+            pic = self.warpx.pic(self.cpus, "thermal_plasma", *theirs, dimensions=dimensions)
+            rivals: dict[str, Trial] = {"WarpX": partial(_step, WarpX.seconds_per_step, pic)}
+            yield Contest(f"thermal_plasma, {title}", self._thermal_step(*ours), rivals, {"step": aim})
+
+    def _options(self) -> Iterator[Contest]:
+        """Rondo against itself: an option that costs nothing has a lead of 1."""
+        wave = "sin(2 * pi * z / 20e-6 - 1e14 * t)"
+        for title, overrides, cost in (
+            ("history at every step", ["output.history_every=1"], 1.1),
+            (
+                "fields as formulas",
+                [f"fields.external_e=1e8 * {wave}, 0, 0", f"fields.external_b=0, {wave} / 3, 1"],
+                1.3,
+            ),
+            ("reproducible", ["reproducible=true"], 1.15),
+        ):
+            deck = {"the deck": self._thermal_step()}
+            yield Contest(f"thermal_plasma, {title}", self._thermal_step(*overrides), deck, {"step": 1 / cost})
 
     def _sizes(self) -> Iterator[Contest]:
         """Rondo against itself: a cost that stays flat has a lead of 1."""
@@ -126,9 +177,33 @@ class Field:
             return self.rondo.seconds_per_step(pic, Path(folder, "results"))
 
 
+def _trials(commands: dict[str, Command]) -> dict[str, Trial]:
+    return {name: command.readings for name, command in commands.items()}
+
+
+def _fewer_axes(cells: list[int], per_cell: str) -> list[str]:
+    """WarpX's overrides of thermal_plasma that keep its cell size and time step, with two boxes for each thread."""
+    axes = len(cells)
+    return [
+        f"geometry.dims={axes}",
+        "amr.n_cell=" + " ".join(map(str, cells)),
+        f"amr.max_grid_size={cells[0] * axes // 4}",
+        "geometry.prob_lo=" + "0 " * axes,
+        "geometry.prob_hi=" + " ".join(str(count * 20e-6 / 64) for count in cells),
+        "boundary.field_lo=" + "periodic " * axes,
+        "boundary.field_hi=" + "periodic " * axes,
+        "warpx.const_dt=0.99*20e-6/64/(clight*sqrt(3))",
+        f"electrons.num_particles_per_cell_each_dim={per_cell}",
+    ]
+
+
 def _whole_run(command: Command) -> Readings:
     return {"whole_run": Reading(command.seconds() * 1e3, "ms")}
 
 
+def _step(seconds_per_step: Callable[[Command], float], pic: Command) -> Readings:
+    return {"step": Reading(seconds_per_step(pic) * 1e3, "ms")}
+
+
 def _step_and_memory(seconds_per_step: Callable[[Command], float], pic: Command) -> Readings:
-    return {"step": Reading(seconds_per_step(pic) * 1e3, "ms"), "memory": Reading(pic.peak_bytes() / 1e6, "MB")}
+    return _step(seconds_per_step, pic) | {"memory": Reading(pic.peak_bytes() / 1e6, "MB")}
