@@ -168,20 +168,22 @@ void check_electrostatic(const Parameters& parameters, const Geometry& geometry)
 double doubles_per_node(const Parameters& parameters, const Geometry& geometry) {
   // A transpose there and one back, or the four of a long line. Among ranks each has buffers both ways.
   const double transposed = detail::FourStepLine<double>::shape_for(geometry, true) ? 8 : 2;
-  double transform = parameters.ranks() > 1 ? 2 + 2 * transposed : transposed;
+  const double transform = parameters.ranks() > 1 ? 2 + 2 * transposed : transposed;
   double padding = 1;
+  double green = 0;
   const bool is_yee = parameters[FieldSolverKeys().solver] == SolverKind::yee;
   double fields = !is_yee ? 5 : detail::ConductorPotentials::are_all_zero(poisson_spec(parameters)) ? 10 : 13;
   for (int axis = 0; axis < 3; ++axis) {
     const auto has = [&](Boundary kind) {
       return geometry.boundary(face_of(axis, false)) == kind || geometry.boundary(face_of(axis, true)) == kind;
     };
-    if (has(Boundary::open)) padding *= 2;
+    if (has(Boundary::open)) green = 2;
+    // The zeros that pad the last axis exist only in the cache.
+    if (has(Boundary::open) && axis < 2) padding *= 2;
     if (has(Boundary::absorbing)) fields += 6;
   }
-  if (padding > 1) transform += 2;
   const double electrodes = parameters.instances("electrode").empty() ? 0 : 1;
-  const double solver = 4 * electrodes + padding * transform;
+  const double solver = 4 * electrodes + padding * (transform + green);
 
   // Yee's start takes one moving species at a time. A species that becomes a beam later cannot be foreseen.
   double beams = 0;

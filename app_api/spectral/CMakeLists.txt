@@ -1,8 +1,14 @@
-target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp four_step_line.cpp line_tables.cpp modes.cpp pass.cpp)
+target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp four_step_line.cpp modes.cpp pass.cpp)
 if(Kokkos_ENABLE_CUDA)
   target_sources(rondo_app_api PRIVATE lines_on_cuda.cpp)
   target_link_libraries(rondo_app_api PRIVATE CUDA::cufft)
-else()
-  target_sources(rondo_app_api PRIVATE lines_on_host.cpp)
+  return()
 endif()
+
+target_sources(rondo_app_api PRIVATE line_tables.cpp lines_on_host.cpp)
 rondo_vector_kernels(rondo_line_kernel line_kernel.cpp)
+if(RONDO_SANITIZE)
+  # Checks of each temporary vector, in unrolled code for every width, would take minutes to compile.
+  target_compile_options(rondo_line_kernel PRIVATE -fno-sanitize-address-use-after-scope)
+  target_compile_definitions(rondo_line_kernel PRIVATE HWY_IS_DEBUG_BUILD=1 HWY_BROKEN_TARGETS=HWY_AVX3)
+endif()

@@ -12,13 +12,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace rondo::detail::HWY_NAMESPACE::spectral {
 
-/// Stores neighbouring vectors. If it `streams`, they must begin on a cache line, and go past the cache if they fill
-/// it.
+/// Stores neighbouring vectors. If it `streams` and they fill a cache line, they go past the cache, and must be
+/// aligned. Narrower ones need their line in the cache, so it fetches one for later columns.
 template <class D, int Count>
 HWY_INLINE void store_vectors(const Vec<D> (&vectors)[Count], TFromD<D>* numbers, bool streams) {
   if (sizeof vectors >= cache_line_bytes && streams) {
     for (int i = 0; i < Count; ++i) hn::Stream(vectors[i], D(), numbers + i * lanes<D>);
   } else {
+    if (streams) prefetch(numbers + 2 * cache_line_bytes / sizeof *numbers);
     for (int i = 0; i < Count; ++i) hn::StoreU(vectors[i], D(), numbers + i * lanes<D>);
   }
 }

@@ -19,10 +19,11 @@ namespace rondo::detail::HWY_NAMESPACE::spectral {
 /// As a template argument, this stands for an odd radix that only the tables know.
 inline constexpr int any_radix = 0;
 
-/// Calls `body(i)` for each i below `count`, in straight code if the radix is known.
+/// Calls `body(i)` for each i below `count`, in straight code if the radix is known. Sanitizers take
+/// minutes to compile that.
 template <int Radix, class Body>
 HWY_INLINE void repeat(int count, const Body& body) {
-  if constexpr (Radix == any_radix) {
+  if constexpr (Radix == any_radix || HWY_IS_DEBUG_BUILD) {
     for (int i = 0; i < count; ++i) body(i);
   } else {
 #pragma GCC unroll 16

@@ -53,6 +53,10 @@ HWY_INLINE V neg_mul_add(V a, V b, V c) {
 /// A complex number in each lane.
 template <class D>
 struct ComplexVec {
+  // GCC would compile an implicit constructor for the baseline CPU, and could not inline NEON's into it.
+  HWY_INLINE ComplexVec() {}
+  HWY_INLINE ComplexVec(Vec<D> real, Vec<D> imaginary) : re(real), im(imaginary) {}
+
   Vec<D> re;
   Vec<D> im;
 };

@@ -16,6 +16,14 @@ struct StoredNodes {
   int count = std::numeric_limits<int>::max();
 };
 
+/// The input of the next sheet, of which each step on this sheet fetches a part into the cache.
+template <class Real>
+struct Upcoming {
+  Patches<Real> pieces{};
+  int part = 0;
+  int parts = 1;
+};
+
 /// What one step of a transform reads and writes. The patches of each side together hold the step's box.
 template <class Real>
 struct StepArrays {
@@ -23,13 +31,7 @@ struct StepArrays {
   Patches<Real> to;
   /// Whether the results would leave the cache before they are read again.
   bool streams = false;
-  /// The input of the next sheet. Its `parts` are fetched by as many steps, and this one is to fetch that numbered
-  /// `part`.
-  struct {
-    Patches<Real> pieces{};
-    int part = 0;
-    int parts = 1;
-  } upcoming{};
+  Upcoming<Real> upcoming{};
 };
 
 /// Transforms the lines of an array along one axis: in lines_on_host.cpp, or by cuFFT in lines_on_cuda.cpp.

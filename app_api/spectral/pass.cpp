@@ -155,7 +155,7 @@ void Pass<Real>::run_on(const Box& sheet, const Route<Real>& route, const StepAr
   const PatchList<Real> output = parts_in(arrays.to, last.box());
 
   const std::size_t count = steps_.size();
-  auto upcoming = arrays.upcoming;
+  Upcoming<Real> upcoming = arrays.upcoming;
   upcoming.parts = static_cast<int>(goes_forward && goes_back ? 2 * count : count);
   bool is_stored = false;
   const auto run_step = [&](std::size_t number, Direction direction, bool is_last) {

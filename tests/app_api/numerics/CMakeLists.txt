@@ -9,4 +9,6 @@ rondo_parallel_test(numerics_test ${rank_counts}
                             species_test.cpp spectrum_test.cpp
                     LIBRARIES Rondo::app_api)
 rondo_parallel_test(kernels_test RANKS 1 3 SOURCES main.cpp centring_test.cpp formula_test.cpp LIBRARIES Rondo::app_api)
-rondo_test(line_kernel_test SOURCES line_kernel_test.cpp LIBRARIES Rondo::app_api PkgConfig::hwy)
+if(NOT Kokkos_ENABLE_CUDA)
+  rondo_test(line_kernel_test SOURCES line_kernel_test.cpp LIBRARIES Rondo::app_api PkgConfig::hwy)
+endif()
