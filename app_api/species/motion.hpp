@@ -118,17 +118,21 @@ class Motion {
 
   /// A linear shape feels one value of a field on the edges across a whole cell. In the cell at the face of entry,
   /// space charge could then turn back every particle for ever. So the field there gets the slope towards the next
-  /// cell, which leaves the voltage across the cell as it is.
+  /// cell, which leaves the voltage across the cell as it is. The slope sets in once the field is below two thirds of
+  /// the next cell's, as it is only past Child's limit.
   [[gnu::noinline]] KOKKOS_FUNCTION void add_slope_at_entry(Chunk chunk, ChunkVectors& electric) const {
     const int axis = sloped_axis_;
+    const int inward = enters_at_high_end_ ? -1 : 1;
     for (int i = 0; i < chunk.length; ++i) {
       Vec3 position = particles_.position(chunk.first + i);
       const double place = geometry_.in_cells(position)[axis];
       const double depth = enters_at_high_end_ ? geometry_.cells()[axis] - place : place;
       if (depth >= 1) continue;
-      position[axis] += (enters_at_high_end_ ? -1 : 1) * geometry_.spacing()[axis];
+      position[axis] += inward * geometry_.spacing()[axis];
       const double next = Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis];
-      electric.components[axis][i] += (depth - 0.5) * (next - electric.components[axis][i]);
+      if (inward * charge_per_mass_ * next <= 0) continue;
+      double& field = electric.components[axis][i];
+      field += (depth - 0.5) * (next - field) * fmin(fmax(2 - 3 * field / next, 0.0), 1.0);
     }
   }
 
