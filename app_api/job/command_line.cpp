@@ -58,7 +58,7 @@ CommandLine::CommandLine(int argc, char** argv) : program(std::filesystem::path(
     po::variables_map given;
     po::store(parsed, given);
     po::notify(given);
-    if (given.count("ranks") > 0) ranks = given["ranks"].as<int>();
+    if (given.contains("ranks")) ranks = given["ranks"].as<int>();
     overrides = po::collect_unrecognized(parsed.options, po::include_positional);
   } catch (const po::error& error) {
     refuse(error.what());

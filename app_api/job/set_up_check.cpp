@@ -71,7 +71,8 @@ class CoarseCheck {
     const MutedStream warnings(STDERR_FILENO);
     int most = 64;
     while (!try_grid(most)) {
-      if ((most /= 2) < 8) return "not tried.";
+      most /= 2;
+      if (most < 8) return "not tried.";
     }
     // What has stopped the set-up may be a feature that needs more cells, such as a thin electrode.
     const int longest = std::max({geometry_.cells().x, geometry_.cells().y, geometry_.cells().z});

@@ -117,7 +117,8 @@ void require_resolved(const Species& bunch, const Maxwell& fields, const Paramet
   const double radius = radius_after(time, moments, velocity, gamma, geometry);
   const double error =
       metres_per_force * forces.spurious / (radius + metres_per_force * forces.magnetic / (gamma * gamma));
-  if (!(radius > 0 && error > 0.05)) return;
+  const bool is_too_large = radius > 0 && error > 0.05;
+  if (!is_too_large) return;
   parameters.refuse(
       FieldSolverKeys().solver,
       fmt::format("on this grid, the Yee scheme's dispersion would change the size of species.{} (gamma "
