@@ -12,7 +12,7 @@ rondo_library(comm
   connect/handshake.cpp connect/host_addresses.cpp connect/listener.cpp connect/service_thread.cpp
   connect/verbs_negotiator.cpp
   messages/matcher.cpp messages/messenger.cpp messages/rendezvous.cpp messages/send_queue.cpp
-  messages/send_receive.cpp messages/unmatched.cpp
+  messages/send_receive.cpp messages/diagnostics.cpp
   engine/context.cpp engine/engine.cpp engine/wait_reporter.cpp
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/region.cpp api/request.cpp)

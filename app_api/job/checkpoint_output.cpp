@@ -6,7 +6,7 @@
 
 #include "app_api/files/partial_file.hpp"
 #include "app_api/keys/job_keys.hpp"
-#include "launch/rank/resumable.hpp"
+#include "launch/rank/checkpoint_report.hpp"
 
 namespace rondo::job {
 
@@ -28,7 +28,7 @@ void CheckpointOutput::write(const StoredParts& parts, const StepClock& clock) {
     files_.repair();
     files_.checkpoints.add(files_.folder(), step, parameters[job_keys.checkpoints_kept], fill,
                            [&](const storage::Folder& folder) { files_.history.extend_logs(folder); });
-    launch::announce_resumable(step);
+    launch::report_checkpoint(step);
   } else {
     parts.save({});
   }

@@ -10,7 +10,7 @@
 #include "app_api/job/reports.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/restart/allowed_changes.hpp"
-#include "launch/rank/resumable.hpp"
+#include "launch/rank/checkpoint_report.hpp"
 #include "launch/report/failure.hpp"
 #include "launch/report/quantities.hpp"
 
@@ -55,7 +55,7 @@ void Job::State::begin_loop(std::vector<detail::StoredPart> parts) {
   if (parts_.can_checkpoint()) schedule_.begin_loop();
   // Other ranks may write into the folder from here on, and all of them will answer SIGTERM.
   world().barrier();
-  if (parts_.can_checkpoint() && is_root()) launch::announce_resumable(first_step_);
+  if (parts_.can_checkpoint() && is_root()) launch::report_checkpoint(first_step_);
   phases_.end_set_up();
   progress_.start(first_step_);
   open_next_step();
@@ -160,9 +160,9 @@ void Job::State::write_checkpoint_if_due() {
   write_phase_times();
   world().barrier();
   if (reason == CheckpointReason::termination) {
-    throw launch::Halt(launch::exit_status::of_signal(SIGTERM), "the job was stopped by SIGTERM");
+    throw launch::PlannedStop(launch::exit_status::of_signal(SIGTERM), "the job was stopped by SIGTERM");
   }
-  throw launch::Halt(launch::exit_status::wall_limit,
+  throw launch::PlannedStop(launch::exit_status::wall_limit,
                      fmt::format("the job stopped ahead of its wall-time limit of {}",
                                  launch::as_duration(parameters_[job::job_keys.wall_limit])));
 }

@@ -19,10 +19,10 @@ Communicator Internals::assemble(const Communicator& any, ContextId id, std::vec
   return Communicator(any.context_->derive(id, std::move(members), rank));
 }
 
-Communicator Internals::shadow_of(const Communicator& communicator) {
+Communicator Internals::internal_duplicate_of(const Communicator& communicator) {
   // No process makes so many communicators that their numbers reach this bit.
-  constexpr std::uint64_t shadow_bit = std::uint64_t{1} << 31;
-  const ContextId id{static_cast<std::uint64_t>(communicator.context_->id()) | shadow_bit};
+  constexpr std::uint64_t internal_bit = std::uint64_t{1} << 31;
+  const ContextId id{static_cast<std::uint64_t>(communicator.context_->id()) | internal_bit};
   return assemble(communicator, id, processes_of(communicator));
 }
 

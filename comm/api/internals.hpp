@@ -22,7 +22,7 @@ struct Internals {
   /// Every one of `members`, which include this process, must give the same new id.
   static Communicator assemble(const Communicator& any, ContextId id, std::vector<ProcessId> members);
   /// Returns the communicator's twin, which has the same ranks and messages that the program cannot reach.
-  static Communicator shadow_of(const Communicator& communicator);
+  static Communicator internal_duplicate_of(const Communicator& communicator);
 
   /// The blocks, like the buffers, must stay in place until the request completes.
   static Request start_alltoallv(const Communicator& ranks, SendView outgoing, std::span<const Block> outgoing_blocks,

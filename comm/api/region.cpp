@@ -10,7 +10,7 @@ namespace rondo::comm {
 Region::Region(const Communicator& ranks, std::size_t bytes) : size_(bytes) {
   if (bytes == 0) return;
   Context& context = Internals::context_of(ranks);
-  memory_ = context.engine().memory().allocate(bytes, context.has_memory_peer());
+  memory_ = context.engine().memory().allocate(bytes, context.shares_regions());
   data_ = memory_->bytes.data();
 }
 

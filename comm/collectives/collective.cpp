@@ -33,8 +33,8 @@ Task Collective::in_turn(Collective& self, Task algorithm) {
 }
 
 bool Collective::advance() {
-  if (!paused_.holds(paused_.condition)) return background_work_ && background_work_();
-  paused_.step.resume();
+  if (!suspended_.holds(suspended_.condition)) return background_work_ && background_work_();
+  suspended_.step.resume();
   note_if_ended();
   return true;
 }

@@ -33,7 +33,7 @@ class Collective final : public BackgroundOperation {
 
     bool await_ready() { return ready(); }
     void await_suspend(std::coroutine_handle<> step) {
-      collective.paused_ = {step, &ready, [](void* erased) { return (*static_cast<Ready*>(erased))(); }};
+      collective.suspended_ = {step, &ready, [](void* erased) { return (*static_cast<Ready*>(erased))(); }};
     }
     void await_resume() { then(); }
   };
@@ -97,7 +97,7 @@ class Collective final : public BackgroundOperation {
 
  private:
   /// The suspended coroutine, and the condition that it waits for.
-  struct Pause {
+  struct Suspension {
     std::coroutine_handle<> step;
     void* condition;
     bool (*holds)(void*);
@@ -114,7 +114,7 @@ class Collective final : public BackgroundOperation {
   Caller caller_;
   std::uint32_t sequence_;
   Task task_;
-  Pause paused_{};
+  Suspension suspended_{};
   Awaited awaited_;
   std::function<bool()> background_work_;
 };

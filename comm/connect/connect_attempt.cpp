@@ -18,22 +18,22 @@ class OutgoingConnection final : public PendingConnection {
     socket.async_connect({asio::ip::make_address(attempt_.address.text()), attempt_.port},
                          [this, keep = shared_from_this()](ErrorCode error) {
                            if (error && error != asio::error::operation_aborted) return fail(error.message());
-                           socket.is_open() ? greet() : fail("no answer");
+                           socket.is_open() ? exchange_challenges() : fail("no answer");
                          });
   }
 
  private:
-  void greet() {
-    close_after(attempt_.greeting_seconds);
+  void exchange_challenges() {
+    close_after(attempt_.challenge_seconds);
     fail_if_host_silent_for(attempt_.host_timeout_seconds);
-    send(handshake.of_initiator = Greeting::fresh());
+    send(handshake.of_initiator = Challenge::fresh());
     receive(handshake.of_listener, [this](ErrorCode error) {
-      const Greeting& greeting = handshake.of_listener;
+      const Challenge& challenge = handshake.of_listener;
       if (error) return fail(error == asio::error::timed_out ? "connected, but heard nothing" : "it hung up");
-      if (greeting.magic != Greeting::rondo_magic) return fail("something other than Rondo answered");
-      if (greeting.protocol == Greeting::current_protocol) return send_request();
-      fail(fmt::format("it speaks version {} of Rondo's protocol, not {}", greeting.protocol,
-                       Greeting::current_protocol));
+      if (challenge.magic != Challenge::rondo_magic) return fail("something other than Rondo answered");
+      if (challenge.protocol == Challenge::current_protocol) return send_request();
+      fail(fmt::format("it speaks version {} of Rondo's protocol, not {}", challenge.protocol,
+                       Challenge::current_protocol));
     });
   }
 

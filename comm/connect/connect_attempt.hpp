@@ -16,10 +16,10 @@ struct ConnectAttempt {
   std::uint16_t port = 0;
   Secret secret;
   HandshakePayload request;
-  /// How long the other kernel may take to accept the connection, and then the listener to greet. After the greeting
+  /// How long the other kernel may take to accept the connection, and then the listener to exchange_challenges. After the challenge
   /// there is no limit, since the listener may act on the request at any moment.
   double connect_seconds = 0;
-  double greeting_seconds = 0;
+  double challenge_seconds = 0;
   /// How long the other host's kernel may stay silent once it has accepted.
   double host_timeout_seconds = 0;
 

@@ -24,15 +24,15 @@ void ConnectionManager::request(ProcessId peer) {
   start_attempts();
 }
 
-bool ConnectionManager::admit(ProcessId peer) {
+bool ConnectionManager::accept(ProcessId peer) {
   if (is_connected(peer) || (connecting_.contains(peer) && self_ < peer)) return false;
   note_connected(peer);
   return true;
 }
 
-void ConnectionManager::attempt_ended(ProcessId peer, bool admitted) {
+void ConnectionManager::attempt_ended(ProcessId peer, bool accepted) {
   connecting_.erase(peer);
-  if (admitted) note_connected(peer);
+  if (accepted) note_connected(peer);
   if (!is_connected(peer)) {
     callbacks_.after(retry_backoff.seconds(++failures_[peer].attempts, random_), [this, peer] {
       queue_.push_back(peer);

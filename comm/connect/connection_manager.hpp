@@ -35,9 +35,9 @@ class ConnectionManager {
 
   void request(ProcessId peer);
   /// Tells whether to accept the peer's attempt, which then counts as connected. If two cross, the lower id's wins.
-  bool admit(ProcessId peer);
+  bool accept(ProcessId peer);
   /// Call it when the peer has answered.
-  void attempt_ended(ProcessId peer, bool admitted);
+  void attempt_ended(ProcessId peer, bool accepted);
   /// Throws, with every reason so far, once attempts to the peer have failed for the whole time-out.
   void attempt_failed(ProcessId peer, const std::string& reason);
 

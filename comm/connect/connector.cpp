@@ -8,7 +8,7 @@
 namespace rondo::comm {
 namespace {
 
-struct Request {
+struct ConnectRequest {
   ProcessId from;
   ProcessId to;
   /// The listener may not know the initiator's host yet.
@@ -16,22 +16,22 @@ struct Request {
   bool has_device;
 };
 
-enum class Admission : std::uint8_t {
-  admitted,
+enum class ConnectResult : std::uint8_t {
+  accepted,
   /// The pair has another connection, or is about to.
   declined,
   /// The address and port lead to another process of the job.
   wrong_process,
 };
 
-struct Reply {
-  Admission admission;
+struct ConnectReply {
+  ConnectResult result;
   bool has_device = false;
 };
 
 constexpr double failure_delay_seconds = 2;
 /// This limit is for an address that may lead to another program, which accepts and stays silent.
-constexpr double greeting_timeout_seconds = 5;
+constexpr double challenge_timeout_seconds = 5;
 
 double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -94,7 +94,7 @@ AddressSearch& Connector::search_for(ProcessId peer) {
 
 void Connector::start_attempt(ProcessId peer, double connect_seconds) {
   const AddressSearch& search = search_for(peer);
-  Request request{self_, peer, {}, negotiator_.has_value()};
+  ConnectRequest request{self_, peer, {}, negotiator_.has_value()};
   host_of(self_).copy(request.host.data(), request.host.size() - 1);
   // Another attempt would only lengthen a stalled peer's queue, so at a known address it has all the time it needs.
   const ConnectAttempt attempt{.address = search.address(),
@@ -102,7 +102,7 @@ void Connector::start_attempt(ProcessId peer, double connect_seconds) {
                                .secret = secret_,
                                .request = HandshakePayload(request),
                                .connect_seconds = connect_seconds,
-                               .greeting_seconds = search.is_settled() ? 1e9 : greeting_timeout_seconds,
+                               .challenge_seconds = search.is_settled() ? 1e9 : challenge_timeout_seconds,
                                .host_timeout_seconds = settings_.host_timeout_seconds};
   attempt.start(loop_, [this, peer, address = attempt.address](ConnectAttempt::Outcome outcome) {
     finish_attempt(peer, address, std::move(outcome));
@@ -110,25 +110,25 @@ void Connector::start_attempt(ProcessId peer, double connect_seconds) {
 }
 
 void Connector::finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome) {
-  const auto [admission, has_device] = outcome.connection ? outcome.reply.as<Reply>() : Reply{Admission::wrong_process};
-  if (admission == Admission::wrong_process) {
+  const auto [result, has_device] = outcome.connection ? outcome.reply.as<ConnectReply>() : ConnectReply{ConnectResult::wrong_process};
+  if (result == ConnectResult::wrong_process) {
     search_for(peer).note_failure(address);
     return manager_.attempt_failed(peer,
                                    outcome.connection ? address.text() + ": another rank answered" : outcome.failure);
   }
   search_for(peer).note_success(address);
   last_working_ = address;
-  if (admission == Admission::admitted && !manager_.is_connected(peer)) {
+  if (result == ConnectResult::accepted && !manager_.is_connected(peer)) {
     choose_transport(peer, host_of(peer), std::move(outcome.connection), Role::initiator, has_device);
   }
-  manager_.attempt_ended(peer, admission == Admission::admitted);
+  manager_.attempt_ended(peer, result == ConnectResult::accepted);
 }
 
 Listener::Answer Connector::answer(const HandshakePayload& payload) {
-  const auto request = payload.as<Request>();
-  if (request.to != self_) return {HandshakePayload(Reply{Admission::wrong_process})};
-  if (!manager_.admit(request.from)) return {HandshakePayload(Reply{Admission::declined})};
-  return {HandshakePayload(Reply{Admission::admitted, negotiator_.has_value()}), [this, request](Descriptor socket) {
+  const auto request = payload.as<ConnectRequest>();
+  if (request.to != self_) return {HandshakePayload(ConnectReply{ConnectResult::wrong_process})};
+  if (!manager_.accept(request.from)) return {HandshakePayload(ConnectReply{ConnectResult::declined})};
+  return {HandshakePayload(ConnectReply{ConnectResult::accepted, negotiator_.has_value()}), [this, request](Descriptor socket) {
             const std::string host(request.host.begin(), std::ranges::find(request.host, '\0'));
             choose_transport(request.from, host, std::move(socket), Role::listener, request.has_device);
           }};

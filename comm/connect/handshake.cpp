@@ -19,11 +19,11 @@ std::array<unsigned char, Length> random_bytes() {
 
 Secret Secret::random() { return {random_bytes<crypto_generichash_KEYBYTES>()}; }
 
-Greeting Greeting::fresh() { return {.nonce = random_bytes<sizeof(nonce)>()}; }
+Challenge Challenge::fresh() { return {.nonce = random_bytes<sizeof(nonce)>()}; }
 
 SignedPayload Handshake::sign(const Secret& secret, Role author, const HandshakePayload& payload) const {
   const struct {
-    Handshake greetings;
+    Handshake challenges;
     HandshakePayload payload;
     std::uint32_t author;
   } covered{*this, payload, static_cast<std::uint32_t>(author)};

@@ -7,8 +7,8 @@
 
 /// The two ends of a connection prove that they know the job's secret, without sending it.
 ///
-/// Each sends a `Greeting`. The initiator then sends its request and the listener its reply, each as a `SignedPayload`.
-/// A signature covers both greetings, so it is of no use on another connection. Every message has a fixed length.
+/// Each sends a `Challenge`. The initiator then sends its request and the listener its reply, each as a `SignedPayload`.
+/// A signature covers both challenges, so it is of no use on another connection. Every message has a fixed length.
 namespace rondo::comm {
 
 struct Secret {
@@ -18,7 +18,7 @@ struct Secret {
 };
 
 /// Its layout never changes, so that any two versions can tell that they differ.
-struct Greeting {
+struct Challenge {
   /// This number rises whenever anything that crosses a connection changes.
   static constexpr std::uint32_t current_protocol = 3;
   static constexpr std::array<char, 4> rondo_magic = {'R', 'N', 'D', 'O'};
@@ -27,7 +27,7 @@ struct Greeting {
   std::uint32_t protocol = current_protocol;
   std::array<unsigned char, 16> nonce{};
 
-  static Greeting fresh();
+  static Challenge fresh();
 };
 
 /// Carries a small struct from one end of a handshake to the other.
@@ -59,10 +59,10 @@ struct SignedPayload {
 
 enum class Role : std::uint8_t { initiator, listener };
 
-/// The greetings of one connection.
+/// The challenges of one connection.
 struct Handshake {
-  Greeting of_initiator;
-  Greeting of_listener;
+  Challenge of_initiator;
+  Challenge of_listener;
 
   SignedPayload sign(const Secret& secret, Role author, const HandshakePayload& payload) const;
   bool verify(const Secret& secret, Role author, const SignedPayload& message) const;

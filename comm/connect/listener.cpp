@@ -55,12 +55,12 @@ void Listener::accept() {
                               topology::host_name(), error.message()));
     }
     // Any other error concerns only the connection that was to be accepted: see accept(2).
-    if (!error) greet(connection);
+    if (!error) exchange_challenges(connection);
     accept();
   });
 }
 
-void Listener::greet(const std::shared_ptr<PendingConnection>& connection) {
+void Listener::exchange_challenges(const std::shared_ptr<PendingConnection>& connection) {
   std::erase_if(unauthenticated_, [](const std::weak_ptr<PendingConnection>& other) { return other.expired(); });
   if (unauthenticated_.size() + 1 == descriptors) {
     // If the oldest connection belongs to this job after all, its initiator will try again.
@@ -70,11 +70,11 @@ void Listener::greet(const std::shared_ptr<PendingConnection>& connection) {
   unauthenticated_.push_back(connection);
 
   connection->close_after(handshake_timeout_seconds);
-  connection->send(connection->handshake.of_listener = Greeting::fresh());
+  connection->send(connection->handshake.of_listener = Challenge::fresh());
   connection->receive(
       connection->handshake.of_initiator, [this, &connection = *connection](PendingConnection::ErrorCode error) {
-        const Greeting& greeting = connection.handshake.of_initiator;
-        if (!error && greeting.magic == Greeting::rondo_magic && greeting.protocol == Greeting::current_protocol)
+        const Challenge& challenge = connection.handshake.of_initiator;
+        if (!error && challenge.magic == Challenge::rondo_magic && challenge.protocol == Challenge::current_protocol)
           read_request(connection);
       });
 }

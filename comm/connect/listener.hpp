@@ -9,7 +9,7 @@
 
 namespace rondo::comm {
 
-/// Listens on one port, on every address, and admits only those who prove the job's secret.
+/// Listens on one port, on every address, and accepts only those who prove the job's secret.
 ///
 /// Others are dropped in silence. They can hold only so many descriptors, and only for so long.
 class Listener {
@@ -31,7 +31,7 @@ class Listener {
 
  private:
   void accept();
-  void greet(const std::shared_ptr<PendingConnection>& connection);
+  void exchange_challenges(const std::shared_ptr<PendingConnection>& connection);
   void read_request(PendingConnection& connection);
 
   asio::io_context& loop_;

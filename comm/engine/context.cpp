@@ -16,12 +16,12 @@ Context::Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<Proce
   engine_->groups()[id_] = &members_;
 }
 
-bool Context::has_memory_peer() {
+bool Context::shares_regions() {
   const auto is_peer = [&](ProcessId other) {
     return other != engine_->self() && engine_->router().shares_regions_with(other);
   };
-  if (!has_memory_peer_) has_memory_peer_ = std::ranges::any_of(members_, is_peer);
-  return *has_memory_peer_;
+  if (!shares_regions_) shares_regions_ = std::ranges::any_of(members_, is_peer);
+  return *shares_regions_;
 }
 
 Segment Context::allocate_shared_buffer() const {

@@ -39,7 +39,7 @@ class Context {
   }
 
   /// Tells whether this process can map the regions of any other member.
-  bool has_memory_peer();
+  bool shares_regions();
 
   // Collectives run one at a time, in the order in which they were started.
   std::uint32_t start_collective() { return started_++; }
@@ -61,7 +61,7 @@ class Context {
   int rank_;
   std::uint32_t started_ = 0;
   std::uint32_t finished_ = 0;
-  std::optional<bool> has_memory_peer_;
+  std::optional<bool> shares_regions_;
   ShmTransport* shared_memory_;
   std::optional<CollectiveBuffer> shared_buffer_;
 };

@@ -29,7 +29,7 @@ Mapping<std::byte> try_reserve(std::size_t bytes, int protection) {
 
 }  // namespace
 
-std::shared_ptr<PinnedMemory> MemoryRegistry::allocate(std::size_t bytes, bool is_shared) {
+std::shared_ptr<LongLivedMemory> MemoryRegistry::allocate(std::size_t bytes, bool is_shared) {
   // A shared region starts as private memory too. The kernel thus refuses what it would refuse to malloc, where a
   // shared mapping of any length would succeed, and the process would be killed when it touched the pages.
   Mapping<std::byte> mapping = try_reserve(bytes, PROT_READ | PROT_WRITE);
@@ -40,8 +40,8 @@ std::shared_ptr<PinnedMemory> MemoryRegistry::allocate(std::size_t bytes, bool i
                             topology::host_name()));
   }
 
-  const auto deleter = [node = node_, self = self_, address, segment](PinnedMemory* region) {
-    const bool was_shared = region->kind == PinnedMemory::Kind::shared_region;
+  const auto deleter = [node = node_, self = self_, address, segment](LongLivedMemory* region) {
+    const bool was_shared = region->kind == LongLivedMemory::Kind::shared_region;
     const bool must_stay = was_shared && region->may_have_readers && std::uncaught_exceptions() > 0;
     std::byte* start = region->bytes.data();
     delete region;
@@ -52,25 +52,25 @@ std::shared_ptr<PinnedMemory> MemoryRegistry::allocate(std::size_t bytes, bool i
     }
     ::munmap(start, segment.bytes);
   };
-  const auto kind = is_shared ? PinnedMemory::Kind::shared_region : PinnedMemory::Kind::private_region;
-  return add({new PinnedMemory{{mapping.release(), bytes}, kind}, deleter});
+  const auto kind = is_shared ? LongLivedMemory::Kind::shared_region : LongLivedMemory::Kind::private_region;
+  return add({new LongLivedMemory{{mapping.release(), bytes}, kind}, deleter});
 }
 
-std::shared_ptr<PinnedMemory> MemoryRegistry::pin(ConstBytes buffer) {
+std::shared_ptr<LongLivedMemory> MemoryRegistry::pin(ConstBytes buffer) {
   const LocalMemory known = find(buffer);
-  if (known.pinned && known.pinned->is_region()) return known.pinned;
-  return add(std::make_shared<PinnedMemory>(PinnedMemory{known.bytes}));
+  if (known.long_lived && known.long_lived->is_region()) return known.long_lived;
+  return add(std::make_shared<LongLivedMemory>(LongLivedMemory{known.bytes}));
 }
 
-std::shared_ptr<PinnedMemory> MemoryRegistry::add(std::shared_ptr<PinnedMemory> memory) {
-  std::erase_if(pinned_, [](const auto& entry) { return entry.second.expired(); });
-  pinned_[memory->bytes.data()] = memory;
+std::shared_ptr<LongLivedMemory> MemoryRegistry::add(std::shared_ptr<LongLivedMemory> memory) {
+  std::erase_if(long_lived_, [](const auto& entry) { return entry.second.expired(); });
+  long_lived_[memory->bytes.data()] = memory;
   return memory;
 }
 
 LocalMemory MemoryRegistry::find(ConstBytes bytes) const {
-  const auto after = pinned_.upper_bound(bytes.data());
-  std::shared_ptr<PinnedMemory> pinned = after == pinned_.begin() ? nullptr : std::prev(after)->second.lock();
+  const auto after = long_lived_.upper_bound(bytes.data());
+  std::shared_ptr<LongLivedMemory> pinned = after == long_lived_.begin() ? nullptr : std::prev(after)->second.lock();
   if (pinned && std::to_address(bytes.end()) > std::to_address(pinned->bytes.end())) pinned = nullptr;
   return {{const_cast<std::byte*>(bytes.data()), bytes.size()}, std::move(pinned)};
 }

@@ -13,7 +13,7 @@
 namespace rondo::comm {
 
 /// Memory that stays mapped for as long as this object lives: a region, or a buffer that the program has pinned.
-struct PinnedMemory {
+struct LongLivedMemory {
   enum class Kind : std::uint8_t { buffer, private_region, shared_region };
 
   Bytes bytes;
@@ -34,7 +34,7 @@ struct LocalMemory {
   /// They are written only if they belong to a receive.
   Bytes bytes;
   /// The region or pinned buffer that holds all of the bytes, or null.
-  std::shared_ptr<PinnedMemory> pinned;
+  std::shared_ptr<LongLivedMemory> pinned;
 };
 
 /// Knows a process's regions and pinned buffers, and caches its mappings of other processes' regions.
@@ -43,8 +43,8 @@ class MemoryRegistry {
   MemoryRegistry(std::shared_ptr<NodeMemory> node, ProcessId self) : node_(std::move(node)), self_(self) {}
 
   /// The region lives as long as the result, which may outlive the registry.
-  std::shared_ptr<PinnedMemory> allocate(std::size_t bytes, bool is_shared);
-  std::shared_ptr<PinnedMemory> pin(ConstBytes buffer);
+  std::shared_ptr<LongLivedMemory> allocate(std::size_t bytes, bool is_shared);
+  std::shared_ptr<LongLivedMemory> pin(ConstBytes buffer);
   LocalMemory find(ConstBytes bytes) const;
 
   /// Returns null if the system refuses. The region must be shared, or else this process's own.
@@ -63,13 +63,13 @@ class MemoryRegistry {
     std::uint64_t frees_seen = 0;
   };
 
-  std::shared_ptr<PinnedMemory> add(std::shared_ptr<PinnedMemory> memory);
+  std::shared_ptr<LongLivedMemory> add(std::shared_ptr<LongLivedMemory> memory);
   void drop_freed_regions(ProcessId owner, Peer& peer);
 
   std::shared_ptr<NodeMemory> node_;
   ProcessId self_;
   /// The key is the first byte.
-  std::map<const std::byte*, std::weak_ptr<PinnedMemory>> pinned_;
+  std::map<const std::byte*, std::weak_ptr<LongLivedMemory>> long_lived_;
   std::unordered_map<ProcessId, Peer> peers_;
   std::uint64_t mappings_made_ = 0;
 };

@@ -38,7 +38,7 @@ class Messenger final : FrameSink {
   void fail(const std::exception_ptr& failure) noexcept;
   const std::exception_ptr& failure() const { return failure_; }
 
-  // The calls below serve reports. The longer ones are in unmatched.cpp.
+  // The calls below serve reports. The longer ones are in diagnostics.cpp.
 
   const Traffic& traffic() const { return traffic_; }
   /// The members of each communicator of this process, any of whom might satisfy a receive from any source.

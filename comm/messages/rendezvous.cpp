@@ -170,7 +170,7 @@ void Messenger::fetch_rest(IncomingMessage& message) {
     return void(incoming_.erase(handles.receive));
   }
   const LocalMemory target = memory_.find(message.missing);
-  const bool is_in_region = target.pinned && target.pinned->is_region();
+  const bool is_in_region = target.long_lived && target.long_lived->is_region();
   const std::size_t offset = message.missing.data() - message.receive.buffer_.data();
   const RemoteMemory exposed =
       is_in_region ? transport.expose(message.sender, target, Access::put).remote : RemoteMemory{};

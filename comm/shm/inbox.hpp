@@ -39,18 +39,18 @@ class Inbox {
     bool operator==(const Owner&) const = default;
   };
 
-  enum class Pushed { no_room, done, owner_asleep };
+  enum class PushResult { no_room, done, owner_asleep };
 
   alignas(cache_line) Owner owner;
 
   // These calls are for the writers.
 
-  Pushed try_push(const Header& header, ConstBytes payload) {
+  PushResult try_push(const Header& header, ConstBytes payload) {
     const std::uint64_t count = slots_for(payload.size());
     // A stale tail only makes the exchange fail.
     std::uint64_t tail = tail_.load(std::memory_order_relaxed);
     do {
-      if ((tail & ~asleep) + count > head_.load() + slot_count) return Pushed::no_room;
+      if ((tail & ~asleep) + count > head_.load() + slot_count) return PushResult::no_room;
     } while (!tail_.compare_exchange_weak(tail, (tail & ~asleep) + count));
 
     const std::uint64_t position = tail & ~asleep;
@@ -60,7 +60,7 @@ class Inbox {
     slot.stamp.store(lap_of(position) << 32 | payload.size(), std::memory_order_release);
     // The next exchange waits for these stores, so a stream of frames is as fast as its slots come into this cache.
     prefetch_for_writing(&slots_[(position + count + slots_fetched_ahead) % slot_count]);
-    return (tail & asleep) != 0 ? Pushed::owner_asleep : Pushed::done;
+    return (tail & asleep) != 0 ? PushResult::owner_asleep : PushResult::done;
   }
 
   /// Asks to be named at the reader's next `make_room`. Room may have come meanwhile, so push again before sleeping.

@@ -48,13 +48,13 @@ ShmTransport::ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Wai
 
 bool ShmTransport::try_send(ProcessId to, const Header& header, ConstBytes payload) {
   Inbox& inbox = *peer(to).inbox;
-  Inbox::Pushed pushed = inbox.try_push(header, payload);
-  if (pushed == Inbox::Pushed::no_room) {
+  Inbox::PushResult pushed = inbox.try_push(header, payload);
+  if (pushed == Inbox::PushResult::no_room) {
     inbox.ask_for_room(position_);
     pushed = inbox.try_push(header, payload);
   }
-  if (pushed == Inbox::Pushed::owner_asleep) waiter_.wake(inbox.owner.wake_address);
-  return pushed != Inbox::Pushed::no_room;
+  if (pushed == Inbox::PushResult::owner_asleep) waiter_.wake(inbox.owner.wake_address);
+  return pushed != Inbox::PushResult::no_room;
 }
 
 bool ShmTransport::poll(FrameSink& sink) {
@@ -68,7 +68,7 @@ bool ShmTransport::poll(FrameSink& sink) {
 Exposure ShmTransport::expose(ProcessId /*process*/, const LocalMemory& memory, Access /*access*/) {
   if (!single_copy_) return {};
   return {{reinterpret_cast<std::uint64_t>(memory.bytes.data()), memory.bytes.size(),
-           memory.pinned ? memory.pinned->handle() : RegionHandle{}}};
+           memory.long_lived ? memory.long_lived->handle() : RegionHandle{}}};
 }
 
 BytesMoved ShmTransport::get(ProcessId process, const LocalMemory& into, const RemoteMemory& from, Handle /*id*/) {

@@ -84,7 +84,7 @@ class VerbsTransport final : public Transport {
   std::uint64_t count_request(Connection& connection, bool signalled, int buffer);
 
   /// Returns the lasting registration of pinned memory, which it makes on first use, or null if there can be none.
-  Device::Registration registration_of(PinnedMemory* memory, bool is_written) const;
+  Device::Registration registration_of(LongLivedMemory* memory, bool is_written) const;
   BytesMoved start_transfer(Connection& connection, RdmaTransfer transfer);
   /// Fails if the local memory cannot be registered.
   bool try_post_first_transfer(Connection& connection);

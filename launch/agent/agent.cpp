@@ -9,7 +9,7 @@
 #include <fstream>
 
 #include "launch/agent/local_ranks.hpp"
-#include "launch/agent/state_collector.hpp"
+#include "launch/agent/status_responder.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -36,7 +36,7 @@ class Agent {
   }
 
   void run() {
-    launcher_.send(own_hello());
+    launcher_.send(own_version_info());
     launcher_.send(ranks_.capacity());
     run_until_stopped(loop_, [this](const std::exception& error) {
       launcher_.send(failure_from(error));
@@ -90,7 +90,7 @@ class Agent {
     if (unshown_bytes_ < output_window_bytes / 2) pause_output(false);
   }
 
-  void receive(const StateRequest& request) { states_.receive(request); }
+  void receive(const StateRequest& request) { status_responder_.receive(request); }
 
   void receive(const Signal& signal) {
     for (WatchedRank& rank : ranks_) signal.number == SIGUSR1 ? rank.pass_on_sigusr1() : rank.signal(signal.number);
@@ -142,7 +142,7 @@ class Agent {
     for (int status = 0; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
       const auto rank =
           std::ranges::find_if(ranks_, [&](const WatchedRank& each) { return each.alive() && each.pid() == pid; });
-      rank != ranks_.end() ? rank->ended(status, usage) : states_.child_ended(pid);
+      rank != ranks_.end() ? rank->ended(status, usage) : status_responder_.child_ended(pid);
     }
 
     if (const bool childless = pid < 0; childless && shutting_down_) return finish();
@@ -163,7 +163,7 @@ class Agent {
   Timer kill_timer_{loop_};
   Timer heartbeat_{loop_};
   LocalRanks ranks_;
-  StateCollector states_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
+  StatusResponder status_responder_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
   /// The name is set while the launcher is across the network and has not sent `JobExit`.
   std::string launcher_host_;
 

@@ -28,8 +28,8 @@ LocalRanks::LocalRanks(asio::io_context& loop, AdoptedRanks adopted, WatchedRank
       adopted_(std::move(adopted.links)),
       memory_(adopted.memory ? comm::NodeMemory(std::move(adopted.memory)) : comm::NodeMemory()) {}
 
-Capacity LocalRanks::capacity() const {
-  Capacity capacity{hardware_.machine().slots(), read_socket_limits()};
+HostResources LocalRanks::capacity() const {
+  HostResources capacity{hardware_.machine().slots(), read_socket_limits()};
   for (const auto& [rank, link] : adopted_) capacity.adopted.push_back(rank);
   return capacity;
 }
@@ -44,7 +44,7 @@ void LocalRanks::start_world(const Start& start) {
 
   for (int local = 0; local < count; ++local) {
     const int rank = start.ranks[local];
-    const Welcome welcome{.world_info = start.world_info,
+    const RankInfo info{.world_info = start.world_info,
                           .rank = rank,
                           .local_rank = local,
                           .local_size = count,
@@ -53,8 +53,8 @@ void LocalRanks::start_world(const Start& start) {
                           .crash_latch = crash_latch_};
     if (adopting) load_.add(rank, cpus_of_peer(adopted_.at(rank)));
     RankProcess child = adopting ? RankProcess{.link = std::move(adopted_.at(rank))}
-                                 : start_rank(program, welcome, bindings[local], hardware_, memory_);
-    ranks_.emplace_back(loop_, std::move(child), welcome, memory_, oom_kills,
+                                 : start_rank(program, info, bindings[local], hardware_, memory_);
+    ranks_.emplace_back(loop_, std::move(child), info, memory_, oom_kills,
                         [this](const FromAgent& message) { on_rank_message(message); });
     for (const ToRank& message : broadcasts_) ranks_.back().send(message);
   }

@@ -16,7 +16,7 @@ class LocalRanks {
  public:
   LocalRanks(asio::io_context& loop, AdoptedRanks adopted, WatchedRank::Report report);
 
-  Capacity capacity() const;
+  HostResources capacity() const;
 
   /// Starts the ranks, or begins to watch the adopted ones.
   void start_world(const Start& start);

@@ -53,7 +53,7 @@ void enter(const Program& program) {
 
 }  // namespace
 
-RankProcess start_rank(const Program& program, const Welcome& identity, const topology::Binding& binding,
+RankProcess start_rank(const Program& program, const RankInfo& identity, const topology::Binding& binding,
                        const topology::Hardware& hardware, const comm::NodeMemory& memory) {
   DescriptorPair kill_pipe = make_pipe();
   DescriptorPair link = make_socket_pair();

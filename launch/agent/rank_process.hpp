@@ -24,7 +24,7 @@ inline constexpr int descriptors_per_rank = 4;
 
 /// Starts a rank on its cores. If the program cannot be run, the child says so on its link, as a `Failure`. The calling
 /// process must have only one thread.
-RankProcess start_rank(const Program& program, const Welcome& identity, const topology::Binding& binding,
+RankProcess start_rank(const Program& program, const RankInfo& identity, const topology::Binding& binding,
                        const topology::Hardware& hardware, const comm::NodeMemory& memory);
 
 }  // namespace rondo::launch

@@ -10,11 +10,11 @@
 
 namespace rondo::launch {
 
-WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const Welcome& welcome, comm::NodeMemory& memory,
+WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const RankInfo& info, comm::NodeMemory& memory,
                          std::int64_t earlier_oom_kills, Report report)
-    : welcome_(welcome),
+    : info_(info),
       report_(std::move(report)),
-      status_(memory.map<SharedRankStatus>(welcome.status)),
+      status_(memory.map<SharedRankStatus>(info.status)),
       pid_(child.pid),
       program_pid_(child.pid),
       earlier_oom_kills_(earlier_oom_kills),
@@ -88,10 +88,10 @@ void WatchedRank::flush_output() {
   }
 }
 
-void WatchedRank::receive(const Hello& hello) {
-  program_pid_ = hello.pid;
-  if (hello.version != version) {
-    report_(as_failed().blame(exit_status::failure, fmt::format("was built with Rondo {}", hello.version),
+void WatchedRank::receive(const VersionInfo& peer) {
+  program_pid_ = peer.pid;
+  if (peer.version != version) {
+    report_(as_failed().blame(exit_status::failure, fmt::format("was built with Rondo {}", peer.version),
                               fmt::format("the launcher is {}; rebuild the program or use its own launcher", version)));
   } else if (stage_ != Stage::started) {
     report_(as_failed().blame(exit_status::failure, "started a second Rondo program",
@@ -101,9 +101,9 @@ void WatchedRank::receive(const Hello& hello) {
     for (const pid_t process : had_sigusr1_ ? processes_that_handle(SIGUSR1, pid_) : std::vector<pid_t>()) {
       if (std::ranges::count(*had_sigusr1_, process) == 0) kill(process, SIGUSR1);
     }
-    link_.send(welcome_);
+    link_.send(info_);
     for (const ToRank& message : std::exchange(unsent_, {})) link_.send(message);
-    report_(RankJoined{welcome_.rank});
+    report_(RankJoined{info_.rank});
   }
 }
 
@@ -152,7 +152,7 @@ void WatchedRank::ended(int wait_status, const rusage& usage) {
 void WatchedRank::report_end() {
   alive_ = false;
   unsent_.clear();
-  report_(RankEnded{welcome_.rank});
+  report_(RankEnded{info_.rank});
 }
 
 }  // namespace rondo::launch

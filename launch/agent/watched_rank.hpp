@@ -19,10 +19,10 @@ class WatchedRank {
  public:
   using Report = std::function<void(const FromAgent&)>;
 
-  WatchedRank(asio::io_context& loop, RankProcess child, const Welcome& welcome, comm::NodeMemory& memory,
+  WatchedRank(asio::io_context& loop, RankProcess child, const RankInfo& info, comm::NodeMemory& memory,
               std::int64_t earlier_oom_kills, Report report);
 
-  int rank() const { return welcome_.rank; }
+  int rank() const { return info_.rank; }
   /// The pid is 0 if the rank was adopted.
   pid_t pid() const { return pid_; }
   bool alive() const { return alive_; }
@@ -49,16 +49,16 @@ class WatchedRank {
  private:
   enum class Stage { started, joined, finalized };
 
-  void receive(const Hello& hello);
+  void receive(const VersionInfo& peer);
   void receive(const Finalized& finalized);
   /// All other messages are for the launcher.
   void receive(const auto& message) { report_(message); }
   void on_closed();
   void forward_output(Stream stream, std::string_view bytes);
   void report_end();
-  FailedRank as_failed() const { return {welcome_.rank, host_, program_pid_, *status_}; }
+  FailedRank as_failed() const { return {info_.rank, host_, program_pid_, *status_}; }
 
-  Welcome welcome_;
+  RankInfo info_;
   Report report_;
   std::string host_ = topology::host_name();
   comm::Mapping<SharedRankStatus> status_;

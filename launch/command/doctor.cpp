@@ -37,7 +37,7 @@ void show(const std::string& part) {
 std::map<std::string, HostFacts> examine_hosts(std::vector<Host>& hosts, const Options& options, Report& report) {
   std::map<std::string, HostFacts> reached;
   std::int64_t slots = 0;
-  for (const Probed<HostFacts>& probe : probe_hosts(hosts, options)) {
+  for (const ProbeOutcome<HostFacts>& probe : probe_hosts(hosts, options)) {
     const std::string& name = probe.hosts.front().name;
     if (probe.result) {
       slots += reached.emplace(name, *probe.result).first->second.slots;
@@ -62,7 +62,7 @@ int examine(const Options& options) {
   const std::map<std::string, HostFacts> facts = examine_hosts(hosts, options, report);
   show(report.hosts());
 
-  for (const Probed<Link>& link : probe_ring(hosts, options)) {
+  for (const ProbeOutcome<Link>& link : probe_ring(hosts, options)) {
     const std::string& from = link.hosts.front().name;
     const std::string& to = link.hosts.back().name;
     const std::string pair = fmt::format("{} to {}", from, to);

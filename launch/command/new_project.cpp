@@ -94,16 +94,16 @@ int new_project(const CommandLine& line) {
                             originals.string()));
   }
 
-  PartialProject draft(folder);
+  PartialProject project(folder);
   for (const auto& [original, copy] : {std::pair<std::string, std::string>{"CMakeLists.txt.in", "CMakeLists.txt"},
                                        {"gitignore", ".gitignore"},
                                        {"simulation.cpp", name + ".cpp"},
                                        {"simulation.inp", name + ".inp"}}) {
     std::string text = deck::read_text(originals / original);
     deck::replace_all(text, "@NAME@", name);
-    draft.add(copy, text);
+    project.add(copy, text);
   }
-  draft.keep();
+  project.keep();
   print_next_steps(folder, name);
   return 0;
 }

@@ -123,7 +123,7 @@ Finding diagnose_failure(const std::string& diagnostics) {
           std::string(std::ranges::find_if(known_failures, fits)->remedy)};
 }
 
-std::optional<Finding> diagnose_link(const Probed<Link>& link, const HostFacts& from, const HostFacts& to,
+std::optional<Finding> diagnose_link(const ProbeOutcome<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options) {
   const bool could_be_faster = options.comm.transports.verbs && (from.rdma.is_usable() || to.rdma.is_usable());
   if (link.result->transport == "verbs" || !could_be_faster) return std::nullopt;

@@ -35,7 +35,7 @@ std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& need
 Finding diagnose_failure(const std::string& diagnostics);
 
 /// Warns if a working link between these two hosts uses TCP, although one of them has RDMA.
-std::optional<Finding> diagnose_link(const Probed<Link>& link, const HostFacts& from, const HostFacts& to,
+std::optional<Finding> diagnose_link(const ProbeOutcome<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options);
 
 }  // namespace rondo::launch::doctor

@@ -111,10 +111,10 @@ std::optional<Result> result_in(const std::string& output) {
 }
 
 template <class Result>
-std::vector<Probed<Result>> probe_each(std::span<const std::vector<Host>> groups, const Options& options) {
+std::vector<ProbeOutcome<Result>> probe_each(std::span<const std::vector<Host>> groups, const Options& options) {
   // If SIGCHLD were inherited as ignored, the children would leave no status.
   std::signal(SIGCHLD, SIG_DFL);
-  std::vector<Probed<Result>> probed(groups.size());
+  std::vector<ProbeOutcome<Result>> outcomes(groups.size());
   std::map<pid_t, RunningProbe> running;
   for (std::size_t next = 0; next < groups.size() || !running.empty();) {
     for (; next < groups.size() && running.size() < probes_at_once(options.comm.ports); ++next) {
@@ -125,27 +125,27 @@ std::vector<Probed<Result>> probe_each(std::span<const std::vector<Host>> groups
     int status = 0;
     if (const auto ended = running.extract(checked(wait(&status), "wait for a launcher"))) {
       const auto& [index, out, err] = ended.mapped();
-      probed[index] = {groups[index], status == 0 ? result_in<Result>(out.text()) : std::nullopt, err.text()};
+      outcomes[index] = {groups[index], status == 0 ? result_in<Result>(out.text()) : std::nullopt, err.text()};
     }
   }
-  return probed;
+  return outcomes;
 }
 
 }  // namespace
 
-std::vector<Probed<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options) {
+std::vector<ProbeOutcome<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options) {
   std::vector<std::vector<Host>> singles;
   for (const Host& host : hosts) singles.push_back({host});
   return probe_each<HostFacts>(singles, options);
 }
 
-std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options& options) {
+std::vector<ProbeOutcome<Link>> probe_ring(std::span<const Host> hosts, const Options& options) {
   // No host is timed twice at once: the even links go first, then the odd ones, then the one that closes the ring.
   std::array<std::vector<std::vector<Host>>, 3> rounds;
   for (std::size_t i = 0; i + 1 < hosts.size(); ++i) rounds[i % 2].push_back({hosts[i], hosts[i + 1]});
   if (hosts.size() > 1) rounds[2].push_back({hosts.back(), hosts.front()});
 
-  std::vector<Probed<Link>> links;
+  std::vector<ProbeOutcome<Link>> links;
   for (const auto& pairs : rounds) std::ranges::move(probe_each<Link>(pairs, options), std::back_inserter(links));
   return links;
 }

@@ -21,7 +21,7 @@ struct Link {
 };
 
 template <class Result>
-struct Probed {
+struct ProbeOutcome {
   std::vector<Host> hosts;
   /// Empty if the job failed.
   std::optional<Result> result;
@@ -29,10 +29,10 @@ struct Probed {
   std::string diagnostics;
 };
 
-std::vector<Probed<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options);
+std::vector<ProbeOutcome<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options);
 
 /// Times the link from each host to the next, and from the last to the first.
-std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options& options);
+std::vector<ProbeOutcome<Link>> probe_ring(std::span<const Host> hosts, const Options& options);
 
 /// Runs one rank of a probe, with the arguments that `probe_hosts` or `probe_ring` gave it.
 int run_probe(std::span<const std::string> arguments);

@@ -108,14 +108,14 @@ void AgentTable::link(AgentProxy& agent, Descriptor socket) {
 
 void AgentTable::receive(AgentProxy& agent, const FromAgent& message) {
   agent.silent_seconds = 0;
-  if (const auto* hello = std::get_if<Hello>(&message)) {
-    if (agent.host.name.empty()) agent.host.name = hello->host;
-    if (hello->version == version) return;
-    return lose(agent, fmt::format("the agent on {} is Rondo {}, and the launcher is {}", hello->host, hello->version,
+  if (const auto* peer = std::get_if<VersionInfo>(&message)) {
+    if (agent.host.name.empty()) agent.host.name = peer->host;
+    if (peer->version == version) return;
+    return lose(agent, fmt::format("the agent on {} is Rondo {}, and the launcher is {}", peer->host, peer->version,
                                    version));
   }
   if (agent.stage == AgentProxy::Stage::finished) return;
-  if (const auto* capacity = std::get_if<Capacity>(&message)) {
+  if (const auto* capacity = std::get_if<HostResources>(&message)) {
     agent.capacity = *capacity;
     agent.stage = AgentProxy::Stage::ready;
     // Adopted programs may take any time to initialise, but their agents all start together once the last one has.

@@ -31,7 +31,7 @@ struct AgentProxy {
   /// Whether its link crosses the network.
   bool remote = false;
   /// This is known once the agent is ready.
-  Capacity capacity;
+  HostResources capacity;
   /// The ranks that the agent has been given, in rising order, and how many of them have not ended.
   std::vector<int> ranks;
   int live_ranks = 0;

@@ -69,7 +69,7 @@ class InputRelay {
   }
 
   AgentProxy& agent_;
-  JobInputs::Kept& copy_;
+  JobInputs::SavedBytes& copy_;
   std::size_t bytes_sent_ = 0;
   ByteStream stream_;
 };

@@ -77,14 +77,14 @@ class Launcher {
   void receive(const InputTaken& /*message*/) { input_->send_next(); }
   void receive(const StateReply& reply) { status_.receive(reply); }
   void receive(const Failure& failure) { termination_.fail(failure); }
-  void receive(const Resumable& message) { termination_.receive(message); }
+  void receive(const CheckpointReport& message) { termination_.receive(message); }
   void receive(const Finished& /*message*/) { termination_.finish_if_agents_have(); }
   void receive(const OneOf<RankJoined, ExitedWithoutJoining> auto& message) { ranks_.receive(message); }
   void receive(const OneOf<comm::WaitReport, Resumed> auto& message) { deadlocks_.receive(message); }
   /// `AgentTable` has dealt with these.
-  static void receive(const OneOf<Hello, Heartbeat> auto& /*message*/) {}
+  static void receive(const OneOf<VersionInfo, Heartbeat> auto& /*message*/) {}
 
-  void receive(const OneOf<Capacity, Started, SpawnRequest> auto& message) {
+  void receive(const OneOf<HostResources, Started, SpawnRequest> auto& message) {
     if (!termination_.has_begun()) starter_.receive(message);
   }
 

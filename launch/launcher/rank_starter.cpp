@@ -72,12 +72,12 @@ void RankStarter::advance() {
 bool RankStarter::try_to_start(const PendingStart& pending) {
   if (std::ranges::count(agents_, AgentProxy::Stage::starting, &AgentProxy::stage) > 0) return false;
   bool oversubscribed = false;
-  std::vector<Share> shares = pending.request                   ? assign_children(*pending.request)
+  std::vector<HostRanks> shares = pending.request                   ? assign_children(*pending.request)
                               : pending.program.command.empty() ? assign_adopted()
                                                                 : assign_first(oversubscribed);
-  std::erase_if(shares, [](const Share& share) { return share.ranks.empty(); });
+  std::erase_if(shares, [](const HostRanks& share) { return share.ranks.empty(); });
   std::vector<AgentProxy*> unready;
-  for (const Share& share : shares) {
+  for (const HostRanks& share : shares) {
     if (!is_ready(*share.agent)) unready.push_back(share.agent);
   }
   agents_.start(unready, pending.program.command);
@@ -102,8 +102,8 @@ bool RankStarter::try_to_start(const PendingStart& pending) {
   return true;
 }
 
-std::vector<RankStarter::Share> RankStarter::assign_first(bool& oversubscribed) {
-  std::vector<Share> shares;
+std::vector<RankStarter::HostRanks> RankStarter::assign_first(bool& oversubscribed) {
+  std::vector<HostRanks> shares;
   std::vector<int> cores;
   for (const Host& host : cluster_.hosts) {
     shares.push_back({&agents_.find(host), {}});
@@ -115,15 +115,15 @@ std::vector<RankStarter::Share> RankStarter::assign_first(bool& oversubscribed) 
   return shares;
 }
 
-std::vector<RankStarter::Share> RankStarter::assign_adopted() {
-  std::vector<Share> shares;
+std::vector<RankStarter::HostRanks> RankStarter::assign_adopted() {
+  std::vector<HostRanks> shares;
   for (AgentProxy& agent : agents_) shares.push_back({&agent, agent.capacity.adopted});
   for (const Host& host : cluster_.hosts) agents_.find(host).host = host;
   return shares;
 }
 
-std::vector<RankStarter::Share> RankStarter::assign_children(const SpawnRequest& request) {
-  std::vector<Share> shares;
+std::vector<RankStarter::HostRanks> RankStarter::assign_children(const SpawnRequest& request) {
+  std::vector<HostRanks> shares;
   std::vector<topology::Capacity> capacities;
   std::int64_t room = 0;
   const auto offer = [&](AgentProxy& agent, int slots, int taken) {
@@ -149,7 +149,7 @@ std::vector<RankStarter::Share> RankStarter::assign_children(const SpawnRequest&
   return shares;
 }
 
-WorldInfo RankStarter::plan(const PendingStart& pending, std::span<const Share> shares) {
+WorldInfo RankStarter::plan(const PendingStart& pending, std::span<const HostRanks> shares) {
   WorldInfo world_info{.group = {group_.at(group_.size), 0}, .processes = 0, .settings = options_.comm};
   world_info.may_be_retried = options_.retries > 0 && !pending.request && !pending.program.command.empty();
   if (pending.request) world_info.parents = pending.request->parents;
@@ -169,7 +169,7 @@ WorldInfo RankStarter::plan(const PendingStart& pending, std::span<const Share> 
   return world_info;
 }
 
-void RankStarter::open_network_if_needed(std::span<const Share> shares) {
+void RankStarter::open_network_if_needed(std::span<const HostRanks> shares) {
   std::map<AgentProxy*, int> listeners;
   for (const auto& [agent, ranks] : shares) listeners[agent] = static_cast<int>(ranks.size());
   for (AgentProxy& agent : agents_) {

@@ -26,7 +26,7 @@ class RankStarter {
   void start(std::vector<std::string> command);
   /// A request that cannot be met is refused to its sender, and the job goes on.
   void receive(const SpawnRequest& request);
-  void receive(const Capacity& /*of_new_agent*/) { advance(); }
+  void receive(const HostResources& /*of_new_agent*/) { advance(); }
   void receive(const Started& started);
 
  private:
@@ -35,7 +35,7 @@ class RankStarter {
     std::optional<SpawnRequest> request = std::nullopt;
   };
   /// The ranks of a world that one host runs.
-  struct Share {
+  struct HostRanks {
     AgentProxy* agent;
     std::vector<int> ranks;
   };
@@ -43,11 +43,11 @@ class RankStarter {
   void advance();
   /// Returns false if it must first wait for agents.
   bool try_to_start(const PendingStart& pending);
-  std::vector<Share> assign_first(bool& oversubscribed);
-  std::vector<Share> assign_adopted();
-  std::vector<Share> assign_children(const SpawnRequest& request);
-  WorldInfo plan(const PendingStart& pending, std::span<const Share> shares);
-  void open_network_if_needed(std::span<const Share> shares);
+  std::vector<HostRanks> assign_first(bool& oversubscribed);
+  std::vector<HostRanks> assign_adopted();
+  std::vector<HostRanks> assign_children(const SpawnRequest& request);
+  WorldInfo plan(const PendingStart& pending, std::span<const HostRanks> shares);
+  void open_network_if_needed(std::span<const HostRanks> shares);
 
   AgentTable& agents_;
   AddressExchange& addresses_;

@@ -22,7 +22,7 @@ class Termination {
   const JobResult& result() const { return result_; }
   bool has_begun() const { return stopping_; }
 
-  void receive(const Resumable& message) { result_.saved_step = message.saved_step; }
+  void receive(const CheckpointReport& message) { result_.saved_step = message.saved_step; }
 
   /// Makes this the job's failure, unless it has one, and stops nothing yet.
   void record(const Failure& failure) {

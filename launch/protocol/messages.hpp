@@ -32,14 +32,14 @@ inline constexpr const char* agent_variable = "RONDO_AGENT";
 
 /// This is the first message on every link. Its index and layout never change, so that any two versions can tell that
 /// they differ.
-struct Hello {
+struct VersionInfo {
   std::string version;
   std::string host;
   int pid = 0;
   static auto fields(auto& self) { return std::tie(self.version, self.host, self.pid); }
 };
 
-inline Hello own_hello() { return {std::string(version), topology::host_name(), getpid()}; }
+inline VersionInfo own_version_info() { return {std::string(version), topology::host_name(), getpid()}; }
 
 struct Progress {
   std::string line;
@@ -55,7 +55,7 @@ struct Notice {
 };
 
 /// The program answers SIGTERM by saving its state. `saved_step` is that of its newest checkpoint, or 0.
-struct Resumable {
+struct CheckpointReport {
   std::int64_t saved_step = 0;
 };
 
@@ -151,7 +151,7 @@ struct JobExit {
 
 // Between a rank and its agent.
 
-struct Welcome {
+struct RankInfo {
   WorldInfo world_info = {};
   int rank = 0;
   int local_rank = 0;
@@ -171,9 +171,9 @@ struct Welcome {
 
 struct Finalized {};
 
-using FromRank = std::variant<Hello, Progress, Notice, Resumable, Listening, SpawnRequest, comm::WaitReport, Resumed,
+using FromRank = std::variant<VersionInfo, Progress, Notice, CheckpointReport, Listening, SpawnRequest, comm::WaitReport, Resumed,
                               Finalized, Failure, RetryRequest>;
-using ToRank = std::variant<Welcome, Listen, comm::PeerDirectory, Spawned, comm::WaitQuery, JobExit, RetryAnswer>;
+using ToRank = std::variant<RankInfo, Listen, comm::PeerDirectory, Spawned, comm::WaitQuery, JobExit, RetryAnswer>;
 
 // From an agent to the launcher.
 
@@ -188,7 +188,7 @@ struct SocketLimits {
   std::int64_t local_ports = ample;
 };
 
-struct Capacity {
+struct HostResources {
   int cores = 0;
   SocketLimits limits = {};
   /// The ranks that were already running when the agent started.
@@ -240,8 +240,8 @@ struct StateReply {
 struct Finished {};
 
 using FromAgent =
-    std::variant<Hello, Capacity, Started, Heartbeat, comm::HostAddresses, Listening, SpawnRequest, comm::WaitReport,
-                 Resumed, Output, Progress, Notice, Resumable, InputTaken, RankJoined, RankEnded, ExitedWithoutJoining,
+    std::variant<VersionInfo, HostResources, Started, Heartbeat, comm::HostAddresses, Listening, SpawnRequest, comm::WaitReport,
+                 Resumed, Output, Progress, Notice, CheckpointReport, InputTaken, RankJoined, RankEnded, ExitedWithoutJoining,
                  Failure, StateReply, Finished, Terminated, RetryRequest>;
 
 // From the launcher to an agent. Closing the link kills the host's ranks and ends the agent.

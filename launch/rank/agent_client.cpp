@@ -12,7 +12,7 @@ namespace rondo::launch {
 AgentClient::AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame)
     : membership_(membership),
       blame_(std::move(blame)),
-      connector_(loop_, static_cast<comm::ProcessId>(membership.welcome.rank), membership.welcome.world_info.settings) {
+      connector_(loop_, static_cast<comm::ProcessId>(membership.info.rank), membership.info.world_info.settings) {
 }
 
 void AgentClient::start(comm::Endpoint& endpoint) {
@@ -60,7 +60,7 @@ Spawned AgentClient::spawn(const SpawnRequest& request) {
 }
 
 RetryAnswer AgentClient::ask(RetryRequest request) {
-  request.rank = membership_.welcome.rank;
+  request.rank = membership_.info.rank;
   return await_answer(request, retry_answer_);
 }
 
@@ -84,7 +84,7 @@ std::optional<comm::WaitQuery> AgentClient::take_query() {
 
 void AgentClient::read_from_agent() {
   if (!membership_.link->read()) {
-    if (membership_.self_started && membership_.welcome.local_rank == 0) {
+    if (membership_.self_started && membership_.info.local_rank == 0) {
       Console().report(fmt::format("the ranks on {} have lost their agent", topology::host_name()));
     }
     return receive(JobExit{exit_status::failure});
@@ -96,19 +96,19 @@ void AgentClient::read_from_agent() {
   }
 }
 
-void AgentClient::receive(const Welcome& /*welcome*/) { throw Error("the agent welcomed this rank twice"); }
+void AgentClient::receive(const RankInfo& /*info*/) { throw Error("the agent welcomed this rank twice"); }
 
 void AgentClient::receive(const Listen& order) {
-  allow_more_descriptors(comm::Connector::descriptors_for(membership_.welcome.world_info.processes));
-  Listening message{membership_.welcome.rank};
-  if (membership_.welcome.world_info.settings.transports.verbs) open_device(message);
+  allow_more_descriptors(comm::Connector::descriptors_for(membership_.info.world_info.processes));
+  Listening message{membership_.info.rank};
+  if (membership_.info.world_info.settings.transports.verbs) open_device(message);
   message.port = connector_.listen(order.secret, order.ports);
   send(message);
 }
 
 void AgentClient::open_device(Listening& message) {
-  const Welcome& welcome = membership_.welcome;
-  const comm::Transports allowed = welcome.world_info.settings.transports;
+  const RankInfo& info = membership_.info;
+  const comm::Transports allowed = info.world_info.settings.transports;
   const auto require_tcp = [allowed](const std::string& obstacle) {
     if (!allowed.tcp) throw Error(obstacle + "; with tcp in --transport, the job would go on over that");
   };
@@ -119,16 +119,16 @@ void AgentClient::open_device(Listening& message) {
         obstacle == comm::VerbsNegotiator::FallbackReason::shortage ? "shortage of verbs" : "no path for verbs"});
   };
   try {
-    const int peers = std::max(1, welcome.world_info.processes - (allowed.shm ? welcome.local_size : 1));
+    const int peers = std::max(1, info.world_info.processes - (allowed.shm ? info.local_size : 1));
     message.rdma_port =
-        connector_.open_device({membership_.node, welcome.local_rank, welcome.local_size, peers}, fall_back);
+        connector_.open_device({membership_.node, info.local_rank, info.local_size, peers}, fall_back);
   } catch (const Error& error) {
     require_tcp(message.why_no_rdma = error.what());
   }
 }
 
 void AgentClient::receive(const comm::PeerDirectory& more) {
-  const comm::Group& own = membership_.welcome.world_info.group;
+  const comm::Group& own = membership_.info.world_info.group;
   allow_more_descriptors(std::ranges::count_if(
       more.peers, [&](const comm::PeerAddress& each) { return each.process >= own.at(own.size); }));
   connector_.add_addresses(more);

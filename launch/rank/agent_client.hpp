@@ -30,7 +30,7 @@ class AgentClient final : comm::WaitObserver {
 
   void send(const FromRank& message);
   Spawned spawn(const SpawnRequest& request);
-  bool may_be_retried() const { return membership_.welcome.world_info.may_be_retried; }
+  bool may_be_retried() const { return membership_.info.world_info.may_be_retried; }
   RetryAnswer ask(RetryRequest request);
 
   /// Sends the last message, and returns the status to exit with. A rank that the agent did not start first waits for
@@ -40,7 +40,7 @@ class AgentClient final : comm::WaitObserver {
 
  private:
   void blocked(const comm::WaitReport& wait_report) override;
-  void resumed() override { send(Resumed{membership_.welcome.rank}); }
+  void resumed() override { send(Resumed{membership_.info.rank}); }
   std::optional<comm::WaitQuery> take_query() override;
 
   void start_thread();
@@ -48,7 +48,7 @@ class AgentClient final : comm::WaitObserver {
   template <class Answer>
   Answer await_answer(const FromRank& request, std::promise<Answer>& awaited);
   void read_from_agent();
-  void receive(const Welcome& welcome);
+  void receive(const RankInfo& info);
   void receive(const Listen& order);
   void open_device(Listening& message);
   void receive(const comm::PeerDirectory& more);

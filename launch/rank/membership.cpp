@@ -16,12 +16,12 @@
 namespace rondo::launch {
 namespace {
 
-Welcome exchange_hello(AgentLink& link) {
-  link.send(own_hello());
+RankInfo request_rank_info(AgentLink& link) {
+  link.send(own_version_info());
   for (;;) {
     if (const std::optional<ToRank> message = link.next()) {
       if (const auto* job_exit = std::get_if<JobExit>(&*message)) exit_quietly(job_exit->status);
-      return std::get<Welcome>(*message);
+      return std::get<RankInfo>(*message);
     }
     if (!link.read())
       throw Error(fmt::format("the agent on {} ended before it had admitted this rank", topology::host_name()));
@@ -35,8 +35,8 @@ Membership join_through(Descriptor link, Descriptor memory, bool self_started) {
   std::setvbuf(stdout, line_buffer.data(), _IOLBF, line_buffer.size());
 
   auto agent = std::make_unique<AgentLink>(std::move(link));
-  Welcome welcome = exchange_hello(*agent);
-  return {std::make_shared<comm::NodeMemory>(std::move(memory)), std::move(agent), self_started, std::move(welcome)};
+  RankInfo info = request_rank_info(*agent);
+  return {std::make_shared<comm::NodeMemory>(std::move(memory)), std::move(agent), self_started, std::move(info)};
 }
 
 Membership join_agent(const std::string& descriptors) {
@@ -54,8 +54,8 @@ Membership join_agent(const std::string& descriptors) {
 
 Membership join_as(SrunTask task) {
   Membership membership = join_through(std::move(task.agent_link), std::move(task.memory), true);
-  membership.welcome.cores = task.cores;
-  export_identity(membership.welcome);
+  membership.info.cores = task.cores;
+  export_identity(membership.info);
   return membership;
 }
 
@@ -66,7 +66,7 @@ Membership join_alone() {
   node->load().live_ranks = 1;
   node->load().usable_cpus = static_cast<int>(topology::cpus_of(machine.cores).size());
   return {.node = node,
-          .welcome = {.world_info = {.slots = machine.slots()},
+          .info = {.world_info = {.slots = machine.slots()},
                       .cores = machine.slots(),
                       .status = node->allocate(sizeof(SharedRankStatus)),
                       .crash_latch = node->allocate(sizeof(CrashLatch))}};
@@ -87,7 +87,7 @@ std::unique_ptr<AgentLink> start_own_agent(const comm::NodeMemory& node) {
   start_agent(0, launcher.link, node.descriptor(), {{0, link.writer.get()}});
   link.writer = {};
   auto agent = std::make_unique<AgentLink>(std::move(link.reader));
-  exchange_hello(*agent);
+  request_rank_info(*agent);
   return agent;
 }
 

@@ -13,7 +13,7 @@ struct Membership {
   std::unique_ptr<AgentLink> link = nullptr;
   /// This is false if an agent started this process. That agent then sees it exit, and can kill it.
   bool self_started = true;
-  Welcome welcome = {};
+  RankInfo info = {};
 };
 
 /// Joins the job of the agent that started this process, or else of its srun step, or else a job of its own.

@@ -59,8 +59,8 @@ int Runtime::Process::fail(std::string_view reason) {
 int Runtime::Process::fail_with_current_exception() {
   try {
     throw;
-  } catch (const launch::Halt& halt) {
-    return leave_after(launch::failure_from(halt));
+  } catch (const launch::PlannedStop& stop) {
+    return leave_after(launch::failure_from(stop));
   } catch (const InputError& error) {
     // The fault is in the input, whichever rank came upon it first.
     return leave_after(status_->has_step ? as_failed().blame(launch::exit_status::bad_input, "failed", error.what())
@@ -83,7 +83,7 @@ void Runtime::Process::list(const comm::UnfinishedTransfers& unfinished) {
 void Runtime::Process::list(std::string_view what, std::span<const std::string> items) {
   if (items.empty()) return;
   const std::span listed = items.first(std::min<std::size_t>(items.size(), 10));
-  std::string text = fmt::format("rank {} {}:\n  {}", membership_.welcome.rank, what, fmt::join(listed, "\n  "));
+  std::string text = fmt::format("rank {} {}:\n  {}", membership_.info.rank, what, fmt::join(listed, "\n  "));
   if (listed.size() < items.size()) text += fmt::format("\n  and {} more", items.size() - listed.size());
   agent_.send(launch::Notice{text});
 }

@@ -25,7 +25,7 @@ class Runtime::Process {
   static Process* current();
   Runtime& runtime() { return runtime_; }
   launch::AgentClient& agent() { return agent_; }
-  const launch::WorldInfo& world_info() const { return membership_.welcome.world_info; }
+  const launch::WorldInfo& world_info() const { return membership_.info.world_info; }
 
   /// Makes the connections that the job wants before the program communicates.
   void preconnect();
@@ -41,7 +41,7 @@ class Runtime::Process {
  private:
   friend Runtime;
 
-  launch::FailedRank as_failed() const { return {membership_.welcome.rank, host_, getpid(), *status_}; }
+  launch::FailedRank as_failed() const { return {membership_.info.rank, host_, getpid(), *status_}; }
 
   void list(const comm::UnfinishedTransfers& unfinished);
   void list(std::string_view what, std::span<const std::string> items);
@@ -52,15 +52,15 @@ class Runtime::Process {
   std::string host_ = topology::host_name();
   launch::Membership membership_ = launch::join_job();
   comm::Mapping<launch::SharedRankStatus> status_ =
-      membership_.node->map<launch::SharedRankStatus>(membership_.welcome.status);
+      membership_.node->map<launch::SharedRankStatus>(membership_.info.status);
   comm::Mapping<launch::CrashLatch> crash_latch_ =
-      membership_.node->map<launch::CrashLatch>(membership_.welcome.crash_latch);
+      membership_.node->map<launch::CrashLatch>(membership_.info.crash_latch);
   launch::CrashHandler crash_handler_{*status_, *crash_latch_, crash_report()};
   launch::AgentClient agent_{membership_, [this](const std::exception& error) {
                                return as_failed().blame(launch::exit_status::failure, "failed", error.what());
                              }};
   comm::Endpoint endpoint_{
-      membership_.node,   agent_.connector(),     static_cast<comm::ProcessId>(membership_.welcome.rank),
+      membership_.node,   agent_.connector(),     static_cast<comm::ProcessId>(membership_.info.rank),
       world_info().group, world_info().processes, world_info().settings};
   std::optional<Intercommunicator> parents_ = find_parents();
   std::chrono::steady_clock::time_point next_progress_;

@@ -10,7 +10,7 @@
 #include "comm/base/call_site.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/rank/process.hpp"
-#include "launch/rank/resumable.hpp"
+#include "launch/rank/checkpoint_report.hpp"
 
 namespace rondo {
 namespace {
@@ -35,10 +35,10 @@ std::string folder_of(const Spawn& children) {
 
 const Communicator& Runtime::world() const { return process_.endpoint_.world(); }
 const std::string& Runtime::host() const { return process_.host_; }
-int Runtime::local_rank() const { return process_.membership_.welcome.local_rank; }
-int Runtime::local_size() const { return process_.membership_.welcome.local_size; }
+int Runtime::local_rank() const { return process_.membership_.info.local_rank; }
+int Runtime::local_size() const { return process_.membership_.info.local_size; }
 const std::optional<Intercommunicator>& Runtime::parents() const { return process_.parents_; }
-int Runtime::cores() const { return process_.membership_.welcome.cores; }
+int Runtime::cores() const { return process_.membership_.info.cores; }
 double Runtime::seconds_waited() const { return process_.endpoint_.seconds_waited(); }
 
 void Runtime::set_step(std::int64_t step) {
@@ -58,15 +58,15 @@ void Runtime::show_progress(std::string_view line) {
   process_.agent_.send(launch::Progress{std::string(line)});
 }
 
-void launch::announce_resumable(std::int64_t saved_step) {
-  Runtime::Process::current()->agent().send(Resumable{saved_step});
+void launch::report_checkpoint(std::int64_t saved_step) {
+  Runtime::Process::current()->agent().send(CheckpointReport{saved_step});
 }
 
 Intercommunicator Runtime::spawn(const Communicator& parents, const Spawn& children, Caller caller) {
   launch::Spawned answer;
   if (parents.rank() == 0 && children.ranks < 1) answer.refusal = "there must be at least 1";
   if (parents.rank() == 0 && answer.refusal.empty()) {
-    answer = process_.agent_.spawn({process_.membership_.welcome.rank, comm::Internals::processes_of(parents),
+    answer = process_.agent_.spawn({process_.membership_.info.rank, comm::Internals::processes_of(parents),
                                     command_of(children), folder_of(children), children.ranks, children.hosts});
   }
   struct {

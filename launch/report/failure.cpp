@@ -10,7 +10,7 @@
 namespace rondo::launch {
 
 Failure failure_from(const std::exception& error) {
-  if (const auto* halt = dynamic_cast<const Halt*>(&error)) return {halt->status, halt->what()};
+  if (const auto* stop = dynamic_cast<const PlannedStop*>(&error)) return {stop->status, stop->what()};
   const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
   return {bad_input ? exit_status::bad_input : exit_status::failure, error.what()};
 }

@@ -44,9 +44,9 @@ struct Failure {
 using OnFailure = std::function<void(const Failure&)>;
 
 /// Ends a job that has saved its state and chosen to stop. No rank is blamed.
-class Halt : public Error {
+class PlannedStop : public Error {
  public:
-  Halt(int exit_status, const std::string& reason) : Error(reason), status(exit_status) {}
+  PlannedStop(int exit_status, const std::string& reason) : Error(reason), status(exit_status) {}
 
   int status;
 };

@@ -58,7 +58,7 @@ std::optional<JobStatus> request_status(const LiveJob& job, StatusRequest reques
     decoder.feed({bytes.data(), static_cast<std::size_t>(count)});
     while (std::optional<StatusReply> answer = decoder.next()) {
       if (auto* status = std::get_if<JobStatus>(&*answer)) return std::move(*status);
-      if (const std::string& theirs = std::get<Hello>(*answer).version; theirs != version)
+      if (const std::string& theirs = std::get<VersionInfo>(*answer).version; theirs != version)
         throw Error(
             fmt::format("job {} runs on Rondo {}, and this is {}; ask with its own rondo", job.job, theirs, version));
     }

@@ -8,13 +8,13 @@
 #include "launch/protocol/messages.hpp"
 #include "launch/status/job_status.hpp"
 
-/// How `rondo status` finds a launcher and asks it. It sends a `StatusRequest`, and gets a `Hello` and then a
+/// How `rondo status` finds a launcher and asks it. It sends a `StatusRequest`, and gets a `VersionInfo` and then a
 /// `JobStatus`.
 namespace rondo::launch {
 
 /// One byte, the same in every version.
 enum class StatusRequest : char { plain = 'p', with_stacks = 's' };
-using StatusReply = std::variant<Hello, JobStatus>;
+using StatusReply = std::variant<VersionInfo, JobStatus>;
 
 inline constexpr double stack_trace_seconds = 10;
 

@@ -49,7 +49,7 @@ class StatusServer {
   }
 
   static void send_reply(const std::shared_ptr<Client>& client, const JobStatus& status) {
-    client->reply = wire::encode(StatusReply(own_hello())) + wire::encode(StatusReply(status));
+    client->reply = wire::encode(StatusReply(own_version_info())) + wire::encode(StatusReply(status));
     asio::async_write(client->socket, asio::buffer(client->reply), [client](boost::system::error_code, std::size_t) {});
   }
 

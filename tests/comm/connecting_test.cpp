@@ -18,13 +18,13 @@ using testing::HasSubstr;
 
 TEST(Handshake, SignatureHoldsOnlyForItsSecretConnectionAuthorAndNote) {
   const Secret secret = Secret::random();
-  const Handshake handshake{Greeting::fresh(), Greeting::fresh()};
+  const Handshake handshake{Challenge::fresh(), Challenge::fresh()};
   const SignedPayload message = handshake.sign(secret, Role::initiator, HandshakePayload(7));
   EXPECT_TRUE(handshake.verify(secret, Role::initiator, message));
 
   EXPECT_FALSE(handshake.verify(Secret::random(), Role::initiator, message));
-  EXPECT_FALSE((Handshake{handshake.of_initiator, Greeting::fresh()}.verify(secret, Role::initiator, message)));
-  EXPECT_FALSE((Handshake{Greeting::fresh(), handshake.of_listener}.verify(secret, Role::initiator, message)));
+  EXPECT_FALSE((Handshake{handshake.of_initiator, Challenge::fresh()}.verify(secret, Role::initiator, message)));
+  EXPECT_FALSE((Handshake{Challenge::fresh(), handshake.of_listener}.verify(secret, Role::initiator, message)));
   EXPECT_FALSE(handshake.verify(secret, Role::listener, message));
   EXPECT_FALSE(handshake.verify(secret, Role::initiator, {HandshakePayload(8), message.signature}));
 }
@@ -92,14 +92,14 @@ TEST(ConnectionManager, AdmitsExactlyOneOfTwoCallsThatCross) {
   ManagerWithStubs high(2);
   low.manager.request(ProcessId{2});
   high.manager.request(ProcessId{1});
-  EXPECT_FALSE(low.manager.admit(ProcessId{2}));
+  EXPECT_FALSE(low.manager.accept(ProcessId{2}));
   high.manager.attempt_ended(ProcessId{1}, false);
-  EXPECT_TRUE(high.manager.admit(ProcessId{1}));
+  EXPECT_TRUE(high.manager.accept(ProcessId{1}));
   low.manager.attempt_ended(ProcessId{2}, true);
 
   high.timers.at(0).second();
   EXPECT_THAT(high.calls, ElementsAre(1));
-  EXPECT_FALSE(low.manager.admit(ProcessId{2}));
+  EXPECT_FALSE(low.manager.accept(ProcessId{2}));
 }
 
 TEST(ConnectionManager, PlacesAFewCallsAtATimeInOrder) {
@@ -171,15 +171,15 @@ TEST_F(Listening, AnswersOnlyACallerWithTheSecret) {
 
 TEST_F(Listening, HangsUpOnAnotherVersionAfterSayingItsOwn) {
   asio::ip::tcp::socket socket = stranger();
-  const Greeting newer{.protocol = Greeting::current_protocol + 1};
+  const Challenge newer{.protocol = Challenge::current_protocol + 1};
   asio::write(socket, asio::buffer(&newer, sizeof newer));
-  EXPECT_EQ(heard_by(socket).size(), sizeof(Greeting));
+  EXPECT_EQ(heard_by(socket).size(), sizeof(Challenge));
 }
 
 TEST_F(Listening, CallerNamesAnotherVersion) {
   asio::ip::tcp::acceptor other(loop, {asio::ip::address_v4::loopback(), 0});
   asio::ip::tcp::socket socket(loop);
-  const Greeting newer{.protocol = 77};
+  const Challenge newer{.protocol = 77};
   other.async_accept(socket,
                      [&](PendingConnection::ErrorCode) { asio::write(socket, asio::buffer(&newer, sizeof newer)); });
   EXPECT_THAT(call(secret, other.local_endpoint().port()).failure, HasSubstr("version 77"));

@@ -44,7 +44,7 @@ void caller(std::string_view input) {
   call.address = {boost::asio::ip::make_address_v6("::ffff:127.0.0.1").to_bytes()};
   call.port = acceptor.local_endpoint().port();
   call.secret = comm::Secret::random();
-  call.connect_seconds = call.greeting_seconds = call.host_timeout_seconds = 60;
+  call.connect_seconds = call.challenge_seconds = call.host_timeout_seconds = 60;
   std::optional<comm::ConnectAttempt::Outcome> outcome;
   call.start(loop, [&](comm::ConnectAttempt::Outcome ended) { outcome = std::move(ended); });
   tcp::socket stranger = acceptor.accept();

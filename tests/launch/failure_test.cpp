@@ -97,7 +97,7 @@ TEST_F(Failures, ExplainAScriptThatClosesTheLink) {
 }
 
 TEST_F(Failures, IncludeAProgramOfAnotherVersion) {
-  // A Hello as it is in every version: length, kind 0, the version, an empty host and a pid.
+  // A VersionInfo as it is in every version: length, kind 0, the version, an empty host and a pid.
   write("app", R"(printf '\22\0\0\0\0\5\0\0\0%s\0\0\0\0\1\0\0\0' 0.0.1 >&${RONDO_AGENT% *}; sleep 60)");
   const Outcome job = run("rondo run -n 1 bash app");
   EXPECT_EQ(job.status, 1);

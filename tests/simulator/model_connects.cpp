@@ -48,7 +48,7 @@ void ModelNetwork::answer(ModelNetwork& caller) {
     return caller.fail_attempt(self_, timeline_.now(), "it hung up");
   }
   TransportKind transport = TransportKind::none;
-  if (manager_.admit(caller.self_)) {
+  if (manager_.accept(caller.self_)) {
     ++host().sockets;
     transport = take_endpoints(caller) ? TransportKind::verbs : TransportKind::tcp;
     publish(caller.self_, transport);
@@ -70,11 +70,11 @@ bool ModelNetwork::take_endpoints(const ModelNetwork& peer) const {
 
 void ModelNetwork::receive_reply(ModelNetwork& listener, TransportKind transport) {
   if (listener.gone_) return fail_attempt(listener.self_, timeline_.now(), "it hung up");
-  const bool admitted = transport != TransportKind::none;
-  if (admitted && manager_.is_connected(listener.self_)) throw Error("a pair of ranks has two connections");
-  if (admitted) publish(listener.self_, transport);
-  if (!admitted) --host().sockets;
-  manager_.attempt_ended(listener.self_, admitted);
+  const bool accepted = transport != TransportKind::none;
+  if (accepted && manager_.is_connected(listener.self_)) throw Error("a pair of ranks has two connections");
+  if (accepted) publish(listener.self_, transport);
+  if (!accepted) --host().sockets;
+  manager_.attempt_ended(listener.self_, accepted);
 }
 
 void ModelNetwork::fail_attempt(comm::ProcessId peer, double at_time, const char* reason) {

@@ -160,7 +160,7 @@ int MPI_Comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm* m
   return call(handle, [&](Caller caller) {
     require_pointer(made, "newcomm");
     const Comm& comm = get(handle);
-    const Communicator shadow = comm::Internals::shadow_of(comm.intra());
+    const Communicator internal = comm::Internals::internal_duplicate_of(comm.intra());
     const Group& members = subset_of(comm, group);
     if (tag < 0) refuse(MPI_ERR_TAG, "the tag {} is negative", tag);
     const int rank = rank_of_self(comm, members);
@@ -169,14 +169,14 @@ int MPI_Comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm* m
 
     // Only the members call, so the new id passes down a tree of them.
     const auto rank_of_member = [&](int member) {
-      return rank_in(comm::Internals::processes_of(shadow), members[member]);
+      return rank_in(comm::Internals::processes_of(internal), members[member]);
     };
-    comm::ContextId id = comm::Internals::new_context_id(shadow);
-    if (rank > 0) shadow.receive(id, rank_of_member((rank - 1) / 2), tag, caller);
+    comm::ContextId id = comm::Internals::new_context_id(internal);
+    if (rank > 0) internal.receive(id, rank_of_member((rank - 1) / 2), tag, caller);
     for (const int child : {2 * rank + 1, 2 * rank + 2}) {
-      if (child < std::ssize(members)) shadow.send(id, rank_of_member(child), tag, caller);
+      if (child < std::ssize(members)) internal.send(id, rank_of_member(child), tag, caller);
     }
-    *made = add_comm(Comm(comm::Internals::assemble(shadow, id, members)), comm);
+    *made = add_comm(Comm(comm::Internals::assemble(internal, id, members)), comm);
   });
 }
 

@@ -19,18 +19,18 @@ const Comm& inter(MPI_Comm comm) {
 std::pair<comm::ContextId, Group> exchange_groups(const Group& own, const Comm& bridge, int other_leader, int tag,
                                                   Caller caller) {
   const int leader = bridge.locate(other_leader, "remote leader");
-  const Communicator shadow = comm::Internals::shadow_of(bridge.all);
-  Request sent = shadow.start_send(own, leader, tag, caller);
-  const Group others = shadow.receive_vector<comm::ProcessId>(leader, tag, caller);
+  const Communicator internal = comm::Internals::internal_duplicate_of(bridge.all);
+  Request sent = internal.start_send(own, leader, tag, caller);
+  const Group others = internal.receive_vector<comm::ProcessId>(leader, tag, caller);
   sent.wait(caller);
   if (std::ranges::find_first_of(own, others) != own.end()) return {};
 
   const bool comes_first = own.front() < others.front();
-  comm::ContextId id = comm::Internals::new_context_id(shadow);
+  comm::ContextId id = comm::Internals::new_context_id(internal);
   if (comes_first) {
-    shadow.send(id, leader, tag, caller);
+    internal.send(id, leader, tag, caller);
   } else {
-    shadow.receive(id, leader, tag, caller);
+    internal.receive(id, leader, tag, caller);
   }
   Group both = comes_first ? own : others;
   std::ranges::copy(comes_first ? others : own, std::back_inserter(both));

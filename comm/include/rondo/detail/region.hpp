@@ -10,7 +10,7 @@ class Communicator;
 
 namespace rondo::comm {
 
-struct PinnedMemory;
+struct LongLivedMemory;
 
 /// Names a region to the ranks of its node, and may be sent to them. A later region may have the same handle.
 struct RegionHandle {
@@ -38,7 +38,7 @@ class Region {
   RegionHandle handle() const;
 
  private:
-  std::shared_ptr<PinnedMemory> memory_;
+  std::shared_ptr<LongLivedMemory> memory_;
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
 };

@@ -8,9 +8,9 @@
 namespace rondo::launch {
 
 /// Answers the launcher's requests for the states of this host's ranks. Requests that overlap share their stack traces.
-class StateCollector {
+class StatusResponder {
  public:
-  StateCollector(asio::io_context& loop, LocalRanks& ranks, WatchedRank::Report report)
+  StatusResponder(asio::io_context& loop, LocalRanks& ranks, WatchedRank::Report report)
       : loop_(loop), ranks_(ranks), report_(std::move(report)) {}
 
   void receive(const StateRequest& request) {
