@@ -6,7 +6,7 @@
 
 #include "app_api/files/partial_file.hpp"
 #include "app_api/keys/job_keys.hpp"
-#include "launch/rank/checkpoint_report.hpp"
+#include "launch/rank/restart_support.hpp"
 
 namespace rondo::job {
 

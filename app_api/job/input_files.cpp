@@ -10,7 +10,7 @@
 #include "app_api/files/checksum.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/redistribute/broadcast_text.hpp"
-#include "launch/rank/retry_data.hpp"
+#include "launch/rank/restart_support.hpp"
 
 namespace rondo::job {
 namespace {

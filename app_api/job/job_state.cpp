@@ -10,7 +10,7 @@
 #include "app_api/job/reports.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/restart/allowed_changes.hpp"
-#include "launch/rank/checkpoint_report.hpp"
+#include "launch/rank/restart_support.hpp"
 #include "launch/report/failure.hpp"
 #include "launch/report/quantities.hpp"
 
@@ -163,8 +163,8 @@ void Job::State::write_checkpoint_if_due() {
     throw launch::PlannedStop(launch::exit_status::of_signal(SIGTERM), "the job was stopped by SIGTERM");
   }
   throw launch::PlannedStop(launch::exit_status::wall_limit,
-                     fmt::format("the job stopped ahead of its wall-time limit of {}",
-                                 launch::as_duration(parameters_[job::job_keys.wall_limit])));
+                            fmt::format("the job stopped ahead of its wall-time limit of {}",
+                                        launch::as_duration(parameters_[job::job_keys.wall_limit])));
 }
 
 std::vector<job::PhaseTime> Job::State::write_phase_times() {

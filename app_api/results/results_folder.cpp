@@ -15,7 +15,7 @@
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/storage/checkpoint_folder.hpp"
 #include "launch/deck/text.hpp"
-#include "launch/rank/retry_data.hpp"
+#include "launch/rank/restart_support.hpp"
 
 namespace rondo::job {
 namespace {

@@ -101,9 +101,7 @@ Request Communicator::start_barrier(Caller caller) const {
 }
 
 void Communicator::broadcast(ReceiveView data, int root, Caller caller) const {
-  context_->check_rank(root, "root", caller);
-  Arguments(context_, Signature(CallKind::broadcast, data.type, data.bytes.size(), root), caller)
-      .run(comm::broadcast, data.bytes, root);
+  start_broadcast(data, root, caller).wait(caller);
 }
 
 Request Communicator::start_broadcast(ReceiveView data, int root, Caller caller) const {
@@ -161,9 +159,7 @@ void Communicator::alltoall(SendView outgoing, ReceiveView incoming, Caller call
 
 void Communicator::alltoallv(SendView outgoing, std::span<const Block> outgoing_blocks, ReceiveView incoming,
                              std::span<const Block> incoming_blocks, Caller caller) const {
-  const Arguments call(context_, Signature(CallKind::alltoallv, outgoing.type), caller);
-  call.run(comm::exchange, call.block_parts(outgoing, "outgoing", outgoing_blocks),
-           call.block_parts(incoming, "incoming", incoming_blocks));
+  comm::Internals::start_alltoallv(*this, outgoing, outgoing_blocks, incoming, incoming_blocks, caller).wait(caller);
 }
 
 Request comm::Internals::start_alltoallv(const Communicator& ranks, SendView outgoing,

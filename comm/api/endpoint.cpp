@@ -50,19 +50,8 @@ Intercommunicator Endpoint::link(const std::vector<ProcessId>& parents, Group ch
                                     is_child ? parents.size() + rank : rank))};
 }
 
-double Endpoint::seconds_waited() const { return world_.context_->engine().waiter().seconds_waited(); }
-
-void Endpoint::report_waits_to(WaitObserver& observer) {
-  world_.context_->engine().wait_reporter().report_to(&observer);
-}
-
-void Endpoint::wake() {
-  Waiter& waiter = world_.context_->engine().waiter();
-  waiter.wake(waiter.address());
-}
-
 UnfinishedTransfers Endpoint::finalize(Caller caller) {
-  Engine& engine = world_.context_->engine();
+  Engine& engine = this->engine();
   const Signature signature(CallKind::finalize);
   // No rank starts a message from now on, so the sum falls to 0 as those under way arrive. That is usually at once.
   const Sum sum;

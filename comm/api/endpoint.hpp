@@ -6,16 +6,11 @@
 
 #include <rondo/intercommunicator.hpp>
 
-#include "comm/base/process_id.hpp"
-#include "comm/base/settings.hpp"
-#include "comm/hangs/wait_report.hpp"
-#include "comm/memory/node_memory.hpp"
-#include "comm/messages/unfinished_transfers.hpp"
+#include "comm/engine/context.hpp"
 
 namespace rondo::comm {
 
 class Connector;
-class Engine;
 
 /// One process's membership of a job: its engine, its world, and its links to parents and children.
 class Endpoint {
@@ -27,6 +22,7 @@ class Endpoint {
   Endpoint(const std::shared_ptr<Engine>& engine, Group world);
 
   const Communicator& world() const { return world_; }
+  Engine& engine() const { return world_.context_->engine(); }
 
   /// Connects every pair of the world's ranks. `progress` is called for each step that this rank has finished.
   void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress);
@@ -34,14 +30,6 @@ class Endpoint {
   /// These make the two ends of a spawn. The children must have been added to their nodes.
   Intercommunicator link_to_children(const Communicator& parents, Group children) const;
   Intercommunicator link_to_parents(const std::vector<ProcessId>& parents) const;
-
-  /// Returns the time spent in blocking calls with nothing to do.
-  double seconds_waited() const;
-
-  /// From now on, long waits are reported to the observer.
-  void report_waits_to(WaitObserver& observer);
-  /// Makes a sleeping process look for a `WaitQuery`. Any thread may call it.
-  void wake();
 
   /// Waits for the world's other ranks to do the same, and for all their messages. Throws if ranks disagreed on a
   /// collective. Requests that are left over count as complete.

@@ -21,7 +21,7 @@ struct Internals {
   static ContextId new_context_id(const Communicator& any);
   /// Every one of `members`, which include this process, must give the same new id.
   static Communicator assemble(const Communicator& any, ContextId id, std::vector<ProcessId> members);
-  /// Returns the communicator's twin, which has the same ranks and messages that the program cannot reach.
+  /// Returns a communicator of the same ranks, whose messages the program cannot receive. It needs no collective.
   static Communicator internal_duplicate_of(const Communicator& communicator);
 
   /// The blocks, like the buffers, must stay in place until the request completes.

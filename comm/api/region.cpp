@@ -31,10 +31,9 @@ std::shared_ptr<std::byte> map_region(const Communicator& ranks, int owner, Regi
   if (owner != ranks.rank() && (!region.is_shared || !shares_memory(ranks, owner)))
     throw Error(fmt::format("cannot {}: rank {} does not share that memory", what(), ranks.rank()));
   const Context& context = Internals::context_of(ranks);
-  std::shared_ptr<std::byte> start = context.engine().memory().try_map(context.members()[owner], region);
-  if (!start)
-    throw Error(fmt::format("cannot {}: out of address space; raise ulimit -v, or give --single-copy off", what()));
-  return start;
+  if (std::shared_ptr<std::byte> start = context.engine().memory().try_map(context.members()[owner], region))
+    return start;
+  throw_mapping_failure(what());
 }
 
 Traffic traffic_of(const Communicator& ranks) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -14,6 +15,19 @@ inline void move_bytes(ConstBytes from, std::byte* to) {
   // One number is the commonest message, and a copy of a fixed length needs no function call.
   if (from.size() == sizeof(double)) return void(std::memmove(to, from.data(), sizeof(double)));
   if (!from.empty() && from.data() != to) std::memmove(to, from.data(), from.size());
+}
+
+/// Reads a payload that carries one value.
+template <class T>
+T value_in(ConstBytes payload) {
+  T value{};
+  move_bytes(payload.first(std::min(payload.size(), sizeof value)), reinterpret_cast<std::byte*>(&value));
+  return value;
+}
+
+template <class T>
+ConstBytes payload_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
 }
 
 inline void prefetch_for_writing(const void* address) {

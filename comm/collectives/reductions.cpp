@@ -14,34 +14,24 @@ constexpr std::size_t redundant_bytes = 8 << 10;
 /// From this length, a slice takes longer to cross a network than a message of its own takes to start.
 constexpr std::size_t worthwhile_slice_bytes = 64 << 10;
 
-/// Evaluates the tree over contributions that all lie in this process's memory, at `source(rank)`.
-template <class Source>
-class Fold {
- public:
-  Fold(Reduction combine, std::size_t bytes, Source source) : combine_(combine), bytes_(bytes), source_(source) {}
-
-  /// `out` must not be one of the contributions.
-  void into(std::byte* out, Collective& c) const {
-    // Each right branch holds at most half the ranks, and a leaf needs no room.
-    const Pool::Bytes scratch = pool_of(c).bytes(bytes_ * std::bit_width<unsigned>(c.size() / 4));
-    move_bytes({subtree(0, c.size(), out, scratch.get()), bytes_}, out);
-  }
-
- private:
-  const std::byte* subtree(int first, int count, std::byte* out, std::byte* scratch) const {
-    if (count == 1) return source_(first);
+/// Evaluates the tree over contributions that all lie in this process's memory, at `source(rank)`. `out` must not be
+/// one of them.
+void fold(Collective& c, Reduction combine, Bytes out, const auto& source) {
+  const std::size_t bytes = out.size();
+  const auto subtree = [&](const auto& self, int first, int count, std::byte* result,
+                           std::byte* scratch) -> const std::byte* {
+    if (count == 1) return source(first);
     const int half = std::bit_floor<unsigned>(count - 1);
-    const std::byte* left = subtree(first, half, out, scratch);
+    const std::byte* left = self(self, first, half, result, scratch);
     const std::byte* right =
-        count - half == 1 ? source_(first + half) : subtree(first + half, count - half, scratch, scratch + bytes_);
-    combine_(left, right, out, bytes_);
-    return out;
-  }
-
-  Reduction combine_;
-  std::size_t bytes_;
-  Source source_;
-};
+        count - half == 1 ? source(first + half) : self(self, first + half, count - half, scratch, scratch + bytes);
+    combine(left, right, result, bytes);
+    return result;
+  };
+  // Each right branch holds at most half the ranks, and a leaf needs no room.
+  const Pool::Bytes scratch = pool_of(c).bytes(bytes * std::bit_width<unsigned>(c.size() / 4));
+  move_bytes({subtree(subtree, 0, c.size(), out.data(), scratch.get()), bytes}, out.data());
+}
 
 /// The bytes of a piece that one rank reduces.
 struct Slice {
@@ -69,7 +59,7 @@ Task reduce_in_slices(Collective& c, SendView in, Bytes out, bool wants_result, 
     const auto contribution = [&](int rank) {
       return (rank == c.rank() ? piece.data() : shared_buffer.data_of(rank, piece.size())) + mine.offset;
     };
-    Fold(combine, mine.bytes, contribution).into(shared_buffer.next_data(mine.bytes), c);
+    fold(c, combine, {shared_buffer.next_data(mine.bytes), mine.bytes}, contribution);
     co_await c.round();
 
     for (int rank = 0; wants_result && rank < c.size(); ++rank) {
@@ -151,8 +141,7 @@ Task reduce(Collective& c, SendView in, Bytes out, std::optional<int> root, Redu
   } else {
     move_bytes(in.bytes, shared_buffer->next_data(bytes));
     co_await c.round();
-    if (wants_result)
-      Fold(combine, bytes, [&](int rank) { return shared_buffer->data_of(rank, bytes); }).into(out.data(), c);
+    if (wants_result) fold(c, combine, out, [&](int rank) { return shared_buffer->data_of(rank, bytes); });
   }
 }
 
@@ -160,7 +149,7 @@ Task reduce_scatter(Collective& c, Outgoing in, Bytes mine, Reduction combine) {
   const Pool::Bytes storage = pool_of(c).bytes(mine.size() * c.size());
   const Bytes contributions(storage.get(), mine.size() * c.size());
   co_await exchange(c, in, Incoming::equal(contributions, c.size()));
-  Fold(combine, mine.size(), [&](int rank) { return contributions.data() + rank * mine.size(); }).into(mine.data(), c);
+  fold(c, combine, mine, [&](int rank) { return contributions.data() + rank * mine.size(); });
 }
 
 Task scan(Collective& c, ConstBytes in, Bytes out, bool inclusive, Reduction combine) {

@@ -6,7 +6,7 @@ namespace rondo::comm {
 
 ClusterNetwork::ClusterNetwork(Connector& connector, Waiter& waiter, const Settings& settings)
     : connector_(connector), waiter_(waiter), host_timeout_seconds_(settings.host_timeout_seconds) {
-  connector.on_connection([&waiter] { waiter.wake(waiter.address()); });
+  connector.on_connection([&waiter] { waiter.wake_self(); });
 }
 
 bool ClusterNetwork::poll(FrameSink& sink) {

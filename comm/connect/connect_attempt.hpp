@@ -16,7 +16,7 @@ struct ConnectAttempt {
   std::uint16_t port = 0;
   Secret secret;
   HandshakePayload request;
-  /// How long the other kernel may take to accept the connection, and then the listener to exchange_challenges. After the challenge
+  /// How long the other kernel may take to accept the connection, and the listener to send its challenge. After that
   /// there is no limit, since the listener may act on the request at any moment.
   double connect_seconds = 0;
   double challenge_seconds = 0;

@@ -110,7 +110,8 @@ void Connector::start_attempt(ProcessId peer, double connect_seconds) {
 }
 
 void Connector::finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome) {
-  const auto [result, has_device] = outcome.connection ? outcome.reply.as<ConnectReply>() : ConnectReply{ConnectResult::wrong_process};
+  const auto [result, has_device] =
+      outcome.connection ? outcome.reply.as<ConnectReply>() : ConnectReply{ConnectResult::wrong_process};
   if (result == ConnectResult::wrong_process) {
     search_for(peer).note_failure(address);
     return manager_.attempt_failed(peer,
@@ -128,7 +129,8 @@ Listener::Answer Connector::answer(const HandshakePayload& payload) {
   const auto request = payload.as<ConnectRequest>();
   if (request.to != self_) return {HandshakePayload(ConnectReply{ConnectResult::wrong_process})};
   if (!manager_.accept(request.from)) return {HandshakePayload(ConnectReply{ConnectResult::declined})};
-  return {HandshakePayload(ConnectReply{ConnectResult::accepted, negotiator_.has_value()}), [this, request](Descriptor socket) {
+  return {HandshakePayload(ConnectReply{ConnectResult::accepted, negotiator_.has_value()}),
+          [this, request](Descriptor socket) {
             const std::string host(request.host.begin(), std::ranges::find(request.host, '\0'));
             choose_transport(request.from, host, std::move(socket), Role::listener, request.has_device);
           }};
@@ -140,8 +142,7 @@ void Connector::choose_transport(ProcessId peer, const std::string& host, Descri
     publish({peer, host, std::move(queue_pair), std::move(kept)});
   };
   if (!negotiator_ || !peer_has_device) return done(std::nullopt, std::move(socket));
-  if (role == Role::listener) return negotiator_->follow(std::move(socket), host, done);
-  negotiator_->lead(std::move(socket), host, done);
+  negotiator_->negotiate(role, std::move(socket), host, done);
 }
 
 void Connector::publish(Connection connection) {

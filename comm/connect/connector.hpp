@@ -9,7 +9,6 @@
 
 #include "comm/connect/address_search.hpp"
 #include "comm/connect/connect_attempt.hpp"
-#include "comm/connect/connection_counts.hpp"
 #include "comm/connect/connection_manager.hpp"
 #include "comm/connect/device_monitor.hpp"
 #include "comm/connect/listener.hpp"

@@ -18,6 +18,17 @@ namespace rondo::comm {
 
 namespace asio = boost::asio;
 
+/// Runs the loop until it is stopped. An exception that leaves a handler goes to `on_error`, and the loop goes on.
+inline void run_until_stopped(asio::io_context& loop, const std::function<void(const std::exception&)>& on_error) {
+  while (!loop.stopped()) {
+    try {
+      loop.run();
+    } catch (const std::exception& error) {
+      on_error(error);
+    }
+  }
+}
+
 class Timer {
  public:
   explicit Timer(asio::io_context& loop) : timer_(loop) {}

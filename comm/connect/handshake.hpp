@@ -5,10 +5,13 @@
 #include <cstring>
 #include <type_traits>
 
+#include "comm/base/bytes.hpp"
+
 /// The two ends of a connection prove that they know the job's secret, without sending it.
 ///
-/// Each sends a `Challenge`. The initiator then sends its request and the listener its reply, each as a `SignedPayload`.
-/// A signature covers both challenges, so it is of no use on another connection. Every message has a fixed length.
+/// Each sends a `Challenge`. The initiator then sends its request and the listener its reply, each as a
+/// `SignedPayload`. A signature covers both challenges, so it is of no use on another connection. Every message has a
+/// fixed length.
 namespace rondo::comm {
 
 struct Secret {
@@ -17,7 +20,7 @@ struct Secret {
   static Secret random();
 };
 
-/// Its layout never changes, so that any two versions can tell that they differ.
+/// Names the protocol and gives a nonce to sign. Its layout never changes, so any two versions can tell they differ.
 struct Challenge {
   /// This number rises whenever anything that crosses a connection changes.
   static constexpr std::uint32_t current_protocol = 3;
@@ -43,9 +46,7 @@ class HandshakePayload {
 
   template <class T>
   T as() const {
-    T value;
-    std::memcpy(static_cast<void*>(&value), bytes_.data(), sizeof(T));
-    return value;
+    return value_in<T>(payload_of(bytes_));
   }
 
  private:

@@ -101,14 +101,7 @@ std::string Address::text() const {
   return inet_ntop(is_ipv4() ? AF_INET : AF_INET6, &bytes[is_ipv4() ? ipv4_at : 0], text.data(), text.size());
 }
 
-void check_filter(const InterfaceFilter& filter) {
-  for (const std::vector<std::string>* entries : {&filter.include, &filter.exclude}) {
-    for (const std::string& entry : *entries) {
-      if (entry.find('/') == std::string::npos || parse_subnet(entry)) continue;
-      throw InputError(fmt::format("{} is neither an interface nor a subnet such as 10.1.0.0/16", entry));
-    }
-  }
-}
+bool is_filter_entry(const std::string& entry) { return entry.find('/') == std::string::npos || parse_subnet(entry); }
 
 HostAddresses local_addresses(const InterfaceFilter& filter) {
   ifaddrs* first = nullptr;

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <string>
-#include <tuple>
 #include <vector>
 
 namespace rondo::comm {
@@ -24,8 +23,6 @@ struct InterfaceFilter {
   /// An empty list includes all interfaces.
   std::vector<std::string> include;
   std::vector<std::string> exclude;
-
-  static auto fields(auto& self) { return std::tie(self.include, self.exclude); }
 };
 
 /// The name and the network addresses of one host.
@@ -35,12 +32,10 @@ struct HostAddresses {
   std::string stack;
   /// The fastest link comes first. None is a loopback or link-local address.
   std::vector<Address> addresses;
-
-  static auto fields(auto& self) { return std::tie(self.host, self.stack, self.addresses); }
 };
 
-/// Throws an `InputError` for an entry of the filter that looks like a subnet and is none.
-void check_filter(const InterfaceFilter& filter);
+/// Returns false for an entry of an `InterfaceFilter` that looks like a subnet and is none.
+bool is_filter_entry(const std::string& entry);
 
 HostAddresses local_addresses(const InterfaceFilter& filter);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <tuple>
 #include <vector>
 
 #include "comm/base/process_id.hpp"
@@ -26,8 +25,6 @@ struct PeerDirectory {
     hosts.insert(hosts.end(), more.hosts.begin(), more.hosts.end());
     peers.insert(peers.end(), more.peers.begin(), more.peers.end());
   }
-
-  static auto fields(auto& self) { return std::tie(self.hosts, self.peers); }
 };
 
 }  // namespace rondo::comm

@@ -12,13 +12,7 @@ ServiceThread::ServiceThread(asio::io_context& loop, const std::function<void(co
   thread_ = std::jthread([&loop, on_error] {
     pthread_setname_np(pthread_self(), "rondo-service");
     const auto until_stopped = asio::make_work_guard(loop);
-    while (!loop.stopped()) {
-      try {
-        loop.run();
-      } catch (const std::exception& error) {
-        on_error(error);
-      }
-    }
+    run_until_stopped(loop, on_error);
   });
 }
 

@@ -14,8 +14,6 @@ class ServiceThread {
  public:
   /// `on_error` gets what a handler throws, on the thread. The loop then goes on.
   ServiceThread(asio::io_context& loop, const std::function<void(const std::exception&)>& on_error);
-  ServiceThread(const ServiceThread&) = delete;
-  ServiceThread& operator=(const ServiceThread&) = delete;
   ~ServiceThread() { loop_.stop(); }
 
  private:

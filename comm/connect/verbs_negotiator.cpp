@@ -25,21 +25,13 @@ struct Step {
 
 class VerbsNegotiator::Negotiation final : public PendingConnection {
  public:
-  Negotiation(VerbsNegotiator& owner, Descriptor connection, Done done)
-      : PendingConnection(owner.loop_), owner_(owner), done_(std::move(done)) {
+  Negotiation(VerbsNegotiator& owner, Descriptor connection, std::string host, Done done)
+      : PendingConnection(owner.loop_), owner_(owner), done_(std::move(done)), host_(std::move(host)) {
     socket.assign(asio::ip::tcp::v6(), connection.release());
     fail_if_host_silent_for(owner.settings_.host_timeout_seconds);
   }
 
-  void lead(std::string host) {
-    host_ = std::move(host);
-    propose();
-  }
-
-  void follow(std::string host) {
-    host_ = std::move(host);
-    answer();
-  }
+  void start(Role role) { role == Role::initiator ? propose() : answer(); }
 
  private:
   void answer() {
@@ -144,9 +136,9 @@ class VerbsNegotiator::Negotiation final : public PendingConnection {
 
   VerbsNegotiator& owner_;
   Done done_;
+  std::string host_;
   std::uint32_t gid_pair_ = 0;
   GidRoute route_;
-  std::string host_;
   Timer pause_{owner_.loop_};
   /// The latest step that the other end has sent.
   Step step_;
@@ -159,12 +151,8 @@ VerbsNegotiator::VerbsNegotiator(asio::io_context& loop, std::shared_ptr<const D
                                  OnFallback on_fallback)
     : loop_(loop), device_(std::move(device)), settings_(settings), on_fallback_(std::move(on_fallback)) {}
 
-void VerbsNegotiator::lead(Descriptor socket, std::string host, Done done) {
-  std::make_shared<Negotiation>(*this, std::move(socket), std::move(done))->lead(std::move(host));
-}
-
-void VerbsNegotiator::follow(Descriptor socket, std::string host, Done done) {
-  std::make_shared<Negotiation>(*this, std::move(socket), std::move(done))->follow(std::move(host));
+void VerbsNegotiator::negotiate(Role role, Descriptor socket, std::string host, Done done) {
+  std::make_shared<Negotiation>(*this, std::move(socket), std::move(host), std::move(done))->start(role);
 }
 
 }  // namespace rondo::comm

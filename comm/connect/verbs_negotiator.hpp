@@ -6,6 +6,7 @@
 #include <string>
 
 #include "comm/connect/event_loop.hpp"
+#include "comm/connect/handshake.hpp"
 #include "comm/verbs/queue_pair.hpp"
 
 namespace rondo::comm {
@@ -27,8 +28,7 @@ class VerbsNegotiator {
   VerbsNegotiator(asio::io_context& loop, std::shared_ptr<const Device> device, const Settings& settings,
                   OnFallback on_fallback);
 
-  void lead(Descriptor socket, std::string host, Done done);
-  void follow(Descriptor socket, std::string host, Done done);
+  void negotiate(Role role, Descriptor socket, std::string host, Done done);
 
  private:
   class Negotiation;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "comm/shm/shm_transport.hpp"
-
 namespace rondo::comm {
 
 Context::Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank)

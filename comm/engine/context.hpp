@@ -13,8 +13,6 @@ namespace rondo::comm {
 class Context {
  public:
   Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank);
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
   ~Context() { engine_->groups().erase(id_); }
 
   /// Makes another communicator of this process.

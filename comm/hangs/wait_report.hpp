@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "comm/protocol/frame.hpp"
@@ -19,7 +18,6 @@ struct UnblockCondition {
   std::vector<ProcessId> processes = {};
 
   bool operator==(const UnblockCondition&) const = default;
-  static auto fields(auto& self) { return std::tie(self.needs, self.processes); }
 };
 
 /// What a process has been waiting for, in one blocking call, while nothing at all happened to it.
@@ -55,10 +53,6 @@ struct WaitState {
     call += " at " + describe_call_site(caller);
     return std::move(*this);
   }
-
-  static auto fields(auto& self) {
-    return std::tie(self.call, self.unblock_conditions, self.collective, self.near_misses);
-  }
 };
 
 /// Asks processes whether they are still blocked, and for their counts of the frames between them.
@@ -66,8 +60,6 @@ struct WaitQuery {
   std::uint64_t number = 0;
   /// The processes that are asked, in rising order.
   std::vector<ProcessId> suspects;
-
-  static auto fields(auto& self) { return std::tie(self.number, self.suspects); }
 };
 
 /// What a blocked process says of itself, just after a poll that found nothing.
@@ -80,10 +72,6 @@ struct WaitReport {
   std::uint64_t query = 0;
   /// The frames that the process has sent to that query's suspects, less those that it has handled from them.
   std::uint32_t balance = 0;
-
-  static auto fields(auto& self) {
-    return std::tie(self.process, self.epoch, self.wait_state, self.query, self.balance);
-  }
 };
 
 /// Is told of a process's long waits. All calls come from the thread that waits.

@@ -5,26 +5,22 @@
 
 #include <exception>
 
-#include "topology/machine/machine.hpp"
-
 namespace rondo::comm {
 namespace {
 
-constexpr std::size_t huge_page_bytes = 2 << 20;
+using Kind = LongLivedMemory::Kind;
 
-/// Maps private memory, aligned for huge pages if it is long enough to hold one. Returns null if the kernel refuses.
-Mapping<std::byte> try_reserve(std::size_t bytes, int protection) {
-  if (bytes > NodeMemory::address_space_bytes) return nullptr;
-  bytes = whole_pages(bytes);
-  const std::size_t slack = bytes >= huge_page_bytes ? huge_page_bytes : 0;
-  void* start = ::mmap(nullptr, bytes + slack, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return nullptr;
-  if (slack == 0) return {static_cast<std::byte*>(start), Unmap{bytes}};
-  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % huge_page_bytes;
-  std::byte* aligned = static_cast<std::byte*>(start) + skipped;
-  if (skipped > 0) ::munmap(start, skipped);
-  ::munmap(aligned + bytes, slack - skipped);
-  return {aligned, Unmap{bytes}};
+void destroy(LongLivedMemory* memory, NodeMemory& node, ProcessId self) {
+  const auto [bytes, kind] = std::pair(memory->bytes, memory->kind);
+  const bool must_stay = kind == Kind::shared_region && memory->may_have_readers && std::uncaught_exceptions() > 0;
+  delete memory;
+  if (kind == Kind::buffer || must_stay) return;
+  if (kind == Kind::shared_region) {
+    const auto address = reinterpret_cast<std::uint64_t>(bytes.data());
+    node.release(node.region_segment(self, address, bytes.size()));
+    node.segment_of(self)->freed_regions.add(address);
+  }
+  ::munmap(bytes.data(), bytes.size());
 }
 
 }  // namespace
@@ -32,47 +28,34 @@ Mapping<std::byte> try_reserve(std::size_t bytes, int protection) {
 std::shared_ptr<LongLivedMemory> MemoryRegistry::allocate(std::size_t bytes, bool is_shared) {
   // A shared region starts as private memory too. The kernel thus refuses what it would refuse to malloc, where a
   // shared mapping of any length would succeed, and the process would be killed when it touched the pages.
-  Mapping<std::byte> mapping = try_reserve(bytes, PROT_READ | PROT_WRITE);
-  const auto address = reinterpret_cast<std::uint64_t>(mapping.get());
-  const Segment segment = node_->region_segment(self_, address, bytes);
-  if (!mapping || (is_shared && !(node_->try_map_at(mapping.get(), segment) && node_->try_commit(segment)))) {
-    throw Error(fmt::format("cannot allocate {} bytes on {}: out of memory, or of address space (ulimit -v)", bytes,
-                            topology::host_name()));
-  }
-
-  const auto deleter = [node = node_, self = self_, address, segment](LongLivedMemory* region) {
-    const bool was_shared = region->kind == LongLivedMemory::Kind::shared_region;
-    const bool must_stay = was_shared && region->may_have_readers && std::uncaught_exceptions() > 0;
-    std::byte* start = region->bytes.data();
-    delete region;
-    if (must_stay) return;
-    if (was_shared) {
-      node->release(segment);
-      node->segment_of(self)->freed_regions.add(address);
-    }
-    ::munmap(start, segment.bytes);
-  };
-  const auto kind = is_shared ? LongLivedMemory::Kind::shared_region : LongLivedMemory::Kind::private_region;
-  return add({new LongLivedMemory{{mapping.release(), bytes}, kind}, deleter});
+  Mapping<std::byte> mapping = try_map_private(bytes, PROT_READ | PROT_WRITE);
+  const Segment segment = node_->region_segment(self_, reinterpret_cast<std::uint64_t>(mapping.get()), bytes);
+  if (!mapping || (is_shared && !(node_->try_map_at(mapping.get(), segment) && node_->try_commit(segment))))
+    throw_mapping_failure(fmt::format("allocate {} bytes", bytes));
+  return add({mapping.release(), bytes}, is_shared ? Kind::shared_region : Kind::private_region);
 }
 
 std::shared_ptr<LongLivedMemory> MemoryRegistry::pin(ConstBytes buffer) {
   const LocalMemory known = find(buffer);
-  if (known.long_lived && known.long_lived->is_region()) return known.long_lived;
-  return add(std::make_shared<LongLivedMemory>(LongLivedMemory{known.bytes}));
+  return known.long_lived && known.long_lived->is_region() ? known.long_lived : add(known.bytes, Kind::buffer);
 }
 
-std::shared_ptr<LongLivedMemory> MemoryRegistry::add(std::shared_ptr<LongLivedMemory> memory) {
+std::shared_ptr<LongLivedMemory> MemoryRegistry::add(Bytes bytes, Kind kind) {
+  // A forked child that exits must leave the pages and the registrations alone, since they are its parent's too.
+  const auto deleter = [node = node_, self = self_, owner = ::getpid()](LongLivedMemory* memory) {
+    if (::getpid() == owner) destroy(memory, *node, self);
+  };
+  std::shared_ptr<LongLivedMemory> memory(new LongLivedMemory{bytes, kind}, deleter);
   std::erase_if(long_lived_, [](const auto& entry) { return entry.second.expired(); });
-  long_lived_[memory->bytes.data()] = memory;
+  long_lived_[bytes.data()] = memory;
   return memory;
 }
 
 LocalMemory MemoryRegistry::find(ConstBytes bytes) const {
   const auto after = long_lived_.upper_bound(bytes.data());
-  std::shared_ptr<LongLivedMemory> pinned = after == long_lived_.begin() ? nullptr : std::prev(after)->second.lock();
-  if (pinned && std::to_address(bytes.end()) > std::to_address(pinned->bytes.end())) pinned = nullptr;
-  return {{const_cast<std::byte*>(bytes.data()), bytes.size()}, std::move(pinned)};
+  std::shared_ptr<LongLivedMemory> holder = after == long_lived_.begin() ? nullptr : std::prev(after)->second.lock();
+  if (holder && std::to_address(bytes.end()) > std::to_address(holder->bytes.end())) holder = nullptr;
+  return {{const_cast<std::byte*>(bytes.data()), bytes.size()}, std::move(holder)};
 }
 
 std::shared_ptr<std::byte> MemoryRegistry::try_map(ProcessId owner, RegionHandle region) {
@@ -83,10 +66,12 @@ std::shared_ptr<std::byte> MemoryRegistry::try_map(ProcessId owner, RegionHandle
   const auto cached = peer.regions.find(region.address);
   if (cached != peer.regions.end() && cached->second.bytes >= region.bytes) return cached->second.start;
 
+  std::erase_if(peers_, [&](const auto& entry) { return entry.first != owner && node_->has_ended(entry.first); });
   for (auto& [process, other] : peers_) drop_freed_regions(process, other);
-  Mapping<std::byte> mapping = try_reserve(region.bytes, PROT_NONE);
+  Mapping<std::byte> mapping = try_map_private(region.bytes, PROT_NONE);
   if (!mapping || !node_->try_map_at(mapping.get(), node_->region_segment(owner, region.address, region.bytes)))
     return nullptr;
+  ::madvise(mapping.get(), region.bytes, MADV_DONTDUMP);
   ++mappings_made_;
   return (peer.regions[region.address] = {std::move(mapping), region.bytes}).start;
 }

@@ -31,10 +31,10 @@ struct LongLivedMemory {
 
 /// This process's side of a get or put.
 struct LocalMemory {
-  /// They are written only if they belong to a receive.
+  /// The bytes may be a send's read-only buffer. Only those of a receive are ever written.
   Bytes bytes;
   /// The region or pinned buffer that holds all of the bytes, or null.
-  std::shared_ptr<LongLivedMemory> pinned;
+  std::shared_ptr<LongLivedMemory> long_lived;
 };
 
 /// Knows a process's regions and pinned buffers, and caches its mappings of other processes' regions.
@@ -47,7 +47,7 @@ class MemoryRegistry {
   std::shared_ptr<LongLivedMemory> pin(ConstBytes buffer);
   LocalMemory find(ConstBytes bytes) const;
 
-  /// Returns null if the system refuses. The region must be shared, or else this process's own.
+  /// Returns null, with `errno` set, if the system refuses. The region must be shared, or else this process's own.
   std::shared_ptr<std::byte> try_map(ProcessId owner, RegionHandle region);
   std::uint64_t mappings_made() const { return mappings_made_; }
 
@@ -63,7 +63,7 @@ class MemoryRegistry {
     std::uint64_t frees_seen = 0;
   };
 
-  std::shared_ptr<LongLivedMemory> add(std::shared_ptr<LongLivedMemory> memory);
+  std::shared_ptr<LongLivedMemory> add(Bytes bytes, LongLivedMemory::Kind kind);
   void drop_freed_regions(ProcessId owner, Peer& peer);
 
   std::shared_ptr<NodeMemory> node_;

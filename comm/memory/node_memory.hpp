@@ -37,6 +37,12 @@ struct EndpointUse {
   std::atomic<std::int64_t> locked_bytes;
 };
 
+/// The connections that one process has made or accepted.
+struct ConnectionCounts {
+  std::atomic<int> tcp;
+  std::atomic<int> verbs;
+};
+
 /// A ring of the addresses of the regions that one process has freed most recently. Only that process writes it.
 struct FreedRegions {
   std::atomic<std::uint64_t> count;
@@ -70,7 +76,10 @@ struct Unmap {
 template <class T>
 using Mapping = std::unique_ptr<T, Unmap>;
 
-std::uint64_t whole_pages(std::uint64_t bytes);
+/// Maps private memory, aligned for huge pages if it is long enough to hold one. Returns null if the kernel refuses.
+Mapping<std::byte> try_map_private(std::size_t bytes, int protection);
+/// Throws as `throw_errno` does, and names the limit that a mapping has met.
+[[noreturn]] void throw_mapping_failure(std::string_view what);
 
 /// The memory that a node's processes share: one sparse, nameless file, which vanishes with the last of them.
 ///
@@ -98,6 +107,7 @@ class NodeMemory {
   Segment allocate(std::size_t bytes);
   /// Gives a segment's pages back to the system. It then reads as zeros.
   void release(Segment segment) noexcept;
+  /// Core dumps leave the mapping out.
   template <class T>
   Mapping<T> map(Segment segment) {
     return Mapping<T>(static_cast<T*>(map_bytes(segment)), Unmap{segment.bytes});
@@ -106,6 +116,7 @@ class NodeMemory {
   /// False if the creator had a limit on the size of files or on address space, which shared regions would exhaust.
   bool can_hold_regions() const;
   Segment region_segment(ProcessId owner, std::uint64_t address, std::size_t bytes) const;
+  std::uint64_t resident_region_bytes(ProcessId owner) const;
   /// Replaces the mapping at `address`.
   bool try_map_at(void* address, Segment segment);
   /// Takes the segment's pages at once if the kernel does not overcommit, since a later shortage would be a SIGBUS.
@@ -116,6 +127,7 @@ class NodeMemory {
   void add_process(ProcessId process);
   /// Frees the segment and the regions of a process that has ended.
   void remove_process(ProcessId process);
+  bool has_ended(ProcessId process) const;
   /// Maps the segment on first use. Returns null for a process that is not on this node.
   ProcessSegment* segment_of(ProcessId process);
   /// Processes are numbered in the order in which they were added. One that is not on this node has position -1.

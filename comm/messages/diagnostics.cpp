@@ -1,4 +1,4 @@
-// What the messenger can tell of messages that have not met their receives.
+// The messenger describes its unmatched messages and unfinished transfers, for reports of hangs and at finalisation.
 
 #include <fmt/format.h>
 
@@ -44,6 +44,8 @@ std::vector<std::string> Messenger::near_misses(const Selector& wanted) const {
 }
 
 UnfinishedTransfers Messenger::cancel_unfinished() {
+  // The program may now free the buffers of its sends, which a rank of another world could still try to get.
+  router_.shm().abort_transfers();
   UnfinishedTransfers left;
   for (const UnexpectedMessage& unexpected : user_messages_.unexpected_messages())
     left.messages.push_back(describe(unexpected));

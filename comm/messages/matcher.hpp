@@ -33,8 +33,6 @@ class Matcher {
   using UnexpectedMessages = List<UnexpectedMessage, &UnexpectedMessage::from_anyone>;
 
   explicit Matcher(std::size_t processes) : senders_(processes) {}
-  Matcher(const Matcher&) = delete;
-  Matcher& operator=(const Matcher&) = delete;
   ~Matcher() { unexpected_messages_.clear_and_dispose(std::default_delete<UnexpectedMessage>()); }
 
   void post(Receive& receive);

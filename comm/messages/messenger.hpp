@@ -9,9 +9,14 @@
 #include "comm/base/settings.hpp"
 #include "comm/messages/matcher.hpp"
 #include "comm/messages/send_queue.hpp"
-#include "comm/messages/unfinished_transfers.hpp"
 
 namespace rondo::comm {
+
+/// What a process had left undone when it finalised.
+struct UnfinishedTransfers {
+  std::vector<std::string> messages;
+  std::vector<std::string> requests;
+};
 
 /// The protocol that turns sends and receives into frames, gets and puts.
 ///
@@ -87,7 +92,9 @@ class Messenger final : FrameSink {
     /// The part of the buffer that is still to be filled, and where the sender has exposed the front of it.
     Bytes missing;
     RemoteMemory source;
-    std::optional<PartRequest> part = std::nullopt;
+    PartRequest part = {};
+    /// Keeps `part.exposed` exposed.
+    std::shared_ptr<const void> registration = nullptr;
     bool can_get = true;
     /// Set while the sender puts the back of `missing`.
     bool has_invited = false;

@@ -24,7 +24,7 @@ std::span<Byte> at_most(std::span<Byte> bytes, std::size_t count) {
   return bytes.first(std::min(bytes.size(), count));
 }
 
-/// An address alone stands for all the bytes of a request. The usual one then shares a cache line with its header.
+/// Cuts a request after `exposed.address` if `request_in` can infer the rest, so that the frame fits one cache line.
 template <class Request>
 ConstBytes shortened(const Request& request) {
   const auto& [address, bytes, region, key] = request.exposed;
@@ -172,11 +172,11 @@ void Messenger::fetch_rest(IncomingMessage& message) {
   const LocalMemory target = memory_.find(message.missing);
   const bool is_in_region = target.long_lived && target.long_lived->is_region();
   const std::size_t offset = message.missing.data() - message.receive.buffer_.data();
-  const RemoteMemory exposed =
-      is_in_region ? transport.expose(message.sender, target, Access::put).remote : RemoteMemory{};
-  const PartRequest& part =
-      keep(message).part.emplace(PartRequest{offset, message.missing.size(), exposed, message.can_get});
-  send_control(message.sender, FrameKind::clear_to_send, handles, payload_of(part));
+  Exposure exposure = is_in_region ? transport.expose(message.sender, target, Access::put) : Exposure{};
+  IncomingMessage& waiting = keep(message);
+  waiting.registration = std::move(exposure.registration);
+  waiting.part = {offset, message.missing.size(), exposure.remote, message.can_get};
+  send_control(message.sender, FrameKind::clear_to_send, handles, payload_of(waiting.part));
 }
 
 void Messenger::note_get(IncomingMessage& message, std::size_t bytes) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -56,19 +55,6 @@ enum class FrameKind : std::uint8_t {
   invitation,
 };
 
-/// Reads the payload of a frame that carries one value.
-template <class T>
-T value_in(ConstBytes payload) {
-  T value{};
-  move_bytes(payload.first(std::min(payload.size(), sizeof value)), reinterpret_cast<std::byte*>(&value));
-  return value;
-}
-
-template <class T>
-ConstBytes payload_of(const T& value) {
-  return std::as_bytes(std::span(&value, 1));
-}
-
 /// Memory that one process has exposed to another's get or put. A length of 0 means that nothing is exposed.
 struct RemoteMemory {
   std::uint64_t address = 0;
@@ -96,7 +82,7 @@ struct PartRequest {
   std::uint64_t can_get = 1;
 };
 
-/// The start of every frame. Transports move it without looking inside.
+/// The start of every frame. A transport reads at most its `sender` and its `kind`.
 struct Header {
   struct Handles {
     Handle send;

@@ -6,7 +6,6 @@
 
 #include <rondo/buffer.hpp>
 #include <rondo/reduction.hpp>
-#include <rondo/request.hpp>
 
 #include "comm/base/call_site.hpp"
 

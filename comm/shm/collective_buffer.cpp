@@ -18,7 +18,7 @@ CollectiveBuffer::CollectiveBuffer(ShmTransport& transport, Segment segment, std
 
 CollectiveBuffer::~CollectiveBuffer() {
   // The count also orders every member's last read before the release.
-  if (++head_->detached == members_.size()) transport_.node().release(segment_);
+  if (!transport_.is_in_forked_child() && ++head_->detached == members_.size()) transport_.node().release(segment_);
 }
 
 std::vector<ProcessId> CollectiveBuffer::missing_members() const {

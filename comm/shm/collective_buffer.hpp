@@ -30,8 +30,6 @@ class CollectiveBuffer {
 
   /// Each member joins once. The last to leave releases the segment. `members` is borrowed.
   CollectiveBuffer(ShmTransport& transport, Segment segment, std::span<const ProcessId> members, int rank);
-  CollectiveBuffer(const CollectiveBuffer&) = delete;
-  CollectiveBuffer& operator=(const CollectiveBuffer&) = delete;
   ~CollectiveBuffer();
 
   /// Returns where to write the `bytes` of the next round.

@@ -81,12 +81,13 @@ class Inbox {
   std::atomic<int>& active_puts() { return active_puts_; }
   /// A get checks this after its copy, since the owner may have reused the buffer meanwhile. It is a read-modify-write
   /// so that the loads of the copy cannot follow it.
-  bool grants_access() { return revocations_.fetch_add(0) == 0; }
+  bool grants_access() { return access_granted_.fetch_add(0) != 0; }
 
   // These calls are for the reader.
 
-  /// The owner calls it before the buffer of an unfinished send or receive is reused.
-  void revoke_access() { ++revocations_; }
+  /// The owner revokes access before the buffer of an unfinished send or receive is reused. The inbox of a process
+  /// that has ended reads as zeros, and so grants none.
+  void set_access(bool is_granted) { access_granted_ = is_granted ? 1 : 0; }
 
   /// The owner has one invitation open at a time. The frame that announces it also publishes it.
   void open_invitation(Handle handle) { invitation_.store(handle, std::memory_order_relaxed); }
@@ -152,7 +153,7 @@ class Inbox {
   alignas(2 * cache_line) std::atomic<std::uint64_t> head_;
   alignas(2 * cache_line) std::uint64_t read_;
   alignas(2 * cache_line) std::atomic<Handle> invitation_;
-  alignas(2 * cache_line) std::atomic<int> revocations_;
+  alignas(2 * cache_line) std::atomic<int> access_granted_;
   std::atomic<int> active_puts_;
   alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, max_processes_per_node / 64> wanting_room_;
   std::array<Slot, slot_count> slots_;

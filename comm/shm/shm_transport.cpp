@@ -42,6 +42,7 @@ ShmTransport::ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Wai
       position_(node_->position_of(self)),
       identity_{::getpid(), waiter.address(), reinterpret_cast<std::uint64_t>(&identity_)} {
   inbox_.owner = identity_;
+  inbox_.set_access(true);
   // Under Yama, this lets the agent's descendants read this process. Elsewhere it fails, harmlessly.
   ::prctl(PR_SET_PTRACER, node_->creator());
 }
@@ -85,7 +86,7 @@ BytesMoved ShmTransport::put(ProcessId process, const LocalMemory& from, const R
 }
 
 void ShmTransport::abort_transfers() noexcept {
-  inbox_.revoke_access();
+  inbox_.set_access(false);
   while (inbox_.active_puts() > 0) waiter_.yield_if_crowded();
 }
 

@@ -47,6 +47,7 @@ class ShmTransport final : public Transport {
   void announce_waking() { inbox_.clear_sleep_flag(); }
 
   NodeMemory& node() const { return *node_; }
+  bool is_in_forked_child() const { return ::getpid() != identity_.pid; }
   /// Call it after a change in shared memory that the process may be waiting for.
   void wake_if_asleep(ProcessId process);
 

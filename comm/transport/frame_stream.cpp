@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include <rondo/error.hpp>
 
 namespace rondo::comm {
 
-void check_frame(const FramePrefix& prefix, ProcessId sender, FrameSink& sink) {
+/// Throws unless the frame is from `sender` and its payload has a place.
+static void check_frame(const FramePrefix& prefix, ProcessId sender, FrameSink& sink) {
   const Header& header = prefix.header;
   const std::size_t longest = header.kind == FrameKind::data ? sink.destination(header).size() : Transport::max_payload;
   if (header.sender == sender && header.kind < FrameKind::invitation && prefix.payload_bytes <= longest) return;
@@ -22,8 +21,7 @@ Bytes FrameReader::wanted() const { return partial_ && !partial_->payload.empty(
 void FrameReader::feed(ConstBytes bytes, ProcessId sender, FrameSink& sink) {
   while (!bytes.empty()) {
     if (!partial_ && bytes.size() >= sizeof(FramePrefix)) {
-      FramePrefix prefix{};
-      std::memcpy(&prefix, bytes.data(), sizeof prefix);
+      const auto prefix = value_in<FramePrefix>(bytes);
       check_frame(prefix, sender, sink);
       if (const ConstBytes rest = bytes.subspan(sizeof prefix); rest.size() >= prefix.payload_bytes) {
         sink.deliver(prefix.header, rest.first(prefix.payload_bytes));

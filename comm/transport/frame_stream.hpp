@@ -14,9 +14,6 @@ struct FramePrefix {
   std::uint64_t payload_bytes;
 };
 
-/// Throws unless the frame is from `sender` and its payload has a place.
-void check_frame(const FramePrefix& prefix, ProcessId sender, FrameSink& sink);
-
 /// A frame as the stream has it. Both parts are borrowed.
 class FrameBytes {
  public:

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <limits>
@@ -20,8 +19,7 @@ static_assert(completion_count >= Device::most_requests + Device::receive_buffer
 
 /// Raises the soft limit to the hard one, and returns it.
 std::int64_t lockable_bytes() {
-  rlimit limit{};
-  checked(getrlimit(RLIMIT_MEMLOCK, &limit), "read the limit on locked memory");
+  rlimit limit = resource_limit(RLIMIT_MEMLOCK);
   limit.rlim_cur = limit.rlim_max;
   checked(setrlimit(RLIMIT_MEMLOCK, &limit), "raise the limit on locked memory");
   return static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_max, unlimited));
@@ -35,9 +33,8 @@ Port open_port(const VerbsLibrary& verbs, int local_rank) {
 }
 
 Mapping<std::byte> map_buffers() {
-  void* address = mmap(nullptr, all_buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address == MAP_FAILED) throw_errno("allocate buffers for verbs");
-  return {static_cast<std::byte*>(address), Unmap{all_buffer_bytes}};
+  if (Mapping<std::byte> buffers = try_map_private(all_buffer_bytes, PROT_READ | PROT_WRITE)) return buffers;
+  throw_mapping_failure("allocate buffers for verbs");
 }
 
 ibv_srq* create_receive_queue(const VerbsLibrary& verbs, ibv_pd* domain) {
@@ -101,11 +98,19 @@ Device::Registration Device::try_register(ConstBytes bytes, int access) const {
   return {region, [self = shared_from_this(), reservation](ibv_mr* ended) { self->verbs_.dereg_mr(ended); }};
 }
 
-std::size_t Device::longest_registration() const {
-  // Several transfers may be under way, in both directions.
-  const std::int64_t allowed = std::min(lockable_bytes(), locked_memory_.limit() / users_.local_ranks) / 8;
-  return std::max<std::int64_t>(allowed, 256 << 10);
+Device::Registration Device::try_register_lasting(ConstBytes bytes, int access) const {
+  if (bytes.size() > longest_registration()) return nullptr;
+  const Budget::Reservation reservation = lasting_memory_.try_take(std::ssize(bytes));
+  const Registration registration = reservation ? try_register(bytes, access) : nullptr;
+  return {registration.get(), [registration, reservation](const ibv_mr* /*ended*/) {}};
 }
+
+std::int64_t Device::lockable_share() const {
+  return std::min(lockable_bytes(), locked_memory_.limit() / users_.local_ranks);
+}
+
+/// Several transfers may be under way, in both directions.
+std::size_t Device::longest_registration() const { return std::max<std::int64_t>(lockable_share() / 8, 256 << 10); }
 
 std::shared_ptr<ibv_qp> Device::create_queue_pair(ibv_qp_cap& capacity) const {
   const std::string need = fmt::format("the node's ranks may need {}", std::int64_t{users_.local_ranks} * users_.peers);
@@ -136,7 +141,7 @@ Owned<T> Device::own(T* object, int (*destroy)(T*), std::string_view what) const
 void Device::explain_refusal(std::string_view what) const {
   const std::string reason = std::generic_category().message(errno);
   std::string text = fmt::format("{} refused {} ({})", port_.name(), what, reason);
-  if (const std::int64_t need = locked_bytes + users_.peers * locked_bytes_per_queue_pair; lockable_bytes() < need) {
+  if (const std::int64_t need = locked_bytes_for(users_.peers); lockable_bytes() < need) {
     text += fmt::format("; the limit on locked memory (ulimit -l) is {} KiB, and a rank needs {}",
                         kibibytes(lockable_bytes()), kibibytes(need));
   }
@@ -145,7 +150,7 @@ void Device::explain_refusal(std::string_view what) const {
 
 Budget::Reservation Device::lock_memory(std::int64_t bytes) const {
   if (Budget::Reservation reservation = locked_memory_.try_take(bytes)) return reservation;
-  const std::int64_t need = users_.local_ranks * (locked_bytes + users_.peers * locked_bytes_per_queue_pair);
+  const std::int64_t need = users_.local_ranks * locked_bytes_for(users_.peers);
   throw Error(
       fmt::format("the budget of {} KiB of locked memory (--locked-memory) is spent, and the node's ranks may need {}",
                   kibibytes(locked_memory_.limit()), kibibytes(need)));

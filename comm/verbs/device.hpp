@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "comm/base/bytes.hpp"
 #include "comm/base/settings.hpp"
@@ -37,6 +36,7 @@ class Device : public std::enable_shared_from_this<Device> {
   /// This includes an allowance for the queues, which the driver locks too.
   static constexpr std::int64_t locked_bytes = (receive_buffers + send_buffers) * buffer_bytes + (256 << 10);
   static constexpr std::int64_t locked_bytes_per_queue_pair = 16 << 10;
+  static std::int64_t locked_bytes_for(int pairs) { return locked_bytes + pairs * locked_bytes_per_queue_pair; }
 
   /// A registration of memory keeps the device open.
   using Registration = std::shared_ptr<const ibv_mr>;
@@ -61,6 +61,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   /// Returns null if a limit on locked memory forbids it.
   Registration try_register(ConstBytes bytes, int access) const;
+  /// Also returns null if the registration is too long to keep, or this rank keeps too many bytes already.
+  Registration try_register_lasting(ConstBytes bytes, int access) const;
   /// Returns the most memory that one transfer or buffer should lock.
   std::size_t longest_registration() const;
 
@@ -72,6 +74,8 @@ class Device : public std::enable_shared_from_this<Device> {
   Owned<T> own(T* object, int (*destroy)(T*), std::string_view what) const;
   [[noreturn]] void explain_refusal(std::string_view what) const;
   Budget::Reservation lock_memory(std::int64_t bytes) const;
+  /// Returns this rank's share of the memory that its node may lock.
+  std::int64_t lockable_share() const;
 
   DeviceUsers users_;
   VerbsLibrary verbs_;
@@ -79,6 +83,9 @@ class Device : public std::enable_shared_from_this<Device> {
   Budget queue_pairs_;
   Budget locked_memory_;
 
+  /// Lasting registrations take at most half of what the queues leave, so that transfers and other ranks find room.
+  Budget lasting_memory_{std::make_shared<std::atomic<std::int64_t>>(),
+                         (lockable_share() - locked_bytes_for(users_.peers)) / 2};
   Budget::Reservation own_memory_;
   Owned<ibv_pd> domain_;
   Owned<ibv_comp_channel> channel_;

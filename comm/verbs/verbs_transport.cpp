@@ -38,7 +38,6 @@ VerbsTransport::VerbsTransport(ProcessId self, std::shared_ptr<Completions> comp
     : self_(self),
       completions_(std::move(completions)),
       device_(completions_->device()),
-
       report_failure_(std::move(report_failure)),
       free_buffers_(Device::send_buffers) {
   std::iota(free_buffers_.begin(), free_buffers_.end(), Device::receive_buffers);
@@ -87,8 +86,9 @@ Exposure VerbsTransport::expose(ProcessId peer, const LocalMemory& memory, Acces
     registration = device_.try_register(bytes, IBV_ACCESS_REMOTE_READ);
   }
   if (!registration) return {};
-  connection.has_used_rdma = true;
-  return {{reinterpret_cast<std::uint64_t>(bytes.data()), bytes.size(), {}, registration->rkey}, registration};
+  ++connection.exposures;
+  return {{reinterpret_cast<std::uint64_t>(bytes.data()), bytes.size(), {}, registration->rkey},
+          {registration.get(), [registration, &connection](const void* /*ended*/) { --connection.exposures; }}};
 }
 
 BytesMoved VerbsTransport::get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) {
@@ -106,8 +106,7 @@ Device::Registration VerbsTransport::registration_of(LongLivedMemory* memory, bo
   int access = is_written ? IBV_ACCESS_LOCAL_WRITE : IBV_ACCESS_REMOTE_READ;
   if (memory->is_region()) access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
   std::shared_ptr<const void>& kept = memory->registrations[access == IBV_ACCESS_LOCAL_WRITE ? 1 : 0];
-  if (!kept && memory->bytes.size() <= device_.longest_registration())
-    kept = device_.try_register(memory->bytes, access);
+  if (!kept) kept = device_.try_register_lasting(memory->bytes, access);
   return std::static_pointer_cast<const ibv_mr>(kept);
 }
 
@@ -115,7 +114,6 @@ BytesMoved VerbsTransport::start_transfer(Connection& connection, RdmaTransfer t
   if (closed_ || connection.peer_has_left) return 0;
   Bytes& bytes = transfer.local.bytes;
   bytes = bytes.first(std::min(bytes.size(), connection.queue_pair->longest_transfer()));
-  connection.has_used_rdma = true;
   connection.transfers.push_back(std::move(transfer));
   if (connection.transfers.size() > 1 || !has_room(connection)) {
     deferred_.insert(&connection);
@@ -245,7 +243,7 @@ bool VerbsTransport::post_deferred(Connection& connection, FrameSink& sink) {
 /// registered.
 void VerbsTransport::abort_transfers() noexcept {
   for (auto& [peer, connection] : connections_) {
-    if (connection.has_used_rdma) connection.queue_pair = nullptr;
+    if (connection.exposures > 0 || !connection.transfers.empty()) connection.queue_pair = nullptr;
     connection.transfers.clear();
   }
 }

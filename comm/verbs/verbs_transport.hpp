@@ -74,8 +74,8 @@ class VerbsTransport final : public Transport {
 
     /// Only the first is posted, which bounds the memory that a connection locks.
     std::list<RdmaTransfer> transfers;
-    /// Set once either device may touch the program's memory through this connection.
-    bool has_used_rdma = false;
+    /// The peer may get or put while any `Exposure` to it lives.
+    int exposures = 0;
   };
 
   Connection& connection_to(ProcessId peer);
@@ -83,7 +83,7 @@ class VerbsTransport final : public Transport {
   bool try_post(Connection& connection, SendKind kind, std::array<ConstBytes, 2> parts);
   std::uint64_t count_request(Connection& connection, bool signalled, int buffer);
 
-  /// Returns the lasting registration of pinned memory, which it makes on first use, or null if there can be none.
+  /// Returns the lasting registration of the memory, which it makes on first use, or null if there can be none.
   Device::Registration registration_of(LongLivedMemory* memory, bool is_written) const;
   BytesMoved start_transfer(Connection& connection, RdmaTransfer transfer);
   /// Fails if the local memory cannot be registered.

@@ -35,6 +35,7 @@ class Waiter {
   /// Any thread may call it.
   virtual void wake(WakeAddress other) = 0;
   virtual WakeAddress address() const = 0;
+  void wake_self() { wake(address()); }
 
   virtual double seconds_waited() const = 0;
 };

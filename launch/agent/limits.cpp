@@ -6,12 +6,12 @@
 
 #include "comm/memory/node_memory.hpp"
 #include "launch/agent/rank_process.hpp"
-#include "launch/os/descriptor_budget.hpp"
+#include "launch/os/descriptor_limit.hpp"
 
 namespace rondo::launch {
 
 SocketLimits read_socket_limits() {
-  SocketLimits limits{static_cast<std::int64_t>(limit_on_open_files().rlim_max)};
+  SocketLimits limits{static_cast<std::int64_t>(resource_limit(RLIMIT_NOFILE).rlim_max)};
   std::ifstream("/proc/sys/fs/file-max") >> limits.descriptors_in_all;
   std::ifstream("/proc/sys/net/core/somaxconn") >> limits.backlog;
   if (int first = 0, last = 0; std::ifstream("/proc/sys/net/ipv4/ip_local_port_range") >> first >> last) {

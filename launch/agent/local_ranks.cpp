@@ -45,12 +45,12 @@ void LocalRanks::start_world(const Start& start) {
   for (int local = 0; local < count; ++local) {
     const int rank = start.ranks[local];
     const RankInfo info{.world_info = start.world_info,
-                          .rank = rank,
-                          .local_rank = local,
-                          .local_size = count,
-                          .cores = bindings[local].threads,
-                          .status = memory_.allocate(sizeof(SharedRankStatus)),
-                          .crash_latch = crash_latch_};
+                        .rank = rank,
+                        .local_rank = local,
+                        .local_size = count,
+                        .cores = bindings[local].threads,
+                        .status = memory_.allocate(sizeof(SharedRankStatus)),
+                        .crash_latch = crash_latch_};
     if (adopting) load_.add(rank, cpus_of_peer(adopted_.at(rank)));
     RankProcess child = adopting ? RankProcess{.link = std::move(adopted_.at(rank))}
                                  : start_rank(program, info, bindings[local], hardware_, memory_);
@@ -95,7 +95,7 @@ void LocalRanks::on_rank_message(const FromAgent& message) {
   // The cores are freed before the launcher is told, since the user's next job may start at that moment.
   if (const auto* ended = std::get_if<RankEnded>(&message)) {
     load_.remove(ended->rank);
-    if (reservations_.erase(ended->rank) > 0) memory_.remove_process(static_cast<comm::ProcessId>(ended->rank));
+    reservations_.erase(ended->rank);
   }
   report_(message);
 }

@@ -8,7 +8,6 @@
 
 #include "launch/os/child_process.hpp"
 #include "launch/os/local_socket.hpp"
-#include "launch/protocol/rank_variables.hpp"
 #include "launch/protocol/wire.hpp"
 
 namespace rondo::launch {
@@ -84,7 +83,7 @@ RankProcess start_rank(const Program& program, const RankInfo& identity, const t
     dup2(err.writer.get(), STDERR_FILENO);
     export_variable(agent_variable, fmt::format("{} {}", pass_on(link.writer.get()), pass_on(memory.descriptor())));
     enter(program);
-    export_identity(identity);
+    identity.export_to_environment();
     export_thread_placement(binding);
     if (!binding.allowed.empty()) hardware.bind(binding.allowed);
     execvp(program.command[0].c_str(), argv_of(program.command).data());

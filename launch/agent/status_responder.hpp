@@ -7,7 +7,7 @@
 
 namespace rondo::launch {
 
-/// Answers the launcher's requests for the states of this host's ranks. Requests that overlap share their stack traces.
+/// Tells the launcher's `StatusCollector` the states of this host's ranks. Requests that overlap share stack traces.
 class StatusResponder {
  public:
   StatusResponder(asio::io_context& loop, LocalRanks& ranks, WatchedRank::Report report)

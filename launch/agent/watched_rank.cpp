@@ -14,6 +14,7 @@ WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const RankIn
                          std::int64_t earlier_oom_kills, Report report)
     : info_(info),
       report_(std::move(report)),
+      memory_(memory),
       status_(memory.map<SharedRankStatus>(info.status)),
       pid_(child.pid),
       program_pid_(child.pid),
@@ -31,6 +32,7 @@ WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const RankIn
 RankState WatchedRank::state() const {
   if (!alive_) return {rank(), program_pid_, Activity::ended};
   const ProcessFacts process(program_pid_);
+  const std::int64_t region_bytes = memory_.resident_region_bytes(static_cast<comm::ProcessId>(rank()));
   return {.rank = rank(),
           .pid = program_pid_,
           .activity = process.state == 'T'         ? Activity::stopped
@@ -40,7 +42,7 @@ RankState WatchedRank::state() const {
                                                    : Activity::running,
           .step = status_->current_step(),
           .phase = std::string(status_->phase.view()),
-          .resident_bytes = process.resident_bytes,
+          .resident_bytes = process.unshared_bytes + region_bytes,
           .seconds_waited = status_->seconds_waited,
           .tcp_peers = status_->connections.tcp,
           .verbs_peers = status_->connections.verbs};
@@ -114,7 +116,8 @@ void WatchedRank::receive(const Finalized& /*finalized*/) {
 
 /// An adopted rank keeps its link open until `JobExit`. If the job has ended, the launcher ignores this failure.
 void WatchedRank::on_closed() {
-  if (pid_ != 0) return;
+  link_closed_ = true;
+  if (pid_ != 0) return release_memory_if_gone();
   report_(as_failed().blame(exit_status::failure, "was killed, or exited without finalising"));
   end_if_adopted();
 }
@@ -133,7 +136,8 @@ void WatchedRank::ended(int wait_status, const rusage& usage) {
   } else if (status == exit_status::of_signal(SIGKILL) && topology::oom_kills() > earlier_oom_kills_) {
     // Only root can learn which process the kernel killed, so SIGKILL and a rise in its count must do as evidence.
     report_(as_failed().blame(exit_status::of_signal(SIGKILL), "was killed by the out-of-memory killer",
-                              fmt::format("it had grown to {}; ask for more memory, or spread the job over more nodes",
+                              fmt::format("it had grown to {}, counting what it read of other ranks; "
+                                          "ask for more memory, or spread the job over more nodes",
                                           as_size(1024.0 * usage.ru_maxrss))));
   } else if (WIFSIGNALED(wait_status)) {
     report_(as_failed().died_of(WTERMSIG(wait_status)));
@@ -152,7 +156,13 @@ void WatchedRank::ended(int wait_status, const rusage& usage) {
 void WatchedRank::report_end() {
   alive_ = false;
   unsent_.clear();
+  release_memory_if_gone();
   report_(RankEnded{info_.rank});
+}
+
+/// A program can outlive the script that started it, as while it writes a checkpoint. Its link then stays open.
+void WatchedRank::release_memory_if_gone() {
+  if (pid_ != 0 && !alive_ && link_closed_) memory_.remove_process(static_cast<comm::ProcessId>(rank()));
 }
 
 }  // namespace rondo::launch

@@ -56,11 +56,13 @@ class WatchedRank {
   void on_closed();
   void forward_output(Stream stream, std::string_view bytes);
   void report_end();
+  void release_memory_if_gone();
   FailedRank as_failed() const { return {info_.rank, host_, program_pid_, *status_}; }
 
   RankInfo info_;
   Report report_;
   std::string host_ = topology::host_name();
+  comm::NodeMemory& memory_;
   comm::Mapping<SharedRankStatus> status_;
   pid_t pid_;
   /// The pid of the process that joined. It differs from `pid_` if a script started the program.
@@ -68,6 +70,7 @@ class WatchedRank {
   std::int64_t earlier_oom_kills_;
   Stage stage_ = Stage::started;
   bool alive_ = true;
+  bool link_closed_ = false;
   /// While a SIGUSR1 waits for the program to join, these are the processes that have had it.
   std::optional<std::vector<pid_t>> had_sigusr1_;
   std::vector<ToRank> unsent_;

@@ -48,20 +48,12 @@ constexpr std::string_view where_programs_are = "beside rondo, on PATH or in thi
 
 bool is_override(const std::string& word) { return !word.starts_with('-') && word.find('=') != std::string::npos; }
 
-deck::Deck read_deck(const std::string& file, std::span<const std::string> overrides) {
-  return {file, deck::read_text(file), overrides};
-}
-
 /// The first argument of a program is a deck if it reads as one. If it is a faulty deck, a simulation will say so.
 std::optional<deck::Deck> deck_among(std::span<const std::string> arguments) {
-  if (arguments.empty() || !is_file(arguments[0])) return std::nullopt;
+  if (arguments.empty()) return std::nullopt;
   std::vector<std::string> overrides;
   std::ranges::copy_if(arguments.subspan(1), std::back_inserter(overrides), is_override);
-  try {
-    return read_deck(arguments[0], overrides);
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
+  return deck::try_read_deck(arguments[0], overrides);
 }
 
 /// Some file systems call every file executable, so an executable is a deck if it ends in .inp or has an `app` line.
@@ -71,7 +63,7 @@ bool is_deck(const std::string& word) {
   const std::optional<fs::path> program = find_program(word);
   if (!program) return true;
   if (std::error_code unreadable; !fs::equivalent(*program, word, unreadable)) return false;
-  const std::optional<deck::Deck> deck = deck_among({&word, 1});
+  const std::optional<deck::Deck> deck = deck::try_read_deck(word);
   return deck && deck->find("app") != nullptr && !deck::read_text(word).starts_with("#!");
 }
 
@@ -94,11 +86,11 @@ JobRequest::JobRequest(const CommandLine& line) : command(line.operands) {
   if (!command.empty()) {
     const std::span<const std::string> rest = std::span(line.operands).subspan(1);
     if (rest.size() == 1 && rest[0] == "--help" && is_deck(command[0])) {
-      command[0] = program_of(read_deck(command[0], {}));
+      command[0] = program_of({command[0], deck::read_text(command[0])});
     } else if (is_deck(command[0])) {
       const auto late = std::ranges::find_if(rest, [](const std::string& word) { return word.starts_with('-'); });
       if (late != rest.end()) throw InputError(fmt::format("command line: {} must come before the deck", *late));
-      deck = read_deck(command[0], rest);
+      deck.emplace(command[0], deck::read_text(command[0]), rest);
       command.insert(command.begin(), program_of(*deck));
     } else if (const std::optional<fs::path> program = find_program(command[0])) {
       deck = deck_among(rest);

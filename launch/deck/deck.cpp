@@ -171,4 +171,13 @@ std::string read_text(const std::filesystem::path& file) {
   return std::move(*text);
 }
 
+std::optional<Deck> try_read_deck(const std::string& file, std::span<const std::string> overrides) {
+  if (std::error_code unreadable; !std::filesystem::is_regular_file(file, unreadable)) return std::nullopt;
+  try {
+    return Deck(file, read_text(file), overrides);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace rondo::deck

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -78,6 +79,9 @@ class Deck {
 
 /// The text of a deck file, or enough of an overlong one for `Deck` to refuse. Throws an `InputError` if unreadable.
 std::string read_text(const std::filesystem::path& file);
+
+/// Returns nothing unless the file is a regular one that reads as a deck.
+std::optional<Deck> try_read_deck(const std::string& file, std::span<const std::string> overrides = {});
 
 /// The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
 std::size_t edit_distance(std::string_view a, std::string_view b);

@@ -37,8 +37,6 @@ class Expression {
  public:
   /// Throws an `InputError` for whatever could not be evaluated, or would not mean what its writer thinks.
   Expression(const Entry& entry, const Constants& constants);
-  Expression(const Expression&) = delete;
-  Expression& operator=(const Expression&) = delete;
   ~Expression();
 
   bool uses_variables() const { return uses_variables_; }

@@ -96,6 +96,10 @@ Enclosure smooth(const Enclosure& a, const Function& function, const Slope& slop
   return result.value.magnitude() < unbounded ? result : with_jump(result, a);
 }
 
+IntervalOperation smooth_operation(double (*function)(double), double (*slope)(double), Interval domain = all_reals) {
+  return [=](Arguments a) { return smooth(a[0], function, slope, domain); };
+}
+
 /// For a function that rises in steps.
 template <class Function>
 Enclosure stepped(const Enclosure& a, const Function& function) {
@@ -238,10 +242,7 @@ IntervalOperation interval_operation(std::string_view name) {
       {"floor", [](Arguments a) { return stepped(a[0], [](double x) { return std::floor(x); }); }},
       {"ceil", [](Arguments a) { return stepped(a[0], [](double x) { return std::ceil(x); }); }},
       {"rint", [](Arguments a) { return stepped(a[0], [](double x) { return std::floor(x + 0.5); }); }},
-      {"abs",
-       [](Arguments a) {
-         return smooth(a[0], [](double x) { return std::abs(x); }, [](double x) { return std::copysign(1.0, x); });
-       }},
+      {"abs", smooth_operation([](double x) { return std::abs(x); }, [](double x) { return std::copysign(1.0, x); })},
       {"sqrt", [](Arguments a) { return power(a[0], 0.5); }},
       {"exp", [](Arguments a) { return exponential(a[0]); }},
       {"ln", [](Arguments a) { return logarithm(a[0]); }},
@@ -253,44 +254,20 @@ IntervalOperation interval_operation(std::string_view name) {
       {"tan", [](Arguments a) { return tangent(a[0]); }},
       {"asin", [](Arguments a) { return arcsine(a[0]); }},
       {"acos", [](Arguments a) { return exactly(pi / 2) - arcsine(a[0]); }},
-      {"atan",
-       [](Arguments a) {
-         return smooth(a[0], [](double x) { return std::atan(x); }, [](double x) { return 1 / (1 + x * x); });
-       }},
+      {"atan", smooth_operation([](double x) { return std::atan(x); }, [](double x) { return 1 / (1 + x * x); })},
       {"atan2", [](Arguments a) { return angle(a[0], a[1]); }},
-      {"sinh",
-       [](Arguments a) {
-         return smooth(a[0], [](double x) { return std::sinh(x); }, [](double x) { return std::cosh(x); });
-       }},
-      {"cosh",
-       [](Arguments a) {
-         return smooth(a[0], [](double x) { return std::cosh(x); }, [](double x) { return std::sinh(x); });
-       }},
+      {"sinh", smooth_operation([](double x) { return std::sinh(x); }, [](double x) { return std::cosh(x); })},
+      {"cosh", smooth_operation([](double x) { return std::cosh(x); }, [](double x) { return std::sinh(x); })},
       {"tanh",
-       [](Arguments a) {
-         return smooth(
-             a[0], [](double x) { return std::tanh(x); }, [](double x) { return std::pow(std::cosh(x), -2); });
-       }},
+       smooth_operation([](double x) { return std::tanh(x); }, [](double x) { return std::pow(std::cosh(x), -2); })},
       {"asinh",
-       [](Arguments a) {
-         return smooth(a[0], [](double x) { return std::asinh(x); }, [](double x) { return 1 / std::sqrt(x * x + 1); });
-       }},
-      {"acosh",
-       [](Arguments a) {
-         return smooth(
-             a[0], [](double x) { return std::acosh(x); }, [](double x) { return 1 / std::sqrt(x * x - 1); },
-             {1, unbounded});
-       }},
+       smooth_operation([](double x) { return std::asinh(x); }, [](double x) { return 1 / std::sqrt(x * x + 1); })},
+      {"acosh", smooth_operation([](double x) { return std::acosh(x); },
+                                 [](double x) { return 1 / std::sqrt(x * x - 1); }, {1, unbounded})},
       {"atanh",
-       [](Arguments a) {
-         return smooth(a[0], [](double x) { return std::atanh(x); }, [](double x) { return 1 / (1 - x * x); }, {-1, 1});
-       }},
-      {"erf",
-       [](Arguments a) {
-         return smooth(
-             a[0], [](double x) { return std::erf(x); },
-             [](double x) { return 2 * std::numbers::inv_sqrtpi * std::exp(-x * x); });
-       }},
+       smooth_operation([](double x) { return std::atanh(x); }, [](double x) { return 1 / (1 - x * x); }, {-1, 1})},
+      {"erf", smooth_operation([](double x) { return std::erf(x); },
+                               [](double x) { return 2 * std::numbers::inv_sqrtpi * std::exp(-x * x); })},
   };
   const auto found = operations.find(name);
   return found == operations.end() ? nullptr : found->second;

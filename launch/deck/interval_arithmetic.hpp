@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -31,7 +32,7 @@ struct Enclosure {
 };
 
 /// Encloses the result of an operator or a function, given its arguments.
-using IntervalOperation = Enclosure (*)(std::span<const Enclosure> arguments);
+using IntervalOperation = std::function<Enclosure(std::span<const Enclosure> arguments)>;
 
 /// Returns the operation of a `Term` with this name, or null.
 IntervalOperation interval_operation(std::string_view name);

@@ -1,7 +1,5 @@
 #include "launch/deck/interval_expression.hpp"
 
-#include <cstdlib>
-
 #include <rondo/error.hpp>
 
 namespace rondo::deck {

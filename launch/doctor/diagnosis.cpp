@@ -82,7 +82,7 @@ std::optional<Finding> diagnose_rdma(const HostFacts& facts, const RankNeeds& ne
 RankNeeds::RankNeeds(const HostFacts& facts, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
   const std::int64_t peers = ranks_of_job - ranks_of_job * facts.slots / slots_of_job;
   open_files = comm::Connector::descriptors_for(peers);
-  locked_bytes = comm::Device::locked_bytes + peers * comm::Device::locked_bytes_per_queue_pair;
+  locked_bytes = comm::Device::locked_bytes_for(peers);
 }
 
 std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options) {

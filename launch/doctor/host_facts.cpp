@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
 
@@ -30,8 +29,7 @@ FolderAccess try_folder(const std::string& folder) {
 }
 
 std::optional<std::int64_t> read_lockable_bytes() {
-  rlimit limit{};
-  checked(getrlimit(RLIMIT_MEMLOCK, &limit), "read the limit on locked memory");
+  const rlimit limit = resource_limit(RLIMIT_MEMLOCK);
   return limit.rlim_max == RLIM_INFINITY ? std::nullopt : std::optional<std::int64_t>(limit.rlim_max);
 }
 

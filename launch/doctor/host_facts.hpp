@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include <rondo/communicator.hpp>
@@ -22,9 +21,6 @@ struct RdmaPort {
   std::vector<std::string> gids;
 
   bool is_usable() const { return is_active && !gids.empty(); }
-  static auto fields(auto& self) {
-    return std::tie(self.name, self.state, self.is_active, self.is_ethernet, self.mtu_bytes, self.gids);
-  }
 };
 
 struct Rdma {
@@ -37,7 +33,6 @@ struct Rdma {
   std::vector<RdmaPort> ports;
 
   bool is_usable() const;
-  static auto fields(auto& self) { return std::tie(self.has_device, self.library, self.obstacle, self.ports); }
 };
 
 enum class FolderAccess { none, read_only, writable };
@@ -59,11 +54,6 @@ struct HostFacts {
   std::string single_copy_obstacle;
   std::vector<std::string> addresses;
   Rdma rdma;
-
-  static auto fields(auto& self) {
-    return std::tie(self.kernel, self.cpu_model, self.cores, self.cpus, self.quota, self.slots, self.folder,
-                    self.limits, self.lockable_bytes, self.single_copy_obstacle, self.addresses, self.rdma);
-  }
 };
 
 /// Called by both ranks of a pair that shares a host and is bound to no cores.

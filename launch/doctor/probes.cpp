@@ -25,7 +25,6 @@ struct ProbeRequest {
   bool wants_host_facts = false;
   std::string folder;
   comm::InterfaceFilter interfaces;
-  static auto fields(auto& self) { return std::tie(self.wants_host_facts, self.folder, self.interfaces); }
 };
 
 /// Marks the result among whatever else a rank's libraries print.

@@ -3,7 +3,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "launch/doctor/host_facts.hpp"
@@ -17,7 +16,6 @@ struct Link {
   std::string transport;
   /// Half the median round trip of a short message.
   double latency_seconds = 0;
-  static auto fields(auto& self) { return std::tie(self.transport, self.latency_seconds); }
 };
 
 template <class Result>

@@ -52,9 +52,7 @@ class InputRelay {
 
   static void copy_standard_input(const Descriptor& pipe) {
     // With SIGTTIN blocked, a job in the background gets EIO from its terminal instead of being stopped.
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    const asio::detail::signal_blocker all_blocked;
 
     for (std::array<char, 64 << 10> bytes;;) {
       pollfd input{STDIN_FILENO, POLLIN, 0};

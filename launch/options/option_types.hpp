@@ -10,8 +10,6 @@
 #include <charconv>
 #include <cstdlib>
 
-#include <rondo/error.hpp>
-
 #include "launch/deck/text.hpp"
 #include "launch/hosts/host_names.hpp"
 #include "launch/options/options.hpp"
@@ -136,10 +134,9 @@ struct InterfacesType {
     const std::vector<std::string_view> items = split_items(entry.value);
     if (items.empty()) entry.refuse("the list is empty");
     std::vector<std::string> interfaces(items.begin(), items.end());
-    try {
-      comm::check_filter({interfaces, {}});
-    } catch (const InputError& error) {
-      entry.refuse(error.what());
+    for (const std::string& each : interfaces) {
+      if (!comm::is_filter_entry(each))
+        entry.refuse(each + " is neither an interface nor a subnet such as 10.1.0.0/16");
     }
     return interfaces;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -16,6 +17,8 @@ inline std::string variable_or(const char* name, const char* fallback = "") {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : fallback;
 }
+
+inline void export_variable(const char* name, const auto& value) { setenv(name, fmt::to_string(value).c_str(), 1); }
 
 /// The current folder as the user's shell names it, with its links unresolved: on another host, the real path behind
 /// an automounter may not exist.

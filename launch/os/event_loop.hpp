@@ -13,18 +13,8 @@
 namespace rondo::launch {
 
 namespace asio = boost::asio;
+using comm::run_until_stopped;
 using comm::Timer;
-
-/// Runs the loop until it is stopped. An exception that leaves a handler goes to `on_error`, and the loop goes on.
-inline void run_until_stopped(asio::io_context& loop, const std::function<void(const std::exception&)>& on_error) {
-  while (!loop.stopped()) {
-    try {
-      loop.run();
-    } catch (const std::exception& error) {
-      on_error(error);
-    }
-  }
-}
 
 /// Calls a handler on the event loop for each of these signals.
 class SignalWatch {
@@ -41,8 +31,6 @@ class SignalWatch {
     pthread_sigmask(SIG_UNBLOCK, &watched, &earlier_mask_);
     await();
   }
-  SignalWatch(const SignalWatch&) = delete;
-  SignalWatch& operator=(const SignalWatch&) = delete;
   /// Signals that were blocked before are blocked again, and so stay pending for the next watch.
   ~SignalWatch() { pthread_sigmask(SIG_BLOCK, &earlier_mask_, nullptr); }
 

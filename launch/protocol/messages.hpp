@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "comm/connect/peer_directory.hpp"
 #include "comm/hangs/wait_report.hpp"
 #include "comm/memory/node_memory.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/protocol/rank_state.hpp"
 #include "launch/report/console.hpp"
 #include "launch/report/failure.hpp"
@@ -36,14 +36,12 @@ struct VersionInfo {
   std::string version;
   std::string host;
   int pid = 0;
-  static auto fields(auto& self) { return std::tie(self.version, self.host, self.pid); }
 };
 
 inline VersionInfo own_version_info() { return {std::string(version), topology::host_name(), getpid()}; }
 
 struct Progress {
   std::string line;
-  static auto fields(auto& self) { return std::tie(self.line); }
 };
 
 /// Something for the user to know, which ends nothing.
@@ -51,7 +49,6 @@ struct Notice {
   std::string text;
   /// Of the notices that have the same topic, only the job's first is shown.
   std::string topic = {};
-  static auto fields(auto& self) { return std::tie(self.text, self.topic); }
 };
 
 /// The program answers SIGTERM by saving its state. `saved_step` is that of its newest checkpoint, or 0.
@@ -73,10 +70,6 @@ struct WorldInfo {
   comm::Settings settings = {};
   /// Whether the launcher would start these ranks again after a death.
   bool may_be_retried = false;
-  static auto fields(auto& self) {
-    return std::tie(self.group, self.parents, self.processes, self.slots, self.ring, self.settings,
-                    self.may_be_retried);
-  }
 };
 
 // Between ranks and the launcher, through their agents.
@@ -94,7 +87,6 @@ struct Listening {
   /// The RDMA port that the rank has opened, or else why it has none.
   std::string rdma_port = {};
   std::string why_no_rdma = {};
-  static auto fields(auto& self) { return std::tie(self.rank, self.port, self.rdma_port, self.why_no_rdma); }
 };
 
 struct SpawnRequest {
@@ -105,9 +97,6 @@ struct SpawnRequest {
   std::string folder;
   int ranks = 0;
   std::string hosts;
-  static auto fields(auto& self) {
-    return std::tie(self.rank, self.parents, self.command, self.folder, self.ranks, self.hosts);
-  }
 };
 
 /// Answers `SpawnRequest`. Unless there is a refusal, the agents have started the children.
@@ -115,7 +104,6 @@ struct Spawned {
   int rank = 0;
   comm::Group children = {};
   std::string refusal = {};
-  static auto fields(auto& self) { return std::tie(self.rank, self.children, self.refusal); }
 };
 
 /// What the launcher keeps for retries travels in pieces of at most this size.
@@ -129,14 +117,12 @@ struct RetryRequest {
   std::string name = {};
   std::int64_t offset = 0;
   std::string bytes = {};
-  static auto fields(auto& self) { return std::tie(self.rank, self.keeps, self.name, self.offset, self.bytes); }
 };
 
 struct RetryAnswer {
   int rank = 0;
   bool is_kept = false;
   std::string bytes = {};
-  static auto fields(auto& self) { return std::tie(self.rank, self.is_kept, self.bytes); }
 };
 
 /// A rank that gave a `comm::WaitReport` is no longer blocked.
@@ -151,6 +137,7 @@ struct JobExit {
 
 // Between a rank and its agent.
 
+/// The agent's answer to a rank's `VersionInfo`.
 struct RankInfo {
   WorldInfo world_info = {};
   int rank = 0;
@@ -163,16 +150,17 @@ struct RankInfo {
   comm::Segment crash_latch = {};
 
   int rank_in_world() const { return rank - static_cast<int>(world_info.group.first); }
-  static auto fields(auto& self) {
-    return std::tie(self.world_info, self.rank, self.local_rank, self.local_size, self.cores, self.status,
-                    self.crash_latch);
+  void export_to_environment() const {
+    export_variable("RONDO_RANK", rank_in_world());
+    export_variable("RONDO_SIZE", world_info.group.size);
+    export_variable("RONDO_LOCAL_RANK", local_rank);
   }
 };
 
 struct Finalized {};
 
-using FromRank = std::variant<VersionInfo, Progress, Notice, CheckpointReport, Listening, SpawnRequest, comm::WaitReport, Resumed,
-                              Finalized, Failure, RetryRequest>;
+using FromRank = std::variant<VersionInfo, Progress, Notice, CheckpointReport, Listening, SpawnRequest,
+                              comm::WaitReport, Resumed, Finalized, Failure, RetryRequest>;
 using ToRank = std::variant<RankInfo, Listen, comm::PeerDirectory, Spawned, comm::WaitQuery, JobExit, RetryAnswer>;
 
 // From an agent to the launcher.
@@ -193,7 +181,6 @@ struct HostResources {
   SocketLimits limits = {};
   /// The ranks that were already running when the agent started.
   std::vector<int> adopted = {};
-  static auto fields(auto& self) { return std::tie(self.cores, self.limits, self.adopted); }
 };
 
 /// Answers `Start`: the ranks have their places in the host's shared memory.
@@ -209,7 +196,6 @@ struct Output {
   int rank = 0;
   Stream stream = Stream::out;
   std::string text;
-  static auto fields(auto& self) { return std::tie(self.rank, self.stream, self.text); }
 };
 
 /// Asks for the next `Input`.
@@ -226,23 +212,21 @@ struct RankEnded {
 /// A rank exited with 0 and never joined. That is a failure if any rank of the job ever does join.
 struct ExitedWithoutJoining {
   Failure failure;
-  static auto fields(auto& self) { return std::tie(self.failure); }
 };
 
 /// Answers the `StateRequest` of that number.
 struct StateReply {
   std::uint64_t request = 0;
   std::vector<RankState> ranks = {};
-  static auto fields(auto& self) { return std::tie(self.request, self.ranks); }
 };
 
 /// Answers `Stop`: no process that the agent started is left, and all output has been sent.
 struct Finished {};
 
 using FromAgent =
-    std::variant<VersionInfo, HostResources, Started, Heartbeat, comm::HostAddresses, Listening, SpawnRequest, comm::WaitReport,
-                 Resumed, Output, Progress, Notice, CheckpointReport, InputTaken, RankJoined, RankEnded, ExitedWithoutJoining,
-                 Failure, StateReply, Finished, Terminated, RetryRequest>;
+    std::variant<VersionInfo, HostResources, Started, Heartbeat, comm::HostAddresses, Listening, SpawnRequest,
+                 comm::WaitReport, Resumed, Output, Progress, Notice, CheckpointReport, InputTaken, RankJoined,
+                 RankEnded, ExitedWithoutJoining, Failure, StateReply, Finished, Terminated, RetryRequest>;
 
 // From the launcher to an agent. Closing the link kills the host's ranks and ends the agent.
 
@@ -250,14 +234,12 @@ using FromAgent =
 struct StartHeartbeat {
   std::string launcher_host;
   double timeout_seconds = 0;
-  static auto fields(auto& self) { return std::tie(self.launcher_host, self.timeout_seconds); }
 };
 
 /// The agent answers with its `comm::HostAddresses`, and passes `listen` to each rank.
 struct OpenNetwork {
   Listen listen;
   comm::InterfaceFilter interfaces;
-  static auto fields(auto& self) { return std::tie(self.listen, self.interfaces); }
 };
 
 struct Program {
@@ -267,9 +249,6 @@ struct Program {
   /// These are added to the agent's environment, as "NAME=value".
   std::vector<std::string> variables;
   bool ignores_early_sigusr1 = false;
-  static auto fields(auto& self) {
-    return std::tie(self.command, self.folder, self.variables, self.ignores_early_sigusr1);
-  }
 };
 
 struct Start {
@@ -278,13 +257,11 @@ struct Start {
   /// The ranks of the world that run on this host.
   std::vector<int> ranks;
   topology::Policy placement;
-  static auto fields(auto& self) { return std::tie(self.program, self.world_info, self.ranks, self.placement); }
 };
 
 /// A piece of rank 0's standard input. An empty piece ends the input.
 struct Input {
   std::string bytes;
-  static auto fields(auto& self) { return std::tie(self.bytes); }
 };
 
 /// Lets the agent send as much output again. Excess output thus waits in the ranks, and cannot delay a failure's

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 namespace rondo::launch {
@@ -32,12 +31,6 @@ struct RankState {
   std::string call = {};
   /// Whether another rank waits for this one, which itself waits for none.
   bool holds_up_others = false;
-
-  static auto fields(auto& self) {
-    return std::tie(self.rank, self.pid, self.activity, self.step, self.phase, self.resident_bytes, self.seconds_waited,
-                    self.tcp_peers, self.verbs_peers, self.stack, self.host, self.shm_peers, self.call,
-                    self.holds_up_others);
-  }
 };
 
 }  // namespace rondo::launch

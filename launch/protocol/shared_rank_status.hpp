@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "comm/connect/connection_counts.hpp"
+#include "comm/memory/node_memory.hpp"
 #include "launch/report/failure.hpp"
 
 namespace rondo::launch {

@@ -17,18 +17,53 @@
 
 /// Messages as bytes. A frame is a length, the index of the message in its variant, and the message.
 ///
-/// Plain data travels as it lies in memory, since both ends are the same build. Any other struct lists its members in
-/// a static `fields(self)`.
+/// Plain data travels as it lies in memory, since both ends are the same build. Any other struct must be an aggregate,
+/// and travels member by member.
 namespace rondo::launch::wire {
 
 using Length = std::uint32_t;
 inline constexpr Length max_frame_bytes = 64 << 20;
 
+struct AnyMember {
+  template <class T>
+  operator T() const;
+};
+
+/// An aggregate has as many members as it takes initialisers.
+template <class T, class... Members>
+consteval int count_members() {
+  if constexpr (requires { T{Members()..., AnyMember()}; }) return count_members<T, Members..., AnyMember>();
+  return sizeof...(Members);
+}
+
+/// Returns references to the members of an aggregate, as Boost.PFR does from Boost 1.75 on.
+template <class T>
+auto members_of(T& value) {
+#define RONDO_MEMBERS(count, ...)                \
+  if constexpr (count_members<T>() == (count)) { \
+    auto& [__VA_ARGS__] = value;                 \
+    return std::tie(__VA_ARGS__);                \
+  }
+  RONDO_MEMBERS(1, a)
+  RONDO_MEMBERS(2, a, b)
+  RONDO_MEMBERS(3, a, b, c)
+  RONDO_MEMBERS(4, a, b, c, d)
+  RONDO_MEMBERS(5, a, b, c, d, e)
+  RONDO_MEMBERS(6, a, b, c, d, e, f)
+  RONDO_MEMBERS(7, a, b, c, d, e, f, g)
+  RONDO_MEMBERS(8, a, b, c, d, e, f, g, h)
+  RONDO_MEMBERS(9, a, b, c, d, e, f, g, h, i)
+  RONDO_MEMBERS(10, a, b, c, d, e, f, g, h, i, j)
+  RONDO_MEMBERS(11, a, b, c, d, e, f, g, h, i, j, k)
+  RONDO_MEMBERS(12, a, b, c, d, e, f, g, h, i, j, k, l)
+  RONDO_MEMBERS(13, a, b, c, d, e, f, g, h, i, j, k, l, m)
+  RONDO_MEMBERS(14, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+#undef RONDO_MEMBERS
+}
+
 template <class T>
 void write(std::string& bytes, const T& value) {
-  if constexpr (std::is_empty_v<T>) {
-    return;
-  } else if constexpr (std::is_trivially_copyable_v<T>) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
   } else if constexpr (std::ranges::range<T>) {
     write(bytes, static_cast<Length>(value.size()));
@@ -38,7 +73,7 @@ void write(std::string& bytes, const T& value) {
       for (const auto& item : value) write(bytes, item);
     }
   } else {
-    std::apply([&](const auto&... field) { (write(bytes, field), ...); }, T::fields(value));
+    std::apply([&](const auto&... field) { (write(bytes, field), ...); }, members_of(value));
   }
 }
 
@@ -49,9 +84,7 @@ inline std::string_view take(std::string_view& bytes, std::size_t count) {
 
 template <class T>
 void read(std::string_view& bytes, T& value) {
-  if constexpr (std::is_empty_v<T>) {
-    return;
-  } else if constexpr (std::is_trivially_copyable_v<T>) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
     take(bytes, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
   } else if constexpr (std::ranges::range<T>) {
     Length count = 0;
@@ -62,7 +95,7 @@ void read(std::string_view& bytes, T& value) {
       while (count-- > 0) read(bytes, value.emplace_back());
     }
   } else {
-    std::apply([&](auto&... field) { (read(bytes, field), ...); }, T::fields(value));
+    std::apply([&](auto&... field) { (read(bytes, field), ...); }, members_of(value));
   }
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "comm/hangs/wait_graph.hpp"
+#include "launch/os/descriptor_limit.hpp"
 #include "launch/rank/self_launch.hpp"
-#include "topology/base/descriptor_limit.hpp"
 #include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
@@ -12,12 +12,11 @@ namespace rondo::launch {
 AgentClient::AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame)
     : membership_(membership),
       blame_(std::move(blame)),
-      connector_(loop_, static_cast<comm::ProcessId>(membership.info.rank), membership.info.world_info.settings) {
-}
+      connector_(loop_, static_cast<comm::ProcessId>(membership.info.rank), membership.info.world_info.settings) {}
 
 void AgentClient::start(comm::Endpoint& endpoint) {
   endpoint_ = &endpoint;
-  endpoint.report_waits_to(*this);
+  endpoint.engine().wait_reporter().report_to(&*this);
   if (membership_.link) start_thread();
 }
 
@@ -38,13 +37,12 @@ void AgentClient::send(const FromRank& message) {
   }
 }
 
-template <class Answer>
-Answer AgentClient::await_answer(const FromRank& request, std::promise<Answer>& awaited) {
+ToRank AgentClient::await_answer(const FromRank& request) {
   // The promise belongs to the service thread.
-  auto promise = std::make_shared<std::promise<Answer>>();
-  std::future<Answer> answer = promise->get_future();
-  comm::asio::post(loop_, [this, promise, request, &awaited] {
-    awaited = std::move(*promise);
+  auto promise = std::make_shared<std::promise<ToRank>>();
+  std::future<ToRank> answer = promise->get_future();
+  comm::asio::post(loop_, [this, promise, request] {
+    answer_ = std::move(*promise);
     send(request);
   });
   return answer.get();
@@ -56,12 +54,12 @@ Spawned AgentClient::spawn(const SpawnRequest& request) {
     membership_.link = start_own_agent(*membership_.node);
     start_thread();
   }
-  return await_answer(request, spawned_);
+  return std::get<Spawned>(await_answer(request));
 }
 
 RetryAnswer AgentClient::ask(RetryRequest request) {
   request.rank = membership_.info.rank;
-  return await_answer(request, retry_answer_);
+  return std::get<RetryAnswer>(await_answer(request));
 }
 
 int AgentClient::leave(const FromRank& message, int status) {
@@ -96,7 +94,7 @@ void AgentClient::read_from_agent() {
   }
 }
 
-void AgentClient::receive(const RankInfo& /*info*/) { throw Error("the agent welcomed this rank twice"); }
+void AgentClient::receive(const RankInfo& /*info*/) { throw Error("the agent sent a second RankInfo"); }
 
 void AgentClient::receive(const Listen& order) {
   allow_more_descriptors(comm::Connector::descriptors_for(membership_.info.world_info.processes));
@@ -120,8 +118,7 @@ void AgentClient::open_device(Listening& message) {
   };
   try {
     const int peers = std::max(1, info.world_info.processes - (allowed.shm ? info.local_size : 1));
-    message.rdma_port =
-        connector_.open_device({membership_.node, info.local_rank, info.local_size, peers}, fall_back);
+    message.rdma_port = connector_.open_device({membership_.node, info.local_rank, info.local_size, peers}, fall_back);
   } catch (const Error& error) {
     require_tcp(message.why_no_rdma = error.what());
   }
@@ -134,12 +131,10 @@ void AgentClient::receive(const comm::PeerDirectory& more) {
   connector_.add_addresses(more);
 }
 
-void AgentClient::receive(const Spawned& answer) { spawned_.set_value(answer); }
-
 void AgentClient::receive(const comm::WaitQuery& query) {
   const std::scoped_lock lock(query_mutex_);
   query_ = query;
-  endpoint_->wake();
+  endpoint_->engine().waiter().wake_self();
 }
 
 void AgentClient::receive(const JobExit& job_exit) {

@@ -19,8 +19,6 @@ class AgentClient final : comm::WaitObserver {
  public:
   /// `blame` makes the report of what goes wrong on the service thread.
   AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame);
-  AgentClient(const AgentClient&) = delete;
-  AgentClient& operator=(const AgentClient&) = delete;
   ~AgentClient() override { console_.show_progress(""); }
 
   comm::Connector& connector() { return connector_; }
@@ -44,16 +42,14 @@ class AgentClient final : comm::WaitObserver {
   std::optional<comm::WaitQuery> take_query() override;
 
   void start_thread();
-  /// Sends the request, and waits until the service thread has put the answer into `awaited`.
-  template <class Answer>
-  Answer await_answer(const FromRank& request, std::promise<Answer>& awaited);
+  /// Sends the request, and waits until the service thread has received the answer.
+  ToRank await_answer(const FromRank& request);
   void read_from_agent();
   void receive(const RankInfo& info);
   void receive(const Listen& order);
   void open_device(Listening& message);
   void receive(const comm::PeerDirectory& more);
-  void receive(const Spawned& answer);
-  void receive(const RetryAnswer& answer) { retry_answer_.set_value(answer); }
+  void receive(const OneOf<Spawned, RetryAnswer> auto& answer) { answer_.set_value(answer); }
   void receive(const comm::WaitQuery& query);
   void receive(const JobExit& job_exit);
 
@@ -67,8 +63,7 @@ class AgentClient final : comm::WaitObserver {
   comm::Endpoint* endpoint_ = nullptr;
   std::mutex query_mutex_;
   std::optional<comm::WaitQuery> query_;
-  std::promise<Spawned> spawned_;
-  std::promise<RetryAnswer> retry_answer_;
+  std::promise<ToRank> answer_;
   std::atomic<bool> leaving_ = false;
   std::promise<int> job_status_;
   std::optional<comm::ServiceThread> thread_;

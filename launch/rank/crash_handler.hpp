@@ -16,8 +16,6 @@ class CrashHandler {
  public:
   /// `on_crash`, if given, is called from the signal handler once the trace is recorded.
   CrashHandler(SharedRankStatus& status, CrashLatch& latch, std::function<void()> on_crash);
-  CrashHandler(const CrashHandler&) = delete;
-  CrashHandler& operator=(const CrashHandler&) = delete;
   ~CrashHandler();
 
  private:

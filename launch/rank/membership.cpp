@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "launch/protocol/rank_variables.hpp"
 #include "launch/protocol/shared_rank_status.hpp"
 #include "launch/rank/self_launch.hpp"
 #include "launch/rank/srun_step.hpp"
@@ -55,7 +54,7 @@ Membership join_agent(const std::string& descriptors) {
 Membership join_as(SrunTask task) {
   Membership membership = join_through(std::move(task.agent_link), std::move(task.memory), true);
   membership.info.cores = task.cores;
-  export_identity(membership.info);
+  membership.info.export_to_environment();
   return membership;
 }
 
@@ -67,9 +66,9 @@ Membership join_alone() {
   node->load().usable_cpus = static_cast<int>(topology::cpus_of(machine.cores).size());
   return {.node = node,
           .info = {.world_info = {.slots = machine.slots()},
-                      .cores = machine.slots(),
-                      .status = node->allocate(sizeof(SharedRankStatus)),
-                      .crash_latch = node->allocate(sizeof(CrashLatch))}};
+                   .cores = machine.slots(),
+                   .status = node->allocate(sizeof(SharedRankStatus)),
+                   .crash_latch = node->allocate(sizeof(CrashLatch))}};
 }
 
 }  // namespace

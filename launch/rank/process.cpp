@@ -47,7 +47,12 @@ void Runtime::Process::preconnect() {
 
 int Runtime::Process::finish(Caller caller) {
   if (before_finishing_) before_finishing_(caller);
-  list(endpoint_.finalize(caller));
+  const comm::UnfinishedTransfers unfinished = endpoint_.finalize(caller);
+  report_unfinished("never received", unfinished.messages);
+  report_unfinished("never completed", unfinished.requests);
+  // The program may yet destroy those requests, which live in the memory of the engine.
+  [[maybe_unused]] static const Communicator* volatile leaked_on_purpose = nullptr;
+  if (!unfinished.requests.empty()) leaked_on_purpose = new Communicator(endpoint_.world());
   flush_output();
   return agent_.leave(launch::Finalized{}, 0);
 }
@@ -72,15 +77,7 @@ int Runtime::Process::fail_with_current_exception() {
   }
 }
 
-void Runtime::Process::list(const comm::UnfinishedTransfers& unfinished) {
-  list("never received", unfinished.messages);
-  list("never completed", unfinished.requests);
-  // The program may yet destroy those requests, which live in the memory of the engine.
-  [[maybe_unused]] static const Communicator* volatile leaked_on_purpose = nullptr;
-  if (!unfinished.requests.empty()) leaked_on_purpose = new Communicator(endpoint_.world());
-}
-
-void Runtime::Process::list(std::string_view what, std::span<const std::string> items) {
+void Runtime::Process::report_unfinished(std::string_view what, std::span<const std::string> items) {
   if (items.empty()) return;
   const std::span listed = items.first(std::min<std::size_t>(items.size(), 10));
   std::string text = fmt::format("rank {} {}:\n  {}", membership_.info.rank, what, fmt::join(listed, "\n  "));

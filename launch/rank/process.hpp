@@ -17,8 +17,6 @@ class Runtime::Process {
  public:
   /// Joins the job without waiting for any other rank.
   Process();
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
   ~Process();
 
   /// Null while this process is not a rank.
@@ -43,8 +41,7 @@ class Runtime::Process {
 
   launch::FailedRank as_failed() const { return {membership_.info.rank, host_, getpid(), *status_}; }
 
-  void list(const comm::UnfinishedTransfers& unfinished);
-  void list(std::string_view what, std::span<const std::string> items);
+  void report_unfinished(std::string_view what, std::span<const std::string> items);
   int leave_after(const launch::Failure& failure);
   std::function<void()> crash_report();
   std::optional<Intercommunicator> find_parents() const;

@@ -10,7 +10,6 @@
 #include "comm/base/call_site.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/rank/process.hpp"
-#include "launch/rank/checkpoint_report.hpp"
 
 namespace rondo {
 namespace {
@@ -39,7 +38,7 @@ int Runtime::local_rank() const { return process_.membership_.info.local_rank; }
 int Runtime::local_size() const { return process_.membership_.info.local_size; }
 const std::optional<Intercommunicator>& Runtime::parents() const { return process_.parents_; }
 int Runtime::cores() const { return process_.membership_.info.cores; }
-double Runtime::seconds_waited() const { return process_.endpoint_.seconds_waited(); }
+double Runtime::seconds_waited() const { return process_.endpoint_.engine().waiter().seconds_waited(); }
 
 void Runtime::set_step(std::int64_t step) {
   process_.status_->seconds_waited.store(seconds_waited(), std::memory_order_relaxed);
@@ -56,10 +55,6 @@ void Runtime::show_progress(std::string_view line) {
   if (!line.empty() && now < process_.next_progress_) return;
   process_.next_progress_ = line.empty() ? now : now + interval;
   process_.agent_.send(launch::Progress{std::string(line)});
-}
-
-void launch::report_checkpoint(std::int64_t saved_step) {
-  Runtime::Process::current()->agent().send(CheckpointReport{saved_step});
 }
 
 Intercommunicator Runtime::spawn(const Communicator& parents, const Spawn& children, Caller caller) {

@@ -18,8 +18,6 @@ class HelperProcess {
   /// `on_line` gets each line of its output and its errors.
   HelperProcess(asio::io_context& loop, std::span<const std::string> command,
                 std::function<void(std::string_view line)> on_line);
-  HelperProcess(const HelperProcess&) = delete;
-  HelperProcess& operator=(const HelperProcess&) = delete;
   /// Kills the child if it still runs.
   ~HelperProcess();
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <tuple>
 
 #include "comm/connect/handshake.hpp"
 #include "comm/connect/host_addresses.hpp"
@@ -22,8 +21,6 @@ struct LauncherContact {
   comm::Secret secret;
   /// How long to go on trying.
   double timeout_seconds = 0;
-
-  static auto fields(auto& self) { return std::tie(self.launcher, self.port, self.secret, self.timeout_seconds); }
 
   /// One printable line with no newline. It holds the secret, so keep it off command lines, logs and the environment.
   std::string text() const;

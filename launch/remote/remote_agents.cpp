@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "launch/os/descriptor_budget.hpp"
+#include "launch/os/descriptor_limit.hpp"
 
 namespace rondo::launch {
 namespace {

@@ -49,16 +49,6 @@ std::map<std::string, std::string> libraries_of(const std::string& program) {
   return libraries;
 }
 
-bool reads_as_deck(const std::string& word) {
-  try {
-    if (std::error_code unreadable; !std::filesystem::is_regular_file(word, unreadable)) return false;
-    std::ignore = deck::Deck(word, deck::read_text(word));
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
 std::string pack(const std::filesystem::path& file, const std::string& place) {
   if (place.find('\n') != std::string::npos)
     throw InputError(fmt::format("--ship cannot carry {}, whose name holds a newline", file.string()));
@@ -81,7 +71,7 @@ ShippedFiles::ShippedFiles(std::span<const std::string> command) {
     add(command[0]);
     libraries.merge(libraries_of(folder / command[0]));
   }
-  if (command.size() > 1 && reads_as_deck(command[1])) add(command[1]);
+  if (command.size() > 1 && deck::try_read_deck(command[1])) add(command[1]);
 
   std::string manifest;
   for (const auto& [name, path] : libraries) {

@@ -6,7 +6,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include <rondo/error.hpp>
 
@@ -37,8 +36,6 @@ struct Failure {
   std::string host = {};
   /// Whether that host has stopped answering altogether.
   bool is_unreachable = false;
-
-  static auto fields(auto& self) { return std::tie(self.status, self.report, self.rank); }
 };
 
 using OnFailure = std::function<void(const Failure&)>;

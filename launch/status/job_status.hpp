@@ -18,10 +18,6 @@ struct JobStatus {
   std::vector<std::string> starting = {};
   /// The ranks are in the order of their numbers.
   std::vector<RankState> ranks = {};
-
-  static auto fields(auto& self) {
-    return std::tie(self.job, self.command, self.folder, self.seconds, self.hosts, self.starting, self.ranks);
-  }
 };
 
 using OnStatus = std::function<void(const JobStatus&)>;

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <map>
 #include <random>
+#include <set>
 
 #include "launch/os/local_socket.hpp"
 #include "launch/protocol/wire.hpp"
@@ -23,19 +23,15 @@ std::string new_status_socket_name() {
 std::vector<LiveJob> find_live_jobs() {
   // The table shows each zero byte of a name as @, and a name again for each connection to it.
   const std::string marker = " @" + status_socket_prefix();
-  std::map<std::string, int> jobs_by_socket;
+  std::set<LiveJob> jobs;
   std::ifstream sockets("/proc/net/unix");
   for (std::string line; std::getline(sockets, line);) {
     const std::size_t start = line.find(marker);
     if (start == std::string::npos) continue;
-    jobs_by_socket[line.substr(start + 2, line.find('@', start + 2) - start - 2)] =
-        std::atoi(&line[start + marker.size()]);
+    const std::string socket_name = line.substr(start + 2, line.find('@', start + 2) - start - 2);
+    jobs.insert({std::atoi(&line[start + marker.size()]), socket_name});
   }
-  std::vector<LiveJob> jobs;
-  jobs.reserve(jobs_by_socket.size());
-  for (const auto& [socket_name, job] : jobs_by_socket) jobs.push_back({job, socket_name});
-  std::ranges::sort(jobs, {}, &LiveJob::job);
-  return jobs;
+  return {jobs.begin(), jobs.end()};
 }
 
 std::optional<JobStatus> request_status(const LiveJob& job, StatusRequest request) {

@@ -24,6 +24,8 @@ std::string new_status_socket_name();
 struct LiveJob {
   int job = 0;
   std::string socket_name;
+
+  auto operator<=>(const LiveJob&) const = default;
 };
 
 /// Finds this user's jobs whose launchers run in this network namespace.

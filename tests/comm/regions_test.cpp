@@ -1,11 +1,15 @@
+#include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <fstream>
 #include <thread>
 
 #include <rondo/detail/region.hpp>
 
-#include "comm/memory/memory_registry.hpp"
+#include "comm/api/internals.hpp"
+#include "comm/engine/context.hpp"
 #include "tests/comm/conformance.hpp"
 #include "tests/comm/system.hpp"
 
@@ -216,6 +220,71 @@ TEST(Region, OfAProcessThatHasEndedIsFreedByTheAgent) {
   EXPECT_LT(shared_bytes(), mebibyte);
 }
 
+TEST(Region, OfAProcessThatHasEndedIsUnmappedByItsReaders) {
+  const auto node = std::make_shared<comm::NodeMemory>();
+  for (const unsigned process : {0, 1, 2}) node->add_process(comm::ProcessId{process});
+  comm::MemoryRegistry reader(node, comm::ProcessId{0});
+  reader.try_map(comm::ProcessId{1}, {2 * mebibyte, 64 * mebibyte, 1});
+  EXPECT_GT(mapped_shared_bytes(), 64 * mebibyte);
+  node->remove_process(comm::ProcessId{1});
+  reader.try_map(comm::ProcessId{2}, {2 * mebibyte, 100, 1});
+  EXPECT_LT(mapped_shared_bytes(), 2 * mebibyte);
+}
+
+TEST(Region, OfAProcessThatHasEndedGivesAReceiveNothing) {
+  run_as_processes({2}, {}, [](const Communicator& world) {
+    const Region region = region_of_pattern(world, 20'000);
+    if (world.rank() == 0) {
+      const Request send = world.start_send(numbers_in(region), 1);
+      leave_without_finalising();
+    }
+    world.probe();
+    comm::Internals::context_of(world).engine().router().shm().node().remove_process(comm::ProcessId{0});
+    Request receive = world.start_receive(numbers_in(region));
+    EXPECT_FALSE(receive.test());
+    leave_without_finalising();
+  });
+}
+
+TEST(Region, SurvivesAForkedChildThatDestroysIt) {
+  run_as_processes({2}, {}, [](const Communicator& world) {
+    Region region = region_of_pattern(world, mebibyte);
+    const pid_t child = checked(fork(), "fork");
+    if (child == 0) {
+      region = {};
+      _exit(0);
+    }
+    checked(waitpid(child, nullptr, 0), "wait for the child");
+    EXPECT_TRUE(shows_pattern(world, world.rank(), region.handle()));
+  });
+}
+
+bool is_left_out_of_core_dumps(const std::byte* start) {
+  std::ifstream maps("/proc/self/smaps");
+  const std::string range = fmt::format("{:x}-", reinterpret_cast<std::uintptr_t>(start));
+  std::string line;
+  while (std::getline(maps, line) && !line.starts_with(range)) continue;
+  while (std::getline(maps, line) && !line.starts_with("VmFlags:")) continue;
+  return line.find(" dd") != std::string::npos;
+}
+
+TEST(Region, IsOnlyInTheCoreDumpOfItsOwner) {
+  run_as_processes({2}, {}, [](const Communicator& world) {
+    const Region region(world, mebibyte);
+    const RegionHandle theirs = world.allgather(region.handle())[1 - world.rank()];
+    EXPECT_FALSE(is_left_out_of_core_dumps(region.data()));
+    EXPECT_TRUE(is_left_out_of_core_dumps(map_region(world, 1 - world.rank(), theirs).get()));
+  });
+}
+
+TEST(NodeMemory, OfAnotherVersionIsRefused) {
+  const comm::NodeMemory node;
+  // The first release began its directory with the creator's pid.
+  const pid_t creator = getpid();
+  checked(pwrite(node.descriptor(), &creator, sizeof creator, 0), "write the directory");
+  EXPECT_THAT(error_of([&] { comm::NodeMemory(Descriptor(dup(node.descriptor()))); }), HasSubstr("another version"));
+}
+
 /// Lowers a soft limit of this process while it lives.
 class LoweredLimit {
  public:
@@ -252,9 +321,22 @@ TEST(Region, ThatCannotBeHadIsAnError) {
     std::size_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages;
     const LoweredLimit limit(RLIMIT_AS, pages * getpagesize() + 32 * mebibyte);
-    EXPECT_THAT(error_of([&] { map_region(world, 1 - world.rank(), theirs); }), HasSubstr("raise ulimit -v"));
+    EXPECT_THAT(error_of([&] { map_region(world, 1 - world.rank(), theirs); }), HasSubstr("(ulimit -v)"));
   });
 }
+
+// The sanitizer cannot go on without mappings of its own.
+#ifndef __SANITIZE_ADDRESS__
+TEST(Region, ThatIsOneMappingTooManyNamesThatLimit) {
+  run_as_processes({1}, {}, [](const Communicator& world) {
+    // Neighbours with different protections do not merge.
+    for (int protection = PROT_NONE; mmap(nullptr, 1, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;) {
+      protection ^= PROT_READ;
+    }
+    EXPECT_THAT(error_of([&] { Region(world, 100); }), HasSubstr("raise vm.max_map_count"));
+  });
+}
+#endif
 
 TEST(Traffic, CountsTheMessagesThatARankSends) {
   run_as_fibres({2}, {}, [](const Communicator& world) {

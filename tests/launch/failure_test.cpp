@@ -22,6 +22,12 @@ TEST_F(Failures, NameRankHostPidCauseStepAndPhase) {
                                  topology::host_name(), std::stoi(job.out)));
 }
 
+TEST_F(Failures, OfAScriptLeaveTheRegionsOfItsProgramWhole) {
+  const Outcome job = run(R"(
+    rondo run -n 2 --grace 30 sh -c 'probe outlive-script; true' >log & await 2 whole log; kill $!; wait $!; cat log)");
+  EXPECT_EQ(job.out, "whole\nwhole\nwhole\nwhole\n") << job;
+}
+
 TEST_F(Failures, OfACrashComeWithFileAndLine) {
   for (const char* command :
        {"rondo run -n 3 probe crash 1", "rondo run -n 3 probe crash", "rondo run -n 2 probe crash-in-thread 1",

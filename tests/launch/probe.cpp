@@ -4,11 +4,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <map>
 #include <thread>
 
+#include <rondo/detail/region.hpp>
 #include <rondo/runtime.hpp>
 
 #include "comm/memory/node_memory.hpp"
@@ -38,6 +40,24 @@ void chatter(rondo::Runtime& runtime) {
     std::fflush(stdout);
     std::printf("line %d\n", line);
   }
+}
+
+/// Each of two ranks fills 128 MiB and reads the other's. It outlives SIGTERM and its script, and then reads again.
+void outlive_script(const rondo::Communicator& world) {
+  std::signal(SIGTERM, SIG_IGN);
+  const pid_t script = getppid();
+  const rondo::comm::Region region(world, 128 << 20);
+  std::fill_n(region.data(), region.size(), std::byte{1});
+  const auto theirs = map_region(world, 1 - world.rank(), world.allgather(region.handle())[1 - world.rank()]);
+  const auto print_state = [&] {
+    const bool is_whole = std::count(theirs.get(), theirs.get() + region.size(), std::byte{0}) == 0;
+    fmt::print("{}\n", is_whole ? "whole" : "lost");
+    world.barrier();
+  };
+  print_state();
+  while (kill(script, 0) == 0) std::this_thread::sleep_for(10ms);
+  std::this_thread::sleep_for(100ms);
+  print_state();
 }
 
 /// Opens the node's memory a second time. It must be called before the process joins its job.
@@ -116,6 +136,7 @@ void act(rondo::Runtime& runtime, const std::string& action, const std::string& 
          for (int step = 0; step < 5; ++step, std::this_thread::sleep_for(60ms))
            runtime.show_progress(fmt::format("step {}", step));
        }},
+      {"outlive-script", [&] { outlive_script(world); }},
       {"system", [&] { std::ignore = std::system(argument.c_str()); }},
   };
   actions.at(action)();

@@ -61,6 +61,14 @@ TEST_F(Status, SeesAStoppedRankAndLeavesItStopped) {
                                  HasSubstr("holding the others up: ranks 0-1 on ctl")));
 }
 
+TEST_F(Status, CountsARegionForItsOwnerAlone) {
+  const Outcome outcome = in_bed(R"sh(
+    rondo run -n 2 --grace 0.1 probe outlive-script > log & await 2 whole log
+    rondo status --json | jq '.jobs[0].ranks[].resident_bytes / (128 * 1048576) | floor'
+    kill $!)sh");
+  EXPECT_EQ(outcome.out, "1\n1\n") << outcome;
+}
+
 TEST_F(Status, GoesOnWithoutAnAgentThatDoesNotAnswer) {
   const Outcome outcome = in_bed(R"sh(
     straggle 3 --host h1:2,h2

@@ -79,7 +79,7 @@ class Simulation {
                   const Rank::Body& body) {
     try {
       comm::Endpoint endpoint(processes_[index_of(id)].engine, world);
-      endpoint.report_waits_to(processes_[index_of(id)].link);
+      endpoint.engine().wait_reporter().report_to(&processes_[index_of(id)].link);
       if (scenario_.ring) endpoint.preconnect(*scenario_.ring, [](int /*step*/, int /*steps*/) {});
       Rank rank(*this, id, endpoint, parents.empty() ? std::nullopt : std::optional(endpoint.link_to_parents(parents)));
       body(rank);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -23,6 +24,12 @@ template <class Result>
 Result checked(Result result, std::string_view what) {
   if (result < 0) throw_errno(what);
   return result;
+}
+
+inline rlimit resource_limit(decltype(RLIMIT_AS) resource) {
+  rlimit limit{};
+  checked(::getrlimit(resource, &limit), "read a limit of the process");
+  return limit;
 }
 
 /// Owns a file descriptor, or none.

@@ -33,15 +33,6 @@ std::vector<Cores> group_by(const Cores& cores, Level level) {
   return groups;
 }
 
-/// Cores of one speed keep their order.
-Cores fastest_first(const Cores& cores) {
-  std::vector<Cores> tiers = group_by(cores, &Core::speed);
-  std::ranges::sort(tiers, std::greater{}, [](const Cores& tier) { return tier[0].speed; });
-  Cores sorted;
-  for (const Cores& tier : tiers) sorted.insert(sorted.end(), tier.begin(), tier.end());
-  return sorted;
-}
-
 /// Deals ranks to bins in turn, passing over the full ones. There must be room for all.
 std::vector<std::vector<int>> deal(int ranks, std::span<const int> room) {
   std::vector<std::vector<int>> bins(room.size());
@@ -131,7 +122,8 @@ std::vector<std::vector<int>> assign_to_hosts(std::span<const Capacity> hosts, i
 }
 
 std::vector<Binding> place(const Machine& machine, int ranks, const Policy& policy) {
-  const Cores cores = fastest_first(machine.cores);
+  Cores cores = machine.cores;
+  std::ranges::stable_sort(cores, std::greater{}, &Core::speed);
   const std::vector<Cores> domains = group_by(cores, level_of(policy.map_by));
 
   const bool one_each = policy.map_by == MapBy::core || policy.bind_to == BindTo::core;

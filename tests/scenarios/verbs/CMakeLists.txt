@@ -1,4 +1,4 @@
-rondo_program(transfer_probe SOURCES transfer_probe.cpp LIBRARIES Rondo::launch fmt::fmt)
+rondo_program(transfer_probe SOURCES transfer_probe.cpp LIBRARIES Rondo::launch Boost::headers fmt::fmt)
 
 add_library(faulty_verbs MODULE faulty_verbs.cpp)
 target_include_directories(faulty_verbs SYSTEM PRIVATE ${verbs_INCLUDE_DIR})

@@ -13,6 +13,9 @@
 #include <rondo/detail/region.hpp>
 #include <rondo/runtime.hpp>
 
+#include "comm/api/internals.hpp"
+#include "comm/engine/context.hpp"
+
 namespace {
 
 using rondo::Communicator;
@@ -189,6 +192,37 @@ void abandoning_send(const Communicator& world, int is_pinned) {
   }
 }
 
+/// A long message arrives whole. An exception then ends a send that has exposed no memory, and rank 0 counts the
+/// node's queue pairs.
+void abandoning_later(const Communicator& world, int count) {
+  std::vector<int> data(count);
+  world.rank() == 0 ? world.send(data, 1) : void(world.receive(data));
+  if (world.rank() == 1) return;
+  try {
+    const rondo::Request request = world.start_send_synchronous(count, 1);
+    throw std::runtime_error("gave up halfway");
+  } catch (...) {
+    std::ignore = std::system("echo $(rdma resource show qp | grep -c 'type RC') queue pairs");
+    throw;
+  }
+}
+
+/// Rank 0 sends from that many regions of 1 MiB into as many, and prints the whole MiB that the node keeps locked.
+void keeping_regions(const Communicator& world, int count) {
+  std::vector<rondo::comm::Region> kept;
+  world.barrier();
+  for (int i = 0; i < count; ++i) {
+    const std::span data = numbers_in(kept.emplace_back(world, 1 << 20));
+    if (world.rank() == 0) fill(data, i);
+    world.rank() == 0 ? world.send(data, 1) : void(world.receive(data));
+    require_filled(data, i);
+  }
+  world.barrier();
+  rondo::comm::NodeMemory& node = rondo::comm::Internals::context_of(world).engine().router().shm().node();
+  if (world.rank() == 0) fmt::print("{} MiB locked\n", node.endpoint_use().locked_bytes >> 20);
+  world.barrier();
+}
+
 /// Each rank allocates a region of that many MiB, which it never touches.
 void allocating(const Communicator& world, int mebibytes) {
   const rondo::comm::Region region(world, std::size_t{1} * mebibytes << 20);
@@ -204,11 +238,20 @@ void linger() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(const Communicator&, int)> actions{
-      {"sweep", sweep},           {"flood", flood},           {"linger", sweep},
-      {"trickle", trickle},       {"forking", forking},       {"remapping", remapping},
-      {"repeating", repeating},   {"regions", regions},       {"putting", putting},
-      {"allocating", allocating}, {"abandoning", abandoning}, {"abandoning_send", abandoning_send}};
+  const std::map<std::string, void (*)(const Communicator&, int)> actions{{"sweep", sweep},
+                                                                          {"flood", flood},
+                                                                          {"linger", sweep},
+                                                                          {"trickle", trickle},
+                                                                          {"forking", forking},
+                                                                          {"remapping", remapping},
+                                                                          {"repeating", repeating},
+                                                                          {"regions", regions},
+                                                                          {"putting", putting},
+                                                                          {"allocating", allocating},
+                                                                          {"abandoning", abandoning},
+                                                                          {"abandoning_send", abandoning_send},
+                                                                          {"abandoning_later", abandoning_later},
+                                                                          {"keeping_regions", keeping_regions}};
   return rondo::run_rank([&](rondo::Runtime& runtime) {
     actions.at(argv[1])(runtime.world(), argc > 2 ? std::stoi(argv[2]) : 1);
     runtime.world().barrier();

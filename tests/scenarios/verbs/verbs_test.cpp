@@ -151,6 +151,15 @@ TEST_F(Verbs, DeviceLeavesTheBufferOfAnAbandonedTransferAlone) {
       << outcome;
 }
 
+TEST_F(Verbs, LastingRegistrationsAreBoundedAndAnIdleQueuePairOutlivesAnAbort) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    ulimit -l unlimited
+    rondo run -n 2 --transport verbs --locked-memory 16M transfer_probe keeping_regions 6
+    rondo run -n 2 --transport verbs transfer_probe abandoning_later 100000 2>/dev/null)sh");
+  // Of its 8 MiB, each rank needs 2.6 for its queues, and keeps the two regions that fit in half of the rest.
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("9 MiB locked", "keeping_regions done", "2 queue pairs")) << outcome;
+}
+
 TEST_F(Verbs, DeadPeerIsAnErrorWithAName) {
   // Without its address the device cannot send. The agents talk over loopback and see nothing wrong.
   const Outcome outcome = run_on_rxe(R"sh(

@@ -46,8 +46,8 @@ class Region {
 /// Tells whether this rank and `rank` can map each other's regions. Both get the same answer without a message.
 bool shares_memory(const Communicator& ranks, int rank);
 
-/// Returns the start of a region of the rank `owner`, or null if it is empty. Only the first call for a region makes a
-/// system call. The mapping is dropped once the owner has freed the region and no such pointer is left.
+/// Returns the start of a region of the rank `owner`, or null if it is empty. The mapping is cached. A later call
+/// unmaps it, once the owner has freed the region or ended, and no such pointer is left.
 std::shared_ptr<std::byte> map_region(const Communicator& ranks, int owner, RegionHandle region);
 
 /// What one process has done so far, on all its communicators.

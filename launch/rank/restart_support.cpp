@@ -1,22 +1,24 @@
-#include "launch/rank/retry_data.hpp"
+#include "launch/rank/restart_support.hpp"
 
 #include "launch/rank/process.hpp"
 
 namespace rondo::launch {
 namespace {
 
-RetryAnswer ask_launcher(RetryRequest request) { return Runtime::Process::current()->agent().ask(std::move(request)); }
+AgentClient& own_agent() { return Runtime::Process::current()->agent(); }
 
 }  // namespace
 
-bool may_be_retried() { return Runtime::Process::current()->agent().may_be_retried(); }
+void report_checkpoint(std::int64_t saved_step) { own_agent().send(CheckpointReport{saved_step}); }
+
+bool may_be_retried() { return own_agent().may_be_retried(); }
 
 void keep_for_retries(const std::string& name, const std::function<std::string(off_t)>& piece_at) {
   if (!may_be_retried()) return;
   for (off_t offset = 0, count = 1; count > 0; offset += count) {
     std::string piece = piece_at(offset);
     count = std::ssize(piece);
-    ask_launcher({.keeps = true, .name = name, .offset = offset, .bytes = std::move(piece)});
+    own_agent().ask({.keeps = true, .name = name, .offset = offset, .bytes = std::move(piece)});
   }
 }
 
@@ -27,7 +29,7 @@ void keep_for_retries(const std::string& name, std::string_view text) {
 bool recall_from_first_attempt(const std::string& name, const std::function<void(std::string_view)>& take) {
   if (!may_be_retried()) return false;
   for (off_t offset = 0;;) {
-    const RetryAnswer answer = ask_launcher({.name = name, .offset = offset});
+    const RetryAnswer answer = own_agent().ask({.name = name, .offset = offset});
     if (answer.bytes.empty()) return answer.is_kept;
     take(answer.bytes);
     offset += std::ssize(answer.bytes);

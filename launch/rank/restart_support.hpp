@@ -2,15 +2,20 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
+namespace rondo::launch {
+
+/// Tells the launcher that the program answers SIGTERM by saving its state, and that `--restart` would resume it from
+/// this step, or from nothing if that is 0. Only one rank needs to call this.
+void report_checkpoint(std::int64_t saved_step);
+
 // Under `--retries`, the launcher keeps named bytes for the later attempts of the job. In any other job, and in ranks
 // that were spawned, nothing is kept and nothing is found.
-
-namespace rondo::launch {
 
 bool may_be_retried();
 
