@@ -66,7 +66,7 @@ bool ModelNetwork::poll(comm::FrameSink& sink) {
 comm::Exposure ModelNetwork::Verbs::expose(comm::ProcessId /*peer*/, const comm::LocalMemory& memory,
                                            comm::Access access) {
   const auto address = reinterpret_cast<std::uint64_t>(memory.bytes.data());
-  if (memory.pinned) return {{address, memory.bytes.size()}};
+  if (memory.long_lived) return {{address, memory.bytes.size()}};
   if (access != comm::Access::get || network.fails_to_register()) return {};
   return {{address, std::min(memory.bytes.size(), longest_exposure)}};
 }
