@@ -15,7 +15,7 @@ struct Port {
   std::string device;
   std::uint8_t number = 1;
   ibv_device_attr limits{};
-  ibv_port_attr attributes{};
+  ibv_port_attr attributes{};  // NOLINT(bugprone-invalid-enum-default-initialization): verbs wants zeros
   /// The likeliest to be routed comes first.
   std::vector<Gid> gids;
 

@@ -51,7 +51,7 @@ bool QueuePair::try_connect(const PeerInfo& other, const Gid& own_gid, const Gid
   const Port& port = device_->port();
   longest_transfer_ = std::min(info_.longest_transfer, other.longest_transfer);
 
-  ibv_qp_attr attributes{};
+  ibv_qp_attr attributes{};  // NOLINT(bugprone-invalid-enum-default-initialization): verbs wants zeros
   attributes.port_num = attributes.ah_attr.port_num = port.number;
   attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
   attributes.path_mtu = static_cast<ibv_mtu>(std::min(info_.mtu, other.mtu));

@@ -6,11 +6,12 @@
 #include <bitset>
 #include <csignal>
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
+
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch {
 
@@ -44,7 +45,7 @@ inline std::vector<pid_t> processes_that_handle(int signal, pid_t group) {
   std::vector<pid_t> handlers;
   std::error_code unreadable;
   for (const std::filesystem::path& folder : std::filesystem::directory_iterator("/proc", unreadable)) {
-    const pid_t process = std::atoi(folder.filename().c_str());
+    const pid_t process = leading_number(folder.filename().native());
     if (process > 0 && getpgid(process) == group && ProcessFacts(process).handles(signal)) handlers.push_back(process);
   }
   return handlers;

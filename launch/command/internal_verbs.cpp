@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 
 #include "launch/agent/agent.hpp"
@@ -44,7 +43,7 @@ std::vector<Host> hosts_of_step(int count) {
   const std::string list = variable_or("SLURM_STEP_NODELIST");
   std::vector<Host> hosts = list.empty() ? std::vector<Host>() : parse_host_list(list, "SLURM_STEP_NODELIST");
   hosts.resize(count, {"another node"});
-  std::ranges::rotate(hosts, hosts.begin() + std::clamp(std::atoi(variable_or("SLURM_NODEID").c_str()), 0, count));
+  std::ranges::rotate(hosts, hosts.begin() + std::clamp(leading_number(variable_or("SLURM_NODEID")), 0, count));
   return hosts;
 }
 
@@ -61,9 +60,7 @@ int agent(const CommandLine& /*line*/) {
 }
 
 int remote_agent(const CommandLine& line) {
-  int agent_id = -1;
-  const std::string word = line.operands.size() == 1 ? line.operands[0] : "";
-  std::from_chars(word.data(), word.data() + word.size(), agent_id);
+  const int agent_id = line.operands.size() == 1 ? leading_number(line.operands[0], -1) : -1;
   if (agent_id < 0) throw InputError("the agent is started by `rondo run`, with the number of its node");
   run_agent(link_over_network(agent_id));
   return 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -16,6 +17,12 @@ namespace rondo::launch {
 inline std::string variable_or(const char* name, const char* fallback = "") {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : fallback;
+}
+
+/// The whole number with which the text starts, or `fallback` if it starts with none.
+inline int leading_number(std::string_view text, int fallback = 0) {
+  std::from_chars(text.begin(), text.end(), fallback);
+  return fallback;
 }
 
 inline void export_variable(const char* name, const auto& value) { setenv(name, fmt::to_string(value).c_str(), 1); }

@@ -4,20 +4,16 @@
 #include <fmt/format.h>
 #include <sys/socket.h>
 
-#include <charconv>
 #include <cstdlib>
-#include <cstring>
 #include <optional>
 
-#include "topology/base/descriptor.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch {
 namespace {
 
 int pmi_number(const char* variable) {
-  const char* value = std::getenv(variable);
-  int number = -1;
-  if (value != nullptr) std::from_chars(value, value + std::strlen(value), number);
+  const int number = leading_number(variable_or(variable), -1);
   if (number < 0) throw InputError(fmt::format("environment: {} must be a number, as srun sets it", variable));
   return number;
 }

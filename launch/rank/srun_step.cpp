@@ -22,7 +22,7 @@
 namespace rondo::launch {
 namespace {
 
-int slurm_number(const char* name) { return std::atoi(variable_or(name).c_str()); }
+int slurm_number(const char* name) { return leading_number(variable_or(name)); }
 
 /// Gives the node's other tasks its memory, and returns the links to them, by task.
 std::map<int, Descriptor> accept_local_tasks(const Descriptor& listener, int count, const comm::NodeMemory& node) {

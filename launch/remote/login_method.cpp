@@ -51,7 +51,9 @@ std::vector<std::string> LoginMethod::command(std::span<const Host> hosts, std::
   if (name_ == "ssh") add({"-o", "BatchMode=yes", "-x", "-T"});
   if (!host.user.empty()) add({"-l", host.user});
   if (host.port) add({"-p", std::to_string(*host.port)});
-  add({host.name, as_command_line(remote)});
+  // This line makes a shell run exactly those words. It suits csh too, if they hold no newline and no `!`.
+  add({host.name, "exec"});
+  for (const std::string& word : remote) words.back() += ' ' + in_quotes(word);
   return words;
 }
 

@@ -1,17 +1,17 @@
 #include "launch/remote/shipped_files.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <map>
 #include <sstream>
 
 #include "launch/deck/deck.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/os/files.hpp"
-#include "launch/os/shell_words.hpp"
+#include "launch/remote/helper_process.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -30,17 +30,18 @@ bool is_part_of_glibc(std::string_view name) {
 
 /// The path of each library by its name. A script has none.
 std::map<std::string, std::string> libraries_of(const std::string& program) {
-  const std::string command = as_command_line(std::array<std::string, 2>{"ldd", program}) + " 2>/dev/null";
-  const std::unique_ptr<FILE, int (*)(FILE*)> listing(popen(command.c_str(), "re"), pclose);
-  if (!listing) throw_errno("run ldd for --ship");
+  const CapturedOutput output;
+  const std::array<std::string, 2> command = {"ldd", program};
+  TEMP_FAILURE_RETRY(waitpid(start_helper(command, output.file.get(), output.file.get()), nullptr, 0));
 
   std::map<std::string, std::string> libraries;
-  for (std::array<char, 2 * PATH_MAX> line{}; std::fgets(line.data(), line.size(), listing.get()) != nullptr;) {
+  std::istringstream listing(output.text());
+  for (std::string line; std::getline(listing, line);) {
     // As in "libm.so.6 => /lib/libm.so.6 (0x7f3c5e400000)".
     std::string name;
     std::string arrow;
     std::string rest;
-    std::istringstream words(line.data());
+    std::istringstream words(line);
     std::getline(words >> name >> arrow >> std::ws, rest);
     const std::size_t address = rest.rfind(" (0x");
     if (arrow == "=>" && address != std::string::npos && !is_part_of_glibc(name))

@@ -25,8 +25,8 @@ inline std::string as_duration(double seconds) {
 inline std::string as_size(double bytes) {
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB"};
   std::size_t unit = 0;
-  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); bytes /= 1024) ++unit;
-  return fmt::format("{:.1f} {}", bytes, units[unit]);
+  for (; bytes >= 1 << 20 && unit + 1 < units.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.1f} {}", bytes / 1024, units[unit]);
 }
 
 }  // namespace rondo::launch

@@ -29,7 +29,7 @@ std::vector<LiveJob> find_live_jobs() {
     const std::size_t start = line.find(marker);
     if (start == std::string::npos) continue;
     const std::string socket_name = line.substr(start + 2, line.find('@', start + 2) - start - 2);
-    jobs.insert({std::atoi(&line[start + marker.size()]), socket_name});
+    jobs.insert({leading_number(line.substr(start + marker.size())), socket_name});
   }
   return {jobs.begin(), jobs.end()};
 }

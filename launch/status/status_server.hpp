@@ -26,7 +26,7 @@ class StatusServer {
   /// A client lives for as long as a handler holds it.
   struct Client {
     asio::posix::stream_descriptor socket;
-    StatusRequest request{};
+    StatusRequest request = StatusRequest::plain;
     std::string reply = {};
   };
 
