@@ -102,6 +102,9 @@ class Inbox {
     return true;
   }
 
+  /// Call it only while frames stream in, since it would otherwise take the line from the writer that is to fill it.
+  void prefetch_stream() const { __builtin_prefetch(&slots_[(read_ + slots_fetched_ahead) % slot_count]); }
+
   bool is_empty() const { return (tail_.load() & ~asleep) == read_; }
   /// Only the reader writes `head_`.
   bool should_make_room() const { return read_ - head_.load(std::memory_order_relaxed) >= slot_count / 4; }

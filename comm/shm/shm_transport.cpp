@@ -61,6 +61,7 @@ bool ShmTransport::try_send(ProcessId to, const Header& header, ConstBytes paylo
 bool ShmTransport::poll(FrameSink& sink) {
   int frames = 0;
   for (; frames < frames_per_poll && inbox_.try_pop(sink); ++frames) {
+    if (frames > 0) inbox_.prefetch_stream();
     if (inbox_.should_make_room()) inbox_.make_room([&](int writer) { wake_if_asleep(node_->process_at(writer)); });
   }
   return frames > 0;
