@@ -16,7 +16,9 @@ constexpr std::uint64_t polls_per_clock_reading = 32;
 
 /// A yield that ends this long after any rank last waited on the core gave it to a process that does not give it back.
 constexpr auto slow_yield = 500us;
-/// Yields are then avoided for this many times the loss, which bounds the share of time lost to trying again.
+/// A loss is let pass if yields have worked for this many times as long, as when a daemon runs now and then.
+constexpr int rare_loss = 8;
+/// Otherwise yields are avoided for this many times the loss, which bounds the share of time lost to trying again.
 constexpr int yield_penalty = 20;
 /// A longer loss is not the time slice of an unrelated process, but work of the job's own ranks, which ends.
 constexpr AdaptiveWaiter::Clock::duration longest_penalty = 200ms;
@@ -94,16 +96,14 @@ void AdaptiveWaiter::yield(NodeLoad::Cpu& cpu) {
   const Clock::duration gap(now - cpu.last_turn.exchange(now, relaxed));
   if (gap > slow_yield) cpu.lost.fetch_add(gap.count(), relaxed);
   const Clock::duration lost(cpu.lost.load(relaxed) - lost_before);
-  if (lost > slow_yield) no_yield_before_ = now_ + std::min(yield_penalty * lost, longest_penalty);
+  const bool is_rare = now_ - no_yield_before_ > rare_loss * lost;
+  if (lost > slow_yield) no_yield_before_ = is_rare ? now_ : now_ + std::min(yield_penalty * lost, longest_penalty);
 }
 
 void AdaptiveWaiter::tick() {
   const Clock::time_point before = std::exchange(now_, Clock::now());
-  if (started_) {
-    waited_ += now_ - before;
-  } else {
-    started_ = now_;
-  }
+  if (started_) waited_ += now_ - before;
+  if (!started_) started_ = now_;
 }
 
 }  // namespace rondo::comm

@@ -50,7 +50,7 @@ class AdaptiveWaiter final : public Waiter {
   /// It is empty until a wait has lasted long enough to be worth timing.
   std::optional<Clock::time_point> started_;
   Clock::time_point now_;
-  Clock::time_point no_yield_before_;
+  Clock::time_point no_yield_before_ = Clock::now();
   Clock::duration waited_{};
 };
 

@@ -108,6 +108,15 @@ TEST_F(Waiting, StopsYieldingToAProcessThatKeepsTheCore) {
   EXPECT_GE(waiter.seconds_waited(), 0.1);
 }
 
+TEST_F(Waiting, GoesOnYieldingAfterOneRareLoss) {
+  load.live_ranks = 3;
+  yield_lasts = std::chrono::milliseconds(3);
+  AdaptiveWaiter waiter(WaitMode::adaptive, load, ProcessId{}, {});
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  EXPECT_TRUE(wait_once(waiter).yielded);
+  EXPECT_TRUE(wait_once(waiter).yielded);
+}
+
 TEST_F(Waiting, GoesOnYieldingToRanksOfItsOwnJob) {
   load.live_ranks = 3;
   yield_lasts = std::chrono::milliseconds(100);
