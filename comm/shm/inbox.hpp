@@ -39,18 +39,18 @@ class Inbox {
     bool operator==(const Owner&) const = default;
   };
 
-  enum class Pushed { no_room, done, owner_asleep };
+  enum class PushResult { no_room, done, owner_asleep };
 
   alignas(cache_line) Owner owner;
 
   // These calls are for the writers.
 
-  Pushed try_push(const Header& header, ConstBytes payload) {
+  PushResult try_push(const Header& header, ConstBytes payload) {
     const std::uint64_t count = slots_for(payload.size());
     // A stale tail only makes the exchange fail.
     std::uint64_t tail = tail_.load(std::memory_order_relaxed);
     do {
-      if ((tail & ~asleep) + count > head_.load() + slot_count) return Pushed::no_room;
+      if ((tail & ~asleep) + count > head_.load() + slot_count) return PushResult::no_room;
     } while (!tail_.compare_exchange_weak(tail, (tail & ~asleep) + count));
 
     const std::uint64_t position = tail & ~asleep;
@@ -60,7 +60,7 @@ class Inbox {
     slot.stamp.store(lap_of(position) << 32 | payload.size(), std::memory_order_release);
     // The next exchange waits for these stores, so a stream of frames is as fast as its slots come into this cache.
     prefetch_for_writing(&slots_[(position + count + slots_fetched_ahead) % slot_count]);
-    return (tail & asleep) != 0 ? Pushed::owner_asleep : Pushed::done;
+    return (tail & asleep) != 0 ? PushResult::owner_asleep : PushResult::done;
   }
 
   /// Asks to be named at the reader's next `make_room`. Room may have come meanwhile, so push again before sleeping.
@@ -81,12 +81,13 @@ class Inbox {
   std::atomic<int>& active_puts() { return active_puts_; }
   /// A get checks this after its copy, since the owner may have reused the buffer meanwhile. It is a read-modify-write
   /// so that the loads of the copy cannot follow it.
-  bool grants_access() { return revocations_.fetch_add(0) == 0; }
+  bool grants_access() { return access_granted_.fetch_add(0) != 0; }
 
   // These calls are for the reader.
 
-  /// The owner calls it before the buffer of an unfinished send or receive is reused.
-  void revoke_access() { ++revocations_; }
+  /// The owner revokes access before the buffer of an unfinished send or receive is reused. The inbox of a process
+  /// that has ended reads as zeros, and so grants none.
+  void set_access(bool is_granted) { access_granted_ = is_granted ? 1 : 0; }
 
   /// The owner has one invitation open at a time. The frame that announces it also publishes it.
   void open_invitation(Handle handle) { invitation_.store(handle, std::memory_order_relaxed); }
@@ -100,6 +101,9 @@ class Inbox {
     sink.deliver(slot.header, {payload_at(position, bytes), bytes});
     return true;
   }
+
+  /// Call it only while frames stream in, since it would otherwise take the line from the writer that is to fill it.
+  void prefetch_stream() const { __builtin_prefetch(&slots_[(read_ + slots_fetched_ahead) % slot_count]); }
 
   bool is_empty() const { return (tail_.load() & ~asleep) == read_; }
   /// Only the reader writes `head_`.
@@ -152,7 +156,7 @@ class Inbox {
   alignas(2 * cache_line) std::atomic<std::uint64_t> head_;
   alignas(2 * cache_line) std::uint64_t read_;
   alignas(2 * cache_line) std::atomic<Handle> invitation_;
-  alignas(2 * cache_line) std::atomic<int> revocations_;
+  alignas(2 * cache_line) std::atomic<int> access_granted_;
   std::atomic<int> active_puts_;
   alignas(2 * cache_line) std::array<std::atomic<std::uint64_t>, max_processes_per_node / 64> wanting_room_;
   std::array<Slot, slot_count> slots_;

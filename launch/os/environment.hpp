@@ -1,7 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -16,6 +18,14 @@ inline std::string variable_or(const char* name, const char* fallback = "") {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : fallback;
 }
+
+/// The whole number with which the text starts, or `fallback` if it starts with none.
+inline int leading_number(std::string_view text, int fallback = 0) {
+  std::from_chars(text.begin(), text.end(), fallback);
+  return fallback;
+}
+
+inline void export_variable(const char* name, const auto& value) { setenv(name, fmt::to_string(value).c_str(), 1); }
 
 /// The current folder as the user's shell names it, with its links unresolved: on another host, the real path behind
 /// an automounter may not exist.

@@ -19,8 +19,6 @@ class AgentClient final : comm::WaitObserver {
  public:
   /// `blame` makes the report of what goes wrong on the service thread.
   AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame);
-  AgentClient(const AgentClient&) = delete;
-  AgentClient& operator=(const AgentClient&) = delete;
   ~AgentClient() override { console_.show_progress(""); }
 
   comm::Connector& connector() { return connector_; }
@@ -30,7 +28,7 @@ class AgentClient final : comm::WaitObserver {
 
   void send(const FromRank& message);
   Spawned spawn(const SpawnRequest& request);
-  bool may_be_retried() const { return membership_.welcome.world_info.may_be_retried; }
+  bool may_be_retried() const { return membership_.info.world_info.may_be_retried; }
   RetryAnswer ask(RetryRequest request);
 
   /// Sends the last message, and returns the status to exit with. A rank that the agent did not start first waits for
@@ -40,20 +38,18 @@ class AgentClient final : comm::WaitObserver {
 
  private:
   void blocked(const comm::WaitReport& wait_report) override;
-  void resumed() override { send(Resumed{membership_.welcome.rank}); }
+  void resumed() override { send(Resumed{membership_.info.rank}); }
   std::optional<comm::WaitQuery> take_query() override;
 
   void start_thread();
-  /// Sends the request, and waits until the service thread has put the answer into `awaited`.
-  template <class Answer>
-  Answer await_answer(const FromRank& request, std::promise<Answer>& awaited);
+  /// Sends the request, and waits until the service thread has received the answer.
+  ToRank await_answer(const FromRank& request);
   void read_from_agent();
-  void receive(const Welcome& welcome);
+  void receive(const RankInfo& info);
   void receive(const Listen& order);
   void open_device(Listening& message);
   void receive(const comm::PeerDirectory& more);
-  void receive(const Spawned& answer);
-  void receive(const RetryAnswer& answer) { retry_answer_.set_value(answer); }
+  void receive(const OneOf<Spawned, RetryAnswer> auto& answer) { answer_.set_value(answer); }
   void receive(const comm::WaitQuery& query);
   void receive(const JobExit& job_exit);
 
@@ -67,8 +63,7 @@ class AgentClient final : comm::WaitObserver {
   comm::Endpoint* endpoint_ = nullptr;
   std::mutex query_mutex_;
   std::optional<comm::WaitQuery> query_;
-  std::promise<Spawned> spawned_;
-  std::promise<RetryAnswer> retry_answer_;
+  std::promise<ToRank> answer_;
   std::atomic<bool> leaving_ = false;
   std::promise<int> job_status_;
   std::optional<comm::ServiceThread> thread_;

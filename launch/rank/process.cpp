@@ -47,7 +47,12 @@ void Runtime::Process::preconnect() {
 
 int Runtime::Process::finish(Caller caller) {
   if (before_finishing_) before_finishing_(caller);
-  list(endpoint_.finalize(caller));
+  const comm::UnfinishedTransfers unfinished = endpoint_.finalize(caller);
+  report_unfinished("never received", unfinished.messages);
+  report_unfinished("never completed", unfinished.requests);
+  // The program may yet destroy those requests, which live in the memory of the engine.
+  [[maybe_unused]] static const Communicator* volatile leaked_on_purpose = nullptr;
+  if (!unfinished.requests.empty()) leaked_on_purpose = new Communicator(endpoint_.world());
   flush_output();
   return agent_.leave(launch::Finalized{}, 0);
 }
@@ -59,8 +64,8 @@ int Runtime::Process::fail(std::string_view reason) {
 int Runtime::Process::fail_with_current_exception() {
   try {
     throw;
-  } catch (const launch::Halt& halt) {
-    return leave_after(launch::failure_from(halt));
+  } catch (const launch::PlannedStop& stop) {
+    return leave_after(launch::failure_from(stop));
   } catch (const InputError& error) {
     // The fault is in the input, whichever rank came upon it first.
     return leave_after(status_->has_step ? as_failed().blame(launch::exit_status::bad_input, "failed", error.what())
@@ -72,18 +77,10 @@ int Runtime::Process::fail_with_current_exception() {
   }
 }
 
-void Runtime::Process::list(const comm::UnfinishedTransfers& unfinished) {
-  list("never received", unfinished.messages);
-  list("never completed", unfinished.requests);
-  // The program may yet destroy those requests, which live in the memory of the engine.
-  [[maybe_unused]] static const Communicator* volatile leaked_on_purpose = nullptr;
-  if (!unfinished.requests.empty()) leaked_on_purpose = new Communicator(endpoint_.world());
-}
-
-void Runtime::Process::list(std::string_view what, std::span<const std::string> items) {
+void Runtime::Process::report_unfinished(std::string_view what, std::span<const std::string> items) {
   if (items.empty()) return;
   const std::span listed = items.first(std::min<std::size_t>(items.size(), 10));
-  std::string text = fmt::format("rank {} {}:\n  {}", membership_.welcome.rank, what, fmt::join(listed, "\n  "));
+  std::string text = fmt::format("rank {} {}:\n  {}", membership_.info.rank, what, fmt::join(listed, "\n  "));
   if (listed.size() < items.size()) text += fmt::format("\n  and {} more", items.size() - listed.size());
   agent_.send(launch::Notice{text});
 }

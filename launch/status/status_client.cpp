@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <map>
 #include <random>
+#include <set>
 
 #include "launch/os/local_socket.hpp"
 #include "launch/protocol/wire.hpp"
@@ -23,19 +23,15 @@ std::string new_status_socket_name() {
 std::vector<LiveJob> find_live_jobs() {
   // The table shows each zero byte of a name as @, and a name again for each connection to it.
   const std::string marker = " @" + status_socket_prefix();
-  std::map<std::string, int> jobs_by_socket;
+  std::set<LiveJob> jobs;
   std::ifstream sockets("/proc/net/unix");
   for (std::string line; std::getline(sockets, line);) {
     const std::size_t start = line.find(marker);
     if (start == std::string::npos) continue;
-    jobs_by_socket[line.substr(start + 2, line.find('@', start + 2) - start - 2)] =
-        std::atoi(&line[start + marker.size()]);
+    const std::string socket_name = line.substr(start + 2, line.find('@', start + 2) - start - 2);
+    jobs.insert({leading_number(line.substr(start + marker.size())), socket_name});
   }
-  std::vector<LiveJob> jobs;
-  jobs.reserve(jobs_by_socket.size());
-  for (const auto& [socket_name, job] : jobs_by_socket) jobs.push_back({job, socket_name});
-  std::ranges::sort(jobs, {}, &LiveJob::job);
-  return jobs;
+  return {jobs.begin(), jobs.end()};
 }
 
 std::optional<JobStatus> request_status(const LiveJob& job, StatusRequest request) {
@@ -58,7 +54,7 @@ std::optional<JobStatus> request_status(const LiveJob& job, StatusRequest reques
     decoder.feed({bytes.data(), static_cast<std::size_t>(count)});
     while (std::optional<StatusReply> answer = decoder.next()) {
       if (auto* status = std::get_if<JobStatus>(&*answer)) return std::move(*status);
-      if (const std::string& theirs = std::get<Hello>(*answer).version; theirs != version)
+      if (const std::string& theirs = std::get<VersionInfo>(*answer).version; theirs != version)
         throw Error(
             fmt::format("job {} runs on Rondo {}, and this is {}; ask with its own rondo", job.job, theirs, version));
     }

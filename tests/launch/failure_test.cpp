@@ -22,6 +22,12 @@ TEST_F(Failures, NameRankHostPidCauseStepAndPhase) {
                                  topology::host_name(), std::stoi(job.out)));
 }
 
+TEST_F(Failures, OfAScriptLeaveTheRegionsOfItsProgramWhole) {
+  const Outcome job = run(R"(
+    rondo run -n 2 --grace 30 sh -c 'probe outlive-script; true' >log & await 2 whole log; kill $!; wait $!; cat log)");
+  EXPECT_EQ(job.out, "whole\nwhole\nwhole\nwhole\n") << job;
+}
+
 TEST_F(Failures, OfACrashComeWithFileAndLine) {
   for (const char* command :
        {"rondo run -n 3 probe crash 1", "rondo run -n 3 probe crash", "rondo run -n 2 probe crash-in-thread 1",
@@ -97,7 +103,7 @@ TEST_F(Failures, ExplainAScriptThatClosesTheLink) {
 }
 
 TEST_F(Failures, IncludeAProgramOfAnotherVersion) {
-  // A Hello as it is in every version: length, kind 0, the version, an empty host and a pid.
+  // A VersionInfo as it is in every version: length, kind 0, the version, an empty host and a pid.
   write("app", R"(printf '\22\0\0\0\0\5\0\0\0%s\0\0\0\0\1\0\0\0' 0.0.1 >&${RONDO_AGENT% *}; sleep 60)");
   const Outcome job = run("rondo run -n 1 bash app");
   EXPECT_EQ(job.status, 1);
