@@ -29,6 +29,7 @@ class JobTest : public testing::Test, public Shell {
 
   /// Scripts can call `await COUNT PATTERN FILE`, which waits until that many lines match, and $cpus is a shell command
   /// that prints its rank and the CPUs that it may run on.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): no test should reach the plain one.
   Outcome run(std::string_view script) const {
     const auto start = std::chrono::steady_clock::now();
     Outcome outcome = Shell::run(fmt::format(R"sh(

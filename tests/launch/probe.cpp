@@ -137,6 +137,7 @@ void act(rondo::Runtime& runtime, const std::string& action, const std::string& 
            runtime.show_progress(fmt::format("step {}", step));
        }},
       {"outlive-script", [&] { outlive_script(world); }},
+      // NOLINTNEXTLINE(bugprone-command-processor): a shell is what is wanted.
       {"system", [&] { std::ignore = std::system(argument.c_str()); }},
   };
   actions.at(action)();

@@ -32,6 +32,7 @@ Outcome Shell::run(std::string_view script) const {
   write(root_ / "script", fmt::format("export SOURCE='{0}' PATH='{1}/bin:{1}/tests/bin':\"$PATH\"; {2}\n{3}\n",
                                       RONDO_SOURCE_DIR, RONDO_BINARY_DIR, leave_allocation, script));
   const int status =
+      // NOLINTNEXTLINE(bugprone-command-processor): a shell is what is wanted.
       std::system(fmt::format("cd '{}' && exec bash ../script </dev/null >../out 2>../err", folder_.string()).c_str());
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read(root_ / "out"), read(root_ / "err")};
 }

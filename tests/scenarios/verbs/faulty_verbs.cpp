@@ -24,7 +24,7 @@ namespace {
 
 long setting(const char* name) {
   const char* value = std::getenv(name);
-  return value != nullptr ? std::atol(value) : -1;
+  return value != nullptr ? std::strtol(value, nullptr, 10) : -1;
 }
 
 template <class Function>

@@ -86,6 +86,7 @@ void forking(const Communicator& world, int count) {
         std::ranges::fill(incoming, -1);
         _exit(0);
       }
+      // NOLINTNEXTLINE(bugprone-command-processor): a shell is what is wanted.
       require(waitpid(child, nullptr, 0) == child && (forks % 8 != 0 || std::system("true") == 0));
     }
     wait_all(requests);
@@ -202,6 +203,7 @@ void abandoning_later(const Communicator& world, int count) {
     const rondo::Request request = world.start_send_synchronous(count, 1);
     throw std::runtime_error("gave up halfway");
   } catch (...) {
+    // NOLINTNEXTLINE(bugprone-command-processor): a shell is what is wanted.
     std::ignore = std::system("echo $(rdma resource show qp | grep -c 'type RC') queue pairs");
     throw;
   }
