@@ -42,24 +42,26 @@ ShmTransport::ShmTransport(std::shared_ptr<NodeMemory> node, ProcessId self, Wai
       position_(node_->position_of(self)),
       identity_{::getpid(), waiter.address(), reinterpret_cast<std::uint64_t>(&identity_)} {
   inbox_.owner = identity_;
+  inbox_.set_access(true);
   // Under Yama, this lets the agent's descendants read this process. Elsewhere it fails, harmlessly.
   ::prctl(PR_SET_PTRACER, node_->creator());
 }
 
 bool ShmTransport::try_send(ProcessId to, const Header& header, ConstBytes payload) {
   Inbox& inbox = *peer(to).inbox;
-  Inbox::Pushed pushed = inbox.try_push(header, payload);
-  if (pushed == Inbox::Pushed::no_room) {
+  Inbox::PushResult pushed = inbox.try_push(header, payload);
+  if (pushed == Inbox::PushResult::no_room) {
     inbox.ask_for_room(position_);
     pushed = inbox.try_push(header, payload);
   }
-  if (pushed == Inbox::Pushed::owner_asleep) waiter_.wake(inbox.owner.wake_address);
-  return pushed != Inbox::Pushed::no_room;
+  if (pushed == Inbox::PushResult::owner_asleep) waiter_.wake(inbox.owner.wake_address);
+  return pushed != Inbox::PushResult::no_room;
 }
 
 bool ShmTransport::poll(FrameSink& sink) {
   int frames = 0;
   for (; frames < frames_per_poll && inbox_.try_pop(sink); ++frames) {
+    if (frames > 0) inbox_.prefetch_stream();
     if (inbox_.should_make_room()) inbox_.make_room([&](int writer) { wake_if_asleep(node_->process_at(writer)); });
   }
   return frames > 0;
@@ -68,7 +70,7 @@ bool ShmTransport::poll(FrameSink& sink) {
 Exposure ShmTransport::expose(ProcessId /*process*/, const LocalMemory& memory, Access /*access*/) {
   if (!single_copy_) return {};
   return {{reinterpret_cast<std::uint64_t>(memory.bytes.data()), memory.bytes.size(),
-           memory.pinned ? memory.pinned->handle() : RegionHandle{}}};
+           memory.long_lived ? memory.long_lived->handle() : RegionHandle{}}};
 }
 
 BytesMoved ShmTransport::get(ProcessId process, const LocalMemory& into, const RemoteMemory& from, Handle /*id*/) {
@@ -85,7 +87,7 @@ BytesMoved ShmTransport::put(ProcessId process, const LocalMemory& from, const R
 }
 
 void ShmTransport::abort_transfers() noexcept {
-  inbox_.revoke_access();
+  inbox_.set_access(false);
   while (inbox_.active_puts() > 0) waiter_.yield_if_crowded();
 }
 

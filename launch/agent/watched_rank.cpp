@@ -10,11 +10,12 @@
 
 namespace rondo::launch {
 
-WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const Welcome& welcome, comm::NodeMemory& memory,
+WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const RankInfo& info, comm::NodeMemory& memory,
                          std::int64_t earlier_oom_kills, Report report)
-    : welcome_(welcome),
+    : info_(info),
       report_(std::move(report)),
-      status_(memory.map<SharedRankStatus>(welcome.status)),
+      memory_(memory),
+      status_(memory.map<SharedRankStatus>(info.status)),
       pid_(child.pid),
       program_pid_(child.pid),
       earlier_oom_kills_(earlier_oom_kills),
@@ -31,6 +32,7 @@ WatchedRank::WatchedRank(asio::io_context& loop, RankProcess child, const Welcom
 RankState WatchedRank::state() const {
   if (!alive_) return {rank(), program_pid_, Activity::ended};
   const ProcessFacts process(program_pid_);
+  const std::int64_t region_bytes = memory_.resident_region_bytes(static_cast<comm::ProcessId>(rank()));
   return {.rank = rank(),
           .pid = program_pid_,
           .activity = process.state == 'T'         ? Activity::stopped
@@ -40,7 +42,7 @@ RankState WatchedRank::state() const {
                                                    : Activity::running,
           .step = status_->current_step(),
           .phase = std::string(status_->phase.view()),
-          .resident_bytes = process.resident_bytes,
+          .resident_bytes = process.unshared_bytes + region_bytes,
           .seconds_waited = status_->seconds_waited,
           .tcp_peers = status_->connections.tcp,
           .verbs_peers = status_->connections.verbs};
@@ -88,10 +90,10 @@ void WatchedRank::flush_output() {
   }
 }
 
-void WatchedRank::receive(const Hello& hello) {
-  program_pid_ = hello.pid;
-  if (hello.version != version) {
-    report_(as_failed().blame(exit_status::failure, fmt::format("was built with Rondo {}", hello.version),
+void WatchedRank::receive(const VersionInfo& peer) {
+  program_pid_ = peer.pid;
+  if (peer.version != version) {
+    report_(as_failed().blame(exit_status::failure, fmt::format("was built with Rondo {}", peer.version),
                               fmt::format("the launcher is {}; rebuild the program or use its own launcher", version)));
   } else if (stage_ != Stage::started) {
     report_(as_failed().blame(exit_status::failure, "started a second Rondo program",
@@ -101,9 +103,9 @@ void WatchedRank::receive(const Hello& hello) {
     for (const pid_t process : had_sigusr1_ ? processes_that_handle(SIGUSR1, pid_) : std::vector<pid_t>()) {
       if (std::ranges::count(*had_sigusr1_, process) == 0) kill(process, SIGUSR1);
     }
-    link_.send(welcome_);
+    link_.send(info_);
     for (const ToRank& message : std::exchange(unsent_, {})) link_.send(message);
-    report_(RankJoined{welcome_.rank});
+    report_(RankJoined{info_.rank});
   }
 }
 
@@ -114,7 +116,8 @@ void WatchedRank::receive(const Finalized& /*finalized*/) {
 
 /// An adopted rank keeps its link open until `JobExit`. If the job has ended, the launcher ignores this failure.
 void WatchedRank::on_closed() {
-  if (pid_ != 0) return;
+  link_closed_ = true;
+  if (pid_ != 0) return release_memory_if_gone();
   report_(as_failed().blame(exit_status::failure, "was killed, or exited without finalising"));
   end_if_adopted();
 }
@@ -133,7 +136,8 @@ void WatchedRank::ended(int wait_status, const rusage& usage) {
   } else if (status == exit_status::of_signal(SIGKILL) && topology::oom_kills() > earlier_oom_kills_) {
     // Only root can learn which process the kernel killed, so SIGKILL and a rise in its count must do as evidence.
     report_(as_failed().blame(exit_status::of_signal(SIGKILL), "was killed by the out-of-memory killer",
-                              fmt::format("it had grown to {}; ask for more memory, or spread the job over more nodes",
+                              fmt::format("it had grown to {}, counting what it read of other ranks; "
+                                          "ask for more memory, or spread the job over more nodes",
                                           as_size(1024.0 * usage.ru_maxrss))));
   } else if (WIFSIGNALED(wait_status)) {
     report_(as_failed().died_of(WTERMSIG(wait_status)));
@@ -152,7 +156,13 @@ void WatchedRank::ended(int wait_status, const rusage& usage) {
 void WatchedRank::report_end() {
   alive_ = false;
   unsent_.clear();
-  report_(RankEnded{welcome_.rank});
+  release_memory_if_gone();
+  report_(RankEnded{info_.rank});
+}
+
+/// A program can outlive the script that started it, as while it writes a checkpoint. Its link then stays open.
+void WatchedRank::release_memory_if_gone() {
+  if (pid_ != 0 && !alive_ && link_closed_) memory_.remove_process(static_cast<comm::ProcessId>(rank()));
 }
 
 }  // namespace rondo::launch

@@ -82,7 +82,7 @@ std::optional<Finding> diagnose_rdma(const HostFacts& facts, const RankNeeds& ne
 RankNeeds::RankNeeds(const HostFacts& facts, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
   const std::int64_t peers = ranks_of_job - ranks_of_job * facts.slots / slots_of_job;
   open_files = comm::Connector::descriptors_for(peers);
-  locked_bytes = comm::Device::locked_bytes + peers * comm::Device::locked_bytes_per_queue_pair;
+  locked_bytes = comm::Device::locked_bytes_for(peers);
 }
 
 std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options) {
@@ -123,7 +123,7 @@ Finding diagnose_failure(const std::string& diagnostics) {
           std::string(std::ranges::find_if(known_failures, fits)->remedy)};
 }
 
-std::optional<Finding> diagnose_link(const Probed<Link>& link, const HostFacts& from, const HostFacts& to,
+std::optional<Finding> diagnose_link(const ProbeOutcome<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options) {
   const bool could_be_faster = options.comm.transports.verbs && (from.rdma.is_usable() || to.rdma.is_usable());
   if (link.result->transport == "verbs" || !could_be_faster) return std::nullopt;
