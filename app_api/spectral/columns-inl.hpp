@@ -19,7 +19,7 @@ HWY_INLINE void store_vectors(const Vec<D> (&vectors)[Count], TFromD<D>* numbers
   if (sizeof vectors >= cache_line_bytes && streams) {
     for (int i = 0; i < Count; ++i) hn::Stream(vectors[i], D(), numbers + i * lanes<D>);
   } else {
-    if (streams) prefetch(numbers + 2 * cache_line_bytes / sizeof *numbers);
+    if (streams) prefetch(reinterpret_cast<const std::byte*>(numbers) + 2 * cache_line_bytes);
     for (int i = 0; i < Count; ++i) hn::StoreU(vectors[i], D(), numbers + i * lanes<D>);
   }
 }
