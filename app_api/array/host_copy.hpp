@@ -72,11 +72,12 @@ std::vector<T> to_host(const Storage<T>& values, std::int64_t count) {
   return copy;
 }
 
+using HostRange = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+
 /// Runs `visit(Index3)` on the host for every index in the box.
 template <class Visit>
 void for_each_on_host(const Box& box, const Visit& visit) {
-  Kokkos::parallel_for("on host", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, box.size()),
-                       [&](std::int64_t i) { visit(box.at(i)); });
+  Kokkos::parallel_for("on host", HostRange(0, box.size()), [&](std::int64_t i) { visit(box.at(i)); });
 }
 
 }  // namespace rondo::detail

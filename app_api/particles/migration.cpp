@@ -187,4 +187,15 @@ void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std:
   migration_buffers = {};
 }
 
+void ParticleStore::migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool is_marked) {
+  if (tiles && !is_marked) tiles->mark_all_outside(view().columns());
+  migrate(rule, caller, tiles ? tiles->tail() : 0);
+  sort_into_tiles();
+}
+
+void ParticleStore::follow(Redistribution& /*nodes*/, Caller caller) {
+  if (tiles) tiles.emplace(grid.geometry(), grid.cells());
+  migrate_and_sort({}, caller);
+}
+
 }  // namespace rondo::detail

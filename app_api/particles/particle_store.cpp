@@ -89,7 +89,24 @@ void ParticleStore::remove(std::span<const std::int64_t> gaps) {
       "close gaps", Range(0, std::ssize(pairs) / 2), KOKKOS_LAMBDA(std::int64_t i) {
         for (int column = 0; column < count; ++column) values(column, moves(2 * i)) = values(column, moves(2 * i + 1));
       });
-  size = remaining;
+  truncate(remaining);
+  if (!tiles) return;
+  for (const std::int64_t gap : gaps) tiles->mark(gap, 1);
+}
+
+void ParticleStore::truncate(std::int64_t place) {
+  size = place;
+  if (tiles) tiles->truncate(size);
+}
+
+void ParticleStore::keep_in_tiles() {
+  if (!kernels_run_on_host || grid.geometry().cells() == Index3{1, 1, 1}) return;
+  tiles.emplace(grid.geometry(), grid.cells());
+  sort_into_tiles();
+}
+
+void ParticleStore::sort_into_tiles() {
+  if (tiles) tiles->sort(view().columns(), columns(), size);
 }
 
 void ParticleStore::release_unused_pages() {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include <rondo/particles.hpp>
 
 #include "app_api/grid/grid_state.hpp"
+#include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {
 
@@ -42,6 +44,8 @@ class ParticleStore : public DistributedData {
   std::int64_t extend(std::int64_t count);
   /// Removes the particles at these places, which must rise. Particles from the end close the gaps.
   void remove(std::span<const std::int64_t> gaps);
+  /// Removes the particles from this place on.
+  void truncate(std::int64_t place);
   /// Gives the memory past the last particle back to the system.
   void release_unused_pages();
   /// While the result lives, the present array stays whole, even if the store moves to a larger one.
@@ -55,9 +59,18 @@ class ParticleStore : public DistributedData {
   /// Leaves the attributes as they are.
   void set_particles_at(std::span<const std::int64_t> chosen, std::span<const Particle> particles) const;
 
-  /// Leaves alone the particles before `first`, which must lie in this rank's cells. Collective.
-  void migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first = 0);
-  void follow(Redistribution& /*nodes*/, Caller caller) override { migrate({}, caller); }
+  /// Sorts the particles into tiles, and keeps them there from now on. It does nothing on a device, or on a grid of one
+  /// cell.
+  void keep_in_tiles();
+  /// Moves particles to their tiles, if there are any.
+  void sort_into_tiles();
+
+  /// Looks only at the particles from `first` on and at those that the tiles have marked. All others must lie in this
+  /// rank's cells. Collective.
+  void migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first);
+  /// Migrates and sorts. A push marks every particle that has to move, so `is_marked` spares the search. Collective.
+  void migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool is_marked = false);
+  void follow(Redistribution& nodes, Caller caller) override;
 
   Grid grid;
   std::string name;
@@ -66,6 +79,7 @@ class ParticleStore : public DistributedData {
   /// Private room for one number per particle, for migrating and sorting.
   Storage<std::int64_t> places;
   MigrationBuffers migration_buffers;
+  std::optional<Tiles> tiles;
 
  private:
   Peers& peers() const { return *GridState::of(grid).peers; }

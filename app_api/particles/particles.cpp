@@ -31,7 +31,7 @@ std::int64_t Particles::size() const { return store_->size; }
 ParticleView Particles::view() const { return store_->view(); }
 Storage<std::int64_t> Particles::scratch() const { return store_->places; }
 void Particles::reserve(std::int64_t capacity) { store_->reserve(capacity); }
-void Particles::migrate(const WallRule& rule, Caller caller) { store_->migrate(rule, caller); }
+void Particles::migrate(const WallRule& rule, Caller caller) { store_->migrate_and_sort(rule, caller); }
 
 int Particles::attribute(std::string_view attribute_name) const {
   const auto found = std::ranges::find(attributes(), attribute_name);
@@ -58,6 +58,7 @@ std::vector<Particle> Particles::take_marked() {
   const std::span<const std::int64_t> marked(places.data(), count);
   std::vector<Particle> taken = store_->particles_at(marked);
   store_->remove(marked);
+  if (count > 0) store_->sort_into_tiles();
   return taken;
 }
 

@@ -24,9 +24,11 @@ struct Subdomain {
 };
 
 /// Lists, in rising order, the places of the strays: the particles that are outside the rank's cells or have no
-/// weight. Returns how many there are.
+/// weight. The marked particles come first, whether they are strays or not. Returns how many there are in all.
 std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
-  const Storage<std::int64_t> places = all.places;
+  const std::vector<std::int64_t> marked = all.tiles ? all.tiles->marked() : std::vector<std::int64_t>();
+  std::ranges::copy(marked, all.places.data());
+  std::int64_t* const places = all.places.data() + marked.size();
   const Geometry geometry = all.grid.geometry();
   Vec3 lo;
   Vec3 hi;
@@ -52,12 +54,12 @@ std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
         std::int64_t after = before;
         for (std::int64_t p = chunk.first; p < chunk.end(); ++p) after += is_stray(p);
         for (std::int64_t p = chunk.first; final && before < after; ++p) {
-          if (is_stray(p)) places(before++) = p;
+          if (is_stray(p)) places[before++] = p;
         }
         before = after;
       },
       count);
-  return count;
+  return std::ssize(marked) + count;
 }
 
 KOKKOS_INLINE_FUNCTION bool is_finite_point(Vec3 point) { return fabs(point.x + point.y + point.z) <= DBL_MAX; }

@@ -66,6 +66,7 @@ void Particles::sort_by_cell() {
   const Storage<std::int64_t> places = store_->places;
   const ParticleView particles = view();
   const bool concurrent = is_concurrent();
+  if (store_->tiles) store_->tiles->truncate(0);
   Kokkos::parallel_scan(
       "start cells", Range(0, grid().cells().size()),
       KOKKOS_LAMBDA(std::int64_t cell, std::int64_t& before, bool final) {

@@ -106,7 +106,7 @@ void Plasma::advance_part(const Step& part, const Step& whole) {
     during("push", [&] { one.push(around, part.dt); });
     during("inject", [&] { one.inject(around, part); });
   }
-  for (Species& one : species_) during("migrate", [&] { one.migrate(around); });
+  for (Species& one : species_) during("migrate", [&] { one.migrate(around, true); });
   // A source may make ids and random draws from the step's number, so it runs once for each.
   if (part.time == whole.time) {
     for (const Source& source : sources_) during("sources", [&] { source(around, whole); });

@@ -1,8 +1,8 @@
 #include <rondo/deposit.hpp>
 #include <rondo/moments.hpp>
 
-#include "app_api/species/motion.hpp"
 #include "app_api/species/periodic_cut.hpp"
+#include "app_api/species/tile_motion.hpp"
 
 namespace rondo {
 namespace {
@@ -61,10 +61,59 @@ Vec3 unwrapped_centre(const Particles& particles, const detail::PeriodicCut& cut
   return Vec3{x, y, z} / weight;
 }
 
+/// Deposits each particle's weight times a factor.
+void deposit_weights(const Species& species, double factor, const Sink<double>& sink) {
+  detail::ParticleStore& store = detail::ParticleStore::of(species.particles());
+  const int order = species.spec().shape;
+  if (!store.tiles) return deposit(species.particles(), order, sink, Weighted{store.view(), factor});
+  for_each_group(store, order, sink.rounder(), [&](int, detail::TileWindow& tile, const detail::Tiles::Group& group) {
+    for (const detail::ParticleRange chunk : group.chunks) tile.kernels().deposit_density(tile.window(), chunk, factor);
+    tile.drain_into(sink);
+  });
+}
+
+/// Takes N sums with the kernel `add_chunk(chunk, momenta, sums)`, which gets the momenta at the time of the positions.
+template <int N, class AddChunk>
+std::array<double, N> sum_with_centred_momenta(const Species& species, const Surroundings& around,
+                                               const AddChunk& add_chunk) {
+  detail::ParticleStore& store = detail::ParticleStore::of(species.particles());
+  const detail::Motion motion(species, around);
+  const double lag = species.lag();
+  if (!store.tiles) {
+    const ParticleView view = store.view();
+    const std::int64_t size = store.size;
+    const auto centre_and_add = KOKKOS_LAMBDA(std::int64_t number, PartialSums<N>& sums) {
+      const detail::Chunk chunk(number, 0, size);
+      detail::ChunkForces forces;
+      detail::ChunkVectors momenta;
+      motion.gather(chunk, lag, forces);
+      for (int i = 0; i < chunk.length; ++i) momenta.set(i, forces.kick(i, view.momentum(chunk.first + i), lag));
+      add_chunk(chunk, momenta, sums);
+    };
+    return global_sums<N>("moments", store.grid, detail::Chunk::needed_for(size), centre_and_add);
+  }
+
+  std::vector<detail::Subtotals<N>> parts(detail::tile_parts(), {store.grid.reproducible()});
+  for_each_group(store, motion.order(), 0, [&](int part, detail::TileWindow& tile, const detail::Tiles::Group& group) {
+    const detail::TileMotion tile_motion(motion, tile);
+    PartialSums<N> sums(parts[part]);
+    for (const detail::ParticleRange chunk : group.chunks) {
+      detail::ChunkForces forces;
+      detail::ChunkVectors momenta;
+      tile_motion.gather(chunk, lag, forces);
+      tile_motion.kick(chunk, forces, lag, momenta);
+      add_chunk(chunk_of(chunk), momenta, sums);
+    }
+  });
+  return detail::total_of<N>(store.grid, parts);
+}
+
 }  // namespace
 
 void deposit_density(const Species& species, Field<double>& density) {
-  deposit(species.particles(), species.spec().shape, density, Weighted{species.particles().view(), 1});
+  Accumulator sum(density, cell_bound(species.particles(), Weighted{species.particles().view(), 1}));
+  deposit_weights(species, 1, sum.sink());
+  sum.finish();
 }
 
 void deposit_flux(const Species& species, const Surroundings& around, Field<Vec3>& flux) {
@@ -89,7 +138,7 @@ void deposit_charge(std::span<const Species> species, Field<double>& density) {
   for (const Species& one : species) bound += cell_bound(one.particles(), charges(one));
   Accumulator charge(density, bound);
   for (const Species& one : species) {
-    if (one.spec().charge != 0) deposit(one.particles(), one.spec().shape, charge.sink(), charges(one));
+    if (one.spec().charge != 0) deposit_weights(one, one.spec().charge, charge.sink());
   }
   charge.finish();
 }
@@ -101,16 +150,9 @@ BeamMoments beam_moments(const Species& species, const Surroundings& around) {
   const detail::PeriodicCut cut(species.particles(), means.weight);
   if (cut.is_moved()) means.position = unwrapped_centre(species.particles(), cut, means.weight);
 
-  const detail::Motion motion(species, around);
   const ParticleView view = species.particles().view();
-  const std::int64_t size = species.particles().size();
-  const double lag = species.lag();
-  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<13>& sums) {
-    const detail::Chunk chunk(number, 0, size);
-    detail::ChunkForces forces;
-    motion.gather(chunk, lag, forces);
-    detail::ChunkVectors momenta;
-    detail::for_each_in(chunk, [&](int i) { momenta.set(i, forces.kick(i, view.momentum(chunk.first + i), lag)); });
+  const auto add_chunk =
+      KOKKOS_LAMBDA(detail::Chunk chunk, const detail::ChunkVectors& momenta, PartialSums<13>& sums) {
     const auto w = [&](int i) { return view.weight(chunk.first + i); };
     add_over(chunk, sums, 12, [&](int i) { return w(i) * detail::kinetic_energy_per_mass(momenta[i]); });
     for (int axis = 0; axis < 3; ++axis) {
@@ -124,8 +166,7 @@ BeamMoments beam_moments(const Species& species, const Surroundings& around) {
       add_over(chunk, sums, 4 * axis + 3, [&](int i) { return w(i) * x(i) * u(i); });
     }
   };
-  const std::array sums =
-      global_sums<13>("moments", species.particles().grid(), detail::Chunk::needed_for(size), add_chunk);
+  const std::array sums = sum_with_centred_momenta<13>(species, around, add_chunk);
 
   BeamMoments moments{.kinetic_energy = species.spec().mass * sums[12],
                       .centre = cut.wrapped(means.position, species.particles().grid().geometry())};

@@ -26,7 +26,12 @@ FieldView<const Vec3> electric_field_for(const SpeciesSpec& species, const Surro
   return checked_and_centred(around.electric, is_yee_pair ? Centring::edges : Centring::nodes);
 }
 
-/// Whether `Motion::interpolate` has a path for the pair.
+FieldView<const Vec3> magnetic_field_for(const SpeciesSpec& species, const Surroundings& around) {
+  if (species.charge == 0) return {};
+  return checked_and_centred(around.magnetic, magnetic_centring(around));
+}
+
+/// Any other pair is more likely a field that lacks its centring than a scheme.
 bool can_gather(Centring electric, Centring magnetic) {
   return magnetic == Centring::faces ? electric == Centring::edges
                                      : magnetic == Centring::nodes && electric != Centring::faces;
@@ -42,18 +47,16 @@ Motion::Motion(const Species& species, const Surroundings& around, std::int64_t 
       mass_(species.spec().mass),
       charge_per_mass_(species.spec().charge / mass_),
       electric_(electric_field_for(species.spec(), around)),
-      magnetic_(checked_and_centred(around.magnetic, magnetic_centring(around))),
+      magnetic_(magnetic_field_for(species.spec(), around)),
       external_(species.spec(), species.particles(), first, around.time) {
   const std::optional<Injection>& injection = species.spec().injection;
-  if (!electric_ && magnetic_ && charge_per_mass_ != 0) {
-    has_electric_ = false;
-    electric_ = magnetic_;
-    electric_.centring = magnetic_.centring == Centring::faces ? Centring::edges : Centring::nodes;
-  } else if (injection && electric_.centring == Centring::edges && geometry_.has_walls(axis_of(injection->face))) {
+  if (injection && order_ == 1 && electric_ && electric_.centring == Centring::edges &&
+      geometry_.has_walls(axis_of(injection->face))) {
     sloped_axis_ = axis_of(injection->face);
     enters_at_high_end_ = is_high(injection->face);
   }
-  if (electric_ && electric_.box != species.particles().grid().stored_nodes()) {
+  const Box stored = species.particles().grid().stored_nodes();
+  if ((electric_ && electric_.box() != stored) || (magnetic_ && magnetic_.box() != stored)) {
     throw Error("the surroundings of '" + species.spec().name + "' are of another grid, or from before its grid moved");
   }
   if (electric_ && !can_gather(electric_.centring, magnetic_.centring)) {

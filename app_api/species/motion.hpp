@@ -26,11 +26,22 @@ class Motion {
   /// It serves the particles from `first` on, which must lie in this rank's cells.
   Motion(const Species& species, const Surroundings& around, std::int64_t first = 0);
 
+  int order() const { return order_; }
+  double charge_per_mass() const { return charge_per_mass_; }
   bool is_magnetised() const { return is_magnetised_; }
+  /// These are the fields on the grid that the species feels. Either may be absent.
+  const FieldView<const Vec3>& electric() const { return electric_; }
+  const FieldView<const Vec3>& magnetic() const { return magnetic_; }
+  const ExternalFields& external() const { return external_; }
 
   /// Sets `forces` to all that acts during a kick of this length.
   KOKKOS_FUNCTION void gather(Chunk chunk, double time, ChunkForces& forces) const {
     gather_fields(chunk, forces);
+    add_own_forces(chunk, time, forces);
+  }
+
+  /// Adds the program's forces to those of the fields.
+  KOKKOS_FUNCTION void add_own_forces(Chunk chunk, double time, ChunkForces& forces) const {
     if (added_forces_.size() == 0) return;
     for (int i = 0; i < chunk.length; ++i) forces.acceleration.set(i, with_added_forces(chunk, i, forces, time));
   }
@@ -60,24 +71,32 @@ class Motion {
     Kokkos::atomic_fetch_max(highest, sqrt(most));
   }
 
-  /// Interpolation does not vectorise, so it goes first and leaves loops that do.
   KOKKOS_FUNCTION void gather_fields(Chunk chunk, ChunkForces& forces) const {
-    if (!electric_) {
-      for_each_in(chunk, [&](int i) { set(forces, i, {}, {}); });
-    } else if (order_ == 1) {
-      interpolate<1>(chunk, forces);
-      if (sloped_axis_ >= 0) add_slope_at_entry(chunk, forces.acceleration);
-    } else if (order_ == 2) {
-      interpolate<2>(chunk, forces);
-    } else {
-      interpolate<3>(chunk, forces);
-    }
-    if (!has_electric_) for_each_in(chunk, [&](int i) { forces.acceleration.set(i, {}); });
+    if (order_ == 1) interpolate<1>(chunk, forces);
+    if (order_ == 2) interpolate<2>(chunk, forces);
+    if (order_ == 3) interpolate<3>(chunk, forces);
     for_each_in(chunk, [&](int i) {
-      set(forces, i, (forces.acceleration[i] + external_.uniform_electric()) * charge_per_mass_,
-          (forces.gyration[i] + external_.uniform_magnetic()) * charge_per_mass_);
+      forces.acceleration.set(i, (forces.acceleration[i] + external_.uniform_electric()) * charge_per_mass_);
+      forces.gyration.set(i, (forces.gyration[i] + external_.uniform_magnetic()) * charge_per_mass_);
     });
+    add_slope_at_entry(chunk, forces);
+    add_varying_fields(chunk, forces);
+  }
+
+  KOKKOS_FUNCTION void add_varying_fields(Chunk chunk, ChunkForces& forces) const {
     if (external_.varies()) external_.add_varying(chunk, charge_per_mass_, forces.acceleration, forces.gyration);
+  }
+
+  /// A linear shape feels one value of a field on the edges across a whole cell. In the cell at the face of entry,
+  /// space charge could then turn back every particle for ever. So the field there gets the slope towards the next
+  /// cell, which leaves the voltage across the cell as it is.
+  KOKKOS_FUNCTION void add_slope_at_entry(Chunk chunk, ChunkForces& forces) const {
+    for (int i = 0; sloped_axis_ >= 0 && i < chunk.length; ++i) {
+      const Vec3 position = particles_.position(chunk.first + i);
+      const double place = geometry_.in_cells(position)[sloped_axis_];
+      const double depth = enters_at_high_end_ ? geometry_.cells()[sloped_axis_] - place : place;
+      if (depth < 1) forces.acceleration.components[sloped_axis_][i] += (depth - 0.5) * rise_to_next_cell(position);
+    }
   }
 
   KOKKOS_FUNCTION Vec3 drift(Vec3 position, Vec3 velocity, double time) const {
@@ -86,50 +105,30 @@ class Motion {
   }
 
  private:
-  KOKKOS_FUNCTION static void set(ChunkForces& forces, int i, Vec3 electric, Vec3 magnetic) {
-    forces.acceleration.set(i, electric);
-    forces.gyration.set(i, magnetic);
-  }
-
   template <int Order>
-  [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION void interpolate(Chunk chunk, ChunkForces& __restrict forces) const {
+  [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION void interpolate(Chunk chunk, ChunkForces& forces) const {
     // Fields of vectors on one grid have one layout.
-    const ChunkShapes<Order> shapes(geometry_, electric_.array.layout, particles_, chunk);
-    const Vec3* const electric = electric_.array.data;
-    const Vec3* const magnetic = magnetic_.array.data;
-    if (magnetic_.centring == Centring::faces) {
+    const ChunkShapes<Order> shapes(geometry_, (electric_ ? electric_ : magnetic_).array.layout, particles_, chunk);
+    const auto from = [&](const FieldView<const Vec3>& field, ChunkVectors& values) {
+      const Vec3* const data = field.array.data;
       for (int i = 0; i < chunk.length; ++i) {
-        const Stencil<Order> stencil = shapes[i];
-        set(forces, i, stencil.template interpolate<Centring::edges>(electric),
-            stencil.template interpolate<Centring::faces>(magnetic));
+        values.set(i, !field                              ? Vec3{}
+                      : field.centring == Centring::edges ? shapes[i].template interpolate<Centring::edges>(data)
+                      : field.centring == Centring::faces ? shapes[i].template interpolate<Centring::faces>(data)
+                                                          : shapes[i].template interpolate<Centring::nodes>(data));
       }
-      return;
-    }
-    const auto from_nodes = [&](const Vec3* field, ChunkVectors& values) {
-      if (field == nullptr) return for_each_in(chunk, [&](int i) { values.set(i, {}); });
-      for (int i = 0; i < chunk.length; ++i) values.set(i, shapes[i].template interpolate<Centring::nodes>(field));
     };
-    from_nodes(magnetic, forces.gyration);
-    if (electric_.centring == Centring::nodes) return from_nodes(electric, forces.acceleration);
-    for (int i = 0; i < chunk.length; ++i) {
-      forces.acceleration.set(i, shapes[i].template interpolate<Centring::edges>(electric));
+    for (const bool is_magnetic : {false, true}) {
+      from(is_magnetic ? magnetic_ : electric_, is_magnetic ? forces.gyration : forces.acceleration);
     }
   }
 
-  /// A linear shape feels one value of a field on the edges across a whole cell. In the cell at the face of entry,
-  /// space charge could then turn back every particle for ever. So the field there gets the slope towards the next
-  /// cell, which leaves the voltage across the cell as it is.
-  [[gnu::noinline]] KOKKOS_FUNCTION void add_slope_at_entry(Chunk chunk, ChunkVectors& electric) const {
+  /// Returns by how much the acceleration along the axis of entry is higher one cell further in.
+  [[gnu::noinline]] KOKKOS_FUNCTION double rise_to_next_cell(Vec3 position) const {
     const int axis = sloped_axis_;
-    for (int i = 0; i < chunk.length; ++i) {
-      Vec3 position = particles_.position(chunk.first + i);
-      const double place = geometry_.in_cells(position)[axis];
-      const double depth = enters_at_high_end_ ? geometry_.cells()[axis] - place : place;
-      if (depth >= 1) continue;
-      position[axis] += (enters_at_high_end_ ? -1 : 1) * geometry_.spacing()[axis];
-      const double next = Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis];
-      electric.components[axis][i] += (depth - 0.5) * (next - electric.components[axis][i]);
-    }
+    const double here = Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis];
+    position[axis] += (enters_at_high_end_ ? -1 : 1) * geometry_.spacing()[axis];
+    return (Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis] - here) * charge_per_mass_;
   }
 
   [[gnu::noinline]] KOKKOS_FUNCTION Vec3 with_added_forces(Chunk chunk, int i, const ChunkForces& fields,
@@ -149,8 +148,6 @@ class Motion {
   /// Both views state their centring. A magnetic field on the faces goes with an electric one on the edges.
   FieldView<const Vec3> electric_;
   FieldView<const Vec3> magnetic_;
-  /// Without an electric field, the magnetic one is gathered in its place, and the result is dropped.
-  bool has_electric_ = true;
   /// This is the axis of injection if `add_slope_at_entry` applies, and otherwise -1.
   int sloped_axis_ = -1;
   bool enters_at_high_end_ = false;

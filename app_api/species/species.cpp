@@ -10,9 +10,7 @@
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
-#include "app_api/species/current_deposit.hpp"
-#include "app_api/species/motion.hpp"
-#include "app_api/species/obstacles.hpp"
+#include "app_api/species/push.hpp"
 #include "app_api/species/time_scales.hpp"
 #include "app_api/species/walls.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
@@ -103,6 +101,7 @@ Species::Species(Grid grid, SpeciesSpec spec) : spec_(std::move(spec)), particle
   grid.deepen_halo(halo_for_shape(spec_.shape));
   unresolved_gyrofrequency_ = detail::to_kernels<double>(std::array{0.0});
   detail::load(spec_, particles_);
+  detail::ParticleStore::of(particles_).keep_in_tiles();
   if (spec_.injection) injector_ = std::make_shared<detail::Injector>();
 }
 
@@ -189,42 +188,18 @@ double Species::gyrofrequency(const Surroundings& around) const {
 double Species::unresolved_gyrofrequency() const { return detail::to_host(unresolved_gyrofrequency_, 1)[0]; }
 
 void Species::push(const Surroundings& around, double dt) {
-  const detail::Motion motion(*this, around);
-  const detail::CurrentDeposit current(particles_.grid().geometry(), spec_.shape, around.current.value_or(Sink<Vec3>{}),
-                                       dt);
-  const double charge = around.current ? spec_.charge : 0;
-  const ParticleView view = particles_.view();
-  const double kick_time = std::exchange(lag_, dt / 2) + dt / 2;
-  const detail::Obstacles obstacles(spec_, particles_.grid().geometry(), around.electrodes, bool(wall_rule_));
+  const Geometry& geometry = particles_.grid().geometry();
   const bool is_announced = whole_step_.dt > 0;
-  const double too_fast = is_announced ? detail::resolved_angle / whole_step_.dt : 1 / std::abs(dt);
-  double* const unresolved = unresolved_gyrofrequency_.data();
-  detail::for_each_chunk(
-      "push", 0, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
-        ChunkForces forces;
-        motion.gather(chunk, kick_time, forces);
-        motion.note_gyrofrequency(chunk, forces, too_fast, unresolved);
-        detail::ChunkVectors from;
-        detail::ChunkVectors to;
-        detail::ChunkVectors velocities;
-        // Two short loops let a core overlap the roots and divisions of more particles than one long loop would.
-        for_each_in(chunk, [&](int i) {
-          view.set_momentum(chunk.first + i, forces.kick(i, view.momentum(chunk.first + i), kick_time));
-        });
-        for_each_in(chunk, [&](int i) {
-          const std::int64_t p = chunk.first + i;
-          velocities.set(i, detail::velocity_of(view.momentum(p)));
-          from.set(i, view.position(p));
-          to.set(i, motion.drift(from[i], velocities[i], dt));
-          view.set_position(p, to[i]);
-        });
-        for (int i = 0; i < chunk.length && !obstacles.empty(); ++i)
-          to.set(i, obstacles.stop(view, chunk.first + i, from[i]));
-        if (charge == 0) return;
-        double charges[Chunk::longest];
-        for_each_in(chunk, [&](int i) { charges[i] = charge * view.weight(chunk.first + i); });
-        current.flow(chunk, charges, from, to, velocities);
-      });
+  detail::push_particles(
+      particles_, {.motion = {*this, around},
+                   .obstacles = {spec_, geometry, around.electrodes, bool(wall_rule_)},
+                   .current = {geometry, spec_.shape, around.current.value_or(Sink<Vec3>{}), dt},
+                   .charge = around.current ? spec_.charge : 0,
+                   .kick_time = lag_ + dt / 2,
+                   .dt = dt,
+                   .gyration_threshold = is_announced ? detail::resolved_angle / whole_step_.dt : 1 / std::abs(dt),
+                   .highest_gyrofrequency = unresolved_gyrofrequency_.data()});
+  lag_ = dt / 2;
   if (is_announced || unresolved_gyrofrequency() == 0) return;
   throw Error(fmt::format(
       "'{}' gyrates through {:.3g} radians in a step of {:g} s, so its orbits would be wrong; take "
@@ -271,14 +246,17 @@ void Species::inject(const Surroundings& around, const Step& step) {
       });
 }
 
-void Species::migrate(const Surroundings& around) {
+void Species::migrate(const Surroundings& around) { migrate(around, false); }
+
+void Species::migrate(const Surroundings& around, bool is_as_pushed) {
+  detail::ParticleStore& store = detail::ParticleStore::of(particles_);
   const Grid& grid = particles_.grid();
   const Geometry& geometry = grid.geometry();
   weights_counted_.resize(std::max(weights_counted_.size(), 1 + all_faces.size() + around.electrodes.count()));
   std::vector<ChargeTransfer> charge_transfers;
 
   const detail::Walls walls(spec_, geometry, around.electrodes, bool(wall_rule_));
-  particles_.migrate([&](Particle& particle) {
+  const auto meet_walls = [&](Particle& particle) {
     // Deposits are mirrored at walls, so the current of a reflection has been deposited already.
     const std::optional<detail::WallHit> hit = walls.reflect(particle);
     if (!hit) return;
@@ -293,7 +271,8 @@ void Species::migrate(const Surroundings& around) {
     hand_over(1);
     if (wall_rule_ && hit->electrode < 0) wall_rule_(particle, hit->face);
     if (!detail::face_crossed(particle, geometry)) hand_over(-1);
-  });
+  };
+  store.migrate_and_sort(meet_walls, Caller::current(), is_as_pushed);
 
   for (const Particle& particle : take_from_electrodes(particles_, {spec_, geometry, around.electrodes, false})) {
     const Index3 node = around.electrodes.nearest_node(particle.position);
@@ -302,7 +281,7 @@ void Species::migrate(const Surroundings& around) {
   }
   if (around.current) deposit_charge_transfers({geometry, spec_.shape, *around.current, 2 * lag_}, charge_transfers);
 
-  if (spec_.sort_every > 0 && ++migrations_ % spec_.sort_every == 0) particles_.sort_by_cell();
+  if (!store.tiles && spec_.sort_every > 0 && ++migrations_ % spec_.sort_every == 0) particles_.sort_by_cell();
 }
 
 SpeciesTotals Species::totals() const {
@@ -342,6 +321,7 @@ Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {
 
 void Species::store_in(Checkpoint& checkpoint) {
   particles_.store_in(checkpoint);
+  if (checkpoint.is_restoring()) detail::ParticleStore::of(particles_).sort_into_tiles();
   checkpoint.keep(spec_.name + ".lag", lag_);
   for (std::size_t i = 0; i < weights_counted_.size(); ++i) {
     checkpoint.keep(fmt::format("{}.counted.{}", spec_.name, i), weights_counted_[i]);

@@ -168,7 +168,7 @@ void Checkpoint::Archive::keep_particles(detail::ParticleStore& store) {
     const Hdf5Object dataset = group[name_in_file(store.name)];
     std::uint64_t count = dataset ? dataset.shape().at(0) : 0;
     world_.broadcast(count);
-    store.size = 0;
+    store.truncate(0);
     for (std::uint64_t first = 0; first < count; first += storage::particles_per_piece) {
       const std::uint64_t length = dataset ? std::min<std::uint64_t>(storage::particles_per_piece, count - first) : 0;
       std::vector<double> piece(length * columns);

@@ -48,6 +48,17 @@ class Sink {
     }
   }
 
+  /// `add` turns an amount x into (x + rounder) - rounder. Sums of such amounts need no further rounding.
+  double rounder() const { return rounder_; }
+
+  /// Does what `add` does for amounts that have been rounded.
+  template <class Terms>
+  void add_rounded(const Terms& terms) const {
+    Sink plain = *this;
+    plain.rounder_ = 0;
+    plain.add(terms);
+  }
+
  private:
   friend Accumulator<T>;
 

@@ -114,7 +114,7 @@ class Species {
   void push(const Surroundings& around, double dt);
   /// Adds the particles that enter during the step, as they are at its end. Every rank must call it.
   void inject(const Surroundings& around, const Step& step);
-  /// Applies walls and electrodes, hands particles to their ranks, and sorts them when that is due. Collective.
+  /// Applies walls and electrodes, hands particles to their ranks, and sorts them. Collective.
   void migrate(const Surroundings& around);
 
   /// Returns the most weight that is still to enter one of this rank's cells during the step.
@@ -132,8 +132,11 @@ class Species {
 
  private:
   friend detail::Motion;
+  friend class Plasma;
   using ForceSums = Storage<detail::AddedForce>;
 
+  /// If nothing has written to the particles since the push, it has already found those that leave.
+  void migrate(const Surroundings& around, bool is_as_pushed);
   /// Makes the particles that enter during the step.
   void draw_arrivals(const Step& step);
   /// Adds particles on this rank and counts them. Returns the place of the first.

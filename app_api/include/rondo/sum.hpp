@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 #include <string>
 
 #include <rondo/grid.hpp>
@@ -150,6 +151,30 @@ struct SumScope {
   bool exact = true;
 };
 
+namespace detail {
+
+/// Adds up the subtotals of all threads and ranks. Collective.
+template <int N>
+std::array<double, N> total_of(SumScope scope, std::span<const Subtotals<N>> parts) {
+  std::array<double, N> totals{};
+  std::array<ExactSum, N> exact{};
+  for (const Subtotals<N>& part : parts) {
+    for (int k = 0; k < N; ++k) {
+      totals[k] += part.rounded[k];
+      if (scope.exact) exact[k] = exact[k] + part.exact[k];
+    }
+  }
+  if (scope.exact) {
+    scope.ranks.allreduce(exact, exact);
+    std::ranges::transform(exact, totals.begin(), &ExactSum::value);
+  } else {
+    scope.ranks.allreduce(totals, totals);
+  }
+  return totals;
+}
+
+}  // namespace detail
+
 /// Takes N sums at once. The kernel `add_terms(i, PartialSums<N>&)` runs for i from 0 to this rank's `count`.
 /// Collective. Every sum that the framework reports passes through here or through an ExactSum.
 template <int N, class AddTerms>
@@ -169,21 +194,7 @@ std::array<double, N> global_sums(const std::string& label, SumScope scope, std:
       });
 
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), partials);
-  std::array<double, N> totals{};
-  std::array<ExactSum, N> exact{};
-  for (std::int64_t part = 0; part < parts; ++part) {
-    for (int k = 0; k < N; ++k) {
-      totals[k] += host(part).rounded[k];
-      if (is_exact) exact[k] = exact[k] + host(part).exact[k];
-    }
-  }
-  if (is_exact) {
-    scope.ranks.allreduce(exact, exact);
-    std::ranges::transform(exact, totals.begin(), &ExactSum::value);
-  } else {
-    scope.ranks.allreduce(totals, totals);
-  }
-  return totals;
+  return detail::total_of<N>(scope, {host.data(), host.size()});
 }
 
 /// Adds up the kernel `term(i)` for i from 0 to this rank's `count`, and then over the ranks. Collective.

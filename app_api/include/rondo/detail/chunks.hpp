@@ -33,7 +33,7 @@ struct ChunkVectors {
     for (int axis = 0; axis < 3; ++axis) components[axis][i] = value[axis];
   }
 
-  double components[3][Chunk::longest];
+  alignas(kernels_run_on_host ? 64 : alignof(double)) double components[3][Chunk::longest];
 };
 
 /// Calls `visit(i)` for each particle of the chunk, with the promise that none touches what another does.

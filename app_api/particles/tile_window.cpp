@@ -1,0 +1,139 @@
+#include "app_api/particles/tile_window.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "app_api/array/host_copy.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// Halves a group until the window holds each part. It always holds one particle.
+void visit_in_parts(int part, TileWindow& window, const Tiles::Group& group, const GroupVisitor& visit) {
+  if (window.move_onto(group.chunks)) return visit(part, window, group);
+  const auto [first, length] = group.chunks[0];
+  const ParticleRange halves[2] = {{first, length / 2}, {first + length / 2, length - length / 2}};
+  const std::span<const ParticleRange> chunks = group.chunks.size() > 1 ? group.chunks : halves;
+  visit_in_parts(part, window, {group.tile, chunks.first(chunks.size() / 2)}, visit);
+  visit_in_parts(part, window, {group.tile, chunks.subspan(chunks.size() / 2)}, visit);
+}
+
+}  // namespace
+
+TileWindow::TileWindow(const ParticleStore& store, int order, double rounder)
+    : layout_{order, store.tiles->dimensions()},
+      kernels_(VectorKernels::best_for(layout_)),
+      stored_(store.grid.stored_nodes()),
+      cells_(store.grid.geometry().cells()),
+      fields_(layout_.size()),
+      sums_(3 * layout_.size()),
+      window_(store.tiles->window_onto(store.view().columns())) {
+  window_.fields = fields_.data();
+  window_.sums = sums_.data();
+  window_.rounder = rounder;
+}
+
+bool TileWindow::move_onto(std::span<const ParticleRange> chunks) {
+  const CellBounds box = kernels_.bounds(window_, chunks);
+  const int order = layout_.order;
+  for (int axis = 0; axis < layout_.dimensions; ++axis) {
+    const int along = window_.axes[axis];
+    // A particle that is lost or not finite gets the nearest stored nodes, and the migration then deals with it.
+    const auto lowest_node = [&](double place, double least, double most) {
+      return std::fmax(std::fmin(std::floor(place - (order - 1) / 2.0), most), least);
+    };
+    const double last_gathered = std::min(stored_.hi[along] - 1 - order, cells_[along] - 1 - (order - 1) / 2);
+    window_.first[axis] = lowest_node(box.lo[axis], stored_.lo[along], last_gathered);
+    window_.last[axis] = lowest_node(box.hi[axis], window_.first[axis], last_gathered + 1);
+    if (chunks.size() == 1 && chunks[0].length == 1) {
+      window_.last[axis] = std::min(window_.last[axis], window_.first[axis] + 1);
+    }
+    window_.last_gathered[axis] = std::clamp(last_gathered, window_.first[axis], window_.last[axis]);
+    if (window_.last[axis] - window_.first[axis] > tile_cells(layout_.dimensions, axis)) return false;
+  }
+  return true;
+}
+
+template <class Visit>
+void TileWindow::for_each_row(int margin, const Visit& visit) const {
+  Box indices{{}, {1, 1, 1}};
+  Index3 origin;
+  for (int axis = 0; axis < layout_.dimensions; ++axis) {
+    const int along = window_.axes[axis];
+    origin[along] = static_cast<int>(window_.first[axis]) - 1;
+    const int end = static_cast<int>(window_.last[axis]) + layout_.order + 1 + margin;
+    indices.lo[axis] = std::max(1 - margin, stored_.lo[along] - origin[along]);
+    indices.hi[axis] = std::min(end, stored_.hi[along]) - origin[along];
+  }
+  if (indices.empty()) return;
+  for (Index3 index = indices.lo; index.z < indices.hi.z; ++index.z) {
+    for (index.y = indices.lo.y; index.y < indices.hi.y; ++index.y) {
+      Index3 node = origin;
+      for (int axis = 0; axis < 3; ++axis) node[window_.axes[axis]] += index[axis];
+      visit(node, index, indices.extent(0));
+    }
+  }
+}
+
+void TileWindow::load(const FieldView<const Vec3>& electric, const FieldView<const Vec3>& magnetic) {
+  const auto copy = [&](const FieldView<const Vec3>& field, int first_component) {
+    const std::int64_t stride = field.array.layout.stride(window_.axes[0]);
+    for_each_row(0, [&](Index3 node, Index3 index, int length) {
+      const Vec3* const from = &field(node);
+      FieldValues* const to = &fields_[index.x + index.y * layout_.stride(1) + index.z * layout_.stride(2)];
+      for (int i = 0; i < length; ++i) std::memcpy(to[i].components + first_component, from + i * stride, sizeof(Vec3));
+    });
+  };
+  if (electric) copy(electric, 0);
+  if (magnetic) copy(magnetic, 3);
+}
+
+template <class T>
+void TileWindow::drain_into(const Sink<T>& sink) {
+  constexpr int width = Sink<T>::width;
+  const std::int64_t stride = width * sink.layout().stride(window_.axes[0]);
+  // A density lies as the second component of a current does.
+  int strides[width][3];
+  for (int k = 0; k < width; ++k) {
+    for (int axis = 0; axis < 3; ++axis) strides[k][axis] = layout_.current_stride(width == 1 ? 1 : k, axis);
+  }
+  sink.add_rounded([&](const auto& add) {
+    for_each_row(width == 1 ? 0 : 1, [&](Index3 node, Index3 index, int length) {
+      const std::int64_t start = width * sink.layout().offset(node);
+      double* rows[width];
+      std::int64_t places[width];
+      for (int k = 0; k < width; ++k) {
+        rows[k] =
+            &sums_[k * layout_.size() + index.x * strides[k][0] + index.y * strides[k][1] + index.z * strides[k][2]];
+        places[k] = start + (width == 1 ? 0 : window_.axes[k]);
+      }
+      for (int i = 0; i < length; ++i) {
+        for (int k = 0; k < width; ++k) {
+          add(places[k] + i * stride, std::exchange(rows[k][k == 0 ? i * strides[0][0] : i], 0));
+        }
+      }
+    });
+  });
+}
+
+template void TileWindow::drain_into(const Sink<double>&);
+template void TileWindow::drain_into(const Sink<Vec3>&);
+
+void for_each_group(ParticleStore& store, int order, double rounder, const GroupVisitor& visit) {
+  const std::vector<Tiles::Group> groups = store.tiles->groups(store.size);
+  if (groups.empty()) return;
+  // Fixed shares keep the order of additions, and so the bits of a run, the same each time.
+  const ParticleRange* const first_chunk = groups.front().chunks.data();
+  const std::int64_t chunks = groups.back().chunks.data() + groups.back().chunks.size() - first_chunk;
+  const int parts = tile_parts();
+  const auto part_of = [&](const Tiles::Group& group) { return (group.chunks.data() - first_chunk) * parts / chunks; };
+  Kokkos::parallel_for("tiles", HostRange(0, parts), [&](std::int64_t part) {
+    TileWindow window(store, order, rounder);
+    for (const Tiles::Group& group : std::ranges::equal_range(groups, part, {}, part_of)) {
+      visit_in_parts(static_cast<int>(part), window, group, visit);
+    }
+  });
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include <rondo/accumulator.hpp>
+#include <rondo/detail/chunks.hpp>
+
+#include "app_api/particles/particle_store.hpp"
+
+namespace rondo::detail {
+
+/// One thread's copy of the fields around a group of particles, and the sums that they deposit there.
+class TileWindow {
+ public:
+  /// The store must have tiles. The sums are rounded with `rounder`.
+  TileWindow(const ParticleStore& store, int order, double rounder);
+  TileWindow(const TileWindow&) = delete;
+  TileWindow& operator=(const TileWindow&) = delete;
+
+  const VectorKernels& kernels() const { return kernels_; }
+  const Window& window() const { return window_; }
+  int dimensions() const { return layout_.dimensions; }
+
+  /// Moves onto the particles, unless they lie too far apart. The sums must have been drained.
+  bool move_onto(std::span<const ParticleRange> chunks);
+  /// Copies the nodes that the particles' shapes reach. A field that is absent stays zero.
+  void load(const FieldView<const Vec3>& electric, const FieldView<const Vec3>& magnetic);
+  /// Adds the sums to a density or a current, and leaves them zero.
+  template <class T>
+  void drain_into(const Sink<T>& sink);
+
+ private:
+  /// Calls `visit(node, index, length)` for each row of the stored nodes that lie within `margin` of the shapes. A row
+  /// begins at `node` of the grid, which has this index in the window.
+  template <class Visit>
+  void for_each_row(int margin, const Visit& visit) const;
+
+  WindowLayout layout_;
+  const VectorKernels& kernels_;
+  Box stored_;
+  Index3 cells_;
+  std::vector<FieldValues> fields_;
+  std::vector<double> sums_;
+  Window window_;
+};
+
+/// Visits all particles of a store that has tiles, in groups that the window has moved onto. The work is cut into one
+/// part for each thread, and the number of a group's part is below `tile_parts()`.
+using GroupVisitor = std::function<void(int part, TileWindow& window, const Tiles::Group& group)>;
+void for_each_group(ParticleStore& store, int order, double rounder, const GroupVisitor& visit);
+
+inline int tile_parts() { return Kokkos::DefaultHostExecutionSpace().concurrency(); }
+
+// These two lead between the chunks of the vector kernels and those of Kokkos kernels, which are alike on a CPU.
+static_assert(!kernels_run_on_host || Chunk::longest == vector_chunk);
+inline Chunk chunk_of(ParticleRange range) { return {0, range.first, range.first + range.length}; }
+inline ChunkArray* arrays_of(ChunkVectors& vectors) { return reinterpret_cast<ChunkArray*>(vectors.components); }
+
+}  // namespace rondo::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "app_api/species/current_deposit.hpp"
+#include "app_api/species/motion.hpp"
+#include "app_api/species/obstacles.hpp"
+
+namespace rondo::detail {
+
+/// One step of a species: the kick, the flight as far as electrodes allow, and its current.
+struct Push {
+  Motion motion;
+  Obstacles obstacles;
+  CurrentDeposit current;
+  /// This is 0 if no current is wanted.
+  double charge;
+  double kick_time;
+  double dt;
+  /// The push raises `highest_gyrofrequency`, in kernel memory, to any that it finds above the threshold.
+  double gyration_threshold;
+  double* highest_gyrofrequency;
+};
+
+/// Uses the vector kernels if the particles have tiles, and marks those that leave theirs. Otherwise it is one Kokkos
+/// kernel.
+void push_particles(const Particles& particles, const Push& push);
+
+}  // namespace rondo::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "app_api/particles/tile_window.hpp"
+#include "app_api/species/motion.hpp"
+
+namespace rondo::detail {
+
+/// A `Motion` in the vector kernels, for the particles that a window has moved onto.
+class TileMotion {
+ public:
+  /// Loads the fields into the window.
+  TileMotion(const Motion& motion, TileWindow& tile)
+      : motion_(motion), kernels_(tile.kernels()), window_(tile.window()) {
+    const FieldView<const Vec3> fields[2] = {motion.electric(), motion.magnetic()};
+    const Vec3 uniform[2] = {motion.external().uniform_electric(), motion.external().uniform_magnetic()};
+    tile.load(fields[0], fields[1]);
+    gathering_.components = fields[1] ? 6 : fields[0] ? 3 : 0;
+    gathering_.charge_per_mass = motion.charge_per_mass();
+    for (int k = 0; k < 6; ++k) {
+      gathering_.uniform.components[k] = uniform[k / 3][k % 3];
+      for (int axis = 0; axis < 3; ++axis) {
+        gathering_.is_staggered[axis].components[k] = is_staggered(fields[k / 3].centring, k % 3, window_.axes[axis]);
+      }
+    }
+  }
+
+  /// Does what `Motion::gather` does.
+  void gather(ParticleRange chunk, double time, ChunkForces& forces) const {
+    kernels_.gather(window_, chunk, gathering_, arrays_of(forces.acceleration), arrays_of(forces.gyration));
+    motion_.add_slope_at_entry(chunk_of(chunk), forces);
+    motion_.add_varying_fields(chunk_of(chunk), forces);
+    motion_.add_own_forces(chunk_of(chunk), time, forces);
+  }
+
+  /// If this is false, no particle of the chunk has a gyrofrequency above the threshold.
+  bool may_gyrate_faster(ParticleRange chunk, ChunkForces& forces, double threshold) const {
+    return motion_.is_magnetised() && kernels_.any_exceeds(arrays_of(forces.gyration), chunk.length, threshold);
+  }
+
+  /// Kicks the particles themselves.
+  void kick(ParticleRange chunk, ChunkForces& forces, double time) const {
+    double* const* const momenta = window_.momenta;
+    kick_into({momenta[0] + chunk.first, momenta[1] + chunk.first, momenta[2] + chunk.first}, chunk, forces, time);
+  }
+
+  /// Sets `kicked` to the momenta that a kick would give.
+  void kick(ParticleRange chunk, ChunkForces& forces, double time, ChunkVectors& kicked) const {
+    kick_into({kicked.components[0], kicked.components[1], kicked.components[2]}, chunk, forces, time);
+  }
+
+ private:
+  void kick_into(std::array<double*, 3> kicked, ParticleRange chunk, ChunkForces& forces, double time) const {
+    const ChunkArray* const gyration = motion_.is_magnetised() ? arrays_of(forces.gyration) : nullptr;
+    kernels_.kick(window_, chunk, arrays_of(forces.acceleration), gyration, time, kicked.data());
+  }
+
+  const Motion& motion_;
+  const VectorKernels& kernels_;
+  const Window& window_;
+  Gathering gathering_;
+};
+
+}  // namespace rondo::detail
