@@ -1,9 +1,9 @@
+#include "app_api/balance/partition.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <optional>
-
-#include <rondo/balance.hpp>
 
 #include "app_api/grid/grid_state.hpp"
 
@@ -108,16 +108,24 @@ Partition bisect_recursively(const Grid& grid, std::span<const double> costs, Cu
   }
 }
 
+double mean_cost(const Grid& grid, std::span<const double> costs) {
+  return grid.ranks().allreduce(std::reduce(costs.begin(), costs.end())) / grid.ranks().size();
+}
+
 }  // namespace
 
-Partition partition(const Grid& grid, std::span<const double> costs) {
-  if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
-  const double mean = grid.ranks().allreduce(std::reduce(costs.begin(), costs.end())) / grid.ranks().size();
-  // Slabs spare a transform its transposes to and from whole lines, which is worth some unevenness.
-  if (grid.ranks().allreduce(detail::GridState::of(grid).transform_token.use_count(), Max{}) > 1) {
-    Partition slabs = bisect_recursively(grid, costs, {.first_axis = 2, .keeps_to_first_axis = true});
-    if (slabs.busiest <= 1.15 * mean) return slabs;
-  }
+bool detail::has_transform(const Grid& grid) {
+  return grid.ranks().allreduce(GridState::of(grid).transform_token.use_count(), Max{}) > 1;
+}
+
+int detail::slab_axis(const Geometry& geometry) { return geometry.resolved(2) ? 2 : geometry.resolved(1) ? 1 : 0; }
+
+Partition detail::partition_into_slabs(const Grid& grid, std::span<const double> costs) {
+  return bisect_recursively(grid, costs, {.first_axis = slab_axis(grid.geometry()), .keeps_to_first_axis = true});
+}
+
+Partition detail::partition_into_boxes(const Grid& grid, std::span<const double> costs) {
+  const double mean = mean_cost(grid, costs);
   // Where the cost lies in few planes, the best cut now may leave only poor ones later. Then other beginnings and
   // uneven splits of the ranks often do better.
   Partition best = bisect_recursively(grid, costs, {});
@@ -126,6 +134,16 @@ Partition partition(const Grid& grid, std::span<const double> costs) {
     if (other.busiest < best.busiest) best = std::move(other);
   }
   return best;
+}
+
+Partition partition(const Grid& grid, std::span<const double> costs) {
+  if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
+  // Slabs spare a transform its transposes to and from whole lines, which is worth some unevenness.
+  if (detail::has_transform(grid)) {
+    Partition slabs = detail::partition_into_slabs(grid, costs);
+    if (slabs.busiest <= 1.15 * mean_cost(grid, costs)) return slabs;
+  }
+  return detail::partition_into_boxes(grid, costs);
 }
 
 }  // namespace rondo

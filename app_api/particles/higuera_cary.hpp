@@ -4,14 +4,10 @@
 
 #include <rondo/constants.hpp>
 
+#include "app_api/array/kernel_function.hpp"
+
 // The Kokkos kernels and the vector kernels share this arithmetic. A `Vector` has the members x, y and z. Momenta are
 // per mass: u = gamma v.
-
-#ifdef KOKKOS_FORCEINLINE_FUNCTION
-#define RONDO_KERNEL_FUNCTION KOKKOS_FORCEINLINE_FUNCTION
-#else
-#define RONDO_KERNEL_FUNCTION [[gnu::always_inline]] inline
-#endif
 
 namespace rondo::detail {
 

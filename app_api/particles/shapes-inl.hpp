@@ -39,8 +39,8 @@ HWY_INLINE V add_offset(const Window& window, int axis, V node, int stride, V of
 }
 
 template <int Dimensions>
-CellBounds bounds(const Window& window, std::span<const ParticleRange> chunks) {
-  CellBounds box{};
+PlaceBounds bounds(const Window& window, std::span<const ParticleRange> chunks) {
+  PlaceBounds box{};
   for (int axis = 0; axis < Dimensions; ++axis) {
     V lo = all(HUGE_VAL);
     V hi = all(-HUGE_VAL);
@@ -61,7 +61,7 @@ CellBounds bounds(const Window& window, std::span<const ParticleRange> chunks) {
 }
 
 template <int Axes>
-ChunkMask find_inside(const Window& window, ParticleRange chunk, const CellBounds& box) {
+ChunkMask find_inside(const Window& window, ParticleRange chunk, const PlaceBounds& box) {
   ChunkMask inside = 0;
   for (int i = 0; i < chunk.length; i += lanes) {
     auto passes = load(window.weights + chunk.first + i) != all(0);
@@ -74,7 +74,7 @@ ChunkMask find_inside(const Window& window, ParticleRange chunk, const CellBound
   return inside;
 }
 
-ChunkMask find_outside(const Window& window, ParticleRange chunk, const CellBounds& box, int axes) {
+ChunkMask find_outside(const Window& window, ParticleRange chunk, const PlaceBounds& box, int axes) {
   const auto find = axes == 1 ? find_inside<1> : axes == 2 ? find_inside<2> : find_inside<3>;
   return ~find(window, chunk, box) & first_bits(chunk.length);
 }

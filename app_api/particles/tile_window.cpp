@@ -35,7 +35,7 @@ TileWindow::TileWindow(const ParticleStore& store, int order, double rounder)
 }
 
 bool TileWindow::move_onto(std::span<const ParticleRange> chunks) {
-  const CellBounds box = kernels_.bounds(window_, chunks);
+  const PlaceBounds box = kernels_.bounds(window_, chunks);
   const int order = layout_.order;
   for (int axis = 0; axis < layout_.dimensions; ++axis) {
     const int along = window_.axes[axis];

@@ -52,9 +52,10 @@ void for_each_group(ParticleStore& store, int order, double rounder, const Group
 
 inline int tile_parts() { return Kokkos::DefaultHostExecutionSpace().concurrency(); }
 
-// These two lead between the chunks of the vector kernels and those of Kokkos kernels, which are alike on a CPU.
+// These lead between the chunks of the vector kernels and those of Kokkos kernels, which are alike on a CPU.
 static_assert(!kernels_run_on_host || Chunk::longest == vector_chunk);
 inline Chunk chunk_of(ParticleRange range) { return {0, range.first, range.first + range.length}; }
-inline ChunkArray* arrays_of(ChunkVectors& vectors) { return reinterpret_cast<ChunkArray*>(vectors.components); }
+inline ChunkArray* arrays_of(double (*arrays)[Chunk::longest]) { return reinterpret_cast<ChunkArray*>(arrays); }
+inline ChunkArray* arrays_of(ChunkVectors& vectors) { return arrays_of(vectors.components); }
 
 }  // namespace rondo::detail

@@ -54,9 +54,9 @@ Window Tiles::window_onto(const ParticleColumns& particles) const {
   return window;
 }
 
-CellBounds Tiles::bounds_of(int tile) const {
+PlaceBounds Tiles::bounds_of(int tile) const {
   const Index3 index = tiles_.at(tile);
-  CellBounds box{};
+  PlaceBounds box{};
   for (int axis = 0; axis < 3; ++axis) {
     const int lo = cells_.lo[axes_[axis]] + index[axis] * tile_size_[axis];
     box.lo[axis] = lo;

@@ -31,7 +31,7 @@ class Tiles {
   int dimensions() const { return dimensions_; }
   /// Returns a window onto the particles that has no nodes yet.
   Window window_onto(const ParticleColumns& particles) const;
-  CellBounds bounds_of(int tile) const;
+  PlaceBounds bounds_of(int tile) const;
   std::int64_t tail() const { return std::ssize(owners_) * vector_chunk; }
 
   /// Covers `size` particles. The groups last until the next call or sort.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "app_api/particles/higuera_cary.hpp"
 
@@ -27,6 +28,7 @@ namespace {
 #include "app_api/particles/lanes-inl.hpp"
 #include "app_api/particles/shapes-inl.hpp"
 #include "app_api/particles/gather-inl.hpp"
+#include "app_api/particles/formula-inl.hpp"
 #include "app_api/particles/push-inl.hpp"
 #include "app_api/particles/deposit-inl.hpp"
 // clang-format on
@@ -35,6 +37,7 @@ template <int Order, int Dimensions>
 constexpr VectorKernels kernels{.bounds = bounds<Dimensions>,
                                 .find_outside = find_outside,
                                 .gather = gather<Order, Dimensions>,
+                                .run_formula = run_formula,
                                 .any_exceeds = any_exceeds,
                                 .kick = kick,
                                 .drift = drift<Dimensions>,

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "app_api/profiles/instruction.hpp"
+
 // The work of a CPU on a chunk of particles, compiled for each kind of vector. Every kind gives the same bits.
 //
 // These kernels number the axes in their own order, with the resolved ones first, and do no work for the others.
@@ -56,7 +58,7 @@ struct alignas(64) FieldValues {
 };
 
 /// A box, in cells from the domain's low corner.
-struct CellBounds {
+struct PlaceBounds {
   double lo[3];
   double hi[3];
 };
@@ -102,18 +104,18 @@ struct Flights {
   double dt;
 };
 
-/// Forces are three arrays of the acceleration and three of the gyration q B / m, along the geometry's axes. All arrays
-/// of a chunk must be aligned to 64 bytes.
+/// Forces are three arrays of the acceleration and three of the gyration q B / m, along the geometry's axes.
 struct VectorKernels {
   /// Returns those for the widest vectors that this processor has.
   static const VectorKernels& best_for(WindowLayout layout);
 
   /// Returns the smallest box that holds the particles.
-  CellBounds (*bounds)(const Window&, std::span<const ParticleRange>);
+  PlaceBounds (*bounds)(const Window&, std::span<const ParticleRange>);
   /// Marks the particles that have no weight, or lie outside the box along one of the first so many axes.
-  ChunkMask (*find_outside)(const Window&, ParticleRange, const CellBounds&, int axes);
+  ChunkMask (*find_outside)(const Window&, ParticleRange, const PlaceBounds&, int axes);
 
   void (*gather)(const Window&, ParticleRange, const Gathering&, ChunkArray* acceleration, ChunkArray* gyration);
+  void (*run_formula)(std::span<const Instruction> program, int length, ChunkArray* registers);
   /// Tells whether any of the vectors is longer than the limit.
   bool (*any_exceeds)(const ChunkArray* vectors, int length, double limit);
   /// Sets the three arrays of `kicked`, which may be the momenta themselves. A null `gyration` stands for zero.

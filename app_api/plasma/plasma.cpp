@@ -8,6 +8,7 @@
 
 #include "app_api/array/host_copy.hpp"
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/solvers/field_solver_keys.hpp"
 #include "app_api/solvers/yee_dispersion.hpp"
 #include "app_api/sources/loading.hpp"
@@ -25,6 +26,13 @@ std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSp
   });
   for (const SpeciesSpec& spec : specs) detail::count_table_rows(spec, grid, expected);
   return expected;
+}
+
+/// Between open faces, the electrostatic solver transforms on a larger grid of its own.
+bool will_transform(const Parameters& parameters, const Geometry& geometry) {
+  const auto is_open = [&](Face face) { return geometry.boundary(face) == Boundary::open; };
+  return parameters[detail::FieldSolverKeys().solver] == detail::SolverKind::electrostatic &&
+         std::ranges::none_of(all_faces, is_open);
 }
 
 void record_species(Job& job, const Species& species, const BeamMoments& moments,
@@ -56,6 +64,9 @@ void record_species(Job& job, const Species& species, const BeamMoments& moments
 
 Plasma::Plasma(Job& job) : job_(job), grid_(job), balancer_(grid_) {
   const std::vector<SpeciesSpec> specs = species_specs(job);
+  // The solver is made once the grid has its boxes, but the balancer must count its transform before that.
+  const std::shared_ptr<const void> future_transform =
+      will_transform(job, grid_.geometry()) ? detail::GridState::of(grid_).transform_token : nullptr;
   if (grid_.ranks().size() > 1) balancer_.prepare(expected_by_cell(grid_, specs));
   for (const SpeciesSpec& spec : specs) species_.emplace_back(grid_, spec);
   balancer_.balance(particles());

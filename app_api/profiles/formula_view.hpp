@@ -56,6 +56,11 @@ struct FormulaView {
         for_each_in(chunk, [&](int i) { result[i] = function(a[i], b[i], c[i]); });
       });
     }
+    return checked_results(chunk, registers);
+  }
+
+  /// Does the last part of `evaluate`, for a caller that has run the program itself.
+  KOKKOS_FUNCTION const double* checked_results(Chunk chunk, FormulaRegisters& registers) const {
     double* const values = registers.values[result_register];
     // A sum in place of && keeps branches out, so that this loop vectorises. NaN passes neither comparison.
     std::int64_t passed = 0;

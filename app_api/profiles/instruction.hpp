@@ -1,9 +1,9 @@
 #pragma once
 
-#include <Kokkos_Macros.hpp>
-
 #include <cmath>
 #include <cstdint>
+
+#include "app_api/array/kernel_function.hpp"
 
 // The instruction set into which a deck's expressions are compiled.
 
@@ -71,7 +71,7 @@ struct Instruction {
 /// Gives the bits of pow(value, 2), which muparser calls, in a fraction of its time. glibc's pow errs by at most 0.54
 /// units in the last place, so it returns the rounded product unless the exact one lies within 0.04 units of a tie.
 /// The exponent is an argument because a compiler would turn a pow with a literal 2 into the product.
-KOKKOS_INLINE_FUNCTION double square_as_pow(double value, double two) {
+RONDO_KERNEL_FUNCTION double square_as_pow(double value, double two) {
   const double product = value * value;
   return product + 1.1 * fma(value, value, -product) == product ? product : pow(value, two);
 }
@@ -79,7 +79,7 @@ KOKKOS_INLINE_FUNCTION double square_as_pow(double value, double two) {
 /// Calls `visit(function)` with the function of three numbers that the instruction computes. The caller's loop over
 /// points thus lies inside the switch, where it can vectorise. Each function treats NaN and -0 as muparser's does.
 template <class Visit>
-KOKKOS_FORCEINLINE_FUNCTION void with_function_of(const Instruction& instruction, const Visit& visit) {
+RONDO_KERNEL_FUNCTION void with_function_of(const Instruction& instruction, const Visit& visit) {
   const double number = instruction.number;
   const double offset = instruction.offset;
   switch (instruction.operation) {
@@ -126,7 +126,7 @@ KOKKOS_FORCEINLINE_FUNCTION void with_function_of(const Instruction& instruction
 }
 
 /// The result of one instruction at one point.
-KOKKOS_FORCEINLINE_FUNCTION double result_of(const Instruction& instruction, double a, double b, double c) {
+RONDO_KERNEL_FUNCTION double result_of(const Instruction& instruction, double a, double b, double c) {
   double result = 0;
   with_function_of(instruction, [&](const auto& function) { result = function(a, b, c); });
   return result;

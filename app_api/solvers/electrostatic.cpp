@@ -62,15 +62,13 @@ void add_means_on_edges(const Field<Vec3>& first, const Field<Vec3>& second, Fie
 
 double integral_of_square_on_edges(const Field<Vec3>& field) {
   const Geometry geometry = field.grid().geometry();
-  const Box nodes = field.grid().nodes();
   const FieldView<const Vec3> e = field.view();
-  const auto square = KOKKOS_LAMBDA(std::int64_t i) {
-    const Index3 node = nodes.at(i);
+  const auto square = KOKKOS_LAMBDA(Index3 node) {
     double sum = 0;
     for (int a = 0; a < 3; ++a) sum += detail::share_of_cell(geometry, e.centring, a, node) * e(node)[a] * e(node)[a];
     return sum;
   };
-  return geometry.cell_volume() * global_sum("field energy", field.grid(), nodes.size(), square);
+  return geometry.cell_volume() * detail::sum_over_nodes("field energy", field.grid(), square);
 }
 
 }  // namespace

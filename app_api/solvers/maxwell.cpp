@@ -202,11 +202,12 @@ void Maxwell::complete_electric() {
 
 double Maxwell::energy() const {
   const Geometry geometry = electric_.grid().geometry();
-  const Box nodes = electric_.grid().nodes();
   const FieldView<const Vec3> e = electric_.view();
   const FieldView<const Vec3> b = magnetic_.view();
-  const auto squares = KOKKOS_LAMBDA(std::int64_t i) {
-    const Index3 node = nodes.at(i);
+  const auto squares = KOKKOS_LAMBDA(Index3 node) {
+    if (!geometry.on_wall(node, 0) && !geometry.on_wall(node, 1) && !geometry.on_wall(node, 2)) {
+      return dot(e(node), e(node)) + (c * c) * dot(b(node), b(node));
+    }
     double sum = 0;
     for (int a = 0; a < 3; ++a) {
       sum += detail::share_of_cell(geometry, e.centring, a, node) * e(node)[a] * e(node)[a] +
@@ -214,7 +215,7 @@ double Maxwell::energy() const {
     }
     return sum;
   };
-  return epsilon0 / 2 * geometry.cell_volume() * global_sum("field energy", electric_.grid(), nodes.size(), squares);
+  return epsilon0 / 2 * geometry.cell_volume() * detail::sum_over_nodes("field energy", electric_.grid(), squares);
 }
 
 double Maxwell::gauss_error(std::span<const Species> species) const {

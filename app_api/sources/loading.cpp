@@ -296,7 +296,7 @@ void load(const SpeciesSpec& species, Particles& particles) {
   if (species.loading) load_cells(species, particles);
   if (species.bunch) load_bunch(species, particles);
   if (species.table) load_table(species, particles);
-  if (species.bunch || species.table) particles.sort_by_cell();
+  if (!kernels_run_on_host && (species.bunch || species.table)) particles.sort_by_cell();
 }
 
 void count_table_rows(const SpeciesSpec& species, const Grid& grid, std::span<double> by_cell) {

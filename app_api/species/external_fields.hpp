@@ -28,13 +28,15 @@ class ExternalFields {
   KOKKOS_FUNCTION bool varies() const { return varying_.size() > 0; }
 
   /// Adds `factor` times each component that is not constant, at the positions of the chunk's particles.
-  [[gnu::noinline]] KOKKOS_FUNCTION void add_varying(Chunk chunk, double factor, ChunkVectors& electric,
-                                                     ChunkVectors& magnetic) const {
+  /// `evaluate(formula, registers)` does what `FormulaView::evaluate` does.
+  template <class Evaluate>
+  [[gnu::noinline]] KOKKOS_FUNCTION void add_varying(Chunk chunk, double factor, const Evaluate& evaluate,
+                                                     ChunkVectors& electric, ChunkVectors& magnetic) const {
     FormulaRegisters registers;
     for_each_in(chunk, [&](int i) { registers.set_point(i, particles_.position(chunk.first + i)); });
     for (std::size_t n = 0; n < varying_.size(); ++n) {
       const VaryingComponent& component = varying_(n);
-      const double* const values = component.formula.program != nullptr ? component.formula.evaluate(chunk, registers)
+      const double* const values = component.formula.program != nullptr ? evaluate(component.formula, registers)
                                                                         : component.values + (chunk.first - first_);
       double* const sums = (component.is_magnetic ? magnetic : electric).components[component.axis];
       for_each_in(chunk, [&](int i) { sums[i] += values[i] * factor; });

@@ -15,14 +15,6 @@ struct Weighted {
   double factor;
 };
 
-/// Adds `term(i)` for each particle of the chunk to one of the sums.
-template <int N, class Term>
-KOKKOS_FORCEINLINE_FUNCTION void add_over(detail::Chunk chunk, PartialSums<N>& sums, int number, const Term& term) {
-  double terms[detail::Chunk::longest];
-  detail::for_each_in(chunk, [&](int i) { terms[i] = term(i); });
-  sums.add(number, terms, chunk.length);
-}
-
 /// The total weight, and the means of the position and of the momentum as it is stored.
 struct Means {
   double weight = 0;
@@ -36,10 +28,10 @@ Means means_of(const Particles& particles) {
   const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
     const detail::Chunk chunk(number, 0, size);
     for (int column = 0; column < 6; ++column) {
-      add_over(chunk, sums, column,
-               [&](int i) { return view.weight(chunk.first + i) * view.columns()(column, chunk.first + i); });
+      sums.add_over(chunk, column,
+                    [&](int i) { return view.weight(chunk.first + i) * view.columns()(column, chunk.first + i); });
     }
-    add_over(chunk, sums, 6, [&](int i) { return view.weight(chunk.first + i); });
+    sums.add_over(chunk, 6, [&](int i) { return view.weight(chunk.first + i); });
   };
   const auto [x, y, z, ux, uy, uz, weight] =
       global_sums<7>("means", particles.grid(), detail::Chunk::needed_for(size), add_chunk);
@@ -52,7 +44,7 @@ Vec3 unwrapped_centre(const Particles& particles, const detail::PeriodicCut& cut
   const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<3>& sums) {
     const detail::Chunk chunk(number, 0, size);
     for (int axis = 0; axis < 3; ++axis) {
-      add_over(chunk, sums, axis, [&](int i) {
+      sums.add_over(chunk, axis, [&](int i) {
         return view.weight(chunk.first + i) * cut.unwrapped(axis, view.columns()(axis, chunk.first + i));
       });
     }
@@ -153,17 +145,19 @@ BeamMoments beam_moments(const Species& species, const Surroundings& around) {
   const ParticleView view = species.particles().view();
   const auto add_chunk =
       KOKKOS_LAMBDA(detail::Chunk chunk, const detail::ChunkVectors& momenta, PartialSums<13>& sums) {
-    const auto w = [&](int i) { return view.weight(chunk.first + i); };
-    add_over(chunk, sums, 12, [&](int i) { return w(i) * detail::kinetic_energy_per_mass(momenta[i]); });
+    const double* const w = &view.weight(chunk.first);
+    sums.add_over(chunk, 12, [&](int i) { return w[i] * detail::kinetic_energy_per_mass(momenta[i]); });
     for (int axis = 0; axis < 3; ++axis) {
-      const auto x = [&, mean = means.position[axis]](int i) {
-        return cut.unwrapped(axis, view.columns()(axis, chunk.first + i)) - mean;
-      };
-      const auto u = [&, mean = means.momentum[axis]](int i) { return momenta.components[axis][i] - mean; };
-      add_over(chunk, sums, 4 * axis, [&](int i) { return w(i) * u(i); });
-      add_over(chunk, sums, 4 * axis + 1, [&](int i) { return w(i) * x(i) * x(i); });
-      add_over(chunk, sums, 4 * axis + 2, [&](int i) { return w(i) * u(i) * u(i); });
-      add_over(chunk, sums, 4 * axis + 3, [&](int i) { return w(i) * x(i) * u(i); });
+      double x[detail::Chunk::longest];
+      double u[detail::Chunk::longest];
+      detail::for_each_in(chunk, [&](int i) {
+        x[i] = cut.unwrapped(axis, view.columns()(axis, chunk.first + i)) - means.position[axis];
+        u[i] = momenta.components[axis][i] - means.momentum[axis];
+      });
+      sums.add_over(chunk, 4 * axis, [&](int i) { return w[i] * u[i]; });
+      sums.add_over(chunk, 4 * axis + 1, [&](int i) { return w[i] * x[i] * x[i]; });
+      sums.add_over(chunk, 4 * axis + 2, [&](int i) { return w[i] * u[i] * u[i]; });
+      sums.add_over(chunk, 4 * axis + 3, [&](int i) { return w[i] * x[i] * u[i]; });
     }
   };
   const std::array sums = sum_with_centred_momenta<13>(species, around, add_chunk);

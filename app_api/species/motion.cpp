@@ -56,7 +56,7 @@ Motion::Motion(const Species& species, const Surroundings& around, std::int64_t 
     enters_at_high_end_ = is_high(injection->face);
   }
   const Box stored = species.particles().grid().stored_nodes();
-  if ((electric_ && electric_.box() != stored) || (magnetic_ && magnetic_.box() != stored)) {
+  if ((electric_ && electric_.box != stored) || (magnetic_ && magnetic_.box != stored)) {
     throw Error("the surroundings of '" + species.spec().name + "' are of another grid, or from before its grid moved");
   }
   if (electric_ && !can_gather(electric_.centring, magnetic_.centring)) {

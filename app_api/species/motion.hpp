@@ -80,11 +80,16 @@ class Motion {
       forces.gyration.set(i, (forces.gyration[i] + external_.uniform_magnetic()) * charge_per_mass_);
     });
     add_slope_at_entry(chunk, forces);
-    add_varying_fields(chunk, forces);
+    const auto evaluate = [&](const FormulaView& formula, FormulaRegisters& registers) {
+      return formula.evaluate(chunk, registers);
+    };
+    add_varying_fields(chunk, evaluate, forces);
   }
 
-  KOKKOS_FUNCTION void add_varying_fields(Chunk chunk, ChunkForces& forces) const {
-    if (external_.varies()) external_.add_varying(chunk, charge_per_mass_, forces.acceleration, forces.gyration);
+  template <class Evaluate>
+  KOKKOS_FUNCTION void add_varying_fields(Chunk chunk, const Evaluate& evaluate, ChunkForces& forces) const {
+    if (!external_.varies()) return;
+    external_.add_varying(chunk, charge_per_mass_, evaluate, forces.acceleration, forces.gyration);
   }
 
   /// A linear shape feels one value of a field on the edges across a whole cell. In the cell at the face of entry,

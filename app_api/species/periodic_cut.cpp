@@ -5,6 +5,8 @@
 #include <cmath>
 #include <ranges>
 
+#include <rondo/detail/chunks.hpp>
+
 #include "app_api/array/host_copy.hpp"
 
 namespace rondo::detail {
@@ -30,14 +32,25 @@ std::vector<std::int64_t> weight_histograms(const Particles& particles, double t
   Kokkos::parallel_for(
       "histograms", Range(0, parts), KOKKOS_LAMBDA(std::int64_t part) {
         std::int64_t sums[length]{};
+        const std::int64_t first = size * part / parts;
         const std::int64_t end = size * (part + 1) / parts;
-        for (std::int64_t p = size * part / parts; p < end; ++p) {
+        for (std::int64_t number = 0; first + number * Chunk::longest < end; ++number) {
+          const Chunk chunk(number, first, end);
+          int bins[3][Chunk::longest];
+          double shares[Chunk::longest];
           // The comparisons also keep NaN out of the conversions.
-          const double share = view.weight(p) * unit;
-          const auto amount = static_cast<std::int64_t>(share > 0 && share < 0x1p53 ? share : 0);
-          for (int axis = 0; axis < 3; ++axis) {
-            const double bin = (view.columns()(axis, p) - lo[axis]) * bins_per_metre[axis];
-            sums[axis * cut_bins + static_cast<int>(bin > 0 ? (bin < cut_bins ? bin : cut_bins - 1) : 0)] += amount;
+          for_each_in(chunk, [&](int i) {
+            const double share = view.weight(chunk.first + i) * unit;
+            shares[i] = (share > 0) & (share < 0x1p53) ? share : 0;
+            for (int axis = 0; axis < 3; ++axis) {
+              const double bin = (view.columns()(axis, chunk.first + i) - lo[axis]) * bins_per_metre[axis];
+              const double above_zero = bin > 0 ? bin : 0;
+              bins[axis][i] = static_cast<int>(above_zero < cut_bins - 1 ? above_zero : cut_bins - 1);
+            }
+          });
+          for (int i = 0; i < chunk.length; ++i) {
+            for (int axis = 0; axis < 3; ++axis)
+              sums[axis * cut_bins + bins[axis][i]] += static_cast<std::int64_t>(shares[i]);
           }
         }
         for (int i = 0; i < length; ++i) partials(part * length + i) = sums[i];

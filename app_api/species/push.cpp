@@ -63,7 +63,7 @@ void push_in_tiles(ParticleStore& store, const Push& push) {
   const ParticleView view = store.view();
   for_each_group(store, push.motion.order(), sink.rounder(), [&](int, TileWindow& tile, const Tiles::Group& group) {
     const TileMotion motion(push.motion, tile);
-    const CellBounds own_cells = store.tiles->bounds_of(std::max(group.tile, 0));
+    const PlaceBounds own_cells = store.tiles->bounds_of(std::max(group.tile, 0));
     for (const ParticleRange chunk : group.chunks) {
       kick_chunk(push, motion, chunk);
       move_chunk(push, tile, view, chunk);

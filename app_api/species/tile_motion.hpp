@@ -28,7 +28,11 @@ class TileMotion {
   void gather(ParticleRange chunk, double time, ChunkForces& forces) const {
     kernels_.gather(window_, chunk, gathering_, arrays_of(forces.acceleration), arrays_of(forces.gyration));
     motion_.add_slope_at_entry(chunk_of(chunk), forces);
-    motion_.add_varying_fields(chunk_of(chunk), forces);
+    const auto evaluate = [&](const FormulaView& formula, FormulaRegisters& registers) {
+      kernels_.run_formula(std::span(formula.program, formula.length), chunk.length, arrays_of(registers.values));
+      return formula.checked_results(chunk_of(chunk), registers);
+    };
+    motion_.add_varying_fields(chunk_of(chunk), evaluate, forces);
     motion_.add_own_forces(chunk_of(chunk), time, forces);
   }
 

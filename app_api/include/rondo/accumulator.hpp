@@ -48,15 +48,15 @@ class Sink {
     }
   }
 
-  /// `add` turns an amount x into (x + rounder) - rounder. Sums of such amounts need no further rounding.
+  /// An amount x is added as (x + rounder) - rounder. Sums of such amounts need no further rounding.
   double rounder() const { return rounder_; }
 
-  /// Does what `add` does for amounts that have been rounded.
+  /// Does what `add_terms` does on the host, for amounts that have been rounded.
   template <class Terms>
   void add_rounded(const Terms& terms) const {
     Sink plain = *this;
     plain.rounder_ = 0;
-    plain.add(terms);
+    plain.add_terms(terms);
   }
 
  private:

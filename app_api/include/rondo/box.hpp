@@ -48,6 +48,12 @@ struct Box {
                        static_cast<int>(row / extent(1))};
   }
 
+  /// The index whose offset is higher by one.
+  KOKKOS_FUNCTION constexpr Index3 after(Index3 i) const {
+    if (i.x + 1 < hi.x) return {i.x + 1, i.y, i.z};
+    return i.y + 1 < hi.y ? Index3{lo.x, i.y + 1, i.z} : Index3{lo.x, lo.y, i.z + 1};
+  }
+
   constexpr Box shifted(Index3 by) const { return {lo + by, hi + by}; }
   /// An empty box stays empty.
   constexpr Box grown(Index3 by) const { return empty() ? Box{} : Box{lo - by, hi + by}; }

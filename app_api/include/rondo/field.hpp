@@ -160,16 +160,30 @@ class Field : public detail::AnyField<detail::RealIn<T>> {
   }
 };
 
+namespace detail {
+
+/// Adds up the kernel `term(Index3 node)` over all nodes. Collective.
+template <class Term>
+double sum_over_nodes(const std::string& label, const Grid& grid, const Term& term) {
+  const Box nodes = grid.nodes();
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<1>& sums) {
+    const Chunk chunk(number, 0, nodes.size());
+    double terms[Chunk::longest];
+    Index3 node = nodes.at(chunk.first);
+    for (int i = 0; i < chunk.length; ++i, node = nodes.after(node)) terms[i] = term(node);
+    sums.add(0, terms, chunk.length);
+  };
+  return global_sums<1>(label, grid, Chunk::needed_for(nodes.size()), add_chunk)[0];
+}
+
+}  // namespace detail
+
 /// The integral over the domain of the kernel `integrand(Index3 node)`, with half weight on wall nodes. Collective.
 template <class Integrand>
 double integrate(const Grid& grid, const Integrand& integrand) {
   const Geometry geometry = grid.geometry();
-  const Box nodes = grid.nodes();
-  return global_sum(
-      "integrate", grid, nodes.size(), KOKKOS_LAMBDA(std::int64_t i) {
-        const Index3 node = nodes.at(i);
-        return integrand(node) * geometry.node_volume(node);
-      });
+  return detail::sum_over_nodes(
+      "integrate", grid, KOKKOS_LAMBDA(Index3 node) { return integrand(node) * geometry.node_volume(node); });
 }
 
 // Over the whole domain, and NaN if any node is. Collective.

@@ -37,15 +37,21 @@ using Range = Kokkos::RangePolicy<Kokkos::IndexType<std::int64_t>>;
 template <class Visit>
 void for_each_index(const std::string& label, const Box& box, const Visit& visit) {
   if (box.empty()) return;
-  // A core takes a row, in a plain loop that vectorises as MDRangePolicy's does not. A device thread takes one index.
+  // A core takes a row, in a plain loop that vectorises as MDRangePolicy's does not, or several short ones, since
+  // finding the first takes two divisions. A device thread takes one index.
   const Box starts = detail::kernels_run_on_host ? box.with(0, box.lo.x, box.lo.x + 1) : box;
   const int length = detail::kernels_run_on_host ? box.extent(0) : 1;
+  const int together = detail::kernels_run_on_host ? (length + 63) / length : 1;
+  const std::int64_t rows = starts.size();
   Kokkos::parallel_for(
-      label, Range(0, starts.size()), KOKKOS_LAMBDA(std::int64_t number) {
+      label, Range(0, (rows + together - 1) / together), KOKKOS_LAMBDA(std::int64_t number) {
         // No store can alias this copy, so what the kernel captured stays in registers.
         const Visit local = visit;  // NOLINT(performance-unnecessary-copy-initialization)
-        const Index3 first = starts.at(number);
-        for (int i = 0, end = length; i < end; ++i) local(first + Index3{i, 0, 0});
+        Index3 first = starts.at(number * together);
+        for (std::int64_t row = number * together; row < (number + 1) * together && row < rows; ++row) {
+          for (int i = 0, end = length; i < end; ++i) local(first + Index3{i, 0, 0});
+          first = starts.after(first);
+        }
       });
 }
 

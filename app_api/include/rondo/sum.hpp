@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include <rondo/detail/chunks.hpp>
 #include <rondo/grid.hpp>
 #include <rondo/kernel.hpp>
 
@@ -13,16 +14,17 @@ namespace rondo {
 
 namespace detail {
 
-/// Adds up `term(i)` in four separate sums, which a compiler may put in one vector register.
+/// Adds up `term(i)` in eight separate sums, which a compiler may put in vector registers.
 template <class Term>
-KOKKOS_FUNCTION double sum_in_lanes(int count, const Term& term) {
-  double lanes[4]{};
+KOKKOS_FORCEINLINE_FUNCTION double sum_in_lanes(int count, const Term& term) {
+  double lanes[8]{};
   int i = 0;
-  for (; i + 4 <= count; i += 4) {
-    for (int lane = 0; lane < 4; ++lane) lanes[lane] += term(i + lane);
+  for (; i + 8 <= count; i += 8) {
+    for (int lane = 0; lane < 8; ++lane) lanes[lane] += term(i + lane);
   }
-  for (; i < count; ++i) lanes[0] += term(i);
-  return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+  double rest = 0;
+  for (; i < count; ++i) rest += term(i);
+  return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7])) + rest;
 }
 
 /// Returns a number r such that (x + r) - r rounds x to a multiple of a quantum. Such multiples add up exactly, in any
@@ -60,7 +62,11 @@ class ExactSum {
 
   /// Adds many terms, several times as fast. It overwrites them.
   KOKKOS_FUNCTION void add(double* terms, int count) {
-    for (int round = 0; round < 2 && count >= 16; ++round) add_leading_bits(terms, count);
+    for (int round = 0; round < 3 && count >= 16; ++round) {
+      const double all = detail::sum_in_lanes(count, [&](int i) { return fabs(terms[i]); });
+      if (all == 0) return;
+      if (all < 1e300) add_leading_bits(terms, count, all);
+    }
     for (int i = 0; i < count; ++i) {
       if (terms[i] != 0) add(terms[i]);
     }
@@ -77,9 +83,7 @@ class ExactSum {
   static constexpr int digit_count = 67;
 
   /// Takes out of each term the part that lies within about 2^-50 of their total size. Those add up without rounding.
-  KOKKOS_FUNCTION void add_leading_bits(double* terms, int count) {
-    const double all = detail::sum_in_lanes(count, [&](int i) { return fabs(terms[i]); });
-    if (!(all < 1e300)) return;
+  KOKKOS_FUNCTION void add_leading_bits(double* terms, int count, double all) {
     const double rounder = detail::rounder_for(all);
     add(detail::sum_in_lanes(count, [&](int i) {
       const double leading = (terms[i] + rounder) - rounder;
@@ -134,6 +138,18 @@ class PartialSums {
       sums_.exact[number].add(terms, count);
     } else {
       sums_.rounded[number] += detail::sum_in_lanes(count, [&](int i) { return terms[i]; });
+    }
+  }
+
+  /// Adds `term(i)` for each item of the chunk.
+  template <class Term>
+  KOKKOS_FORCEINLINE_FUNCTION void add_over(detail::Chunk chunk, int number, const Term& term) {
+    if (sums_.is_exact) {
+      double terms[detail::Chunk::longest];
+      detail::for_each_in(chunk, [&](int i) { terms[i] = term(i); });
+      sums_.exact[number].add(terms, chunk.length);
+    } else {
+      sums_.rounded[number] += detail::sum_in_lanes(chunk.length, term);
     }
   }
 
@@ -200,8 +216,13 @@ std::array<double, N> global_sums(const std::string& label, SumScope scope, std:
 /// Adds up the kernel `term(i)` for i from 0 to this rank's `count`, and then over the ranks. Collective.
 template <class Term>
 double global_sum(const std::string& label, SumScope scope, std::int64_t count, const Term& term) {
-  const auto add_term = KOKKOS_LAMBDA(std::int64_t i, PartialSums<1>& sums) { sums.add(0, term(i)); };
-  return global_sums<1>(label, scope, count, add_term)[0];
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<1>& sums) {
+    const detail::Chunk chunk(number, 0, count);
+    double terms[detail::Chunk::longest];
+    for (int i = 0; i < chunk.length; ++i) terms[i] = term(chunk.first + i);
+    sums.add(0, terms, chunk.length);
+  };
+  return global_sums<1>(label, scope, detail::Chunk::needed_for(count), add_chunk)[0];
 }
 
 }  // namespace rondo

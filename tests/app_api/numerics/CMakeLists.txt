@@ -8,4 +8,5 @@ rondo_parallel_test(numerics_test ${rank_counts}
                             padded_lines_test.cpp particles_test.cpp poisson_test.cpp self_field_test.cpp
                             species_test.cpp spectrum_test.cpp
                     LIBRARIES Rondo::app_api)
-rondo_parallel_test(kernels_test RANKS 1 3 SOURCES main.cpp centring_test.cpp formula_test.cpp LIBRARIES Rondo::app_api)
+rondo_parallel_test(kernels_test RANKS 1 3 SOURCES main.cpp centring_test.cpp formula_test.cpp tiles_test.cpp
+                    LIBRARIES Rondo::app_api PkgConfig::hwy)

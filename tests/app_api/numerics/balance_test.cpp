@@ -68,6 +68,21 @@ TEST(Balancer, KeepsPlanesWholeForATransformUnlessThatIsUneven) {
   EXPECT_EQ(keeps_planes_whole(deep), world().size() == 1);
 }
 
+TEST(Balancer, LeavesAFewParticlesUnevenWhereATransformWouldLoseMore) {
+  const auto moves = [](bool has_transform) {
+    const Grid grid({.cells = {16, 16, 12 * 14}}, world());
+    const Species bunch(grid,
+                        {.name = "bunch", .mass = 1, .bunch = Bunch{1000, 1, {0.5, 0.5, 0.04}, {0.1, 0.1, 0.01}}});
+    const std::optional<Poisson> solver = has_transform ? std::make_optional<Poisson>(grid) : std::nullopt;
+    Balancer(grid, 0).balance(std::array{&bunch.particles()});
+    return grid.moves();
+  };
+  // With more ranks, the bunch outweighs a rank's share of the transform.
+  if (world().size() > 3) return;
+  EXPECT_EQ(moves(false), world().size() > 1 ? 1 : 0);
+  EXPECT_EQ(moves(true), 0);
+}
+
 TEST(Balancer, SharesOutFewerCellsThanRanks) {
   on_many_grids([](Grid grid) {
     const Partition even = partition(grid, std::vector<double>(grid.cells().size(), 1));
