@@ -33,13 +33,16 @@ void fold_at_wall(const detail::Patch& sums, Centring centring, int axis, int wa
     const int shift = is_staggered(centring, component, axis) ? 1 : 0;
     const Box beyond = wall == 0 ? sums.box().with(axis, sums.box().lo[axis], 0)
                                  : sums.box().with(axis, wall + 1 - shift, sums.box().hi[axis]);
+    Index3 normal;
+    normal[axis] = 1;
+    const std::int64_t stride = sums.layout.stride(axis) * sums.width;
+    const double sign = shift == 0 ? 1 : -1;
     for_each_index(
         "fold at wall", intersection(beyond, sums.box()), KOKKOS_LAMBDA(Index3 node) {
-          Index3 image = node;
-          image[axis] = 2 * wall - shift - node[axis];
-          double& outside = sums.at(node)[component];
-          sums.at(image)[component] += shift == 0 ? outside : -outside;
-          outside = 0;
+          const int place = node.x * normal.x + node.y * normal.y + node.z * normal.z;
+          double* const outside = sums.at(node) + component;
+          outside[(2 * (wall - place) - shift) * stride] += sign * *outside;
+          *outside = 0;
         });
   }
 }

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "app_api/particles/routing.hpp"
+#include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -194,7 +195,7 @@ void ParticleStore::migrate_and_sort(const Particles::WallRule& rule, Caller cal
 }
 
 void ParticleStore::follow(Redistribution& /*nodes*/, Caller caller) {
-  if (tiles) tiles.emplace(grid.geometry(), grid.cells());
+  if (tiles) *tiles = {grid.geometry(), grid.cells()};
   migrate_and_sort({}, caller);
 }
 

@@ -5,6 +5,7 @@
 
 #include "app_api/array/pages.hpp"
 #include "app_api/particles/records.hpp"
+#include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -25,6 +26,11 @@ void write_in_a_row(const Storage<double>& records, int width, const ParticleVie
 }
 
 }  // namespace
+
+ParticleStore::ParticleStore(Grid owner, std::string own_name, std::vector<std::string> attribute_names)
+    : grid(std::move(owner)), name(std::move(own_name)), attributes(std::move(attribute_names)) {}
+
+ParticleStore::~ParticleStore() = default;
 
 void ParticleStore::reserve(std::int64_t count) {
   if (count <= capacity_) return;
@@ -101,7 +107,7 @@ void ParticleStore::truncate(std::int64_t place) {
 
 void ParticleStore::keep_in_tiles() {
   if (!kernels_run_on_host || grid.geometry().cells() == Index3{1, 1, 1}) return;
-  tiles.emplace(grid.geometry(), grid.cells());
+  tiles = std::make_unique<Tiles>(grid.geometry(), grid.cells());
   sort_into_tiles();
 }
 

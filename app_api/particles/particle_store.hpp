@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,9 +9,10 @@
 #include <rondo/particles.hpp>
 
 #include "app_api/grid/grid_state.hpp"
-#include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {
+
+class Tiles;
 
 /// What a migration keeps for the next one, so that a step allocates no messages.
 struct MigrationBuffers {
@@ -30,8 +30,8 @@ class ParticleStore : public DistributedData {
  public:
   static ParticleStore& of(const Particles& particles) { return *particles.store_; }
 
-  ParticleStore(Grid owner, std::string own_name, std::vector<std::string> attribute_names)
-      : grid(std::move(owner)), name(std::move(own_name)), attributes(std::move(attribute_names)) {}
+  ParticleStore(Grid owner, std::string own_name, std::vector<std::string> attribute_names);
+  ~ParticleStore() override;
 
   int columns() const { return ParticleColumns::fixed + static_cast<int>(attributes.size()); }
   ParticleView view() const { return ParticleView({values_.get(), capacity_}); }
@@ -79,7 +79,8 @@ class ParticleStore : public DistributedData {
   /// Private room for one number per particle, for migrating and sorting.
   Storage<std::int64_t> places;
   MigrationBuffers migration_buffers;
-  std::optional<Tiles> tiles;
+  /// Only the particles of a species on a CPU have tiles.
+  std::unique_ptr<Tiles> tiles;
 
  private:
   Peers& peers() const { return *GridState::of(grid).peers; }

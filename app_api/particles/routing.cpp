@@ -9,6 +9,7 @@
 #include <rondo/detail/chunks.hpp>
 
 #include "app_api/array/pages.hpp"
+#include "app_api/particles/tiles.hpp"
 
 // Kernels route the particles that stay between the walls and go to a neighbour. The host routes the rest.
 
@@ -24,11 +25,8 @@ struct Subdomain {
 };
 
 /// Lists, in rising order, the places of the strays: the particles that are outside the rank's cells or have no
-/// weight. The marked particles come first, whether they are strays or not. Returns how many there are in all.
+/// weight. Of those before `first`, it looks only at the marked ones. Returns how many there are.
 std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
-  const std::vector<std::int64_t> marked = all.tiles ? all.tiles->marked() : std::vector<std::int64_t>();
-  std::ranges::copy(marked, all.places.data());
-  std::int64_t* const places = all.places.data() + marked.size();
   const Geometry geometry = all.grid.geometry();
   Vec3 lo;
   Vec3 hi;
@@ -45,6 +43,13 @@ std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
     return passed < 7;
   };
 
+  std::int64_t marked_strays = 0;
+  for (const std::int64_t p : all.tiles ? all.tiles->marked() : std::vector<std::int64_t>()) {
+    all.places.data()[marked_strays] = p;
+    marked_strays += is_stray(p);
+  }
+
+  std::int64_t* const places = all.places.data() + marked_strays;
   const std::int64_t size = all.size;
   std::int64_t count = 0;
   Kokkos::parallel_scan(
@@ -59,7 +64,7 @@ std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
         before = after;
       },
       count);
-  return std::ssize(marked) + count;
+  return marked_strays + count;
 }
 
 KOKKOS_INLINE_FUNCTION bool is_finite_point(Vec3 point) { return fabs(point.x + point.y + point.z) <= DBL_MAX; }

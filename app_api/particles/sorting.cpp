@@ -3,6 +3,7 @@
 #include <rondo/detail/chunks.hpp>
 
 #include "app_api/particles/particle_store.hpp"
+#include "app_api/particles/tiles.hpp"
 
 namespace rondo {
 namespace {

@@ -9,6 +9,10 @@
 namespace rondo::detail {
 namespace {
 
+std::span<const std::byte> bytes_of(const double* column, ParticleRange chunk) {
+  return std::as_bytes(std::span(column + chunk.first, chunk.length));
+}
+
 /// Halves a group until the window holds each part. It always holds one particle.
 void visit_in_parts(int part, TileWindow& window, const Tiles::Group& group, const GroupVisitor& visit) {
   if (window.move_onto(group.chunks)) return visit(part, window, group);
@@ -79,14 +83,39 @@ void TileWindow::for_each_row(int margin, const Visit& visit) const {
 void TileWindow::load(const FieldView<const Vec3>& electric, const FieldView<const Vec3>& magnetic) {
   const auto copy = [&](const FieldView<const Vec3>& field, int first_component) {
     const std::int64_t stride = field.array.layout.stride(window_.axes[0]);
+    const int tile_length = tile_cells(layout_.dimensions, 0);
     for_each_row(0, [&](Index3 node, Index3 index, int length) {
       const Vec3* const from = &field(node);
       FieldValues* const to = &fields_[index.x + index.y * layout_.stride(1) + index.z * layout_.stride(2)];
       for (int i = 0; i < length; ++i) std::memcpy(to[i].components + first_component, from + i * stride, sizeof(Vec3));
+      // The next tile mostly lies further along the same rows.
+      const int rest = stored_.hi[window_.axes[0]] - node[window_.axes[0]] - length;
+      queue_.add(std::as_bytes(std::span(from + length, std::min(rest, tile_length + 1))));
     });
   };
   if (electric) copy(electric, 0);
   if (magnetic) copy(magnetic, 3);
+}
+
+void TileWindow::expect(std::span<const ParticleRange> next_chunks) {
+  for (const ParticleRange chunk : next_chunks) {
+    for (const int axis : std::span(window_.axes, layout_.dimensions))
+      queue_.add(bytes_of(window_.positions[axis], chunk));
+  }
+}
+
+template <class T>
+void TileWindow::expect_drain_into(const Sink<T>& sink) {
+  const double* const sums = sink.own_sums();
+  for_each_row(1, [&](Index3 node, Index3 /*index*/, int length) {
+    constexpr int width = Sink<T>::width;
+    queue_.add(std::as_bytes(std::span(sums + width * sink.layout().offset(node), width * length)));
+  });
+}
+
+void TileWindow::prefetch_columns(ParticleRange chunk, bool with_momenta) const {
+  prefetch(bytes_of(window_.weights, chunk));
+  for (int axis = 0; axis < 3 && with_momenta; ++axis) prefetch(bytes_of(window_.momenta[axis], chunk));
 }
 
 template <class T>
@@ -117,6 +146,8 @@ void TileWindow::drain_into(const Sink<T>& sink) {
   });
 }
 
+template void TileWindow::expect_drain_into(const Sink<double>&);
+template void TileWindow::expect_drain_into(const Sink<Vec3>&);
 template void TileWindow::drain_into(const Sink<double>&);
 template void TileWindow::drain_into(const Sink<Vec3>&);
 
@@ -131,6 +162,7 @@ void for_each_group(ParticleStore& store, int order, double rounder, const Group
   Kokkos::parallel_for("tiles", HostRange(0, parts), [&](std::int64_t part) {
     TileWindow window(store, order, rounder);
     for (const Tiles::Group& group : std::ranges::equal_range(groups, part, {}, part_of)) {
+      if (&group != &groups.back()) window.expect((&group + 1)->chunks);
       visit_in_parts(static_cast<int>(part), window, group, visit);
     }
   });

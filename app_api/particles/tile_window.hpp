@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -7,6 +8,8 @@
 #include <rondo/detail/chunks.hpp>
 
 #include "app_api/particles/particle_store.hpp"
+#include "app_api/particles/prefetch_queue.hpp"
+#include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {
 
@@ -26,6 +29,21 @@ class TileWindow {
   bool move_onto(std::span<const ParticleRange> chunks);
   /// Copies the nodes that the particles' shapes reach. A field that is absent stays zero.
   void load(const FieldView<const Vec3>& electric, const FieldView<const Vec3>& magnetic);
+  /// These two say what to prefetch: the positions of the next group, and the nodes that the sums will go to.
+  void expect(std::span<const ParticleRange> next_chunks);
+  template <class T>
+  void expect_drain_into(const Sink<T>& sink);
+
+  /// Calls `visit(chunk)` for each, and prefetches in between. `visit` may read the momenta if `reads_momenta`.
+  template <class Visit>
+  void for_each_chunk(std::span<const ParticleRange> chunks, bool reads_momenta, const Visit& visit) {
+    for (std::size_t n = 0; n < chunks.size(); ++n) {
+      prefetch_columns(chunks[std::min(n + 1, chunks.size() - 1)], reads_momenta);
+      queue_.issue_share(chunks.size() - n);
+      visit(chunks[n]);
+    }
+  }
+
   /// Adds the sums to a density or a current, and leaves them zero.
   template <class T>
   void drain_into(const Sink<T>& sink);
@@ -36,6 +54,8 @@ class TileWindow {
   template <class Visit>
   void for_each_row(int margin, const Visit& visit) const;
 
+  void prefetch_columns(ParticleRange chunk, bool with_momenta) const;
+
   WindowLayout layout_;
   const VectorKernels& kernels_;
   Box stored_;
@@ -43,6 +63,7 @@ class TileWindow {
   std::vector<FieldValues> fields_;
   std::vector<double> sums_;
   Window window_;
+  PrefetchQueue queue_;
 };
 
 /// Visits all particles of a store that has tiles, in groups that the window has moved onto. The work is cut into one

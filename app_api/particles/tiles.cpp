@@ -65,19 +65,6 @@ PlaceBounds Tiles::bounds_of(int tile) const {
   return box;
 }
 
-int Tiles::tile_of(const ParticleColumns& particles, std::int64_t p) const {
-  Index3 index;
-  const Vec3 place = geometry_.in_cells(ParticleView(particles).position(p));
-  const double along[3] = {place.x - cells_.lo.x, place.y - cells_.lo.y, place.z - cells_.lo.z};
-  for (int axis = 0; axis < 3; ++axis) {
-    // The comparisons also keep NaN out of the conversion.
-    const double cell = along[axes_[axis]];
-    const unsigned whole = cell > 0 && cell < 1e9 ? static_cast<unsigned>(cell) : 0;
-    index[axis] = std::min<int>(whole / tile_size_[axis], tiles_.hi[axis] - 1);
-  }
-  return static_cast<int>(tiles_.offset(index));
-}
-
 std::vector<Tiles::Group> Tiles::groups(std::int64_t size) {
   // A group's positions are read twice, so they must stay in the cache.
   constexpr std::int64_t most_chunks = 128;
@@ -152,8 +139,24 @@ Tiles::Movers Tiles::take_marked(const ParticleColumns& particles) const {
     for_each_bit(marks_[chunk], [&](int i) { movers.places.push_back(chunk * vector_chunk + i); });
   }
   movers.tiles.resize(movers.places.size());
-  Kokkos::parallel_for("find tiles", HostRange(0, std::ssize(movers.places)),
-                       [&](std::int64_t i) { movers.tiles[i] = tile_of(particles, movers.places[i]); });
+
+  // Axes that are not resolved have one tile, so the tiles have the same numbers in either order of the axes.
+  Box tiles;
+  Vec3 tiles_per_cell;
+  for (int axis = 0; axis < 3; ++axis) {
+    tiles.hi[axes_[axis]] = tiles_.hi[axis];
+    tiles_per_cell[axes_[axis]] = 1.0 / tile_size_[axis];
+  }
+  const auto find_tile = [&, view = ParticleView(particles)](std::int64_t i) {
+    const Vec3 place = geometry_.in_cells(view.position(movers.places[i]));
+    const auto along = [&](int axis) {
+      // The comparisons also keep NaN out of the conversion.
+      const double tile = (place[axis] - cells_.lo[axis]) * tiles_per_cell[axis];
+      return static_cast<int>(std::min<double>(tile > 0 ? tile : 0, tiles.hi[axis] - 1));
+    };
+    movers.tiles[i] = tiles.offset({along(0), along(1), along(2)});
+  };
+  Kokkos::parallel_for("find tiles", HostRange(0, std::ssize(movers.places)), find_tile);
   return movers;
 }
 

@@ -60,7 +60,6 @@ class Tiles {
     std::vector<Place> tiles;
   };
 
-  int tile_of(const ParticleColumns& particles, std::int64_t p) const;
   Movers take_marked(const ParticleColumns& particles) const;
   void share_out_chunks(std::span<const std::int64_t> counts, Movers& movers);
   void list_chunks(std::span<const std::int64_t> counts);

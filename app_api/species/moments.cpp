@@ -59,7 +59,10 @@ void deposit_weights(const Species& species, double factor, const Sink<double>& 
   const int order = species.spec().shape;
   if (!store.tiles) return deposit(species.particles(), order, sink, Weighted{store.view(), factor});
   for_each_group(store, order, sink.rounder(), [&](int, detail::TileWindow& tile, const detail::Tiles::Group& group) {
-    for (const detail::ParticleRange chunk : group.chunks) tile.kernels().deposit_density(tile.window(), chunk, factor);
+    tile.expect_drain_into(sink);
+    tile.for_each_chunk(group.chunks, false, [&](detail::ParticleRange chunk) {
+      tile.kernels().deposit_density(tile.window(), chunk, factor);
+    });
     tile.drain_into(sink);
   });
 }
@@ -89,13 +92,13 @@ std::array<double, N> sum_with_centred_momenta(const Species& species, const Sur
   for_each_group(store, motion.order(), 0, [&](int part, detail::TileWindow& tile, const detail::Tiles::Group& group) {
     const detail::TileMotion tile_motion(motion, tile);
     PartialSums<N> sums(parts[part]);
-    for (const detail::ParticleRange chunk : group.chunks) {
+    tile.for_each_chunk(group.chunks, true, [&](detail::ParticleRange chunk) {
       detail::ChunkForces forces;
       detail::ChunkVectors momenta;
       tile_motion.gather(chunk, lag, forces);
       tile_motion.kick(chunk, forces, lag, momenta);
       add_chunk(chunk_of(chunk), momenta, sums);
-    }
+    });
   });
   return detail::total_of<N>(store.grid, parts);
 }

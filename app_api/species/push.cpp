@@ -64,11 +64,12 @@ void push_in_tiles(ParticleStore& store, const Push& push) {
   for_each_group(store, push.motion.order(), sink.rounder(), [&](int, TileWindow& tile, const Tiles::Group& group) {
     const TileMotion motion(push.motion, tile);
     const PlaceBounds own_cells = store.tiles->bounds_of(std::max(group.tile, 0));
-    for (const ParticleRange chunk : group.chunks) {
+    if (push.charge != 0) tile.expect_drain_into(sink);
+    tile.for_each_chunk(group.chunks, true, [&](ParticleRange chunk) {
       kick_chunk(push, motion, chunk);
       move_chunk(push, tile, view, chunk);
       store.tiles->mark(chunk.first, tile.kernels().find_outside(tile.window(), chunk, own_cells, tile.dimensions()));
-    }
+    });
     if (push.charge != 0) tile.drain_into(sink);
   });
 }

@@ -59,9 +59,7 @@ class Sink {
     plain.add_terms(terms);
   }
 
- private:
-  friend Accumulator<T>;
-
+  /// The array that this thread adds to.
   KOKKOS_FUNCTION double* own_sums() const {
 #if defined(KOKKOS_ENABLE_OPENMP) && !defined(__CUDA_ARCH__)
     const int thread = copies_ != nullptr ? omp_get_thread_num() : 0;
@@ -69,6 +67,9 @@ class Sink {
 #endif
     return data_;
   }
+
+ private:
+  friend Accumulator<T>;
 
   double* data_ = nullptr;
   /// The threads after the first add into these, unless they all share `data_`.

@@ -18,7 +18,8 @@ struct Partition {
 Partition partition(const Grid& grid, std::span<const double> costs);
 
 /// Moves a grid's boxes so that ranks have equal work. Work is counted in particles and cells and never timed, so a run
-/// repeats. It leaves alone a grid whose `ranks` were given. All its calls are collective.
+/// repeats. A transform on the grid counts too. It leaves alone a grid whose `ranks` were given. All its calls are
+/// collective.
 class Balancer {
  public:
   /// `cell_cost` is the work of a cell, in particles.

@@ -128,7 +128,8 @@ class Particles {
 
   // These three need the particles to lie in this rank's cells.
 
-  /// Orders the particles like the cells that hold them, so that kernels walk through fields in order.
+  /// Orders the particles like the cells that hold them, so that kernels walk through fields in order. A species
+  /// keeps its own order and needs no such call.
   void sort_by_cell();
   /// Returns a plain array over `grid().cells()`.
   Storage<std::int64_t> count_by_cell() const;

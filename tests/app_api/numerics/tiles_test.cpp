@@ -1,5 +1,7 @@
 // The vector kernels, held to the Kokkos kernels and to one another, and the tiles that they work on.
 
+#include "app_api/particles/tiles.hpp"
+
 #include <hwy/targets.h>
 
 #include <random>
@@ -17,7 +19,8 @@ using detail::ParticleStore;
 constexpr std::array<Index3, 5> tiled_cells{{{11, 5, 10}, {35, 1, 5}, {1, 4, 19}, {1, 1, 270}, {9, 1, 1}}};
 
 Profile profile_with(const std::string& text) {
-  return detail::profile_of(std::make_shared<detail::Formula>(deck::Expression(text, {}), detail::AllowedValues{}));
+  const deck::Expression expression(deck::Entry{"key", text, "test"}, {});
+  return detail::profile_of(std::make_shared<detail::Formula>(expression, detail::AllowedValues{}));
 }
 
 /// Runs the check once for each kind of vector that this processor has.
