@@ -68,7 +68,9 @@ std::vector<std::vector<double>> hot_run(Index3 cells, int shape, const std::fun
                      .external_b = {1e-5, 0, profile_with("1e-5 * cos(7 * y)")},
                      .boundary_at = {{"block", WallAction::reflect}}})};
   const Profile block([=](Vec3 r, double) { return std::abs(r[beam_axis] - 0.4) < 0.06 ? 1 : 0; });
-  Solver fields(grid, {PoissonSpec{.electrodes = {{"block", block, 10}}, .tolerance = 1e-14}});
+  PoissonSpec conductors{.tolerance = 1e-14};
+  conductors.electrodes.push_back({"block", block, 10});
+  Solver fields(grid, {conductors});
   meddle(species[0].particles());
   fields.start(species);
   for (int number = 1; number <= 3; ++number) {
