@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <memory>
+#include <numbers>
 #include <numeric>
-
-#include <rondo/detail/chunks.hpp>
 
 #include "app_api/array/host_copy.hpp"
 
@@ -14,10 +14,25 @@ namespace {
 
 constexpr int no_tile = -1;
 
+/// Copies the places so that neighbours end up far apart. Particles are made cell by cell, and in that order each
+/// deposit would wait for the one before.
+template <class Place>
+void spread_out(std::span<const Place> places, std::span<Place> result) {
+  const std::size_t count = places.size();
+  auto stride = static_cast<std::size_t>(static_cast<double>(count) / std::numbers::phi);
+  while (std::gcd(stride, count) > 1) ++stride;
+  std::size_t next = 0;
+  for (const Place place : places) {
+    result[next] = place;
+    next = next + stride < count ? next + stride : next + stride - count;
+  }
+}
+
 /// Moves a column at a time, so that a sort does not double the memory.
 template <class Place>
 void move_particles(const ParticleColumns& particles, int columns, std::span<const Place> from,
                     std::span<const Place> to) {
+  if (from.empty()) return;
   const HostRange range(0, std::ssize(from));
   const auto values = std::make_unique_for_overwrite<double[]>(from.size());
   for (int column = 0; column < columns; ++column) {
@@ -209,18 +224,20 @@ void Tiles::list_chunks(std::span<const std::int64_t> counts) {
 
 /// Turns each mover's tile into one of that tile's free places.
 std::vector<Tiles::Place> Tiles::destinations(std::vector<Place> tiles) const {
-  std::vector<Place> free_places;
-  free_places.reserve(tiles.size());
-  std::vector<std::size_t> next(tiles_.size());
-  for (std::size_t tile = 0; tile < next.size(); ++tile) {
-    next[tile] = free_places.size();
+  std::vector<Place> all_free(tiles.size());
+  std::vector<std::size_t> next(tiles_.size() + 1);
+  std::vector<Place> own;
+  for (std::int64_t tile = 0; tile < tiles_.size(); ++tile) {
+    own.clear();
     for (std::int64_t n = starts_[tile]; n < starts_[tile + 1]; ++n) {
       const ParticleRange chunk = chunks_[n];
       const ChunkMask is_free = chunk.first < tail() ? marks_[chunk.first / vector_chunk] : first_bits(chunk.length);
-      for_each_bit(is_free, [&](int i) { free_places.push_back(chunk.first + i); });
+      for_each_bit(is_free, [&](int i) { own.push_back(chunk.first + i); });
     }
+    spread_out<Place>(own, std::span(all_free).subspan(next[tile], own.size()));
+    next[tile + 1] = next[tile] + own.size();
   }
-  for (Place& tile : tiles) tile = free_places[next[tile]++];
+  for (Place& tile : tiles) tile = all_free[next[tile]++];
   return tiles;
 }
 

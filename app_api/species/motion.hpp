@@ -94,13 +94,14 @@ class Motion {
 
   /// A linear shape feels one value of a field on the edges across a whole cell. In the cell at the face of entry,
   /// space charge could then turn back every particle for ever. So the field there gets the slope towards the next
-  /// cell, which leaves the voltage across the cell as it is.
+  /// cell, which leaves the voltage across the cell as it is. The slope sets in once the field is below two thirds of
+  /// the next cell's, as it is only past Child's limit.
   KOKKOS_FUNCTION void add_slope_at_entry(Chunk chunk, ChunkForces& forces) const {
     for (int i = 0; sloped_axis_ >= 0 && i < chunk.length; ++i) {
       const Vec3 position = particles_.position(chunk.first + i);
       const double place = geometry_.in_cells(position)[sloped_axis_];
       const double depth = enters_at_high_end_ ? geometry_.cells()[sloped_axis_] - place : place;
-      if (depth < 1) forces.acceleration.components[sloped_axis_][i] += (depth - 0.5) * rise_to_next_cell(position);
+      if (depth < 1) forces.acceleration.components[sloped_axis_][i] += (depth - 0.5) * slope_at_entry(position);
     }
   }
 
@@ -128,12 +129,15 @@ class Motion {
     }
   }
 
-  /// Returns by how much the acceleration along the axis of entry is higher one cell further in.
-  [[gnu::noinline]] KOKKOS_FUNCTION double rise_to_next_cell(Vec3 position) const {
+  /// Returns by how much the acceleration along the axis of entry rises over the first cell.
+  [[gnu::noinline]] KOKKOS_FUNCTION double slope_at_entry(Vec3 position) const {
     const int axis = sloped_axis_;
-    const double here = Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis];
-    position[axis] += (enters_at_high_end_ ? -1 : 1) * geometry_.spacing()[axis];
-    return (Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis] - here) * charge_per_mass_;
+    const int inward = enters_at_high_end_ ? -1 : 1;
+    const double field = Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis];
+    position[axis] += inward * geometry_.spacing()[axis];
+    const double next = Shape<1>(geometry_, position).interpolate<Centring::edges>(electric_)[axis];
+    if (inward * charge_per_mass_ * next <= 0) return 0;
+    return charge_per_mass_ * (next - field) * fmin(fmax(2 - 3 * field / next, 0.0), 1.0);
   }
 
   [[gnu::noinline]] KOKKOS_FUNCTION Vec3 with_added_forces(Chunk chunk, int i, const ChunkForces& fields,

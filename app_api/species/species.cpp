@@ -11,6 +11,7 @@
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
 #include "app_api/species/push.hpp"
+#include "app_api/species/tile_motion.hpp"
 #include "app_api/species/time_scales.hpp"
 #include "app_api/species/walls.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
@@ -175,11 +176,10 @@ double Species::arriving_weight(const Step& step) const {
 
 double Species::gyrofrequency(const Surroundings& around) const {
   const detail::Motion motion(*this, around);
+  if (!motion.is_magnetised()) return 0;
   const Storage<double> highest = detail::to_kernels<double>(std::array{0.0});
-  detail::for_each_chunk(
-      "gyrofrequency", 0, motion.is_magnetised() ? particles_.size() : 0, KOKKOS_LAMBDA(Chunk chunk) {
-        ChunkForces forces;
-        motion.gather_fields(chunk, forces);
+  detail::for_each_chunk_in_fields(
+      particles_, motion, KOKKOS_LAMBDA(Chunk chunk, ChunkForces & forces) {
         motion.note_gyrofrequency(chunk, forces, 0, highest.data());
       });
   return detail::to_host(highest, 1)[0];
@@ -309,10 +309,9 @@ Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {
   const ParticleView view = particles_.view();
   const double lag = lag_;
   const Storage<Vec3> momenta = allocate<Vec3>("centred momenta", particles_.size());
-  detail::for_each_chunk(
-      "centre momenta", 0, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
-        ChunkForces forces;
-        motion.gather(chunk, lag, forces);
+  detail::for_each_chunk_in_fields(
+      particles_, motion, KOKKOS_LAMBDA(Chunk chunk, ChunkForces & forces) {
+        motion.add_own_forces(chunk, lag, forces);
         for_each_in(chunk,
                     [&](int i) { momenta(chunk.first + i) = forces.kick(i, view.momentum(chunk.first + i), lag); });
       });

@@ -26,6 +26,11 @@ class TileMotion {
 
   /// Does what `Motion::gather` does.
   void gather(ParticleRange chunk, double time, ChunkForces& forces) const {
+    gather_fields(chunk, forces);
+    motion_.add_own_forces(chunk_of(chunk), time, forces);
+  }
+
+  void gather_fields(ParticleRange chunk, ChunkForces& forces) const {
     kernels_.gather(window_, chunk, gathering_, arrays_of(forces.acceleration), arrays_of(forces.gyration));
     motion_.add_slope_at_entry(chunk_of(chunk), forces);
     const auto evaluate = [&](const FormulaView& formula, FormulaRegisters& registers) {
@@ -33,7 +38,6 @@ class TileMotion {
       return formula.checked_results(chunk_of(chunk), registers);
     };
     motion_.add_varying_fields(chunk_of(chunk), evaluate, forces);
-    motion_.add_own_forces(chunk_of(chunk), time, forces);
   }
 
   /// If this is false, no particle of the chunk has a gyrofrequency above the threshold.
@@ -63,5 +67,27 @@ class TileMotion {
   const Window& window_;
   Gathering gathering_;
 };
+
+/// Runs the kernel `visit(chunk, forces)` for all particles, with what `Motion::gather_fields` gives.
+template <class Visit>
+void for_each_chunk_in_fields(const Particles& particles, const Motion& motion, const Visit& visit) {
+  ParticleStore& store = ParticleStore::of(particles);
+  if (!store.tiles) {
+    const auto gather_and_visit = KOKKOS_LAMBDA(Chunk chunk) {
+      ChunkForces forces;
+      motion.gather_fields(chunk, forces);
+      visit(chunk, forces);
+    };
+    return for_each_chunk("gather fields", 0, store.size, gather_and_visit);
+  }
+  for_each_group(store, motion.order(), 0, [&](int, TileWindow& tile, const Tiles::Group& group) {
+    const TileMotion tile_motion(motion, tile);
+    tile.for_each_chunk(group.chunks, true, [&](ParticleRange chunk) {
+      ChunkForces forces;
+      tile_motion.gather_fields(chunk, forces);
+      visit(chunk_of(chunk), forces);
+    });
+  });
+}
 
 }  // namespace rondo::detail

@@ -3,7 +3,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "launch/doctor/host_facts.hpp"
@@ -17,11 +16,10 @@ struct Link {
   std::string transport;
   /// Half the median round trip of a short message.
   double latency_seconds = 0;
-  static auto fields(auto& self) { return std::tie(self.transport, self.latency_seconds); }
 };
 
 template <class Result>
-struct Probed {
+struct ProbeOutcome {
   std::vector<Host> hosts;
   /// Empty if the job failed.
   std::optional<Result> result;
@@ -29,10 +27,10 @@ struct Probed {
   std::string diagnostics;
 };
 
-std::vector<Probed<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options);
+std::vector<ProbeOutcome<HostFacts>> probe_hosts(std::span<const Host> hosts, const Options& options);
 
 /// Times the link from each host to the next, and from the last to the first.
-std::vector<Probed<Link>> probe_ring(std::span<const Host> hosts, const Options& options);
+std::vector<ProbeOutcome<Link>> probe_ring(std::span<const Host> hosts, const Options& options);
 
 /// Runs one rank of a probe, with the arguments that `probe_hosts` or `probe_ring` gave it.
 int run_probe(std::span<const std::string> arguments);

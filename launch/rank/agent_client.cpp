@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "comm/hangs/wait_graph.hpp"
+#include "launch/os/descriptor_limit.hpp"
 #include "launch/rank/self_launch.hpp"
-#include "topology/base/descriptor_limit.hpp"
 #include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
@@ -12,12 +12,11 @@ namespace rondo::launch {
 AgentClient::AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame)
     : membership_(membership),
       blame_(std::move(blame)),
-      connector_(loop_, static_cast<comm::ProcessId>(membership.welcome.rank), membership.welcome.world_info.settings) {
-}
+      connector_(loop_, static_cast<comm::ProcessId>(membership.info.rank), membership.info.world_info.settings) {}
 
 void AgentClient::start(comm::Endpoint& endpoint) {
   endpoint_ = &endpoint;
-  endpoint.report_waits_to(*this);
+  endpoint.engine().wait_reporter().report_to(&*this);
   if (membership_.link) start_thread();
 }
 
@@ -38,13 +37,12 @@ void AgentClient::send(const FromRank& message) {
   }
 }
 
-template <class Answer>
-Answer AgentClient::await_answer(const FromRank& request, std::promise<Answer>& awaited) {
+ToRank AgentClient::await_answer(const FromRank& request) {
   // The promise belongs to the service thread.
-  auto promise = std::make_shared<std::promise<Answer>>();
-  std::future<Answer> answer = promise->get_future();
-  comm::asio::post(loop_, [this, promise, request, &awaited] {
-    awaited = std::move(*promise);
+  auto promise = std::make_shared<std::promise<ToRank>>();
+  std::future<ToRank> answer = promise->get_future();
+  comm::asio::post(loop_, [this, promise, request] {
+    answer_ = std::move(*promise);
     send(request);
   });
   return answer.get();
@@ -56,12 +54,12 @@ Spawned AgentClient::spawn(const SpawnRequest& request) {
     membership_.link = start_own_agent(*membership_.node);
     start_thread();
   }
-  return await_answer(request, spawned_);
+  return std::get<Spawned>(await_answer(request));
 }
 
 RetryAnswer AgentClient::ask(RetryRequest request) {
-  request.rank = membership_.welcome.rank;
-  return await_answer(request, retry_answer_);
+  request.rank = membership_.info.rank;
+  return std::get<RetryAnswer>(await_answer(request));
 }
 
 int AgentClient::leave(const FromRank& message, int status) {
@@ -84,7 +82,7 @@ std::optional<comm::WaitQuery> AgentClient::take_query() {
 
 void AgentClient::read_from_agent() {
   if (!membership_.link->read()) {
-    if (membership_.self_started && membership_.welcome.local_rank == 0) {
+    if (membership_.self_started && membership_.info.local_rank == 0) {
       Console().report(fmt::format("the ranks on {} have lost their agent", topology::host_name()));
     }
     return receive(JobExit{exit_status::failure});
@@ -96,19 +94,19 @@ void AgentClient::read_from_agent() {
   }
 }
 
-void AgentClient::receive(const Welcome& /*welcome*/) { throw Error("the agent welcomed this rank twice"); }
+void AgentClient::receive(const RankInfo& /*info*/) { throw Error("the agent sent a second RankInfo"); }
 
 void AgentClient::receive(const Listen& order) {
-  allow_more_descriptors(comm::Connector::descriptors_for(membership_.welcome.world_info.processes));
-  Listening message{membership_.welcome.rank};
-  if (membership_.welcome.world_info.settings.transports.verbs) open_device(message);
+  allow_more_descriptors(comm::Connector::descriptors_for(membership_.info.world_info.processes));
+  Listening message{membership_.info.rank};
+  if (membership_.info.world_info.settings.transports.verbs) open_device(message);
   message.port = connector_.listen(order.secret, order.ports);
   send(message);
 }
 
 void AgentClient::open_device(Listening& message) {
-  const Welcome& welcome = membership_.welcome;
-  const comm::Transports allowed = welcome.world_info.settings.transports;
+  const RankInfo& info = membership_.info;
+  const comm::Transports allowed = info.world_info.settings.transports;
   const auto require_tcp = [allowed](const std::string& obstacle) {
     if (!allowed.tcp) throw Error(obstacle + "; with tcp in --transport, the job would go on over that");
   };
@@ -119,27 +117,24 @@ void AgentClient::open_device(Listening& message) {
         obstacle == comm::VerbsNegotiator::FallbackReason::shortage ? "shortage of verbs" : "no path for verbs"});
   };
   try {
-    const int peers = std::max(1, welcome.world_info.processes - (allowed.shm ? welcome.local_size : 1));
-    message.rdma_port =
-        connector_.open_device({membership_.node, welcome.local_rank, welcome.local_size, peers}, fall_back);
+    const int peers = std::max(1, info.world_info.processes - (allowed.shm ? info.local_size : 1));
+    message.rdma_port = connector_.open_device({membership_.node, info.local_rank, info.local_size, peers}, fall_back);
   } catch (const Error& error) {
     require_tcp(message.why_no_rdma = error.what());
   }
 }
 
 void AgentClient::receive(const comm::PeerDirectory& more) {
-  const comm::Group& own = membership_.welcome.world_info.group;
+  const comm::Group& own = membership_.info.world_info.group;
   allow_more_descriptors(std::ranges::count_if(
       more.peers, [&](const comm::PeerAddress& each) { return each.process >= own.at(own.size); }));
   connector_.add_addresses(more);
 }
 
-void AgentClient::receive(const Spawned& answer) { spawned_.set_value(answer); }
-
 void AgentClient::receive(const comm::WaitQuery& query) {
   const std::scoped_lock lock(query_mutex_);
   query_ = query;
-  endpoint_->wake();
+  endpoint_->engine().waiter().wake_self();
 }
 
 void AgentClient::receive(const JobExit& job_exit) {

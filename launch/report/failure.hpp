@@ -6,7 +6,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include <rondo/error.hpp>
 
@@ -37,16 +36,14 @@ struct Failure {
   std::string host = {};
   /// Whether that host has stopped answering altogether.
   bool is_unreachable = false;
-
-  static auto fields(auto& self) { return std::tie(self.status, self.report, self.rank); }
 };
 
 using OnFailure = std::function<void(const Failure&)>;
 
 /// Ends a job that has saved its state and chosen to stop. No rank is blamed.
-class Halt : public Error {
+class PlannedStop : public Error {
  public:
-  Halt(int exit_status, const std::string& reason) : Error(reason), status(exit_status) {}
+  PlannedStop(int exit_status, const std::string& reason) : Error(reason), status(exit_status) {}
 
   int status;
 };
