@@ -53,20 +53,38 @@ void add_profiles(const std::array<Profile, 3>& profiles, double time, Field<Vec
   }
 }
 
-void apply_ampere(const detail::Yee& yee, Field<Vec3>& magnetic, Field<Vec3>& current, Field<Vec3>& electric,
+/// Returns this rank's nodes whose edges are all free, as far as a box can tell.
+Box free_nodes(const Grid& grid, const ElectrodeView& electrodes) {
+  Box nodes = electrodes.count() == 0 ? grid.nodes() : Box{};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid.geometry().has_walls(axis))
+      nodes = intersection(nodes, nodes.with(axis, 1, grid.geometry().cells()[axis]));
+  }
+  return nodes;
+}
+
+void apply_ampere(const ElectrodeView& electrodes, Field<Vec3>& magnetic, Field<Vec3>& current, Field<Vec3>& electric,
                   double dt) {
-  const FieldView<Vec3> e = electric.view();
-  const FieldView<Vec3> b = magnetic.view();
-  const FieldView<Vec3> j = current.view();
-  for_each_index(
-      "advance electric", electric.grid().nodes(), KOKKOS_LAMBDA(Index3 node) {
-        const Vec3 x = yee.behind(b, node, 0);
-        const Vec3 y = yee.behind(b, node, 1);
-        const Vec3 z = yee.behind(b, node, 2);
-        const Vec3 change = c * c * dt * Vec3{y.z - z.y, z.x - x.z, x.y - y.x} - dt / epsilon0 * j(node);
-        e(node) += {yee.is_free(node, 0) ? change.x : 0, yee.is_free(node, 1) ? change.y : 0,
-                    yee.is_free(node, 2) ? change.z : 0};
-      });
+  const Grid& grid = electric.grid();
+  const detail::Yee yee(grid, electrodes);
+  const detail::Curl curl(yee, magnetic);
+  const detail::IndexedArray<Vec3> e = electric.view().array;
+  const Vec3* const j = current.view().array.data;
+  const double of_curl = c * c * dt;
+  const double of_current = dt / epsilon0;
+  const auto change_at = KOKKOS_LAMBDA(std::int64_t at) { return of_curl * curl.behind(at) - of_current * j[at]; };
+
+  const Box inner = free_nodes(grid, electrodes);
+  detail::for_each_offset(
+      "advance electric", e.layout, inner, KOKKOS_LAMBDA(std::int64_t at) { e.data[at] += change_at(at); });
+  for (const Box& nodes : detail::boxes_around(grid.nodes(), inner)) {
+    for_each_index(
+        "advance electric at conductors", nodes, KOKKOS_LAMBDA(Index3 node) {
+          const Vec3 change = change_at(e.layout.offset(node));
+          e(node) += {yee.is_free(node, 0) ? change.x : 0, yee.is_free(node, 1) ? change.y : 0,
+                      yee.is_free(node, 2) ? change.z : 0};
+        });
+  }
 }
 
 }  // namespace
@@ -188,7 +206,7 @@ void Maxwell::complete_electric_and_advance_magnetic(double dt) {
 void Maxwell::advance_electric(const Step& step) {
   const detail::Yee yee(electric_.grid(), electrodes_.view());
   layers_->damp_electric(yee, electric_, sources_->applied(), step.dt, detail::Half::first);
-  apply_ampere(yee, magnetic_, current_, electric_, step.dt);
+  apply_ampere(electrodes_.view(), magnetic_, current_, electric_, step.dt);
   sources_->add_voltage_part(current_, step.dt / epsilon0, electric_);
   layers_->correct_electric(yee, magnetic_, electric_, step.dt);
   layers_->damp_electric(yee, electric_, sources_->applied(), step.dt, detail::Half::second);

@@ -68,19 +68,56 @@ inline Box magnetic_nodes(const Grid& grid) {
   return box;
 }
 
+/// Runs the kernel `visit(offset)` for the nodes of a box. The rows of a grid with one cell along x would be one node
+/// long, so it takes those along the first axis that has more.
+template <class Visit>
+void for_each_offset(const std::string& label, const Layout& layout, const Box& nodes, const Visit& visit) {
+  int first = 0;
+  while (first < 2 && layout.box.extent(first) == 1 && layout.stride(first + 1) == 1) ++first;
+  const int second = (first + 1) % 3;
+  const int third = (first + 2) % 3;
+  const std::int64_t start = layout.offset(nodes.lo);
+  const std::int64_t row = layout.stride(second);
+  const std::int64_t plane = layout.stride(third);
+  for_each_index(
+      label, {{}, {nodes.extent(first), nodes.extent(second), nodes.extent(third)}},
+      KOKKOS_LAMBDA(Index3 i) { visit(start + i.y * row + i.z * plane + i.x); });
+}
+
+/// The curl at an offset in a field of vectors, with the bits that `Yee`'s slopes give. Such fields share one layout.
+class Curl {
+ public:
+  Curl(const Yee& yee, const Field<Vec3>& field) : values_(field.view().array.data) {
+    for (int axis = 0; axis < 3; ++axis) {
+      steps_[axis] = yee.step(axis)[axis] * field.patch().layout.stride(axis);
+      per_cell_[axis] = 1 / yee.geometry().spacing()[axis];
+    }
+  }
+
+  KOKKOS_FUNCTION Vec3 ahead(std::int64_t at) const { return of(slope(at, 0), slope(at, 1), slope(at, 2)); }
+  KOKKOS_FUNCTION Vec3 behind(std::int64_t at) const {
+    return of(slope(at - steps_[0], 0), slope(at - steps_[1], 1), slope(at - steps_[2], 2));
+  }
+
+ private:
+  KOKKOS_FUNCTION static Vec3 of(Vec3 x, Vec3 y, Vec3 z) { return {y.z - z.y, z.x - x.z, x.y - y.x}; }
+  KOKKOS_FUNCTION Vec3 slope(std::int64_t at, int axis) const {
+    return (values_[at + steps_[axis]] - values_[at]) * per_cell_[axis];
+  }
+
+  const Vec3* values_;
+  std::int64_t steps_[3];
+  Vec3 per_cell_;
+};
+
 /// Adds a multiple of the curl of a field on the edges to one on the faces. At these nodes, it reads the edges of
 /// each node and of the next ones.
 inline void add_curl(const Yee& yee, const Field<Vec3>& on_edges, double factor, Field<Vec3>& on_faces,
                      const Box& nodes) {
-  const FieldView<const Vec3> e = on_edges.view();
-  const FieldView<Vec3> b = on_faces.view();
-  for_each_index(
-      "add curl", nodes, KOKKOS_LAMBDA(Index3 node) {
-        const Vec3 x = yee.ahead(e, node, 0);
-        const Vec3 y = yee.ahead(e, node, 1);
-        const Vec3 z = yee.ahead(e, node, 2);
-        b(node) += factor * Vec3{y.z - z.y, z.x - x.z, x.y - y.x};
-      });
+  const Curl curl(yee, on_edges);
+  const IndexedArray<Vec3> b = on_faces.view().array;
+  for_each_offset(
+      "add curl", b.layout, nodes, KOKKOS_LAMBDA(std::int64_t at) { b.data[at] += factor * curl.ahead(at); });
 }
 
 /// Subtracts the slopes of a potential, whose halo is filled, from a field on the rank's own edges.
