@@ -53,7 +53,7 @@ void deposit_density(const Window& shared_window, ParticleRange chunk, double fa
   const auto set = [&](int i, std::int64_t p) HWY_ATTR {
     V weights[3][Order + 1];
     V offset = all(0);
-    for (int axis = 0; axis < 3; ++axis) weights[axis][0] = all(1);
+    for (auto& along : weights) along[0] = all(1);
     for (int axis = 0; axis < Dimensions; ++axis) {
       const V place = shape_place<Order>(window, axis, load(window.positions[window.axes[axis]] + p));
       const V node = clamp(hn::Floor(place), window.first[axis], window.last_gathered[axis]);

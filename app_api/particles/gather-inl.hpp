@@ -82,7 +82,7 @@ void set_forces(FieldValues* fields, int length, const Gathering& how, ChunkArra
     const bool is_gathered = part < how.components;
     for (int i = 0; i < length; i += lanes) {
       V square[lanes];
-      for (int lane = 0; lane < lanes; ++lane) square[lane] = all(0);
+      for (V& row : square) row = all(0);
       if (is_gathered) {
         for (int lane = 0; lane < lanes; ++lane) square[lane] = load(fields[i + lane].components + part);
         transpose(square);
