@@ -122,25 +122,15 @@ template <class T>
 void TileWindow::drain_into(const Sink<T>& sink) {
   constexpr int width = Sink<T>::width;
   const std::int64_t stride = width * sink.layout().stride(window_.axes[0]);
-  // A density lies as the second component of a current does.
-  int strides[width][3];
-  for (int k = 0; k < width; ++k) {
-    for (int axis = 0; axis < 3; ++axis) strides[k][axis] = layout_.current_stride(width == 1 ? 1 : k, axis);
-  }
   sink.add_rounded([&](const auto& add) {
     for_each_row(width == 1 ? 0 : 1, [&](Index3 node, Index3 index, int length) {
       const std::int64_t start = width * sink.layout().offset(node);
-      double* rows[width];
-      std::int64_t places[width];
       for (int k = 0; k < width; ++k) {
-        rows[k] =
-            &sums_[k * layout_.size() + index.x * strides[k][0] + index.y * strides[k][1] + index.z * strides[k][2]];
-        places[k] = start + (width == 1 ? 0 : window_.axes[k]);
-      }
-      for (int i = 0; i < length; ++i) {
-        for (int k = 0; k < width; ++k) {
-          add(places[k] + i * stride, std::exchange(rows[k][k == 0 ? i * strides[0][0] : i], 0));
-        }
+        // A density lies as the second component of a current does.
+        const auto step = [&](int axis) { return layout_.current_stride(width == 1 ? 1 : k, axis); };
+        double* const row = &sums_[k * layout_.size() + index.x * step(0) + index.y * step(1) + index.z * step(2)];
+        const std::int64_t place = start + window_.axes[k] % width;
+        for (int i = 0, along = step(0); i < length; ++i) add(place + i * stride, std::exchange(row[i * along], 0));
       }
     });
   });

@@ -41,7 +41,7 @@ std::vector<std::int64_t> weight_histograms(const Particles& particles, double t
           // The comparisons also keep NaN out of the conversions.
           for_each_in(chunk, [&](int i) {
             const double share = view.weight(chunk.first + i) * unit;
-            shares[i] = (share > 0) & (share < 0x1p53) ? share : 0;
+            shares[i] = ((share > 0) & (share < 0x1p53)) ? share : 0;
             for (int axis = 0; axis < 3; ++axis) {
               const double bin = (view.columns()(axis, chunk.first + i) - lo[axis]) * bins_per_metre[axis];
               const double above_zero = bin > 0 ? bin : 0;

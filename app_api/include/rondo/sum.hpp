@@ -62,9 +62,8 @@ class ExactSum {
 
   /// Adds many terms, several times as fast. It overwrites them.
   KOKKOS_FUNCTION void add(double* terms, int count) {
-    const int whole = count < 16 ? 0 : count / 8 * 8;
-    const bool is_rest_zero = whole == 0 || add_leading_bits(terms, whole);
-    for (int i = is_rest_zero ? whole : 0; i < count; ++i) {
+    if (count >= 16 && add_leading_bits(terms, count)) return;
+    for (int i = 0; i < count; ++i) {
       if (terms[i] != 0) add(terms[i]);
     }
   }
@@ -80,28 +79,23 @@ class ExactSum {
   static constexpr int digit_count = 67;
 
   /// Takes out of each term the part that lies within about 2^-95 of their total size, as two numbers that add up
-  /// without rounding. Tells whether that leaves only zeros. The count must be a multiple of 8.
+  /// without rounding. Tells whether that leaves only zeros.
   KOKKOS_FUNCTION bool add_leading_bits(double* terms, int count) {
     const double all = detail::sum_in_lanes(count, [&](int i) { return fabs(terms[i]); });
     if (!(all < 1e300)) return false;
     const double coarse = detail::rounder_for(all);
-    const double fine = detail::rounder_for(coarse * 0x1p-52 * count);
-    double highs[8]{};
-    double lows[8]{};
-    double rests[8]{};
-    for (int i = 0; i < count; i += 8) {
-      for (int lane = 0; lane < 8; ++lane) {
-        const double high = (terms[i + lane] + coarse) - coarse;
-        const double low = (terms[i + lane] - high + fine) - fine;
-        terms[i + lane] = terms[i + lane] - high - low;
-        highs[lane] += high;
-        lows[lane] += low;
-        rests[lane] += fabs(terms[i + lane]);
-      }
-    }
-    add(detail::sum_in_lanes(8, [&](int lane) { return highs[lane]; }));
-    add(detail::sum_in_lanes(8, [&](int lane) { return lows[lane]; }));
-    return detail::sum_in_lanes(8, [&](int lane) { return rests[lane]; }) == 0;
+    add_multiples(terms, count, coarse);
+    add_multiples(terms, count, detail::rounder_for(coarse * 0x1p-52 * count));
+    return detail::sum_in_lanes(count, [&](int i) { return fabs(terms[i]); }) == 0;
+  }
+
+  /// Takes out of each term the nearest multiple of the rounder's quantum.
+  KOKKOS_FORCEINLINE_FUNCTION void add_multiples(double* terms, int count, double rounder) {
+    add(detail::sum_in_lanes(count, [&](int i) {
+      const double leading = (terms[i] + rounder) - rounder;
+      terms[i] -= leading;
+      return leading;
+    }));
   }
 
   /// Leaves 32 bits in each digit but the last, which takes the sign.
