@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "app_api/particles/routing.hpp"
+#include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -185,6 +186,17 @@ void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std:
     if (batches > 1) release_unused_pages();
   }
   migration_buffers = {};
+}
+
+void ParticleStore::migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool is_marked) {
+  if (tiles && !is_marked) tiles->mark_all_outside(view().columns());
+  migrate(rule, caller, tiles ? tiles->tail() : 0);
+  sort_into_tiles();
+}
+
+void ParticleStore::follow(Redistribution& /*nodes*/, Caller caller) {
+  if (tiles) *tiles = {grid.geometry(), grid.cells()};
+  migrate_and_sort({}, caller);
 }
 
 }  // namespace rondo::detail

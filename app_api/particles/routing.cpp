@@ -9,6 +9,7 @@
 #include <rondo/detail/chunks.hpp>
 
 #include "app_api/array/pages.hpp"
+#include "app_api/particles/tiles.hpp"
 
 // Kernels route the particles that stay between the walls and go to a neighbour. The host routes the rest.
 
@@ -24,9 +25,8 @@ struct Subdomain {
 };
 
 /// Lists, in rising order, the places of the strays: the particles that are outside the rank's cells or have no
-/// weight. Returns how many there are.
+/// weight. Of those before `first`, it looks only at the marked ones. Returns how many there are.
 std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
-  const Storage<std::int64_t> places = all.places;
   const Geometry geometry = all.grid.geometry();
   Vec3 lo;
   Vec3 hi;
@@ -43,6 +43,13 @@ std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
     return passed < 7;
   };
 
+  std::int64_t marked_strays = 0;
+  for (const std::int64_t p : all.tiles ? all.tiles->marked() : std::vector<std::int64_t>()) {
+    all.places.data()[marked_strays] = p;
+    marked_strays += is_stray(p);
+  }
+
+  std::int64_t* const places = all.places.data() + marked_strays;
   const std::int64_t size = all.size;
   std::int64_t count = 0;
   Kokkos::parallel_scan(
@@ -52,12 +59,12 @@ std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
         std::int64_t after = before;
         for (std::int64_t p = chunk.first; p < chunk.end(); ++p) after += is_stray(p);
         for (std::int64_t p = chunk.first; final && before < after; ++p) {
-          if (is_stray(p)) places(before++) = p;
+          if (is_stray(p)) places[before++] = p;
         }
         before = after;
       },
       count);
-  return count;
+  return marked_strays + count;
 }
 
 KOKKOS_INLINE_FUNCTION bool is_finite_point(Vec3 point) { return fabs(point.x + point.y + point.z) <= DBL_MAX; }

@@ -111,8 +111,8 @@ void AgentTable::receive(AgentProxy& agent, const FromAgent& message) {
   if (const auto* peer = std::get_if<VersionInfo>(&message)) {
     if (agent.host.name.empty()) agent.host.name = peer->host;
     if (peer->version == version) return;
-    return lose(agent, fmt::format("the agent on {} is Rondo {}, and the launcher is {}", peer->host, peer->version,
-                                   version));
+    return lose(agent,
+                fmt::format("the agent on {} is Rondo {}, and the launcher is {}", peer->host, peer->version, version));
   }
   if (agent.stage == AgentProxy::Stage::finished) return;
   if (const auto* capacity = std::get_if<HostResources>(&message)) {

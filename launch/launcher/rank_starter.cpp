@@ -73,8 +73,8 @@ bool RankStarter::try_to_start(const PendingStart& pending) {
   if (std::ranges::count(agents_, AgentProxy::Stage::starting, &AgentProxy::stage) > 0) return false;
   bool oversubscribed = false;
   std::vector<HostRanks> shares = pending.request                   ? assign_children(*pending.request)
-                              : pending.program.command.empty() ? assign_adopted()
-                                                                : assign_first(oversubscribed);
+                                  : pending.program.command.empty() ? assign_adopted()
+                                                                    : assign_first(oversubscribed);
   std::erase_if(shares, [](const HostRanks& share) { return share.ranks.empty(); });
   std::vector<AgentProxy*> unready;
   for (const HostRanks& share : shares) {

@@ -48,9 +48,18 @@ class Sink {
     }
   }
 
- private:
-  friend Accumulator<T>;
+  /// An amount x is added as (x + rounder) - rounder. Sums of such amounts need no further rounding.
+  double rounder() const { return rounder_; }
 
+  /// Does what `add_terms` does on the host, for amounts that have been rounded.
+  template <class Terms>
+  void add_rounded(const Terms& terms) const {
+    Sink plain = *this;
+    plain.rounder_ = 0;
+    plain.add_terms(terms);
+  }
+
+  /// The array that this thread adds to.
   KOKKOS_FUNCTION double* own_sums() const {
 #if defined(KOKKOS_ENABLE_OPENMP) && !defined(__CUDA_ARCH__)
     const int thread = copies_ != nullptr ? omp_get_thread_num() : 0;
@@ -58,6 +67,9 @@ class Sink {
 #endif
     return data_;
   }
+
+ private:
+  friend Accumulator<T>;
 
   double* data_ = nullptr;
   /// The threads after the first add into these, unless they all share `data_`.

@@ -197,5 +197,20 @@ TEST(Field, HasAGradientThatIsOneSidedAtWalls) {
   });
 }
 
+TEST(Sums, TakeManyTermsAtOnceWithoutRounding) {
+  for (const int count : {7, 16, 64, 203}) {
+    for (const auto& [exponent, spread] : {std::pair{0, 3}, {0, 60}, {-1040, 30}, {900, 110}, {0, 900}}) {
+      std::vector<double> terms(count);
+      ExactSum difference;
+      for (int i = 0; i < count; ++i) {
+        terms[i] = std::ldexp(noise({i, 1, 2}), exponent + static_cast<int>(spread * noise({i, 2, 1})));
+        difference.add(-terms[i]);
+      }
+      difference.add(terms.data(), count);
+      EXPECT_EQ(difference.value(), 0) << count << " terms near 2^" << exponent;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace rondo::test
