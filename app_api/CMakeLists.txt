@@ -30,6 +30,10 @@ function(rondo_vector_kernels name)
   # Vectors without a fused multiply-add would round differently, and those of unknown length cannot be members.
   target_compile_definitions(${name} PRIVATE
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  if(RONDO_SANITIZE)
+    # Checks of each temporary vector, in unrolled code for every width, would take minutes to compile.
+    target_compile_options(${name} PRIVATE -O1 -fno-sanitize-address-use-after-scope)
+  endif()
   target_sources(rondo_app_api PRIVATE $<TARGET_OBJECTS:${name}>)
   target_link_libraries(rondo_app_api PRIVATE $<LINK_ONLY:PkgConfig::hwy>)
 endfunction()

@@ -80,6 +80,7 @@ std::array<Share, 2> bisect(const Share& share, std::span<const double> planes, 
 }
 
 Partition bisect_recursively(const Grid& grid, std::span<const double> costs, CutRules rules) {
+  if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
   const Communicator& ranks = grid.ranks();
   Partition result{std::vector<Box>(ranks.size())};
   std::vector<Share> shares{{{{}, grid.geometry().cells()}, 0, ranks.size(), std::reduce(costs.begin(), costs.end())}};
@@ -137,7 +138,6 @@ Partition detail::partition_into_boxes(const Grid& grid, std::span<const double>
 }
 
 Partition partition(const Grid& grid, std::span<const double> costs) {
-  if (std::ssize(costs) != grid.cells().size()) throw Error("a partition needs one cost for each of the rank's cells");
   // Slabs spare a transform its transposes to and from whole lines, which is worth some unevenness.
   if (detail::has_transform(grid)) {
     Partition slabs = detail::partition_into_slabs(grid, costs);

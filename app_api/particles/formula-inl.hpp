@@ -18,11 +18,11 @@ HWY_INLINE double taylor_series(double x) {
 }
 
 struct Exponential {
-  /// The others give results that are not normal numbers, and not 0 either.
-  HWY_INLINE static bool serves(double x) { return (std::abs(x) < 700) | (x < -750); }
-  HWY_INLINE static double of_any(double x) { return std::exp(x); }
+  /// Outside this range the result is neither a normal number nor 0.
+  HWY_INLINE static bool is_in_range(double x) { return (std::abs(x) < 700) | (x < -750); }
+  HWY_INLINE static double from_libm(double x) { return std::exp(x); }
 
-  HWY_INLINE static double of(double x) {
+  HWY_INLINE static double in_range(double x) {
     constexpr double ln2_rest = 2.3190468138462996e-17;
     const double rounded = std::fma(x, std::numbers::log2e, whole_number_rounder);
     const double n = rounded - whole_number_rounder;
@@ -35,10 +35,10 @@ struct Exponential {
 /// The sine of an angle that is larger by so many right angles.
 template <int Quarters>
 struct Sine {
-  HWY_INLINE static bool serves(double x) { return std::abs(x) < 1e9; }
-  HWY_INLINE static double of_any(double x) { return Quarters == 0 ? std::sin(x) : std::cos(x); }
+  HWY_INLINE static bool is_in_range(double x) { return std::abs(x) < 1e9; }
+  HWY_INLINE static double from_libm(double x) { return Quarters == 0 ? std::sin(x) : std::cos(x); }
 
-  HWY_INLINE static double of(double x) {
+  HWY_INLINE static double in_range(double x) {
     constexpr double right_angle[3] = {std::numbers::pi / 2, 6.123233995736766e-17, -1.4973849048591698e-33};
     const double rounded = std::fma(x, 2 / std::numbers::pi, whole_number_rounder);
     const double n = rounded - whole_number_rounder;
@@ -55,15 +55,15 @@ struct Sine {
 template <class Function>
 void apply_to_each(const double* arguments, int length, double* results) {
   alignas(64) ChunkArray kept;
-  std::int64_t served = 0;
+  std::int64_t count_in_range = 0;
   RONDO_INDEPENDENT_ITERATIONS
   for (int i = 0; i < length; ++i) {
     const double x = kept[i] = arguments[i];
-    served += Function::serves(x);
-    results[i] = Function::of(x);
+    count_in_range += Function::is_in_range(x);
+    results[i] = Function::in_range(x);
   }
-  for (int i = 0; served < length && i < length; ++i) {
-    if (!Function::serves(kept[i])) results[i] = Function::of_any(kept[i]);
+  for (int i = 0; count_in_range < length && i < length; ++i) {
+    if (!Function::is_in_range(kept[i])) results[i] = Function::from_libm(kept[i]);
   }
 }
 

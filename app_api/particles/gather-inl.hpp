@@ -19,11 +19,11 @@ class GatherShapes {
   }
 
   /// Interpolates a vector of components, which begins with the one numbered `part`.
-  HWY_INLINE void interpolate(const FieldValues* fields, const Gathering& how, int part, int length,
+  HWY_INLINE void interpolate(const FieldValues* fields, const GatherSettings& settings, int part, int length,
                               FieldValues* results) const {
     hn::Mask<Doubles> is_staggered[Dimensions];
     for (int axis = 0; axis < Dimensions; ++axis) {
-      is_staggered[axis] = load(how.is_staggered[axis].components + part) != all(0);
+      is_staggered[axis] = load(settings.is_staggered[axis].components + part) != all(0);
     }
     for (int i = 0; i < length; ++i) {
       V weights[Dimensions][Order + 1];
@@ -73,19 +73,20 @@ class GatherShapes {
 };
 
 /// Turns each particle's fields into one array for each component of the forces.
-void set_forces(FieldValues* fields, int length, const Gathering& how, ChunkArray* acceleration, ChunkArray* gyration) {
-  const FieldValues uniform = how.uniform;
-  const V factor = all(how.charge_per_mass);
+void set_forces(FieldValues* fields, int length, const GatherSettings& settings, ChunkArray* acceleration,
+                ChunkArray* gyration) {
+  const FieldValues uniform = settings.uniform;
+  const V factor = all(settings.charge_per_mass);
   for (int i = length; i % lanes != 0; ++i) fields[i] = {};
 #pragma GCC unroll 6
   for (int part = 0; part < 6; part += lanes) {
-    const bool is_gathered = part < how.components;
+    const bool is_gathered = part < settings.components;
     for (int i = 0; i < length; i += lanes) {
       V square[lanes];
       for (V& row : square) row = all(0);
       if (is_gathered) {
         for (int lane = 0; lane < lanes; ++lane) square[lane] = load(fields[i + lane].components + part);
-        transpose(square);
+        transpose<1>(doubles, square);
       }
       for (int k = part; k < part + lanes && k < 6; ++k) {
         store((square[k - part] + all(uniform.components[k])) * factor, (k < 3 ? acceleration : gyration)[k % 3] + i);
@@ -95,14 +96,14 @@ void set_forces(FieldValues* fields, int length, const Gathering& how, ChunkArra
 }
 
 template <int Order, int Dimensions>
-void gather(const Window& window, ParticleRange chunk, const Gathering& how, ChunkArray* acceleration,
+void gather(const Window& window, ParticleRange chunk, const GatherSettings& settings, ChunkArray* acceleration,
             ChunkArray* gyration) {
   FieldValues fields[vector_chunk];
-  if (how.components > 0) {
+  if (settings.components > 0) {
     const GatherShapes<Order, Dimensions> shapes(window, chunk);
-    for (int part = 0; part < how.components; part += lanes) {
-      shapes.interpolate(window.fields, how, part, chunk.length, fields);
+    for (int part = 0; part < settings.components; part += lanes) {
+      shapes.interpolate(window.fields, settings, part, chunk.length, fields);
     }
   }
-  set_forces(fields, chunk.length, how, acceleration, gyration);
+  set_forces(fields, chunk.length, settings, acceleration, gyration);
 }

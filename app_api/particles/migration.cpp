@@ -188,8 +188,8 @@ void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std:
   migration_buffers = {};
 }
 
-void ParticleStore::migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool is_marked) {
-  if (tiles && !is_marked) tiles->mark_all_outside(view().columns());
+void ParticleStore::migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool leavers_are_marked) {
+  if (tiles && !leavers_are_marked) tiles->mark_all_outside(view().columns());
   migrate(rule, caller, tiles ? tiles->tail() : 0);
   sort_into_tiles();
 }

@@ -68,8 +68,9 @@ class ParticleStore : public DistributedData {
   /// Looks only at the particles from `first` on and at those that the tiles have marked. All others must lie in this
   /// rank's cells. Collective.
   void migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first);
-  /// Migrates and sorts. A push marks every particle that has to move, so `is_marked` spares the search. Collective.
-  void migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool is_marked = false);
+  /// Migrates and sorts. A push marks every particle that has to move, so `leavers_are_marked` spares the search.
+  /// Collective.
+  void migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool leavers_are_marked = false);
   void follow(Redistribution& nodes, Caller caller) override;
 
   Grid grid;

@@ -4,12 +4,9 @@
 #include <span>
 #include <vector>
 
-namespace rondo::detail {
+#include "app_api/array/prefetch.hpp"
 
-inline void prefetch(std::span<const std::byte> bytes) {
-  constexpr std::size_t cache_line = 64;
-  for (std::size_t i = 0; i < bytes.size(); i += cache_line) __builtin_prefetch(&bytes[i]);
-}
+namespace rondo::detail {
 
 /// Memory that will soon be needed. It is asked for a share at a time between other work, which hides its latency. The
 /// pieces are too short and too many for a core to foresee them.

@@ -17,9 +17,8 @@ struct Departures {
   std::vector<int> ranks;
 };
 
-/// Finds where the marked particles and those from `first` on belong.
-/// On the way it applies the rule to those beyond a wall, and wraps
-/// positions around periodic axes. `neighbours` are the ranks that are tried first. Not collective.
+/// Finds where the marked particles and those from `first` on belong. On the way it applies the rule to those beyond a
+/// wall, and wraps positions around periodic axes. `neighbours` are the ranks that are tried first. Not collective.
 Departures route_particles(const ParticleStore& store, std::int64_t first, const Particles::WallRule& rule,
                            std::span<const int> neighbours);
 

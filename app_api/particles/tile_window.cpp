@@ -126,10 +126,10 @@ void TileWindow::drain_into(const Sink<T>& sink) {
     for_each_row(width == 1 ? 0 : 1, [&](Index3 node, Index3 index, int length) {
       const std::int64_t start = width * sink.layout().offset(node);
       for (int k = 0; k < width; ++k) {
-        // A density lies as the second component of a current does.
+        // In the window, a density has the strides of a current's second component.
         const auto step = [&](int axis) { return layout_.current_stride(width == 1 ? 1 : k, axis); };
         double* const row = &sums_[k * layout_.size() + index.x * step(0) + index.y * step(1) + index.z * step(2)];
-        const std::int64_t place = start + window_.axes[k] % width;
+        const std::int64_t place = start + (width == 1 ? 0 : window_.axes[k]);
         for (int i = 0, along = step(0); i < length; ++i) add(place + i * stride, std::exchange(row[i * along], 0));
       }
     });

@@ -51,7 +51,7 @@ class Tiles {
   void sort(const ParticleColumns& particles, int columns, std::int64_t size);
 
  private:
-  /// Short places keep down the memory of a sort that moves every particle.
+  /// Indices of 32 bits keep down the memory of a sort that moves every particle.
   using Place = std::uint32_t;
 
   /// The particles that a sort takes out, and the tile of each.

@@ -88,7 +88,7 @@ struct Window {
 };
 
 /// How the fields of a window become forces.
-struct Gathering {
+struct GatherSettings {
   /// So many of the first components are interpolated, and the others are zero.
   int components = 0;
   /// For each axis, a component has 1 if it lies half a cell from its node.
@@ -114,7 +114,7 @@ struct VectorKernels {
   /// Marks the particles that have no weight, or lie outside the box along one of the first so many axes.
   ChunkMask (*find_outside)(const Window&, ParticleRange, const PlaceBounds&, int axes);
 
-  void (*gather)(const Window&, ParticleRange, const Gathering&, ChunkArray* acceleration, ChunkArray* gyration);
+  void (*gather)(const Window&, ParticleRange, const GatherSettings&, ChunkArray* acceleration, ChunkArray* gyration);
   void (*run_formula)(std::span<const Instruction> program, int length, ChunkArray* registers);
   /// Tells whether any of the vectors is longer than the limit.
   bool (*any_exceeds)(const ChunkArray* vectors, int length, double limit);

@@ -28,13 +28,6 @@ std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSp
   return expected;
 }
 
-/// Between open faces, the electrostatic solver transforms on a larger grid of its own.
-bool will_transform(const Parameters& parameters, const Geometry& geometry) {
-  const auto is_open = [&](Face face) { return geometry.boundary(face) == Boundary::open; };
-  return parameters[detail::FieldSolverKeys().solver] == detail::SolverKind::electrostatic &&
-         std::ranges::none_of(all_faces, is_open);
-}
-
 void record_species(Job& job, const Species& species, const BeamMoments& moments,
                     std::span<const ElectrodeSpec> electrodes) {
   const auto record = [&](std::string_view column, double value, std::string_view unit = "C") {
@@ -65,8 +58,9 @@ void record_species(Job& job, const Species& species, const BeamMoments& moments
 Plasma::Plasma(Job& job) : job_(job), grid_(job), balancer_(grid_) {
   const std::vector<SpeciesSpec> specs = species_specs(job);
   // The solver is made once the grid has its boxes, but the balancer must count its transform before that.
+  const bool will_transform = job[detail::FieldSolverKeys().solver] == detail::SolverKind::electrostatic;
   const std::shared_ptr<const void> future_transform =
-      will_transform(job, grid_.geometry()) ? detail::GridState::of(grid_).transform_token : nullptr;
+      will_transform ? detail::GridState::of(grid_).transform_token : nullptr;
   if (grid_.ranks().size() > 1) balancer_.prepare(expected_by_cell(grid_, specs));
   for (const SpeciesSpec& spec : specs) species_.emplace_back(grid_, spec);
   balancer_.balance(particles());

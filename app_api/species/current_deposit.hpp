@@ -15,7 +15,7 @@ class CurrentDeposit {
 
   const Sink<Vec3>& sink() const { return sink_; }
 
-  /// Of a particle's flight. The velocity counts only along axes that are not resolved.
+  /// Adds the current of a particle's flight. The velocity counts only along axes that are not resolved.
   KOKKOS_FUNCTION void flow(double charge, Vec3 from, Vec3 to, Vec3 velocity) const {
     Change changes[3];
     for (int axis = 0; axis < 3; ++axis) changes[axis] = change_between(cloud_at(from, axis), cloud_at(to, axis));

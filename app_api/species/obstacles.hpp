@@ -16,16 +16,15 @@ class Obstacles {
   /// The point must lie in the domain.
   KOKKOS_FUNCTION bool hold(Vec3 point) const { return at(electrodes_.nearest_node(point)) >= 0; }
 
-  /// Follows a particle along the straight path that it has just taken, and returns where it is afterwards. An
-  /// electrode that reflects turns it round. One that absorbs stops it just inside. Walls are left to the migration, so
-  /// a path goes on into the mirror image of the domain.
-  KOKKOS_FUNCTION Vec3 stop(const ParticleView& particles, std::int64_t p, Vec3 from) const {
+  /// Follows a particle along the straight path that it has just taken. An electrode that reflects turns it round. One
+  /// that absorbs stops it just inside. Walls are left to the migration, so a path goes on into the mirror image of the
+  /// domain.
+  KOKKOS_FUNCTION void stop(const ParticleView& particles, std::int64_t p, Vec3 from) const {
     const Index3 node = electrodes_.nearest_node(from);
     if (const Index3 end = electrodes_.nearest_node(particles.position(p));
         node.x != end.x || node.y != end.y || node.z != end.z) {
       follow(particles, p, from, node);
     }
-    return particles.position(p);
   }
 
  private:

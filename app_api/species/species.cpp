@@ -248,7 +248,7 @@ void Species::inject(const Surroundings& around, const Step& step) {
 
 void Species::migrate(const Surroundings& around) { migrate(around, false); }
 
-void Species::migrate(const Surroundings& around, bool is_as_pushed) {
+void Species::migrate(const Surroundings& around, bool leavers_are_marked) {
   detail::ParticleStore& store = detail::ParticleStore::of(particles_);
   const Grid& grid = particles_.grid();
   const Geometry& geometry = grid.geometry();
@@ -272,7 +272,7 @@ void Species::migrate(const Surroundings& around, bool is_as_pushed) {
     if (wall_rule_ && hit->electrode < 0) wall_rule_(particle, hit->face);
     if (!detail::face_crossed(particle, geometry)) hand_over(-1);
   };
-  store.migrate_and_sort(meet_walls, Caller::current(), is_as_pushed);
+  store.migrate_and_sort(meet_walls, Caller::current(), leavers_are_marked);
 
   for (const Particle& particle : take_from_electrodes(particles_, {spec_, geometry, around.electrodes, false})) {
     const Index3 node = around.electrodes.nearest_node(particle.position);

@@ -14,12 +14,13 @@ class TileMotion {
     const FieldView<const Vec3> fields[2] = {motion.electric(), motion.magnetic()};
     const Vec3 uniform[2] = {motion.external().uniform_electric(), motion.external().uniform_magnetic()};
     tile.load(fields[0], fields[1]);
-    gathering_.components = fields[1] ? 6 : fields[0] ? 3 : 0;
-    gathering_.charge_per_mass = motion.charge_per_mass();
+    gather_settings_.components = fields[1] ? 6 : fields[0] ? 3 : 0;
+    gather_settings_.charge_per_mass = motion.charge_per_mass();
     for (int k = 0; k < 6; ++k) {
-      gathering_.uniform.components[k] = uniform[k / 3][k % 3];
+      gather_settings_.uniform.components[k] = uniform[k / 3][k % 3];
       for (int axis = 0; axis < 3; ++axis) {
-        gathering_.is_staggered[axis].components[k] = is_staggered(fields[k / 3].centring, k % 3, window_.axes[axis]);
+        gather_settings_.is_staggered[axis].components[k] =
+            is_staggered(fields[k / 3].centring, k % 3, window_.axes[axis]);
       }
     }
   }
@@ -31,7 +32,7 @@ class TileMotion {
   }
 
   void gather_fields(ParticleRange chunk, ChunkForces& forces) const {
-    kernels_.gather(window_, chunk, gathering_, arrays_of(forces.acceleration), arrays_of(forces.gyration));
+    kernels_.gather(window_, chunk, gather_settings_, arrays_of(forces.acceleration), arrays_of(forces.gyration));
     motion_.add_slope_at_entry(chunk_of(chunk), forces);
     const auto evaluate = [&](const FormulaView& formula, FormulaRegisters& registers) {
       kernels_.run_formula(std::span(formula.program, formula.length), chunk.length, arrays_of(registers.values));
@@ -65,7 +66,7 @@ class TileMotion {
   const Motion& motion_;
   const VectorKernels& kernels_;
   const Window& window_;
-  Gathering gathering_;
+  GatherSettings gather_settings_;
 };
 
 /// Runs the kernel `visit(chunk, forces)` for all particles, with what `Motion::gather_fields` gives.

@@ -8,7 +8,7 @@ endif()
 target_sources(rondo_app_api PRIVATE line_tables.cpp lines_on_host.cpp)
 rondo_vector_kernels(rondo_line_kernel line_kernel.cpp)
 if(RONDO_SANITIZE)
-  # Checks of each temporary vector, in unrolled code for every width, would take minutes to compile.
-  target_compile_options(rondo_line_kernel PRIVATE -fno-sanitize-address-use-after-scope)
+  # The butterflies would still take too long if they were all inlined, or compiled for AVX-512.
+  target_compile_options(rondo_line_kernel PRIVATE -Og)
   target_compile_definitions(rondo_line_kernel PRIVATE HWY_IS_DEBUG_BUILD=1 HWY_BROKEN_TARGETS=HWY_AVX3)
 endif()

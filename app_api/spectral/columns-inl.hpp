@@ -74,7 +74,8 @@ HWY_NOINLINE void transform_to_real(const RealTables<TFromD<D>>& tables, const C
                                     Work<D> work) {
   real_backward(tables, from.complex(0).re, [=](int k) HWY_ATTR { return from.complex(k); }, work);
   const int* const positions = tables.positions.data();
-  for (int j = 0, count = tables.length; j < count; ++j) to.set(j, deal<true>(D(), work.real(positions[j])));
+  for (int j = 0, count = tables.length; j < count; ++j)
+    to.set(j, interleave_halves<true>(D(), work.real(positions[j])));
   work.pace(tables.length);
 }
 
@@ -86,7 +87,7 @@ HWY_NOINLINE void transform_columns(const LineTables<TFromD<D>>& tables, Directi
     dft(tables.dft, direction, from, to, work);
   } else if (tables.kind == LineKind::real && forward) {
     real_forward(
-        tables.real, [=](int j) HWY_ATTR { return deal<false>(D(), from.real(j)); },
+        tables.real, [=](int j) HWY_ATTR { return interleave_halves<false>(D(), from.real(j)); },
         [=](int k, ComplexVec<D> mode) HWY_ATTR { to.set(k, mode); }, work);
   } else if (tables.kind == LineKind::real) {
     transform_to_real(tables.real, from, to, work);

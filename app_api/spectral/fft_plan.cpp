@@ -215,11 +215,11 @@ void FftPlan<Real>::add_long_line() {
 }
 
 template <class Real>
-auto FftPlan<Real>::legs(Direction direction) -> std::vector<Leg> {
+auto FftPlan<Real>::pass_calls(Direction direction) -> std::vector<PassCall> {
   follow_grid();
   const bool forward = direction == Direction::forward;
   const std::size_t last = transposes_.size();
-  std::vector<Leg> all;
+  std::vector<PassCall> all;
   for (std::size_t nth = 0; nth <= last; ++nth) {
     const std::size_t number = forward ? nth : last - nth;
     all.push_back({.pass = number == last ? &*spectrum_pass_ : &passes_[number],
@@ -231,7 +231,7 @@ auto FftPlan<Real>::legs(Direction direction) -> std::vector<Leg> {
 }
 
 template <class Real>
-void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const Leg& leg,
+void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const PassCall& pass_call,
                               const std::vector<Pieces<Real>>& to) {
   const PatchList<Real> own = transpose.arrivals(0);
   const auto is_own = [&](const Box& input) {
@@ -240,25 +240,26 @@ void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const Leg&
   };
   // The sheets that lie in this rank's own piece go first, while the other pieces are on their way.
   for (std::size_t i = 0; i < to.size(); ++i) {
-    leg.pass->run(leg.route, transpose.arrivals(i), to[i].patches, sheets_, [&](const Box& input) {
+    pass_call.pass->run(pass_call.route, transpose.arrivals(i), to[i].patches, sheets_, [&](const Box& input) {
       if (is_own(input)) transpose.progress();
       return is_own(input);
     });
   }
   transpose.wait();
   for (std::size_t i = 0; i < to.size(); ++i) {
-    leg.pass->run(leg.route, transpose.arrivals(i), to[i].patches, sheets_, std::not_fn(is_own));
+    pass_call.pass->run(pass_call.route, transpose.arrivals(i), to[i].patches, sheets_, std::not_fn(is_own));
   }
   transpose.finish();
 }
 
 template <class Real>
-void FftPlan<Real>::run(const std::vector<Leg>& legs, Patches<Real> from, Patches<Real> to,
+void FftPlan<Real>::run(const std::vector<PassCall>& passes, Patches<Real> from, Patches<Real> to,
                         const CollectiveCall& call) {
   // Returns where a pass leaves its results.
-  const auto results_of = [&](const Leg& leg) {
-    if (leg.transpose != nullptr) {
-      return leg.transpose->plan.template input_buffers<Real>(leg.transpose_direction, to.size(), leg.transpose->width);
+  const auto results_of = [&](const PassCall& pass_call) {
+    if (pass_call.transpose != nullptr) {
+      return pass_call.transpose->plan.template input_buffers<Real>(pass_call.transpose_direction, to.size(),
+                                                                    pass_call.transpose->width);
     }
     std::vector<Pieces<Real>> results;
     for (const PatchOf<Real>& patch : to) results.push_back({patch.width, {patch}});
@@ -266,7 +267,7 @@ void FftPlan<Real>::run(const std::vector<Leg>& legs, Patches<Real> from, Patche
   };
 
   // A first or last pass without steps is left out, since its transpose can read or write the arrays themselves.
-  const Leg& first = legs.front();
+  const PassCall& first = passes.front();
   std::vector<Pieces<Real>> data;
   if (first.transpose != nullptr && !first.pass->has_steps()) {
     data = first.transpose->plan.pieces_of(first.transpose_direction, from);
@@ -276,14 +277,14 @@ void FftPlan<Real>::run(const std::vector<Leg>& legs, Patches<Real> from, Patche
       first.pass->run(first.route, from.subspan(i, 1), data[i].patches, sheets_, [](const Box&) { return true; });
     }
   }
-  for (std::size_t nth = 1; nth < legs.size(); ++nth) {
-    const Leg& before = legs[nth - 1];
-    const Leg& leg = legs[nth];
-    const bool ends_here = leg.transpose == nullptr && !leg.pass->has_steps();
+  for (std::size_t nth = 1; nth < passes.size(); ++nth) {
+    const PassCall& before = passes[nth - 1];
+    const PassCall& pass_call = passes[nth];
+    const bool ends_here = pass_call.transpose == nullptr && !pass_call.pass->has_steps();
     PendingRedistribution<Real> transpose(before.transpose->plan, before.transpose_direction, std::move(data),
                                           ends_here ? to : Patches<Real>(), call);
-    data = results_of(leg);
-    ends_here ? transpose.finish() : run_after(transpose, leg, data);
+    data = results_of(pass_call);
+    ends_here ? transpose.finish() : run_after(transpose, pass_call, data);
   }
 }
 
@@ -299,19 +300,19 @@ void FftPlan<Real>::clear_high_conductors(Patches<Real> fields) const {
 
 template <class Real>
 void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes, const CollectiveCall& call) {
-  run(legs(Direction::forward), fields, amplitudes, call);
+  run(pass_calls(Direction::forward), fields, amplitudes, call);
 }
 
 template <class Real>
 void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields, const CollectiveCall& call) {
-  run(legs(Direction::backward), amplitudes, fields, call);
+  run(pass_calls(Direction::backward), amplitudes, fields, call);
   clear_high_conductors(fields);
 }
 
 template <class Real>
 void FftPlan<Real>::filter(Patches<Real> fields, const Multiply<Real>& multiply, const CollectiveCall& call) {
-  std::vector<Leg> all = legs(Direction::forward);
-  const std::vector<Leg> back = legs(Direction::backward);
+  std::vector<PassCall> all = pass_calls(Direction::forward);
+  const std::vector<PassCall> back = pass_calls(Direction::backward);
   all.back() = {.pass = &passes_.back(),
                 .route = {Direction::forward, &multiply},
                 .transpose = return_transpose_ ? &*return_transpose_ : nullptr,

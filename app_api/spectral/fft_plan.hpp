@@ -56,7 +56,7 @@ class FftPlan {
   };
 
   /// A pass of one call, and the transpose that takes its results to the next.
-  struct Leg {
+  struct PassCall {
     const Pass<Real>* pass;
     Route<Real> route;
     Transpose* transpose;
@@ -64,10 +64,11 @@ class FftPlan {
   };
 
   const Box& own_box() const { return distribution_.boxes[grid_.ranks().rank()]; }
-  std::vector<Leg> legs(Direction direction);
-  void run(const std::vector<Leg>& legs, Patches<Real> from, Patches<Real> to, const CollectiveCall& call);
+  std::vector<PassCall> pass_calls(Direction direction);
+  void run(const std::vector<PassCall>& passes, Patches<Real> from, Patches<Real> to, const CollectiveCall& call);
   /// Runs a pass on what a transpose brings, and finishes the transpose.
-  void run_after(PendingRedistribution<Real>& transpose, const Leg& leg, const std::vector<Pieces<Real>>& to);
+  void run_after(PendingRedistribution<Real>& transpose, const PassCall& pass_call,
+                 const std::vector<Pieces<Real>>& to);
   void clear_high_conductors(Patches<Real> fields) const;
 
   /// Makes the chain anew if the grid has moved.

@@ -1,5 +1,4 @@
-// Arithmetic and shuffles on vectors of real and of complex numbers. `D` is the Highway tag of a vector.
-// Highway includes this file, like the other -inl files, once for each kind of vector.
+// Vectors of complex numbers, and arrays of them. `D` is the Highway tag of a vector.
 
 #if defined(RONDO_SPECTRAL_LANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef RONDO_SPECTRAL_LANES_INL
@@ -8,47 +7,18 @@
 #define RONDO_SPECTRAL_LANES_INL
 #endif
 
-#include <hwy/highway.h>
-
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <complex>
 
+#include "app_api/array/vectors-inl.hpp"
 #include "app_api/spectral/read_ahead.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rondo::detail::HWY_NAMESPACE::spectral {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using hn::TFromD;
-using hn::Vec;
-
 template <class D>
 inline constexpr int lanes = static_cast<int>(hn::MaxLanes(D()));
-
-/// Highway's portable vectors round the product in a multiply-add.
-inline constexpr bool has_fused_vectors = HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
-
-/// Returns a b + c, rounded once on any CPU. Where vectors do not fuse, they must have one lane.
-template <class V>
-HWY_INLINE V mul_add(V a, V b, V c) {
-  if constexpr (has_fused_vectors) {
-    return hn::MulAdd(a, b, c);
-  } else {
-    return hn::Set(hn::DFromV<V>(), std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
-  }
-}
-
-/// Returns c - a b in the same way.
-template <class V>
-HWY_INLINE V neg_mul_add(V a, V b, V c) {
-  if constexpr (has_fused_vectors) {
-    return hn::NegMulAdd(a, b, c);
-  } else {
-    return mul_add(hn::Neg(a), b, c);
-  }
-}
 
 /// A complex number in each lane.
 template <class D>
@@ -109,54 +79,21 @@ HWY_INLINE ComplexVec<D> plus_scaled(ComplexVec<D> a, TFromD<D> factor, ComplexV
   return {mul_add(b.re, hn::Set(D(), factor), a.re), mul_add(b.im, hn::Set(D(), factor), a.im)};
 }
 
-/// Swaps the odd blocks of `a` with the even blocks of `b`. A block has this many lanes.
-template <int Block, class D>
-HWY_INLINE void swap_blocks(D d, Vec<D>& a, Vec<D>& b) {
-  [[maybe_unused]] const Vec<D> old = a;
-  if constexpr (Block == lanes<D>) {
-    return;
-  } else if constexpr (Block * sizeof(TFromD<D>) == 4) {
-    a = OddEven(DupEven(b), old);
-    b = OddEven(b, DupOdd(old));
-  } else if constexpr (Block * sizeof(TFromD<D>) == 8) {
-    const hn::Repartition<double, D> wide;
-    a = hn::BitCast(d, InterleaveLower(wide, hn::BitCast(wide, old), hn::BitCast(wide, b)));
-    b = hn::BitCast(d, InterleaveUpper(wide, hn::BitCast(wide, old), hn::BitCast(wide, b)));
-  } else if constexpr (2 * Block == lanes<D>) {
-    a = ConcatLowerLower(d, b, old);
-    b = ConcatUpperUpper(d, b, old);
-  } else {
-    a = OddEvenBlocks(SwapAdjacentBlocks(b), old);
-    b = OddEvenBlocks(b, SwapAdjacentBlocks(old));
-  }
-}
-
-/// Transposes a square of vectors. With a `Block` of 2, pairs of lanes stay together.
-template <int Block, class D>
-HWY_INLINE void transpose(D d, Vec<D>* square) {
-  if constexpr (Block < lanes<D>) {
-#pragma GCC unroll 16
-    for (int i = 0; i < lanes<D>; ++i) {
-      if ((i & Block) == 0) swap_blocks<Block>(d, square[i], square[i + Block]);
-    }
-    transpose<2 * Block>(d, square);
-  }
-}
-
-/// One `swap_blocks` parts two vectors of interleaved complex numbers into real and imaginary parts, but deals them to
-/// the lanes from each vector in turn. This returns which of the numbers a lane gets.
+/// One `swap_blocks` parts two vectors of interleaved complex numbers into real and imaginary parts, but the lanes
+/// then take numbers from the two vectors in turn. This returns which of the numbers a lane gets.
 template <class D>
-constexpr int dealt_to(int lane) {
+constexpr int interleaved_source(int lane) {
   return lane / 2 + lane % 2 * (lanes<D> / 2);
 }
 
-/// Deals real numbers to the lanes in the same way, or undoes that.
+/// Puts real numbers into the same order, or undoes that.
 template <bool Undo, class D>
-HWY_INLINE Vec<D> deal(D d, Vec<D> numbers) {
+HWY_INLINE Vec<D> interleave_halves(D d, Vec<D> numbers) {
   if constexpr (lanes<D> > 2) {
     std::array<hwy::MakeSigned<TFromD<D>>, lanes<D>> sources;
 #pragma GCC unroll 16
-    for (int i = 0; i < lanes<D>; ++i) sources[Undo ? dealt_to<D>(i) : i] = Undo ? i : dealt_to<D>(i);
+    for (int i = 0; i < lanes<D>; ++i)
+      sources[Undo ? interleaved_source<D>(i) : i] = Undo ? i : interleaved_source<D>(i);
     return hn::TableLookupLanes(numbers, hn::SetTableIndices(d, sources.data()));
   }
   return numbers;

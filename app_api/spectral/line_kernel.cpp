@@ -29,7 +29,7 @@ class JobRunner {
       : tables_(tables),
         job_(job),
         scratch_(scratch),
-        lines_(job.columns > 0 ? job.columns : static_cast<int>(job.from.starts.size())),
+        lines_(job.lines()),
         parts_(tables.kind == LineKind::complex ? 1 : std::min(job.from.width, job.to.width)),
         streams_(job.streams && std::ranges::all_of(job.to.starts, is_aligned)),
         read_ahead_(job.upcoming, scratch.work_per_vector * vectors()) {
@@ -128,10 +128,11 @@ class JobRunner {
 
 template <class Real>
 void run_job(const LineTables<Real>& tables, const LineJob<Real>& job, LineScratch<Real>& scratch) {
-  // A lone line may be very long, and empty lanes would multiply its memory.
+  // Empty lanes would multiply the memory of a few long lines.
   if constexpr (has_fused_vectors) {
-    const bool is_lone = job.columns == 0 && job.from.starts.size() == 1;
-    if (!is_lone) return JobRunner<hn::ScalableTag<Real>>(tables, job, scratch).run();
+    constexpr int long_line = 1 << 14;
+    const int most_without_vectors = tables.cells < long_line ? 1 : lanes<hn::ScalableTag<Real>> / 2;
+    if (job.lines() > most_without_vectors) return JobRunner<hn::ScalableTag<Real>>(tables, job, scratch).run();
   }
   JobRunner<hn::CappedTag<Real, 1>>(tables, job, scratch).run();
 }

@@ -25,6 +25,8 @@ struct Rows {
 
 template <class Real>
 struct LineJob {
+  int lines() const { return columns > 0 ? columns : static_cast<int>(from.starts.size()); }
+
   Direction direction;
   /// Between walls, the parts of a complex line are two real lines. If only one side is complex, its imaginary parts
   /// are zero.

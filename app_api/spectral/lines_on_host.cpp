@@ -148,7 +148,7 @@ void LineTransform<Real>::run(Direction direction, const Box& box, const StepArr
   if (box.empty()) return;
   const auto threads = static_cast<int>(backend_->threads.size());
   on_host(arrays, [&](const StepArrays<Real>& reachable) {
-    Kokkos::parallel_for("lines", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads),
+    Kokkos::parallel_for("lines", HostRange(0, threads),
                          [&](int thread) { backend_->run(*this, direction, box, reachable, thread); });
   });
 }

@@ -4,12 +4,9 @@
 #include <cstdint>
 #include <span>
 
+#include "app_api/array/prefetch.hpp"
+
 namespace rondo::detail {
-
-inline constexpr int cache_line_bytes = 64;
-
-/// Asks for a cache line on behalf of the second-level cache. GCC would drop a call that it has not inlined.
-[[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 /// Fetches the input of later work at an even pace during the present work. A core can wait for only a few dozen cache
 /// lines at once, so a loop that asks for much at a time stalls, and main memory then idles through the next loops.

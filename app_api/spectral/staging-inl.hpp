@@ -50,7 +50,7 @@ template <int Width, class D>
 std::array<TFromD<D>*, lanes<D>> rows_of_square(const Rows<TFromD<D>>& rows, std::size_t first) {
   std::array<TFromD<D>*, lanes<D>> starts;
   for (int i = 0; i < lanes<D>; ++i) {
-    starts[i] = rows.starts[std::min(first + (Width == 2 ? dealt_to<D>(i) : i), rows.starts.size() - 1)];
+    starts[i] = rows.starts[std::min(first + (Width == 2 ? interleaved_source<D>(i) : i), rows.starts.size() - 1)];
   }
   return starts;
 }
@@ -93,7 +93,7 @@ void narrow_staged(int count, const Work<D> staging) {
   for (int i = 0; i < count; ++i) {
     ComplexVec<D> entry = staging.complex(i);
     swap_blocks<1>(D(), entry.re, entry.im);
-    staging.set(i, deal<true>(D(), entry.re));
+    staging.set(i, interleave_halves<true>(D(), entry.re));
   }
   staging.pace(count);
 }
@@ -101,7 +101,7 @@ void narrow_staged(int count, const Work<D> staging) {
 template <class D>
 void widen_staged(int count, const Work<D> staging) {
   for (int i = count - 1; i >= 0; --i) {
-    ComplexVec<D> entry{deal<false>(D(), staging.real(i)), hn::Zero(D())};
+    ComplexVec<D> entry{interleave_halves<false>(D(), staging.real(i)), hn::Zero(D())};
     swap_blocks<1>(D(), entry.re, entry.im);
     staging.set(i, entry);
   }

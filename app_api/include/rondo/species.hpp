@@ -136,7 +136,7 @@ class Species {
   using ForceSums = Storage<detail::AddedForce>;
 
   /// If nothing has written to the particles since the push, it has already found those that leave.
-  void migrate(const Surroundings& around, bool is_as_pushed);
+  void migrate(const Surroundings& around, bool leavers_are_marked);
   /// Makes the particles that enter during the step.
   void draw_arrivals(const Step& step);
   /// Adds particles on this rank and counts them. Returns the place of the first.
