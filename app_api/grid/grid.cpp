@@ -8,7 +8,7 @@
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/grid/grid_state.hpp"
-#include "app_api/grid/numbering.hpp"
+#include "app_api/grid/rank_numbering.hpp"
 
 namespace rondo {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app_api/grid/numbering.hpp"
+#include "app_api/grid/rank_numbering.hpp"
 #include "app_api/keys/declared_keys.hpp"
 #include "app_api/results/csv_rows.hpp"
 #include "launch/report/quantities.hpp"

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "app_api/grid/grid_keys.hpp"
-#include "app_api/job/fine_grid_faults.hpp"
+#include "app_api/job/check_sandbox.hpp"
+#include "app_api/job/formula_check.hpp"
 #include "app_api/job/kokkos_session.hpp"
-#include "app_api/job/no_side_effects.hpp"
 #include "launch/report/quantities.hpp"
 #include "topology/machine/cgroups.hpp"
 

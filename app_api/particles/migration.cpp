@@ -14,8 +14,8 @@
 namespace rondo::detail {
 namespace {
 
-/// What a message says of the particles that it lends.
-struct LentParticles {
+/// What a message says of the particles that its receiver reads in place.
+struct SharedParticles {
   SharedAddress array;
   std::int64_t pitch;
   SharedAddress places;
@@ -113,9 +113,9 @@ class MigrationRound {
     MessageBuffer& buffer = buffers_.outgoing[to];
     const ParticleColumns own = store_.view().columns();
     if (count > 0 && peers_.shares_memory_with(to)) {
-      buffer.resize(peers_.ranks(), sizeof(LentParticles));
-      buffer.on_host<LentParticles>()[0] = {peers_.address_of(own.data).value(), own.pitch,
-                                            peers_.address_of(places).value(), count};
+      buffer.resize(peers_.ranks(), sizeof(SharedParticles));
+      buffer.on_host<SharedParticles>()[0] = {peers_.address_of(own.data).value(), own.pitch,
+                                              peers_.address_of(places).value(), count};
       return round_.start_send(to, buffer, MessageRound::Payload::addresses);
     }
     buffer.resize(peers_.ranks(), count * particle_bytes());
@@ -131,9 +131,9 @@ class MigrationRound {
     round_.receive(from, buffer);
     if (buffer.payload_bytes() == 0) return;
     if (peers_.shares_memory_with(from)) {
-      const LentParticles lent = buffer.on_host<LentParticles>()[0];
-      append({round_.borrow<double>(from, lent.array), lent.pitch}, round_.borrow<std::int64_t>(from, lent.places),
-             lent.count);
+      const SharedParticles shared = buffer.on_host<SharedParticles>()[0];
+      append({round_.map_as<double>(from, shared.array), shared.pitch},
+             round_.map_as<std::int64_t>(from, shared.places), shared.count);
     } else {
       const auto count = static_cast<std::int64_t>(buffer.payload_bytes() / particle_bytes());
       buffer.copy_to_kernels();

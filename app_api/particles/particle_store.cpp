@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "app_api/array/pages.hpp"
-#include "app_api/particles/records.hpp"
+#include "app_api/particles/packed_particles.hpp"
 #include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {

@@ -4,8 +4,8 @@
 
 #include <rondo/deposit.hpp>
 
+#include "app_api/particles/packed_particles.hpp"
 #include "app_api/particles/particle_store.hpp"
-#include "app_api/particles/records.hpp"
 
 namespace rondo {
 namespace detail {

@@ -54,7 +54,7 @@ void MessageRound::start_send(int to, const MessageBuffer& buffer, Payload paylo
       own_flag(*peers_).store(flag_is_set);
     }
     header.flag = peers_->validity_flag.handle();
-    borrowers_.push_back(to);
+    readers_.push_back(to);
     Kokkos::fence();
   }
   std::memcpy(buffer.message().data(), &header, sizeof header);
@@ -72,8 +72,8 @@ void MessageRound::wait_for_next() {
   std::memcpy(static_cast<void*>(&theirs), next.buffer->message().data(), sizeof theirs);
   require_same_call(theirs, next.from);
   if (theirs.flag == comm::RegionHandle{}) return;
-  lenders_.push_back({next.from, borrow<std::uint64_t>(next.from, {theirs.flag})});
-  require_valid(lenders_.back());
+  owners_.push_back({next.from, map_as<std::uint64_t>(next.from, {theirs.flag})});
+  require_valid(owners_.back());
 }
 
 void MessageRound::receive(int from, MessageBuffer& buffer) {
@@ -90,8 +90,8 @@ void MessageRound::progress() {
       std::ranges::all_of(incoming_, has_arrived) && std::ranges::all_of(sends_, &Request::test);
 }
 
-std::byte* MessageRound::map(int lender, const SharedAddress& address) {
-  return mappings_.emplace_back(comm::map_region(peers_->ranks(), lender, address.region)).get() + address.offset;
+std::byte* MessageRound::map(int owner, const SharedAddress& address) {
+  return mappings_.emplace_back(comm::map_region(peers_->ranks(), owner, address.region)).get() + address.offset;
 }
 
 void MessageRound::require_same_call(const Header& theirs, int from) const {
@@ -107,21 +107,21 @@ void MessageRound::require_same_call(const Header& theirs, int from) const {
       text(theirs.function), text(theirs.name), theirs.item_bytes));
 }
 
-void MessageRound::require_valid(const Lender& lender) const {
+void MessageRound::require_valid(const Owner& owner) const {
   std::atomic_thread_fence(std::memory_order_acquire);
-  if (std::atomic_ref(*lender.flag).load(std::memory_order_relaxed) == flag_is_set) return;
-  // A second error could hide the lender's. This wait lasts until that one ends the job, or is reported as a deadlock.
-  peers_->ranks().probe(lender.rank, unused_tag, caller_);
-  throw Error(fmt::format("an exception interrupted {} on rank {} of its grid", description_, lender.rank));
+  if (std::atomic_ref(*owner.flag).load(std::memory_order_relaxed) == flag_is_set) return;
+  // A second error could hide the owner's. This wait lasts until that one ends the job, or is reported as a deadlock.
+  peers_->ranks().probe(owner.rank, unused_tag, caller_);
+  throw Error(fmt::format("an exception interrupted {} on rank {} of its grid", description_, owner.rank));
 }
 
 void MessageRound::finish() {
   const Communicator& ranks = peers_->ranks();
-  for (const Lender& lender : lenders_) {
-    require_valid(lender);
-    sends_.push_back(ranks.start_send({}, lender.rank, acknowledgement_tag, caller_));
+  for (const Owner& owner : owners_) {
+    require_valid(owner);
+    sends_.push_back(ranks.start_send({}, owner.rank, acknowledgement_tag, caller_));
   }
-  for (const int borrower : borrowers_) ranks.receive({}, borrower, acknowledgement_tag, caller_);
+  for (const int reader : readers_) ranks.receive({}, reader, acknowledgement_tag, caller_);
   wait_all(sends_, caller_);
   mappings_.clear();
   is_finished_ = true;

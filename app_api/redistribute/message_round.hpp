@@ -22,14 +22,13 @@ struct CollectiveCall {
 
 /// One message for each pair of ranks that have data for each other. All fields and particles move through this class.
 ///
-/// A message either holds the values, or it *lends* them: it says where they lie in the sender's shared memory. The
-/// receiver then reads them there, and acknowledges that in its `finish`. The sender's `finish` waits for this, so lent
-/// memory must stay as it is until then, and is free afterwards. Only messages are waited for, so the engine's one wait
-/// sees everything.
+/// A message holds either the values or their addresses in the sender's shared memory. The receiver then reads them
+/// there, and acknowledges that in its `finish`. The sender's `finish` waits for this, so the values must stay as they
+/// are until then, and are free afterwards. Only messages are waited for, so the engine's one wait sees everything.
 ///
 /// An exception cannot wait for the readers, who may never come. A round that is destroyed unfinished therefore clears
-/// the rank's validity flag before anything that it has lent can change. A reader looks at the flag after it has read,
-/// and does not return from `finish` if it is cleared.
+/// the rank's validity flag before any such value can change. A reader looks at the flag after it has read, and does
+/// not return from `finish` if it is cleared.
 ///
 /// Several rounds may be under way, if all ranks start them in one order and finish them in one order.
 class MessageRound {
@@ -53,13 +52,13 @@ class MessageRound {
   /// Lets messages move on without waiting for any.
   void progress();
 
-  /// Finds what a message has lent. The pointer lasts until `finish`.
+  /// Finds the values whose address a message has given. The pointer lasts until `finish`.
   template <class T>
-  T* borrow(int lender, const SharedAddress& address) {
-    return reinterpret_cast<T*>(map(lender, address));
+  T* map_as(int owner, const SharedAddress& address) {
+    return reinterpret_cast<T*>(map(owner, address));
   }
 
-  /// Acknowledges what this rank has borrowed, and waits until the others are done with what it has sent or lent.
+  /// Acknowledges what this rank has read, and waits until the others are done with its messages and its memory.
   void finish();
 
  private:
@@ -68,7 +67,7 @@ class MessageRound {
     char name[64]{};
     std::int32_t number = 0;
     std::int32_t item_bytes = 0;
-    /// The sender's validity flag, if the message lends.
+    /// The sender's validity flag, if the message holds addresses.
     comm::RegionHandle flag{};
   };
 
@@ -78,14 +77,14 @@ class MessageRound {
     Request request;
   };
 
-  struct Lender {
+  struct Owner {
     int rank;
     std::uint64_t* flag;
   };
 
-  std::byte* map(int lender, const SharedAddress& address);
+  std::byte* map(int owner, const SharedAddress& address);
   void require_same_call(const Header& theirs, int from) const;
-  void require_valid(const Lender& lender) const;
+  void require_valid(const Owner& owner) const;
 
   std::shared_ptr<Peers> peers_;
   Header header_;
@@ -94,8 +93,8 @@ class MessageRound {
   std::vector<Request> sends_;
   std::vector<Incoming> incoming_;
   std::size_t received_ = 0;
-  std::vector<int> borrowers_;
-  std::vector<Lender> lenders_;
+  std::vector<int> readers_;
+  std::vector<Owner> owners_;
   std::vector<std::shared_ptr<std::byte>> mappings_;
   bool is_finished_ = false;
 };

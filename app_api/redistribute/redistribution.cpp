@@ -7,8 +7,8 @@
 namespace rondo::detail {
 namespace {
 
-/// What a message says of a piece that it lends.
-struct LentPiece {
+/// What a message says of a piece that its receiver reads in place.
+struct SharedPiece {
   SharedAddress first;
   std::int64_t row_stride;
   std::int64_t plane_stride;
@@ -136,14 +136,14 @@ std::vector<Pieces<Real>> Redistribution::input_buffers(Direction direction, std
   }
 
   std::vector<PatchOf<Real>*> own;
-  std::vector<PatchOf<Real>*> lent;
+  std::vector<PatchOf<Real>*> shared;
   for (Pieces<Real>& array : all) {
     for (std::size_t i = 0; i < array.patches.size(); ++i) {
-      if (array.patches[i].data == nullptr) (i < side.own.size() ? own : lent).push_back(&array.patches[i]);
+      if (array.patches[i].data == nullptr) (i < side.own.size() ? own : shared).push_back(&array.patches[i]);
     }
   }
   place_in_buffer<Real>(own, false);
-  place_in_buffer<Real>(lent, true);
+  place_in_buffer<Real>(shared, true);
   return all;
 }
 
@@ -200,7 +200,7 @@ PendingRedistribution<Real>::PendingRedistribution(Redistribution& plan, Directi
       round_(plan.peers_, call, std::reduce(widths_.begin(), widths_.end()) * sizeof(Real)) {
   for (Link& link : output_.links) {
     if (link.shares_memory) {
-      link.buffer.resize(plan_.peers_->ranks(), from.size() * link.boxes.size() * sizeof(LentPiece));
+      link.buffer.resize(plan_.peers_->ranks(), from.size() * link.boxes.size() * sizeof(SharedPiece));
     } else {
       plan_.message_patches<Real>(link, widths_);
     }
@@ -254,10 +254,10 @@ void PendingRedistribution<Real>::send(Link& link, const std::vector<Pieces<Real
     return from[n / link.boxes.size()].patches[first + n % link.boxes.size()];
   };
   if (link.shares_memory) {
-    link.buffer.resize(plan_.peers_->ranks(), count * sizeof(LentPiece));
+    link.buffer.resize(plan_.peers_->ranks(), count * sizeof(SharedPiece));
     for (std::size_t n = 0; n < count; ++n) {
-      link.buffer.template on_host<LentPiece>()[n] = {plan_.peers_->address_of(piece(n).data).value(),
-                                                      piece(n).layout.row_stride, piece(n).layout.plane_stride};
+      link.buffer.template on_host<SharedPiece>()[n] = {plan_.peers_->address_of(piece(n).data).value(),
+                                                        piece(n).layout.row_stride, piece(n).layout.plane_stride};
     }
     return round_.start_send(link.rank, link.buffer, MessageRound::Payload::addresses);
   }
@@ -279,9 +279,9 @@ void PendingRedistribution<Real>::take_arrivals(Link& link) {
   for (std::size_t n = 0; n < widths_.size() * link.boxes.size(); ++n) {
     const std::size_t array = n / link.boxes.size();
     if (link.shares_memory) {
-      const LentPiece& lent = link.buffer.template on_host<LentPiece>()[n];
-      const Layout layout{link.boxes[n % link.boxes.size()], lent.row_stride, lent.plane_stride};
-      arrivals_[array].push_back({round_.borrow<Real>(link.rank, lent.first), layout, widths_[array]});
+      const SharedPiece& shared = link.buffer.template on_host<SharedPiece>()[n];
+      const Layout layout{link.boxes[n % link.boxes.size()], shared.row_stride, shared.plane_stride};
+      arrivals_[array].push_back({round_.map_as<Real>(link.rank, shared.first), layout, widths_[array]});
     } else {
       arrivals_[array].push_back(packed[n]);
     }
@@ -301,7 +301,7 @@ void PendingRedistribution<Real>::wait() {
 template <class Real>
 void PendingRedistribution<Real>::finish() {
   wait();
-  // Kernels may run behind the host, and must be done with the buffers and with what was borrowed.
+  // Kernels may run behind the host, and must be done with the buffers and with other ranks' memory.
   Kokkos::fence();
   round_.finish();
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "app_api/results/row_copy.hpp"
+#include "app_api/results/row_backup.hpp"
 #include "app_api/results/saved_table.hpp"
 
 namespace rondo::job {
@@ -69,7 +69,7 @@ class HistoryTable {
   off_t bytes_written_ = 0;
   std::string header_;
   std::size_t columns_written_ = 0;
-  RowCopy rows_{file_name()};
+  RowBackup rows_{file_name()};
   RowChecksum all_rows_;
   RowChecksum rows_before_last_;
   std::string last_row_;

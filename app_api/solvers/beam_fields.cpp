@@ -1,6 +1,6 @@
 #include "app_api/solvers/beam_fields.hpp"
 
-#include "app_api/solvers/field_sums.hpp"
+#include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/solvers/surface_gradient.hpp"
 
 namespace rondo::detail {

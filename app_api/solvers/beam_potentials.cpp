@@ -4,7 +4,7 @@
 
 #include "app_api/grid/gradient.hpp"
 #include "app_api/solvers/conductors.hpp"
-#include "app_api/solvers/field_sums.hpp"
+#include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/species/walls.hpp"
 

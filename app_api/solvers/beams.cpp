@@ -10,8 +10,8 @@
 #include <rondo/moments.hpp>
 
 #include "app_api/grid/halo_fill.hpp"
-#include "app_api/solvers/field_sums.hpp"
-#include "app_api/solvers/past_walls.hpp"
+#include "app_api/solvers/extend_past_walls.hpp"
+#include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/species/time_scales.hpp"
 
 namespace rondo::detail {

@@ -5,7 +5,7 @@
 #include <rondo/moments.hpp>
 
 #include "app_api/solvers/beams.hpp"
-#include "app_api/solvers/past_walls.hpp"
+#include "app_api/solvers/extend_past_walls.hpp"
 #include "app_api/solvers/surface_gradient.hpp"
 #include "app_api/solvers/yee.hpp"
 #include "app_api/sources/loading.hpp"

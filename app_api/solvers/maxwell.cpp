@@ -12,7 +12,7 @@
 #include "app_api/profiles/for_each_value.hpp"
 #include "app_api/solvers/absorbing_layers.hpp"
 #include "app_api/solvers/conductors.hpp"
-#include "app_api/solvers/past_walls.hpp"
+#include "app_api/solvers/extend_past_walls.hpp"
 #include "app_api/solvers/voltage_sources.hpp"
 #include "app_api/solvers/yee_start.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "app_api/solvers/conductor_potentials.hpp"
 #include "app_api/solvers/conductors.hpp"
-#include "app_api/solvers/field_sums.hpp"
+#include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/solvers/potential_solver.hpp"
 
 namespace rondo {

@@ -8,8 +8,8 @@
 
 #include "app_api/solvers/conductor_groups.hpp"
 #include "app_api/solvers/conductors.hpp"
-#include "app_api/solvers/field_sums.hpp"
-#include "app_api/solvers/past_walls.hpp"
+#include "app_api/solvers/extend_past_walls.hpp"
+#include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/solvers/yee.hpp"
 
 namespace rondo::detail {

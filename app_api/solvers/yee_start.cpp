@@ -3,8 +3,8 @@
 #include <rondo/moments.hpp>
 
 #include "app_api/solvers/beam_potentials.hpp"
-#include "app_api/solvers/field_sums.hpp"
-#include "app_api/solvers/past_walls.hpp"
+#include "app_api/solvers/extend_past_walls.hpp"
+#include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/solvers/yee.hpp"
 
 namespace rondo::detail {

@@ -8,8 +8,8 @@
 
 #include <rondo/sources.hpp>
 
+#include "app_api/particles/packed_particles.hpp"
 #include "app_api/particles/particle_store.hpp"
-#include "app_api/particles/records.hpp"
 
 namespace rondo {
 namespace detail {

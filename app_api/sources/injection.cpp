@@ -5,7 +5,7 @@
 
 #include <rondo/constants.hpp>
 
-#include "app_api/particles/faces.hpp"
+#include "app_api/particles/domain_faces.hpp"
 #include "app_api/particles/kinematics.hpp"
 #include "app_api/sources/flux_distribution.hpp"
 #include "app_api/sources/ids.hpp"

@@ -11,7 +11,7 @@
 #include <rondo/sum.hpp>
 
 #include "app_api/array/host_copy.hpp"
-#include "app_api/particles/faces.hpp"
+#include "app_api/particles/domain_faces.hpp"
 #include "app_api/sources/cell_integral.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/sampler.hpp"

@@ -22,8 +22,8 @@ class CurrentDeposit {
     add(charge, changes, velocity);
   }
 
-  /// Of a cloud that shrinks onto a node along the axes where `along` is not 0. That of the opposite charge is of a
-  /// cloud that grows from there. This is how charge enters and leaves through conductors.
+  /// Adds the current of a cloud that shrinks onto a node along the axes where `along` is not 0. The opposite charge
+  /// gives that of a cloud that grows from there. This is how charge enters and leaves through conductors.
   KOKKOS_FUNCTION void shrink(double charge, Vec3 position, Index3 node, Index3 along) const {
     Change changes[3];
     for (int axis = 0; axis < 3; ++axis) {

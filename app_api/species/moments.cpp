@@ -1,7 +1,7 @@
 #include <rondo/deposit.hpp>
 #include <rondo/moments.hpp>
 
-#include "app_api/species/periodic_cut.hpp"
+#include "app_api/species/periodic_unwrapping.hpp"
 #include "app_api/species/tile_motion.hpp"
 
 namespace rondo {
@@ -38,7 +38,7 @@ Means means_of(const Particles& particles) {
   return weight == 0 ? Means{} : Means{weight, Vec3{x, y, z} / weight, Vec3{ux, uy, uz} / weight};
 }
 
-Vec3 unwrapped_centre(const Particles& particles, const detail::PeriodicCut& cut, double weight) {
+Vec3 unwrapped_centre(const Particles& particles, const detail::PeriodicUnwrapping& cut, double weight) {
   const ParticleView view = particles.view();
   const std::int64_t size = particles.size();
   const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<3>& sums) {
@@ -142,7 +142,7 @@ BeamMoments beam_moments(const Species& species, const Surroundings& around) {
   // Second moments are taken about the means, so a small bunch far from the origin keeps its digits.
   Means means = means_of(species.particles());
   if (means.weight == 0) return {};
-  const detail::PeriodicCut cut(species.particles(), means.weight);
+  const detail::PeriodicUnwrapping cut(species.particles(), means.weight);
   if (cut.is_moved()) means.position = unwrapped_centre(species.particles(), cut, means.weight);
 
   const ParticleView view = species.particles().view();

@@ -6,7 +6,7 @@
 
 #include <rondo/species.hpp>
 
-#include "app_api/particles/records.hpp"
+#include "app_api/particles/packed_particles.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"

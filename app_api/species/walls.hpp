@@ -5,7 +5,7 @@
 #include <rondo/species.hpp>
 
 #include "app_api/array/host_copy.hpp"
-#include "app_api/particles/faces.hpp"
+#include "app_api/particles/domain_faces.hpp"
 
 namespace rondo::detail {
 

@@ -45,7 +45,8 @@ Modes modes_of(const Geometry& geometry, const std::array<LineKind, 3>& kinds, b
                   .wavenumber = 2 * std::numbers::pi / (period * geometry.spacing()[axis]),
                   .offset = kind == LineKind::quarter_sine || kind == LineKind::quarter_cosine ? 0.5 : 0,
                   .is_folded = kind != LineKind::complex,
-                  .is_periodic = !geometry.has_walls(axis)};
+                  .is_periodic = !geometry.has_walls(axis),
+                  .lacks_first_mode = kind == LineKind::sine};
   }
   return {axes, of_real_field};
 }

@@ -43,6 +43,9 @@ void SpectralField<Real>::fill_random(std::uint64_t seed) {
         const Index3 number = modes.number(mode);
         amplitudes(mode) =
             modes.is_of_real_field() ? hermitian_normal(seed, modes, number) : complex_normal(seed, number);
+        for (int axis = 0; axis < 3; ++axis) {
+          if (mode[axis] == 0 && modes.axis(axis).lacks_first_mode) amplitudes(mode) = 0;
+        }
       });
 }
 

@@ -10,8 +10,8 @@
 
 #include <algorithm>
 
-#include "app_api/spectral/columns-inl.hpp"
 #include "app_api/spectral/line_kernel.hpp"
+#include "app_api/spectral/strided_lines-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rondo::detail::HWY_NAMESPACE::spectral {

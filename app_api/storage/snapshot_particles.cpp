@@ -3,7 +3,7 @@
 
 #include <rondo/random.hpp>
 
-#include "app_api/particles/records.hpp"
+#include "app_api/particles/packed_particles.hpp"
 #include "app_api/storage/finite_check.hpp"
 #include "app_api/storage/gather_to_writer.hpp"
 #include "app_api/storage/snapshot_writer.hpp"

@@ -1,5 +1,3 @@
-#include "app_api/grid/numbering.hpp"
-
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <random>
 
 #include "app_api/grid/decomposition.hpp"
+#include "app_api/grid/rank_numbering.hpp"
 
 namespace rondo::test {
 namespace {

@@ -25,6 +25,8 @@ class Modes {
     /// real field.
     bool is_folded = false;
     bool is_periodic = true;
+    /// Between conductors, the mode with index 0 is sin 0, and its amplitude is always zero.
+    bool lacks_first_mode = false;
   };
 
   Modes(const Kokkos::Array<Axis, 3>& axes, bool of_real_field) : axes_(axes), is_of_real_field_(of_real_field) {}

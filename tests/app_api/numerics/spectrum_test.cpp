@@ -164,6 +164,25 @@ TEST(Spectrum, DrawsARealFieldWhoseModesAFinerGridKeeps) {
   EXPECT_EQ(long_waves({12, 12, 12}), long_waves({15, 20, 18}));
 }
 
+double change_in_round_trip(const Grid& grid) {
+  Fft<double> fft(grid);
+  Field<double> field(grid, "field");
+  SpectralField drawn = fft.spectral_field("drawn");
+  SpectralField again = fft.spectral_field("again");
+  drawn.fill_random(5);
+  fft.backward(drawn, field);
+  fft.forward(field, again);
+  const auto a = drawn.view();
+  const auto b = again.view();
+  return sum_over_modes(drawn, KOKKOS_LAMBDA(Index3 mode) { return abs(a(mode) - b(mode)); });
+}
+
+TEST(Spectrum, DrawsOnlyTheModesThatExistBetweenConductors) {
+  const Grid grid({.cells = {4, 6, 5}, .boundary = {Boundary::conductor, Boundary::periodic, Boundary::conductor}},
+                  world());
+  EXPECT_LT(change_in_round_trip(grid), 1e-12);
+}
+
 TEST(Spectrum, DealiasesFromAThirdOfTheCellsOn) {
   const Modes modes = Fft(Grid({.cells = {12, 13, 1}}, world())).modes();
   for (const Index3 mode : {Index3{3, 4, 0}, {0, 9, 0}}) EXPECT_TRUE(modes.survives_dealiasing(mode));

@@ -1,4 +1,4 @@
-#include "app_api/job/fine_grid_faults.hpp"
+#include "app_api/job/formula_check.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "app_api/grid/numbering.hpp"
+#include "app_api/grid/rank_numbering.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "app_api/results/row_copy.hpp"
+#include "app_api/results/row_backup.hpp"
 
 #include <fcntl.h>
 
@@ -6,13 +6,13 @@
 
 namespace rondo::job {
 
-void RowCopy::add(const storage::Folder& results, std::string_view row) {
+void RowBackup::add(const storage::Folder& results, std::string_view row) {
   constexpr std::size_t most_bytes_in_memory = 1 << 20;
   latest_.append(row).push_back('\n');
   if (latest_.size() >= most_bytes_in_memory) move_to_file(results);
 }
 
-void RowCopy::move_to_file(const storage::Folder& results) {
+void RowBackup::move_to_file(const storage::Folder& results) {
   const std::string what = results.describe("keep a copy of", table_file_);
   if (!file_) {
     // Network file systems have no O_TMPFILE.
@@ -26,7 +26,7 @@ void RowCopy::move_to_file(const storage::Folder& results) {
   latest_.clear();
 }
 
-off_t RowCopy::read_from(off_t offset, const TakeRow& take) const {
+off_t RowBackup::read_from(off_t offset, const TakeRow& take) const {
   if (offset < bytes_in_file_) {
     const std::string what = "read the run's copy of " + table_file_;
     offset = read_rows(file_, offset, std::numeric_limits<std::int64_t>::max(), what, take);

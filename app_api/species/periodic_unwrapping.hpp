@@ -6,11 +6,11 @@ namespace rondo::detail {
 
 /// Where to cut each periodic axis open so that a bunch stays in one piece. Positions below the cut count as one period
 /// higher.
-class PeriodicCut {
+class PeriodicUnwrapping {
  public:
   /// The cut stays on the faces if the particles fill the axis, or if no bunch lies across the faces. The choice does
   /// not depend on the ranks. Collective.
-  PeriodicCut(const Particles& particles, double total_weight);
+  PeriodicUnwrapping(const Particles& particles, double total_weight);
 
   /// Whether any cut is away from the faces.
   bool is_moved() const { return period_ != Vec3{}; }

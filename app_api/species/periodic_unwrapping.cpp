@@ -1,4 +1,4 @@
-#include "app_api/species/periodic_cut.hpp"
+#include "app_api/species/periodic_unwrapping.hpp"
 
 #include <algorithm>
 #include <array>
@@ -122,7 +122,7 @@ int choose_cut(const PeriodicHistogram& histogram, int cells, std::int64_t parti
 
 }  // namespace
 
-PeriodicCut::PeriodicCut(const Particles& particles, double total_weight) {
+PeriodicUnwrapping::PeriodicUnwrapping(const Particles& particles, double total_weight) {
   const Geometry& geometry = particles.grid().geometry();
   if (!wraps(geometry, 0) && !wraps(geometry, 1) && !wraps(geometry, 2)) return;
   const std::vector<std::int64_t> histograms = weight_histograms(particles, total_weight);
@@ -137,7 +137,7 @@ PeriodicCut::PeriodicCut(const Particles& particles, double total_weight) {
   }
 }
 
-Vec3 PeriodicCut::wrapped(Vec3 position, const Geometry& geometry) const {
+Vec3 PeriodicUnwrapping::wrapped(Vec3 position, const Geometry& geometry) const {
   for (int axis = 0; axis < 3; ++axis) position[axis] -= position[axis] >= geometry.hi()[axis] ? period_[axis] : 0;
   return position;
 }

@@ -1,4 +1,4 @@
-#include "app_api/job/no_side_effects.hpp"
+#include "app_api/job/check_sandbox.hpp"
 
 #include <fcntl.h>
 #include <linux/landlock.h>

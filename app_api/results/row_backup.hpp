@@ -8,10 +8,10 @@ namespace rondo::job {
 
 /// The run's own copy of a table's rows, which nothing outside it can change. The latest rows are in memory, and the
 /// others in a file without a name in the results folder.
-class RowCopy {
+class RowBackup {
  public:
   /// `table_file` is the name of the file that these rows are a copy of.
-  explicit RowCopy(std::string table_file) : table_file_(std::move(table_file)) {}
+  explicit RowBackup(std::string table_file) : table_file_(std::move(table_file)) {}
 
   void add(const storage::Folder& results, std::string_view row);
   /// Passes on the rows from `offset` on, and returns the offset after the last.
