@@ -11,8 +11,8 @@ namespace {
 
 /// A smaller gain is lost in the noise, or to the longer borders of uneven boxes.
 constexpr double least_gain = 1.03;
-/// A move of the grid takes about as long as this many steps.
-constexpr double move_cost = 2;
+/// The grid moves once the ranks have lost this many steps. A move takes one or two.
+constexpr double move_cost = 1;
 
 struct Work {
   double busiest;

@@ -68,7 +68,7 @@ class MigrationRound {
       : store_(store),
         peers_(*GridState::of(store.grid).peers),
         buffers_(store.migration_buffers),
-        lent_array_(store.hold_array()),
+        shared_array_(store.hold_array()),
         round_(GridState::of(store.grid).peers, store.call("migrate", caller), particle_bytes()) {}
 
   void run(const Partners& partners, std::span<const std::int64_t> places, std::span<const int> ranks) {
@@ -152,7 +152,7 @@ class MigrationRound {
   Peers& peers_;
   MigrationBuffers& buffers_;
   /// Arrivals may move the store to a larger array while other ranks read this one.
-  std::shared_ptr<const void> lent_array_;
+  std::shared_ptr<const void> shared_array_;
   MessageRound round_;
 };
 
