@@ -214,8 +214,8 @@ TEST(Tiles, FollowParticlesThatMixLeaveAndArriveAndMoveFewOfThem) {
     for (std::size_t p = 0; p < std::min(before.size(), after.size()); ++p) unmoved += before[p] == after[p];
     // The ragged boxes are so thin that many particles change their rank.
     if (grid.moves() == 0) {
- EXPECT_GE(unmoved, 0.8 * static_cast<double>(after.size()));
-}
+      EXPECT_GE(unmoved, 0.8 * static_cast<double>(after.size()));
+    }
 
     const ParticleView view = gas.particles().view();
     if (number == 10) gas.particles().take_if(KOKKOS_LAMBDA(std::int64_t p) { return view.id(p) % 7 == 0; });
