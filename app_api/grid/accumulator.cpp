@@ -39,8 +39,10 @@ void fold_at_wall(const detail::Patch& sums, Centring centring, int axis, int wa
     const double sign = shift == 0 ? 1 : -1;
     for_each_index(
         "fold at wall", intersection(beyond, sums.box()), KOKKOS_LAMBDA(Index3 node) {
-          const int place = node.x * normal.x + node.y * normal.y + node.z * normal.z;
           double* const outside = sums.at(node) + component;
+          // Few amounts fall beyond a wall.
+          if (*outside == 0) return;
+          const int place = node.x * normal.x + node.y * normal.y + node.z * normal.z;
           outside[(2 * (wall - place) - shift) * stride] += sign * *outside;
           *outside = 0;
         });

@@ -26,8 +26,8 @@ Box nodes_with_gradient(const Grid& grid) {
   return intersection(nodes, nodes_between_walls(grid));
 }
 
-/// Takes central differences, at nodes that lie on no wall.
-void set_gradient_off_walls(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
+/// Takes central differences. What they give across a wall is not used.
+void set_central_gradient(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
   const Geometry& geometry = field.grid().geometry();
   Index3 step;
   Vec3 per_cell;
@@ -46,38 +46,29 @@ void set_gradient_off_walls(const Box& nodes, const Field<double>& field, Field<
       });
 }
 
-void set_gradient_on_walls(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
-  const Geometry geometry = field.grid().geometry();
-  const Box usable = nodes_between_walls(field.grid());
-  Vec3 per_cell;
-  for (int axis = 0; axis < 3; ++axis) per_cell[axis] = factor / geometry.spacing()[axis];
+/// Sets the component across a wall, at those of the nodes that lie on it.
+void set_slope_at_wall(const Box& nodes, Face face, const Field<double>& field, Field<Vec3>& result, double factor) {
+  const Geometry& geometry = field.grid().geometry();
+  const int axis = axis_of(face);
+  const int wall = is_high(face) ? geometry.cells()[axis] : 0;
+  const double per_cell = geometry.boundary(face) == Boundary::neumann ? 0 : factor / geometry.spacing()[axis];
+  Index3 below;
+  Index3 above;
+  below[axis] = is_high(face) ? -1 : 0;
+  above[axis] = is_high(face) ? 0 : 1;
 
   const FieldView<const double> values = field.view();
   const FieldView<Vec3> slopes = result.view();
   for_each_index(
-      "gradient on walls", nodes, KOKKOS_LAMBDA(Index3 node) {
-        Vec3 slope;
-        for (int axis = 0; axis < 3; ++axis) {
-          Index3 below = node;
-          Index3 above = node;
-          if (node[axis] > usable.lo[axis]) --below[axis];
-          if (node[axis] + 1 < usable.hi[axis]) ++above[axis];
-          const bool central = above[axis] - below[axis] == 2;
-          const bool mirrored = !central && geometry.boundary(face_of(axis, node[axis] > 0)) == Boundary::neumann;
-          slope[axis] = (values(above) - values(below)) * per_cell[axis] * (central ? 0.5 : mirrored ? 0 : 1);
-        }
-        slopes(node) = slope;
-      });
+      "slope at wall", intersection(nodes, nodes.with(axis, wall, wall + 1)),
+      KOKKOS_LAMBDA(Index3 node) { slopes(node)[axis] = (values(node + above) - values(node + below)) * per_cell; });
 }
 
 void set_gradient(const Box& nodes, const Field<double>& field, Field<Vec3>& result, double factor) {
-  const Geometry& geometry = field.grid().geometry();
-  Box off_walls = nodes;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (geometry.has_walls(axis)) off_walls = intersection(off_walls, off_walls.with(axis, 1, geometry.cells()[axis]));
+  set_central_gradient(nodes, field, result, factor);
+  for (const Face face : all_faces) {
+    if (field.grid().geometry().has_walls(axis_of(face))) set_slope_at_wall(nodes, face, field, result, factor);
   }
-  set_gradient_off_walls(off_walls, field, result, factor);
-  for (const Box& part : detail::boxes_around(nodes, off_walls)) set_gradient_on_walls(part, field, result, factor);
 }
 
 }  // namespace
