@@ -2,6 +2,7 @@
 
 #include <rondo/detail/chunks.hpp>
 
+#include "app_api/array/prefetch.hpp"
 #include "app_api/particles/particle_store.hpp"
 #include "app_api/particles/tiles.hpp"
 
@@ -15,12 +16,20 @@ KOKKOS_INLINE_FUNCTION std::int64_t count_up(std::int64_t& counter, bool concurr
 
 bool is_concurrent() { return Kokkos::DefaultExecutionSpace().concurrency() > 1; }
 
+/// Counting reads no new memory, so a core would otherwise wait for it at each chunk.
+void prefetch_positions(const ParticleView& particles, std::int64_t first, std::int64_t size) {
+  for (int axis = 0; axis < 3 && first + detail::Chunk::longest <= size; ++axis) {
+    detail::prefetch(std::as_bytes(std::span(&particles.columns()(axis, first), detail::Chunk::longest)));
+  }
+}
+
 /// Returns the particles in each of the rank's cells. Unless `places` is null, it gets each particle's cell.
 Storage<std::int64_t> count_in_cells(const Particles& all, std::int64_t* places) {
   const Geometry geometry = all.grid().geometry();
-  const Box cells = all.grid().cells();
+  const Box cells = all.grid().cells().empty() ? Box{} : all.grid().cells();
   const ParticleView particles = all.view();
   const bool concurrent = is_concurrent();
+  const std::int64_t size = all.size();
 
   // A further entry counts those that are in none of the cells.
   const std::int64_t outside = cells.size();
@@ -28,20 +37,24 @@ Storage<std::int64_t> count_in_cells(const Particles& all, std::int64_t* places)
   Kokkos::deep_copy(counts, 0);
   std::int64_t* const count_of = counts.data();
   detail::for_each_chunk(
-      "count cells", 0, all.size(), KOKKOS_LAMBDA(detail::Chunk chunk) {
-        // Whole numbers of this size vectorise only as doubles.
-        double offsets[detail::Chunk::longest];
+      "count cells", 0, size, KOKKOS_LAMBDA(detail::Chunk chunk) {
+#ifndef __CUDA_ARCH__
+        prefetch_positions(particles, chunk.first + 4 * detail::Chunk::longest, size);
+#endif
+        // An offset may need 64 bits, which do not vectorise, so it is found as a row and a place in that.
+        unsigned rows[detail::Chunk::longest];
+        unsigned along[detail::Chunk::longest];
+        const auto wide = [&](int axis) { return static_cast<unsigned>(cells.extent(axis)); };
         detail::for_each_in(chunk, [&](int i) {
-          const Index3 cell = geometry.cell_of(particles.position(chunk.first + i)) - cells.lo;
-          int passed = 0;
-          for (int axis = 0; axis < 3; ++axis) passed += (cell[axis] >= 0) + (cell[axis] < cells.extent(axis));
-          const double offset = (static_cast<double>(cell.z) * cells.extent(1) + cell.y) * cells.extent(0) + cell.x;
-          offsets[i] = passed == 6 ? offset : static_cast<double>(outside);
+          const Index3 cell = geometry.cell_of(particles.position(chunk.first + i));
+          const auto from_lo = [&](int axis) { return static_cast<unsigned>(cell[axis]) - cells.lo[axis]; };
+          const bool is_inside = (from_lo(0) < wide(0)) & (from_lo(1) < wide(1)) & (from_lo(2) < wide(2));
+          rows[i] = is_inside ? from_lo(2) * wide(1) + from_lo(1) : wide(2) * wide(1);
+          along[i] = is_inside ? from_lo(0) : 0;
         });
-        for (int i = 0; i < chunk.length; ++i) count_up(count_of[static_cast<std::int64_t>(offsets[i])], concurrent);
-        for (int i = 0; places != nullptr && i < chunk.length; ++i) {
-          places[chunk.first + i] = static_cast<std::int64_t>(offsets[i]);
-        }
+        const auto offset = [&](int i) { return std::int64_t{rows[i]} * wide(0) + along[i]; };
+        for (int i = 0; i < chunk.length; ++i) count_up(count_of[offset(i)], concurrent);
+        for (int i = 0; places != nullptr && i < chunk.length; ++i) places[chunk.first + i] = offset(i);
       });
 
   std::int64_t strays = 0;
