@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "app_api/particles/higuera_cary.hpp"
+#include "app_api/particles/moment_terms.hpp"
 
 // Highway reads this file again for each kind of vector. Headers with inline functions come before this point, so that
 // no copy of those gets instructions that the processor may lack.
@@ -32,6 +33,7 @@ namespace {
 #include "app_api/particles/formula-inl.hpp"
 #include "app_api/particles/push-inl.hpp"
 #include "app_api/particles/deposit-inl.hpp"
+#include "app_api/particles/moments-inl.hpp"
 // clang-format on
 
 template <int Order, int Dimensions>
@@ -44,7 +46,8 @@ constexpr VectorKernels kernels{.bounds = bounds<Dimensions>,
                                 .drift = drift<Dimensions>,
                                 .find_changed_nodes = find_changed_nodes<Dimensions>,
                                 .deposit_current = deposit_current<Order, Dimensions>,
-                                .deposit_density = deposit_density<Order, Dimensions>};
+                                .deposit_density = deposit_density<Order, Dimensions>,
+                                .add_moments = add_moments};
 
 const VectorKernels* particle_kernels(WindowLayout layout) {
   static constexpr VectorKernels table[3][3] = {{kernels<1, 1>, kernels<1, 2>, kernels<1, 3>},

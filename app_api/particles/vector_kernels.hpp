@@ -104,6 +104,8 @@ struct Flights {
   double dt;
 };
 
+struct MomentOrigin;
+
 /// Forces are three arrays of the acceleration and three of the gyration q B / m, along the geometry's axes.
 struct VectorKernels {
   /// Returns those for the widest vectors that this processor has.
@@ -130,6 +132,8 @@ struct VectorKernels {
   ChunkMask (*deposit_current)(const Window&, ParticleRange, const Flights&, double charge);
   /// Deposits each particle's weight times the factor.
   void (*deposit_density)(const Window&, ParticleRange, double factor);
+  /// Adds each particle's terms, with these momenta, to its place in the `moment_count` arrays of `sums`.
+  void (*add_moments)(const Window&, ParticleRange, const ChunkArray* momenta, const MomentOrigin&, ChunkArray* sums);
 };
 
 }  // namespace rondo::detail

@@ -1,6 +1,7 @@
 #include <rondo/deposit.hpp>
 #include <rondo/moments.hpp>
 
+#include "app_api/particles/moment_terms.hpp"
 #include "app_api/species/periodic_unwrapping.hpp"
 #include "app_api/species/tile_motion.hpp"
 
@@ -22,19 +23,20 @@ struct Means {
   Vec3 momentum;
 };
 
-Means means_of(const Particles& particles) {
+/// Looks at one chunk in `stride`, and gives the weight of those alone.
+Means means_of(const Particles& particles, int stride) {
   const ParticleView view = particles.view();
   const std::int64_t size = particles.size();
   const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
-    const detail::Chunk chunk(number, 0, size);
+    const detail::Chunk chunk(number * stride, 0, size);
     for (int column = 0; column < 6; ++column) {
       sums.add_over(chunk, column,
                     [&](int i) { return view.weight(chunk.first + i) * view.columns()(column, chunk.first + i); });
     }
     sums.add_over(chunk, 6, [&](int i) { return view.weight(chunk.first + i); });
   };
-  const auto [x, y, z, ux, uy, uz, weight] =
-      global_sums<7>("means", particles.grid(), detail::Chunk::needed_for(size), add_chunk);
+  const std::int64_t chunks = (detail::Chunk::needed_for(size) + stride - 1) / stride;
+  const auto [x, y, z, ux, uy, uz, weight] = global_sums<7>("means", particles.grid(), chunks, add_chunk);
   return weight == 0 ? Means{} : Means{weight, Vec3{x, y, z} / weight, Vec3{ux, uy, uz} / weight};
 }
 
@@ -67,40 +69,109 @@ void deposit_weights(const Species& species, double factor, const Sink<double>& 
   });
 }
 
-/// Takes N sums with the kernel `add_chunk(chunk, momenta, sums)`, which gets the momenta at the time of the positions.
-template <int N, class AddChunk>
-std::array<double, N> sum_with_centred_momenta(const Species& species, const Surroundings& around,
-                                               const AddChunk& add_chunk) {
-  detail::ParticleStore& store = detail::ParticleStore::of(species.particles());
-  const detail::Motion motion(species, around);
-  const double lag = species.lag();
-  if (!store.tiles) {
-    const ParticleView view = store.view();
-    const std::int64_t size = store.size;
-    const auto centre_and_add = KOKKOS_LAMBDA(std::int64_t number, PartialSums<N>& sums) {
-      const detail::Chunk chunk(number, 0, size);
-      detail::ChunkForces forces;
-      detail::ChunkVectors momenta;
-      motion.gather(chunk, lag, forces);
-      for (int i = 0; i < chunk.length; ++i) momenta.set(i, forces.kick(i, view.momentum(chunk.first + i), lag));
-      add_chunk(chunk, momenta, sums);
-    };
-    return global_sums<N>("moments", store.grid, detail::Chunk::needed_for(size), centre_and_add);
-  }
+using detail::moment_count;
+using MomentSums = std::array<double, moment_count>;
 
-  std::vector<detail::Subtotals<N>> parts(detail::tile_parts(), {store.grid.reproducible()});
+detail::MomentOrigin origin_at(const Means& means, const detail::PeriodicUnwrapping& unwrapping) {
+  detail::MomentOrigin origin{};
+  for (int axis = 0; axis < 3; ++axis) {
+    origin.position[axis] = means.position[axis];
+    origin.momentum[axis] = means.momentum[axis];
+    origin.cut[axis] = unwrapping.cut()[axis];
+    origin.period[axis] = unwrapping.period()[axis];
+  }
+  return origin;
+}
+
+MomentSums sum_in_kokkos(const Species& species, const detail::Motion& motion, const detail::MomentOrigin& origin) {
+  const ParticleView view = species.particles().view();
+  const std::int64_t size = species.particles().size();
+  const double lag = species.lag();
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<moment_count>& sums) {
+    const detail::Chunk chunk(number, 0, size);
+    detail::ChunkForces forces;
+    motion.gather(chunk, lag, forces);
+    for (int i = 0; i < chunk.length; ++i) {
+      const Vec3 x = view.position(chunk.first + i);
+      const Vec3 u = forces.kick(i, view.momentum(chunk.first + i), lag);
+      detail::add_moment_terms({x.x, x.y, x.z}, {u.x, u.y, u.z}, view.weight(chunk.first + i), origin,
+                               [&](int moment, double term) { sums.add(moment, term); });
+    }
+  };
+  return global_sums<moment_count>("moments", species.particles().grid(), detail::Chunk::needed_for(size), add_chunk);
+}
+
+MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, const detail::MomentOrigin& origin,
+                        int wanted) {
+  detail::ParticleStore& store = detail::ParticleStore::of(species.particles());
+  const bool is_exact = store.grid.reproducible();
+  std::vector<detail::Subtotals<moment_count>> parts(detail::tile_parts(), {is_exact});
   for_each_group(store, motion.order(), 0, [&](int part, detail::TileWindow& tile, const detail::Tiles::Group& group) {
     const detail::TileMotion tile_motion(motion, tile);
-    PartialSums<N> sums(parts[part]);
+    PartialSums<moment_count> sums(parts[part]);
+    alignas(64) detail::ChunkArray terms[moment_count]{};
+    const auto drain = [&] {
+      for (int moment = 0; moment < wanted; ++moment) {
+        sums.add(moment, terms[moment], detail::vector_chunk);
+        std::ranges::fill(terms[moment], 0);
+      }
+    };
     tile.for_each_chunk(group.chunks, true, [&](detail::ParticleRange chunk) {
       detail::ChunkForces forces;
       detail::ChunkVectors momenta;
-      tile_motion.gather(chunk, lag, forces);
-      tile_motion.kick(chunk, forces, lag, momenta);
-      add_chunk(chunk_of(chunk), momenta, sums);
+      tile_motion.gather(chunk, species.lag(), forces);
+      tile_motion.kick(chunk, forces, species.lag(), momenta);
+      tile.kernels().add_moments(tile.window(), chunk, detail::arrays_of(momenta), origin, terms);
+      // An exact sum must get each particle's term by itself.
+      if (is_exact) drain();
     });
+    if (!is_exact) drain();
   });
-  return detail::total_of<N>(store.grid, parts);
+  return detail::total_of<moment_count>(store.grid, parts);
+}
+
+/// Sweeps the particles once, and takes their momenta to the time of the positions on the way. The sums from the number
+/// `wanted` on may be left zero.
+MomentSums sum_moments(const Species& species, const Surroundings& around, const detail::MomentOrigin& origin,
+                       int wanted) {
+  const detail::Motion motion(species, around);
+  return detail::ParticleStore::of(species.particles()).tiles ? sum_in_tiles(species, motion, origin, wanted)
+                                                              : sum_in_kokkos(species, motion, origin);
+}
+
+/// Gives the centre as it is before any wrapping.
+BeamMoments moments_from(const MomentSums& sums, Vec3 origin, double mass) {
+  using enum detail::Moment;
+  BeamMoments moments{.kinetic_energy = mass * sums[of_energy]};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto mean = [&](detail::Moment moment) { return sums[moment + axis] / sums[of_one]; };
+    const double xx = std::max(mean(of_xx) - mean(of_x) * mean(of_x), 0.0);
+    const double xu = mean(of_xu) - mean(of_x) * mean(of_u);
+    const double uu = mean(of_uu) - mean(of_u) * mean(of_u);
+    moments.centre[axis] = origin[axis] + mean(of_x);
+    moments.size[axis] = std::sqrt(xx);
+    moments.emittance[axis] = std::sqrt(std::max(xx * uu - xu * xu, 0.0)) / constants::c;
+  }
+  return moments;
+}
+
+/// Takes the origin from a sample, and so reads most particles only once. It gives up if they may be a bunch along a
+/// periodic axis, or if the sample turns out to lack its share of the weight. A sample that has it lies within about
+/// 4 standard deviations of the mean, whatever the distribution, so at most one digit cancels.
+std::optional<BeamMoments> moments_about_a_sample(const Species& species, const Surroundings& around) {
+  // A prime does not fall in with the rows of tiles.
+  constexpr int stride = 17;
+  constexpr std::int64_t fewest_particles = 1 << 16;
+  const Particles& particles = species.particles();
+  // Which particles are in the sample depends on the ranks.
+  if (particles.grid().reproducible() || particles.grid().ranks().allreduce(particles.size()) < fewest_particles) {
+    return {};
+  }
+  const Means sample = means_of(particles, stride);
+  if (sample.weight == 0 || !detail::fills_periodic_axes(particles, stride, sample.weight)) return {};
+  const MomentSums sums = sum_moments(species, around, origin_at(sample, {}), moment_count);
+  if (std::abs(stride * sample.weight / sums[detail::of_one] - 1) > 0.1) return {};
+  return moments_from(sums, sample.position, species.spec().mass);
 }
 
 }  // namespace
@@ -139,40 +210,16 @@ void deposit_charge(std::span<const Species> species, Field<double>& density) {
 }
 
 BeamMoments beam_moments(const Species& species, const Surroundings& around) {
-  // Second moments are taken about the means, so a small bunch far from the origin keeps its digits.
-  Means means = means_of(species.particles());
+  if (const std::optional<BeamMoments> moments = moments_about_a_sample(species, around)) return *moments;
+  Means means = means_of(species.particles(), 1);
   if (means.weight == 0) return {};
   const detail::PeriodicUnwrapping cut(species.particles(), means.weight);
   if (cut.is_moved()) means.position = unwrapped_centre(species.particles(), cut, means.weight);
-
-  const ParticleView view = species.particles().view();
-  const auto add_chunk =
-      KOKKOS_LAMBDA(detail::Chunk chunk, const detail::ChunkVectors& momenta, PartialSums<13>& sums) {
-    const double* const w = &view.weight(chunk.first);
-    sums.add_over(chunk, 12, [&](int i) { return w[i] * detail::kinetic_energy_per_mass(momenta[i]); });
-    for (int axis = 0; axis < 3; ++axis) {
-      double x[detail::Chunk::longest];
-      double u[detail::Chunk::longest];
-      detail::for_each_in(chunk, [&](int i) {
-        x[i] = cut.unwrapped(axis, view.columns()(axis, chunk.first + i)) - means.position[axis];
-        u[i] = momenta.components[axis][i] - means.momentum[axis];
-      });
-      sums.add_over(chunk, 4 * axis, [&](int i) { return w[i] * u[i]; });
-      sums.add_over(chunk, 4 * axis + 1, [&](int i) { return w[i] * x[i] * x[i]; });
-      sums.add_over(chunk, 4 * axis + 2, [&](int i) { return w[i] * u[i] * u[i]; });
-      sums.add_over(chunk, 4 * axis + 3, [&](int i) { return w[i] * x[i] * u[i]; });
-    }
-  };
-  const std::array sums = sum_with_centred_momenta<13>(species, around, add_chunk);
-
-  BeamMoments moments{.kinetic_energy = species.spec().mass * sums[12],
-                      .centre = cut.wrapped(means.position, species.particles().grid().geometry())};
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto mean = [&](int number) { return sums[4 * axis + number] / means.weight; };
-    const double spread = mean(2) - mean(0) * mean(0);
-    moments.size[axis] = std::sqrt(mean(1));
-    moments.emittance[axis] = std::sqrt(std::max(mean(1) * spread - mean(3) * mean(3), 0.0)) / constants::c;
-  }
+  // Exact sums are dear, and the weight and the centre are known by now.
+  MomentSums sums = sum_moments(species, around, origin_at(means, cut), detail::of_one);
+  sums[detail::of_one] = means.weight;
+  BeamMoments moments = moments_from(sums, means.position, species.spec().mass);
+  moments.centre = cut.wrapped(moments.centre, species.particles().grid().geometry());
   return moments;
 }
 

@@ -16,9 +16,11 @@ constexpr int cut_bins = 64;
 
 bool wraps(const Geometry& geometry, int axis) { return geometry.resolved(axis) && !geometry.has_walls(axis); }
 
+bool wraps_at_all(const Geometry& geometry) { return wraps(geometry, 0) || wraps(geometry, 1) || wraps(geometry, 2); }
+
 /// The weight in equal bins along x, then along y and z, and last the number of particles. Whole numbers add up the
-/// same in any order, so the weights are counted in units of 2^-52 of their total.
-std::vector<std::int64_t> weight_histograms(const Particles& particles, double total_weight) {
+/// same in any order, so the weights are counted in units of 2^-52 of their total. It looks at one chunk in `stride`.
+std::vector<std::int64_t> weight_histograms(const Particles& particles, int stride, double total_weight) {
   constexpr int length = 3 * cut_bins + 1;
   const Geometry& geometry = particles.grid().geometry();
   const Vec3 lo = geometry.lo();
@@ -27,15 +29,14 @@ std::vector<std::int64_t> weight_histograms(const Particles& particles, double t
   const double unit = 0x1p52 / total_weight;
   const ParticleView view = particles.view();
   const std::int64_t size = particles.size();
+  const std::int64_t chunks = (Chunk::needed_for(size) + stride - 1) / stride;
   const std::int64_t parts = std::min(Kokkos::DefaultExecutionSpace().concurrency(), 4096);
   const Storage<std::int64_t> partials = allocate<std::int64_t>("histograms", parts * length);
   Kokkos::parallel_for(
       "histograms", Range(0, parts), KOKKOS_LAMBDA(std::int64_t part) {
         std::int64_t sums[length]{};
-        const std::int64_t first = size * part / parts;
-        const std::int64_t end = size * (part + 1) / parts;
-        for (std::int64_t number = 0; first + number * Chunk::longest < end; ++number) {
-          const Chunk chunk(number, first, end);
+        for (std::int64_t number = chunks * part / parts; number < chunks * (part + 1) / parts; ++number) {
+          const Chunk chunk(number * stride, 0, size);
           int bins[3][Chunk::longest];
           double shares[Chunk::longest];
           // The comparisons also keep NaN out of the conversions.
@@ -100,6 +101,9 @@ class PeriodicHistogram {
   std::span<const std::int64_t> bins_;
 };
 
+/// In bins. The pattern of a quiet start leaves none wider.
+double widest_gap_in_plasma(int cells) { return 1.5 * cut_bins / cells; }
+
 // Whether the particles are a bunch is judged by measures that do not depend on where it is, so a bunch that moves
 // stays one.
 int choose_cut(const PeriodicHistogram& histogram, int cells, std::int64_t particles) {
@@ -107,7 +111,7 @@ int choose_cut(const PeriodicHistogram& histogram, int cells, std::int64_t parti
   const int after_gap = std::ranges::max(cuts, {}, [&](int cut) { return histogram.gap_before(cut); });
   const int gap = histogram.gap_before(after_gap);
   // Neither the pattern of a quiet start nor chance leaves such a gap in a plasma.
-  const bool is_clear_gap = gap > 1.5 * cut_bins / cells && gap * particles > std::int64_t{30} * cut_bins;
+  const bool is_clear_gap = gap > widest_gap_in_plasma(cells) && gap * particles > std::int64_t{30} * cut_bins;
   const int cut = is_clear_gap ? after_gap : std::ranges::min(cuts, {}, [&](int at) { return histogram.variance(at); });
 
   // A wave as deep as the plasma is dense has 0.39 of the uniform variance about its crest.
@@ -124,8 +128,8 @@ int choose_cut(const PeriodicHistogram& histogram, int cells, std::int64_t parti
 
 PeriodicUnwrapping::PeriodicUnwrapping(const Particles& particles, double total_weight) {
   const Geometry& geometry = particles.grid().geometry();
-  if (!wraps(geometry, 0) && !wraps(geometry, 1) && !wraps(geometry, 2)) return;
-  const std::vector<std::int64_t> histograms = weight_histograms(particles, total_weight);
+  if (!wraps_at_all(geometry)) return;
+  const std::vector<std::int64_t> histograms = weight_histograms(particles, 1, total_weight);
   for (int axis = 0; axis < 3; ++axis) {
     if (!wraps(geometry, axis)) continue;
     const PeriodicHistogram histogram{std::span(histograms).subspan(axis * cut_bins, cut_bins)};
@@ -135,6 +139,22 @@ PeriodicUnwrapping::PeriodicUnwrapping(const Particles& particles, double total_
     // Half a bin into the gap, round-off cannot put a particle on the wrong side.
     cut_[axis] = geometry.lo()[axis] + period_[axis] * (cut - (histogram.share(cut - 1) == 0 ? 0.5 : 0)) / cut_bins;
   }
+}
+
+bool fills_periodic_axes(const Particles& particles, int stride, double sample_weight) {
+  const Geometry& geometry = particles.grid().geometry();
+  if (!wraps_at_all(geometry)) return true;
+  const std::vector<std::int64_t> histograms = weight_histograms(particles, stride, sample_weight);
+  for (int axis = 0; axis < 3; ++axis) {
+    const PeriodicHistogram histogram{std::span(histograms).subspan(axis * cut_bins, cut_bins)};
+    // All particles leave no gap where the sample has none, and the variance has a wide margin for its noise.
+    const auto is_filled = [&](int cut) {
+      return histogram.gap_before(cut) <= widest_gap_in_plasma(geometry.cells()[axis]) &&
+             histogram.variance(cut) > 0.85;
+    };
+    if (wraps(geometry, axis) && !std::ranges::all_of(std::views::iota(0, cut_bins), is_filled)) return false;
+  }
+  return true;
 }
 
 Vec3 PeriodicUnwrapping::wrapped(Vec3 position, const Geometry& geometry) const {

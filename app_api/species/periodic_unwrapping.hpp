@@ -8,12 +8,17 @@ namespace rondo::detail {
 /// higher.
 class PeriodicUnwrapping {
  public:
+  /// Leaves every cut on the faces.
+  PeriodicUnwrapping() = default;
   /// The cut stays on the faces if the particles fill the axis, or if no bunch lies across the faces. The choice does
   /// not depend on the ranks. Collective.
   PeriodicUnwrapping(const Particles& particles, double total_weight);
 
   /// Whether any cut is away from the faces.
   bool is_moved() const { return period_ != Vec3{}; }
+
+  Vec3 cut() const { return cut_; }
+  Vec3 period() const { return period_; }
 
   KOKKOS_FUNCTION double unwrapped(int axis, double position) const {
     return position + (position < cut_[axis] ? period_[axis] : 0);
@@ -27,5 +32,9 @@ class PeriodicUnwrapping {
   /// 0 along an axis whose cut is on the faces.
   Vec3 period_;
 };
+
+/// Whether one chunk in `stride`, which together have this weight, shows that the particles are far from being a bunch
+/// along any periodic axis. Collective.
+bool fills_periodic_axes(const Particles& particles, int stride, double sample_weight);
 
 }  // namespace rondo::detail

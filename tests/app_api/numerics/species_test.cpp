@@ -221,6 +221,46 @@ TEST(Species, EntersWarmWithTheMomentsOfAFlux) {
   }
 }
 
+// So many particles take their origin from a sample, which must not hide a bunch or cost digits.
+TEST(Species, MeasuresManyParticlesAsTwoPassesDo) {
+  const Grid grid({.cells = {64, 1, 1}, .hi = {1, 1, 1}}, world().split(world().rank()));
+  const auto check = [&](double lo, double width, const std::function<double(int)>& weight_of) {
+    std::vector<Particle> all(70'000);
+    for (int p = 0; p < std::ssize(all); ++p) {
+      const double across = 0.5 + 1e-8 * noise({p, 1, 0});
+      all[p] = {{lo + width * (p + 0.5) / 70'000, across, 0}, {0, 1e8 + noise({p, 2, 0}), 0}, weight_of(p)};
+    }
+    const auto mean = [&](const auto& value) {
+      long double sum = 0;
+      long double weight = 0;
+      for (const Particle& one : all) {
+        sum += static_cast<long double>(one.weight) * value(one);
+        weight += one.weight;
+      }
+      return sum / weight;
+    };
+    const auto covariance = [&](Vec3 Particle::* a, Vec3 Particle::* b, int axis) {
+      const long double a0 = mean([&](const Particle& one) { return (one.*a)[axis]; });
+      const long double b0 = mean([&](const Particle& one) { return (one.*b)[axis]; });
+      return static_cast<double>(
+          mean([&](const Particle& one) { return ((one.*a)[axis] - a0) * ((one.*b)[axis] - b0); }));
+    };
+    Species species(grid, electrons());
+    species.particles().add(all);
+    species.particles().migrate();
+    const BeamMoments moments = beam_moments(species, {});
+    constexpr auto x = &Particle::position;
+    constexpr auto u = &Particle::momentum;
+    const double area = std::sqrt(covariance(x, x, 1) * covariance(u, u, 1) - std::pow(covariance(x, u, 1), 2));
+    EXPECT_NEAR(moments.size.x / std::sqrt(covariance(x, x, 0)), 1, 1e-11) << lo;
+    EXPECT_NEAR(moments.emittance.y * c / area, 1, 1e-11) << lo;
+  };
+  check(0, 1, [](int) { return 1; });
+  check(0.9, 0.3, [](int) { return 1; });
+  // Three heavy particles lie on either side of the faces, in a light plasma.
+  check(0.5, 1, [](int p) { return p == 34'000 || p == 34'001 || p == 36'000 ? 1 : 1e-30; });
+}
+
 TEST(Species, LoadsABunchWhoseEmittanceStaysAsItSpreads) {
   SpeciesSpec spec = electrons();
   spec.bunch = {50'000, 1e6, {0.1, -0.2, 0}, {0.01, 0.02, 1e-7}, {3e4, 2e4, 1e4}, {0, 0, 1e5}, Sampling::quiet};
