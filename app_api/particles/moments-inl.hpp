@@ -13,3 +13,32 @@
                      [&](int number, double term) { sums[number][i] += term; });
   }
 }
+
+/// Takes out of each term the nearest multiple of the rounder's quantum, and returns the sum of those.
+HWY_INLINE double take_multiples(V (&terms)[vector_chunk / lanes], V rounder) {
+  V sum = all(0);
+  for (V& term : terms) {
+    const V leading = (term + rounder) - rounder;
+    term -= leading;
+    sum += leading;
+  }
+  return hn::GetLane(hn::SumOfLanes(doubles, sum));
+}
+
+LeadingBits take_leading_bits(ChunkArray& values) {
+  V terms[vector_chunk / lanes];
+  V size = all(0);
+  for (int i = 0; i < vector_chunk; i += lanes) size += hn::Abs(terms[i / lanes] = load(values + i));
+  size = hn::SumOfLanes(doubles, size);
+  if (!(hn::GetLane(size) < 1e300)) return {};
+  // These are the rounders of `ExactSum`. Infinity has the bits of the exponent alone.
+  const V coarse = all(6) * hn::And(size, all(HUGE_VAL));
+  LeadingBits leading{take_multiples(terms, coarse), take_multiples(terms, coarse * all(0x1p-44))};
+  V rest = all(0);
+  for (int i = 0; i < vector_chunk; i += lanes) {
+    store(terms[i / lanes], values + i);
+    rest = hn::Or(rest, terms[i / lanes]);
+  }
+  leading.leaves_zeros = hn::AllTrue(doubles, rest == all(0));
+  return leading;
+}

@@ -48,7 +48,8 @@ Storage<std::int64_t> count_in_cells(const Particles& all, std::int64_t* places)
         detail::for_each_in(chunk, [&](int i) {
           const Index3 cell = geometry.cell_of(particles.position(chunk.first + i));
           const auto from_lo = [&](int axis) { return static_cast<unsigned>(cell[axis]) - cells.lo[axis]; };
-          const bool is_inside = (from_lo(0) < wide(0)) & (from_lo(1) < wide(1)) & (from_lo(2) < wide(2));
+          bool is_inside = true;
+          for (int axis = 0; axis < 3; ++axis) is_inside &= from_lo(axis) < wide(axis);
           rows[i] = is_inside ? from_lo(2) * wide(1) + from_lo(1) : wide(2) * wide(1);
           along[i] = is_inside ? from_lo(0) : 0;
         });

@@ -47,7 +47,8 @@ constexpr VectorKernels kernels{.bounds = bounds<Dimensions>,
                                 .find_changed_nodes = find_changed_nodes<Dimensions>,
                                 .deposit_current = deposit_current<Order, Dimensions>,
                                 .deposit_density = deposit_density<Order, Dimensions>,
-                                .add_moments = add_moments};
+                                .add_moments = add_moments,
+                                .take_leading_bits = take_leading_bits};
 
 const VectorKernels* particle_kernels(WindowLayout layout) {
   static constexpr VectorKernels table[3][3] = {{kernels<1, 1>, kernels<1, 2>, kernels<1, 3>},

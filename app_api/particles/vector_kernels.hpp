@@ -106,6 +106,13 @@ struct Flights {
 
 struct MomentOrigin;
 
+/// Two sums that were taken out of some terms with no rounding.
+struct LeadingBits {
+  double coarse = 0;
+  double fine = 0;
+  bool leaves_zeros = false;
+};
+
 /// Forces are three arrays of the acceleration and three of the gyration q B / m, along the geometry's axes.
 struct VectorKernels {
   /// Returns those for the widest vectors that this processor has.
@@ -134,6 +141,8 @@ struct VectorKernels {
   void (*deposit_density)(const Window&, ParticleRange, double factor);
   /// Adds each particle's terms, with these momenta, to its place in the `moment_count` arrays of `sums`.
   void (*add_moments)(const Window&, ParticleRange, const ChunkArray* momenta, const MomentOrigin&, ChunkArray* sums);
+  /// Does the first part of `ExactSum::add` for many terms, and leaves the rest in them.
+  LeadingBits (*take_leading_bits)(ChunkArray& terms);
 };
 
 }  // namespace rondo::detail

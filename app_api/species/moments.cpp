@@ -1,3 +1,6 @@
+#include <optional>
+#include <utility>
+
 #include <rondo/deposit.hpp>
 #include <rondo/moments.hpp>
 
@@ -112,8 +115,11 @@ MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, co
     alignas(64) detail::ChunkArray terms[moment_count]{};
     const auto drain = [&] {
       for (int moment = 0; moment < wanted; ++moment) {
-        sums.add(moment, terms[moment], detail::vector_chunk);
-        std::ranges::fill(terms[moment], 0);
+        const detail::LeadingBits leading = tile.kernels().take_leading_bits(terms[moment]);
+        sums.add(moment, leading.coarse);
+        sums.add(moment, leading.fine);
+        if (leading.leaves_zeros) continue;
+        for (double& rest : terms[moment]) sums.add(moment, std::exchange(rest, 0));
       }
     };
     tile.for_each_chunk(group.chunks, true, [&](detail::ParticleRange chunk) {
