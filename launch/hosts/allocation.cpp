@@ -95,7 +95,8 @@ Allocation lsf_allocation(const SchedulerVariable& list, int cores_per_rank) {
 
   Allocation allocation{Scheduler::lsf};
   for (const Host& host : cores.hosts()) {
-    allocation.hosts.add({host.name, std::max(1, host.slots.value_or(1) / cores_per_rank)}, list.place);
+    const int slots = std::max(1, host.slots.value_or(1) / cores_per_rank);
+    allocation.hosts.add({.name = host.name, .slots = slots, .cores = host.slots}, list.place);
   }
   return allocation;
 }

@@ -15,10 +15,12 @@ struct Host {
   /// How to log in there, if not in the usual way.
   std::string user = {};
   std::optional<int> port = std::nullopt;
+  /// The cores that a scheduler has given the job there, if it tells. Other jobs may have the rest.
+  std::optional<int> cores = std::nullopt;
 
   bool operator==(const Host&) const = default;
 };
 
-enum class Scheduler { none, slurm, lsf, pbs };
+enum class Scheduler { none, slurm, lsf, pbs, grid_engine, flux };
 
 }  // namespace rondo::launch

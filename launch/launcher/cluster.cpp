@@ -32,6 +32,7 @@ Host inside(const HostSet& allocation, Host host) {
                                  all.size() > 1 ? all.back().name : ""));
   }
   host.name = given->name;
+  host.cores = given->cores;
   host.slots = host.slots ? std::min(host.slots, given->slots) : given->slots;
   return host;
 }
