@@ -7,7 +7,7 @@ endif()
 
 # What every rank links.
 rondo_library(launch os/local_socket.cpp report/console.cpp report/failure.cpp report/stack_frame.cpp
-              protocol/shared_rank_status.cpp
+              protocol/shared_rank_status.cpp hosts/slurm_task.cpp
               rank/agent_client.cpp rank/crash_handler.cpp rank/membership.cpp rank/process.cpp rank/restart_support.cpp
               rank/runtime.cpp rank/self_launch.cpp rank/srun_step.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -8,6 +8,7 @@
 
 #include "launch/hosts/host_names.hpp"
 #include "launch/hosts/hostfile.hpp"
+#include "launch/hosts/slurm_task.hpp"
 #include "launch/os/environment.hpp"
 
 namespace rondo::launch {
@@ -38,13 +39,6 @@ std::vector<int> counts_per_node(const SchedulerVariable& variable, std::size_t 
     refuse_word(variable.place, variable.value, fmt::format("expected a count for each of the job's {} nodes", nodes));
   }
   return counts;
-}
-
-/// The tasks of the `srun` that started this process, or 0 in a batch script and in the shell of `salloc`.
-int tasks_of_own_step() {
-  constexpr std::string_view shell_of_salloc = "4294967290";
-  const SchedulerVariable tasks("SLURM_STEP_NUM_TASKS");
-  return tasks && SchedulerVariable("SLURM_STEP_ID").value != shell_of_salloc ? tasks.count() : 0;
 }
 
 Allocation slurm_allocation(const SchedulerVariable& job_nodes, int cores_per_rank) {

@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "comm/connect/host_addresses.hpp"
 #include "launch/deck/text.hpp"
 #include "launch/hosts/host_names.hpp"
+#include "launch/hosts/slurm_task.hpp"
 #include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
@@ -26,7 +26,7 @@ bool is_same_host(std::string_view a, std::string_view b) {
 
 std::vector<std::string> names_of_this_machine() {
   std::vector<std::string> names = {"localhost", "127.0.0.1", "::1", deck::lower_case(topology::host_name())};
-  if (const char* label = std::getenv("SLURMD_NODENAME")) names.push_back(deck::lower_case(label));
+  if (const std::string label = slurm_node_name(); !label.empty()) names.push_back(deck::lower_case(label));
   for (const comm::Address& address : comm::local_addresses({}).addresses) names.push_back(address.text());
   return names;
 }

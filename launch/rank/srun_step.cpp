@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "comm/memory/node_memory.hpp"
+#include "launch/hosts/slurm_task.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/os/local_socket.hpp"
 #include "launch/rank/pmi.hpp"
@@ -62,7 +63,7 @@ std::string share_with_all_tasks(int task, std::string_view text) {
 
 std::optional<SrunTask> join_srun_step() {
   // A program that a rank starts inherits the variables of a step that is not its own.
-  const int tasks = slurm_number("SLURM_STEP_NUM_TASKS");
+  const int tasks = tasks_of_own_step();
   if (tasks <= 1 || std::getenv("RONDO_RANK") != nullptr) return std::nullopt;
   if (!step_has_pmi()) {
     throw InputError(
