@@ -1,6 +1,7 @@
 #include "app_api/keys/declared_keys.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

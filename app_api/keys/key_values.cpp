@@ -1,6 +1,7 @@
 #include "app_api/keys/key_values.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "app_api/restart/allowed_changes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

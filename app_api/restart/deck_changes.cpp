@@ -1,6 +1,7 @@
 #include "app_api/restart/deck_changes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "app_api/solvers/field_solver_keys.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "app_api/storage/checkpoint_archive.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

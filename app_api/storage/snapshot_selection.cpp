@@ -1,6 +1,7 @@
 #include "app_api/storage/snapshot_selection.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

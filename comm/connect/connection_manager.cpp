@@ -1,6 +1,7 @@
 #include "comm/connect/connection_manager.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

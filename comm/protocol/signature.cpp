@@ -1,6 +1,7 @@
 #include "comm/protocol/signature.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <vector>

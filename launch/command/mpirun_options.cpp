@@ -1,6 +1,7 @@
 #include "launch/command/mpirun_options.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 // `rondo plan` and `rondo check`. Neither asks the hosts, so both take each to be like this machine.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -3,6 +3,7 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/token_functions.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "launch/rank/process.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 #include <iostream>

@@ -1,6 +1,7 @@
 #include "launch/remote/login_method.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "launch/os/environment.hpp"
 #include "launch/os/shell_words.hpp"

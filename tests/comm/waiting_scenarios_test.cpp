@@ -2,6 +2,7 @@
 // also run with the way of waiting that causes the failure.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 #include <sched.h>
 

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "launch/hosts/host_names.hpp"
 #include "launch/hosts/hostfile.hpp"
 #include "launch/launcher/cluster.hpp"

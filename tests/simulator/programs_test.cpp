@@ -1,6 +1,7 @@
 // Random programs against a sequential model. RONDO_TEST_SEED is the first seed, and RONDO_TEST_SEEDS how many.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <set>

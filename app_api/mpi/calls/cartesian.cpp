@@ -1,5 +1,7 @@
 // Cartesian topologies. Ranks keep their order, and the last dimension varies fastest.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "app_api/mpi/objects/call.hpp"
