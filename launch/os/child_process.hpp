@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <unistd.h>
 
@@ -8,6 +9,8 @@
 #include <span>
 #include <string>
 #include <vector>
+
+#include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 
@@ -21,11 +24,17 @@ inline std::vector<char*> argv_of(std::span<const std::string> command) {
 /// Starts a command in a process group of its own, where Ctrl-C does not reach it. It reads `input`, and keeps the
 /// `inherited` descriptors. Returns its pid, or -1 with `errno` set.
 inline pid_t spawn_in_own_group(std::span<const std::string> command, int input, std::span<const int> inherited = {}) {
+  const Descriptor spare(fcntl(input, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!spare) return -1;
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-  // Copying a descriptor onto itself keeps it open across exec.
-  for (const int descriptor : inherited) posix_spawn_file_actions_adddup2(&files, descriptor, descriptor);
+  posix_spawn_file_actions_adddup2(&files, spare.get(), STDIN_FILENO);
+  // A copy stays open across exec. Before glibc 2.29, that does not hold for a descriptor that is copied onto itself.
+  for (const int descriptor : inherited) {
+    posix_spawn_file_actions_adddup2(&files, descriptor, spare.get());
+    posix_spawn_file_actions_adddup2(&files, spare.get(), descriptor);
+  }
+  posix_spawn_file_actions_addclose(&files, spare.get());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <cstring>
+#include <filesystem>
 
 #include "launch/os/child_process.hpp"
 
@@ -16,11 +17,19 @@ constexpr int termination_signal = SIGUSR1;
 /// A shell gives the same status.
 constexpr int status_of_missing_program = 127;
 
+std::vector<int> open_descriptors() {
+  std::vector<int> numbers;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+    numbers.push_back(std::stoi(entry.path().filename()));
+  return numbers;
+}
+
 }  // namespace
 
 /// Other threads may hold locks at the fork, so the child allocates nothing.
 pid_t start_helper(std::span<const std::string> command, int input, int output) {
   const std::vector<char*> arguments = argv_of(command);
+  const std::vector<int> descriptors = open_descriptors();
   const pid_t parent = getpid();
   const pid_t pid = checked(fork_with_default_signals(setsid), "start " + command[0]);
   if (pid != 0) return pid;
@@ -30,9 +39,12 @@ pid_t start_helper(std::span<const std::string> command, int input, int output) 
   dup2(input, STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
-  closefrom(STDERR_FILENO + 1);
+  // Asio's sockets would stay open across exec.
+  for (const int descriptor : descriptors) {
+    if (descriptor > STDERR_FILENO) close(descriptor);
+  }
   execvp(arguments[0], arguments.data());
-  for (const char* part : std::initializer_list<const char*>{"cannot run ", arguments[0], ": ", strerrordesc_np(errno)})
+  for (const char* part : std::initializer_list<const char*>{"cannot run ", arguments[0], ": ", std::strerror(errno)})
     std::ignore = write(STDERR_FILENO, part, std::strlen(part));
   std::_Exit(status_of_missing_program);
 }

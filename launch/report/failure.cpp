@@ -3,7 +3,8 @@
 #include <boost/core/demangle.hpp>
 #include <cxxabi.h>
 
-#include <cstring>
+#include <array>
+#include <utility>
 
 #include "launch/report/console.hpp"
 
@@ -35,8 +36,23 @@ std::string describe_current_exception() {
 }
 
 std::string signal_name(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(signal);
+#define RONDO_SIGNAL(name) \
+  std::pair { name, #name }
+  // clang-format off
+  constexpr std::array<std::pair<int, const char*>, 31> names = {
+      RONDO_SIGNAL(SIGHUP), RONDO_SIGNAL(SIGINT), RONDO_SIGNAL(SIGQUIT), RONDO_SIGNAL(SIGILL), RONDO_SIGNAL(SIGTRAP),
+      RONDO_SIGNAL(SIGABRT), RONDO_SIGNAL(SIGBUS), RONDO_SIGNAL(SIGFPE), RONDO_SIGNAL(SIGKILL), RONDO_SIGNAL(SIGUSR1),
+      RONDO_SIGNAL(SIGSEGV), RONDO_SIGNAL(SIGUSR2), RONDO_SIGNAL(SIGPIPE), RONDO_SIGNAL(SIGALRM), RONDO_SIGNAL(SIGTERM),
+      RONDO_SIGNAL(SIGSTKFLT), RONDO_SIGNAL(SIGCHLD), RONDO_SIGNAL(SIGCONT), RONDO_SIGNAL(SIGSTOP),
+      RONDO_SIGNAL(SIGTSTP), RONDO_SIGNAL(SIGTTIN), RONDO_SIGNAL(SIGTTOU), RONDO_SIGNAL(SIGURG), RONDO_SIGNAL(SIGXCPU),
+      RONDO_SIGNAL(SIGXFSZ), RONDO_SIGNAL(SIGVTALRM), RONDO_SIGNAL(SIGPROF), RONDO_SIGNAL(SIGWINCH),
+      RONDO_SIGNAL(SIGPOLL), RONDO_SIGNAL(SIGPWR), RONDO_SIGNAL(SIGSYS)};
+  // clang-format on
+#undef RONDO_SIGNAL
+  for (const auto& [number, name] : names) {
+    if (number == signal) return name;
+  }
+  return "signal " + std::to_string(signal);
 }
 
 }  // namespace rondo::launch
