@@ -34,10 +34,17 @@ inline void write_hybrid_machine(const std::filesystem::path& file, const char* 
   hwloc_topology_set_synthetic(topology, shape);
   hwloc_topology_load(topology);
   hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+  const auto add_kind = [&](int efficiency) {
+#if HWLOC_API_VERSION >= 0x00030000
+    hwloc_cpukinds_register(topology, cpus, efficiency, nullptr, 0);
+#else
+    hwloc_cpukinds_register(topology, cpus, efficiency, 0, nullptr, 0);
+#endif
+  };
   hwloc_bitmap_list_sscanf(cpus, fast_cpus);
-  hwloc_cpukinds_register(topology, cpus, 1, 0, nullptr, 0);
+  add_kind(1);
   hwloc_bitmap_andnot(cpus, hwloc_topology_get_topology_cpuset(topology), cpus);
-  hwloc_cpukinds_register(topology, cpus, 0, 0, nullptr, 0);
+  add_kind(0);
   hwloc_topology_export_xml(topology, file.c_str(), 0);
   hwloc_bitmap_free(cpus);
   hwloc_topology_destroy(topology);

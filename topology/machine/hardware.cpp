@@ -26,7 +26,11 @@ int index_of_ancestor(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_ob
 int speed_of(hwloc_topology_t topology, hwloc_obj_t thread) {
   const int kind = hwloc_cpukinds_get_by_cpuset(topology, thread->cpuset, 0);
   int efficiency = 0;
+#if HWLOC_API_VERSION >= 0x00030000
+  if (kind >= 0) hwloc_cpukinds_get_info(topology, kind, nullptr, &efficiency, nullptr, 0);
+#else
   if (kind >= 0) hwloc_cpukinds_get_info(topology, kind, nullptr, &efficiency, nullptr, nullptr, 0);
+#endif
   return efficiency;
 }
 
