@@ -11,13 +11,6 @@ find_package(muparser REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
 
-# libbacktrace comes with GCC. Its header is named by its path, since Clang does not look in GCC's folders.
-find_file(RONDO_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
-find_library(RONDO_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
-add_library(rondo_backtrace INTERFACE IMPORTED)
-target_compile_definitions(rondo_backtrace INTERFACE RONDO_BACKTRACE_HEADER="${RONDO_BACKTRACE_HEADER}")
-target_link_libraries(rondo_backtrace INTERFACE ${RONDO_BACKTRACE_LIBRARY})
-
 if(RONDO_FRAMEWORK)
   pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
   pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)

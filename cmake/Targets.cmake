@@ -27,9 +27,14 @@ function(rondo_compile target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Private headers are named from the root, as in "comm/engine/engine.hpp".
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-  # -g1 keeps the line tables that crash reports read. Files are named relative to the checkout.
+  set(working_folder ${CMAKE_CURRENT_BINARY_DIR})
+  if(CMAKE_GENERATOR MATCHES Ninja)
+    set(working_folder ${CMAKE_BINARY_DIR})
+  endif()
+  # -g1 keeps the line tables that crash reports read. Files are named relative to the checkout, and addr2line
+  # puts the compiler's working folder before such a name.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow $<$<CONFIG:Release>:-g1>
-                         -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+                         -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -fdebug-prefix-map=${working_folder}=.)
   # g++ takes a source file in a batch for a header, and warns of file-local types in it.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   # Without the first two, a loop with a square root or a guarded division does not vectorise. Neither changes a result.

@@ -1,5 +1,5 @@
 rondo_library(comm
-  base/call_site.cpp base/code_location.cpp
+  base/call_site.cpp base/code_location.cpp base/source_lines.cpp
   memory/memory_registry.cpp memory/node_memory.cpp
   wait/adaptive_waiter.cpp wait/wake_socket.cpp
   protocol/signature.cpp
@@ -17,8 +17,9 @@ rondo_library(comm
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/region.cpp api/request.cpp)
 target_link_libraries(rondo_comm PUBLIC Rondo::topology
-                      PRIVATE Boost::headers fmt::fmt rondo_backtrace PkgConfig::sodium ${CMAKE_DL_LIBS})
+                      PRIVATE Boost::headers fmt::fmt PkgConfig::sodium ${CMAKE_DL_LIBS})
 target_include_directories(rondo_comm SYSTEM PUBLIC $<BUILD_INTERFACE:${verbs_INCLUDE_DIR}>)
+target_compile_definitions(rondo_comm PRIVATE RONDO_ADDR2LINE="${CMAKE_ADDR2LINE}")
 
 # Asio is parsed once, and apart from the hot code.
 get_target_property(sources rondo_comm SOURCES)

@@ -9,9 +9,9 @@ endif()
 rondo_library(launch os/local_socket.cpp report/console.cpp report/failure.cpp report/stack_frame.cpp
               protocol/shared_rank_status.cpp hosts/slurm_task.cpp
               rank/agent_client.cpp rank/crash_handler.cpp rank/membership.cpp rank/process.cpp rank/restart_support.cpp
-              rank/runtime.cpp rank/self_launch.cpp rank/srun_step.cpp)
+              rank/runtime.cpp rank/self_launch.cpp rank/srun_step.cpp rank/stack_trace.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt rondo_backtrace ${CMAKE_DL_LIBS})
+target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
                            PRIVATE RONDO_LAUNCHER="${RONDO_LAUNCHER}")
 

@@ -22,7 +22,7 @@ foreach(header IN ITEMS mpi.h rondo/mpi/absent.h rondo/mpi/constants.h rondo/mpi
 endforeach()
 
 list(JOIN hwloc_LINK_LIBRARIES " " system_libraries)
-string(APPEND system_libraries " ${sodium_LINK_LIBRARIES} ${RONDO_BACKTRACE_LIBRARY}")
+string(APPEND system_libraries " ${sodium_LINK_LIBRARIES}")
 # FindMPI would drop fmt's path, which ends in a version.
 string(APPEND system_libraries " -L$<TARGET_LINKER_FILE_DIR:fmt::fmt> -lfmt -l${CMAKE_DL_LIBS} -pthread")
 if(RONDO_SANITIZE)

@@ -1,33 +1,47 @@
 #include "comm/base/call_site.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
-#include RONDO_BACKTRACE_HEADER
+#include <filesystem>
+#include <map>
+#include <mutex>
+
+#include "comm/base/source_lines.hpp"
 
 namespace rondo::comm {
 
-std::string describe_call_site(Caller caller) {
-  if (caller.library_call() != nullptr)
-    return fmt::format("{}:{} (in {})", caller.file_name(), caller.line(), caller.library_call());
-  if (caller.return_address() == nullptr) return fmt::format("{}:{}", caller.file_name(), caller.line());
-
+CallAddress locate_call(const void* return_address) {
   // The return address may belong to the next line, and the byte before it is still part of the call.
-  const char* call = static_cast<const char*>(caller.return_address()) - 1;
-  constexpr auto ignore_error = [](void*, const char*, int) {};
-  const auto keep_line = [](void* place, std::uintptr_t, const char* file, int line, const char*) {
-    if (file != nullptr) *static_cast<std::string*>(place) = fmt::format("{}:{}", file, line);
-    return 1;
-  };
-  // libbacktrace cannot free the tables that it has read.
-  static backtrace_state* const tables = backtrace_create_state(nullptr, 1, ignore_error, nullptr);
-  std::string place;
-  backtrace_pcinfo(tables, reinterpret_cast<std::uintptr_t>(call), keep_line, ignore_error, &place);
-  if (!place.empty()) return place;
+  const std::optional<ObjectOffset> place = find_object_of(reinterpret_cast<std::uintptr_t>(return_address) - 1);
+  if (!place) return {};
+  std::error_code ignored;
+  const std::filesystem::path path = place->is_program ? std::filesystem::canonical("/proc/self", ignored) / "exe"
+                                                       : std::filesystem::absolute(place->object, ignored);
+  return {place->is_program ? read_symlink(path, ignored) : path, path, place->offset};
+}
 
-  Dl_info object{};
-  if (dladdr(call, &object) == 0) return "an unknown place";
-  return fmt::format("{}+{:#x}", object.dli_fname, call - static_cast<const char*>(object.dli_fbase));
+std::string describe_call_site(const CallAddress& call) {
+  if (call.object.empty()) return "an unknown place";
+  static std::mutex mutex;
+  // It is never destroyed, since a program may make its last calls while it exits.
+  static auto& known = *new std::map<std::string, std::string>;
+  const std::scoped_lock lock(mutex);
+  const std::string address = fmt::format("{}+{:#x}", call.object, call.offset);
+  const auto [entry, is_new] = known.try_emplace(address);
+  std::string& text = entry->second;
+  if (is_new) {
+    const std::uintptr_t offset = call.offset;
+    look_up_source_lines(call.path.c_str(), {&offset, 1}, [&](const SourceLine& found) {
+      if (text.empty() && found.line > 0) text = fmt::format("{}:{}", found.file, found.line);
+    });
+  }
+  return text.empty() ? address : text;
+}
+
+std::string describe_call_site(Caller caller) {
+  if (caller.return_address() != nullptr) return describe_call_site(locate_call(caller.return_address()));
+  if (caller.library_call() == nullptr) return fmt::format("{}:{}", caller.file_name(), caller.line());
+  return fmt::format("{}:{} (in {})", caller.file_name(), caller.line(), caller.library_call());
 }
 
 }  // namespace rondo::comm

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "comm/protocol/frame.hpp"
@@ -35,6 +36,8 @@ struct WaitState {
   std::optional<CollectiveId> collective = std::nullopt;
   /// These describe messages that the process holds, and that the call almost matches.
   std::vector<std::string> near_misses = {};
+  /// A call from C lacks its line until `look_up_line`. That is left to the agent, which pays once for all its ranks.
+  CallAddress call_address = {};
 
   /// Adds one of several operations, the first of which to complete ends the call. Only a few are spelt out.
   void add_alternative(const WaitState& other) {
@@ -50,8 +53,16 @@ struct WaitState {
   }
 
   WaitState at(Caller caller) && {
-    call += " at " + describe_call_site(caller);
+    if (caller.return_address() != nullptr) {
+      call_address = locate_call(caller.return_address());
+    } else {
+      call += " at " + describe_call_site(caller);
+    }
     return std::move(*this);
+  }
+
+  void look_up_line() {
+    if (!call_address.object.empty()) call += " at " + describe_call_site(std::exchange(call_address, {}));
   }
 };
 

@@ -50,7 +50,7 @@ UnfinishedTransfers Messenger::cancel_unfinished() {
   for (const UnexpectedMessage& unexpected : user_messages_.unexpected_messages())
     left.messages.push_back(describe(unexpected));
   for (Receive* receive : user_messages_.receives()) {
-    left.requests.push_back(receive->wait_state().at(receive->caller()).call);
+    left.requests.push_back(receive->wait_state().call + " at " + describe_call_site(receive->caller()));
     receive->cancel();
   }
   for (const auto& [handle, message] : outgoing_) {

@@ -114,6 +114,11 @@ void WatchedRank::receive(const Finalized& /*finalized*/) {
   end_if_adopted();
 }
 
+void WatchedRank::receive(comm::WaitReport wait_report) {
+  wait_report.wait_state.look_up_line();
+  report_(std::move(wait_report));
+}
+
 /// An adopted rank keeps its link open until `JobExit`. If the job has ended, the launcher ignores this failure.
 void WatchedRank::on_closed() {
   link_closed_ = true;

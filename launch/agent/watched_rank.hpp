@@ -51,6 +51,7 @@ class WatchedRank {
 
   void receive(const VersionInfo& peer);
   void receive(const Finalized& finalized);
+  void receive(comm::WaitReport wait_report);
   /// All other messages are for the launcher.
   void receive(const auto& message) { report_(message); }
   void on_closed();

@@ -40,7 +40,9 @@ Failure FailedRank::died_of(int signal) const {
       signal == SIGILL ? explain_illegal_instruction() : std::string(status.fatal_exception.view());
   Failure failure = blame(exit_status::of_signal(signal), what, detail);
   for (const StackFrame& frame : std::span(status.frames).first(std::min(status.depth.load(), status.frames.size()))) {
-    failure.report += "\n  at " + describe_frame(frame.function.view(), frame.file.view(), frame.line);
+    const std::string offset = frame.line > 0 ? "" : fmt::format("+{:#x}", frame.offset);
+    failure.report +=
+        "\n  at " + describe_frame(frame.function.view(), std::string(frame.file.view()) + offset, frame.line);
     if (frame.repeats > 0) failure.report += fmt::format(" and {} more calls from there", frame.repeats);
   }
   return failure;

@@ -30,6 +30,8 @@ struct StackFrame {
   /// The source file; or, if `line` is 0, the library or program.
   FixedText<256> file;
   int line;
+  /// The place in the library or program.
+  std::uintptr_t offset;
   /// How many more calls of a recursion this frame stands for.
   int repeats;
 };

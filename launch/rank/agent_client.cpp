@@ -71,7 +71,8 @@ int AgentClient::leave(const FromRank& message, int status) {
 void AgentClient::blocked(const comm::WaitReport& wait_report) {
   if (membership_.link) return send(wait_report);
   // A lone program has nobody to wait for, and nothing in flight.
-  const comm::WaitGraph graph{{{wait_report.process, wait_report}}, {}};
+  comm::WaitGraph graph{{{wait_report.process, wait_report}}, {}};
+  graph.blocked.at(wait_report.process).wait_state.look_up_line();
   throw Error(describe_deadlock(graph, {wait_report.process}));
 }
 

@@ -1,20 +1,17 @@
 #include "launch/rank/crash_handler.hpp"
 
-#include <dlfcn.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 
-#include "launch/report/stack_frame.hpp"
-
-#include RONDO_BACKTRACE_HEADER
+#include "launch/rank/stack_trace.hpp"
 
 namespace rondo::launch {
 namespace {
 
-/// This is enough for libbacktrace to read debugging information. Pages that are never touched cost nothing.
+/// Pages that are never touched cost nothing.
 constexpr std::size_t signal_stack_bytes = 1 << 20;
 
 CrashHandler* installed_handler = nullptr;
@@ -36,55 +33,6 @@ Registers registers_of(const ucontext_t& context) {
 #error "name this processor's instruction and stack pointers here"
 #endif
 }
-
-/// Walks the stack with libbacktrace, which sees inlined calls and never uses malloc, so a ruined heap cannot stop it.
-class StackWalk {
- public:
-  StackWalk(SharedRankStatus& status, std::uintptr_t fault) : status_(status), fault_(fault) {
-    const auto ignore_error = [](void*, const char*, int) {};
-    const auto on_frame = [](void* self, std::uintptr_t address, const char* file, int line, const char* function) {
-      return static_cast<StackWalk*>(self)->add(address, file, line, function) ? 0 : 1;
-    };
-    if (backtrace_state* state = backtrace_create_state(nullptr, 0, ignore_error, nullptr)) {
-      backtrace_full(state, 0, on_frame, ignore_error, this);
-    }
-  }
-
- private:
-  /// Returns whether the walk should go on.
-  bool add(std::uintptr_t address, const char* file, int line, const char* function) {
-    reached_fault_ |= address == fault_;
-    if (!reached_fault_) return true;  // These frames are the handler's own.
-
-    if (file == nullptr) {
-      Dl_info object{};
-      if (dladdr(reinterpret_cast<void*>(address), &object) == 0) return true;  // NOLINT(performance-no-int-to-ptr)
-      file = object.dli_fname;
-      function = object.dli_sname;
-      line = 0;
-    }
-    const std::string_view name = function != nullptr ? function : "";
-
-    const std::size_t depth = status_.depth;
-    if (depth > 0 && is_in_standard_library(file)) return true;
-    if (depth > 0 && line > 0 && status_.frames[depth - 1].line == line &&
-        status_.frames[depth - 1].file.view() == file) {
-      return ++status_.frames[depth - 1].repeats < max_repeats;
-    }
-    StackFrame& frame = status_.frames[depth];
-    frame.function.assign(name);
-    frame.file.assign(file);
-    frame.line = line;
-    return ++status_.depth < status_.frames.size() && name != "main";
-  }
-
-  /// Bounds the time spent on an endless recursion.
-  static constexpr int max_repeats = 1'000'000;
-
-  SharedRankStatus& status_;
-  std::uintptr_t fault_;
-  bool reached_fault_ = false;
-};
 
 bool is_stack_overflow(int signal, const siginfo_t& info, const Registers& registers) {
   constexpr std::intptr_t nearby = 1 << 16;
@@ -135,7 +83,7 @@ void CrashHandler::handle(int signal, siginfo_t* info, void* context) {
     self.status_.crash_signal = signal;
     const Registers registers = registers_of(*static_cast<ucontext_t*>(context));
     self.status_.stack_overflow = is_stack_overflow(signal, *info, registers);
-    StackWalk(self.status_, registers.instruction);
+    record_stack_trace(self.status_, registers.instruction);
 
     // What follows may take a lock that the crash has left held.
     std::signal(SIGALRM, SIG_DFL);

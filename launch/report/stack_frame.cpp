@@ -37,7 +37,8 @@ std::string short_function_name(std::string_view symbol) {
 }  // namespace
 
 std::string describe_frame(std::string_view symbol, std::string_view file, int line) {
-  return fmt::format("{} ({}{})", short_function_name(symbol), file, line > 0 ? fmt::format(":{}", line) : "");
+  return fmt::format("{} ({}{})", short_function_name(without_clone_suffix(symbol)), file,
+                     line > 0 ? fmt::format(":{}", line) : "");
 }
 
 }  // namespace rondo::launch
