@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "topology/machine/hardware.hpp"
-
 namespace rondo::job {
 namespace {
 
@@ -13,8 +11,7 @@ void check_cuda(cudaError_t status) {
   throw Error(std::string("this program was built for CUDA, and finds no GPU to use: ") + cudaGetErrorString(status));
 }
 
-/// Where several GPUs are equally near, the ranks of a node take them in turn.
-int nearest_gpu(int local_rank) {
+std::vector<std::string> addresses_of_gpus() {
   int count = 0;
   check_cuda(cudaGetDeviceCount(&count));
   std::vector<std::string> addresses;
@@ -23,9 +20,7 @@ int nearest_gpu(int local_rank) {
     check_cuda(cudaDeviceGetPCIBusId(address.data(), static_cast<int>(address.size()), gpu));
     addresses.emplace_back(address.data());
   }
-  const topology::Hardware hardware(topology::Hardware::Detail::with_devices);
-  const std::vector<std::size_t> nearest = hardware.nearest_devices(addresses, hardware.machine().cores);
-  return static_cast<int>(nearest[local_rank % nearest.size()]);
+  return addresses;
 }
 #endif
 
@@ -37,7 +32,7 @@ Kokkos::ScopeGuard start_kokkos(const Runtime& runtime) {
   Kokkos::InitializationSettings settings;
   settings.set_num_threads(runtime.cores()).set_disable_warnings(true);
 #ifdef KOKKOS_ENABLE_CUDA
-  settings.set_device_id(nearest_gpu(runtime.local_rank()));
+  settings.set_device_id(static_cast<int>(runtime.choose_device(addresses_of_gpus())));
 #endif
 #else
   Kokkos::InitArguments settings(runtime.cores());

@@ -25,11 +25,11 @@ std::int64_t lockable_bytes() {
   return static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_max, unlimited));
 }
 
-Port open_port(const VerbsLibrary& verbs, int local_rank) {
+Port open_port(const VerbsLibrary& verbs, const DeviceUsers& users) {
   lockable_bytes();
   // Before Linux 5.12, a fork would otherwise part the process from the pages that the device uses.
   if (verbs.is_fork_initialized() == IBV_FORK_DISABLED) verbs.fork_init();
-  return choose_port(verbs, local_rank);
+  return choose_port(verbs, users.cpus, users.local_rank);
 }
 
 Mapping<std::byte> map_buffers() {
@@ -49,7 +49,7 @@ std::int64_t kibibytes(std::int64_t bytes) { return (bytes + 1023) / 1024; }
 
 Device::Device(const Settings& settings, const DeviceUsers& users)
     : users_(users),
-      port_(open_port(verbs_, users.local_rank)),
+      port_(open_port(verbs_, users)),
       queue_pairs_({users.node, &users.node->endpoint_use().queue_pairs},
                    settings.endpoints.value_or(std::numeric_limits<int>::max())),
       locked_memory_({users.node, &users.node->endpoint_use().locked_bytes},

@@ -20,6 +20,7 @@ struct DeviceUsers {
   int local_ranks = 1;
   /// Each may have to reach this many ranks over the network.
   int peers = 0;
+  topology::RankCpus cpus;
 };
 
 /// What one rank holds of an RDMA device, however many peers it has: one completion queue, one shared receive queue,

@@ -7,7 +7,6 @@
 #include <limits>
 
 #include "topology/base/descriptor.hpp"
-#include "topology/machine/hardware.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -62,7 +61,7 @@ std::vector<Port> find_ports(const VerbsLibrary& verbs) {
   return ports;
 }
 
-Port choose_port(const VerbsLibrary& verbs, int local_rank) {
+Port choose_port(const VerbsLibrary& verbs, const topology::RankCpus& cpus, int local_rank) {
   std::vector<Port> ports = find_ports(verbs);
   if (ports.empty()) throw Error("there is no RDMA device");
   if (std::ranges::none_of(ports, &Port::is_usable)) {
@@ -75,13 +74,10 @@ Port choose_port(const VerbsLibrary& verbs, int local_rank) {
   // A slower port is usually on another network, such as the one for management.
   const int fastest = rate_of(std::ranges::max(ports, {}, rate_of));
   std::erase_if(ports, [&](const Port& port) { return rate_of(port) < fastest; });
-  if (ports.size() == 1) return ports[0];
 
   std::vector<std::string> devices(ports.size());
   std::ranges::transform(ports, devices.begin(), &Port::device);
-  const topology::Hardware hardware(topology::Hardware::Detail::with_devices);
-  const std::vector<std::size_t> nearest = hardware.nearest_devices(devices, hardware.machine().cores);
-  return ports[nearest[local_rank % nearest.size()]];
+  return ports[topology::choose_device(devices, cpus, local_rank)];
 }
 
 }  // namespace rondo::comm

@@ -6,6 +6,7 @@
 
 #include "comm/verbs/gids.hpp"
 #include "comm/verbs/library.hpp"
+#include "topology/placement/devices.hpp"
 
 namespace rondo::comm {
 
@@ -28,8 +29,7 @@ struct Port {
 /// Returns the ports of every InfiniBand and RoCE device. Throws if there are devices and none can be opened.
 std::vector<Port> find_ports(const VerbsLibrary& verbs);
 
-/// Returns one of the fastest usable ports that is nearest the cores of this process. The ranks of a node take turns
-/// among equals. Throws, with the reason, if there is none.
-Port choose_port(const VerbsLibrary& verbs, int local_rank);
+/// Returns this rank's among the fastest usable ports. Throws, with the reason, if there is none.
+Port choose_port(const VerbsLibrary& verbs, const topology::RankCpus& cpus, int local_rank);
 
 }  // namespace rondo::comm

@@ -25,6 +25,9 @@ class LoadCounter {
     publish();
   }
 
+  /// The CPUs of each live rank, by its number.
+  const std::map<int, std::vector<int>>& cpus() const { return cpus_; }
+
  private:
   void publish() {
     load_.live_ranks = static_cast<int>(cpus_.size());

@@ -40,6 +40,11 @@ void LocalRanks::start_world(const Start& start) {
   const Program program = as_shipped(start.program);
   const bool adopting = program.command.empty();
   const std::vector<topology::Binding> bindings = adopting ? std::vector<topology::Binding>(count) : reserve(start);
+  if (adopting) {
+    for (const int rank : start.ranks) load_.add(rank, cpus_of_peer(adopted_.at(rank)));
+  }
+  worlds_.push_back(start.ranks);
+  const topology::RankCpus local_cpus = cpus_by_world();
   const std::int64_t oom_kills = topology::oom_kills();
 
   for (int local = 0; local < count; ++local) {
@@ -49,9 +54,9 @@ void LocalRanks::start_world(const Start& start) {
                         .local_rank = local,
                         .local_size = count,
                         .cores = bindings[local].threads,
+                        .local_cpus = local_cpus,
                         .status = memory_.allocate(sizeof(SharedRankStatus)),
                         .crash_latch = crash_latch_};
-    if (adopting) load_.add(rank, cpus_of_peer(adopted_.at(rank)));
     RankProcess child = adopting ? RankProcess{.link = std::move(adopted_.at(rank))}
                                  : start_rank(program, info, bindings[local], hardware_, memory_);
     ranks_.emplace_back(loop_, std::move(child), info, memory_, oom_kills,
@@ -72,6 +77,18 @@ std::vector<topology::Binding> LocalRanks::reserve(const Start& start) {
     ++binding;
   }
   return reservation->bindings();
+}
+
+topology::RankCpus LocalRanks::cpus_by_world() const {
+  topology::RankCpus cpus;
+  for (const std::vector<int>& world : worlds_) {
+    std::vector<std::string> lists;
+    for (const int rank : world) {
+      if (load_.cpus().contains(rank)) lists.push_back(topology::format_ranges(load_.cpus().at(rank)));
+    }
+    if (!lists.empty()) cpus.push_back(std::move(lists));
+  }
+  return cpus;
 }
 
 void LocalRanks::broadcast(const ToRank& message) {

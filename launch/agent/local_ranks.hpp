@@ -31,6 +31,7 @@ class LocalRanks {
 
  private:
   std::vector<topology::Binding> reserve(const Start& start);
+  topology::RankCpus cpus_by_world() const;
   void on_rank_message(const FromAgent& message);
 
   asio::io_context& loop_;
@@ -42,6 +43,8 @@ class LocalRanks {
   LoadCounter load_{memory_.load()};
 
   std::deque<WatchedRank> ranks_;
+  /// The ranks that each world has had here.
+  std::vector<std::vector<int>> worlds_;
   /// Each live rank holds its world's cores, which are free again once all of the world's ranks here have ended.
   std::map<int, std::shared_ptr<topology::Reservation>> reservations_;
   std::vector<ToRank> broadcasts_;

@@ -15,6 +15,7 @@
 #include "launch/protocol/rank_state.hpp"
 #include "launch/report/console.hpp"
 #include "launch/report/failure.hpp"
+#include "topology/placement/devices.hpp"
 #include "topology/placement/placement.hpp"
 
 /// What the processes of a job say to one another: launcher <-> one agent for each host <-> that host's ranks. Each
@@ -144,6 +145,7 @@ struct RankInfo {
   int local_rank = 0;
   int local_size = 1;
   int cores = 1;
+  topology::RankCpus local_cpus = {};
   /// Holds the rank's `SharedRankStatus`.
   comm::Segment status = {};
   /// Holds the host's `CrashLatch`.

@@ -119,7 +119,8 @@ void AgentClient::open_device(Listening& message) {
   };
   try {
     const int peers = std::max(1, info.world_info.processes - (allowed.shm ? info.local_size : 1));
-    message.rdma_port = connector_.open_device({membership_.node, info.local_rank, info.local_size, peers}, fall_back);
+    message.rdma_port =
+        connector_.open_device({membership_.node, info.local_rank, info.local_size, peers, info.local_cpus}, fall_back);
   } catch (const Error& error) {
     require_tcp(message.why_no_rdma = error.what());
   }

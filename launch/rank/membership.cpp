@@ -67,6 +67,7 @@ Membership join_alone() {
   return {.node = node,
           .info = {.world_info = {.slots = machine.slots()},
                    .cores = machine.slots(),
+                   .local_cpus = {{topology::format_ranges(topology::cpus_of(machine.cores))}},
                    .status = node->allocate(sizeof(SharedRankStatus)),
                    .crash_latch = node->allocate(sizeof(CrashLatch))}};
 }

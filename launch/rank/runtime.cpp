@@ -40,6 +40,11 @@ const std::optional<Intercommunicator>& Runtime::parents() const { return proces
 int Runtime::cores() const { return process_.membership_.info.cores; }
 double Runtime::seconds_waited() const { return process_.endpoint_.engine().waiter().seconds_waited(); }
 
+std::size_t Runtime::choose_device(const std::vector<std::string>& devices) const {
+  if (devices.empty()) throw Error("choose_device was given no device to choose");
+  return topology::choose_device(devices, process_.membership_.info.local_cpus, local_rank());
+}
+
 void Runtime::set_step(std::int64_t step) {
   process_.status_->seconds_waited.store(seconds_waited(), std::memory_order_relaxed);
   process_.status_->step.store(step, std::memory_order_relaxed);

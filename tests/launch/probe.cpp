@@ -93,6 +93,15 @@ void act(rondo::Runtime& runtime, const std::string& action, const std::string& 
          fmt::print("{} of {}, local {} of {}, {} cores\n", world.rank(), world.size(), runtime.local_rank(),
                     runtime.local_size(), runtime.cores());
        }},
+      {"device",
+       [&] {
+         const std::size_t device = runtime.choose_device({"mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3"});
+         fmt::print("{} {} has {}\n", runtime.parents() ? "child" : "rank", world.rank(), device);
+         if (argument != "spawn" && !runtime.parents()) return;
+         // The parents live until their children have chosen.
+         const rondo::Spawn children{.arguments = {"device"}, .ranks = 2};
+         (runtime.parents() ? *runtime.parents() : runtime.spawn(world, children)).merge().barrier();
+       }},
       {"exit", [&] { std::_Exit(std::stoi(argument)); }},
       {"abort", [&] { runtime.abort(std::stoi(argument), "the mesh is tangled"); }},
       {"throw", [] { throw std::runtime_error("the solver diverged"); }},

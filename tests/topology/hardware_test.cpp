@@ -1,10 +1,8 @@
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sched.h>
 
 #include <thread>
 
-#include "tests/support/shell.hpp"
 #include "tests/topology/synthetic.hpp"
 
 namespace rondo::test {
@@ -45,36 +43,6 @@ TEST(Hardware, BindsTheCallingThread) {
     hardware.bind({&last, 1});
     EXPECT_EQ(current_affinity(), last.cpus);
   }).join();
-}
-
-TEST(Hardware, FindsTheDevicesNearestSomeCores) {
-  const auto package = [](int number, std::string_view cpus, std::string_view devices) {
-    const std::string place = fmt::format(
-        R"(os_index="{0}" cpuset="{1}" complete_cpuset="{1}" nodeset="{1}" complete_nodeset="{1}")", number, cpus);
-    std::string xml =
-        fmt::format(R"(<object type="Package" {0}><object type="NUMANode" {0}/><object type="PU" {0}/>)", place);
-    for (const char device : devices)
-      xml += fmt::format(R"(<object type="OSDev" name="mlx5_{}" osdev_type="3"/>)", device);
-    return xml + fmt::format(R"(<object type="PCIDev" pci_busid="0000:{}b:00.0"
-        pci_type="0302 [10de:2330] [10de:16c1] a1"/></object>)",
-                             number);
-  };
-  const Shell shell;
-  shell.write("machine.xml", fmt::format(R"(<topology version="2.0"><object type="Machine" os_index="0" cpuset="0x3"
-      complete_cpuset="0x3" nodeset="0x3" complete_nodeset="0x3">{}{}</object></topology>)",
-                                         package(0, "0x1", "0"), package(1, "0x2", "12")));
-  setenv("HWLOC_XMLFILE", (shell.folder() / "machine.xml").c_str(), 1);
-  const topology::Hardware hardware(topology::Hardware::Detail::with_devices);
-  unsetenv("HWLOC_XMLFILE");
-
-  const std::vector<topology::Core> cores = hardware.machine().cores;
-  const std::vector<std::string> devices = {"mlx5_2", "unknown", "mlx5_0", "mlx5_1"};
-  EXPECT_THAT(hardware.nearest_devices(devices, std::span(cores).first(1)), ElementsAre(2));
-  EXPECT_THAT(hardware.nearest_devices(devices, std::span(cores).last(1)), ElementsAre(0, 3));
-
-  const std::vector<std::string> gpus = {"0000:1B:00.0", "0000:0B:00.0"};
-  EXPECT_THAT(hardware.nearest_devices(gpus, std::span(cores).first(1)), ElementsAre(1));
-  EXPECT_THAT(hardware.nearest_devices(gpus, std::span(cores).last(1)), ElementsAre(0));
 }
 
 TEST(Machine, ListsNumbersAsTheKernelDoes) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <hwloc.h>
 
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -48,6 +50,29 @@ inline void write_hybrid_machine(const std::filesystem::path& file, const char* 
   hwloc_topology_export_xml(topology, file.c_str(), 0);
   hwloc_bitmap_free(cpus);
   hwloc_topology_destroy(topology);
+}
+
+/// A machine for HWLOC_XMLFILE, of two packages of two NUMA domains of two CPUs. Each domain has the devices "mlx5_D"
+/// for the digits D of its word, and one at the PCI address 0000:Nb:00.0, where N is the domain's number.
+inline std::string machine_with_devices(const std::array<std::string_view, 4>& devices) {
+  const auto object = [](const char* type, int index, int cpus, int nodes, const std::string& inside = "") {
+    return fmt::format(R"(<object type="{0}" os_index="{1}" cpuset="{2:#x}" complete_cpuset="{2:#x}" nodeset="{3:#x}"
+        complete_nodeset="{3:#x}">{4}</object>)",
+                       type, index, cpus, nodes, inside);
+  };
+  const auto domain = [&](int number) {
+    const int cpus = 3 << 2 * number;
+    std::string xml = object("NUMANode", number, cpus, 1 << number);
+    for (const int cpu : {2 * number, 2 * number + 1}) xml += object("PU", cpu, 1 << cpu, 1 << number);
+    for (const char digit : devices[number])
+      xml += fmt::format(R"(<object type="OSDev" name="mlx5_{}" osdev_type="3"/>)", digit);
+    xml += fmt::format(
+        R"(<object type="PCIDev" pci_busid="0000:{}b:00.0" pci_type="0302 [10de:2330] [10de:16c1] a1"/>)", number);
+    return object("Group", number, cpus, 1 << number, xml);
+  };
+  const std::string packages =
+      object("Package", 0, 0x0f, 0x3, domain(0) + domain(1)) + object("Package", 1, 0xf0, 0xc, domain(2) + domain(3));
+  return fmt::format(R"(<topology version="2.0">{}</topology>)", object("Machine", 0, 0xff, 0xf, packages));
 }
 
 /// Where each rank may run, as "0-3,8", or "" if it is unbound.

@@ -4,7 +4,8 @@
 #include <hwloc.h>
 
 #include <algorithm>
-#include <map>
+#include <array>
+#include <cstdlib>
 
 #include "topology/base/descriptor.hpp"
 #include "topology/machine/affinity.hpp"
@@ -48,14 +49,28 @@ bool has_memory_policy(hwloc_topology_t topology) {
   return policy != HWLOC_MEMBIND_FIRSTTOUCH;
 }
 
+/// Rondo needs none of these. `x86` runs on each CPU in turn, behind whatever is busy there, and adds nothing to /sys.
+/// `gl` connects to the ports 6000 to 6009, and waits for ever on one that is no X server. The rest start GPU drivers.
+constexpr std::array unwanted_components = {"x86", "gl", "opencl", "cuda", "nvml", "rsmi", "levelzero"};
+
+/// hwloc loads every plugin before it can be told which to use, and only this variable prevents that. It also holds
+/// for libpmix and libfabric, which use hwloc too. It is set before any thread can read the environment.
+[[gnu::constructor]] void exclude_graphics_plugins() {
+  constexpr const char* variable = "HWLOC_PLUGINS_BLACKLIST";
+  const std::string plugins = "hwloc_gl.so,hwloc_opencl.so";
+  const char* earlier = std::getenv(variable);
+  if (earlier != nullptr && std::string_view(earlier).ends_with(plugins)) return;
+  setenv(variable, (earlier != nullptr ? earlier + (',' + plugins) : plugins).c_str(), 1);
+}
+
 }  // namespace
 
 Hardware::Hardware(Detail detail) : topology_(nullptr, hwloc_topology_destroy) {
   hwloc_topology_t topology = nullptr;
   checked(hwloc_topology_init(&topology), "start hwloc");
   topology_.reset(topology);
-  // hwloc's x86 component runs on each CPU in turn, behind whatever is busy there, and adds nothing to /sys.
-  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  for (const char* name : unwanted_components)
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, name);
   if (detail == Detail::with_devices) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   checked(hwloc_topology_load(topology), "discover the machine's topology");
 }
@@ -97,16 +112,24 @@ void Hardware::bind(std::span<const Core> cores) const {
   }
 }
 
-std::vector<std::size_t> Hardware::nearest_devices(std::span<const std::string> devices,
-                                                   std::span<const Core> cores) const {
-  const std::vector<int> cpus = cpus_of(cores);
-  std::map<std::pair<std::ptrdiff_t, int>, std::vector<std::size_t>> by_distance;
-  for (std::size_t i = 0; i < devices.size(); ++i) {
-    const hwloc_const_cpuset_t local = cpus_local_to(topology_.get(), devices[i]);
-    const auto is_far = [&](int cpu) { return hwloc_bitmap_isset(local, cpu) == 0; };
-    by_distance[{std::ranges::count_if(cpus, is_far), hwloc_bitmap_weight(local)}].push_back(i);
+std::vector<Distance> Hardware::distances(std::span<const std::string> devices, const std::string& cpus) const {
+  hwloc_topology_t topology = topology_.get();
+  const auto own = make_bitmap();
+  const auto other = make_bitmap();
+  hwloc_bitmap_list_sscanf(own.get(), cpus.c_str());
+  std::vector<Distance> distances;
+  for (const std::string& device : devices) {
+    const hwloc_const_cpuset_t local = cpus_local_to(topology, device);
+    hwloc_bitmap_andnot(other.get(), own.get(), local);
+    const double far_cpus = hwloc_bitmap_weight(other.get());
+    hwloc_bitmap_or(other.get(), own.get(), local);
+    // Another rank may have CPUs that the cgroup of this process hides.
+    const hwloc_obj* enclosing = hwloc_get_obj_covering_cpuset(topology, other.get());
+    distances.push_back(
+        {far_cpus / std::max(1, hwloc_bitmap_weight(own.get())),
+         hwloc_bitmap_weight((enclosing != nullptr ? enclosing : hwloc_get_root_obj(topology))->cpuset)});
   }
-  return by_distance.begin()->second;
+  return distances;
 }
 
 }  // namespace rondo::topology

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <memory>
 #include <span>
 
@@ -8,6 +9,16 @@
 struct hwloc_topology;
 
 namespace rondo::topology {
+
+/// How far a device is from some CPUs. Only the order means anything.
+struct Distance {
+  /// The share of the CPUs to which the device is not local.
+  double far_share = 0;
+  /// How many CPUs the smallest part of the machine has that holds both them and the device.
+  int enclosing_cpus = 0;
+
+  auto operator<=>(const Distance&) const = default;
+};
 
 /// This host as hwloc finds it. Where HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another, binding does nothing.
 class Hardware {
@@ -24,9 +35,9 @@ class Hardware {
   /// comes from there while it lasts, unless the process already has a memory policy.
   void bind(std::span<const Core> cores) const;
 
-  /// The indices of the nearest `devices`: those local to most of the cores' CPUs, and then to fewest others. A device
-  /// goes by the kernel's name, such as "mlx5_0", or by its PCI address. An unknown one is local to all.
-  std::vector<std::size_t> nearest_devices(std::span<const std::string> devices, std::span<const Core> cores) const;
+  /// How far each device is from `cpus`, a list such as "0-3,8". A device goes by the kernel's name, such as "mlx5_0",
+  /// or by its PCI address. An unknown one is local to all.
+  std::vector<Distance> distances(std::span<const std::string> devices, const std::string& cpus) const;
 
  private:
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> topology_;

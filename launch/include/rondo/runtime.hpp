@@ -38,6 +38,9 @@ class Runtime {
   int local_size() const;
   /// The cores that this rank has to itself, and at least 1: the number of threads to run.
   int cores() const;
+  /// The index of this rank's GPU or other device, when the host's ranks share these out evenly and by nearness. A
+  /// device goes by its PCI address, or by the kernel's name for it.
+  std::size_t choose_device(const std::vector<std::string>& devices) const;
 
   /// Starts more ranks, which form a world of their own. Every rank of `parents` calls it, and its rank 0 says what to
   /// start. If the request is refused, all of them get an `Error` and the job can go on.

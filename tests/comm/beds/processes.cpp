@@ -56,7 +56,8 @@ class PortList {
     comm::Endpoint endpoint(node, connector, self, {.size = layout.ranks}, layout.ranks, settings);
     if (layout.nodes > 1 || !settings.transports.shm) {
       if (!settings.transports.tcp) {
-        connector.open_device({node, rank / layout.nodes, layout.ranks, layout.ranks},
+        const topology::RankCpus cpus = {std::vector<std::string>(layout.ranks, "0")};
+        connector.open_device({node, rank / layout.nodes, layout.ranks, layout.ranks, cpus},
                               [](auto /*obstacle*/, const std::string& what) { throw Error(what); });
       }
       connector.add_addresses(ports.exchange(rank, connector.listen(ports.secret, {})));
