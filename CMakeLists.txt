@@ -15,9 +15,10 @@ include(cmake/Targets.cmake)
 include(cmake/Install.cmake)
 include(cmake/Dependencies.cmake)
 
-# Only their headers: libpmix and libibverbs are loaded if a job needs them.
+# Only their headers: libpmix, libibverbs and libfabric are loaded if a job needs them.
 pkg_check_modules(pmix QUIET pmix)
 find_path(verbs_INCLUDE_DIR infiniband/verbs.h REQUIRED)
+find_path(fabric_INCLUDE_DIR rdma/fabric.h)
 find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(topology)

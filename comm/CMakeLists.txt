@@ -7,7 +7,8 @@ rondo_library(comm
   transport/frame_stream.cpp
   shm/collective_buffer.cpp shm/shm_transport.cpp
   tcp/tcp_transport.cpp
-  verbs/device.cpp verbs/gids.cpp verbs/library.cpp verbs/ports.cpp verbs/queue_pair.cpp verbs/verbs_transport.cpp
+  rdma/rdma_device.cpp
+  verbs/device.cpp verbs/gids.cpp verbs/ports.cpp verbs/queue_pair.cpp verbs/verbs_transport.cpp
   connect/cluster_network.cpp connect/connect_attempt.cpp connect/connection_manager.cpp connect/connector.cpp
   connect/handshake.cpp connect/host_addresses.cpp connect/listener.cpp connect/service_thread.cpp
   connect/verbs_negotiator.cpp
@@ -20,6 +21,13 @@ target_link_libraries(rondo_comm PUBLIC Rondo::topology
                       PRIVATE Boost::headers fmt::fmt PkgConfig::sodium ${CMAKE_DL_LIBS})
 target_include_directories(rondo_comm SYSTEM PUBLIC $<BUILD_INTERFACE:${verbs_INCLUDE_DIR}>)
 target_compile_definitions(rondo_comm PRIVATE RONDO_ADDR2LINE="${CMAKE_ADDR2LINE}")
+if(fabric_INCLUDE_DIR)
+  target_sources(rondo_comm PRIVATE fabric/domains.cpp fabric/fabric_device.cpp fabric/fabric_transport.cpp
+                 fabric/library.cpp fabric/survey.cpp connect/fabric_negotiator.cpp)
+  target_include_directories(rondo_comm SYSTEM PRIVATE ${fabric_INCLUDE_DIR})
+else()
+  target_sources(rondo_comm PRIVATE connect/without_fabric.cpp)
+endif()
 
 # Asio is parsed once, and apart from the hot code.
 get_target_property(sources rondo_comm SOURCES)

@@ -111,6 +111,7 @@ void ParticleStore::keep_in_tiles() {
   sort_into_tiles();
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the particles, through pointers
 void ParticleStore::sort_into_tiles() {
   if (tiles) tiles->sort(view().columns(), columns(), size);
 }

@@ -13,7 +13,7 @@ namespace rondo::comm {
 struct Internals {
   static Context& context_of(const Communicator& communicator) { return *communicator.context_; }
   static const std::vector<ProcessId>& processes_of(const Communicator& communicator);
-  /// Returns "shm", "tcp" or "verbs", for a rank with which this one has exchanged a message.
+  /// Returns "shm", "tcp", "verbs" or "fabric", for a rank with which this one has exchanged a message.
   static std::string_view transport_to(const Communicator& communicator, int rank);
 
   // These make communicators without a collective. `any` is one that this process has already.

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace rondo::comm {
 
@@ -13,6 +16,7 @@ struct Transports {
   bool shm = true;
   bool tcp = true;
   bool verbs = true;
+  bool fabric = true;
 
   bool operator==(const Transports&) const = default;
 };
@@ -28,6 +32,18 @@ struct RingPacing {
   /// The most connects in flight from any rank, and to any rank.
   int window = 1;
   int steps_between_barriers = 64;
+};
+
+/// Which RDMA devices a job uses, and how its packets are marked on verbs.
+struct RdmaSettings {
+  /// Each is a device, a port as in "mlx5_0:1", or a domain of libfabric. An empty list allows all.
+  std::vector<std::string> devices = {};
+  /// By default it is the first of the port's table.
+  std::optional<int> partition_key = std::nullopt;
+  int service_level = 0;
+  int traffic_class = 0;
+
+  bool allows(const std::string& name) const { return devices.empty() || std::ranges::count(devices, name) > 0; }
 };
 
 inline constexpr std::size_t max_eager_bytes = 64 << 10;
@@ -46,6 +62,7 @@ struct Settings {
   /// These limit what all the ranks of a node may hold of its RDMA devices. By default only the devices do.
   std::optional<int> endpoints = std::nullopt;
   std::optional<std::size_t> locked_memory_bytes = std::nullopt;
+  RdmaSettings rdma = {};
 
   PortRange ports = {};
   /// How long a rank goes on trying to reach another.

@@ -11,12 +11,12 @@ ClusterNetwork::ClusterNetwork(Connector& connector, Waiter& waiter, const Setti
 
 bool ClusterNetwork::poll(FrameSink& sink) {
   const bool connected = collect_connections();
-  const bool received = verbs_ && verbs_->poll(sink);
+  const bool received = rdma_ && rdma_->poll(sink);
   return (tcp_ && tcp_->poll(sink)) || received || connected;
 }
 
 bool ClusterNetwork::poll_likeliest(FrameSink& sink) {
-  const bool received = verbs_ && verbs_->poll(sink);
+  const bool received = rdma_ && rdma_->poll(sink);
   return (tcp_ && tcp_->poll_likeliest(sink)) || received;
 }
 
@@ -25,29 +25,27 @@ void ClusterNetwork::connect(ProcessId peer) {
 }
 
 void ClusterNetwork::announce_sleep() {
-  if (verbs_) verbs_->device().arm_completion_queue();
+  if (rdma_) rdma_->announce_sleep();
 }
 
 void ClusterNetwork::abort_transfers() noexcept {
-  if (verbs_) verbs_->abort_transfers();
+  if (rdma_) rdma_->abort_transfers();
 }
 
 void ClusterNetwork::close() {
   closed_ = true;
   if (tcp_) tcp_->close();
-  if (verbs_) verbs_->close();
+  if (rdma_) rdma_->close();
 }
 
 bool ClusterNetwork::collect_connections() {
   if (!connector_.has_connections()) return false;
   const auto report_failure = [this](const std::string& what) { connector_.report_failure(what); };
-  for (auto& [peer, host, queue_pair, socket] : connector_.collect()) {
-    if (queue_pair) {
-      if (!verbs_)
-        waiter_.watch(
-            verbs_.emplace(connector_.self(), connector_.completions(), report_failure).device().wake_descriptor());
-      verbs_->add(peer, std::move(host), std::move(*queue_pair));
-      peers_[peer].transport = &*verbs_;
+  for (auto& [peer, host, socket, add_to_transport] : connector_.collect()) {
+    if (!socket) {
+      if (!rdma_) waiter_.watch((rdma_ = connector_.rdma_transport())->wake_descriptor());
+      add_to_transport();
+      peers_[peer].transport = rdma_.get();
     } else {
       if (!tcp_) waiter_.watch(tcp_.emplace(host_timeout_seconds_, report_failure).descriptor());
       tcp_->add(peer, std::move(host), std::move(socket));

@@ -2,9 +2,8 @@
 
 #include <optional>
 
+#include "comm/rdma/rdma_transport.hpp"
 #include "comm/tcp/tcp_transport.hpp"
-#include "comm/transport/transport.hpp"
-#include "comm/verbs/verbs_transport.hpp"
 #include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {
@@ -25,7 +24,7 @@ class ClusterNetwork final : public Network {
   void announce_sleep() override;
   void abort_transfers() noexcept override;
   void close() override;
-  bool drained() const override { return (!tcp_ || tcp_->drained()) && (!verbs_ || verbs_->drained()); }
+  bool drained() const override { return (!tcp_ || tcp_->drained()) && (!rdma_ || rdma_->drained()); }
 
  private:
   struct Peer {
@@ -40,7 +39,7 @@ class ClusterNetwork final : public Network {
   double host_timeout_seconds_;
   ByProcess<Peer> peers_;
   std::optional<TcpTransport> tcp_;
-  std::optional<VerbsTransport> verbs_;
+  std::shared_ptr<RdmaTransport> rdma_;
   bool closed_ = false;
 };
 

@@ -17,6 +17,8 @@ class OutgoingConnection final : public PendingConnection {
     close_after(attempt_.connect_seconds);
     socket.async_connect({asio::ip::make_address(attempt_.address.text()), attempt_.port},
                          [this, keep = shared_from_this()](ErrorCode error) {
+                           if (error == boost::system::errc::address_not_available)
+                             return fail("no local port is free in net.ipv4.ip_local_port_range");
                            if (error && error != asio::error::operation_aborted) return fail(error.message());
                            socket.is_open() ? exchange_challenges() : fail("no answer");
                          });
@@ -24,6 +26,7 @@ class OutgoingConnection final : public PendingConnection {
 
  private:
   void exchange_challenges() {
+    reset_on_close(socket.native_handle());
     close_after(attempt_.challenge_seconds);
     fail_if_host_silent_for(attempt_.host_timeout_seconds);
     send(handshake.of_initiator = Challenge::fresh());

@@ -1,9 +1,11 @@
 #include "comm/connect/connector.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>
+
+#include "comm/fabric/hardware.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -13,7 +15,7 @@ struct ConnectRequest {
   ProcessId to;
   /// The listener may not know the initiator's host yet.
   std::array<char, 31> host;
-  bool has_device;
+  Connector::DeviceKind device;
 };
 
 enum class ConnectResult : std::uint8_t {
@@ -26,7 +28,7 @@ enum class ConnectResult : std::uint8_t {
 
 struct ConnectReply {
   ConnectResult result;
-  bool has_device = false;
+  Connector::DeviceKind device = Connector::DeviceKind::none;
 };
 
 constexpr double failure_delay_seconds = 2;
@@ -49,12 +51,30 @@ Connector::Connector(asio::io_context& loop, ProcessId self, const Settings& set
                 .seconds_now = steady_seconds,
                 .host_of = [this](ProcessId peer) { return host_of(peer); }}) {}
 
-std::string Connector::open_device(const DeviceUsers& users, const VerbsNegotiator::OnFallback& on_fallback) {
-  const auto device = std::make_shared<Device>(settings_, users);
-  completions_ = std::make_shared<Completions>(device);
-  device_monitor_.emplace(loop_, *completions_, [this](const std::string& what) { report_failure(what); });
-  negotiator_.emplace(loop_, device, settings_, on_fallback);
-  return device->port().name();
+OpenedDevice Connector::open_device(const DeviceUsers& users, const Secret& secret, const OnFallback& on_fallback) {
+  const Negotiator::Setup setup{loop_,
+                                self_,
+                                settings_,
+                                users,
+                                secret,
+                                on_fallback_ = on_fallback,
+                                [this](const std::string& what) { report_failure(what); },
+                                [this](PeerConnection connection) { publish(std::move(connection)); }};
+  std::vector<DeviceKind> kinds;
+  if (wants_fabric(settings_.transports)) kinds.push_back(DeviceKind::fabric);
+  if (settings_.transports.verbs) kinds.push_back(DeviceKind::verbs);
+
+  std::vector<std::string> reasons;
+  for (const DeviceKind kind : kinds) {
+    try {
+      negotiator_ = kind == DeviceKind::verbs ? open_verbs(setup) : open_fabric(setup);
+      device_kind_ = kind;
+      return {std::string(negotiator_->transport()->name()), negotiator_->device_name()};
+    } catch (const Error& error) {
+      reasons.emplace_back(error.what());
+    }
+  }
+  throw Error(fmt::to_string(fmt::join(reasons, ", and ")));
 }
 
 std::uint16_t Connector::listen(const Secret& secret, PortRange ports) {
@@ -94,7 +114,7 @@ AddressSearch& Connector::search_for(ProcessId peer) {
 
 void Connector::start_attempt(ProcessId peer, double connect_seconds) {
   const AddressSearch& search = search_for(peer);
-  ConnectRequest request{self_, peer, {}, negotiator_.has_value()};
+  ConnectRequest request{self_, peer, {}, device_kind_};
   host_of(self_).copy(request.host.data(), request.host.size() - 1);
   // Another attempt would only lengthen a stalled peer's queue, so at a known address it has all the time it needs.
   const ConnectAttempt attempt{.address = search.address(),
@@ -110,7 +130,7 @@ void Connector::start_attempt(ProcessId peer, double connect_seconds) {
 }
 
 void Connector::finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome) {
-  const auto [result, has_device] =
+  const auto [result, device] =
       outcome.connection ? outcome.reply.as<ConnectReply>() : ConnectReply{ConnectResult::wrong_process};
   if (result == ConnectResult::wrong_process) {
     search_for(peer).note_failure(address);
@@ -120,7 +140,7 @@ void Connector::finish_attempt(ProcessId peer, const Address& address, ConnectAt
   search_for(peer).note_success(address);
   last_working_ = address;
   if (result == ConnectResult::accepted && !manager_.is_connected(peer)) {
-    choose_transport(peer, host_of(peer), std::move(outcome.connection), Role::initiator, has_device);
+    choose_transport({peer, host_of(peer), std::move(outcome.connection)}, Role::initiator, device);
   }
   manager_.attempt_ended(peer, result == ConnectResult::accepted);
 }
@@ -129,30 +149,28 @@ Listener::Answer Connector::answer(const HandshakePayload& payload) {
   const auto request = payload.as<ConnectRequest>();
   if (request.to != self_) return {HandshakePayload(ConnectReply{ConnectResult::wrong_process})};
   if (!manager_.accept(request.from)) return {HandshakePayload(ConnectReply{ConnectResult::declined})};
-  return {HandshakePayload(ConnectReply{ConnectResult::accepted, negotiator_.has_value()}),
-          [this, request](Descriptor socket) {
+  return {HandshakePayload(ConnectReply{ConnectResult::accepted, device_kind_}), [this, request](Descriptor socket) {
             const std::string host(request.host.begin(), std::ranges::find(request.host, '\0'));
-            choose_transport(request.from, host, std::move(socket), Role::listener, request.has_device);
+            choose_transport({request.from, host, std::move(socket)}, Role::listener, request.device);
           }};
 }
 
-void Connector::choose_transport(ProcessId peer, const std::string& host, Descriptor socket, Role role,
-                                 bool peer_has_device) {
-  const auto done = [this, peer, host](std::optional<QueuePair> queue_pair, Descriptor kept) {
-    publish({peer, host, std::move(queue_pair), std::move(kept)});
-  };
-  if (!negotiator_ || !peer_has_device) return done(std::nullopt, std::move(socket));
-  negotiator_->negotiate(role, std::move(socket), host, done);
+void Connector::choose_transport(PeerConnection connection, Role role, DeviceKind of_peer) {
+  if (negotiator_ && of_peer == device_kind_) return negotiator_->negotiate(role, std::move(connection));
+  if (device_kind_ == DeviceKind::verbs && of_peer == DeviceKind::fabric)
+    on_fallback_(FallbackReason::no_path, fmt::format("the ranks use verbs, and those on {} fabric", connection.host));
+  publish(std::move(connection));
 }
 
-void Connector::publish(Connection connection) {
-  if (counts_ != nullptr) ++(connection.queue_pair ? counts_->verbs : counts_->tcp);
+void Connector::publish(PeerConnection connection) {
+  if (counts_ != nullptr)
+    ++(connection.socket ? counts_->tcp : device_kind_ == DeviceKind::verbs ? counts_->verbs : counts_->fabric);
   const std::scoped_lock lock(mutex_);
   connections_.push_back(std::move(connection));
   if (!has_connections_.exchange(true)) wake_();
 }
 
-std::vector<Connector::Connection> Connector::collect() {
+std::vector<PeerConnection> Connector::collect() {
   const std::scoped_lock lock(mutex_);
   has_connections_ = false;
   return std::exchange(connections_, {});

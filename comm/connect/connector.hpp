@@ -10,10 +10,9 @@
 #include "comm/connect/address_search.hpp"
 #include "comm/connect/connect_attempt.hpp"
 #include "comm/connect/connection_manager.hpp"
-#include "comm/connect/device_monitor.hpp"
 #include "comm/connect/listener.hpp"
+#include "comm/connect/negotiator.hpp"
 #include "comm/connect/peer_directory.hpp"
-#include "comm/connect/verbs_negotiator.hpp"
 
 namespace rondo::comm {
 
@@ -21,13 +20,8 @@ namespace rondo::comm {
 /// the thread that communicates. A peer that cannot be reached is an exception on the event loop.
 class Connector {
  public:
-  struct Connection {
-    ProcessId peer;
-    std::string host;
-    /// A connection has either a queue pair or a socket.
-    std::optional<QueuePair> queue_pair;
-    Descriptor socket;
-  };
+  /// The transport that a process has beside TCP.
+  enum class DeviceKind : std::uint8_t { none, verbs, fabric };
 
   /// Returns what a process needs for this many connections, with a margin for its standard streams and the runtime.
   static std::int64_t descriptors_for(std::int64_t peers) { return peers + Listener::descriptors + 32; }
@@ -38,9 +32,9 @@ class Connector {
 
   // These calls are for the service thread.
 
-  /// Opens an RDMA device, for the connections that are made from now on, and returns the name of its port. Throws an
+  /// Opens the best RDMA device that the settings allow, for the connections that are made from now on. Throws an
   /// `Error` that says why it cannot. `on_fallback` is told why two ranks that both have a device stay on TCP.
-  std::string open_device(const DeviceUsers& users, const VerbsNegotiator::OnFallback& on_fallback);
+  OpenedDevice open_device(const DeviceUsers& users, const Secret& secret, const OnFallback& on_fallback);
   /// Opens the process's one port.
   std::uint16_t listen(const Secret& secret, PortRange ports);
   void add_addresses(const PeerDirectory& more);
@@ -53,9 +47,9 @@ class Connector {
   void count_in(ConnectionCounts& counts) { counts_ = &counts; }
   void request(ProcessId peer);
   bool has_connections() const { return has_connections_.load(std::memory_order_relaxed); }
-  std::vector<Connection> collect();
-  /// Returns the completion queue that all the collected queue pairs share.
-  const std::shared_ptr<Completions>& completions() const { return completions_; }
+  std::vector<PeerConnection> collect();
+  /// Returns the transport of the collected connections that have no socket.
+  std::shared_ptr<RdmaTransport> rdma_transport() const { return negotiator_->transport(); }
   /// Throws on the event loop, once the agents have had time to name a better cause, such as the death of a rank.
   void report_failure(const std::string& what);
 
@@ -67,8 +61,8 @@ class Connector {
   void start_attempt(ProcessId peer, double connect_seconds);
   void finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome);
   Listener::Answer answer(const HandshakePayload& payload);
-  void choose_transport(ProcessId peer, const std::string& host, Descriptor socket, Role role, bool peer_has_device);
-  void publish(Connection connection);
+  void choose_transport(PeerConnection connection, Role role, DeviceKind of_peer);
+  void publish(PeerConnection connection);
   void after(double seconds, const std::function<void()>& action);
 
   asio::io_context& loop_;
@@ -77,9 +71,9 @@ class Connector {
   Secret secret_;
   std::optional<Listener> listener_;
   ConnectionManager manager_;
-  std::shared_ptr<Completions> completions_;
-  std::optional<DeviceMonitor> device_monitor_;
-  std::optional<VerbsNegotiator> negotiator_;
+  std::unique_ptr<Negotiator> negotiator_;
+  DeviceKind device_kind_ = DeviceKind::none;
+  OnFallback on_fallback_;
 
   std::vector<HostAddresses> hosts_;
   ByProcess<PeerAddress> peers_;
@@ -92,7 +86,7 @@ class Connector {
   std::function<void()> wake_;
   ConnectionCounts* counts_ = nullptr;
   std::mutex mutex_;
-  std::vector<Connection> connections_;
+  std::vector<PeerConnection> connections_;
   std::atomic<bool> has_connections_ = false;
 };
 

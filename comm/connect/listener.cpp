@@ -21,7 +21,7 @@ PendingConnection::ErrorCode try_to_listen(tcp::acceptor& acceptor, std::uint16_
   if (protocol == tcp::v4()) acceptor.open(protocol);
   if (protocol == tcp::v6()) acceptor.set_option(asio::ip::v6_only(false));
   ::fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
-  // The last job's connections may linger on the port for a minute.
+  // Connections of an earlier listener may still hold the port.
   acceptor.set_option(tcp::acceptor::reuse_address(true));
   // The kernel cuts the backlog down to net.core.somaxconn.
   if (acceptor.bind({protocol, port}, error) || acceptor.listen(std::numeric_limits<int>::max(), error)) {
@@ -40,8 +40,8 @@ Listener::Listener(asio::io_context& loop, PortRange ports, const Secret& secret
   const int count = ports.last - ports.first + 1;
   for (int i = 0; i < 2 * count && !acceptor_.is_open(); ++i) error = try_to_listen(acceptor_, ports.first + i % count);
   if (error) {
-    const std::string where =
-        ports.first == 0 ? "any port" : fmt::format("any of --ports {}-{}", ports.first, ports.last);
+    const std::string where = ports.first == 0 ? "any port in net.ipv4.ip_local_port_range"
+                                               : fmt::format("any of --ports {}-{}", ports.first, ports.last);
     throw Error(fmt::format("cannot listen on {} of {}: {}", where, topology::host_name(), error.message()));
   }
   accept();
@@ -83,7 +83,7 @@ void Listener::read_request(PendingConnection& connection) {
   connection.receive(connection.received, [this, &connection](PendingConnection::ErrorCode error) {
     if (error || !connection.handshake.verify(secret_, Role::initiator, connection.received)) return;
     const Answer answer = answer_(connection.received.payload);
-    connection.send(connection.handshake.sign(secret_, Role::listener, answer.reply));
+    connection.send_last(connection.handshake.sign(secret_, Role::listener, answer.reply));
     if (answer.take) answer.take(connection.release());
   });
 }

@@ -8,6 +8,13 @@
 
 namespace rondo::comm {
 
+/// The RDMA device of a process. Both names are empty if it has none.
+struct OpenedDevice {
+  /// As --transport names it.
+  std::string transport;
+  std::string name;
+};
+
 /// Where a process listens.
 struct PeerAddress {
   ProcessId process{};

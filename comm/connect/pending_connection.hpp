@@ -13,6 +13,7 @@
 #include <memory>
 
 #include "comm/connect/handshake.hpp"
+#include "comm/tcp/socket_options.hpp"
 #include "topology/base/descriptor.hpp"
 
 namespace rondo::comm {
@@ -29,6 +30,13 @@ class PendingConnection : public std::enable_shared_from_this<PendingConnection>
   void send(const Message& message) {
     ErrorCode ignored;
     asio::write(socket, asio::buffer(&message, sizeof message), ignored);
+  }
+
+  /// Sends the last message of a handshake. It must still arrive after a close, so only its receiver resets.
+  template <class Message>
+  void send_last(const Message& message) {
+    reset_on_close(socket.native_handle(), false);
+    send(message);
   }
 
   /// Reads exactly one message, into a member of this connection.
@@ -59,8 +67,9 @@ class PendingConnection : public std::enable_shared_from_this<PendingConnection>
     set_tcp_option(TCP_USER_TIMEOUT, 5000 * quiet_seconds);
   }
 
-  /// Takes the connection off the event loop. It stays non-blocking.
+  /// Takes the connection off the event loop. It stays non-blocking, and its end is a reset.
   Descriptor release() {
+    reset_on_close(socket.native_handle());
     socket.set_option(asio::ip::tcp::no_delay(true));
     // The time-out would also end a connection whose receiver is merely busy.
     socket.set_option(asio::socket_base::keep_alive(false));

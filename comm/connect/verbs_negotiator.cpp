@@ -1,10 +1,14 @@
-#include "comm/connect/verbs_negotiator.hpp"
+// The initiator proposes a queue pair and a pair of GIDs, and the listener accepts or declines. The initiator then
+// probes with a read, and either proposes the next pair or says which transport it is to be.
 
 #include <fmt/format.h>
 
 #include <atomic>
+#include <set>
 
-#include "comm/connect/pending_connection.hpp"
+#include "comm/connect/device_monitor.hpp"
+#include "comm/connect/negotiator.hpp"
+#include "comm/verbs/verbs_transport.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -21,30 +25,55 @@ struct Step {
   RemoteMemory probe = {};
 };
 
-}  // namespace
-
-class VerbsNegotiator::Negotiation final : public PendingConnection {
+class VerbsNegotiator final : public Negotiator {
  public:
-  Negotiation(VerbsNegotiator& owner, Descriptor connection, std::string host, Done done)
-      : PendingConnection(owner.loop_), owner_(owner), done_(std::move(done)), host_(std::move(host)) {
-    socket.assign(asio::ip::tcp::v6(), connection.release());
-    fail_if_host_silent_for(owner.settings_.host_timeout_seconds);
-  }
+  explicit VerbsNegotiator(Setup setup) : setup_(std::move(setup)) {}
+
+  const std::string& device_name() const override { return device_->name(); }
+  std::shared_ptr<RdmaTransport> transport() const override { return transport_; }
+  void negotiate(Role role, PeerConnection connection) override;
+
+ private:
+  class Pair;
+
+  /// The index of this rank's GID, and the GID of another port.
+  using GidRoute = std::pair<std::uint8_t, std::array<unsigned char, 16>>;
+
+  /// A network on which nothing has worked after many tries is not tried again, since each try takes seconds.
+  bool is_exhausted() const { return working_routes_.empty() && failed_routes_.size() >= 16; }
+
+  Setup setup_;
+  std::shared_ptr<const Device> device_ = std::make_shared<Device>(setup_.settings, setup_.users);
+  std::shared_ptr<Completions> completions_ = std::make_shared<Completions>(device_);
+  std::shared_ptr<VerbsTransport> transport_ =
+      std::make_shared<VerbsTransport>(setup_.self, completions_, setup_.report_failure);
+  DeviceMonitor monitor_{setup_.loop, *completions_, setup_.report_failure};
+  std::set<GidRoute> working_routes_;
+  std::set<GidRoute> failed_routes_;
+};
+
+class VerbsNegotiator::Pair final : public Negotiation {
+ public:
+  Pair(VerbsNegotiator& owner, PeerConnection connection)
+      : Negotiation(owner.setup_, std::move(connection)), owner_(owner) {}
 
   void start(Role role) { role == Role::initiator ? propose() : answer(); }
 
  private:
   void answer() {
-    await_step([this] {
-      if (step_.kind != Step::Kind::propose) return finish(step_.kind == Step::Kind::use_verbs);
+    await(step_, [this](bool has_come) {
+      if (!has_come || step_.kind != Step::Kind::propose)
+        return finish(has_come && step_.kind == Step::Kind::use_verbs);
       probe_value_ = probed_value;
-      if (!try_allocate(IBV_ACCESS_REMOTE_READ)) return announce(Step::Kind::use_tcp);
+      if (!has_same_link_layer() || !try_allocate({.remote_read = true, .is_polled = true}))
+        return announce(Step::Kind::use_tcp);
       const auto pairs = gid_pairs(step_.info.gids(), queue_pair_->info().gids());
       const Step::Kind kind = step_.gid_pair >= pairs.size() ? Step::Kind::no_more_gid_pairs
                               : try_connect(pairs[step_.gid_pair].second, pairs[step_.gid_pair].first)
                                   ? Step::Kind::accept
                                   : Step::Kind::bad_gid_pair;
-      const RemoteMemory probe{.address = reinterpret_cast<std::uint64_t>(&probe_value_), .key = registration_->rkey};
+      const RemoteMemory probe{.address = reinterpret_cast<std::uint64_t>(&probe_value_),
+                               .key = registration_->remote_key};
       send(Step{kind, step_.gid_pair, queue_pair_->info(), probe});
       answer();
     });
@@ -53,18 +82,18 @@ class VerbsNegotiator::Negotiation final : public PendingConnection {
   void propose() {
     probe_value_ = 0;
     if (owner_.is_exhausted()) return give_up();
-    if (!try_allocate(IBV_ACCESS_LOCAL_WRITE)) return announce(Step::Kind::use_tcp);
+    if (!try_allocate({.local_write = true, .is_polled = true})) return announce(Step::Kind::use_tcp);
     send(Step{Step::Kind::propose, gid_pair_, queue_pair_->info()});
-    await_step([this] {
-      if (step_.kind == Step::Kind::use_tcp) return finish(false);
+    await(step_, [this](bool has_come) {
+      if (!has_come || step_.kind == Step::Kind::use_tcp) return finish(false);
       if (step_.kind == Step::Kind::no_more_gid_pairs) return give_up();
       const auto [own, other] = gid_pairs(queue_pair_->info().gids(), step_.info.gids()).at(step_.gid_pair);
       route_ = {own.index, other.bytes};
       if (step_.kind != Step::Kind::accept || owner_.failed_routes_.contains(route_) || !try_connect(own, other)) {
         return try_next_gid_pair();
       }
-      queue_pair_->transfer(IBV_WR_RDMA_READ, std::as_writable_bytes(std::span(&probe_value_, 1)), registration_->lkey,
-                            step_.probe, QueuePair::probe_id, false);
+      queue_pair_->transfer(IBV_WR_RDMA_READ, std::as_writable_bytes(std::span(&probe_value_, 1)),
+                            registration_->local_key, step_.probe, QueuePair::probe_id, false);
       watch_probe(0);
     });
   }
@@ -76,15 +105,14 @@ class VerbsNegotiator::Negotiation final : public PendingConnection {
       return announce(Step::Kind::use_verbs);
     }
     // A new route is given time for a first packet that is lost while a switch learns of it.
-    const Settings& settings = owner_.settings_;
+    const Settings& settings = setup_.settings;
     const bool has_worked = owner_.working_routes_.contains(route_);
     if (waited > (has_worked ? settings.connect_timeout_seconds
                              : 3 * QueuePair::seconds_per_try(settings.host_timeout_seconds))) {
       if (!has_worked) owner_.failed_routes_.insert(route_);
       return try_next_gid_pair();
     }
-    const double pause = std::clamp(waited / 4, 20e-6, 0.02);
-    pause_.start(pause, [this, keep = shared_from_this(), waited, pause] { watch_probe(waited + pause); });
+    pause(waited, [this](double total) { watch_probe(total); });
   }
 
   void try_next_gid_pair() {
@@ -93,66 +121,68 @@ class VerbsNegotiator::Negotiation final : public PendingConnection {
   }
 
   void give_up() {
-    owner_.on_fallback_(FallbackReason::no_path,
-                        fmt::format("no packet gets from {} to {} and back", owner_.device_->port().name(), host_));
+    report_no_path(owner_.device_name());
     announce(Step::Kind::use_tcp);
   }
 
-  bool try_allocate(int access) {
+  bool has_same_link_layer() const {
+    const bool is_ethernet = owner_.device_->port().is_ethernet();
+    if (step_.info.is_ethernet == is_ethernet) return true;
+    setup_.on_fallback(FallbackReason::no_path,
+                       fmt::format("{} is on {}, and the port of {} is not; --rdma-device chooses ports",
+                                   owner_.device_name(), is_ethernet ? "Ethernet" : "InfiniBand", connection_.host));
+    return false;
+  }
+
+  bool try_allocate(Rights rights) {
     queue_pair_.reset();
     try {
       queue_pair_.emplace(owner_.device_);
-      if (!registration_)
-        registration_ = owner_.device_->try_register(std::as_bytes(std::span(&probe_value_, 1)), access);
+      if (!registration_) registration_ = owner_.device_->try_register(payload_of(probe_value_), rights);
       if (!registration_) throw Error("no more memory may be locked (ulimit -l, --locked-memory)");
     } catch (const Error& error) {
-      owner_.on_fallback_(FallbackReason::shortage, error.what());
+      setup_.on_fallback(FallbackReason::shortage, error.what());
       return false;
     }
     return true;
   }
 
   bool try_connect(const Gid& own, const Gid& other) {
-    return queue_pair_->try_connect(step_.info, own, other, owner_.settings_.host_timeout_seconds);
-  }
-
-  /// A socket whose other end has gone is kept: it is for that rank's agent to say why.
-  void await_step(std::function<void()> then) {
-    receive(step_, [this, then = std::move(then)](ErrorCode error) {
-      if (error == asio::error::timed_out) throw Error("the link to " + host_ + " went dark during a handshake");
-      error ? finish(false) : then();
-    });
+    return queue_pair_->try_connect(step_.info, own, other, setup_.settings);
   }
 
   void announce(Step::Kind outcome) {
-    send(Step{outcome});
+    send_last(Step{outcome});
     finish(outcome == Step::Kind::use_verbs);
   }
 
   void finish(bool on_verbs) {
-    on_verbs ? done_(std::move(queue_pair_), {}) : done_(std::nullopt, release());
+    if (on_verbs) {
+      connection_.add_to_transport = [transport = owner_.transport_, peer = connection_.peer, host = connection_.host,
+                                      pair = *queue_pair_] { transport->add(peer, host, pair); };
+    }
     queue_pair_.reset();
+    publish(!on_verbs);
   }
 
   VerbsNegotiator& owner_;
-  Done done_;
-  std::string host_;
   std::uint32_t gid_pair_ = 0;
   GidRoute route_;
-  Timer pause_{owner_.loop_};
   /// The latest step that the other end has sent.
   Step step_;
   std::uint64_t probe_value_ = 0;
-  Device::Registration registration_;
+  Registration registration_;
   std::optional<QueuePair> queue_pair_;
 };
 
-VerbsNegotiator::VerbsNegotiator(asio::io_context& loop, std::shared_ptr<const Device> device, const Settings& settings,
-                                 OnFallback on_fallback)
-    : loop_(loop), device_(std::move(device)), settings_(settings), on_fallback_(std::move(on_fallback)) {}
+void VerbsNegotiator::negotiate(Role role, PeerConnection connection) {
+  std::make_shared<Pair>(*this, std::move(connection))->start(role);
+}
 
-void VerbsNegotiator::negotiate(Role role, Descriptor socket, std::string host, Done done) {
-  std::make_shared<Negotiation>(*this, std::move(socket), std::move(host), std::move(done))->start(role);
+}  // namespace
+
+std::unique_ptr<Negotiator> open_verbs(const Negotiator::Setup& setup) {
+  return std::make_unique<VerbsNegotiator>(setup);
 }
 
 }  // namespace rondo::comm

@@ -33,7 +33,7 @@ struct NodeLoad {
 
 /// What the node's ranks hold of its RDMA devices.
 struct EndpointUse {
-  std::atomic<std::int64_t> queue_pairs;
+  std::atomic<std::int64_t> connections;
   std::atomic<std::int64_t> locked_bytes;
 };
 
@@ -41,6 +41,7 @@ struct EndpointUse {
 struct ConnectionCounts {
   std::atomic<int> tcp;
   std::atomic<int> verbs;
+  std::atomic<int> fabric;
 };
 
 /// A ring of the addresses of the regions that one process has freed most recently. Only that process writes it.

@@ -78,11 +78,8 @@ bool TcpTransport::try_send(ProcessId to, const Header& header, ConstBytes paylo
   const FramePrefix prefix{header, payload.size()};
   const FrameBytes frame(prefix, payload);
   const ssize_t sent = send_parts(connection.socket, frame.slice(connection.sent_bytes, frame.size()));
-  // EPIPE follows an orderly end, and what the peer sent before that is still to be read.
-  if (sent < 0 && errno != EAGAIN && errno != EPIPE) {
-    drop(connection, errno);
-    return false;
-  }
+  // What the peer has sent is still to be read, and tells whether it ended in order.
+  if (sent < 0 && errno != EAGAIN && errno != EPIPE) connection.send_error = errno;
   await_confirmation(connection);
   connection.sent_bytes += std::max<ssize_t>(sent, 0);
   if (connection.sent_bytes < frame.size()) {
@@ -114,8 +111,11 @@ bool TcpTransport::poll(FrameSink& sink) {
 void TcpTransport::close() {
   closed_ = true;
   for (auto& [peer, connection] : connections_) {
-    if (!connection.socket) continue;
-    ::shutdown(connection.socket.get(), SHUT_WR);
+    if (!connection.socket || std::exchange(connection.is_closed, true)) continue;
+    // The mark lets the close be a reset. If it does not fit, the usual end of a TCP stream says the same.
+    const bool is_marked = connection.sent_bytes == 0 &&
+                           send_parts(connection.socket, {payload_of(end_of_stream), {}}) == sizeof end_of_stream;
+    if (!is_marked) ::shutdown(connection.socket.get(), SHUT_WR);
     await_confirmation(connection);
   }
   check_every(2ms);
@@ -129,9 +129,11 @@ bool TcpTransport::receive(Connection& connection, FrameSink& sink) {
   last_read_ = &connection;
   if (count > 0) {
     connection.reader.feed(room.first(count), connection.peer, sink);
+    if (connection.reader.has_ended()) drop(connection, 0);
   } else {
-    // A peer that finalises at the same time as this process may reset the connection, and wants nothing more from it.
-    drop(connection, count == 0 || (closed_ && errno == ECONNRESET) ? 0 : errno);
+    // A peer resets the connection once it has read this process's end, and wants nothing more from it.
+    const int error = count == 0 ? connection.send_error : errno;
+    drop(connection, closed_ && error == ECONNRESET ? 0 : error);
   }
   return true;
 }

@@ -24,7 +24,7 @@ class TcpTransport final : public Transport {
 
   /// The descriptor is readable whenever `poll` has something to do.
   int descriptor() const { return events_.get(); }
-  /// `socket` is non-blocking.
+  /// `socket` is non-blocking, and its end is a reset.
   void add(ProcessId peer, std::string host, Descriptor socket);
 
   std::string_view name() const override { return "tcp"; }
@@ -36,7 +36,7 @@ class TcpTransport final : public Transport {
   }
 
   void close();
-  /// Tells whether the peers' kernels have everything. Closing a socket that has unread bytes would discard the rest.
+  /// Tells whether the peers' kernels have everything. Closing a socket discards the rest.
   bool drained() const { return closed_ && unconfirmed_.empty() && !any_broken_; }
 
  private:
@@ -51,6 +51,9 @@ class TcpTransport final : public Transport {
     /// This much of the frame that was last refused has been sent.
     std::size_t sent_bytes = 0;
     bool full = false;
+    /// A send takes the error from the socket, whose reads then just end.
+    int send_error = 0;
+    bool is_closed = false;
     /// It is set while the connection is in `unconfirmed_`.
     bool unconfirmed = false;
     bool broken = false;

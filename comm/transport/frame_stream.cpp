@@ -19,9 +19,10 @@ static void check_frame(const FramePrefix& prefix, ProcessId sender, FrameSink& 
 Bytes FrameReader::wanted() const { return partial_ && !partial_->payload.empty() ? partial_->missing : Bytes{}; }
 
 void FrameReader::feed(ConstBytes bytes, ProcessId sender, FrameSink& sink) {
-  while (!bytes.empty()) {
+  while (!bytes.empty() && !has_ended_) {
     if (!partial_ && bytes.size() >= sizeof(FramePrefix)) {
       const auto prefix = value_in<FramePrefix>(bytes);
+      if (note_end(prefix)) return;
       check_frame(prefix, sender, sink);
       if (const ConstBytes rest = bytes.subspan(sizeof prefix); rest.size() >= prefix.payload_bytes) {
         sink.deliver(prefix.header, rest.first(prefix.payload_bytes));
@@ -42,6 +43,7 @@ ConstBytes FrameReader::resume(ConstBytes bytes, ProcessId sender, FrameSink& si
   frame.missing = frame.missing.subspan(taken);
 
   if (frame.missing.empty() && frame.payload.empty()) {
+    if (note_end(frame.prefix)) return {};
     check_frame(frame.prefix, sender, sink);
     const auto& [header, length] = frame.prefix;
     if (header.kind != FrameKind::data) frame.storage = std::make_unique_for_overwrite<std::byte[]>(length);

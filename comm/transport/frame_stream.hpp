@@ -14,6 +14,9 @@ struct FramePrefix {
   std::uint64_t payload_bytes;
 };
 
+/// This prefix has no frame. It says that the stream ends here by its sender's will.
+inline constexpr FramePrefix end_of_stream{{}, ~std::uint64_t{0}};
+
 /// A frame as the stream has it. Both parts are borrowed.
 class FrameBytes {
  public:
@@ -45,6 +48,9 @@ class FrameReader {
   /// Takes the next bytes, which may already lie at `wanted`, and delivers the frames that they complete.
   void feed(ConstBytes bytes, ProcessId sender, FrameSink& sink);
 
+  /// Tells whether `end_of_stream` has come.
+  bool has_ended() const { return has_ended_; }
+
  private:
   struct PartialFrame {
     FramePrefix prefix{};
@@ -57,7 +63,10 @@ class FrameReader {
 
   ConstBytes resume(ConstBytes bytes, ProcessId sender, FrameSink& sink);
 
+  bool note_end(const FramePrefix& prefix) { return has_ended_ = prefix.payload_bytes == end_of_stream.payload_bytes; }
+
   std::unique_ptr<PartialFrame> partial_;
+  bool has_ended_ = false;
 };
 
 }  // namespace rondo::comm

@@ -1,40 +1,20 @@
 #include "comm/verbs/device.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <sys/mman.h>
-
-#include <algorithm>
-#include <limits>
 
 namespace rondo::comm {
 namespace {
-
-constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
-constexpr std::size_t all_buffer_bytes = (Device::receive_buffers + Device::send_buffers) * Device::buffer_bytes;
 
 /// The completion queue has room for every request and receive that can be outstanding, and for failed probes.
 constexpr int completion_count = 2048;
 static_assert(completion_count >= Device::most_requests + Device::receive_buffers + 512);
 
-/// Raises the soft limit to the hard one, and returns it.
-std::int64_t lockable_bytes() {
-  rlimit limit = resource_limit(RLIMIT_MEMLOCK);
-  limit.rlim_cur = limit.rlim_max;
-  checked(setrlimit(RLIMIT_MEMLOCK, &limit), "raise the limit on locked memory");
-  return static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_max, unlimited));
-}
-
-Port open_port(const VerbsLibrary& verbs, const DeviceUsers& users) {
-  lockable_bytes();
+Port open_port(const RdmaSettings& settings, const DeviceUsers& users) {
+  const VerbsLibrary verbs;
+  RdmaDevice::lockable_bytes();
   // Before Linux 5.12, a fork would otherwise part the process from the pages that the device uses.
   if (verbs.is_fork_initialized() == IBV_FORK_DISABLED) verbs.fork_init();
-  return choose_port(verbs, users.cpus, users.local_rank);
-}
-
-Mapping<std::byte> map_buffers() {
-  if (Mapping<std::byte> buffers = try_map_private(all_buffer_bytes, PROT_READ | PROT_WRITE)) return buffers;
-  throw_mapping_failure("allocate buffers for verbs");
+  return choose_port(verbs, settings, users);
 }
 
 ibv_srq* create_receive_queue(const VerbsLibrary& verbs, ibv_pd* domain) {
@@ -43,27 +23,23 @@ ibv_srq* create_receive_queue(const VerbsLibrary& verbs, ibv_pd* domain) {
   return verbs.create_srq(domain, &attributes);
 }
 
-std::int64_t kibibytes(std::int64_t bytes) { return (bytes + 1023) / 1024; }
-
 }  // namespace
 
 Device::Device(const Settings& settings, const DeviceUsers& users)
-    : users_(users),
-      port_(open_port(verbs_, users)),
-      queue_pairs_({users.node, &users.node->endpoint_use().queue_pairs},
-                   settings.endpoints.value_or(std::numeric_limits<int>::max())),
-      locked_memory_({users.node, &users.node->endpoint_use().locked_bytes},
-                     settings.locked_memory_bytes.value_or(unlimited)),
-      own_memory_(lock_memory(locked_bytes)),
-      domain_(own(verbs_.alloc_pd(port_.context.get()), verbs_.dealloc_pd, "a protection domain")),
-      channel_(
-          own(verbs_.create_comp_channel(port_.context.get()), verbs_.destroy_comp_channel, "a completion channel")),
-      completions_(own(verbs_.create_cq(port_.context.get(), completion_count, nullptr, channel_.get(), 0),
-                       verbs_.destroy_cq, "a completion queue")),
-      buffers_(map_buffers()),
-      buffer_registration_(own(verbs_.reg_mr(domain_.get(), buffers_.get(), all_buffer_bytes, IBV_ACCESS_LOCAL_WRITE),
-                               verbs_.dereg_mr, "to register buffers")),
-      receives_(own(create_receive_queue(verbs_, domain_.get()), verbs_.destroy_srq, "a shared receive queue")) {
+    : Device(open_port(settings.rdma, users), settings, users) {}
+
+Device::Device(Port port, const Settings& settings, const DeviceUsers& users)
+    : RdmaDevice(port.name(), "queue pair", settings, users),
+      port_(std::move(port)),
+      domain_(granted(verbs_.alloc_pd(port_.context.get()), "a protection domain"), verbs_.dealloc_pd),
+      channel_(granted(verbs_.create_comp_channel(port_.context.get()), "a completion channel"),
+               verbs_.destroy_comp_channel),
+      completions_(granted(verbs_.create_cq(port_.context.get(), completion_count, nullptr, channel_.get(), 0),
+                           "a completion queue"),
+                   verbs_.destroy_cq),
+      buffer_registration_(
+          granted(Device::register_with_device(all_buffers(), {.local_write = true}), "to register buffers")),
+      receives_(granted(create_receive_queue(verbs_, domain_.get()), "a shared receive queue"), verbs_.destroy_srq) {
   checked(fcntl(channel_->fd, F_SETFL, O_NONBLOCK), "set up a completion channel");
   for (int number = 0; number < receive_buffers; ++number) post_receive(number);
 }
@@ -90,70 +66,41 @@ void Device::arm_receive_limit() const {
   verbs_.modify_srq(receives_.get(), &attributes, IBV_SRQ_LIMIT);
 }
 
-Device::Registration Device::try_register(ConstBytes bytes, int access) const {
-  const Budget::Reservation reservation = locked_memory_.try_take(std::ssize(bytes));
-  ibv_mr* region =
-      reservation ? verbs_.reg_mr(domain_.get(), const_cast<std::byte*>(bytes.data()), bytes.size(), access) : nullptr;
+Registration Device::register_with_device(ConstBytes bytes, Rights rights) const {
+  // Relaxed ordering is much faster on some processors, and a completion still follows the bytes that it reports.
+  // libibverbs drops the flag where the kernel does not know it.
+  const unsigned access =
+      (rights.local_write ? IBV_ACCESS_LOCAL_WRITE : 0) | (rights.remote_read ? IBV_ACCESS_REMOTE_READ : 0) |
+      (rights.remote_write ? IBV_ACCESS_REMOTE_WRITE : 0) | (rights.is_polled ? 0 : IBV_ACCESS_RELAXED_ORDERING);
+  ibv_mr* region = verbs_.reg_mr(domain_.get(), const_cast<std::byte*>(bytes.data()), bytes.size(),
+                                 reinterpret_cast<std::uintptr_t>(bytes.data()), access);
   if (region == nullptr) return nullptr;
-  return {region, [self = shared_from_this(), reservation](ibv_mr* ended) { self->verbs_.dereg_mr(ended); }};
+  const auto owner = std::make_shared<std::pair<Owned<ibv_mr>, MemoryKeys>>(
+      Owned<ibv_mr>(region, verbs_.dereg_mr), MemoryKeys{.local_key = region->lkey, .remote_key = region->rkey});
+  return {owner, &owner->second};
 }
-
-Device::Registration Device::try_register_lasting(ConstBytes bytes, int access) const {
-  if (bytes.size() > longest_registration()) return nullptr;
-  const Budget::Reservation reservation = lasting_memory_.try_take(std::ssize(bytes));
-  const Registration registration = reservation ? try_register(bytes, access) : nullptr;
-  return {registration.get(), [registration, reservation](const ibv_mr* /*ended*/) {}};
-}
-
-std::int64_t Device::lockable_share() const {
-  return std::min(lockable_bytes(), locked_memory_.limit() / users_.local_ranks);
-}
-
-/// Several transfers may be under way, in both directions.
-std::size_t Device::longest_registration() const { return std::max<std::int64_t>(lockable_share() / 8, 256 << 10); }
 
 std::shared_ptr<ibv_qp> Device::create_queue_pair(ibv_qp_cap& capacity) const {
-  const std::string need = fmt::format("the node's ranks may need {}", std::int64_t{users_.local_ranks} * users_.peers);
-  const Budget::Reservation endpoint = queue_pairs_.try_take(1);
-  if (!endpoint)
-    throw Error(fmt::format("the budget of {} queue pairs (--endpoints) is spent, and {}", queue_pairs_.limit(), need));
-  const Budget::Reservation memory = lock_memory(locked_bytes_per_queue_pair);
-
+  const Budget::Reservation reservation = reserve_connection();
+  const std::string what = describe_latest_connection();
   ibv_qp_init_attr attributes{nullptr, completions_.get(), completions_.get(), receives_.get(), capacity, IBV_QPT_RC,
                               0};
   ibv_qp* pair = nullptr;
-  // A device does not say how much it takes inline.
+  // A device does not say beforehand how much it takes inline.
   while ((pair = verbs_.create_qp(domain_.get(), &attributes)) == nullptr && errno == EINVAL &&
          capacity.max_inline_data > 0) {
     capacity.max_inline_data /= 2;
     attributes.cap = capacity;
   }
-  if (pair == nullptr) explain_refusal(fmt::format("queue pair {}, where {}", queue_pairs_.used(), need));
-  return {pair, [self = shared_from_this(), endpoint, memory](ibv_qp* ended) { self->verbs_.destroy_qp(ended); }};
+  capacity = attributes.cap;
+  return {granted(pair, what),
+          [self = shared_from_this(), destroy = verbs_.destroy_qp, reservation](ibv_qp* ended) { destroy(ended); }};
 }
 
-template <class T>
-Owned<T> Device::own(T* object, int (*destroy)(T*), std::string_view what) const {
-  if (object == nullptr) explain_refusal(what);
-  return {object, destroy};
-}
-
-void Device::explain_refusal(std::string_view what) const {
-  const std::string reason = std::generic_category().message(errno);
-  std::string text = fmt::format("{} refused {} ({})", port_.name(), what, reason);
-  if (const std::int64_t need = locked_bytes_for(users_.peers); lockable_bytes() < need) {
-    text += fmt::format("; the limit on locked memory (ulimit -l) is {} KiB, and a rank needs {}",
-                        kibibytes(lockable_bytes()), kibibytes(need));
-  }
-  throw Error(text);
-}
-
-Budget::Reservation Device::lock_memory(std::int64_t bytes) const {
-  if (Budget::Reservation reservation = locked_memory_.try_take(bytes)) return reservation;
-  const std::int64_t need = users_.local_ranks * locked_bytes_for(users_.peers);
-  throw Error(
-      fmt::format("the budget of {} KiB of locked memory (--locked-memory) is spent, and the node's ranks may need {}",
-                  kibibytes(locked_memory_.limit()), kibibytes(need)));
+template <class Pointer>
+Pointer Device::granted(Pointer object, std::string_view what) const {
+  if (object == nullptr) explain_refusal(what, std::generic_category().message(errno));
+  return object;
 }
 
 }  // namespace rondo::comm

@@ -1,9 +1,11 @@
 #include "comm/verbs/ports.hpp"
 
-#include <fmt/format.h>
+#include <arpa/inet.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <limits>
 
 #include "topology/base/descriptor.hpp"
@@ -18,6 +20,8 @@ std::vector<Gid> read_gids(const VerbsLibrary& verbs, const Port& port) {
   for (const ibv_gid_entry& entry : std::span(entries).first(std::max<ssize_t>(count, 0))) {
     // An address handle has one byte for the index.
     if (entry.port_num != port.number || entry.gid_index > std::numeric_limits<std::uint8_t>::max()) continue;
+    // An unused entry of InfiniBand has the subnet's prefix, so the kernel lists it too.
+    if (!port.is_ethernet() && entry.gid.global.interface_id == 0) continue;
     static_assert(static_cast<int>(Gid::Kind::roce_v2) == IBV_GID_TYPE_ROCE_V2);
     gids.push_back({std::to_array(entry.gid.raw), static_cast<std::uint8_t>(entry.gid_index),
                     static_cast<Gid::Kind>(entry.gid_type)});
@@ -31,6 +35,32 @@ int rate_of(const Port& port) {
   constexpr std::array lanes_by_flag = {1, 4, 8, 12, 2};
   const std::size_t flag = std::countr_zero(port.attributes.active_width);
   return port.attributes.active_speed * (flag < lanes_by_flag.size() ? lanes_by_flag[flag] : 1);
+}
+
+/// The top bit of a key marks a full member of the partition. Two limited members cannot talk, so a full one comes
+/// first.
+std::optional<std::uint16_t> find_partition(const VerbsLibrary& verbs, const Port& port, int key) {
+  constexpr int full_member = 0x8000;
+  std::optional<std::uint16_t> limited;
+  for (std::uint16_t index = 0; index < port.attributes.pkey_tbl_len; ++index) {
+    __be16 entry = 0;
+    verbs.query_pkey(port.context.get(), port.number, index, &entry);
+    if (ntohs(entry) == (key | full_member)) return index;
+    if (ntohs(entry) == (key & ~full_member)) limited = index;
+  }
+  return limited;
+}
+
+std::string names_of(const std::vector<Port>& ports) {
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), &Port::name);
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+/// Removes the ports that are not wanted. If none would be left, it throws with the reason.
+void keep_only(std::vector<Port>& ports, const auto& is_wanted, const std::string& reason) {
+  std::erase_if(ports, std::not_fn(is_wanted));
+  if (ports.empty()) throw Error(reason);
 }
 
 }  // namespace
@@ -51,7 +81,8 @@ std::vector<Port> find_ports(const VerbsLibrary& verbs) {
     }
     Port port{.context = {context, verbs.close_device}, .device = device->name, .gids = {}};
     verbs.query_device(context, &port.limits);
-    for (; port.number <= port.limits.phys_port_cnt; ++port.number) {
+    for (int number = 1; number <= port.limits.phys_port_cnt; ++number) {
+      port.number = static_cast<std::uint8_t>(number);
       verbs.query_port(context, port.number, reinterpret_cast<_compat_ibv_port_attr*>(&port.attributes));
       port.gids = read_gids(verbs, port);
       ports.push_back(port);
@@ -61,23 +92,35 @@ std::vector<Port> find_ports(const VerbsLibrary& verbs) {
   return ports;
 }
 
-Port choose_port(const VerbsLibrary& verbs, const topology::RankCpus& cpus, int local_rank) {
+Port choose_port(const VerbsLibrary& verbs, const RdmaSettings& settings, const DeviceUsers& users) {
   std::vector<Port> ports = find_ports(verbs);
   if (ports.empty()) throw Error("there is no RDMA device");
-  if (std::ranges::none_of(ports, &Port::is_usable)) {
-    const ibv_port_state state = ports[0].attributes.state;
-    throw Error(
-        fmt::format("the port {} {}", ports[0].name(),
-                    state == IBV_PORT_ACTIVE ? "has no address" : fmt::format("is {}", verbs.port_state_str(state))));
+  keep_only(
+      ports, [&](const Port& port) { return settings.allows(port.device) || settings.allows(port.name()); },
+      "--rdma-device names none of the ports " + names_of(ports));
+  const ibv_port_state state = ports[0].attributes.state;
+  keep_only(
+      ports, &Port::is_usable,
+      fmt::format("the port {} {}", ports[0].name(),
+                  state == IBV_PORT_ACTIVE ? "has no address" : fmt::format("is {}", verbs.port_state_str(state))));
+  if (const std::optional<int> key = settings.partition_key) {
+    keep_only(
+        ports, [&](const Port& port) { return find_partition(verbs, port, *key).has_value(); },
+        fmt::format("the partition {:#06x} (--partition-key) does not hold {}", *key, names_of(ports)));
   }
-  std::erase_if(ports, [](const Port& port) { return !port.is_usable(); });
-  // A slower port is usually on another network, such as the one for management.
-  const int fastest = rate_of(std::ranges::max(ports, {}, rate_of));
-  std::erase_if(ports, [&](const Port& port) { return rate_of(port) < fastest; });
+
+  // Ports of different link layers cannot reach each other, so all nodes prefer InfiniBand, whatever its speed. A
+  // slower port is usually on another network, such as the one for management.
+  const auto merit = [](const Port& port) { return std::pair(!port.is_ethernet(), rate_of(port)); };
+  const auto best = merit(std::ranges::max(ports, {}, merit));
+  std::erase_if(ports, [&](const Port& port) { return merit(port) < best; });
 
   std::vector<std::string> devices(ports.size());
   std::ranges::transform(ports, devices.begin(), &Port::device);
-  return ports[topology::choose_device(devices, cpus, local_rank)];
+  Port chosen = ports[users.choose_among(devices)];
+  if (settings.partition_key)
+    chosen.partition_index = find_partition(verbs, chosen, *settings.partition_key).value_or(0);
+  return chosen;
 }
 
 }  // namespace rondo::comm

@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "comm/base/settings.hpp"
+#include "comm/rdma/device_users.hpp"
 #include "comm/verbs/gids.hpp"
 #include "comm/verbs/library.hpp"
-#include "topology/placement/devices.hpp"
 
 namespace rondo::comm {
 
@@ -19,6 +20,8 @@ struct Port {
   ibv_port_attr attributes{};  // NOLINT(bugprone-invalid-enum-default-initialization): verbs wants zeros
   /// The likeliest to be routed comes first.
   std::vector<Gid> gids;
+  /// The place of the job's partition key in the port's table.
+  std::uint16_t partition_index = 0;
 
   bool is_usable() const { return attributes.state == IBV_PORT_ACTIVE && !gids.empty(); }
   bool is_ethernet() const { return attributes.link_layer == IBV_LINK_LAYER_ETHERNET; }
@@ -29,7 +32,8 @@ struct Port {
 /// Returns the ports of every InfiniBand and RoCE device. Throws if there are devices and none can be opened.
 std::vector<Port> find_ports(const VerbsLibrary& verbs);
 
-/// Returns this rank's among the fastest usable ports. Throws, with the reason, if there is none.
-Port choose_port(const VerbsLibrary& verbs, const topology::RankCpus& cpus, int local_rank);
+/// Returns this rank's port, one of the fastest usable ones that the settings allow. All ranks of a node choose the
+/// same link layer. Throws, with the reason, if there is no such port.
+Port choose_port(const VerbsLibrary& verbs, const RdmaSettings& settings, const DeviceUsers& users);
 
 }  // namespace rondo::comm

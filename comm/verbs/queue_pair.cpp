@@ -39,7 +39,10 @@ QueuePair::QueuePair(std::shared_ptr<const Device> device) : device_(std::move(d
                std::min<std::size_t>(device_->longest_registration(), port.attributes.max_msg_sz)),
            .lid = port.attributes.lid,
            .mtu = static_cast<std::uint8_t>(port.attributes.active_mtu),
-           .gid_count = static_cast<std::uint8_t>(std::min(port.gids.size(), info_.gid_table.size()))};
+           .is_ethernet = port.is_ethernet(),
+           // InfiniBand routes by the LID, so a second GID would only try the same path again.
+           .gid_count =
+               static_cast<std::uint8_t>(std::min(port.gids.size(), port.is_ethernet() ? info_.gid_table.size() : 1))};
   std::copy_n(port.gids.begin(), info_.gid_count, info_.gid_table.begin());
 }
 
@@ -47,12 +50,13 @@ double QueuePair::seconds_per_try(double timeout_seconds) {
   return std::ldexp(timeout_unit_seconds, timeout_exponent(timeout_seconds));
 }
 
-bool QueuePair::try_connect(const PeerInfo& other, const Gid& own_gid, const Gid& other_gid, double timeout_seconds) {
+bool QueuePair::try_connect(const PeerInfo& other, const Gid& own_gid, const Gid& other_gid, const Settings& settings) {
   const Port& port = device_->port();
   longest_transfer_ = std::min(info_.longest_transfer, other.longest_transfer);
 
   ibv_qp_attr attributes{};  // NOLINT(bugprone-invalid-enum-default-initialization): verbs wants zeros
   attributes.port_num = attributes.ah_attr.port_num = port.number;
+  attributes.pkey_index = port.partition_index;
   attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
   attributes.path_mtu = static_cast<ibv_mtu>(std::min(info_.mtu, other.mtu));
   attributes.dest_qp_num = other.number;
@@ -62,13 +66,15 @@ bool QueuePair::try_connect(const PeerInfo& other, const Gid& own_gid, const Gid
   attributes.min_rnr_timer = pause_when_receiver_is_busy;
   attributes.rnr_retry = endless_retries;
   attributes.retry_cnt = transport_retries;
-  attributes.timeout = timeout_exponent(timeout_seconds);
+  attributes.timeout = timeout_exponent(settings.host_timeout_seconds);
 
   attributes.ah_attr.dlid = other.lid;
+  attributes.ah_attr.sl = static_cast<std::uint8_t>(settings.rdma.service_level);
   attributes.ah_attr.is_global = port.is_ethernet() || (port.attributes.flags & IBV_QPF_GRH_REQUIRED) != 0 ? 1 : 0;
   std::ranges::copy(other_gid.bytes, attributes.ah_attr.grh.dgid.raw);
   attributes.ah_attr.grh.sgid_index = own_gid.index;
   attributes.ah_attr.grh.hop_limit = 64;
+  attributes.ah_attr.grh.traffic_class = static_cast<std::uint8_t>(settings.rdma.traffic_class);
 
   const auto move_to = [&](ibv_qp_state state, int mask) {
     attributes.qp_state = state;
@@ -86,7 +92,7 @@ void QueuePair::send(ConstBytes bytes, std::optional<std::uint32_t> key, std::ui
   ibv_send_wr request{};
   request.wr_id = id;
   request.opcode = IBV_WR_SEND_WITH_IMM;
-  request.send_flags = (signalled ? IBV_SEND_SIGNALED : 0) | (key ? 0 : IBV_SEND_INLINE);
+  request.send_flags = (signalled ? IBV_SEND_SIGNALED : 0) | (key || bytes.empty() ? 0 : IBV_SEND_INLINE);
   request.imm_data = htonl(immediate);
   post(request, bytes, key.value_or(0));
 }

@@ -22,6 +22,7 @@ class QueuePair {
     std::uint32_t longest_transfer = 0;
     std::uint16_t lid = 0;
     std::uint8_t mtu = 0;
+    bool is_ethernet = false;
     std::uint8_t gid_count = 0;
     std::array<Gid, 8> gid_table{};
 
@@ -34,6 +35,7 @@ class QueuePair {
   explicit QueuePair(std::shared_ptr<const Device> device);
 
   const PeerInfo& info() const { return info_; }
+  /// Some devices take nothing inline.
   std::size_t longest_inline() const { return longest_inline_; }
   /// Returns the longest read or write that both ends allow.
   std::size_t longest_transfer() const { return longest_transfer_; }
@@ -41,9 +43,9 @@ class QueuePair {
   /// Returns how long the device waits before it repeats a packet. A real one may take a few times as long.
   static double seconds_per_try(double timeout_seconds);
 
-  /// Tells whether the device took the path. A peer that answers nothing for about `timeout_seconds` is then an error,
+  /// Tells whether the device took the path. A peer that answers nothing for about the host time-out is then an error,
   /// and one that is only short of receive buffers is waited for without end.
-  bool try_connect(const PeerInfo& other, const Gid& own_gid, const Gid& other_gid, double timeout_seconds);
+  bool try_connect(const PeerInfo& other, const Gid& own_gid, const Gid& other_gid, const Settings& settings);
 
   /// Without a key, the bytes go inline.
   void send(ConstBytes bytes, std::optional<std::uint32_t> key, std::uint32_t immediate, std::uint64_t id,

@@ -9,10 +9,6 @@
 namespace rondo::comm {
 namespace {
 
-/// Below these lengths, copying is cheaper than a get or put, or than that and registering the memory for it.
-constexpr std::size_t shortest_registered_transfer = 32 << 10;
-constexpr std::size_t shortest_unregistered_transfer = 256 << 10;
-
 /// An unsignalled request keeps its place until a later one of its queue pair is signalled, and there may be none.
 /// These bounds leave room for that later one.
 constexpr int most_unsignalled_each = QueuePair::depth / 4;
@@ -78,17 +74,12 @@ bool VerbsTransport::try_send(ProcessId to, const Header& header, ConstBytes pay
 
 Exposure VerbsTransport::expose(ProcessId peer, const LocalMemory& memory, Access access) {
   Connection& connection = connections_.at(peer);
-  if (memory.bytes.size() < shortest_registered_transfer || !connection.queue_pair) return {};
-  Bytes bytes = memory.bytes;
-  Device::Registration registration = registration_of(memory.long_lived.get(), false);
-  if (!registration && access == Access::get && bytes.size() >= shortest_unregistered_transfer) {
-    bytes = bytes.first(std::min(bytes.size(), connection.queue_pair->longest_transfer()));
-    registration = device_.try_register(bytes, IBV_ACCESS_REMOTE_READ);
-  }
+  if (!connection.queue_pair) return {};
+  const auto [remote, registration] = device_.expose(memory, access, connection.queue_pair->longest_transfer());
   if (!registration) return {};
   ++connection.exposures;
-  return {{reinterpret_cast<std::uint64_t>(bytes.data()), bytes.size(), {}, registration->rkey},
-          {registration.get(), [registration, &connection](const void* /*ended*/) { --connection.exposures; }}};
+  return {remote,
+          {registration.get(), [kept = registration, &connection](const void* /*ended*/) { --connection.exposures; }}};
 }
 
 BytesMoved VerbsTransport::get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) {
@@ -96,18 +87,8 @@ BytesMoved VerbsTransport::get(ProcessId peer, const LocalMemory& into, const Re
 }
 
 BytesMoved VerbsTransport::put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) {
-  if (!from.long_lived && from.bytes.size() < shortest_unregistered_transfer) return 0;
+  if (!Device::is_worth_putting(from)) return 0;
   return start_transfer(connections_.at(peer), {IBV_WR_RDMA_WRITE, from, into, id});
-}
-
-Device::Registration VerbsTransport::registration_of(LongLivedMemory* memory, bool is_written) const {
-  if (memory == nullptr) return nullptr;
-  // A program's buffer may be read-only, and is never open to a peer's writes, so each direction is registered apart.
-  int access = is_written ? IBV_ACCESS_LOCAL_WRITE : IBV_ACCESS_REMOTE_READ;
-  if (memory->is_region()) access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
-  std::shared_ptr<const void>& kept = memory->registrations[access == IBV_ACCESS_LOCAL_WRITE ? 1 : 0];
-  if (!kept) kept = device_.try_register_lasting(memory->bytes, access);
-  return std::static_pointer_cast<const ibv_mr>(kept);
 }
 
 BytesMoved VerbsTransport::start_transfer(Connection& connection, RdmaTransfer transfer) {
@@ -126,11 +107,9 @@ BytesMoved VerbsTransport::start_transfer(Connection& connection, RdmaTransfer t
 
 bool VerbsTransport::try_post_first_transfer(Connection& connection) {
   auto& [opcode, local, remote, id, registration] = connection.transfers.front();
-  const bool is_get = opcode == IBV_WR_RDMA_READ;
-  registration = registration_of(local.long_lived.get(), is_get);
-  if (!registration) registration = device_.try_register(local.bytes, is_get ? IBV_ACCESS_LOCAL_WRITE : 0);
+  registration = device_.try_register_for_transfer(local, opcode == IBV_WR_RDMA_READ);
   if (!registration) return false;
-  connection.queue_pair->transfer(opcode, local.bytes, registration->lkey, remote,
+  connection.queue_pair->transfer(opcode, local.bytes, registration->local_key, remote,
                                   count_request(connection, true, RequestId::is_transfer), true);
   return true;
 }

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "comm/rdma/rdma_transport.hpp"
 #include "comm/transport/frame_stream.hpp"
 #include "comm/verbs/completions.hpp"
 #include "comm/verbs/queue_pair.hpp"
@@ -19,28 +20,28 @@ namespace rondo::comm {
 /// buffers. A receiver frees each buffer as it polls, and that needs nothing from anyone, so no state of credits can
 /// stall the transport.
 ///
-/// A get is an RDMA read, and a put an RDMA write. Regions and pinned buffers are registered once. Any other memory is
-/// registered for one transfer, since the program may then unmap it, and nothing here hooks the allocator to find out.
-class VerbsTransport final : public Transport {
+/// A get is an RDMA read, and a put an RDMA write.
+class VerbsTransport final : public RdmaTransport {
  public:
   /// `report_failure` is told of a connection that has failed. Nothing sent on it completes any more.
   VerbsTransport(ProcessId self, std::shared_ptr<Completions> completions,
                  std::function<void(std::string)> report_failure);
 
-  const Device& device() const { return device_; }
   void add(ProcessId peer, std::string host, QueuePair queue_pair);
 
   std::string_view name() const override { return "verbs"; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
-  bool poll(FrameSink& sink);
+  bool poll(FrameSink& sink) override;
+  int wake_descriptor() const override { return device_.wake_descriptor(); }
+  void announce_sleep() override { device_.arm_completion_queue(); }
 
   Exposure expose(ProcessId peer, const LocalMemory& memory, Access access) override;
   BytesMoved get(ProcessId peer, const LocalMemory& into, const RemoteMemory& from, Handle id) override;
   BytesMoved put(ProcessId peer, const LocalMemory& from, const RemoteMemory& into, Handle id) override;
-  void abort_transfers() noexcept;
+  void abort_transfers() noexcept override;
 
-  void close();
-  bool drained() const { return closed_ && open_.empty(); }
+  void close() override;
+  bool drained() const override { return closed_ && open_.empty(); }
 
  private:
   /// The immediate data of a send holds its kind and its sender. Each end's last send is a `disconnect`.
@@ -53,7 +54,7 @@ class VerbsTransport final : public Transport {
     RemoteMemory remote;
     Handle id;
     /// The local memory is registered once the transfer has been posted.
-    Device::Registration registration = nullptr;
+    Registration registration = nullptr;
   };
 
   /// The peer may send on it before the queue pair has been added here.
@@ -83,8 +84,6 @@ class VerbsTransport final : public Transport {
   bool try_post(Connection& connection, SendKind kind, std::array<ConstBytes, 2> parts);
   std::uint64_t count_request(Connection& connection, bool signalled, int buffer);
 
-  /// Returns the lasting registration of the memory, which it makes on first use, or null if there can be none.
-  Device::Registration registration_of(LongLivedMemory* memory, bool is_written) const;
   BytesMoved start_transfer(Connection& connection, RdmaTransfer transfer);
   /// Fails if the local memory cannot be registered.
   bool try_post_first_transfer(Connection& connection);

@@ -45,7 +45,8 @@ RankState WatchedRank::state() const {
           .resident_bytes = process.unshared_bytes + region_bytes,
           .seconds_waited = status_->seconds_waited,
           .tcp_peers = status_->connections.tcp,
-          .verbs_peers = status_->connections.verbs};
+          .verbs_peers = status_->connections.verbs,
+          .fabric_peers = status_->connections.fabric};
 }
 
 void WatchedRank::send(const ToRank& message) {

@@ -112,6 +112,8 @@ class Translator {
         components.transports.insert("tcp");
       } else if (name == "mx" || name == "openib") {
         components.transports.insert("verbs");
+      } else if (name == "ofi" || name == "psm2") {
+        components.transports.insert("fabric");
       } else if (name != "self" && !components.avoided) {
         result_.notices.push_back(fmt::format("{} {} is ignored: Rondo has no such transport", entry.key, name));
       }
@@ -123,11 +125,13 @@ class Translator {
   /// transport is used if either asks for it, or else if `btl` allows it and `mtl` does not rule it out.
   void set_transports(const deck::Entry& entry) {
     std::vector<std::string_view> usable;
-    for (const std::string_view transport : {"shm", "tcp", "verbs"}) {
-      const bool is_left = btl_.allows(transport) && (mtl_.allows(transport) || !mtl_.avoided);
+    for (const std::string_view transport : {"shm", "tcp", "verbs", "fabric"}) {
+      // Without verbs beside it, fabric would take any provider, which nobody asks for by avoiding another component.
+      const bool is_left = btl_.allows(transport) && (mtl_.allows(transport) || !mtl_.avoided) &&
+                           (transport != "fabric" || std::ranges::count(usable, "verbs") > 0);
       if (btl_.asks_for(transport) || mtl_.asks_for(transport) || is_left) usable.push_back(transport);
     }
-    if (usable.empty()) entry.refuse("this leaves no transport; Rondo knows sm, vader, tcp, mx and openib");
+    if (usable.empty()) entry.refuse("this leaves no transport; Rondo knows sm, vader, tcp, mx, openib, ofi and psm2");
     set("comm.transport", entry, fmt::format("{}", fmt::join(usable, ",")));
   }
 

@@ -8,7 +8,7 @@
 #include <array>
 
 #include "comm/connect/connector.hpp"
-#include "comm/verbs/device.hpp"
+#include "comm/rdma/rdma_device.hpp"
 #include "launch/os/environment.hpp"
 
 namespace rondo::launch::doctor {
@@ -82,7 +82,7 @@ std::optional<Finding> diagnose_rdma(const HostFacts& facts, const RankNeeds& ne
 RankNeeds::RankNeeds(const HostFacts& facts, std::int64_t ranks_of_job, std::int64_t slots_of_job) {
   const std::int64_t peers = ranks_of_job - ranks_of_job * facts.slots / slots_of_job;
   open_files = comm::Connector::descriptors_for(peers);
-  locked_bytes = comm::Device::locked_bytes_for(peers);
+  locked_bytes = comm::RdmaDevice::locked_bytes_for(peers);
 }
 
 std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options) {

@@ -64,9 +64,9 @@ bool needs_network(std::size_t hosts, int ranks_on_first, const Options& options
 }
 
 void check_listeners(const std::string& host, int ranks, bool has_launcher, const Options& options) {
-  if (!options.comm.transports.tcp && !options.comm.transports.verbs) {
+  if (const comm::Transports allowed = options.comm.transports; !allowed.tcp && !allowed.verbs && !allowed.fabric) {
     throw InputError(
-        "these ranks can reach each other only over the network, and --transport has neither tcp nor verbs");
+        "these ranks can reach each other only over the network, and --transport has neither tcp nor verbs nor fabric");
   }
   const comm::PortRange ports = options.comm.ports;
   const int need = ranks + (has_launcher ? 1 : 0);

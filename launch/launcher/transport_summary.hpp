@@ -16,8 +16,9 @@ class TransportSummary {
   void add(const std::string& host, const Listening& message) {
     ++ranks_;
     hosts_.insert(host);
-    if (!message.rdma_port.empty()) {
-      ports_.insert(message.rdma_port);
+    if (!message.device.name.empty()) {
+      transports_.insert(message.device.transport);
+      ports_.insert(message.device.name);
     } else if (ranks_without_++ == 0) {
       reason_ = message.why_no_rdma.empty() ? "as --transport asks"
                                             : fmt::format("since on {} {}", host, message.why_no_rdma);
@@ -31,14 +32,16 @@ class TransportSummary {
     if (hosts_.size() == 1) return "";
     const std::string start = fmt::format("{} ranks on {} nodes, with", ranks_, hosts_.size());
     if (ports_.empty()) return fmt::format("{} TCP between them, {}", start, reason_);
-    const std::string verbs = fmt::format("{} verbs between them, through {}", start, fmt::join(ports_, ", "));
-    return ranks_without_ == 0 ? verbs : fmt::format("{}; {} of the ranks use TCP, {}", verbs, ranks_without_, reason_);
+    const std::string rdma =
+        fmt::format("{} {} between them, through {}", start, fmt::join(transports_, " and "), fmt::join(ports_, ", "));
+    return ranks_without_ == 0 ? rdma : fmt::format("{}; {} of the ranks use TCP, {}", rdma, ranks_without_, reason_);
   }
 
  private:
   int ranks_ = 0;
   int ranks_without_ = 0;
   std::set<std::string> hosts_;
+  std::set<std::string> transports_;
   std::set<std::string> ports_;
   std::string reason_;
 };

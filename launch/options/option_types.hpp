@@ -25,7 +25,7 @@ inline std::string place_and_key(const deck::Entry& entry) { return entry.place 
 struct CountType {
   std::string syntax = "N";
   int least = 1;
-  static constexpr int most = max_ranks;
+  int most = max_ranks;
 
   int parse(const deck::Entry& entry, const deck::Deck& deck) const {
     const std::int64_t count = deck.integer(entry);
@@ -100,14 +100,39 @@ struct KeywordType {
 };
 
 struct TransportsType {
-  std::string syntax = "shm,tcp,verbs";
+  std::string syntax = "shm,tcp,verbs,fabric";
 
   static comm::Transports parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
-    const std::vector<std::string> names = {"shm", "tcp", "verbs"};
-    std::array<bool, 3> listed{};
+    const std::vector<std::string> names = {"shm", "tcp", "verbs", "fabric"};
+    std::array<bool, 4> listed{};
     for (const deck::Entry& item : entry.items()) listed.at(item.keyword(names)) = true;
     if (std::ranges::count(listed, true) == 0) entry.refuse("the list is empty");
-    return {.shm = listed[0], .tcp = listed[1], .verbs = listed[2]};
+    return {.shm = listed[0], .tcp = listed[1], .verbs = listed[2], .fabric = listed[3]};
+  }
+};
+
+struct DevicesType {
+  std::string syntax = "DEVICE[:PORT],...";
+
+  static std::vector<std::string> parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
+    const std::vector<std::string_view> items = split_items(entry.value);
+    if (items.empty()) entry.refuse("the list is empty");
+    return {items.begin(), items.end()};
+  }
+};
+
+/// Administrators write these keys in hexadecimal. The top bit, which marks full members, may be given or not.
+struct PartitionKeyType {
+  std::string syntax = "0xKEY";
+
+  static int parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
+    const std::string_view text = entry.value;
+    const bool has_prefix = text.starts_with("0x") || text.starts_with("0X");
+    std::uint16_t key = 0;
+    const auto [end, error] = std::from_chars(text.begin() + (has_prefix ? 2 : 0), text.end(), key, 16);
+    if (!has_prefix || error != std::errc() || end != text.end() || key % 0x8000 == 0)
+      entry.refuse("expected a hexadecimal key such as 0x8001, other than 0x0 and 0x8000, and at most 0xffff");
+    return key;
   }
 };
 
@@ -131,10 +156,8 @@ struct PortsType {
 struct InterfacesType {
   std::string syntax = "NAME|SUBNET,...";
 
-  static std::vector<std::string> parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
-    const std::vector<std::string_view> items = split_items(entry.value);
-    if (items.empty()) entry.refuse("the list is empty");
-    std::vector<std::string> interfaces(items.begin(), items.end());
+  static std::vector<std::string> parse(const deck::Entry& entry, const deck::Deck& deck) {
+    std::vector<std::string> interfaces = DevicesType::parse(entry, deck);
     for (const std::string& each : interfaces) {
       if (!comm::is_filter_entry(each))
         entry.refuse(each + " is neither an interface nor a subnet such as 10.1.0.0/16");

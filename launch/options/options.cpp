@@ -53,6 +53,7 @@ void add_exports(Options& options, const deck::Entry& entry, const deck::Deck& d
 
 std::vector<Option> make_option_table() {
   using comm::InterfaceFilter;
+  using comm::RdmaSettings;
   using comm::Settings;
   using topology::Policy;
   return {
@@ -96,11 +97,22 @@ std::vector<Option> make_option_table() {
       option_row("comm.single_copy", BooleanType{}, "copy long messages straight from one process to another",
                  &Options::comm, &Settings::single_copy),
       option_row("comm.endpoints", DescribedDefault<CountType>{{}, "what the device allows"},
-                 "how many RDMA queue pairs the ranks of one host may hold in total", &Options::comm,
+                 "how many RDMA connections the ranks of one host may hold in total", &Options::comm,
                  &Settings::endpoints),
       option_row("comm.locked_memory", DescribedDefault<BytesType>{{}, "ulimit -l for each rank"},
                  "how much memory the ranks of one host may lock for RDMA in total", &Options::comm,
                  &Settings::locked_memory_bytes),
+      option_row("comm.rdma_device", DescribedDefault<DevicesType>{{}, "the fastest"},
+                 "the devices or ports of verbs, or domains of libfabric, that may be used", &Options::comm,
+                 &Settings::rdma, &RdmaSettings::devices),
+      option_row("comm.partition_key", DescribedDefault<PartitionKeyType>{{}, "the port's first"},
+                 "the InfiniBand partition that verbs uses", &Options::comm, &Settings::rdma,
+                 &RdmaSettings::partition_key),
+      option_row("comm.service_level", CountType{.least = 0, .most = 15}, "the service level of packets on verbs",
+                 &Options::comm, &Settings::rdma, &RdmaSettings::service_level),
+      option_row("comm.traffic_class", CountType{.least = 0, .most = 255},
+                 "the traffic class of packets on verbs; on RoCE v2, four times the DSCP", &Options::comm,
+                 &Settings::rdma, &RdmaSettings::traffic_class),
       option_row("comm.preconnect", KeywordType<Preconnect>{{"auto", "ring", "lazy"}},
                  "ring connects all pairs of ranks at the start, and lazy each pair at its first message",
                  &Options::preconnect),

@@ -85,8 +85,8 @@ struct Listen {
 struct Listening {
   int rank = 0;
   std::uint16_t port = 0;
-  /// The RDMA port that the rank has opened, or else why it has none.
-  std::string rdma_port = {};
+  /// The RDMA device that the rank has opened, or else why it has none.
+  comm::OpenedDevice device = {};
   std::string why_no_rdma = {};
 };
 

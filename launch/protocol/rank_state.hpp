@@ -21,6 +21,7 @@ struct RankState {
   double seconds_waited = 0;
   int tcp_peers = 0;
   int verbs_peers = 0;
+  int fabric_peers = 0;
   /// The frames of its main thread, outermost first, or one line that says why there are none.
   std::vector<std::string> stack = {};
 

@@ -58,6 +58,7 @@ auto members_of(T& value) {
   RONDO_MEMBERS(12, a, b, c, d, e, f, g, h, i, j, k, l)
   RONDO_MEMBERS(13, a, b, c, d, e, f, g, h, i, j, k, l, m)
   RONDO_MEMBERS(14, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+  RONDO_MEMBERS(15, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
 #undef RONDO_MEMBERS
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "comm/fabric/hardware.hpp"
+#include "comm/fabric/survey.hpp"
 #include "comm/hangs/wait_graph.hpp"
 #include "launch/os/descriptor_limit.hpp"
 #include "launch/rank/self_launch.hpp"
@@ -17,6 +19,10 @@ AgentClient::AgentClient(Membership& membership, std::function<Failure(const std
 void AgentClient::start(comm::Endpoint& endpoint) {
   endpoint_ = &endpoint;
   endpoint.engine().wait_reporter().report_to(&*this);
+  const WorldInfo& world = membership_.info.world_info;
+  const comm::Transports allowed = world.settings.transports;
+  const bool needs_network = world.processes > (allowed.shm ? membership_.info.local_size : 1);
+  if (needs_network && comm::wants_fabric(allowed)) comm::preload_fabric();
   if (membership_.link) start_thread();
 }
 
@@ -100,27 +106,27 @@ void AgentClient::receive(const RankInfo& /*info*/) { throw Error("the agent sen
 void AgentClient::receive(const Listen& order) {
   allow_more_descriptors(comm::Connector::descriptors_for(membership_.info.world_info.processes));
   Listening message{membership_.info.rank};
-  if (membership_.info.world_info.settings.transports.verbs) open_device(message);
+  const comm::Transports allowed = membership_.info.world_info.settings.transports;
+  if (allowed.verbs || allowed.fabric) open_device(order.secret, message);
   message.port = connector_.listen(order.secret, order.ports);
   send(message);
 }
 
-void AgentClient::open_device(Listening& message) {
+void AgentClient::open_device(const comm::Secret& secret, Listening& message) {
   const RankInfo& info = membership_.info;
   const comm::Transports allowed = info.world_info.settings.transports;
   const auto require_tcp = [allowed](const std::string& obstacle) {
     if (!allowed.tcp) throw Error(obstacle + "; with tcp in --transport, the job would go on over that");
   };
-  const auto fall_back = [this, require_tcp](comm::VerbsNegotiator::FallbackReason obstacle, const std::string& what) {
+  const auto fall_back = [this, require_tcp](comm::FallbackReason obstacle, const std::string& what) {
     require_tcp(what);
-    send(Notice{
-        fmt::format("some pairs of ranks use TCP: on {}, {}", topology::host_name(), what),
-        obstacle == comm::VerbsNegotiator::FallbackReason::shortage ? "shortage of verbs" : "no path for verbs"});
+    send(Notice{fmt::format("some pairs of ranks use TCP: on {}, {}", topology::host_name(), what),
+                obstacle == comm::FallbackReason::shortage ? "shortage of RDMA" : "no path for RDMA"});
   };
   try {
     const int peers = std::max(1, info.world_info.processes - (allowed.shm ? info.local_size : 1));
-    message.rdma_port =
-        connector_.open_device({membership_.node, info.local_rank, info.local_size, peers, info.local_cpus}, fall_back);
+    message.device = connector_.open_device(
+        {membership_.node, info.local_rank, info.local_size, peers, info.local_cpus}, secret, fall_back);
   } catch (const Error& error) {
     require_tcp(message.why_no_rdma = error.what());
   }

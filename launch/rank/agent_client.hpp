@@ -47,7 +47,7 @@ class AgentClient final : comm::WaitObserver {
   void read_from_agent();
   void receive(const RankInfo& info);
   void receive(const Listen& order);
-  void open_device(Listening& message);
+  void open_device(const comm::Secret& secret, Listening& message);
   void receive(const comm::PeerDirectory& more);
   void receive(const OneOf<Spawned, RetryAnswer> auto& answer) { answer_.set_value(answer); }
   void receive(const comm::WaitQuery& query);

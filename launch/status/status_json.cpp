@@ -12,18 +12,20 @@ using Json = nlohmann::ordered_json;
 Json json_of(const RankState& rank) {
   constexpr std::array states = {"unknown", "uninitialised", "running",   "waiting",
                                  "stopped", "on_disk",       "finalised", "ended"};
-  return {{"rank", rank.rank},
-          {"host", rank.host},
-          {"pid", rank.pid},
-          {"state", states.at(static_cast<std::size_t>(rank.activity))},
-          {"step", rank.step ? Json(*rank.step) : Json()},
-          {"phase", rank.phase},
-          {"call", rank.call},
-          {"holds_up_others", rank.holds_up_others},
-          {"seconds_waited", rank.seconds_waited},
-          {"resident_bytes", rank.resident_bytes},
-          {"peers", {{"shm", rank.shm_peers}, {"verbs", rank.verbs_peers}, {"tcp", rank.tcp_peers}}},
-          {"stack", rank.stack}};
+  return {
+      {"rank", rank.rank},
+      {"host", rank.host},
+      {"pid", rank.pid},
+      {"state", states.at(static_cast<std::size_t>(rank.activity))},
+      {"step", rank.step ? Json(*rank.step) : Json()},
+      {"phase", rank.phase},
+      {"call", rank.call},
+      {"holds_up_others", rank.holds_up_others},
+      {"seconds_waited", rank.seconds_waited},
+      {"resident_bytes", rank.resident_bytes},
+      {"peers",
+       {{"shm", rank.shm_peers}, {"verbs", rank.verbs_peers}, {"fabric", rank.fabric_peers}, {"tcp", rank.tcp_peers}}},
+      {"stack", rank.stack}};
 }
 
 }  // namespace

@@ -114,6 +114,7 @@ std::string describe_transports(const Ranks& ranks) {
   };
   add("shm", [](const auto* rank) { return rank->shm_peers; });
   add("verbs", [](const auto* rank) { return rank->verbs_peers; });
+  add("fabric", [](const auto* rank) { return rank->fabric_peers; });
   add("tcp", [](const auto* rank) { return rank->tcp_peers; });
   return used.empty() ? "" : fmt::format("\n  transports: {}", fmt::join(used, ", "));
 }

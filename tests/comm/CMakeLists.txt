@@ -1,7 +1,7 @@
 rondo_test(comm_test
   SOURCES beds/fibres.cpp beds/processes.cpp collectives_test.cpp connecting_test.cpp detector_test.cpp
-          footprint.cpp independence_test.cpp messages_test.cpp mismatch_test.cpp reductions_test.cpp regions_test.cpp
-          scale_test.cpp scenarios_test.cpp tcp_test.cpp waiting_scenarios_test.cpp
+          footprint.cpp independence_test.cpp messages_test.cpp mismatch_test.cpp ports_test.cpp reductions_test.cpp
+          regions_test.cpp scale_test.cpp scenarios_test.cpp tcp_test.cpp waiting_scenarios_test.cpp
   LIBRARIES simulator)
 set_target_properties(comm_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 # Inlined into its callers, the replacement for operator new looks to the compiler like a mismatched malloc.

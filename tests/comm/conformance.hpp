@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "comm/fabric/survey.hpp"
 #include "tests/comm/beds/beds.hpp"
 
 namespace rondo::test {
@@ -20,10 +21,9 @@ struct Bed {
 };
 
 /// Sleeps at once, has credit for hardly a message, and may not read another process.
-inline constexpr comm::Settings starved{
-    .wait = comm::WaitMode::sleep, .unmatched_limit_bytes = 4096, .single_copy = false};
+inline const comm::Settings starved{.wait = comm::WaitMode::sleep, .unmatched_limit_bytes = 4096, .single_copy = false};
 
-/// Returns the beds whose ranks can block outside Rondo. The tests of verbs set the variable, where there is a device.
+/// Returns the beds whose ranks can block outside Rondo. The tests of verbs and fabric set the variables.
 inline std::vector<Bed> beds_of_processes() {
   std::vector<Bed> beds = {{.name = "processes"},
                            {.name = "starved_processes", .settings = starved},
@@ -32,6 +32,12 @@ inline std::vector<Bed> beds_of_processes() {
   if (std::getenv("RONDO_TEST_VERBS") != nullptr) {
     // The device is emulated, and slow.
     beds.push_back({.name = "verbs", .settings = {.transports = {.shm = false, .tcp = false}}, .sizes = {2, 5}});
+  }
+  if (std::getenv("RONDO_TEST_FABRIC") != nullptr) {
+    // Starting libfabric takes tenths of a second, which this spares each forked rank.
+    comm::survey_fabric();
+    beds.push_back(
+        {.name = "fabric", .settings = {.transports = {.shm = false, .tcp = false, .verbs = false}}, .sizes = {2, 5}});
   }
   return beds;
 }

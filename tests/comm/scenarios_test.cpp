@@ -81,7 +81,7 @@ TEST(Scenario, CompletedSendArrivesWithNoFurtherCallByItsSender) {
   });
 }
 
-constexpr comm::Settings small_budget{.unmatched_limit_bytes = 1 << 20};
+const comm::Settings small_budget{.unmatched_limit_bytes = 1 << 20};
 constexpr int flood_length = 2'000;
 using FloodMessage = std::array<int, 1'000>;
 

@@ -31,7 +31,7 @@ TEST(Options, ReachTheSettingsOfComm) {
 TEST(Options, DescribeTheNetwork) {
   const launch::Options options = options_from({"--transport", "tcp,shm", "--ports", "5000-5009", "--interfaces",
                                                 "ib*,10.1.0.0/16", "--exclude-interfaces", "fd00::/8"});
-  EXPECT_EQ(options.comm.transports, (Transports{.verbs = false}));
+  EXPECT_EQ(options.comm.transports, (Transports{.verbs = false, .fabric = false}));
   EXPECT_EQ(options.comm.ports.first, 5000);
   EXPECT_EQ(options.comm.ports.last, 5009);
   EXPECT_THAT(options.interfaces.include, ElementsAre("ib*", "10.1.0.0/16"));
@@ -42,6 +42,21 @@ TEST(Options, DescribeTheNetwork) {
   for (const char* ports : {"5009-5000", "0-9", "5000-", "65536", "a"}) {
     EXPECT_THAT(refusal_of({"--ports", ports}), StartsWith("command line: --ports"));
   }
+}
+
+TEST(Options, ChooseTheRdmaPath) {
+  const comm::RdmaSettings rdma = options_from({"--rdma-device", "mlx5_0:1,mlx5_2", "--service-level", "15"},
+                                               "[comm]\npartition_key = 0x80aB\ntraffic_class = 26 * 4\n")
+                                      .comm.rdma;
+  EXPECT_THAT(rdma.devices, ElementsAre("mlx5_0:1", "mlx5_2"));
+  EXPECT_EQ(rdma.partition_key, 0x80ab);
+  EXPECT_EQ(rdma.service_level, 15);
+  EXPECT_EQ(rdma.traffic_class, 104);
+
+  for (const char* key : {"8001", "0x", "0x8000", "0x18001", "0x80g1"})
+    EXPECT_THAT(refusal_of({"--partition-key", key}), HasSubstr("expected a hexadecimal key"));
+  EXPECT_THAT(refusal_of({"--service-level", "16"}), HasSubstr("from 0 to 15"));
+  EXPECT_THAT(refusal_of({"--traffic-class", "256"}), HasSubstr("from 0 to 255"));
 }
 
 TEST(Options, SplitTheRemoteShellIntoWordsAndExpandNothing) {
@@ -89,14 +104,16 @@ TEST(MpirunOptions, ChooseTransportsByBtlAndMtl) {
     if (!mtl.empty()) words.insert(words.end(), {"--mca", "mtl", mtl});
     return options_from(words, "comm.transport = shm").comm.transports;
   };
-  EXPECT_EQ(chosen("self,sm,mx", ""), (Transports{.tcp = false}));
-  EXPECT_EQ(chosen("self,sm,mx", "^mx"), (Transports{.tcp = false}));
-  EXPECT_EQ(chosen("tcp,self", "^mx"), (Transports{.shm = false, .verbs = false}));
-  EXPECT_EQ(chosen("^openib,vader", ""), (Transports{.shm = false, .verbs = false}));
-  EXPECT_EQ(chosen("", "^mx"), (Transports{.verbs = false}));
+  EXPECT_EQ(chosen("self,sm,mx", ""), (Transports{.tcp = false, .fabric = false}));
+  EXPECT_EQ(chosen("self,sm,mx", "^mx"), (Transports{.tcp = false, .fabric = false}));
+  EXPECT_EQ(chosen("tcp,self", "^mx"), (Transports{.shm = false, .verbs = false, .fabric = false}));
+  EXPECT_EQ(chosen("^openib,vader", ""), (Transports{.shm = false, .verbs = false, .fabric = false}));
+  EXPECT_EQ(chosen("", "^mx"), (Transports{.verbs = false, .fabric = false}));
+  EXPECT_EQ(chosen("self,vader", "ofi"), (Transports{.tcp = false, .verbs = false}));
+  EXPECT_EQ(chosen("", "^psm2"), (Transports{.fabric = false}));
   EXPECT_EQ(chosen("", "mx"), Transports{});
   EXPECT_EQ(chosen("^mx", "mx"), Transports{});
-  EXPECT_EQ(chosen("self", "mx"), (Transports{.shm = false, .tcp = false}));
+  EXPECT_EQ(chosen("self", "mx"), (Transports{.shm = false, .tcp = false, .fabric = false}));
   EXPECT_THAT(refusal_of({"-mca", "btl", "self"}), HasSubstr("-mca btl = self: this leaves no transport"));
   EXPECT_THAT(refusal_of({"-mca", "btl", "tcp,^sm"}), HasSubstr("before the whole list"));
 }

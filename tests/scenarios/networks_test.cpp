@@ -183,6 +183,25 @@ TEST_F(Networks, LinkThatGoesDarkInsideAHandshakeIsNamed) {
   EXPECT_THAT(job.err, AllOf(ContainsRegex("cannot reach rank . on h."), HasSubstr("it fell silent")));
 }
 
+TEST_F(Networks, JobsInARowLeaveNoPortTakenAndATrueShortageNamesTheSetting) {
+  const Outcome jobs = run_in_bed(3, R"sh(
+    narrow() { for on in "" on\ h{1,2,3}; do $on sysctl -q net.ipv4.ip_local_port_range="40000 $1"; done; }
+    job='rondo run --host h[1-3]:8'
+    narrow 40063
+    for round in 1 2 3; do
+      $job --preconnect ring cluster_probe mesh && $job --preconnect lazy cluster_probe mesh || exit
+      $job cluster_probe chatter > out &
+      await 24 chattering out
+      pkill -KILL cluster_probe; wait $!
+    done > /dev/null 2>&1
+    for on in "" on\ h{1,2,3}; do $on ss -Htn state time-wait; done | wc -l
+    narrow 40005; $job cluster_probe mesh 2>&1 | grep -m 1 -o 'cannot listen.*range'
+    narrow 40009; $job --connect-timeout 1 cluster_probe mesh 2>&1 | grep -m 1 -o 'no local port.*')sh");
+  EXPECT_THAT(lines_of(jobs.out), ElementsAre("0", "cannot listen on any port in net.ipv4.ip_local_port_range",
+                                              "no local port is free in net.ipv4.ip_local_port_range"))
+      << jobs;
+}
+
 TEST_F(Networks, ResetConnectionIsNamed) {
   const Outcome job = while_chattering(
       "on h2 nft 'table ip cut { chain in { type filter hook input priority 0; ip saddr 10.80.0.1 meta l4proto tcp "

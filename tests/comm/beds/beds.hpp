@@ -32,11 +32,10 @@ struct Layout {
 };
 
 /// These are the settings of `--transport tcp`.
-inline constexpr comm::Settings network_only{.transports = {.shm = false}};
+inline const comm::Settings network_only{.transports = {.shm = false}};
 
-/// One forked process for each rank, with TCP over loopback between nodes, or verbs if the settings
-/// lack TCP. A rank that throws or fails an expectation
-/// fails the test and ends the others.
+/// One forked process for each rank, with TCP over loopback between nodes, or RDMA if the settings lack TCP. A rank
+/// that throws or fails an expectation fails the test and ends the others.
 void run_as_processes(Layout layout, const comm::Settings& settings, const Body& body);
 
 /// Ends a forked rank at once.

@@ -57,7 +57,7 @@ class PortList {
     if (layout.nodes > 1 || !settings.transports.shm) {
       if (!settings.transports.tcp) {
         const topology::RankCpus cpus = {std::vector<std::string>(layout.ranks, "0")};
-        connector.open_device({node, rank / layout.nodes, layout.ranks, layout.ranks, cpus},
+        connector.open_device({node, rank / layout.nodes, layout.ranks, layout.ranks, cpus}, ports.secret,
                               [](auto /*obstacle*/, const std::string& what) { throw Error(what); });
       }
       connector.add_addresses(ports.exchange(rank, connector.listen(ports.secret, {})));

@@ -4,8 +4,10 @@
 //   COUNT_REGISTRATIONS=1  prints the number of each registration
 //   GO_DEAF_ON=FILE        once the file exists, makes the only queue pair drop every packet, and removes the file
 //   HOLD_TRANSFER_BY=FILE  makes the file at an RDMA read or write of data, and holds that while the file exists
-//   HIDE_GID=I             leaves a hole in the GID table
-//   SPOIL_GID=I            makes an entry an address that nobody has
+//   NO_INLINE=1            grants no inline data, whatever is asked for, and refuses a request that has some
+//   SHOW_PATH=1            prints the service level and traffic class of each path, and the ordering of each
+//   registration CLAIM_INFINIBAND=1     says that the port's link layer is InfiniBand HIDE_GID=I             leaves a
+//   hole in the GID table SPOIL_GID=I            makes an entry an address that nobody has
 
 #include <dlfcn.h>
 #include <infiniband/verbs.h>
@@ -60,6 +62,10 @@ int hold_transfer(ibv_qp* queue_pair, ibv_send_wr* request, ibv_send_wr** refuse
   return 0;
 }
 
+int refuse_inline(ibv_qp* queue_pair, ibv_send_wr* request, ibv_send_wr** refused) {
+  return (request->send_flags & IBV_SEND_INLINE) != 0 ? EINVAL : real_post_send(queue_pair, request, refused);
+}
+
 }  // namespace
 
 ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
@@ -73,6 +79,10 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   if (const char* file = std::getenv("GO_DEAF_ON")) std::thread(go_deaf_on, file, queue_pair).detach();
   if (std::getenv("HOLD_TRANSFER_BY") != nullptr)
     real_post_send = std::exchange(pd->context->ops.post_send, hold_transfer);
+  if (setting("NO_INLINE") == 1) {
+    qp_init_attr->cap.max_inline_data = 0;
+    if (made == 1) real_post_send = std::exchange(pd->context->ops.post_send, refuse_inline);
+  }
   return queue_pair;
 }
 
@@ -81,13 +91,29 @@ int ibv_destroy_qp(ibv_qp* qp) {
   return real<decltype(ibv_destroy_qp)>("ibv_destroy_qp")(qp);
 }
 
-#undef ibv_reg_mr
-ibv_mr* ibv_reg_mr(ibv_pd* pd, void* addr, size_t length, int access) {
+ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, size_t length, uint64_t iova, unsigned int access) {
   static long made = 0;
   if (made + 1 == setting("REFUSE_REGISTRATION")) return nullptr;
   ++made;
   if (setting("COUNT_REGISTRATIONS") == 1) std::fprintf(stderr, "registration %ld\n", made);
-  return real<decltype(ibv_reg_mr)>("ibv_reg_mr")(pd, addr, length, access);
+  if (setting("SHOW_PATH") == 1)
+    std::fprintf(stderr, "%s bytes %s\n", length == 8 ? "polled" : "other",
+                 (access & IBV_ACCESS_RELAXED_ORDERING) != 0 ? "relaxed" : "in order");
+  return real<decltype(ibv_reg_mr_iova2)>("ibv_reg_mr_iova2")(pd, addr, length, iova, access);
+}
+
+int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
+  if (setting("SHOW_PATH") == 1 && (attr_mask & IBV_QP_AV) != 0)
+    std::fprintf(stderr, "level %d, class %d\n", attr->ah_attr.sl, attr->ah_attr.grh.traffic_class);
+  return real<decltype(ibv_modify_qp)>("ibv_modify_qp")(qp, attr, attr_mask);
+}
+
+#undef ibv_query_port
+int ibv_query_port(ibv_context* context, uint8_t port_num, _compat_ibv_port_attr* port_attr) {
+  const int result = real<decltype(ibv_query_port)>("ibv_query_port")(context, port_num, port_attr);
+  if (setting("CLAIM_INFINIBAND") == 1)
+    reinterpret_cast<ibv_port_attr*>(port_attr)->link_layer = IBV_LINK_LAYER_INFINIBAND;
+  return result;
 }
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the name is libibverbs' own

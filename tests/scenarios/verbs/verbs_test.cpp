@@ -40,6 +40,21 @@ TEST_F(Verbs, IsChosenBetweenNodesAndFallsBackWithTheReason) {
       << outcome;
 }
 
+TEST_F(Verbs, TakesThePathThatTheUserChoosesAndWhatTheDeviceGrants) {
+  const Outcome outcome = run_on_rxe(R"sh(
+    job="rondo run --host h1,h2 -x LD_PRELOAD=$faulty"
+    $job -x NO_INLINE=1 -x SHOW_PATH=1 --rdma-device rxe0:1 --partition-key 0x7fff --service-level 3 --traffic-class 104 \
+      transfer_probe sweep 64 2>&1 | sort -u
+    $job --partition-key 0x8001 transfer_probe sweep 2>&1 | head -1
+    $job -x PATH sh -c '[ $RONDO_RANK = 1 ] && export CLAIM_INFINIBAND=1; exec transfer_probe sweep' 2>&1 | tail -2)sh");
+  EXPECT_THAT(lines_of(outcome.out),
+              ElementsAre("level 3, class 104", "other bytes relaxed", "polled bytes in order", HasSubstr("with verbs"),
+                          "sweep done", HasSubstr("the partition 0x8001 (--partition-key) does not hold rxe0:1"),
+                          ContainsRegex("some pairs of ranks use TCP: .* rxe0:1 is on .*, and the port of h. is not"),
+                          "sweep done"))
+      << outcome;
+}
+
 TEST_F(Verbs, LowLimitOnLockedMemoryIsStatedAndNeverTouchesOneNode) {
   const Outcome outcome = run_on_rxe(R"sh(
     limited() { rondo run -x PATH "${@:3}" sh -c "ulimit -l $1; exec setpriv --reuid 65534 --regid 65534 --clear-groups $2"; }
