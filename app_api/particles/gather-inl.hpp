@@ -89,7 +89,8 @@ void set_forces(FieldValues* fields, int length, const GatherSettings& settings,
         transpose<1>(doubles, square);
       }
       for (int k = part; k < part + lanes && k < 6; ++k) {
-        store((square[k - part] + all(uniform.components[k])) * factor, (k < 3 ? acceleration : gyration)[k % 3] + i);
+        double* const force = k < 3 ? acceleration[k] : gyration[k - 3];
+        store((square[k - part] + all(uniform.components[k])) * factor, force + i);
       }
     }
   }
