@@ -12,10 +12,10 @@ test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-
   nftables python3-pytest git dpkg-dev file time)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
 soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
-lint_packages=(git clang-format-19 clang-tidy-22 shellcheck black flake8 mypy)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 peer_packages=(openmpi-bin libopenmpi-dev)
-bench_packages=("${peer_packages[@]}" mpich libmpich-dev libfftw3-mpi-dev)
+lint_packages=("${peer_packages[@]}" libfftw3-dev libfftw3-mpi-dev git clang-format-19 clang-tidy-22 shellcheck black flake8 mypy)
+bench_packages=("${peer_packages[@]}" mpich libmpich-dev libfftw3-dev libfftw3-mpi-dev)
 
 # Installs those of the named packages that are missing. Where there is no apt, it names them and goes on.
 need_packages() {

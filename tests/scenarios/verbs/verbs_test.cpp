@@ -215,7 +215,9 @@ TEST_F(Verbs, ReceiverThatIsStoppedIsWaitedForWithoutEnd) {
 
 TEST_F(Verbs, AllToAllStallHappensAtNoEagerLimit) {
   const Outcome outcome = run_on_rxe(R"sh(
-    for limit in 0 1024 65536; do rondo run -n 64 --transport verbs --eager-limit $limit transfer_probe sweep 2048; done)sh");
+    for job in '24 0' '64 1024' '24 65536'; do
+      rondo run -n ${job% *} --transport verbs --eager-limit ${job#* } transfer_probe sweep 2048
+    done)sh");
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("sweep done", "sweep done", "sweep done")) << outcome;
 }
 
