@@ -25,6 +25,9 @@ class Connector {
 
   /// Returns what a process needs for this many connections, with a margin for its standard streams and the runtime.
   static std::int64_t descriptors_for(std::int64_t peers) { return peers + Listener::descriptors + 32; }
+  /// Each rank listens on one. Connections to different listeners may share a local port, and at most a host's ranks
+  /// connect from it to one listener.
+  static std::int64_t local_ports_for(std::int64_t ranks_of_host) { return 2 * ranks_of_host + 1; }
 
   Connector(asio::io_context& loop, ProcessId self, const Settings& settings);
 

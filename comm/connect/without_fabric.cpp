@@ -5,7 +5,7 @@
 
 namespace rondo::comm {
 
-FabricSurvey survey_fabric() { return {"", "Rondo was built without the headers of libfabric", {}}; }
+FabricSurvey survey_fabric() { return {"", "Rondo was built without the headers of libfabric", {}, false}; }
 
 void preload_fabric() noexcept {}
 

@@ -16,8 +16,6 @@ constexpr std::array<std::string_view, 6> providers = {"cxi", "efa", "opx", "psm
 
 auto preference(std::string_view provider) { return std::ranges::find(providers, provider) - providers.begin(); }
 
-bool drives_own_network(const FabricDomain& domain) { return preference(domain.provider()) < preference("verbs"); }
-
 /// The hints offer every mode that a provider for real hardware demands, and ask for no order among messages.
 std::shared_ptr<fi_info> make_hints(const FabricLibrary& library) {
   std::shared_ptr<fi_info> hints(library.dupinfo(nullptr), library.freeinfo);
@@ -49,6 +47,8 @@ std::string FabricDomain::provider() const {
 
 std::string FabricDomain::name() const { return fmt::format("{} ({})", info->domain_attr->name, provider()); }
 
+bool FabricDomain::has_own_network() const { return preference(provider()) < preference("verbs"); }
+
 std::vector<FabricDomain> find_domains(const FabricLibrary& library) {
   fi_info* first = nullptr;
   const int result = library.getinfo(FI_VERSION(1, 9), nullptr, nullptr, 0, make_hints(library).get(), &first);
@@ -70,7 +70,7 @@ std::vector<FabricDomain> find_domains(const FabricLibrary& library) {
 
 FabricDomain choose_domain(const FabricLibrary& library, const Settings& settings, const DeviceUsers& users) {
   std::vector<FabricDomain> domains = find_domains(library);
-  if (settings.transports.verbs) std::erase_if(domains, std::not_fn(drives_own_network));
+  if (settings.transports.verbs) std::erase_if(domains, std::not_fn(&FabricDomain::has_own_network));
   if (domains.empty()) {
     const char* filter = std::getenv("FI_PROVIDER");
     throw Error(fmt::format("libfabric has no provider for {}{}", find_fabric_hardware().value_or("the network"),
@@ -83,7 +83,7 @@ FabricDomain choose_domain(const FabricLibrary& library, const Settings& setting
   if (domains.empty()) throw Error(fmt::format("--rdma-device names none of the domains {}", fmt::join(names, ", ")));
 
   // The domains of other providers are interfaces, which need not be on one network.
-  if (!drives_own_network(domains.front())) return domains.front();
+  if (!domains.front().has_own_network()) return domains.front();
   std::erase_if(domains, [best = domains.front().provider()](const auto& each) { return each.provider() != best; });
   std::vector<std::string> devices(domains.size());
   std::ranges::transform(domains, devices.begin(), device_of);

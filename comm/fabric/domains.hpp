@@ -18,6 +18,8 @@ struct FabricDomain {
   std::string provider() const;
   /// Returns a name such as "cxi0 (cxi)".
   std::string name() const;
+  /// Tells whether the provider drives a network that verbs and TCP cannot use well.
+  bool has_own_network() const;
 };
 
 /// Returns the domains that can serve Rondo between nodes, those of the best provider first.

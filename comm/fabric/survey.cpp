@@ -9,7 +9,10 @@ FabricSurvey survey_fabric() {
   try {
     const FabricLibrary library;
     survey.version = fmt::format("{}.{}", FI_MAJOR(library.version()), FI_MINOR(library.version()));
-    for (const FabricDomain& domain : find_domains(library)) survey.domains.push_back(domain.name());
+    for (const FabricDomain& domain : find_domains(library)) {
+      survey.domains.push_back(domain.name());
+      if (domain.has_own_network()) survey.has_own_network = true;
+    }
   } catch (const Error& error) {
     survey.obstacle = error.what();
   }

@@ -13,6 +13,7 @@ struct FabricSurvey {
   std::string obstacle;
   /// The names of the domains that could serve, the best first.
   std::vector<std::string> domains;
+  bool has_own_network = false;
 };
 
 FabricSurvey survey_fabric();

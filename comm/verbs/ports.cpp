@@ -41,14 +41,11 @@ int rate_of(const Port& port) {
 /// first.
 std::optional<std::uint16_t> find_partition(const VerbsLibrary& verbs, const Port& port, int key) {
   constexpr int full_member = 0x8000;
-  std::optional<std::uint16_t> limited;
-  for (std::uint16_t index = 0; index < port.attributes.pkey_tbl_len; ++index) {
-    __be16 entry = 0;
-    verbs.query_pkey(port.context.get(), port.number, index, &entry);
-    if (ntohs(entry) == (key | full_member)) return index;
-    if (ntohs(entry) == (key & ~full_member)) limited = index;
+  const std::vector<std::uint16_t> keys = partition_keys(verbs, port);
+  for (const int wanted : {key | full_member, key & ~full_member}) {
+    if (const auto found = std::ranges::find(keys, wanted); found != keys.end()) return found - keys.begin();
   }
-  return limited;
+  return std::nullopt;
 }
 
 std::string names_of(const std::vector<Port>& ports) {
@@ -90,6 +87,15 @@ std::vector<Port> find_ports(const VerbsLibrary& verbs) {
   }
   if (ports.empty() && !refusal.empty()) throw Error(refusal);
   return ports;
+}
+
+std::vector<std::uint16_t> partition_keys(const VerbsLibrary& verbs, const Port& port) {
+  std::vector<std::uint16_t> keys(port.attributes.pkey_tbl_len);
+  for (int index = 0; index < std::ssize(keys); ++index) {
+    verbs.query_pkey(port.context.get(), port.number, index, &keys[index]);
+    keys[index] = ntohs(keys[index]);
+  }
+  return keys;
 }
 
 Port choose_port(const VerbsLibrary& verbs, const RdmaSettings& settings, const DeviceUsers& users) {

@@ -32,6 +32,9 @@ struct Port {
 /// Returns the ports of every InfiniBand and RoCE device. Throws if there are devices and none can be opened.
 std::vector<Port> find_ports(const VerbsLibrary& verbs);
 
+/// Returns the port's whole table, with the entries that are not in use.
+std::vector<std::uint16_t> partition_keys(const VerbsLibrary& verbs, const Port& port);
+
 /// Returns this rank's port, one of the fastest usable ones that the settings allow. All ranks of a node choose the
 /// same link layer. Throws, with the reason, if there is no such port.
 Port choose_port(const VerbsLibrary& verbs, const RdmaSettings& settings, const DeviceUsers& users);

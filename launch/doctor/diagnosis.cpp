@@ -34,6 +34,7 @@ constexpr std::array known_failures = {
     KnownFailure{"exited with status 127", "install rondo and its libraries at the same paths there, or use --ship"},
     KnownFailure{"and the launcher is", "install the same version of Rondo on every host, or use --ship"},
     KnownFailure{"no network address", "bring up a network interface, or widen --interfaces and --exclude-interfaces"},
+    KnownFailure{"ip_local_port_range", "widen net.ipv4.ip_local_port_range, or end what holds the ports (ss -tan)"},
     KnownFailure{"cannot reach",
                  "open some TCP ports and name them with --ports, or choose a network with --interfaces"},
     KnownFailure{"for --ship", "point TMPDIR there at a folder that has room and lets programs run"},
@@ -50,10 +51,23 @@ std::string as_evidence(const std::string& diagnostics) {
   return boost::algorithm::trim_copy(boost::algorithm::replace_all_copy("\n" + diagnostics, "\nrondo: ", "\n  "));
 }
 
-/// Finds what keeps ranks from using verbs on a host that has RDMA hardware.
+/// Finds what keeps ranks from using libfabric on a host whose network needs it.
+std::optional<Finding> diagnose_fabric(const Rdma& rdma, Severity severity) {
+  if (!rdma.fabric.obstacle.empty()) {
+    return Finding{severity, fmt::format("{} needs libfabric, and {}", rdma.fabric_hardware, rdma.fabric.obstacle),
+                   "load the site's libfabric module, both to build Rondo and to run it"};
+  }
+  if (rdma.fabric.has_own_network) return std::nullopt;
+  return Finding{
+      severity, fmt::format("libfabric has no provider for {}", rdma.fabric_hardware),
+      "put the site's own libfabric first in LD_LIBRARY_PATH, and unset FI_PROVIDER; fi_info lists providers"};
+}
+
+/// Finds what keeps ranks from using the RDMA hardware of a host that has some.
 std::optional<Finding> diagnose_rdma(const HostFacts& facts, const RankNeeds& needs, const comm::Transports& allowed) {
   const Rdma& rdma = facts.rdma;
   const Severity severity = allowed.tcp ? Severity::warning : Severity::fault;
+  if (allowed.fabric && !rdma.fabric_hardware.empty()) return diagnose_fabric(rdma, severity);
   if (!allowed.verbs || (!rdma.has_device && rdma.ports.empty())) return std::nullopt;
   if (rdma.library.empty()) return Finding{severity, rdma.obstacle, "install rdma-core 35 or later"};
   if (!rdma.obstacle.empty())
@@ -83,6 +97,7 @@ RankNeeds::RankNeeds(const HostFacts& facts, std::int64_t ranks_of_job, std::int
   const std::int64_t peers = ranks_of_job - ranks_of_job * facts.slots / slots_of_job;
   open_files = comm::Connector::descriptors_for(peers);
   locked_bytes = comm::RdmaDevice::locked_bytes_for(peers);
+  local_ports = comm::Connector::local_ports_for(ranks_of_job - peers);
 }
 
 std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options) {
@@ -106,6 +121,9 @@ std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& need
     warn("the limit on open files is too low to connect all ranks",
          "raise `ulimit -Hn`: nofile in limits.conf, or LimitNOFILE for sshd or slurmd");
   }
+  if (facts.limits.local_ports < needs.local_ports) {
+    warn("there are too few local ports to connect all ranks", "sysctl -w net.ipv4.ip_local_port_range='32768 60999'");
+  }
   if (facts.limits.backlog < usual_backlog) {
     warn("a listener's queue is short, so ranks connect slowly", "sysctl -w net.core.somaxconn=4096");
   }
@@ -125,16 +143,19 @@ Finding diagnose_failure(const std::string& diagnostics) {
 
 std::optional<Finding> diagnose_link(const ProbeOutcome<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options) {
-  const bool could_be_faster = options.comm.transports.verbs && (from.rdma.is_usable() || to.rdma.is_usable());
-  if (link.result->transport == "verbs" || !could_be_faster) return std::nullopt;
+  const comm::Transports allowed = options.comm.transports;
+  const bool could_be_faster = (allowed.verbs || allowed.fabric) && (from.rdma.is_usable() || to.rdma.is_usable());
+  if (link.result->transport != "tcp" || !could_be_faster) return std::nullopt;
   // The launcher's last notice ends in the reason.
   const std::size_t reason = link.diagnostics.rfind("use TCP");
   const std::string problem =
       reason != std::string::npos ? "ranks " + link.diagnostics.substr(reason) : link.diagnostics;
-  const bool no_path = link.diagnostics.find("no packet gets") != std::string::npos;
+  const auto says = [&](std::string_view words) { return link.diagnostics.find(words) != std::string::npos; };
   return Finding{Severity::warning, as_evidence(problem),
-                 no_path ? "put both ports on one fabric; RoCE v2 needs a route, and UDP port 4791 open"
-                         : "mend RDMA on that host, or leave it out of jobs"};
+                 says("no packet gets") ? "put both ports on one fabric; RoCE v2 needs a route, and UDP port 4791 open"
+                 : says("--rdma-device") || says("--partition-key")
+                     ? "name ports and a partition that every host has, from those above"
+                     : "mend RDMA on that host, or leave it out of jobs"};
 }
 
 }  // namespace rondo::launch::doctor

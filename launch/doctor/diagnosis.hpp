@@ -27,6 +27,8 @@ struct RankNeeds {
 
   std::int64_t open_files;
   std::int64_t locked_bytes;
+  /// The ranks of the host need these together.
+  std::int64_t local_ports;
 };
 
 std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options);

@@ -9,6 +9,7 @@
 #include <array>
 #include <filesystem>
 
+#include "comm/fabric/hardware.hpp"
 #include "comm/verbs/ports.hpp"
 #include "launch/agent/limits.hpp"
 #include "topology/base/descriptor.hpp"
@@ -56,16 +57,22 @@ RdmaPort summarise(const comm::VerbsLibrary& verbs, const comm::Port& port) {
                    .is_active = port.attributes.state == IBV_PORT_ACTIVE,
                    .is_ethernet = port.is_ethernet(),
                    .mtu_bytes = 256 << std::max(0, port.attributes.active_mtu - IBV_MTU_256),
-                   .gids = {}};
+                   .gids = {},
+                   .partitions = {}};
   for (const comm::Gid& gid : port.gids) {
     summary.gids.push_back(
         fmt::format("{} ({})", comm::Address{gid.bytes}.text(), gid_kinds.at(static_cast<int>(gid.kind))));
   }
+  for (const std::uint16_t key : comm::partition_keys(verbs, port)) {
+    if (key % 0x8000 != 0) summary.partitions.push_back(fmt::format("{:#06x}", key));
+  }
   return summary;
 }
 
-Rdma read_rdma() {
+Rdma read_rdma(const comm::Transports& transports) {
   Rdma rdma;
+  rdma.fabric_hardware = comm::find_fabric_hardware().value_or("");
+  if (comm::wants_fabric(transports)) rdma.fabric = comm::survey_fabric();
   std::error_code absent;
   rdma.has_device = !std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent;
   try {
@@ -82,10 +89,10 @@ Rdma read_rdma() {
 
 }  // namespace
 
-bool Rdma::is_usable() const { return std::ranges::any_of(ports, &RdmaPort::is_usable); }
+bool Rdma::is_usable() const { return fabric.has_own_network || std::ranges::any_of(ports, &RdmaPort::is_usable); }
 
 HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
-                            const comm::InterfaceFilter& interfaces) {
+                            const comm::InterfaceFilter& interfaces, const comm::Transports& transports) {
   const topology::Machine machine = topology::Hardware().machine();
   std::vector<std::string> addresses;
   for (const comm::Address& address : comm::local_addresses(interfaces).addresses) addresses.push_back(address.text());
@@ -100,7 +107,7 @@ HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
           .lockable_bytes = read_lockable_bytes(),
           .single_copy_obstacle = try_single_copy(pair),
           .addresses = std::move(addresses),
-          .rdma = read_rdma()};
+          .rdma = read_rdma(transports)};
 }
 
 }  // namespace rondo::launch::doctor

@@ -7,6 +7,7 @@
 
 #include <rondo/communicator.hpp>
 
+#include "comm/fabric/survey.hpp"
 #include "launch/protocol/messages.hpp"
 
 namespace rondo::launch::doctor {
@@ -19,6 +20,8 @@ struct RdmaPort {
   bool is_ethernet = false;
   int mtu_bytes = 0;
   std::vector<std::string> gids;
+  /// The keys that are in use, as in "0xffff".
+  std::vector<std::string> partitions;
 
   bool is_usable() const { return is_active && !gids.empty(); }
 };
@@ -31,6 +34,10 @@ struct Rdma {
   /// Why the library cannot be used, or no device opened.
   std::string obstacle;
   std::vector<RdmaPort> ports;
+  /// The network that needs libfabric, such as "Slingshot", if the host has one.
+  std::string fabric_hardware;
+  /// It is empty unless a job would load libfabric on this host.
+  comm::FabricSurvey fabric;
 
   bool is_usable() const;
 };
@@ -58,6 +65,6 @@ struct HostFacts {
 
 /// Called by both ranks of a pair that shares a host and is bound to no cores.
 HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
-                            const comm::InterfaceFilter& interfaces);
+                            const comm::InterfaceFilter& interfaces, const comm::Transports& transports);
 
 }  // namespace rondo::launch::doctor

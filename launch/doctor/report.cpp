@@ -42,9 +42,15 @@ std::string describe(const Rdma& rdma) {
   std::string text = row("libibverbs", rdma.library.empty() ? rdma.obstacle : rdma.library);
   if (rdma.ports.empty()) text += row("RDMA", rdma.has_device ? "a device that cannot be used" : "no device");
   for (const RdmaPort& port : rdma.ports) {
-    text += row("RDMA", fmt::format("{} {}, {}, MTU {}", port.name, port.state,
-                                    port.is_ethernet ? "Ethernet" : "InfiniBand", port.mtu_bytes));
+    text +=
+        row("RDMA", fmt::format("{} {}, {}, MTU {}, partitions {}", port.name, port.state,
+                                port.is_ethernet ? "Ethernet" : "InfiniBand", port.mtu_bytes, listed(port.partitions)));
   }
+  const comm::FabricSurvey& fabric = rdma.fabric;
+  if (!rdma.fabric_hardware.empty()) text += row("fabric", rdma.fabric_hardware);
+  if (!fabric.obstacle.empty()) return text + row("libfabric", fabric.obstacle);
+  if (!fabric.version.empty())
+    text += row("libfabric", fmt::format("{}, with the domains {}", fabric.version, listed(fabric.domains)));
   return text;
 }
 
@@ -58,7 +64,8 @@ std::string describe(const HostFacts& facts, const RankNeeds& needs) {
          row("cores", fmt::format("{}, on CPUs {}, with {}", facts.cores, topology::format_ranges(facts.cpus), quota)) +
          row("folder", folder_states.at(static_cast<int>(facts.folder))) +
          row("open files", fmt::format("{}; a rank needs {}", facts.limits.descriptors, needs.open_files)) +
-         row("locked memory", fmt::format("{}; a rank on verbs needs {}", lockable, in_kibibytes(needs.locked_bytes))) +
+         row("locked memory", fmt::format("{}; a rank on RDMA needs {}", lockable, in_kibibytes(needs.locked_bytes))) +
+         row("local ports", fmt::format("{}; the ranks need {}", facts.limits.local_ports, needs.local_ports)) +
          row("somaxconn", fmt::to_string(facts.limits.backlog)) +
          row("process_vm_readv", facts.single_copy_obstacle.empty() ? "works" : facts.single_copy_obstacle) +
          describe(facts.rdma);

@@ -21,12 +21,11 @@ std::optional<std::string> find_shortage(const HostShare& share, std::int64_t pe
     std::string_view setting;
   };
   const std::int64_t descriptors = comm::Connector::descriptors_for(peers);
-  // Connections to different listeners may share a local port, and at most a host's ranks connect from it to one
-  // listener.
   const std::array needs = {
       Need{descriptors, "file descriptors for each rank", share.limits.descriptors, "the hard limit (ulimit -Hn)"},
       Need{descriptors * share.ranks, "open files", share.limits.descriptors_in_all, "fs.file-max"},
-      Need{2 * share.ranks + 1, "local ports", share.limits.local_ports, "the width of net.ipv4.ip_local_port_range"},
+      Need{comm::Connector::local_ports_for(share.ranks), "local ports", share.limits.local_ports,
+           "the width of net.ipv4.ip_local_port_range"},
       Need{1, "place in a listener's queue", share.limits.backlog, "net.core.somaxconn"}};
   for (const Need& need : needs) {
     if (need.amount <= need.limit) continue;

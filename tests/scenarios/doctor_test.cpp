@@ -47,11 +47,14 @@ TEST_F(Doctor, WarnsOfLowLimitsWithoutFailing) {
   write("tight", "#!/bin/sh\n[ $1 = h2 ] && ulimit -n 256; exec bed-rsh \"$@\"");
   const Outcome doctor = run_in_bed(3, R"sh(
     chmod +x tight; on h3 sh -c 'echo 8 >/proc/sys/net/core/somaxconn'
+    on h3 sysctl -q net.ipv4.ip_local_port_range='40000 40999'
     rondo doctor --rsh ./tight -n 3000 'h[1-3]')sh");
   EXPECT_EQ(doctor.status, 0) << doctor;
   EXPECT_THAT(doctor.out, AllOf(has_finding("warning: h2: ", "open files", "ulimit -Hn"),
                                 has_finding("warning: h3: ", "queue", "somaxconn"),
-                                HasSubstr(" 256; a rank needs 2097\n"), HasSubstr("\nh1\n"), HasSubstr("\nh2\n")));
+                                has_finding("warning: h3: ", "too few local ports", "ip_local_port_range"),
+                                HasSubstr(" 1000; the ranks need 2001\n"), HasSubstr(" 256; a rank needs 2097\n"),
+                                HasSubstr("\nh1\n"), HasSubstr("\nh2\n")));
 }
 
 TEST_F(Doctor, WarnsOfAnRdmaDeviceThatLacksItsSoftware) {
