@@ -25,9 +25,11 @@ endif()
 # The launcher and the agent, which only `rondo` links.
 add_library(rondo_launcher STATIC protocol/channel.cpp
             hosts/allocation.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp hosts/hostfile.cpp
+            hosts/flux.cpp hosts/grid_engine.cpp hosts/lsf.cpp hosts/pbs.cpp hosts/slurm.cpp hosts/slurm_gpus.cpp
             options/options.cpp
             remote/helper_process.cpp remote/launcher_contact.cpp remote/login.cpp remote/login_method.cpp
-            remote/remote_agents.cpp remote/shipped_files.cpp remote/start_script.cpp
+            remote/pbs_tmrsh.cpp remote/remote_agents.cpp remote/shipped_files.cpp remote/srun_command.cpp
+            remote/start_script.cpp
             status/status_client.cpp status/status_text.cpp
             agent/agent.cpp agent/limits.cpp agent/local_ranks.cpp agent/rank_process.cpp agent/stack_tracer.cpp
             agent/watched_rank.cpp

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace rondo::launch {
 
@@ -17,6 +18,11 @@ struct Host {
   std::optional<int> port = std::nullopt;
   /// The cores that a scheduler has given the job there, if it tells. Other jobs may have the rest.
   std::optional<int> cores = std::nullopt;
+  /// The options with which srun or `flux exec` reaches the job's share of it.
+  std::vector<std::string> login_options = {};
+  /// The scheduler must start the agent even if this is the launcher's machine, where a child of the launcher would not
+  /// get the job's cores and devices.
+  bool needs_login = false;
 
   bool operator==(const Host&) const = default;
 };

@@ -69,4 +69,8 @@ int tasks_of_own_step() {
   return is_in_batch_script() || is_under_salloc_of_task() || is_in_job_of_other_scheduler() ? 0 : tasks;
 }
 
+bool has_all_of_jobs_share() {
+  return !slurm_node_name().empty() && tasks_of_own_step() == 0 && !is_under_salloc_of_task();
+}
+
 }  // namespace rondo::launch

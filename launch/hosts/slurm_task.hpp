@@ -14,4 +14,8 @@ std::string slurm_node_name();
 /// `salloc`, also if those were started from a task. The SLURM_STEP_ variables mean nothing then.
 int tasks_of_own_step();
 
+/// Whether this process may use all that the job has on this machine. A batch script may, and so may the shell that
+/// `salloc` opens on a node. A task has its own share, and any other process is outside the job.
+bool has_all_of_jobs_share();
+
 }  // namespace rondo::launch

@@ -38,7 +38,7 @@ void AgentTable::start(std::span<AgentProxy* const> agents, std::span<const std:
   for (AgentProxy* agent : agents) {
     if (agent->stage != AgentProxy::Stage::unused) continue;
     agent->stage = AgentProxy::Stage::starting;
-    agent->remote = !is_this_machine(agent->host.name);
+    agent->remote = agent->host.needs_login || !is_this_machine(agent->host.name);
     if (agent->remote) {
       targets.push_back({agent->number, agent->host});
     } else {

@@ -20,7 +20,7 @@ HostSet set_of(std::span<const Host> hosts) {
 }
 
 /// The host under the scheduler's name for it, with no more slots than the scheduler gave.
-Host inside(const HostSet& allocation, Host host) {
+Host inside(const HostSet& allocation, const Host& host) {
   const Host* given = allocation.find(host.name);
   if (given == nullptr) {
     const std::vector<Host>& all = allocation.hosts();
@@ -31,10 +31,12 @@ Host inside(const HostSet& allocation, Host host) {
                                                   : "",
                                  all.size() > 1 ? all.back().name : ""));
   }
-  host.name = given->name;
-  host.cores = given->cores;
-  host.slots = host.slots ? std::min(host.slots, given->slots) : given->slots;
-  return host;
+  Host chosen = *given;
+  if (host.slots) chosen.slots = std::min(host.slots, given->slots);
+  chosen.max_slots = host.max_slots;
+  chosen.user = host.user;
+  chosen.port = host.port;
+  return chosen;
 }
 
 }  // namespace
@@ -45,6 +47,8 @@ Cluster find_cluster(const Options& options) {
   if (allocation.scheduler != Scheduler::none) {
     for (Host& host : hosts) host = inside(allocation.hosts, host);
     if (hosts.empty()) hosts = allocation.hosts.hosts();
+    // A login of the user's choice would not enter the job either.
+    for (Host& host : hosts) host.needs_login = host.needs_login && options.rsh.empty();
   }
   if (hosts.empty()) hosts.push_back({topology::host_name()});
 

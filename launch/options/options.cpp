@@ -76,7 +76,7 @@ std::vector<Option> make_option_table() {
                  "how many times to resume the job after a rank or a host dies", &Options::retries),
       {"launch.host", "HOST[:SLOTS],...", "the allocation, or this machine", "the hosts to run on", add_host_list},
       {"launch.hostfile", "FILE", "none", "a file that names the hosts, as for Open MPI or Hydra", add_hostfile},
-      option_row("launch.rsh", DescribedDefault<CommandType>{{}, "srun, blaunch or ssh"},
+      option_row("launch.rsh", DescribedDefault<CommandType>{{}, "the scheduler's, or ssh"},
                  "the command that logs in to a host", &Options::rsh),
       {"launch.export", VariableType().syntax, "none", "a variable for every rank; may be repeated", add_exports},
       option_row("launch.ship", BooleanType{""}, "copy rondo, the program, its deck and its libraries to the hosts",

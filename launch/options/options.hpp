@@ -36,7 +36,7 @@ struct Options {
   /// The hosts that the user named, in a list or a file.
   std::vector<Host> hosts;
   std::vector<Host> excluded_hosts;
-  /// The words of the command that logs in to a host. With none, Rondo uses srun, blaunch or ssh.
+  /// The words of the command that logs in to a host. With none, Rondo uses the scheduler's, or ssh.
   std::vector<std::string> rsh;
   /// Variables for every rank, as "NAME=value".
   std::vector<std::string> exports;

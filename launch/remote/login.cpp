@@ -43,7 +43,7 @@ std::string quote_output(const std::deque<std::string>& lines) {
 
 Login::Login(asio::io_context& loop, const Settings& settings, std::span<const Target> targets,
              std::shared_ptr<ShippedFiles> shipped)
-    : loop_(loop), settings_(settings), shipped_(std::move(shipped)) {
+    : loop_(loop), settings_(settings), method_(settings.method), shipped_(std::move(shipped)) {
   for (const Target& target : targets) agents_.emplace(target.agent_id, AgentStart{target.host});
 }
 
@@ -61,8 +61,8 @@ void Login::attempt() {
     hosts.push_back(agent.host);
     remote.insert(remote.end(), {agent.host.name, std::to_string(agent_id)});
   }
-  HelperProcess& helper = attempts_.emplace_back(loop_, settings_.method.command(hosts, remote),
-                                                 [this](std::string_view line) { on_output(line); });
+  HelperProcess& helper =
+      attempts_.emplace_back(loop_, method_.command(hosts, remote), [this](std::string_view line) { on_output(line); });
   running_ = true;
   shipped_ ? helper.input().write(shipped_->manifest()) : finish_input();
 }
@@ -76,7 +76,7 @@ void Login::finish_input() {
 }
 
 void Login::on_output(std::string_view line) {
-  const std::string label = settings_.method.is_collective() ? take_label(line) : "";
+  const std::string label = method_.is_collective() ? take_label(line) : "";
   if (const auto event = start_script::Event::in(line); event && agents_.contains(event->agent_id)) {
     if (!label.empty()) agent_of_label_[label] = event->agent_id;
     return on_output(*event);
@@ -133,8 +133,13 @@ void Login::helper_ended(int wait_status) {
     return retry_.start(start_backoff.seconds(static_cast<int>(attempts_.size()), std::random_device()),
                         [this] { attempt(); });
   }
+  if (const std::optional<LoginMethod> fallback = method_.fallback(); fallback && first.phase == Phase::logging_in) {
+    earlier_failure_ = "\n  Before that, " + ending_of_helper(method_.name(), wait_status) + quote_output(first.output);
+    method_ = *fallback;
+    return attempt();
+  }
   for (auto& [agent_id, agent] : agents_) {
-    if (agent.ending.empty()) agent.ending = ending_of_helper(settings_.method.name(), wait_status);
+    if (agent.ending.empty()) agent.ending = ending_of_helper(method_.name(), wait_status);
     if (agent.phase != Phase::linked) fail(agent, agent.ending);
   }
 }
@@ -149,11 +154,11 @@ void Login::time_out() {
 
 void Login::fail(const AgentStart& agent, std::string_view cause) {
   if (abandoned_) return;
-  const std::string phase = agent.phase == Phase::logging_in ? "logging in with " + settings_.method.name()
+  const std::string phase = agent.phase == Phase::logging_in ? "logging in with " + method_.name()
                             : agent.phase == Phase::starting ? "waiting for its agent to call"
                                                              : "copying files for --ship";
-  settings_.failed({.report = fmt::format("cannot start on {}, while {}: {}{}", agent.host.name, phase, cause,
-                                          quote_output(agent.output)),
+  settings_.failed({.report = fmt::format("cannot start on {}, while {}: {}{}{}", agent.host.name, phase, cause,
+                                          quote_output(agent.output), earlier_failure_),
                     .host = agent.host.name,
                     .is_unreachable = true});
 }

@@ -72,6 +72,9 @@ class Login {
 
   asio::io_context& loop_;
   const Settings& settings_;
+  LoginMethod method_;
+  /// How the method before this one failed, if there was one.
+  std::string earlier_failure_;
   std::map<int, AgentStart> agents_;
   std::map<std::string, int> agent_of_label_;
   std::shared_ptr<ShippedFiles> shipped_;

@@ -32,7 +32,7 @@ RemoteAgents::RemoteAgents(asio::io_context& loop, const Options& options, Sched
                 [this](const comm::HandshakePayload& agent_id) { return answer(agent_id.as<int>()); }),
       // An agent gives up well before the launcher does, so that its reasons are in the report.
       contact_{comm::local_addresses(options.interfaces), listener_.port(), secret, options.start_timeout_seconds / 2},
-      settings_{.method = LoginMethod(options.rsh, scheduler),
+      settings_{.method = LoginMethod(options.rsh, scheduler, options.ship),
                 .contact = contact_.text(),
                 .timeout_seconds = options.start_timeout_seconds,
                 .logged_in = [this] { begin_logins(); },
@@ -51,9 +51,13 @@ void RemoteAgents::start(std::span<const Target> targets, std::span<const std::s
   // Each host has a link and its helper's output, and for a while its input.
   make_room_for_descriptors(3 * targets.size() + comm::Listener::descriptors, targets.size(), "logins");
   const std::shared_ptr<ShippedFiles> shipped = ships_ ? std::make_shared<ShippedFiles>(command) : nullptr;
-  const std::size_t per_login = settings_.method.is_collective() ? targets.size() : 1;
-  for (std::size_t first = 0; first < targets.size(); first += per_login) {
-    const std::span<const Target> served = targets.subspan(first, per_login);
+  std::vector<std::vector<Target>> groups;
+  for (const Target& target : targets) {
+    const auto is_alike = [&](const auto& group) { return group[0].host.login_options == target.host.login_options; };
+    const auto group = settings_.method.is_collective() ? std::ranges::find_if(groups, is_alike) : groups.end();
+    (group != groups.end() ? *group : groups.emplace_back()).push_back(target);
+  }
+  for (const std::vector<Target>& served : groups) {
     Login& login = logins_.emplace_back(loop_, settings_, served, shipped);
     not_begun_.push_back(&login);
     for (const Target& target : served) login_of_agent_[target.agent_id] = &login;

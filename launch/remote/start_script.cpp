@@ -18,6 +18,7 @@ constexpr std::string_view script_opening = R"sh(
   rondo=$1; shift;
   until [ $# -le 2 ] || [ "$1" = "$SLURMD_NODENAME" ]; do shift 2; done;
   agent=$2;
+  unset SLURM_EXTERNAL_LAUNCHER;
   report() { echo "@rondo $agent $*"; };
   trap "exit 1" HUP INT PIPE TERM;
   trap : USR1 USR2;

@@ -1,0 +1,59 @@
+#include <boost/algorithm/string/erase.hpp>
+
+#include <sstream>
+
+#include "launch/hosts/hostfile.hpp"
+#include "launch/hosts/schedulers.hpp"
+
+namespace rondo::launch {
+namespace {
+
+/// The `ncpus` of the job's chunks, as each host's slots. There are no hosts if the server does not answer. No variable
+/// has these numbers: NCPUS is about the first chunk, and may be its `ompthreads`.
+HostSet cores_of_pbs_chunks() {
+  static const std::string status =
+      SchedulerVariable("PBS_JOBID")
+          ? ask_scheduler(R"sh(PATH=$PATH:/opt/pbs/bin timeout 10 qstat -f "$PBS_JOBID" 2>/dev/null)sh").value_or("")
+          : "";
+  // As in "exec_host = a/0*4+b/2", where a long line goes on after a tab.
+  const std::string unfolded = boost::erase_all_copy(status, "\n\t");
+  constexpr std::string_view label = " exec_host = ";
+  const std::size_t at = unfolded.find(label);
+  if (at == std::string::npos) return {};
+  const std::size_t start = at + label.size();
+  std::istringstream chunks(unfolded.substr(start, unfolded.find('\n', start) - start));
+
+  HostSet cores;
+  for (std::string chunk; std::getline(chunks, chunk, '+');) {
+    const std::size_t star = chunk.find('*');
+    const int count = star == std::string::npos ? 1 : leading_number(chunk.substr(star + 1));
+    if (count > 0) cores.add({chunk.substr(0, chunk.find_first_of(":/")), count}, "qstat: exec_host");
+  }
+  return cores;
+}
+
+}  // namespace
+
+Evidence evidence_of_pbs() {
+  const SchedulerVariable file("PBS_NODEFILE");
+  if (!file) return Evidence::none;
+  // The file is on the job's first host alone, for as long as the job runs.
+  return access(file.value.c_str(), R_OK) == 0 ? Evidence::job_on_this_machine : Evidence::variables;
+}
+
+/// The node file has a line for each rank. Under Torque, which sets PBS_NUM_PPN, that is a line for each core.
+HostSet pbs_hosts(int /*cores_per_rank*/) {
+  const SchedulerVariable file("PBS_NODEFILE");
+  HostSet lines;
+  for (const Host& host : read_hostfile(file.value, file.place, 1).hosts) lines.add(host, file.place);
+  const HostSet cores = SchedulerVariable("PBS_NUM_PPN") ? lines : cores_of_pbs_chunks();
+
+  HostSet hosts;
+  for (Host host : lines.hosts()) {
+    if (const Host* counted = cores.find(host.name)) host.cores = counted->slots;
+    hosts.add(host, file.place);
+  }
+  return hosts;
+}
+
+}  // namespace rondo::launch
