@@ -11,6 +11,8 @@ build_packages=("${link_packages[@]}" ninja-build nlohmann-json3-dev libpmix-dev
 test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-dev jq socat procps util-linux iproute2
   nftables python3-pytest git dpkg-dev file time)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
+# What the programs of tests/beds/gridengine link.
+grid_engine_packages=(libjemalloc2 libtirpc3 libdb5.3 libmunge2)
 soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 peer_packages=(openmpi-bin libopenmpi-dev)

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "launch/hosts/allocation.hpp"
 #include "launch/hosts/host_names.hpp"
 #include "launch/hosts/hostfile.hpp"
 #include "launch/launcher/cluster.hpp"
@@ -143,6 +144,30 @@ TEST(RanksOnHosts, OverflowUpToMaxSlots) {
   EXPECT_THROW(launch::assign_ranks(hosts, std::vector{8, 8}, options), InputError);
 }
 
+/// Prints the cores of each host that a process with just these variables finds, and exits.
+[[noreturn]] void report_cores(std::initializer_list<std::pair<const char*, std::string>> variables) {
+  clearenv();
+  for (const auto& [name, value] : variables) setenv(name, value.c_str(), 1);
+  const launch::Allocation allocation = launch::find_allocation(1);
+  for (const Host& host : allocation.hosts.hosts()) fmt::print(stderr, "{}:{} ", host.name, host.cores.value_or(0));
+  std::_Exit(0);
+}
+
+TEST(AllocatedCoresDeathTest, AreThoseThatTheSchedulerTells) {
+  const Shell shell;
+  shell.write("nodes", "a.lab\na.lab\nb.lab\n");
+  // This is how OpenPBS folds a long line.
+  shell.write("qstat", "#!/bin/sh\nprintf 'Job Id: 1\\n    exec_host = a/0*4+b/\\n\\t3+a/1*16\\n    Priority = 0\\n'");
+  shell.run("chmod +x qstat");
+  const std::string nodes = shell.folder() / "nodes";
+  const std::string path = shell.folder().string() + ":/usr/bin:/bin";
+  const testing::ExitedWithCode ok(0);
+  EXPECT_EXIT(report_cores({{"PBS_NODEFILE", nodes}, {"PBS_JOBID", "1"}, {"PATH", path}}), ok, "^a.lab:20 b.lab:1 $");
+  EXPECT_EXIT(report_cores({{"PBS_NODEFILE", nodes}, {"PBS_NUM_PPN", "2"}}), ok, "^a.lab:2 b.lab:1 $");
+  EXPECT_EXIT(report_cores({{"PBS_NODEFILE", nodes}}), ok, "^a.lab:0 b.lab:0 $");
+  EXPECT_EXIT(report_cores({{"SLURM_JOB_NODELIST", "a,b"}, {"SLURM_JOB_CPUS_PER_NODE", "6,2"}}), ok, "^a:6 b:2 $");
+}
+
 class Plan : public JobTest {
  protected:
   /// The host of each rank that a script's `rondo plan` shows on machines of 8 cores, or else its complaint.
@@ -200,7 +225,8 @@ TEST_F(Plan, GivesEachRankSlurmsCpusPerTask) {
 TEST_F(Plan, RefusesToBeOneOfSeveralTasksOfAStep) {
   const std::string step = slurm + "SLURM_STEP_NUM_TASKS=4 SLURM_STEP_NODELIST=m SLURM_STEP_TASKS_PER_NODE=4 ";
   EXPECT_THAT(hosts_of(step + "rondo plan"), HasSubstr("`rondo run -n 4 PROGRAM`"));
-  EXPECT_EQ(hosts_of(step + "SLURM_PTY_PORT=1 rondo plan"), "m m m m");
+  EXPECT_EQ(hosts_of(step + "SLURM_PTY_PORT=1 script -qec 'rondo plan' /dev/null"), "m m m m");
+  EXPECT_THAT(hosts_of(step + "SLURM_PTY_PORT=1 setsid -w rondo plan"), HasSubstr("`rondo run -n 4 PROGRAM`"));
 }
 
 TEST_F(Plan, StaysOnItsNodeAsTheOnlyTaskOfAStep) {
@@ -215,6 +241,57 @@ TEST_F(Plan, FillsAnAllocationOfLsfOrPbs) {
   EXPECT_THAT(hosts_of("LSB_MCPU_HOSTS='a 4 b' rondo plan"), HasSubstr("environment: LSB_MCPU_HOSTS"));
   write("nodes", "a\nb\na\n");
   EXPECT_EQ(hosts_of("PBS_NODEFILE=nodes rondo plan"), "a a b");
+}
+
+TEST_F(Plan, LeavesOutOnlyTheLaunchNodeOfLsf) {
+  EXPECT_EQ(hosts_of("CSM_ALLOCATION_ID=7 LSB_MCPU_HOSTS='batch2 1 a 2 b 2' rondo plan"), "a a b b");
+  EXPECT_EQ(hosts_of("CSM_ALLOCATION_ID=7 LSB_MCPU_HOSTS='a 2 b 2' rondo plan"), "a a b b");
+  EXPECT_EQ(hosts_of("CSM_ALLOCATION_ID=7 LSB_MCPU_HOSTS='batch2 1' rondo plan"), "batch2");
+}
+
+TEST_F(Plan, MakesARankOfEachTaskThatLsfHasGivenCores) {
+  write("affinity", "a 0,1,2,3 0 2\na 4,5,6,7 0 2\nb 0,1,2,3\n");
+  const std::string lsf = "export LSB_AFFINITY_HOSTFILE=affinity LSB_MCPU_HOSTS='a 2 b 1'; ";
+  EXPECT_EQ(hosts_of(lsf + "rondo plan --cores-per-rank 4"), "a a b");
+  EXPECT_EQ(hosts_of(lsf + "rondo plan --cores-per-rank 8"), "a b");
+  EXPECT_EQ(hosts_of(lsf + "LSB_MCPU_HOSTS='a 8 b 4' rondo plan"), "a a b");
+  EXPECT_THAT(run(lsf + "HWLOC_SYNTHETIC='core:16 pu:1' rondo plan -n 1").out, ContainsRegex("0 +a +4 "));
+  // The file lists hardware threads.
+  EXPECT_THAT(run(lsf + "HWLOC_SYNTHETIC='core:16 pu:2' rondo plan -n 1").out, ContainsRegex("0 +a +2 "));
+  // This file would be another job's.
+  EXPECT_EQ(hosts_of(lsf + "LSB_MCPU_HOSTS='a 1 c 2' rondo plan"), "a c c");
+}
+
+TEST_F(Plan, FillsAnAllocationOfGridEngine) {
+  write("pe", "a 2 one.q@a UNDEFINED\nb 2 one.q@b 0,0:0,1\na 2 two.q@a <NULL>\n");
+  EXPECT_EQ(hosts_of("PE_HOSTFILE=pe rondo plan --cores-per-rank 2"), "a a b");
+  EXPECT_THAT(hosts_of("PE_HOSTFILE=absent rondo plan"), HasSubstr("PE_HOSTFILE: absent: No such file"));
+  write("bad", "a many\n");
+  EXPECT_THAT(hosts_of("PE_HOSTFILE=bad rondo plan"), HasSubstr("bad: a many: expected a count"));
+}
+
+TEST_F(Plan, FillsAnInstanceOfFluxThatIsTheUsers) {
+  write("flux", R"sh(#!/bin/sh
+    case "$*" in
+      *security.owner) echo ${OWNER:-$(id -u)} ;;
+      *hostlist) echo 'n[1-3],n3,m' ;;
+      *) echo "${CORES:-rank[0,2-3]/core[0-1],gpu[0-3] rank4/core5}" ;;
+    esac)sh");
+  const std::string flux = "chmod +x flux; export PATH=$PWD:$PATH FLUX_URI=local://$PWD/flux; ";
+  EXPECT_EQ(hosts_of(flux + "rondo plan"), "n1 n1 n3 n3 m");
+  EXPECT_EQ(hosts_of(flux + "LSB_MCPU_HOSTS='localhost 1' rondo plan --cores-per-rank 2"), "n1 n3 m");
+  EXPECT_THAT(hosts_of(flux + "CORES=rank9/core0 rondo plan"), HasSubstr("the instance has 5 brokers"));
+  for (const char* outside : {"OWNER=12345", "FLUX_JOB_ID=f1", "FLUX_URI=local:///ended"}) {
+    EXPECT_EQ(hosts_of(flux + outside + " rondo plan -n 1"), topology::host_name()) << outside;
+  }
+}
+
+TEST_F(Plan, PrefersTheSchedulerWhoseJobIsOnThisMachine) {
+  write("nodes", "a\n");
+  EXPECT_EQ(hosts_of(slurm + "SLURM_CPUS_PER_TASK=none PBS_NODEFILE=nodes rondo plan"), "a");
+  EXPECT_EQ(hosts_of(slurm + "SLURM_SUBMIT_HOST=localhost PBS_NODEFILE=nodes rondo plan -n 1"), "n08");
+  EXPECT_EQ(hosts_of("LSB_MCPU_HOSTS='old 1' PBS_NODEFILE=nodes rondo plan"), "a");
+  EXPECT_EQ(hosts_of("PBS_NODEFILE=ended SGE_JOB_SPOOL_DIR=. NSLOTS=1 rondo plan"), topology::host_name());
 }
 
 TEST_F(Plan, FiltersAnAllocationByTheHostsNamed) {

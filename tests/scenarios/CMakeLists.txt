@@ -8,7 +8,7 @@ rondo_test(scenario_test SOURCES one_node_endings_test.cpp one_node_resources_te
            LIBRARIES Rondo::topology PkgConfig::hwloc)
 add_dependencies(scenario_test rondo probe openmp_probe)
 
-rondo_test(remote_test SOURCES remote_start_test.cpp ship_test.cpp TIMEOUT 180)
+rondo_test(remote_test SOURCES remote_start_test.cpp schedulers_test.cpp ship_test.cpp TIMEOUT 180)
 add_dependencies(remote_test rondo cpi probe cluster_probe)
 
 rondo_test(networks_test SOURCES networks_test.cpp)

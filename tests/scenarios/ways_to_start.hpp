@@ -27,6 +27,8 @@ inline const std::vector<WayToStart> ways_through_rondo_run = {
     {"blaunch", "nodes", R"sh(LSB_JOBID=1 LSB_MCPU_HOSTS='h1 2 h2 1 h3 1' on h1 env -u RONDO_RSH rondo run "$@")sh"},
     {"pbs", "ssh", R"sh(printf 'h1\nh2\nh1\nh3\n' >nodes
                         PBS_ENVIRONMENT=PBS_BATCH PBS_JOBID=1 PBS_NODEFILE=$PWD/nodes rondo run "$@")sh"},
+    {"tmrsh", "nodes", R"sh(printf 'h1\nh2\nh1\nh3\n' >nodes; unset RONDO_RSH; PATH=$PATH:$SOURCE/tests/beds/pbs
+                            PBS_ENVIRONMENT=PBS_BATCH PBS_JOBID=1 PBS_NODEFILE=$PWD/nodes on h1 rondo run "$@")sh"},
 };
 
 inline const std::vector<WayToStart> ways_through_plain_srun = {

@@ -18,7 +18,9 @@ class Terminal:
         """Runs a bash script, which stops at its first failure and must end with this status."""
         # Tests that are run inside a scheduler's job must not spread over its hosts.
         variables = {
-            name: value for name, value in os.environ.items() if not name.startswith(("SLURM_", "LSB_", "PBS_"))
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("SLURM_", "LSB_", "PBS_", "SGE_", "PE_HOSTFILE", "FLUX_"))
         }
         outcome = subprocess.run(
             ["bash", "-euo", "pipefail", "-c", script],
