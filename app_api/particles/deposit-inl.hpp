@@ -212,7 +212,8 @@ class FlightPieces {
       V after[Order + 1];
       spline<Order>(clamp(start - node, 0, 1), before);
       spline<Order>(clamp(end - node, 0, 1), after);
-      ShapeChange<Order> change;
+      // An implicit constructor would not be compiled for these vectors, and could not call that of NEON's.
+      ShapeChange<Order> change{};
       V passed = after[Order] - before[Order];
       for (int n = Order - 1; n >= 0; --n) {
         change.flow[n] = passed * all(cell_speeds[Axis]);

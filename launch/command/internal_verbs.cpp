@@ -78,7 +78,7 @@ int lead(const CommandLine& line) {
   // A lone program has been running with the default transports, and its children must agree with it.
   if (is_lone) options.comm.transports = {};
   const Cluster cluster = is_lone ? find_cluster(options) : Cluster{{}, Scheduler::slurm};
-  const auto hosts = is_lone ? std::vector{Host{topology::host_name()}} : hosts_of_step(std::stoi(line.operands[0]));
+  const auto hosts = is_lone ? std::vector(1, Host{topology::host_name()}) : hosts_of_step(std::stoi(line.operands[0]));
   return run_adopted_job(program.operands, hosts, link_from_standard_input(), std::move(contact_socket), cluster,
                          options)
       .status();
