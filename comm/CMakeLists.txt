@@ -18,7 +18,7 @@ rondo_library(comm
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/region.cpp api/request.cpp)
 target_link_libraries(rondo_comm PUBLIC Rondo::topology
-                      PRIVATE Boost::headers fmt::fmt PkgConfig::sodium ${CMAKE_DL_LIBS})
+                      PRIVATE Boost::headers fmt::fmt PkgConfig::sodium Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(rondo_comm SYSTEM PUBLIC $<BUILD_INTERFACE:${verbs_INCLUDE_DIR}>)
 target_compile_definitions(rondo_comm PRIVATE RONDO_ADDR2LINE="${CMAKE_ADDR2LINE}")
 if(fabric_INCLUDE_DIR)
