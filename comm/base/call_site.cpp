@@ -14,10 +14,14 @@ CallAddress locate_call(const void* return_address) {
   // The return address may belong to the next line, and the byte before it is still part of the call.
   const std::optional<ObjectOffset> place = find_object_of(reinterpret_cast<std::uintptr_t>(return_address) - 1);
   if (!place) return {};
+  namespace fs = std::filesystem;
   std::error_code ignored;
-  const std::filesystem::path path = place->is_program ? std::filesystem::canonical("/proc/self", ignored) / "exe"
-                                                       : std::filesystem::absolute(place->object, ignored);
-  return {place->is_program ? read_symlink(path, ignored) : path, path, place->offset};
+  const fs::path process = fs::canonical("/proc/self", ignored);
+  const fs::path object =
+      place->is_program ? fs::read_symlink("/proc/self/exe", ignored) : fs::absolute(place->object, ignored);
+  // The process may be in a container. Its `exe` outlasts a rebuild, but may be an emulator.
+  const bool is_replaced = place->is_program && !exists(object, ignored);
+  return {object, is_replaced ? process / "exe" : process / "root" / object.relative_path(), place->offset};
 }
 
 std::string describe_call_site(const CallAddress& call) {

@@ -38,6 +38,21 @@ TEST_F(Failures, OfACrashComeWithFileAndLine) {
   }
 }
 
+TEST_F(Failures, OfACrashKeepTheirLinesIfTheProgramHasBeenReplaced) {
+  const Outcome job =
+      run(R"(cp "$(command -v probe)" old; exec 7 < old; rm old; rondo run - n 1 / proc / $$ / fd / 7 crash) ");
+      EXPECT_THAT(job.err, HasSubstr(frame_of_the_crash()))
+      << job;
+}
+
+TEST_F(Failures, OfAStrippedProgramGiveOffsetsThatLeadToTheLines) {
+  const Outcome job = run(R"sh(
+    strip -o stripped "$(command -v probe)"
+    offset=$(rondo run -n 1 ./stripped crash 2>&1 | sed -nE '2s/^  at .*stripped\+(0x[0-9a-f]+)\)$/\1/p')
+    addr2line --basenames --exe "$(command -v probe)" "${offset:-0}")sh");
+  EXPECT_THAT(frame_of_the_crash(), HasSubstr("/" + job.out.substr(0, job.out.find_first_of(" \n")) + ")")) << job;
+}
+
 TEST_F(Failures, OfAStackOverflowComeWithAShortTrace) {
   const Outcome job = run("ulimit -s 2048; rondo run -n 2 probe overflow 1");
   EXPECT_EQ(job.status, 139);
