@@ -14,6 +14,9 @@ option(RONDO_WERROR "Treat warnings as errors" OFF)
 include(cmake/Targets.cmake)
 include(cmake/Install.cmake)
 include(cmake/Dependencies.cmake)
+if(RONDO_FRAMEWORK)
+  include(cmake/Hdf5.cmake)
+endif()
 
 # Only their headers: libpmix, libibverbs and libfabric are loaded if a job needs them.
 pkg_check_modules(pmix QUIET pmix)

@@ -7,18 +7,14 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 find_package(fmt REQUIRED)
 find_package(muparser REQUIRED)
-# The `rondo` command links it statically, since every shared library less is start-up time saved on every host.
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+# Not every Boost has a CMake package. An older CMake finds it without one, and a newer one would warn about that.
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)
+endif()
+find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 
 if(RONDO_FRAMEWORK)
   pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
-  pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
-  # The framework takes the shared build, since Debian's static one cannot go into a user's shared library.
-  find_library(RONDO_PROGRAM_OPTIONS_LIBRARY boost_program_options HINTS ${Boost_INCLUDE_DIRS}/../lib REQUIRED)
-  add_library(rondo_program_options INTERFACE IMPORTED)
-  target_link_libraries(rondo_program_options INTERFACE ${RONDO_PROGRAM_OPTIONS_LIBRARY})
-  find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
   find_package(Kokkos REQUIRED)
   add_library(rondo_kokkos INTERFACE IMPORTED)

@@ -6,6 +6,8 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# An installed program finds libraries outside the system's folders, on every host and with no module loaded.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Parsing Kokkos, Boost and GoogleTest is most of the cost of a source file, for clang-tidy too, so sources are
 # compiled in batches. File-local names must therefore be unique within a target.

@@ -38,8 +38,14 @@ add_library(rondo_launcher STATIC protocol/channel.cpp
             command/command_line.cpp command/help.cpp command/internal_verbs.cpp command/job_request.cpp
             command/mpirun_options.cpp command/new_project.cpp command/plan_and_check.cpp command/plot.cpp
             command/run.cpp)
+# Every shared library less is start-up time saved on every host, so a static Boost is taken if there is one.
+get_target_property(program_options Boost::program_options LOCATION)
+string(REGEX REPLACE "\\.so[.0-9]*$" .a program_options ${program_options})
+if(NOT EXISTS ${program_options})
+  set(program_options Boost::program_options)
+endif()
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
-                      PRIVATE Boost::program_options Threads::Threads)
+                      PRIVATE Boost::headers ${program_options} Threads::Threads)
 rondo_compile(rondo_launcher)
 # Asio is parsed once, and none of this is hot enough to repay the time that full optimisation takes.
 set_target_properties(rondo_launcher PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -4,12 +4,12 @@
 # shellcheck disable=SC2034  # each script uses some of the lists
 # To build a program against an installed Rondo. The .deb depends on these, and on the next.
 link_packages=(g++ cmake make pkg-config libhwloc-dev libtrilinos-kokkos-dev libboost-dev libboost-program-options-dev
-  libmuparser-dev libhwy-dev libhdf5-dev librandom123-dev libfmt-dev libsodium-dev)
+  libmuparser-dev libhwy-dev libhdf5-dev libfmt-dev libsodium-dev)
 plot_packages=(python3 python3-numpy python3-matplotlib python3-h5py)
 build_packages=("${link_packages[@]}" ninja-build nlohmann-json3-dev libpmix-dev libibverbs-dev libfabric-dev
   elfutils)
-test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-dev jq socat procps util-linux iproute2
-  nftables python3-pytest git dpkg-dev file time)
+test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-dev librandom123-dev jq socat procps
+  util-linux iproute2 nftables python3-pytest git dpkg-dev file time)
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
 # What the programs of tests/beds/gridengine link.
 grid_engine_packages=(libjemalloc2 libtirpc3 libdb5.3 libmunge2)

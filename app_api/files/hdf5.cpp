@@ -51,6 +51,12 @@ void start_hdf5() {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 
+#ifdef H5_HAVE_PARALLEL
+/// A parallel HDF5 that starts while an MPI is running makes calls with the handles of its own MPI. If the program
+/// links Rondo's, that would get them. Before main, none is running.
+[[gnu::constructor]] void start_hdf5_before_mpi() { start_hdf5(); }
+#endif
+
 }  // namespace
 
 class Hdf5Object::Id {

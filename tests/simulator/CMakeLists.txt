@@ -1,4 +1,4 @@
-find_package(Boost CONFIG REQUIRED COMPONENTS context)
+find_package(Boost REQUIRED COMPONENTS context)
 
 add_library(simulator STATIC fibre.cpp fibre_waiter.cpp model_connects.cpp model_network.cpp simulation.cpp)
 target_link_libraries(simulator PUBLIC Rondo::comm PRIVATE Boost::context fmt::fmt)
