@@ -11,6 +11,14 @@
 
 namespace rondo::launch {
 
+/// Neither the environment nor the handlers of signals may change once the service thread runs.
+static void prepare_for_fabric(const RankInfo& info) {
+  const WorldInfo& world = info.world_info;
+  // Providers size their queues by this. Their default is too small for a large job, and too large for some devices.
+  setenv("FI_UNIVERSE_SIZE", std::to_string(std::max(world.processes, 64)).c_str(), 0);
+  if (world.processes > (world.settings.transports.shm ? info.local_size : 1)) comm::preload_fabric();
+}
+
 AgentClient::AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame)
     : membership_(membership),
       blame_(std::move(blame)),
@@ -19,10 +27,7 @@ AgentClient::AgentClient(Membership& membership, std::function<Failure(const std
 void AgentClient::start(comm::Endpoint& endpoint) {
   endpoint_ = &endpoint;
   endpoint.engine().wait_reporter().report_to(&*this);
-  const WorldInfo& world = membership_.info.world_info;
-  const comm::Transports allowed = world.settings.transports;
-  const bool needs_network = world.processes > (allowed.shm ? membership_.info.local_size : 1);
-  if (needs_network && comm::wants_fabric(allowed)) comm::preload_fabric();
+  if (comm::wants_fabric(membership_.info.world_info.settings.transports)) prepare_for_fabric(membership_.info);
   if (membership_.link) start_thread();
 }
 

@@ -34,8 +34,8 @@ inline std::vector<Bed> beds_of_processes() {
     beds.push_back({.name = "verbs", .settings = {.transports = {.shm = false, .tcp = false}}, .sizes = {2, 5}});
   }
   if (std::getenv("RONDO_TEST_FABRIC") != nullptr) {
-    // Starting libfabric takes tenths of a second, which this spares each forked rank.
-    comm::survey_fabric();
+    // Loading libfabric takes tenths of a second, which this spares each forked rank.
+    comm::preload_fabric();
     beds.push_back(
         {.name = "fabric", .settings = {.transports = {.shm = false, .tcp = false, .verbs = false}}, .sizes = {2, 5}});
   }

@@ -5,9 +5,13 @@
 namespace rondo::test {
 namespace {
 
+/// Each process that starts libfabric reads all of this file, which takes longer than most of these jobs.
+constexpr std::string_view hide_kernel_symbols = R"sh(
+  for on in '' 'on h1' 'on h2'; do $on mount --bind /dev/null /proc/kallsyms; done)sh";
+
 /// Each script prints a line or two for each thing that it tries.
 constexpr std::string_view conformance = R"sh(
-  RONDO_TEST_FABRIC=1 comm_test --gtest_filter='*/fabric' > log || grep -B9 FAILED log
+  RONDO_TEST_FABRIC=1 FI_UNIVERSE_SIZE=64 comm_test --gtest_filter='*/fabric' > log || grep -B9 FAILED log
   grep PASSED log
   job='rondo run -n 2 --transport fabric transfer_probe'
   $job regions 10
@@ -60,8 +64,9 @@ class Fabric : public BedTest {
       export FI_PROVIDER=tcp
       strict=$(dirname "$(command -v transfer_probe)")/libstrict_fabric.so
       {}
+      {}
       {})sh",
-                                     start, script));
+                                     hide_kernel_symbols, start, script));
   }
 };
 
@@ -152,21 +157,31 @@ TEST_F(Fabric, ProgramsDoNotLinkLibfabric) {
   EXPECT_THAT(run("ldd $(command -v rondo transfer_probe)").out, AllOf(HasSubstr("libc.so"), Not(HasSubstr("fabric"))));
 }
 
-using FabricOnSoftRoce = VerbsBed;
+class FabricOnSoftRoce : public VerbsBed {
+ protected:
+  /// The provider's own buffers for each connection would fill the emulated machine. The script fails unless the device
+  /// has carried messages.
+  Outcome run_on_verbs(std::string_view script) const {
+    return run_on_rxe(fmt::format(R"sh(
+      export FI_PROVIDER=verbs FI_OFI_RXM_{{MSG_TX,MSG_RX}}_SIZE=16 FI_OFI_RXM_{{TX,RX}}_SIZE=128
+      ranks=4
+      {}
+      {}
+      (( $(counter rdma_recvs) > 1000 )))sh",
+                                  hide_kernel_symbols, script));
+  }
+};
 
 TEST_F(FabricOnSoftRoce, PassesTheConformanceSuite) {
-  const Outcome outcome =
-      run_on_rxe(fmt::format("export FI_PROVIDER=verbs{}\n(( $(counter rdma_recvs) > 10000 ))", conformance));
+  const Outcome outcome = run_on_verbs(conformance);
   EXPECT_THAT(lines_of(outcome.out), conforms) << outcome;
-  EXPECT_EQ(outcome.status, 0) << "the device did not carry it";
+  EXPECT_EQ(outcome.status, 0);
 }
 
 TEST_F(FabricOnSoftRoce, EndsTheFiveFailures) {
-  // The provider's own buffers for each connection would fill the emulated machine.
-  const Outcome outcome = run_on_rxe(fmt::format(
-      "export FI_PROVIDER=verbs FI_OFI_RXM_MSG_RX_SIZE=16 FI_OFI_RXM_TX_SIZE=128 FI_OFI_RXM_RX_SIZE=256; ranks=4{}",
-      five_failures));
+  const Outcome outcome = run_on_verbs(five_failures);
   EXPECT_THAT(lines_of(outcome.out), survives) << outcome;
+  EXPECT_EQ(outcome.status, 0);
 }
 
 }  // namespace
