@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
 #include <cstdio>
 #include <utility>
 
@@ -160,7 +159,9 @@ void Job::State::write_checkpoint_if_due() {
   write_phase_times();
   world().barrier();
   if (reason == CheckpointReason::termination) {
-    throw launch::PlannedStop(launch::exit_status::of_signal(SIGTERM), "the job was stopped by SIGTERM");
+    const int signal = job::CheckpointSchedule::signal_that_stopped(world());
+    throw launch::PlannedStop(launch::exit_status::of_signal(signal),
+                              "the job was stopped by " + launch::signal_name(signal));
   }
   throw launch::PlannedStop(launch::exit_status::wall_limit,
                             fmt::format("the job stopped ahead of its wall-time limit of {}",

@@ -7,20 +7,25 @@
 #include <utility>
 
 #include "app_api/keys/job_keys.hpp"
+#include "launch/os/stop_signals.hpp"
 #include "launch/protocol/restart_variables.hpp"
 
 namespace rondo::job {
 namespace {
 
 std::atomic<bool> got_sigusr1 = false;
-std::atomic<bool> got_sigterm = false;
+/// The first of the `stop_signals` to come, or 0.
+std::atomic<int> stop_signal = 0;
 
 /// Installs the handler and returns true, unless the program has one of its own.
 bool catch_signal(int signal) {
   struct sigaction action = {};
   sigaction(signal, nullptr, &action);
   if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return false;
-  action.sa_handler = [](int number) { (number == SIGTERM ? got_sigterm : got_sigusr1) = true; };
+  action.sa_handler = [](int number) {
+    if (number == SIGUSR1) got_sigusr1 = true;
+    if (number != SIGUSR1 && stop_signal == 0) stop_signal = number;
+  };
   action.sa_flags = SA_RESTART;
   return sigaction(signal, &action, nullptr) == 0;
 }
@@ -52,13 +57,21 @@ void CheckpointSchedule::require_none(const Parameters& parameters) {
 }
 
 void CheckpointSchedule::begin_loop() {
-  catches_sigterm_ = catch_signal(SIGTERM);
+  for (const int signal : launch::stop_signals()) {
+    if (catch_signal(signal)) caught_signals_.push_back(signal);
+  }
   step_began_ = last_saved_ = seconds_now();
 }
 
 void CheckpointSchedule::end_loop() {
-  // A second SIGTERM must not cut short a stop that is under way.
-  if (std::exchange(catches_sigterm_, false) && !got_sigterm) std::signal(SIGTERM, SIG_DFL);
+  // A second signal must not cut short a stop that is under way.
+  if (stop_signal != 0) return;
+  for (const int signal : std::exchange(caught_signals_, {})) std::signal(signal, SIG_DFL);
+}
+
+int CheckpointSchedule::signal_that_stopped(const Communicator& world) {
+  // The launcher passes any of them on as SIGTERM, which has the highest number.
+  return world.allreduce(stop_signal != 0 ? stop_signal.load() : SIGTERM, Min{});
 }
 
 double CheckpointSchedule::seconds_now() const {
@@ -76,7 +89,7 @@ CheckpointReason CheckpointSchedule::after_step(const Communicator& world, std::
   longest_step_ = std::max(longest_step_, now - std::exchange(step_began_, now));
   const bool is_routine = (every_ > 0 && step % every_ == 0) || (is_last && saves_last_step_) ||
                           (every_seconds_ > 0 && now - last_saved_ >= every_seconds_);
-  const CheckpointReason own = got_sigterm               ? CheckpointReason::termination
+  const CheckpointReason own = stop_signal != 0 ? CheckpointReason::termination
                                : is_near_wall_limit(now) ? CheckpointReason::wall_limit
                                : got_sigusr1             ? CheckpointReason::request
                                : is_routine              ? CheckpointReason::routine

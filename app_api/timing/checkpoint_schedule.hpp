@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <vector>
 
 #include <rondo/communicator.hpp>
 #include <rondo/key.hpp>
@@ -19,7 +20,7 @@ class CheckpointSchedule {
   /// Refuses a deck that asks for checkpoints.
   static void require_none(const Parameters& parameters);
 
-  /// Between these two calls, SIGTERM asks for a checkpoint and a stop.
+  /// Between these two calls, each of `launch::stop_signals` asks for a checkpoint and a stop.
   void begin_loop();
   void end_loop();
 
@@ -27,6 +28,8 @@ class CheckpointSchedule {
   CheckpointReason after_step(const Communicator& world, std::int64_t step, bool is_last);
   /// Call this once the checkpoint that `after_step` asked for is written.
   void note_saved();
+  /// The signal behind a `CheckpointReason::termination`. This is collective too.
+  static int signal_that_stopped(const Communicator& world);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -40,7 +43,7 @@ class CheckpointSchedule {
   std::optional<double> wall_limit_;
   /// A checkpoint of the last step lets a finished run be taken further.
   bool saves_last_step_;
-  bool catches_sigterm_ = false;
+  std::vector<int> caught_signals_;
 
   Clock::time_point start_ = Clock::now();
   double seconds_before_start_ = 0;

@@ -10,6 +10,7 @@
 
 #include "launch/agent/local_ranks.hpp"
 #include "launch/agent/status_responder.hpp"
+#include "launch/os/stop_signals.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -159,7 +160,7 @@ class Agent {
   asio::io_context loop_{1};
   Channel<ToAgent, FromAgent> launcher_;
   SignalWatch child_signals_{loop_, {SIGCHLD}, [this](int) { reap(); }};
-  SignalWatch terminations_{loop_, {SIGTERM}, [this](int) { launcher_.send(Terminated{}); }};
+  SignalWatch terminations_{loop_, stop_signals(), [this](int signal) { launcher_.send(Terminated{signal}); }};
   Timer kill_timer_{loop_};
   Timer heartbeat_{loop_};
   LocalRanks ranks_;
@@ -178,8 +179,8 @@ class Agent {
 }  // namespace
 
 void run_agent(Descriptor link, AdoptedRanks adopted) {
-  // A scheduler may send SIGUSR1 and SIGUSR2 to every process of a step, but they are meant for the ranks.
-  for (const int signal : {SIGPIPE, SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
+  // A scheduler may send SIGUSR1 to every process of a step, but it is meant for the ranks.
+  for (const int signal : {SIGPIPE, SIGUSR1}) std::signal(signal, SIG_IGN);
   Agent(std::move(link), std::move(adopted)).run();
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "launch/agent/process_facts.hpp"
+#include "launch/os/stop_signals.hpp"
 #include "launch/report/quantities.hpp"
 #include "topology/machine/cgroups.hpp"
 
@@ -135,6 +136,9 @@ void WatchedRank::end_if_adopted() {
 void WatchedRank::ended(int wait_status, const rusage& usage) {
   link_.drain();
   const int status = exit_status::of_process(wait_status);
+  // A scheduler may reach a script before the agent. The program behind it must then still get time for a checkpoint.
+  if (const int signal = exit_status::signal_in(status); is_stop_signal(signal) && !link_closed_)
+    report_(Terminated{signal, rank()});
 
   // The rank's own record comes first: a shell in front of it turns a crash into a mere status.
   if (const int crash = status_->crash_signal; crash != 0) {

@@ -65,9 +65,11 @@ class Launcher {
     ranks_.receive(ended);
   }
 
-  void receive(AgentProxy& agent, const Terminated& /*message*/) {
-    termination_.terminate(
-        fmt::format("the job was stopped by SIGTERM, which the agent on {} got", agent.shown_name()));
+  void receive(AgentProxy& agent, const Terminated& message) {
+    // The failure of a rank that cannot save follows, and says more.
+    if (message.rank && !termination_.can_save()) return;
+    const std::string receiver = message.rank ? fmt::format("rank {}", *message.rank) : "the agent";
+    on_stop_signal(message.signal, fmt::format(", which {} on {} got", receiver, agent.shown_name()));
   }
 
   /// For the other messages, it does not matter which agent sent them.
@@ -97,16 +99,30 @@ class Launcher {
   void on_signal(int signal) {
     if (signal == SIGUSR1 && ranks_.size() == 0) {
       holds_sigusr1_ = true;
-    } else if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
+    } else if (signal == SIGUSR1 || signal == SIGCONT) {
       agents_.send_to_all(Signal{signal});
     } else if (signal == SIGTSTP) {
       agents_.send_to_all(Signal{SIGSTOP});
       raise(SIGSTOP);
-    } else if (signal == SIGTERM) {
-      termination_.terminate("the job was stopped by SIGTERM");
+    } else if (is_stop_signal(signal) && !is_impatient_ctrl_c(signal)) {
+      if (!on_stop_signal(signal, "")) agents_.send_to_all(Signal{signal});
     } else {
       termination_.interrupt(signal, {exit_status::of_signal(signal), "the job was stopped by " + signal_name(signal)});
     }
+  }
+
+  /// In an LSF job, SIGINT cuts a checkpoint short only for a user who has a terminal and is already waiting.
+  bool is_impatient_ctrl_c(int signal) {
+    if (signal != SIGINT || isatty(STDIN_FILENO) == 0) return false;
+    return std::exchange(has_had_sigint_, true) || termination_.result().status() == exit_status::of_signal(SIGTERM);
+  }
+
+  /// Returns false if the job goes on. A program that writes no checkpoints decides for itself what SIGUSR2 means.
+  bool on_stop_signal(int signal, std::string_view detail) {
+    termination_.forbid_retry();
+    if (signal == SIGUSR2 && ranks_.size() > 0 && !termination_.can_save()) return false;
+    termination_.terminate(signal, fmt::format("the job was stopped by {}{}", signal_name(signal), detail));
+    return true;
   }
 
   /// Shows what the ranks were doing, and then ends the job.
@@ -127,6 +143,7 @@ class Launcher {
   bool relays_input_ = false;
   /// Whether a SIGUSR1 has come before there were ranks to pass it to.
   bool holds_sigusr1_ = false;
+  bool has_had_sigint_ = false;
   OnFailure fail_ = [this](const Failure& failure) { termination_.fail(failure); };
 
   asio::io_context loop_;

@@ -6,6 +6,7 @@
 
 #include "launch/launcher/launcher.hpp"
 #include "launch/os/shell_words.hpp"
+#include "launch/os/stop_signals.hpp"
 #include "launch/protocol/restart_variables.hpp"
 #include "launch/report/console.hpp"
 
@@ -18,9 +19,11 @@ std::string command_that_resumes(std::span<const std::string> typed, bool has_re
   return line;
 }
 
-/// An error that a rank reports, a deadlock or a bad deck would only come again, so only deaths are retried.
+/// An error that a rank reports, a deadlock or a bad deck would only come again, so only deaths are retried. A
+/// rank may die of LSF's signal before the launcher gets it. SIGTERM also comes from those who kill a single process.
 bool is_worth_retrying(const Failure& failure) {
-  return !failure.host.empty() || (failure.rank && exit_status::signal_in(failure.status) != 0);
+  const int signal = exit_status::signal_in(failure.status);
+  return !failure.host.empty() || (failure.rank && signal != 0 && (signal == SIGTERM || !is_stop_signal(signal)));
 }
 
 std::filesystem::file_time_type last_written(const std::string& program) {

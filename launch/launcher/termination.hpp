@@ -4,6 +4,7 @@
 
 #include "launch/launcher/job_output.hpp"
 #include "launch/launcher/launcher.hpp"
+#include "launch/os/stop_signals.hpp"
 
 namespace rondo::launch {
 
@@ -21,6 +22,8 @@ class Termination {
 
   const JobResult& result() const { return result_; }
   bool has_begun() const { return stopping_; }
+  bool can_save() const { return result_.saved_step.has_value(); }
+  void forbid_retry() { result_.was_interrupted = true; }
 
   void receive(const CheckpointReport& message) { result_.saved_step = message.saved_step; }
 
@@ -42,10 +45,10 @@ class Termination {
     if (!result_.lost_host && !failure.host.empty()) result_.lost_host = failure;
     stop_for(failure);
     if (!saving_) return;
-    // A program says that it has saved its state by failing with SIGTERM's status and blaming no rank.
-    const bool is_of_sigterm = failure.status == exit_status::of_signal(SIGTERM);
-    if (!is_of_sigterm) output_.notify({failure.report});
-    if (!is_of_sigterm || !failure.rank) end_saving(0);
+    // A program says that it has saved its state by failing with the signal's status and blaming no rank.
+    const bool is_of_signal = is_stop_signal(exit_status::signal_in(failure.status));
+    if (!is_of_signal) output_.notify({failure.report});
+    if (!is_of_signal || !failure.rank) end_saving(0);
   }
 
   /// Ends the job from outside. A second Ctrl-C ends it at once; a second SIGTERM, as timeout(1) sends, does not.
@@ -59,11 +62,12 @@ class Termination {
     exit_after(grace);
   }
 
-  /// Handles SIGTERM. A program that has offered to save its state gets the time for that.
-  void terminate(const std::string& report) {
-    const Failure reason{exit_status::of_signal(SIGTERM), report};
+  /// Handles one of the `stop_signals`, which may come many times and from every host. A program that has offered to
+  /// save its state is asked to by SIGTERM, and gets the time for that.
+  void terminate(int signal, const std::string& report) {
+    const Failure reason{exit_status::of_signal(signal), report};
     if (saving_) return;
-    if (!result_.saved_step || stopping_) return interrupt(SIGTERM, reason);
+    if (!can_save() || stopping_) return interrupt(stopping_ ? SIGTERM : signal, reason);
     record(reason);
     stopping_ = saving_ = result_.was_interrupted = true;
     agents_.send_to_all(Signal{SIGTERM});
@@ -142,7 +146,7 @@ class Termination {
   /// The ranks that ended after another rank had been blamed.
   int stopped_ranks_ = 0;
   bool stopping_ = false;
-  /// Whether the job waits for a checkpoint after SIGTERM.
+  /// Whether the job waits for a checkpoint after a signal.
   bool saving_ = false;
   bool finished_ = false;
 };

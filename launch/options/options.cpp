@@ -68,7 +68,7 @@ std::vector<Option> make_option_table() {
       option_row("launch.tag_output", BooleanType{""}, "start each line of output with its rank", &Options::tag_output),
       option_row("launch.timeout", DescribedDefault<SecondsType>{{}, "none"},
                  "end the job with status 124 after this long", &Options::timeout_seconds),
-      option_row("launch.grace", DescribedDefault<SecondsType>{{}, "2, or 120 to write a checkpoint after SIGTERM"},
+      option_row("launch.grace", DescribedDefault<SecondsType>{{}, "2, or 120 to write a checkpoint"},
                  "how long ranks have to end after a signal or the timeout", &Options::grace_seconds),
       option_row("launch.restart", BooleanType{""}, "resume a simulation from its newest whole checkpoint",
                  &Options::restart),

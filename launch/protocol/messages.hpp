@@ -190,8 +190,12 @@ struct Started {};
 
 struct Heartbeat {};
 
-/// The agent itself got SIGTERM, as every process does when a scheduler cancels the job.
-struct Terminated {};
+/// One of the `stop_signals` has come to this host, as it does to every process when a scheduler ends the job.
+struct Terminated {
+  int signal = 0;
+  /// The rank whose script has died of it, unless it came to the agent itself.
+  std::optional<int> rank = std::nullopt;
+};
 
 /// Whole lines, unless the stream has ended or one line is too long to hold.
 struct Output {
