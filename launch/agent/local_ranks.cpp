@@ -1,5 +1,6 @@
 #include "launch/agent/local_ranks.hpp"
 
+#include <fmt/format.h>
 #include <sched.h>
 
 #include "launch/agent/limits.hpp"
@@ -67,8 +68,20 @@ void LocalRanks::start_world(const Start& start) {
 
 /// All new ranks are counted before any starts, so that the ranks already here stop spinning in time.
 std::vector<topology::Binding> LocalRanks::reserve(const Start& start) {
-  const topology::Machine machine = hardware_.machine();
+  topology::Machine machine = hardware_.machine();
+  machine.granted = start.granted_cores;
+  // No reservation shows what earlier worlds use of a shared host.
+  if (machine.is_shared()) {
+    for (const WatchedRank& rank : ranks_) *machine.granted -= rank.alive() ? rank.cores() : 0;
+    machine.granted = std::max(1, *machine.granted);
+  }
   make_room_for_ranks(start.ranks.size(), machine.cores.size());
+  if (const topology::BindTo asked = start.placement.bind_to;
+      machine.is_shared() && asked != topology::BindTo::share && asked != topology::BindTo::none) {
+    report_(Notice{fmt::format("--bind-to is ignored on {}: the job has {} of its {} cores, and is not told which",
+                               topology::host_name(), *start.granted_cores, machine.cores.size()),
+                   "shared host"});
+  }
   const auto reservation = std::make_shared<topology::Reservation>(machine, start.ranks.size(), start.placement);
   for (auto binding = reservation->bindings().begin(); const int rank : start.ranks) {
     memory_.add_process(static_cast<comm::ProcessId>(rank));

@@ -53,6 +53,11 @@ void enter(const Program& program) {
 
 }  // namespace
 
+bool user_chose_thread_count() {
+  const char* threads = std::getenv("OMP_NUM_THREADS");
+  return threads != nullptr && (std::getenv("PBS_JOBID") == nullptr || variable_or("NCPUS") != threads);
+}
+
 RankProcess start_rank(const Program& program, const RankInfo& identity, const topology::Binding& binding,
                        const topology::Hardware& hardware, const comm::NodeMemory& memory) {
   DescriptorPair kill_pipe = make_pipe();
@@ -83,6 +88,7 @@ RankProcess start_rank(const Program& program, const RankInfo& identity, const t
     dup2(out.writer.get(), STDOUT_FILENO);
     dup2(err.writer.get(), STDERR_FILENO);
     export_variable(agent_variable, fmt::format("{} {}", pass_on(link.writer.get()), pass_on(memory.descriptor())));
+    if (!user_chose_thread_count()) unsetenv("OMP_NUM_THREADS");
     enter(program);
     identity.export_to_environment();
     export_thread_placement(binding);

@@ -23,6 +23,7 @@ class WatchedRank {
               std::int64_t earlier_oom_kills, Report report);
 
   int rank() const { return info_.rank; }
+  int cores() const { return info_.cores; }
   /// The pid is 0 if the rank was adopted.
   pid_t pid() const { return pid_; }
   bool alive() const { return alive_; }

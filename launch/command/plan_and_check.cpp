@@ -49,6 +49,7 @@ std::string describe_host(const Host& host, const topology::Machine& machine,
   std::string text = fmt::format("{}: {} cores, CPUs {}", host.name, machine.cores.size(),
                                  topology::format_ranges(topology::cpus_of(machine.cores)));
   if (machine.quota) text += fmt::format(", a quota of {:g} cores", *machine.quota);
+  if (machine.is_shared()) text += fmt::format(", shared with other jobs, {} cores for this one", *machine.granted);
   if (host.slots) text += fmt::format(", {} of {} slots", bindings.size(), *host.slots);
   const bool lacks_slots = host.slots && std::ssize(bindings) > *host.slots;
   if (lacks_slots || std::ssize(bindings) * bindings[0].threads > machine.slots()) text += ", oversubscribed";
@@ -130,8 +131,10 @@ int plan(const CommandLine& line) {
   for (std::size_t index = 0; index < hosts.size(); ++index) {
     const std::vector<int>& ranks = planned.assignment.ranks[index];
     std::vector<topology::Binding> bindings;
-    if (!ranks.empty()) bindings = topology::place(planned.machine, static_cast<int>(ranks.size()), options.placement);
-    fmt::print("{}\n", describe_host(hosts[index], planned.machine, bindings));
+    topology::Machine machine = planned.machine;
+    machine.granted = hosts[index].cores;
+    if (!ranks.empty()) bindings = topology::place(machine, static_cast<int>(ranks.size()), options.placement);
+    fmt::print("{}\n", describe_host(hosts[index], machine, bindings));
 
     for (std::size_t i = 0; i < ranks.size(); ++i) {
       const bool bound = !bindings[i].allowed.empty();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "launch/agent/rank_process.hpp"
 #include "launch/launcher/connection_plan.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/protocol/restart_variables.hpp"
@@ -16,6 +17,7 @@ std::vector<std::string> variables_for_ranks(const Options& options) {
   std::vector<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
+    if (variable.starts_with("OMP_NUM_THREADS=") && !user_chose_thread_count()) continue;
     if (variable.starts_with("OMP_") || variable.starts_with("KOKKOS_")) variables.emplace_back(variable);
   }
   // The simulation reads RONDO_RESTART, so the variable must agree with the launcher's options.
@@ -96,7 +98,7 @@ bool RankStarter::try_to_start(const PendingStart& pending) {
   for (auto& [agent, ranks] : shares) {
     for (int& rank : ranks) agent->ranks.push_back(rank = static_cast<int>(group_.at(rank)));
     agent->live_ranks += static_cast<int>(ranks.size());
-    agent->send(Start{pending.program, world_info, ranks, options_.placement});
+    agent->send(Start{pending.program, world_info, ranks, options_.placement, agent->host.cores});
   }
   on_start_(group_.size);
   return true;

@@ -263,6 +263,8 @@ struct Start {
   /// The ranks of the world that run on this host.
   std::vector<int> ranks;
   topology::Policy placement;
+  /// How many cores a scheduler has given the job on this host.
+  std::optional<int> granted_cores;
 };
 
 /// A piece of rank 0's standard input. An empty piece ends the input.

@@ -12,7 +12,7 @@
 namespace rondo::topology {
 
 int Machine::slots() const {
-  const auto all = static_cast<double>(cores.size());
+  const auto all = static_cast<double>(is_shared() ? *granted : cores.size());
   return static_cast<int>(std::min(all, std::ceil(quota.value_or(all))));
 }
 

@@ -25,7 +25,11 @@ struct Machine {
   std::vector<Core> cores;
   /// The CPU time that a cgroup allows, in cores.
   std::optional<double> quota = std::nullopt;
+  /// How many cores a scheduler has given the job here.
+  std::optional<int> granted = std::nullopt;
 
+  /// Whether some of the cores are other jobs', and nothing tells which.
+  bool is_shared() const { return granted && *granted < std::ssize(cores); }
   /// The cores that can be kept busy at once.
   int slots() const;
 };

@@ -134,7 +134,7 @@ std::vector<Binding> place(const Machine& machine, int ranks, const Policy& poli
   // A quota suggests a container. Other containers then use the same cores, so binding to them would not help.
   const bool has_quota = policy.bind_to == BindTo::share && machine.slots() < std::ssize(cores);
   const std::vector<int> room = room_in(domains, cores_per_rank);
-  if (policy.bind_to == BindTo::none || has_quota || total(room) < ranks) return bindings;
+  if (policy.bind_to == BindTo::none || has_quota || machine.is_shared() || total(room) < ranks) return bindings;
 
   const std::vector<std::vector<int>> ranks_of = deal(ranks, room);
   for (std::size_t domain = 0; domain < domains.size(); ++domain) {

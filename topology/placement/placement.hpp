@@ -61,7 +61,7 @@ struct Capacity {
 /// proportion to the slots, as far as the limits allow. The limits must leave room for all.
 std::vector<std::vector<int>> assign_to_hosts(std::span<const Capacity> hosts, int ranks, MapBy map_by);
 
-/// A binding for each of a host's ranks. If they cannot all have cores of their own, none is bound.
+/// A binding for each of a host's ranks. If they cannot all have cores that are known to be their own, none is bound.
 std::vector<Binding> place(const Machine& machine, int ranks, const Policy& policy);
 
 }  // namespace rondo::topology
