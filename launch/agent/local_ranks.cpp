@@ -38,8 +38,9 @@ HostResources LocalRanks::capacity() const {
 void LocalRanks::start_world(const Start& start) {
   const int count = static_cast<int>(start.ranks.size());
   check_ranks_on_host(ranks_.size() + count, topology::host_name());
-  const Program program = as_shipped(start.program);
-  const bool adopting = program.command.empty();
+  std::vector<Program> programs = start.programs;
+  std::ranges::transform(programs, programs.begin(), as_shipped);
+  const bool adopting = programs[0].command.empty();
   const std::vector<topology::Binding> bindings = adopting ? std::vector<topology::Binding>(count) : reserve(start);
   if (adopting) {
     for (const int rank : start.ranks) load_.add(rank, cpus_of_peer(adopted_.at(rank)));
@@ -50,16 +51,18 @@ void LocalRanks::start_world(const Start& start) {
 
   for (int local = 0; local < count; ++local) {
     const int rank = start.ranks[local];
+    const int part = std::ranges::upper_bound(programs, rank - static_cast<int>(start.world_info.group.first), {}, &Program::first_rank) - programs.begin() - 1;
     const RankInfo info{.world_info = start.world_info,
                         .rank = rank,
                         .local_rank = local,
                         .local_size = count,
                         .cores = bindings[local].threads,
+                        .part = part,
                         .local_cpus = local_cpus,
                         .status = memory_.allocate(sizeof(SharedRankStatus)),
                         .crash_latch = crash_latch_};
     RankProcess child = adopting ? RankProcess{.link = std::move(adopted_.at(rank))}
-                                 : start_rank(program, info, bindings[local], hardware_, memory_);
+                                 : start_rank(programs[part], info, bindings[local], hardware_, memory_);
     ranks_.emplace_back(loop_, std::move(child), info, memory_, oom_kills,
                         [this](const FromAgent& message) { on_rank_message(message); });
     for (const ToRank& message : broadcasts_) ranks_.back().send(message);

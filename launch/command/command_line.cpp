@@ -92,6 +92,8 @@ CommandLine::CommandLine(std::span<const std::string> words) : typed(words.begin
     }
   }
 
+  has_literal_operands = typed.size() > operands.size() && typed[typed.size() - operands.size() - 1] == "--";
+
   // mpirun's options go first, so that Rondo's own override them.
   const TranslatedOptions translation = translate(mpirun_options);
   flags.insert(flags.begin(), translation.flags.begin(), translation.flags.end());

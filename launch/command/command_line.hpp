@@ -31,6 +31,8 @@ struct CommandLine {
   /// The values of the verb's own options, by name. That of a switch is empty.
   std::map<std::string, std::string> given;
   std::vector<std::string> operands;
+  /// Whether `--` stands before the operands. A `:` among them is then an argument like any other.
+  bool has_literal_operands = false;
 };
 
 /// The letter of an option that has a short form, or else nothing.

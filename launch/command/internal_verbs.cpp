@@ -73,6 +73,7 @@ int lead(const CommandLine& line) {
   Descriptor contact_socket(std::stoi(line.operands[1]));
   CommandLine program = line;
   program.operands.erase(program.operands.begin(), program.operands.begin() + 2);
+  program.has_literal_operands = true;
   Options options = JobRequest(program).options;
   const bool is_lone = line.operands[0] == "lone";
   // A lone program has been running with the default transports, and its children must agree with it.

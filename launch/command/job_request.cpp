@@ -1,107 +1,124 @@
 #include "launch/command/job_request.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <fstream>
-#include <optional>
-#include <sstream>
 
 #include <rondo/error.hpp>
 
-#include "launch/deck/text.hpp"
+#include "launch/command/mpirun_options.hpp"
+#include "launch/command/program_lookup.hpp"
+#include "launch/hosts/allocation.hpp"
 #include "launch/os/environment.hpp"
 
 namespace rondo::launch {
 namespace {
 
-namespace fs = std::filesystem;
-
-bool is_file(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_regular_file(path, unreadable);
-}
-
-/// A bare name is looked up beside rondo, then among the installed examples, then on PATH, then in the current folder.
-std::optional<fs::path> find_program(const std::string& name) {
-  std::vector<fs::path> candidates;
-  if (name.find('/') != std::string::npos) {
-    candidates.emplace_back(name);
-  } else {
-    candidates.push_back(own_executable().parent_path() / name);
-    candidates.push_back(installation() / "libexec/rondo" / name);
-    const char* path = std::getenv("PATH");
-    std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
-    for (std::string folder; std::getline(folders, folder, ':');)
-      candidates.push_back(fs::path(folder.empty() ? "." : folder) / name);
-    candidates.push_back(fs::path(".") / name);
-  }
-  const auto found = std::ranges::find_if(
-      candidates, [](const fs::path& file) { return is_file(file) && access(file.c_str(), X_OK) == 0; });
-  return found != candidates.end() ? std::optional(*found) : std::nullopt;
-}
-
-constexpr std::string_view where_programs_are = "beside rondo, on PATH or in this folder";
-
-bool is_override(const std::string& word) { return !word.starts_with('-') && word.find('=') != std::string::npos; }
-
-/// The first argument of a program is a deck if it reads as one. If it is a faulty deck, a simulation will say so.
-std::optional<deck::Deck> deck_among(std::span<const std::string> arguments) {
-  if (arguments.empty()) return std::nullopt;
-  std::vector<std::string> overrides;
-  std::ranges::copy_if(arguments.subspan(1), std::back_inserter(overrides), is_override);
-  return deck::try_read_deck(arguments[0], overrides);
-}
-
-/// Some file systems call every file executable, so an executable is a deck if it ends in .inp or has an `app` line.
-bool is_deck(const std::string& word) {
-  if (deck::lower_case(word).ends_with(".inp")) return true;
-  if (!is_file(word)) return false;
-  const std::optional<fs::path> program = find_program(word);
-  if (!program) return true;
-  if (std::error_code unreadable; !fs::equivalent(*program, word, unreadable)) return false;
-  const std::optional<deck::Deck> deck = deck::try_read_deck(word);
-  return deck && deck->find("app") != nullptr && !deck::read_text(word).starts_with("#!");
-}
-
-fs::path program_of(const deck::Deck& deck) {
-  const deck::Entry* app = deck.find("app");
-  if (app == nullptr) {
+/// Explains a fault that may come of a `:` which was meant for the program.
+template <class Action>
+auto after_colon(Action action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
     throw InputError(fmt::format(
-        "{} is not executable, and as a deck it has no `app = PROGRAM` line; add one, or name the program before it",
-        deck.name()));
+        "{}\n  A `:` starts another program. To pass it to this one, put `--` before the program.", error.what()));
   }
-  const std::optional<fs::path> program = find_program(app->value);
-  if (!program) app->refuse(fmt::format("there is no such program {}", where_programs_are));
-  return *program;
+}
+
+std::vector<CommandLine> split_at_colons(const CommandLine& line) {
+  std::vector<CommandLine> lines = {line};
+  while (!lines.back().has_literal_operands) {
+    std::vector<std::string>& operands = lines.back().operands;
+    const auto colon = std::ranges::find(operands, ":");
+    if (colon == operands.end()) break;
+    CommandLine next = after_colon([&] {
+      CommandLine rest(std::span(colon + 1, operands.end()));
+      if (colon == operands.begin() || rest.operands.empty())
+        throw InputError("command line: name a program on each side of `:`");
+      return rest;
+    });
+    operands.erase(colon, operands.end());
+    lines.push_back(std::move(next));
+  }
+  return lines;
+}
+
+/// The folder that --wdir or its variable gives. It must be known before the deck, and the other options after.
+std::filesystem::path folder_given(std::span<const Flag> flags) {
+  const Option& option = *std::ranges::find(option_table(), "launch.wdir", &Option::key);
+  std::string folder = variable_or(option.variable().c_str());
+  for (const Flag& flag : flags) {
+    if (flag.option == &option) folder = flag.entry.value;
+  }
+  return folder.empty() ? "" : from_working_folder(folder);
+}
+
+const deck::Deck& deck_of(const FoundProgram& program) {
+  static const deck::Deck none("", "");
+  return program.deck() ? *program.deck() : none;
+}
+
+Part part_for(const FoundProgram& program, const Options& options) {
+  Part part{program.command_in(options.folder.value_or(""))};
+  // A shell cannot trap a signal that is ignored as it starts.
+  part.ignores_early_sigusr1 = program.deck() && std::ifstream(part.command[0]).get() != '#';
+  return part;
+}
+
+bool names_hosts(const Flag& flag) { return flag.option->key == "launch.host" || flag.option->key == "launch.hostfile"; }
+
+/// The options that are for the whole job, wherever they stand. As in mpirun, the hosts of the parts become the job's
+/// if nothing else gives any.
+std::vector<Flag> flags_of_job(std::span<const CommandLine> lines) {
+  std::vector<Flag> flags;
+  std::vector<Flag> hosts_of_parts;
+  for (const CommandLine& line : lines) {
+    for (const Flag& flag : line.flags) {
+      if (!is_for_one_part(flag)) flags.push_back(flag);
+      if (is_for_one_part(flag) && names_hosts(flag)) hosts_of_parts.push_back(flag);
+    }
+  }
+  if (std::ranges::none_of(flags, names_hosts) && find_allocation(1).scheduler == Scheduler::none)
+    flags.insert(flags.end(), hosts_of_parts.begin(), hosts_of_parts.end());
+  return flags;
+}
+
+/// The part's own options, after those of the job that they may override.
+std::vector<Flag> flags_of_part(const CommandLine& line, std::vector<Flag> flags) {
+  std::erase_if(flags, [](const Flag& flag) { return names_hosts(flag) || !may_differ_between_parts(*flag.option); });
+  std::ranges::copy_if(line.flags, std::back_inserter(flags), is_for_one_part);
+  return flags;
 }
 
 }  // namespace
 
-JobRequest::JobRequest(const CommandLine& line) : command(line.operands) {
-  std::optional<deck::Deck> deck;
-  if (!command.empty()) {
-    const std::span<const std::string> rest = std::span(line.operands).subspan(1);
-    if (rest.size() == 1 && rest[0] == "--help" && is_deck(command[0])) {
-      command[0] = program_of({command[0], deck::read_text(command[0])});
-    } else if (is_deck(command[0])) {
-      const auto late = std::ranges::find_if(rest, [](const std::string& word) { return word.starts_with('-'); });
-      if (late != rest.end()) throw InputError(fmt::format("command line: {} must come before the deck", *late));
-      deck.emplace(command[0], deck::read_text(command[0]), rest);
-      command.insert(command.begin(), program_of(*deck));
-    } else if (const std::optional<fs::path> program = find_program(command[0])) {
-      deck = deck_among(rest);
-      command[0] = *program;
-    } else {
-      throw InputError(fmt::format("command line: there is no program or deck {} {}", command[0], where_programs_are));
-    }
+JobRequest::JobRequest(const CommandLine& line, Arguments arguments) {
+  const bool reads_arguments = arguments == Arguments::may_be_deck;
+  const std::vector<CommandLine> lines = split_at_colons(line);
+  if (lines.size() == 1) {
+    const FoundProgram program(line.operands, folder_given(line.flags), reads_arguments);
+    options = resolve_options(deck_of(program), line.flags);
+    parts = {part_for(program, options)};
+    return;
   }
-  options = resolve_options(deck.value_or(deck::Deck("", "")), line.flags);
-  // A shell cannot trap a signal that is ignored as it starts.
-  options.ignores_early_sigusr1 = deck && std::ifstream(command[0]).get() != '#';
+
+  const std::vector<Flag> job_flags = flags_of_job(lines);
+  for (const CommandLine& each : lines) {
+    const std::vector<Flag> flags = flags_of_part(each, job_flags);
+    const auto find = [&] { return FoundProgram(each.operands, folder_given(flags), reads_arguments); };
+    const FoundProgram program = parts.empty() ? find() : after_colon(find);
+    if (parts.empty()) options = resolve_options(deck_of(program), job_flags);
+    const Options own = resolve_options(deck_of(program), flags);
+    Part& part = parts.emplace_back(part_for(program, own));
+    part.ranks = own.ranks;
+    part.folder = own.folder;
+    part.exports = own.exports;
+    if (std::ranges::any_of(flags, names_hosts)) part.hosts = own.hosts;
+  }
+  // What the first deck says of these is for its own part.
+  options.ranks.reset();
+  options.folder.reset();
 }
 
 }  // namespace rondo::launch

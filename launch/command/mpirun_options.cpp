@@ -1,5 +1,6 @@
 #include "launch/command/mpirun_options.hpp"
 
+#include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -24,8 +25,24 @@ struct Spelling {
   std::string_view value = {};
 };
 
+/// These are for the whole job, though other spellings of the same options are for one part.
+constexpr std::array<std::string_view, 3> spellings_for_all_parts = {"hosts", "genv", "gwdir"};
+
 constexpr std::array spellings = {
     Spelling{"np", 1, "launch.ranks"},
+    Spelling{"n", 1, "launch.ranks"},
+    Spelling{"c", 1, "launch.ranks"},
+    Spelling{"ppn", 1, "launch.ranks_per_host"},
+    Spelling{"perhost", 1, "launch.ranks_per_host"},
+    Spelling{"grr", 1, "launch.ranks_per_host"},
+    Spelling{"npernode", 1, "launch.ranks_per_host"},
+    Spelling{"N", 1, "launch.ranks_per_host"},
+    Spelling{"pernode", 0, "launch.ranks_per_host", "1"},
+    Spelling{"wdir", 1, "launch.wdir"},
+    Spelling{"wd", 1, "launch.wdir"},
+    Spelling{"gwdir", 1, "launch.wdir"},
+    Spelling{"env", 2, "launch.export"},
+    Spelling{"genv", 2, "launch.export"},
     Spelling{"H", 1, "launch.host"},
     Spelling{"host", 1, "launch.host"},
     Spelling{"hosts", 1, "launch.host"},
@@ -34,16 +51,31 @@ constexpr std::array spellings = {
     Spelling{"machinefile", 1, "launch.hostfile"},
     Spelling{"byslot", 0, "launch.map_by", "slot"},
     Spelling{"bynode", 0, "launch.map_by", "node"},
+    Spelling{"map-by", 1, "launch.map_by"},
     Spelling{"mca", 2},
     // These are accepted and ignored, since Rondo always allows both.
     Spelling{"oversubscribe", 0},
     Spelling{"allow-run-as-root", 0},
 };
 
+std::string_view without_dashes(std::string_view word) { return word.substr(word.starts_with("--") ? 2 : 1); }
+
 const Spelling* spelling_of(std::string_view word) {
   if (!word.starts_with('-')) return nullptr;
-  const auto* const found = std::ranges::find(spellings, word.substr(word.starts_with("--") ? 2 : 1), &Spelling::name);
+  const auto* const found = std::ranges::find(spellings, without_dashes(word), &Spelling::name);
   return found != spellings.end() ? found : nullptr;
+}
+
+bool has_all_values(const MpirunOption& option, const Spelling& spelling) {
+  // Hydra takes a variable as `NAME VALUE` or as `NAME=VALUE`.
+  if (spelling.key == "launch.export" && option.size() == 2) return option[1].find('=') != std::string::npos;
+  return option.size() > spelling.values;
+}
+
+/// Rondo's own options are left to its parser, since they override those of mpirun.
+bool is_rondos_own(const MpirunOption& option) {
+  if (option[0] == "--map-by") return option.size() < 2 || !option[1].starts_with("ppr:");
+  return option[0] == "-n" || option[0] == "--wdir";
 }
 
 /// The value of `btl` or `mtl`: the transports of the components to use or, after a ^, to avoid.
@@ -59,13 +91,15 @@ class Translator {
  public:
   void add(const MpirunOption& option) {
     const Spelling& spelling = *spelling_of(option[0]);
-    if (option.size() <= spelling.values) {
+    if (!has_all_values(option, spelling)) {
       throw InputError(
           fmt::format("command line: {} needs {}", option[0], spelling.values == 1 ? "a value" : "a name and a value"));
     }
     if (spelling.name == "mca") return add_mca(option[1], {option[0] + " " + option[1], option[2], "command line"});
     if (spelling.key.empty()) return;
-    set(spelling.key, {option[0], spelling.values == 1 ? option[1] : std::string(spelling.value), "command line"});
+    const std::string value = fmt::format("{}{}", spelling.value, fmt::join(std::span(option).subspan(1), "="));
+    const deck::Entry entry{option[0], value, "command line"};
+    spelling.name == "map-by" && value.starts_with("ppr:") ? add_ranks_per_resource(entry) : set(spelling.key, entry);
   }
 
   TranslatedOptions finish() && {
@@ -79,6 +113,17 @@ class Translator {
   }
   void set(std::string_view key, const deck::Entry& typed, std::string value) {
     set(key, {typed.key, std::move(value), typed.place});
+  }
+
+  /// Open MPI 5 has `ppr:N:node[:PE=CORES]` in place of -npernode.
+  void add_ranks_per_resource(const deck::Entry& entry) {
+    std::vector<std::string> fields;
+    boost::split(fields, deck::lower_case(entry.value), [](char c) { return c == ':'; });
+    const bool has_cores = fields.size() == 4 && fields[3].starts_with("pe=");
+    if (fields.size() != (has_cores ? 4U : 3U) || fields[2] != "node")
+      entry.refuse("Rondo knows ppr:N:node and ppr:N:node:PE=CORES; for others, give -ppn and --map-by package or numa");
+    set("launch.ranks_per_host", entry, fields[1]);
+    if (has_cores) set("launch.cores_per_rank", entry, fields[3].substr(3));
   }
 
   void add_mca(std::string_view name, const deck::Entry& entry) {
@@ -160,7 +205,8 @@ std::optional<MpirunOption> take_mpirun_option(std::vector<std::string>& words) 
 
   if (equals != std::string::npos) option.push_back(words.front().substr(equals + 1));
   auto next = words.begin() + 1;
-  while (option.size() <= spelling->values && next != words.end()) option.push_back(*next++);
+  while (!has_all_values(option, *spelling) && next != words.end()) option.push_back(*next++);
+  if (is_rondos_own(option)) return std::nullopt;
   words.erase(words.begin(), next);
   return option;
 }
@@ -169,6 +215,16 @@ TranslatedOptions translate(std::span<const MpirunOption> mpirun_options) {
   Translator translator;
   for (const MpirunOption& option : mpirun_options) translator.add(option);
   return std::move(translator).finish();
+}
+
+bool may_differ_between_parts(const Option& option) {
+  constexpr std::array keys = {"launch.ranks", "launch.host", "launch.wdir", "launch.export"};
+  return std::ranges::count(keys, option.key) > 0;
+}
+
+bool is_for_one_part(const Flag& flag) {
+  return may_differ_between_parts(*flag.option) &&
+         std::ranges::count(spellings_for_all_parts, without_dashes(flag.entry.key)) == 0;
 }
 
 }  // namespace rondo::launch

@@ -25,4 +25,8 @@ struct TranslatedOptions {
 
 TranslatedOptions translate(std::span<const MpirunOption> mpirun_options);
 
+bool may_differ_between_parts(const Option& option);
+/// Whether an option of the command line is only for the program that it stands before, where `:` joins several.
+bool is_for_one_part(const Flag& flag);
+
 }  // namespace rondo::launch

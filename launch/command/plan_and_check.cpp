@@ -17,9 +17,9 @@ namespace rondo::launch::verbs {
 namespace {
 
 struct Plan {
-  explicit Plan(const Options& options)
-      : cluster(find_cluster(options)),
-        assignment(assign_ranks(cluster.hosts, std::vector(cluster.hosts.size(), machine.slots()), options)) {
+  explicit Plan(const JobRequest& job)
+      : cluster(find_cluster(job.options)),
+        assignment(assign_parts(job.parts, cluster.hosts, std::vector(cluster.hosts.size(), machine.slots()), job.options)) {
     for (std::size_t index = 0; index < cluster.hosts.size(); ++index) {
       check_ranks_on_host(assignment.ranks[index].size(), cluster.hosts[index].name);
       ranks += static_cast<int>(assignment.ranks[index].size());
@@ -28,7 +28,7 @@ struct Plan {
 
   topology::Machine machine = topology::Hardware().machine();
   Cluster cluster;
-  Assignment assignment;
+  PartAssignment assignment;
   int ranks = 0;
 };
 
@@ -99,26 +99,30 @@ std::vector<Host> hosts_for_one_process(const Cluster& cluster) {
 
 int check(const CommandLine& line) {
   JobRequest job(line);
-  if (job.command.size() < 2) throw InputError("command line: name a deck to check");
-  const Plan planned(job.options);
+  std::vector<std::string>& command = job.parts[0].command;
+  if (job.parts.size() > 1) throw InputError("command line: `rondo check` takes one program; check each part by itself");
+  if (command.size() < 2) throw InputError("command line: name a deck to check");
+  const Plan planned(job);
   check_launch(planned, job.options);
   const std::vector<std::string> layout = layout_arguments(planned, job.options.placement.map_by);
-  job.command.insert(job.command.begin() + 1, "--check");
-  job.command.insert(job.command.begin() + 2, layout.begin(), layout.end());
+  command.insert(command.begin() + 1, "--check");
+  command.insert(command.begin() + 2, layout.begin(), layout.end());
 
   job.options.ranks = 1;
+  job.options.ranks_per_host.reset();
   job.options.retries = 0;
   job.options.placement = {.bind_to = topology::BindTo::none};
   job.options.hosts = hosts_for_one_process(planned.cluster);
   job.options.excluded_hosts.clear();
-  const JobResult result = run_job(job.command, job.options);
+  const JobResult result = run_job(command, job.options);
   if (result.failure || result.has_joined_ranks) return result.status();
-  throw InputError(fmt::format("{} is not a Rondo simulation, so it has checked nothing", job.command[0]));
+  throw InputError(fmt::format("{} is not a Rondo simulation, so it has checked nothing", command[0]));
 }
 
 int plan(const CommandLine& line) {
-  const Options options = JobRequest(line).options;
-  const Plan planned(options);
+  const JobRequest job(line);
+  const Options& options = job.options;
+  const Plan planned(job);
   const std::vector<Host>& hosts = planned.cluster.hosts;
   if (!std::ranges::all_of(hosts, is_local)) {
     fmt::print("No host was contacted. This plan assumes that each has the cores of this machine.\n");
@@ -144,6 +148,12 @@ int plan(const CommandLine& line) {
                                    list_domains(cores, &topology::Core::numa), list_domains(cores, &topology::Core::l3),
                                    bound ? topology::format_ranges(topology::cpus_of(cores)) : "unbound");
     }
+  }
+  for (std::size_t i = 0; job.parts.size() > 1 && i < job.parts.size(); ++i) {
+    const int first = planned.assignment.first_ranks[i];
+    const int last = planned.assignment.first_ranks[i + 1] - 1;
+    fmt::print("{}: {}\n", first == last ? fmt::format("rank {}", first) : fmt::format("ranks {}-{}", first, last),
+               fmt::join(job.parts[i].command, " "));
   }
   fmt::print(row, "rank", "host", width, "threads", "package", "numa", "l3", "cpus");
   fmt::print("{}", fmt::join(rows, ""));

@@ -33,7 +33,7 @@ AgentProxy& AgentTable::add(const Host& host) {
   return agent;
 }
 
-void AgentTable::start(std::span<AgentProxy* const> agents, std::span<const std::string> command) {
+void AgentTable::start(std::span<AgentProxy* const> agents, std::span<const Program> programs) {
   std::vector<RemoteAgents::Target> targets;
   for (AgentProxy* agent : agents) {
     if (agent->stage != AgentProxy::Stage::unused) continue;
@@ -47,7 +47,7 @@ void AgentTable::start(std::span<AgentProxy* const> agents, std::span<const std:
       link(*agent, std::move(sockets.reader));
     }
   }
-  if (!targets.empty()) remote_agents().start(targets, command);
+  if (!targets.empty()) remote_agents().start(targets, programs);
 }
 
 std::string AgentTable::expect(const std::vector<Host>& hosts, Descriptor first_link) {

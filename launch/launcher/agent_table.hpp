@@ -57,8 +57,8 @@ class AgentTable {
   AgentProxy& find(const Host& host);
   AgentProxy* find_known(std::string_view host_name);
   AgentProxy& of_rank(int rank);
-  /// Starts those of the agents that are unused. `command` is what they are to run.
-  void start(std::span<AgentProxy* const> agents, std::span<const std::string> command);
+  /// Starts those of the agents that are unused. `programs` are what they are to run.
+  void start(std::span<AgentProxy* const> agents, std::span<const Program> programs);
   /// Adds agents that ranks start. The first is at the end of `link`, and the others need the returned contact.
   std::string expect(const std::vector<Host>& hosts, Descriptor link);
   /// Stops waiting for agents that have not connected.

@@ -55,7 +55,11 @@ Cluster find_cluster(const Options& options) {
   const HostSet excluded = set_of(options.excluded_hosts);
   std::erase_if(hosts, [&](const Host& host) { return excluded.find(host.name) != nullptr; });
   if (hosts.empty()) throw InputError("the hostfile excludes every host with ^");
-  return {set_of(hosts).hosts(), allocation.scheduler};
+  Cluster cluster{set_of(hosts).hosts(), allocation.scheduler};
+  for (Host& host : cluster.hosts) {
+    if (options.ranks_per_host) host.slots = std::min(options.ranks_per_host, {host.max_slots.value_or(max_ranks)});
+  }
+  return cluster;
 }
 
 Assignment assign_ranks(std::span<const Host> hosts, std::span<const int> cores, const Options& options) {

@@ -29,7 +29,7 @@ class Launcher {
       : cluster_(std::move(cluster)),
         options_(options),
         inputs_(inputs),
-        termination_(loop_, agents_, output_, options, resuming_command),
+        termination_(loop_, agents_, output_, options, resuming_command, [this](int rank) { return starter_.program_of(rank); }),
         status_(loop_, agents_, deadlocks_.waits(), options, command) {
     std::signal(SIGPIPE, SIG_IGN);
     if (options.timeout_seconds) timeout_.start(*options.timeout_seconds, [this] { time_out(); });
@@ -38,9 +38,9 @@ class Launcher {
   AgentTable& agents() { return agents_; }
 
   /// Without a command, the ranks are those that the agents have adopted, and they read their own standard input.
-  JobResult run(const std::vector<std::string>& command) {
-    relays_input_ = !command.empty();
-    asio::post(loop_, [&] { starter_.start(command); });
+  JobResult run(const std::vector<Part>& parts) {
+    relays_input_ = !parts[0].command.empty();
+    asio::post(loop_, [&] { starter_.start(parts); });
     run_until_stopped(loop_, [this](const std::exception& error) { termination_.fail(failure_from(error)); });
     JobResult result = termination_.result();
     result.has_started_ranks = ranks_.size() > 0;
@@ -169,12 +169,17 @@ class Launcher {
 
 JobResult run_job(const std::vector<std::string>& command, const Options& options) {
   JobInputs inputs;
-  return run_attempt(command, options, inputs, "");
+  return run_attempt({Part{command}}, options, inputs, "");
 }
 
-JobResult run_attempt(const std::vector<std::string>& command, const Options& options, JobInputs& inputs,
+JobResult run_attempt(const std::vector<Part>& parts, const Options& options, JobInputs& inputs,
                       const std::string& resuming_command) {
-  return Launcher(find_cluster(options), options, command, inputs, resuming_command).run(command);
+  std::vector<std::string> words;
+  for (const Part& part : parts) {
+    if (!words.empty()) words.emplace_back(":");
+    words.insert(words.end(), part.command.begin(), part.command.end());
+  }
+  return Launcher(find_cluster(options), options, words, inputs, resuming_command).run(parts);
 }
 
 JobResult run_adopted_job(const std::vector<std::string>& command, const std::vector<Host>& hosts, Descriptor link,
@@ -183,7 +188,7 @@ JobResult run_adopted_job(const std::vector<std::string>& command, const std::ve
   Launcher launcher(cluster, options, command, inputs);
   send_all(contact_socket.get(), launcher.agents().expect(hosts, std::move(link)) + '\n');
   contact_socket = {};
-  return launcher.run({});
+  return launcher.run({Part{}});
 }
 
 }  // namespace rondo::launch

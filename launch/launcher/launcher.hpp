@@ -6,6 +6,7 @@
 
 #include "launch/launcher/cluster.hpp"
 #include "launch/launcher/job_inputs.hpp"
+#include "launch/launcher/parts.hpp"
 
 /// The ways to run a job. `command` is a program's path and its arguments. Each function reports a failure itself.
 namespace rondo::launch {
@@ -29,12 +30,12 @@ struct JobResult {
 JobResult run_job(const std::vector<std::string>& command, const Options& options);
 
 /// Runs one of several attempts, which share `inputs`. A failure after a checkpoint offers `resuming_command`.
-JobResult run_attempt(const std::vector<std::string>& command, const Options& options, JobInputs& inputs,
+JobResult run_attempt(const std::vector<Part>& parts, const Options& options, JobInputs& inputs,
                       const std::string& resuming_command);
 
 /// Runs the job again after a rank or a host dies, as often as `options.retries` allows, and returns the exit status of
 /// the last attempt. `typed` is what the user wrote after `rondo run`.
-int run_with_retries(const std::vector<std::string>& command, Options options, std::span<const std::string> typed);
+int run_with_retries(const std::vector<Part>& parts, Options options, std::span<const std::string> typed);
 
 /// Runs a job whose ranks are already running on `hosts`, and have started their own agents. The first agent is at the
 /// end of `link`. The others need the `LauncherContact`, which is written to `contact_socket` as one line.

@@ -39,14 +39,26 @@ int slots_of(const AgentProxy& agent, const Options& options) {
 
 }  // namespace
 
-void RankStarter::start(std::vector<std::string> command) {
-  pending_.push_back({{std::move(command), options_.folder.value_or(working_folder()), variables_for_ranks(options_),
-                       options_.ignores_early_sigusr1}});
+void RankStarter::start(std::vector<Part> parts) {
+  parts_ = std::move(parts);
+  std::vector<Program>& programs = pending_.emplace_back().programs;
+  for (const Part& part : parts_) {
+    std::vector<std::string> variables = variables_for_ranks(options_);
+    variables.insert(variables.end(), part.exports.begin(), part.exports.end());
+    programs.push_back({part.command, part.folder.value_or(options_.folder.value_or(working_folder())), variables,
+                        part.ignores_early_sigusr1});
+  }
   advance();
 }
 
+std::optional<std::string> RankStarter::program_of(int rank) const {
+  const auto next = std::ranges::upper_bound(first_ranks_, rank);
+  if (parts_.size() == 1 || next == first_ranks_.end()) return std::nullopt;
+  return parts_[next - first_ranks_.begin() - 1].command[0];
+}
+
 void RankStarter::receive(const SpawnRequest& request) {
-  pending_.push_back({{request.command, request.folder, variables_for_ranks(options_)}, request});
+  pending_.push_back({{Program{request.command, request.folder, variables_for_ranks(options_)}}, request});
   advance();
 }
 
@@ -71,18 +83,18 @@ void RankStarter::advance() {
   }
 }
 
-bool RankStarter::try_to_start(const PendingStart& pending) {
+bool RankStarter::try_to_start(PendingStart& pending) {
   if (std::ranges::count(agents_, AgentProxy::Stage::starting, &AgentProxy::stage) > 0) return false;
   bool oversubscribed = false;
   std::vector<HostRanks> shares = pending.request                   ? assign_children(*pending.request)
-                                  : pending.program.command.empty() ? assign_adopted()
-                                                                    : assign_first(oversubscribed);
+                                  : parts_[0].command.empty() ? assign_adopted()
+                                                                    : assign_first(pending.programs, oversubscribed);
   std::erase_if(shares, [](const HostRanks& share) { return share.ranks.empty(); });
   std::vector<AgentProxy*> unready;
   for (const HostRanks& share : shares) {
     if (!is_ready(*share.agent)) unready.push_back(share.agent);
   }
-  agents_.start(unready, pending.program.command);
+  agents_.start(unready, pending.programs);
   if (!unready.empty()) return false;
 
   const WorldInfo world_info = plan(pending, shares);
@@ -98,20 +110,22 @@ bool RankStarter::try_to_start(const PendingStart& pending) {
   for (auto& [agent, ranks] : shares) {
     for (int& rank : ranks) agent->ranks.push_back(rank = static_cast<int>(group_.at(rank)));
     agent->live_ranks += static_cast<int>(ranks.size());
-    agent->send(Start{pending.program, world_info, ranks, options_.placement, agent->host.cores});
+    agent->send(Start{pending.programs, world_info, ranks, options_.placement, agent->host.cores});
   }
   on_start_(group_.size);
   return true;
 }
 
-std::vector<RankStarter::HostRanks> RankStarter::assign_first(bool& oversubscribed) {
+std::vector<RankStarter::HostRanks> RankStarter::assign_first(std::span<Program> programs, bool& oversubscribed) {
   std::vector<HostRanks> shares;
   std::vector<int> cores;
   for (const Host& host : cluster_.hosts) {
     shares.push_back({&agents_.find(host), {}});
     cores.push_back(cores_of(*shares.back().agent));
   }
-  Assignment assignment = assign_ranks(cluster_.hosts, cores, options_);
+  PartAssignment assignment = assign_parts(parts_, cluster_.hosts, cores, options_);
+  first_ranks_ = assignment.first_ranks;
+  for (std::size_t i = 0; i < programs.size(); ++i) programs[i].first_rank = first_ranks_[i];
   for (std::size_t i = 0; i < shares.size(); ++i) shares[i].ranks = std::move(assignment.ranks[i]);
   oversubscribed = assignment.oversubscribed;
   return shares;
@@ -153,7 +167,7 @@ std::vector<RankStarter::HostRanks> RankStarter::assign_children(const SpawnRequ
 
 WorldInfo RankStarter::plan(const PendingStart& pending, std::span<const HostRanks> shares) {
   WorldInfo world_info{.group = {group_.at(group_.size), 0}, .processes = 0, .settings = options_.comm};
-  world_info.may_be_retried = options_.retries > 0 && !pending.request && !pending.program.command.empty();
+  world_info.may_be_retried = options_.retries > 0 && !pending.request && !parts_[0].command.empty();
   if (pending.request) world_info.parents = pending.request->parents;
   std::vector<HostShare> parts;
   for (const auto& [agent, ranks] : shares) {

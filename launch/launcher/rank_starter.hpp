@@ -6,6 +6,7 @@
 
 #include "launch/launcher/address_exchange.hpp"
 #include "launch/launcher/job_output.hpp"
+#include "launch/launcher/parts.hpp"
 
 namespace rondo::launch {
 
@@ -23,7 +24,9 @@ class RankStarter {
         on_start_(std::move(on_start)) {}
 
   /// Starts the job's first ranks. Without a command, they are those that the agents have adopted.
-  void start(std::vector<std::string> command);
+  void start(std::vector<Part> parts);
+  /// The program of a rank, if the job has several.
+  std::optional<std::string> program_of(int rank) const;
   /// A request that cannot be met is refused to its sender, and the job goes on.
   void receive(const SpawnRequest& request);
   void receive(const HostResources& /*of_new_agent*/) { advance(); }
@@ -31,7 +34,7 @@ class RankStarter {
 
  private:
   struct PendingStart {
-    Program program;
+    std::vector<Program> programs;
     std::optional<SpawnRequest> request = std::nullopt;
   };
   /// The ranks of a world that one host runs.
@@ -42,8 +45,8 @@ class RankStarter {
 
   void advance();
   /// Returns false if it must first wait for agents.
-  bool try_to_start(const PendingStart& pending);
-  std::vector<HostRanks> assign_first(bool& oversubscribed);
+  bool try_to_start(PendingStart& pending);
+  std::vector<HostRanks> assign_first(std::span<Program> programs, bool& oversubscribed);
   std::vector<HostRanks> assign_adopted();
   std::vector<HostRanks> assign_children(const SpawnRequest& request);
   WorldInfo plan(const PendingStart& pending, std::span<const HostRanks> shares);
@@ -56,6 +59,9 @@ class RankStarter {
   const Cluster& cluster_;
   std::function<void(int)> on_start_;
 
+  std::vector<Part> parts_;
+  /// The first rank of each part, and then the size of the first world.
+  std::vector<int> first_ranks_;
   std::deque<PendingStart> pending_;
   /// The newest world, and how many agents have yet to answer its `Start`.
   comm::Group group_{.size = 0};

@@ -26,23 +26,37 @@ bool is_worth_retrying(const Failure& failure) {
   return !failure.host.empty() || (failure.rank && signal != 0 && (signal == SIGTERM || !is_stop_signal(signal)));
 }
 
-std::filesystem::file_time_type last_written(const std::string& program) {
+/// When the program of each part was last written.
+std::vector<std::filesystem::file_time_type> last_written(std::span<const Part> parts) {
+  std::vector<std::filesystem::file_time_type> times;
   std::error_code absent;
-  return std::filesystem::last_write_time(program, absent);
+  for (const Part& part : parts) times.push_back(std::filesystem::last_write_time(part.command[0], absent));
+  return times;
+}
+
+/// What keeps these parts from running again, or nothing.
+std::string obstacle_to_retry(std::span<const Part> parts, std::span<const std::filesystem::file_time_type> written,
+                              const Options& options) {
+  const std::vector<std::filesystem::file_time_type> now = last_written(parts);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (now[i] != written[i]) return parts[i].command[0] + " has changed since the job started";
+    if (has_lost_its_hosts(parts[i], options)) return parts[i].command[0] + " has no host left";
+  }
+  return "";
 }
 
 }  // namespace
 
-int run_with_retries(const std::vector<std::string>& command, Options options, std::span<const std::string> typed) {
+int run_with_retries(const std::vector<Part>& parts, Options options, std::span<const std::string> typed) {
   const std::string resuming_command = command_that_resumes(typed, options.restart);
   const std::optional<double> timeout = options.timeout_seconds;
   const std::size_t own_exports = options.exports.size();
   const auto start = std::chrono::steady_clock::now();
   JobInputs inputs;
-  const auto program_written = last_written(command[0]);
+  const auto programs_written = last_written(parts);
 
   for (int retries = 0;;) {
-    const JobResult attempt = run_attempt(command, options, inputs, resuming_command);
+    const JobResult attempt = run_attempt(parts, options, inputs, resuming_command);
     if (!attempt.failure) return 0;
     const Failure failure = attempt.lost_host.value_or(*attempt.failure);
     const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -56,15 +70,15 @@ int run_with_retries(const std::vector<std::string>& command, Options options, s
       return attempt.failure->status;
     }
 
-    if (last_written(command[0]) != program_written) {
-      Console().report(fmt::format("no retry, since {} has changed since the job started", command[0]));
-      return attempt.failure->status;
-    }
-
     if (failure.is_unreachable) {
       options.excluded_hosts.push_back({failure.host});
       options.ranks_may_shrink = true;
     }
+    if (const std::string obstacle = obstacle_to_retry(parts, programs_written, options); !obstacle.empty()) {
+      Console().report("no retry, since " + obstacle);
+      return attempt.failure->status;
+    }
+
     // Until the run has a checkpoint of its own, any in its folder may be an earlier run's.
     options.restart = options.restart || attempt.saved_step > 0;
     if (timeout) options.timeout_seconds = *timeout - elapsed;

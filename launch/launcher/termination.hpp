@@ -12,13 +12,17 @@ namespace rondo::launch {
 /// exit status, since later ones are usually its consequences.
 class Termination {
  public:
+  /// Names a rank's program, if the report should.
+  using ProgramOfRank = std::function<std::optional<std::string>(int)>;
+
   Termination(asio::io_context& loop, AgentTable& agents, JobOutput& output, const Options& options,
-              std::string resuming_command)
+              std::string resuming_command, ProgramOfRank program_of)
       : loop_(loop),
         agents_(agents),
         output_(output),
         grace_seconds_(options.grace_seconds),
-        resuming_command_(std::move(resuming_command)) {}
+        resuming_command_(std::move(resuming_command)),
+        program_of_(std::move(program_of)) {}
 
   const JobResult& result() const { return result_; }
   bool has_begun() const { return stopping_; }
@@ -128,6 +132,8 @@ class Termination {
     std::string text = result_.failure ? result_.failure->report : "";
     if (text.empty()) return text;
     text += agents_.final_output(text);
+    if (const std::optional<int> rank = result_.failure->rank; rank && program_of_(*rank))
+      text += fmt::format("\n  Its program is {}.", *program_of_(*rank));
     if (stopped_ranks_ > 0)
       text += fmt::format("\n  {} other {} stopped.", stopped_ranks_, stopped_ranks_ == 1 ? "rank was" : "ranks were");
     if (result_.saved_step > 0 && !resuming_command_.empty() && result_.status() != exit_status::bad_input)
@@ -140,6 +146,7 @@ class Termination {
   JobOutput& output_;
   std::optional<double> grace_seconds_;
   std::string resuming_command_;
+  ProgramOfRank program_of_;
   Timer deadline_{loop_};
 
   JobResult result_;

@@ -12,6 +12,7 @@
 #include "launch/hosts/host_list.hpp"
 #include "launch/hosts/hostfile.hpp"
 #include "launch/options/option_types.hpp"
+#include "launch/os/environment.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -51,6 +52,11 @@ void add_exports(Options& options, const deck::Entry& entry, const deck::Deck& d
   }
 }
 
+void set_folder(Options& options, const deck::Entry& entry, const deck::Deck& /*deck*/) {
+  if (entry.value.empty()) entry.refuse("name a folder");
+  options.folder = from_working_folder(entry.value);
+}
+
 std::vector<Option> make_option_table() {
   using comm::InterfaceFilter;
   using comm::RdmaSettings;
@@ -59,6 +65,8 @@ std::vector<Option> make_option_table() {
   return {
       option_row("launch.ranks", DescribedDefault<CountType>{{}, "one per slot"}, "how many ranks to start",
                  &Options::ranks),
+      option_row("launch.ranks_per_host", DescribedDefault<CountType>{{}, "its slots"},
+                 "how many ranks each host gets before the next gets any", &Options::ranks_per_host),
       option_row("launch.map_by", KeywordType<topology::MapBy>{{"slot", "node", "package", "numa", "l3", "core"}},
                  "the order in which ranks are assigned to hosts and cores", &Options::placement, &Policy::map_by),
       option_row("launch.bind_to", KeywordType<topology::BindTo>{{"share", "core", "l3", "numa", "package", "none"}},
@@ -79,6 +87,7 @@ std::vector<Option> make_option_table() {
       option_row("launch.rsh", DescribedDefault<CommandType>{{}, "the scheduler's, or ssh"},
                  "the command that logs in to a host", &Options::rsh),
       {"launch.export", VariableType().syntax, "none", "a variable for every rank; may be repeated", add_exports},
+      {"launch.wdir", "FOLDER", "the current folder", "the folder in which the ranks start", set_folder},
       option_row("launch.ship", BooleanType{""}, "copy rondo, the program, its deck and its libraries to the hosts",
                  &Options::ship),
       option_row("launch.start_timeout", SecondsType{}, "how long a host may take to start its agent",

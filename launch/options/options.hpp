@@ -22,6 +22,8 @@ enum class Preconnect { automatic, ring, lazy };
 /// All that a user may choose about how a job is run. The initial values are the defaults.
 struct Options {
   std::optional<int> ranks;
+  /// The slots of every host, whatever a list or a scheduler says.
+  std::optional<int> ranks_per_host;
   topology::Policy placement;
   bool tag_output = false;
   std::optional<double> timeout_seconds;
@@ -30,8 +32,6 @@ struct Options {
   int retries = 0;
   /// Whether the job starts fewer than `ranks` ranks if slots are lacking, as it does after losing a host.
   bool ranks_may_shrink = false;
-  /// Whether the ranks start with SIGUSR1 ignored, so that it cannot kill a simulation that is still being loaded.
-  bool ignores_early_sigusr1 = false;
 
   /// The hosts that the user named, in a list or a file.
   std::vector<Host> hosts;

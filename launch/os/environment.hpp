@@ -35,6 +35,8 @@ inline std::string working_folder() {
   return name.get();
 }
 
+inline std::filesystem::path from_working_folder(const std::filesystem::path& path) { return working_folder() / path; }
+
 inline std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 /// The folder whose bin/ holds this `rondo`: an installation, wherever it has been moved, or a build folder.

@@ -145,6 +145,8 @@ struct RankInfo {
   int local_rank = 0;
   int local_size = 1;
   int cores = 1;
+  /// Which of the programs that `:` joins this rank runs, from 0.
+  int part = 0;
   topology::RankCpus local_cpus = {};
   /// Holds the rank's `SharedRankStatus`.
   comm::Segment status = {};
@@ -255,10 +257,12 @@ struct Program {
   /// These are added to the agent's environment, as "NAME=value".
   std::vector<std::string> variables;
   bool ignores_early_sigusr1 = false;
+  /// The first of the world's ranks to run it.
+  int first_rank = 0;
 };
 
 struct Start {
-  Program program;
+  std::vector<Program> programs;
   WorldInfo world_info;
   /// The ranks of the world that run on this host.
   std::vector<int> ranks;

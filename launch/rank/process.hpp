@@ -24,6 +24,7 @@ class Runtime::Process {
   Runtime& runtime() { return runtime_; }
   launch::AgentClient& agent() { return agent_; }
   const launch::WorldInfo& world_info() const { return membership_.info.world_info; }
+  int part() const { return membership_.info.part; }
 
   /// Makes the connections that the job wants before the program communicates.
   void preconnect();

@@ -47,10 +47,10 @@ RemoteAgents::~RemoteAgents() {
   });
 }
 
-void RemoteAgents::start(std::span<const Target> targets, std::span<const std::string> command) {
+void RemoteAgents::start(std::span<const Target> targets, std::span<const Program> programs) {
   // Each host has a link and its helper's output, and for a while its input.
   make_room_for_descriptors(3 * targets.size() + comm::Listener::descriptors, targets.size(), "logins");
-  const std::shared_ptr<ShippedFiles> shipped = ships_ ? std::make_shared<ShippedFiles>(command) : nullptr;
+  const std::shared_ptr<ShippedFiles> shipped = ships_ ? std::make_shared<ShippedFiles>(programs) : nullptr;
   std::vector<std::vector<Target>> groups;
   for (const Target& target : targets) {
     const auto is_alike = [&](const auto& group) { return group[0].host.login_options == target.host.login_options; };

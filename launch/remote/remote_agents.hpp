@@ -26,8 +26,8 @@ class RemoteAgents {
   /// Close the links first: the agents then end, and this waits a moment for their logins to follow.
   ~RemoteAgents();
 
-  /// May be called again, for further hosts. `command` is what --ship must carry.
-  void start(std::span<const Target> targets, std::span<const std::string> command);
+  /// May be called again, for further hosts. `programs` are what --ship must carry.
+  void start(std::span<const Target> targets, std::span<const Program> programs);
 
   /// The text of the `LauncherContact`, for agents that ranks start.
   std::string contact() const { return contact_.text(); }

@@ -60,19 +60,24 @@ std::string pack(const std::filesystem::path& file, const std::string& place) {
 
 }  // namespace
 
-ShippedFiles::ShippedFiles(std::span<const std::string> command) {
+ShippedFiles::ShippedFiles(std::span<const Program> programs) {
   const std::filesystem::path rondo = own_executable();
-  const std::filesystem::path folder = working_folder();
-  const auto add = [&](const std::string& word) { items_.push_back({folder / word, place_of(folder / word)}); };
+  const auto add = [&](const std::filesystem::path& file) {
+    if (std::ranges::count(items_, place_of(file), &Item::place) == 0) items_.push_back({file, place_of(file)});
+  };
   items_.push_back({rondo, "rondo"});
   std::map<std::string, std::string> libraries = libraries_of(rondo);
 
-  // A spawn may name a program that each host is to find on its own PATH.
-  if (std::error_code unreadable; is_regular_file(folder / command[0], unreadable)) {
-    add(command[0]);
-    libraries.merge(libraries_of(folder / command[0]));
+  for (const Program& program : programs) {
+    const std::filesystem::path folder = program.folder;
+    const std::vector<std::string>& command = program.command;
+    // A spawn may name a program that each host is to find on its own PATH.
+    if (std::error_code unreadable; is_regular_file(folder / command[0], unreadable)) {
+      add(folder / command[0]);
+      libraries.merge(libraries_of(folder / command[0]));
+    }
+    if (command.size() > 1 && deck::try_read_deck(folder / command[1])) add(folder / command[1]);
   }
-  if (command.size() > 1 && deck::try_read_deck(command[1])) add(command[1]);
 
   std::string manifest;
   for (const auto& [name, path] : libraries) {

@@ -11,13 +11,13 @@
 
 namespace rondo::launch {
 
-/// What --ship carries: rondo, the program, its deck, and the shared libraries of the first two.
+/// What --ship carries: rondo and the programs, their shared libraries, and the decks.
 ///
 /// The start script reads the `manifest`, names the libraries that its host lacks, and unpacks the `packed_files` into
 /// a temporary folder. Each of those two lists ends with an empty line.
 class ShippedFiles {
  public:
-  explicit ShippedFiles(std::span<const std::string> command);
+  explicit ShippedFiles(std::span<const Program> programs);
 
   /// A line "NUMBER NAME PATH" for each library.
   std::shared_ptr<const std::string> manifest() const { return manifest_; }

@@ -52,7 +52,7 @@ Session::Session(Runtime& rank) : runtime(rank) {
                            {MPI_IO, MPI_ANY_SOURCE},
                            {MPI_WTIME_IS_GLOBAL, 0},
                            {MPI_UNIVERSE_SIZE, std::max(world_info.slots, world_info.processes)},
-                           {MPI_APPNUM, 0},
+                           {MPI_APPNUM, Runtime::Process::current()->part()},
                            {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE}};
   messages.predefine(MPI_MESSAGE_NO_PROC, {});
   for (std::size_t op = number_of(MPI_MAX); op <= number_of(MPI_MAXLOC); ++op) {
