@@ -9,13 +9,13 @@ endif()
 rondo_library(launch os/local_socket.cpp report/console.cpp report/failure.cpp report/stack_frame.cpp
               protocol/shared_rank_status.cpp hosts/slurm_task.cpp
               rank/agent_client.cpp rank/crash_handler.cpp rank/membership.cpp rank/process.cpp rank/restart_support.cpp
-              rank/runtime.cpp rank/self_launch.cpp rank/srun_step.cpp rank/stack_trace.cpp)
+              rank/runtime.cpp rank/self_launch.cpp rank/stack_trace.cpp rank/foreign_job.cpp rank/foreign_launcher.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
                            PRIVATE RONDO_LAUNCHER="${RONDO_LAUNCHER}")
 
-# libpmix is loaded only in a step that has PMIx, so programs start where it is absent.
+# libpmix is loaded only under a launcher that has PMIx, so programs start where it is absent.
 target_sources(rondo_launch PRIVATE rank/pmi.cpp rank/pmix.cpp)
 if(pmix_FOUND)
   target_include_directories(rondo_launch SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})

@@ -15,9 +15,10 @@ server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-clie
 grid_engine_packages=(libjemalloc2 libtirpc3 libdb5.3 libmunge2)
 soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
-peer_packages=(openmpi-bin libopenmpi-dev)
+# Open MPI's mpirun has the higher priority in Debian, and stays the default.
+peer_packages=(openmpi-bin libopenmpi-dev mpich)
 lint_packages=("${peer_packages[@]}" libfftw3-dev libfftw3-mpi-dev git clang-format-19 clang-tidy-22 shellcheck black flake8 mypy)
-bench_packages=("${peer_packages[@]}" mpich libmpich-dev libfftw3-dev libfftw3-mpi-dev)
+bench_packages=("${peer_packages[@]}" libmpich-dev libfftw3-dev libfftw3-mpi-dev)
 
 # Installs those of the named packages that are missing. Where there is no apt, it names them and goes on.
 need_packages() {

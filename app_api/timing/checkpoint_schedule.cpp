@@ -89,7 +89,7 @@ CheckpointReason CheckpointSchedule::after_step(const Communicator& world, std::
   longest_step_ = std::max(longest_step_, now - std::exchange(step_began_, now));
   const bool is_routine = (every_ > 0 && step % every_ == 0) || (is_last && saves_last_step_) ||
                           (every_seconds_ > 0 && now - last_saved_ >= every_seconds_);
-  const CheckpointReason own = stop_signal != 0 ? CheckpointReason::termination
+  const CheckpointReason own = stop_signal != 0          ? CheckpointReason::termination
                                : is_near_wall_limit(now) ? CheckpointReason::wall_limit
                                : got_sigusr1             ? CheckpointReason::request
                                : is_routine              ? CheckpointReason::routine

@@ -6,8 +6,8 @@
 
 namespace rondo::launch {
 
-/// Ranks that were running before their agent, which one of them started: the tasks of a plain srun, or a lone program
-/// that spawns. They have already added themselves to the host's shared memory.
+/// Ranks that were running before their agent, which one of them started: the tasks of srun or mpirun, or a lone
+/// program that spawns. They have already added themselves to the host's shared memory.
 struct AdoptedRanks {
   Descriptor memory = {};
   /// The link to each rank, by the rank's number.

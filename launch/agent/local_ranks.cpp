@@ -51,7 +51,9 @@ void LocalRanks::start_world(const Start& start) {
 
   for (int local = 0; local < count; ++local) {
     const int rank = start.ranks[local];
-    const int part = std::ranges::upper_bound(programs, rank - static_cast<int>(start.world_info.group.first), {}, &Program::first_rank) - programs.begin() - 1;
+    const int part = std::ranges::upper_bound(programs, rank - static_cast<int>(start.world_info.group.first), {},
+                                              &Program::first_rank) -
+                     programs.begin() - 1;
     const RankInfo info{.world_info = start.world_info,
                         .rank = rank,
                         .local_rank = local,

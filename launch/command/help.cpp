@@ -31,8 +31,9 @@ std::string describe_job_options() {
     text += describe_option({option.flag(), option.help, option.syntax, option.default_value}, letter_of(option));
     text += fmt::format("      also {}, {}\n", option.key, option.variable());
   }
-  return text + "\nThe usual options of mpirun work too: -np, -ppn, -H, -f, -wdir, -genv, -mca btl and others.\n"
-"A `:` joins several programs into one job, unless `--` stands before the first.\n";
+  return text +
+         "\nThe usual options of mpirun work too: -np, -ppn, -H, -f, -wdir, -genv, -mca btl and others.\n"
+         "A `:` joins several programs into one job, unless `--` stands before the first.\n";
 }
 
 std::string describe_verb_options(std::span<const VerbOption> options) {

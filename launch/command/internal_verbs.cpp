@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <iostream>
 
 #include "launch/agent/agent.hpp"
@@ -38,12 +37,17 @@ Descriptor inherited_descriptor(const std::string& word) {
   return descriptor;
 }
 
-/// The hosts of the step of srun in the order of their agents' numbers, which starts at this host and wraps around.
-std::vector<Host> hosts_of_step(int count) {
-  const std::string list = variable_or("SLURM_STEP_NODELIST");
-  std::vector<Host> hosts = list.empty() ? std::vector<Host>() : parse_host_list(list, "SLURM_STEP_NODELIST");
-  hosts.resize(count, {"another node"});
-  std::ranges::rotate(hosts, hosts.begin() + std::clamp(leading_number(variable_or("SLURM_NODEID")), 0, count));
+/// Reads a name from each line, up to the end of the stream.
+std::vector<Host> read_hosts(const Descriptor& socket) {
+  std::vector<Host> hosts;
+  std::string name;
+  for (char byte = 0; checked(TEMP_FAILURE_RETRY(read(socket.get(), &byte, 1)), "read the job's hosts") == 1;) {
+    if (byte == '\n') {
+      hosts.push_back({std::exchange(name, "")});
+    } else {
+      name += byte;
+    }
+  }
   return hosts;
 }
 
@@ -66,20 +70,22 @@ int remote_agent(const CommandLine& line) {
   return 0;
 }
 
-/// The operands are "lone" or the number of hosts, a socket for the contact, and the program's command, which may name
+/// The operands are a socket, which brings the hosts and takes the contact, and the program's command, which may name
 /// a deck.
 int lead(const CommandLine& line) {
-  if (line.operands.size() < 2) throw InputError(only_for_ranks);
-  Descriptor contact_socket(std::stoi(line.operands[1]));
+  if (line.operands.empty()) throw InputError(only_for_ranks);
+  Descriptor contact_socket(std::stoi(line.operands[0]));
+  std::vector<Host> hosts = read_hosts(contact_socket);
   CommandLine program = line;
-  program.operands.erase(program.operands.begin(), program.operands.begin() + 2);
+  program.operands.erase(program.operands.begin());
   program.has_literal_operands = true;
   Options options = JobRequest(program).options;
-  const bool is_lone = line.operands[0] == "lone";
+  const bool is_lone = hosts.empty();
   // A lone program has been running with the default transports, and its children must agree with it.
   if (is_lone) options.comm.transports = {};
+  // Any foreign launcher fixes the job's hosts, as Slurm does.
   const Cluster cluster = is_lone ? find_cluster(options) : Cluster{{}, Scheduler::slurm};
-  const auto hosts = is_lone ? std::vector(1, Host{topology::host_name()}) : hosts_of_step(std::stoi(line.operands[0]));
+  if (is_lone) hosts.push_back({topology::host_name()});
   return run_adopted_job(program.operands, hosts, link_from_standard_input(), std::move(contact_socket), cluster,
                          options)
       .status();

@@ -121,7 +121,8 @@ class Translator {
     boost::split(fields, deck::lower_case(entry.value), [](char c) { return c == ':'; });
     const bool has_cores = fields.size() == 4 && fields[3].starts_with("pe=");
     if (fields.size() != (has_cores ? 4U : 3U) || fields[2] != "node")
-      entry.refuse("Rondo knows ppr:N:node and ppr:N:node:PE=CORES; for others, give -ppn and --map-by package or numa");
+      entry.refuse(
+          "Rondo knows ppr:N:node and ppr:N:node:PE=CORES; for others, give -ppn and --map-by package or numa");
     set("launch.ranks_per_host", entry, fields[1]);
     if (has_cores) set("launch.cores_per_rank", entry, fields[3].substr(3));
   }

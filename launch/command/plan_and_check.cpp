@@ -19,7 +19,8 @@ namespace {
 struct Plan {
   explicit Plan(const JobRequest& job)
       : cluster(find_cluster(job.options)),
-        assignment(assign_parts(job.parts, cluster.hosts, std::vector(cluster.hosts.size(), machine.slots()), job.options)) {
+        assignment(
+            assign_parts(job.parts, cluster.hosts, std::vector(cluster.hosts.size(), machine.slots()), job.options)) {
     for (std::size_t index = 0; index < cluster.hosts.size(); ++index) {
       check_ranks_on_host(assignment.ranks[index].size(), cluster.hosts[index].name);
       ranks += static_cast<int>(assignment.ranks[index].size());
@@ -100,7 +101,8 @@ std::vector<Host> hosts_for_one_process(const Cluster& cluster) {
 int check(const CommandLine& line) {
   JobRequest job(line);
   std::vector<std::string>& command = job.parts[0].command;
-  if (job.parts.size() > 1) throw InputError("command line: `rondo check` takes one program; check each part by itself");
+  if (job.parts.size() > 1)
+    throw InputError("command line: `rondo check` takes one program; check each part by itself");
   if (command.size() < 2) throw InputError("command line: name a deck to check");
   const Plan planned(job);
   check_launch(planned, job.options);

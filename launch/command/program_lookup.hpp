@@ -13,7 +13,8 @@ namespace rondo::launch {
 /// are to start, and then in the current one.
 class FoundProgram {
  public:
-  /// `folder` is absolute, or empty for the current folder. Without `reads_arguments`, only the first word is looked at.
+  /// `folder` is absolute, or empty for the current folder. Without `reads_arguments`, only the first word is looked
+  /// at.
   FoundProgram(std::vector<std::string> operands, std::filesystem::path folder, bool reads_arguments);
 
   const std::optional<deck::Deck>& deck() const { return deck_; }

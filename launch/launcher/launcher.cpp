@@ -9,6 +9,7 @@
 #include "launch/launcher/status_collector.hpp"
 #include "launch/launcher/termination.hpp"
 #include "launch/launcher/transport_summary.hpp"
+#include "launch/rank/foreign_launcher.hpp"
 #include "launch/status/status_server.hpp"
 
 namespace rondo::launch {
@@ -29,7 +30,8 @@ class Launcher {
       : cluster_(std::move(cluster)),
         options_(options),
         inputs_(inputs),
-        termination_(loop_, agents_, output_, options, resuming_command, [this](int rank) { return starter_.program_of(rank); }),
+        termination_(loop_, agents_, output_, options, resuming_command,
+                     [this](int rank) { return starter_.program_of(rank); }),
         status_(loop_, agents_, deadlocks_.waits(), options, command) {
     std::signal(SIGPIPE, SIG_IGN);
     if (options.timeout_seconds) timeout_.start(*options.timeout_seconds, [this] { time_out(); });
@@ -174,6 +176,7 @@ JobResult run_job(const std::vector<std::string>& command, const Options& option
 
 JobResult run_attempt(const std::vector<Part>& parts, const Options& options, JobInputs& inputs,
                       const std::string& resuming_command) {
+  refuse_copies_of_rondo();
   std::vector<std::string> words;
   for (const Part& part : parts) {
     if (!words.empty()) words.emplace_back(":");

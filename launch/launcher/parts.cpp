@@ -39,7 +39,8 @@ class SlotTable {
   /// The slots of the hosts that a part names, or else of all.
   std::vector<Offer> slots_of(const Part& part) const {
     std::vector<Offer> offers;
-    for (std::size_t host = 0; part.hosts.empty() && host < hosts_.size(); ++host) offers.push_back({host, slots_[host]});
+    for (std::size_t host = 0; part.hosts.empty() && host < hosts_.size(); ++host)
+      offers.push_back({host, slots_[host]});
     HostSet own;
     for (const Host& host : part.hosts) own.add(host, "command line");
     for (const Host& host : own.hosts()) {
@@ -144,7 +145,8 @@ PartAssignment assign_parts(std::span<const Part> parts, std::span<const Host> h
 }
 
 bool has_lost_its_hosts(const Part& part, const Options& options) {
-  return !part.hosts.empty() && std::ranges::all_of(part.hosts, [&](const Host& host) { return is_excluded(host, options); });
+  return !part.hosts.empty() &&
+         std::ranges::all_of(part.hosts, [&](const Host& host) { return is_excluded(host, options); });
 }
 
 }  // namespace rondo::launch

@@ -86,9 +86,9 @@ void RankStarter::advance() {
 bool RankStarter::try_to_start(PendingStart& pending) {
   if (std::ranges::count(agents_, AgentProxy::Stage::starting, &AgentProxy::stage) > 0) return false;
   bool oversubscribed = false;
-  std::vector<HostRanks> shares = pending.request                   ? assign_children(*pending.request)
+  std::vector<HostRanks> shares = pending.request             ? assign_children(*pending.request)
                                   : parts_[0].command.empty() ? assign_adopted()
-                                                                    : assign_first(pending.programs, oversubscribed);
+                                                              : assign_first(pending.programs, oversubscribed);
   std::erase_if(shares, [](const HostRanks& share) { return share.ranks.empty(); });
   std::vector<AgentProxy*> unready;
   for (const HostRanks& share : shares) {

@@ -32,8 +32,8 @@ class AgentClient final : comm::WaitObserver {
   RetryAnswer ask(RetryRequest request);
 
   /// Sends the last message, and returns the status to exit with. A rank that the agent did not start first waits for
-  /// the job to end: srun would kill the agent of a host whose tasks had left, and a shell would miss a child's
-  /// failure.
+  /// the job to end: srun or mpirun would kill the agent of a host whose tasks had left, and a shell would miss a
+  /// child's failure.
   int leave(const FromRank& message, int status);
 
  private:

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "launch/protocol/shared_rank_status.hpp"
+#include "launch/rank/foreign_job.hpp"
 #include "launch/rank/self_launch.hpp"
-#include "launch/rank/srun_step.hpp"
 #include "topology/machine/hardware.hpp"
 
 namespace rondo::launch {
@@ -51,15 +51,31 @@ Membership join_agent(const std::string& descriptors) {
   return join_through(Descriptor(link), Descriptor(memory), false);
 }
 
-Membership join_as(SrunTask task) {
-  Membership membership = join_through(std::move(task.agent_link), std::move(task.memory), true);
+Membership join_as(const ForeignTask& task, MetTask met) {
+  Membership membership = join_through(std::move(met.agent_link), std::move(met.memory), true);
+  membership.info.part = met.part;
   membership.info.cores = task.cores;
   membership.info.export_to_environment();
   return membership;
 }
 
+/// What LSF, PBS or Grid Engine has given to a job's script, unless it has also confined the script to those cores.
+std::optional<int> cores_of_job_script() {
+  const auto is_set = [](const char* name) { return !variable_or(name).empty(); };
+  std::string count;
+  if (std::string host; is_set("LSB_MCPU_HOSTS") && !is_set("LSB_BIND_CPU_LIST")) {
+    std::istringstream(variable_or("LSB_MCPU_HOSTS")) >> host >> count;
+  } else if (is_set("PBS_JOBID")) {
+    count = variable_or(is_set("PBS_NUM_PPN") ? "PBS_NUM_PPN" : "NCPUS");
+  } else if (is_set("SGE_JOB_SPOOL_DIR")) {
+    count = variable_or("NSLOTS");
+  }
+  return leading_number(count) > 0 ? std::optional(leading_number(count)) : std::nullopt;
+}
+
 Membership join_alone() {
-  const topology::Machine machine = topology::Hardware().machine();
+  topology::Machine machine = topology::Hardware().machine();
+  machine.granted = cores_of_job_script();
   const auto node = std::make_shared<comm::NodeMemory>();
   node->add_process(comm::ProcessId{0});
   node->load().live_ranks = 1;
@@ -76,12 +92,14 @@ Membership join_alone() {
 
 Membership join_job() {
   if (const char* descriptors = std::getenv(agent_variable)) return join_agent(descriptors);
-  if (std::optional<SrunTask> task = join_srun_step()) return join_as(std::move(*task));
+  const std::optional<ForeignTask> task = find_foreign_task();
+  if (std::optional<MetTask> met = task ? meet_other_tasks(*task) : std::nullopt)
+    return join_as(*task, std::move(*met));
   return join_alone();
 }
 
 std::unique_ptr<AgentLink> start_own_agent(const comm::NodeMemory& node) {
-  const StartedLauncher launcher = start_launcher(1, true);
+  const StartedLauncher launcher = start_launcher({});
   if (launcher.status != 0) exit_quietly(launcher.status);
   DescriptorPair link = make_socket_pair();
   start_agent(0, launcher.link, node.descriptor(), {{0, link.writer.get()}});

@@ -16,7 +16,7 @@ struct Membership {
   RankInfo info = {};
 };
 
-/// Joins the job of the agent that started this process, or else of its srun step, or else a job of its own.
+/// Joins the job of the agent that started this process, or else of a foreign launcher, or else a job of its own.
 Membership join_job();
 
 /// Starts an agent and a launcher for a lone program, which then has a link.

@@ -1,18 +1,33 @@
 #pragma once
 
+#include <memory>
 #include <string>
-#include <string_view>
 
-/// The process management interfaces, through which the tasks of a plain `srun` step find one another.
+#include "launch/rank/foreign_launcher.hpp"
+
 namespace rondo::launch {
 
-/// Whether the step was started with `--mpi=pmi2` or `--mpi=pmix`.
-bool step_has_pmi();
+/// A process management interface: the store of texts through which the tasks of a foreign launcher find one another.
+class Pmi {
+ public:
+  virtual ~Pmi() = default;
 
-/// Gives every task the text that task 0 passed. Each task calls it once.
-std::string share_through_pmi(std::string_view text_of_task_0);
+  virtual int size() = 0;
+  /// Which of the programs that `:` joins this task runs.
+  virtual int part() = 0;
 
-/// The same for a step with PMIx. Only this function loads libpmix, and it throws if the build or the host lacks that.
-std::string share_through_pmix(std::string_view text_of_task_0);
+  /// No two tasks may put the same key.
+  virtual void put(const std::string& key, const std::string& text) = 0;
+  /// Waits for all tasks. What they have put can be read afterwards.
+  virtual void fence() = 0;
+  virtual std::string get(int owner, const std::string& key) = 0;
+  virtual void finalize() = 0;
+};
+
+/// Connects to PMI or PMIx, whichever the launcher offers. Throws an `InputError` if it offers neither.
+std::unique_ptr<Pmi> connect_to_pmi(const ForeignTask& task);
+
+/// Only this function loads libpmix, and it throws if the build or the host lacks that.
+std::unique_ptr<Pmi> connect_to_pmix(const ForeignTask& task);
 
 }  // namespace rondo::launch

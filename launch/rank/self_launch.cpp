@@ -1,6 +1,7 @@
 #include "launch/rank/self_launch.hpp"
 
 #include <fmt/format.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -45,15 +46,17 @@ std::vector<std::string> own_command() {
 
 }  // namespace
 
-StartedLauncher start_launcher(int hosts, bool is_lone_program) {
+StartedLauncher start_launcher(const std::vector<std::string>& hosts) {
   DescriptorPair link = make_socket_pair();
   DescriptorPair contact = make_socket_pair();
   // A lone program has been running without the options of its deck, and its children must agree with it.
-  std::vector<std::string> words = is_lone_program ? std::vector<std::string>() : own_command();
-  words.insert(words.begin(),
-               {"lead", is_lone_program ? "lone" : std::to_string(hosts), std::to_string(contact.writer.get())});
+  std::vector<std::string> words = hosts.empty() ? std::vector<std::string>() : own_command();
+  words.insert(words.begin(), {"lead", std::to_string(contact.writer.get())});
   const pid_t pid = run_rondo(words, link.writer, {contact.writer.get()});
   contact.writer = {};
+  // The names may be too many for a command line.
+  for (const std::string& host : hosts) send_all(contact.reader.get(), host + '\n');
+  shutdown(contact.reader.get(), SHUT_WR);
 
   StartedLauncher launcher{std::move(link.reader), ""};
   for (char byte = 0; checked(TEMP_FAILURE_RETRY(read(contact.reader.get(), &byte, 1)), "hear the launcher") == 1;) {

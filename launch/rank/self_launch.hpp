@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "topology/base/descriptor.hpp"
 
@@ -17,8 +18,8 @@ struct StartedLauncher {
   int status = 0;
 };
 
-/// Starts the launcher of a job on this many hosts.
-StartedLauncher start_launcher(int hosts, bool is_lone_program);
+/// Starts the launcher of a job on these hosts, in the order of their agents. A lone program names none.
+StartedLauncher start_launcher(const std::vector<std::string>& hosts);
 
 /// Starts the agent that adopts the ranks at the ends of `links`. `input` is the link to the launcher for agent 0, and
 /// delivers the `LauncherContact` to any other.

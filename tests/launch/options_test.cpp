@@ -91,6 +91,22 @@ TEST(MpirunOptions, NameRanksHostsAndMapping) {
   EXPECT_THAT(refusal_of({"-mca", "btl"}), HasSubstr("-mca needs a name and a value"));
 }
 
+TEST(MpirunOptions, GiveRanksPerHostFolderAndVariables) {
+  for (const char* flag : {"-ppn", "--ppn", "-perhost", "-npernode", "-N", "--ranks-per-host"})
+    EXPECT_EQ(options_from({flag, "3"}).ranks_per_host, 3) << flag;
+  EXPECT_EQ(options_from({"-pernode"}).ranks_per_host, 1);
+  const launch::Options mapped = options_from({"--map-by", "ppr:3:node:PE=2"});
+  EXPECT_EQ(mapped.ranks_per_host, 3);
+  EXPECT_EQ(mapped.placement.cores_per_rank, 2);
+  EXPECT_THAT(refusal_of({"-map-by", "ppr:3:socket"}), HasSubstr("Rondo knows ppr:N:node"));
+  EXPECT_THAT(refusal_of({"-ppn", "0"}), HasSubstr("command line: -ppn = 0"));
+
+  for (const char* flag : {"-wdir", "--wdir", "-wd", "-gwdir"}) EXPECT_EQ(options_from({flag, "/a b"}).folder, "/a b");
+  EXPECT_THAT(options_from({"-genv", "A", "x=1, 2", "-env", "B=", "-env", "C", ""}).exports,
+              ElementsAre("A=x=1, 2", "B=", "C="));
+  EXPECT_THAT(refusal_of({"-genv", "A"}), HasSubstr("-genv needs a name and a value"));
+}
+
 TEST(MpirunOptions, AreLeftAloneInValuesAndAfterTheProgram) {
   const launch::CommandLine line(std::vector<std::string>{"-np", "2", "--tag-output", "program", "-np", "3", "-f"});
   EXPECT_THAT(line.operands, ElementsAre("program", "-np", "3", "-f"));

@@ -102,6 +102,7 @@ void act(rondo::Runtime& runtime, const std::string& action, const std::string& 
          const rondo::Spawn children{.arguments = {"device"}, .ranks = 2};
          (runtime.parents() ? *runtime.parents() : runtime.spawn(world, children)).merge().barrier();
        }},
+      {"spawn-probe", [&] { runtime.spawn(world, {}); }},
       {"exit", [&] { std::_Exit(std::stoi(argument)); }},
       {"abort", [&] { runtime.abort(std::stoi(argument), "the mesh is tangled"); }},
       {"throw", [] { throw std::runtime_error("the solver diverged"); }},

@@ -37,5 +37,67 @@ TEST_F(Resources, HwlocLoadsNoGraphicsPluginAndCallsNoDisplay) {
   EXPECT_EQ(count_of("hwloc_gl", job.err) + count_of("hwloc_opencl", job.err), 0);
 }
 
+/// Jobs on a host of 16 cores, where no other test's reservations are seen.
+class SharedHost : public JobTest {
+ protected:
+  void SetUp() override {
+    if (!can_isolate()) GTEST_SKIP() << "this user cannot create namespaces";
+  }
+
+  Outcome run_in_job(std::string_view variables, std::string_view script) const {
+    return run_isolated(fmt::format(R"sh(
+      unset ${{!OMP_@}}; export HWLOC_SYNTHETIC='core:16 pu:1' {}
+      threads='echo $OMP_NUM_THREADS $OMP_PROC_BIND'
+      {})sh",
+                                    variables, script));
+  }
+
+  static std::string in_lsf(int cores) { return fmt::format("LSB_JOBID=1 LSB_MCPU_HOSTS='localhost {}'", cores); }
+};
+
+TEST_F(SharedHost, GivesRanksOnlyTheJobsCoresAndBindsNone) {
+  EXPECT_EQ(run_in_job(in_lsf(6), R"sh(rondo run -n 2 sh -c "$threads")sh").out, "3 false\n3 false\n");
+  const Outcome told = run_in_job(in_lsf(2), R"sh(rondo run --bind-to core sh -c "$threads")sh");
+  EXPECT_EQ(told.out, "1 false\n1 false\n");
+  EXPECT_THAT(told.err, MatchesRegex("rondo: --bind-to is ignored on .*: the job has 2 of its 16 cores[^\n]*\n"));
+  EXPECT_THAT(lines_of(run_in_job(in_lsf(6), "rondo plan -n 1").out),
+              ElementsAre(HasSubstr("shared with other jobs, 6 cores for this one"), HasSubstr("threads"),
+                          MatchesRegex(" +0 .* 6 .* unbound")));
+}
+
+TEST_F(SharedHost, IsBoundAsUsualIfTheJobHasAllOfIt) {
+  EXPECT_EQ(run_in_job(in_lsf(16), R"sh(rondo run -n 2 sh -c "$threads")sh").out, "8 close\n8 close\n");
+}
+
+TEST_F(SharedHost, LeavesRealAffinityAlone) {
+  if (topology::Hardware().machine().cores.size() < 2) GTEST_SKIP() << "needs two cores";
+  const Outcome job = run_in_job(in_lsf(1), R"sh(unset HWLOC_SYNTHETIC; RONDO_RANK=0 sh -c "$cpus"
+                                                 rondo run --bind-to core sh -c "$cpus")sh");
+  const std::vector<std::string> lines = lines_of(job.out);
+  ASSERT_EQ(lines.size(), 2) << job;
+  EXPECT_EQ(lines[1], lines[0]);
+}
+
+TEST_F(SharedHost, LeavesSpawnedRanksWhatTheirParentsDoNotUse) {
+  const Outcome job = run_in_job(in_lsf(6), "rondo run -n 2 probe spawn-probe");
+  EXPECT_EQ(job.out, "0 of 1, local 0 of 1, 1 cores\n") << job;
+}
+
+TEST_F(SharedHost, LimitsAProgramThatRunsAlone) {
+  for (const std::string& job :
+       {in_lsf(3), std::string("PBS_JOBID=1 NCPUS=3"), std::string("SGE_JOB_SPOOL_DIR=/ NSLOTS=3")})
+    EXPECT_EQ(run_in_job(job, "probe").out, "0 of 1, local 0 of 1, 3 cores\n") << job;
+}
+
+TEST_F(SharedHost, TakesTheThreadCountOfPbsForNobodysChoice) {
+  // This is what `select=1:ncpus=8` gives, with no server to ask.
+  const Outcome job = run_in_job("PBS_JOBID=1 PBS_NODEFILE=$PWD/nodes NCPUS=8 OMP_NUM_THREADS=8", R"sh(
+    echo localhost >nodes
+    rondo run -ppn 2 sh -c "$threads"
+    OMP_NUM_THREADS=3 rondo run sh -c "$threads"
+    rondo run -n 2 -x OMP_NUM_THREADS sh -c "$threads")sh");
+  EXPECT_THAT(lines_of(job.out), ElementsAre("4 false", "4 false", "3 false", "8 false", "8 false")) << job;
+}
+
 }  // namespace
 }  // namespace rondo::test

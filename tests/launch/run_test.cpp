@@ -148,6 +148,26 @@ TEST_F(Signals, ForTheProgramArePassedOnAndEndNothing) {
   EXPECT_EQ(count_of("caught", read("out")), 2);
 }
 
+TEST_F(Signals, OfLsfEndAProgramWithoutCheckpointsAndNeverLeadToARetry) {
+  write("app", "echo $$ >>pids; exec sleep 60");
+  for (const auto& [kill, status] :
+       {std::pair("-USR2 $!", 140), {"-USR2 $(head -1 pids)", 140}, {"-INT $(head -1 pids)", 130}}) {
+    const Outcome job = run(
+        fmt::format(": >pids; LSB_JOBID=1 rondo run -n 2 --retries 1 sh app & await 2 . pids; kill {}; wait $!", kill));
+    EXPECT_EQ(job.status, status) << kill << job;
+    EXPECT_THAT(job.err, Not(HasSubstr("retry"))) << kill;
+  }
+}
+
+TEST_F(Signals, OfLsfLeaveTheGraceThoughTheyComeToEveryProcess) {
+  write("app",
+        R"sh(trap 'trap "" INT; sleep 0.5; echo tidied; exit' INT; echo $PPID >agent; while :; do sleep 0.05; done)sh");
+  const Outcome job =
+      run("LSB_JOBID=1 rondo run -n 1 --grace 60 sh app & await 1 . agent; kill -INT $(<agent) $!; wait $!");
+  EXPECT_EQ(job.status, 130);
+  EXPECT_EQ(job.out, "tidied\n") << job;
+}
+
 TEST_F(Signals, SuspendAndResumeTheWholeJob) {
   const Outcome job = run(R"sh(
     rondo run -n 1 sh -c 'echo $$; exec sleep 60' > pid & await 1 . pid

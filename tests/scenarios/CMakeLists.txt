@@ -11,6 +11,9 @@ add_dependencies(scenario_test rondo probe openmp_probe)
 rondo_test(remote_test SOURCES remote_start_test.cpp schedulers_test.cpp ship_test.cpp TIMEOUT 180)
 add_dependencies(remote_test rondo cpi probe cluster_probe)
 
+rondo_test(launchers_test SOURCES foreign_launchers_test.cpp parts_test.cpp)
+add_dependencies(launchers_test rondo cpi probe cluster_probe)
+
 rondo_test(networks_test SOURCES networks_test.cpp)
 add_dependencies(networks_test rondo probe cluster_probe spawn_merge)
 

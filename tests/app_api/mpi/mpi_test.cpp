@@ -144,13 +144,33 @@ TEST_F(Mpi, CMakeFindsItForCAndCxx) {
   EXPECT_EQ(outcome.out, "0 42 40 41 42\n") << outcome;
 }
 
-TEST_F(Mpi, ItsLauncherTakesNoFileForADeckAndRefusesAColon) {
+TEST_F(Mpi, ItsLauncherTakesNoFileForADeck) {
   write("theirs.ini", "[comm]\nhalo = 2\n");
   EXPECT_EQ(run("rondo-mpiexec -n 1 echo theirs.ini -n").out, "theirs.ini -n\n");
-  const Outcome several = run("rondo-mpiexec -n 1 echo a : -n 2 echo b");
-  EXPECT_EQ(several.status, 2) << several;
-  EXPECT_THAT(several.err, HasSubstr("several programs"));
   EXPECT_THAT(run("rondo-mpiexec --version").out, StartsWith("rondo "));
+}
+
+TEST_F(Mpi, AppnumTellsTheProgramsOfOneWorldApart) {
+  write("part.c", R"(
+    #include <mpi.h>
+    #include <stdio.h>
+    int main(int argc, char** argv) {
+      int rank, size, found, *part;
+      MPI_Init(&argc, &argv);
+      MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+      MPI_Comm_size(MPI_COMM_WORLD, &size);
+      MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, &part, &found);
+      printf("%d/%d %s %d\n", rank, size, argv[1], *part);
+      return MPI_Finalize();
+    })");
+  ASSERT_EQ(run("rondo-mpicc part.c -o part").status, 0);
+  for (const std::string launcher :
+       {"rondo-mpiexec", "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo",
+        "mpiexec.hydra -hosts 127.0.0.1 -localhost 127.0.0.1"}) {
+    if (run("command -v " + launcher.substr(0, launcher.find(' '))).status != 0) GTEST_SKIP() << "needs " << launcher;
+    const Outcome job = run(launcher + " -n 1 ./part a : -n 2 ./part b");
+    EXPECT_THAT(lines_of(job.out), UnorderedElementsAre("0/3 a 0", "1/3 b 1", "2/3 b 1")) << launcher << job;
+  }
 }
 
 TEST_F(Mpi, AutoconfsLinkTestFindsOnlyWhatIsThere) {

@@ -55,6 +55,51 @@ TEST_F(Stopping, SigtermReachesAProgramAloneOrBehindAScript) {
   }
 }
 
+TEST_F(Stopping, Sigusr2WritesACheckpointAndStopsWhoeverGetsIt) {
+  write("script", "#!/bin/sh\nstateful \"$@\"\ntrue\n");
+  const std::string agent = "$(pgrep -P $! rondo)";
+  const std::string rank = "$(pgrep -n -P " + agent + ")";
+  for (const auto& [start, receiver] : {std::pair<std::string, std::string>("rondo run -n 2 --retries 1", "$!"),
+                                        {"rondo run -n 2 --retries 1", agent},
+                                        {"rondo run -n 2 --retries 1", rank},
+                                        {"rondo run -n 2 --retries 1 ./script", rank},
+                                        {"stateful", "$!"}}) {
+    const std::string script = in_step_5(start, start == "stateful" ? 1 : 2, "kill -USR2 " + receiver, 0.2);
+    EXPECT_THAT(ends_with(140, "chmod +x script; rm -rf go log state.out; " + script),
+                AllOf(HasSubstr("rondo: the job was stopped by SIGUSR2"), Not(HasSubstr("retry"))));
+    EXPECT_THAT(files_in("state.out/checkpoints"), ElementsAre("step_00000005.h5")) << script;
+  }
+}
+
+TEST_F(Stopping, SigintWritesACheckpointOnlyInAnLsfJob) {
+  ends_with(130, in_step_5("rondo run -n 2", 2, "kill -INT $!", 0.3));
+  EXPECT_THAT(files_in("state.out/checkpoints"), IsEmpty());
+  ends_with(130, "rm go log; " + in_step_5("LSB_JOBID=1 rondo run -n 2", 2, "kill -INT $!", 0.3));
+  EXPECT_THAT(files_in("state.out/checkpoints"), ElementsAre("step_00000005.h5"));
+}
+
+using StoppingInLsf = BedTest;
+
+TEST_F(StoppingInLsf, OutlastsEachSignalToEveryProcessOfEveryHost) {
+  write("state.inp", state_deck);
+  write("script", "#!/bin/sh\nstateful \"$@\"\ntrue\n");
+  const Outcome job = run_in_bed(3, R"sh(
+    chmod +x script; unset RONDO_RSH
+    for signals in 'USR2 INT TERM' 'INT TERM'; do
+      rm -rf go log state.out
+      LSB_JOBID=1 LSB_MCPU_HOSTS='h1 2 h2 1 h3 1' \
+        on h1 rondo run --retries 1 ./script state.inp output.pause_at=5 >log & await 4 paused log
+      # The bed hides all other processes. The youngest come first, so that the launcher is the last to know.
+      for signal in $signals; do
+        kill -$signal $(grep -lsz '^LSB_JOBID=' /proc/[0-9]*/environ | cut -d/ -f3 | sort -rn); sleep 0.2
+      done
+      touch go; wait $!; echo $? $(ls state.out/checkpoints)
+    done)sh");
+  EXPECT_EQ(job.out, "140 step_00000005.h5\n130 step_00000005.h5\n") << job;
+  EXPECT_EQ(count_of("Resume from step 5", job.err), 2) << job;
+  EXPECT_THAT(job.err, Not(HasSubstr("retry 1")));
+}
+
 TEST_F(Stopping, AGivenGraceEndsAJobThatIsStuck) {
   EXPECT_THAT(
       ends_with(143,
