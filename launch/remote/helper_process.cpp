@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "launch/os/child_process.hpp"
+#include "launch/os/stop_signals.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -30,10 +31,13 @@ std::vector<int> open_descriptors() {
 pid_t start_helper(std::span<const std::string> command, int input, int output) {
   const std::vector<char*> arguments = argv_of(command);
   const std::vector<int> descriptors = open_descriptors();
+  const std::vector<int> ignored_signals = stop_signals();
   const pid_t parent = getpid();
   const pid_t pid = checked(fork_with_default_signals(setsid), "start " + command[0]);
   if (pid != 0) return pid;
 
+  // A scheduler sends these to every process. A login that died of one could take its ranks away from their checkpoint.
+  for (const int signal : ignored_signals) std::signal(signal, SIG_IGN);
   prctl(PR_SET_PDEATHSIG, termination_signal);
   if (getppid() != parent) std::_Exit(1);
   dup2(input, STDIN_FILENO);
