@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -38,7 +39,9 @@ class Agent {
 
   void run() {
     launcher_.send(own_version_info());
-    launcher_.send(ranks_.capacity());
+    const HostResources capacity = ranks_.capacity();
+    launcher_.send(capacity);
+    if (!capacity.adopted.empty()) watch_reader_of_errors();
     run_until_stopped(loop_, [this](const std::exception& error) {
       launcher_.send(failure_from(error));
       asio::post(loop_, [this] { kill_all(); });
@@ -46,6 +49,14 @@ class Agent {
   }
 
  private:
+  /// A launcher such as mpirun leaves its tasks running when it is killed. What shows that it has gone, also through a
+  /// script, is that their standard error has lost its reader.
+  void watch_reader_of_errors() {
+    if (pollfd errors{STDERR_FILENO, 0, 0}; poll(&errors, 1, 0) == 1 && (errors.revents & POLLERR) != 0)
+      return launcher_.send(Failure{exit_status::of_signal(SIGPIPE), ""});
+    reader_check_.start(1, [this] { watch_reader_of_errors(); });
+  }
+
   void receive(const StartHeartbeat& message) {
     launcher_host_ = message.launcher_host;
     // The launcher may be suspended, so the time-out is on its kernel, which must acknowledge the heartbeats.
@@ -163,6 +174,7 @@ class Agent {
   SignalWatch terminations_{loop_, stop_signals(), [this](int signal) { launcher_.send(Terminated{signal}); }};
   Timer kill_timer_{loop_};
   Timer heartbeat_{loop_};
+  Timer reader_check_{loop_};
   LocalRanks ranks_;
   StatusResponder status_responder_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
   /// The name is set while the launcher is across the network and has not sent `JobExit`.

@@ -64,13 +64,12 @@ class SlotTable {
     return offers.empty() ? slots_of({}) : offers;
   }
 
-  /// Returns the host of each of `count` more ranks.
-  std::vector<std::size_t> take(std::span<const Offer> offers, int count) {
+  /// Returns the host of each of `count` more ranks. With `in_rounds`, those that do not fit go round the hosts again.
+  std::vector<std::size_t> take(std::span<const Offer> offers, int count, bool in_rounds) {
     std::vector<Host> offered;
     for (const Offer& offer : offers) offered.push_back({"", offer.slots, hosts_[offer.host].max_slots});
     std::vector<std::size_t> host_of(count);
-    // Under -ppn, ranks that do not fit go round the hosts again, as in Hydra.
-    const std::int64_t round = options_.ranks_per_host ? total_of(offers) : count;
+    const std::int64_t round = in_rounds ? total_of(offers) : count;
     const std::vector<int> cores(offers.size(), 1);
     for (std::int64_t first = 0; first < count; first += round) {
       options_.ranks = std::min(round, count - first);
@@ -113,8 +112,10 @@ PartAssignment assign_parts(std::span<const Part> parts, std::span<const Host> h
   SlotTable table(hosts, cores, options);
   PartAssignment result{{std::vector<std::vector<int>>(hosts.size())}, {0}};
   std::vector<int> unplaced;
+  // Hydra does the same. Each part that asks for all slots is then spread over all hosts.
+  const bool in_rounds = options.ranks_per_host || parts.size() > 1;
   const auto place = [&](std::span<const int> ranks, std::span<const SlotTable::Offer> offers) {
-    for (auto rank = ranks.begin(); const std::size_t host : table.take(offers, std::ssize(ranks)))
+    for (auto rank = ranks.begin(); const std::size_t host : table.take(offers, std::ssize(ranks), in_rounds))
       result.ranks[host].push_back(*rank++);
   };
 

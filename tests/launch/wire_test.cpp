@@ -11,7 +11,7 @@ using Decoder = launch::wire::Decoder<launch::ToAgent>;
 
 TEST(Wire, DeliversMessagesHoweverTheStreamIsCut) {
   const launch::Start start{
-      {{"pic", "", "a b"}, "/", {}}, {.settings = {.wait = comm::WaitMode::sleep}}, {4, 5}, {.cores_per_rank = 3}};
+      {{{"pic", "", "a b"}, "/", {}}}, {.settings = {.wait = comm::WaitMode::sleep}}, {4, 5}, {.cores_per_rank = 3}, 6};
   Decoder decoder;
   std::vector<launch::ToAgent> messages;
   for (const char byte :
@@ -22,8 +22,9 @@ TEST(Wire, DeliversMessagesHoweverTheStreamIsCut) {
 
   ASSERT_EQ(messages.size(), 2);
   const auto& copy = std::get<launch::Start>(messages[0]);
-  EXPECT_EQ(std::tie(copy.program.command, copy.ranks), std::tie(start.program.command, start.ranks));
+  EXPECT_EQ(std::tie(copy.programs.at(0).command, copy.ranks), std::tie(start.programs[0].command, start.ranks));
   EXPECT_EQ(copy.placement.cores_per_rank, 3);
+  EXPECT_EQ(copy.granted_cores, 6);
   EXPECT_EQ(copy.world_info.settings.wait, comm::WaitMode::sleep);
   EXPECT_EQ(std::get<launch::Signal>(messages[1]).number, 15);
 }

@@ -38,7 +38,19 @@ TEST_P(ForeignLauncher, MakesOneJobOfItsTasks) {
 
 TEST_P(ForeignLauncher, ReportsTheFirstFailureOnce) {
   expect_one_report("start probe crash 2", "rank 2 on h2 .* died of SIGSEGV in step 212");
-  expect_one_report("start probe raise 3 9", "rank 3 on h3 .* was killed");
+  expect_one_report("start probe throw 0", "rank 0 on h1 .* the solver diverged");
+}
+
+TEST_P(ForeignLauncher, LeavesNothingWhenATaskOrItsOwnDaemonIsKilled) {
+  for (const char* victim : {"$$", "$PPID"}) {
+    const Outcome job = run_job(fmt::format(R"sh(
+      : >out; start sh -c '[ $(hostname) != h3 ] || echo {} >victim; exec probe hang' >out & await 4 hanging out
+      kill -KILL $(<victim); wait $!)sh",
+                                            victim));
+    EXPECT_NE(job.status, 0) << job;
+    EXPECT_LE(count_of("rondo: ", job.err) - count_of("rondo: 4 ranks on 3 nodes", job.err), 1) << job;
+    EXPECT_EQ(read("survivors"), "") << victim;
+  }
 }
 
 TEST_P(ForeignLauncher, IsRefusedInFrontOfRondoRun) {
