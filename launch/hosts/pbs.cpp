@@ -1,5 +1,6 @@
 #include <boost/algorithm/string/erase.hpp>
 
+#include <algorithm>
 #include <sstream>
 
 #include "launch/hosts/hostfile.hpp"
@@ -47,10 +48,13 @@ HostSet pbs_hosts(int /*cores_per_rank*/) {
   HostSet lines;
   for (const Host& host : read_hostfile(file.value, file.place, 1).hosts) lines.add(host, file.place);
   const HostSet cores = SchedulerVariable("PBS_NUM_PPN") ? lines : cores_of_pbs_chunks();
+  // Without an answer from the server, this is all that is known to be the job's.
+  const int threads_per_line = std::clamp(leading_number(variable_or("NCPUS")), 1, 1024);
 
   HostSet hosts;
   for (Host host : lines.hosts()) {
-    if (const Host* counted = cores.find(host.name)) host.cores = counted->slots;
+    const Host* counted = cores.find(host.name);
+    host.cores = counted != nullptr ? counted->slots : *host.slots * threads_per_line;
     hosts.add(host, file.place);
   }
   return hosts;

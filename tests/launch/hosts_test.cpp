@@ -164,7 +164,7 @@ TEST(AllocatedCoresDeathTest, AreThoseThatTheSchedulerTells) {
   const testing::ExitedWithCode ok(0);
   EXPECT_EXIT(report_cores({{"PBS_NODEFILE", nodes}, {"PBS_JOBID", "1"}, {"PATH", path}}), ok, "^a.lab:20 b.lab:1 $");
   EXPECT_EXIT(report_cores({{"PBS_NODEFILE", nodes}, {"PBS_NUM_PPN", "2"}}), ok, "^a.lab:2 b.lab:1 $");
-  EXPECT_EXIT(report_cores({{"PBS_NODEFILE", nodes}}), ok, "^a.lab:0 b.lab:0 $");
+  EXPECT_EXIT(report_cores({{"PBS_NODEFILE", nodes}, {"NCPUS", "3"}}), ok, "^a.lab:6 b.lab:3 $");
   EXPECT_EXIT(report_cores({{"SLURM_JOB_NODELIST", "a,b"}, {"SLURM_JOB_CPUS_PER_NODE", "6,2"}}), ok, "^a:6 b:2 $");
 }
 
