@@ -40,9 +40,8 @@ TEST_F(Failures, OfACrashComeWithFileAndLine) {
 
 TEST_F(Failures, OfACrashKeepTheirLinesIfTheProgramHasBeenReplaced) {
   const Outcome job =
-      run(R"(cp "$(command -v probe)" old; exec 7 < old; rm old; rondo run - n 1 / proc / $$ / fd / 7 crash) ");
-      EXPECT_THAT(job.err, HasSubstr(frame_of_the_crash()))
-      << job;
+      run(R"sh(cp "$(command -v probe)" old; exec 7<old; rm old; rondo run -n 1 /proc/$$/fd/7 crash)sh");
+  EXPECT_THAT(job.err, HasSubstr(frame_of_the_crash())) << job;
 }
 
 TEST_F(Failures, OfAStrippedProgramGiveOffsetsThatLeadToTheLines) {
