@@ -23,7 +23,7 @@ target_include_directories(rondo_comm SYSTEM PUBLIC $<BUILD_INTERFACE:${verbs_IN
 target_compile_definitions(rondo_comm PRIVATE RONDO_ADDR2LINE="${CMAKE_ADDR2LINE}")
 if(fabric_INCLUDE_DIR)
   target_sources(rondo_comm PRIVATE fabric/domains.cpp fabric/fabric_device.cpp fabric/fabric_transport.cpp
-                 fabric/library.cpp fabric/survey.cpp connect/fabric_negotiator.cpp)
+                 fabric/survey.cpp connect/fabric_negotiator.cpp)
   target_include_directories(rondo_comm SYSTEM PRIVATE ${fabric_INCLUDE_DIR})
 else()
   target_sources(rondo_comm PRIVATE connect/without_fabric.cpp)

@@ -7,6 +7,7 @@
 
 #include "comm/connect/negotiator.hpp"
 #include "comm/fabric/fabric_transport.hpp"
+#include "comm/fabric/signal_guard.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -31,6 +32,7 @@ class FabricNegotiator final : public Negotiator {
     offer_.address_format = device_->info().addr_format;
     std::string_view(device_->info().fabric_attr->prov_name).copy(offer_.provider.data(), offer_.provider.size() - 1);
     poll_for_the_process();
+    check_every_second();
   }
 
   const std::string& device_name() const override { return device_->name(); }
@@ -45,6 +47,11 @@ class FabricNegotiator final : public Negotiator {
                  [this] { poll_for_the_process(); });
   }
 
+  void check_every_second() {
+    check_timer_.start(1, [this] { check_every_second(); });
+    transport_->check_for_losses();
+  }
+
   Setup setup_;
   std::shared_ptr<FabricDevice> device_ =
       std::make_shared<FabricDevice>(setup_.settings, setup_.users, job_key_of(setup_.secret));
@@ -52,6 +59,7 @@ class FabricNegotiator final : public Negotiator {
       std::make_shared<FabricTransport>(setup_.self, device_, setup_.settings, setup_.report_failure);
   FabricStep offer_{.kind = FabricStep::Kind::offer, .info = transport_->info()};
   Timer timer_{setup_.loop};
+  Timer check_timer_{setup_.loop};
   std::set<std::string> reached_hosts_;
   /// These are not tried again, since each try takes seconds.
   std::set<std::string> unreached_hosts_;
@@ -155,6 +163,7 @@ void FabricNegotiator::negotiate(Role role, PeerConnection connection) {
 }  // namespace
 
 std::unique_ptr<Negotiator> open_fabric(const Negotiator::Setup& setup) {
+  const SignalGuard guard;
   return std::make_unique<FabricNegotiator>(setup);
 }
 

@@ -67,9 +67,9 @@ class PendingConnection : public std::enable_shared_from_this<PendingConnection>
     set_tcp_option(TCP_USER_TIMEOUT, 5000 * quiet_seconds);
   }
 
-  /// Takes the connection off the event loop. It stays non-blocking, and its end is a reset.
+  /// Takes the connection off the event loop. It stays non-blocking.
   Descriptor release() {
-    reset_on_close(socket.native_handle());
+    reset_on_close(socket.native_handle(), false);
     socket.set_option(asio::ip::tcp::no_delay(true));
     // The time-out would also end a connection whose receiver is merely busy.
     socket.set_option(asio::socket_base::keep_alive(false));

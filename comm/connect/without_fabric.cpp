@@ -7,8 +7,6 @@ namespace rondo::comm {
 
 FabricSurvey survey_fabric() { return {"", "Rondo was built without the headers of libfabric", {}, false}; }
 
-void preload_fabric() noexcept {}
-
 std::unique_ptr<Negotiator> open_fabric(const Negotiator::Setup& /*setup*/) { throw Error(survey_fabric().obstacle); }
 
 }  // namespace rondo::comm

@@ -1,14 +1,28 @@
 #include "comm/fabric/fabric_device.hpp"
 
+#include <fmt/ranges.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
 
 #include <cstdlib>
 
 namespace rondo::comm {
+namespace {
+
+/// Some settings reach providers only through the environment. A user's own values are kept.
+FabricDomain prepare_domain(const Settings& settings, const DeviceUsers& users, const JobKey& job_key) {
+  RdmaDevice::lockable_bytes();
+  // Providers size their queues by this. Their default is too small for a large job, and too large for some devices.
+  setenv("FI_UNIVERSE_SIZE", std::to_string(std::max(users.peers, 64)).c_str(), 0);
+  const FabricDomain domain = choose_domain({}, settings, users);
+  if (domain.provider() == "opx") setenv("FI_OPX_UUID", fmt::format("{:02x}", fmt::join(job_key, "")).c_str(), 0);
+  return domain;
+}
+
+}  // namespace
 
 FabricDevice::FabricDevice(const Settings& settings, const DeviceUsers& users, const JobKey& job_key)
-    : FabricDevice((lockable_bytes(), choose_domain({}, settings, users)), settings, users, job_key) {}
+    : FabricDevice(prepare_domain(settings, users, job_key), settings, users, job_key) {}
 
 FabricDevice::FabricDevice(const FabricDomain& domain, const Settings& settings, const DeviceUsers& users,
                            const JobKey& job_key)
@@ -19,6 +33,10 @@ FabricDevice::FabricDevice(const FabricDomain& domain, const Settings& settings,
     info_->ep_attr->auth_key = static_cast<std::uint8_t*>(std::malloc(job_key.size()));
     info_->ep_attr->auth_key_size = job_key.size();
     std::ranges::copy(job_key, info_->ep_attr->auth_key);
+  }
+  if (settings.transports.shm) {
+    // A provider would otherwise make files in /dev/shm, which outlive a rank that is killed.
+    for (std::uint64_t* caps : {&info_->caps, &info_->tx_attr->caps, &info_->rx_attr->caps}) *caps &= ~FI_LOCAL_COMM;
   }
   fi_av_attr table{};
   table.type = info_->domain_attr->av_type;
@@ -36,6 +54,12 @@ FabricDevice::FabricDevice(const FabricDomain& domain, const Settings& settings,
   open(endpoint_, "an endpoint", [&](auto** made) { return fi_endpoint(domain_.get(), info_.get(), made, nullptr); });
   require(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "an address vector");
   require(fi_ep_bind(endpoint_.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "a completion queue");
+  if (domain.provider() == "efa") {
+    // EFA aborts the process at a failed handshake unless it has a queue to report that in. The probe notices anyway.
+    fi_eq_attr events{};
+    open(events_, "an event queue", [&](auto** made) { return fi_eq_open(fabric_.get(), &events, made, nullptr); });
+    require(fi_ep_bind(endpoint_.get(), &events_->fid, 0), "an event queue");
+  }
   require(fi_enable(endpoint_.get()), "an endpoint");
   std::size_t length = address_.size();
   require(fi_getname(&endpoint_->fid, address_.data(), &length), "an address");
@@ -92,6 +116,7 @@ Registration FabricDevice::register_with_device(ConstBytes bytes, Rights rights)
 }
 
 fi_addr_t FabricDevice::add_peer(const Address& address) {
+  if (!endpoint_) throw Error("the endpoint on " + name() + " was closed when an exception ended a transfer");
   fi_addr_t added = FI_ADDR_NOTAVAIL;
   const int count = fi_av_insert(addresses_.get(), address.data(), 1, &added, 0, nullptr);
   require(count == 0 ? -FI_EADDRNOTAVAIL : count, describe_latest_connection());

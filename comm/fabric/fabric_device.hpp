@@ -95,6 +95,7 @@ class FabricDevice final : public RdmaDevice {
   FabricLibrary library_;
   std::shared_ptr<fi_info> info_;
   Object<fid_fabric> fabric_;
+  Object<fid_eq> events_;
   Object<fid_domain> domain_;
   Object<fid_av> addresses_;
   Object<fid_cq> completions_;

@@ -7,13 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct MessagePrefix {
-  std::uint64_t token;
-  std::uint32_t sender : 31;
-  std::uint32_t is_probe : 1;
-  std::uint32_t number;
-};
-
 /// A peer that is stopped must leave buffers for the others.
 constexpr int most_sends_each = RdmaDevice::send_buffers / 4;
 
@@ -50,7 +43,7 @@ void FabricTransport::add(ProcessId peer, std::string host, const PeerInfo& info
 
 bool FabricTransport::try_send_probe(ProcessId peer) {
   const std::scoped_lock lock(device_->mutex());
-  return try_post(connections_.at(peer), Request::Kind::control, true);
+  return try_post(connections_.at(peer), MessageKind::probe);
 }
 
 bool FabricTransport::has_received_probe(ProcessId peer) const {
@@ -62,6 +55,7 @@ void FabricTransport::conclude(ProcessId peer, bool is_used) {
   const std::scoped_lock lock(device_->mutex());
   Connection& connection = connections_.at(peer);
   if (!is_used) return connection.reservation.reset();
+  if (connection.broken) report_broken(connection, "its probe failed");
   connection.is_on_trial = false;
   open_.insert(&connection);
   if (closed_ || connection.peer_has_left) deferred_.insert(&connection);
@@ -79,23 +73,24 @@ bool FabricTransport::try_send(ProcessId to, const Header& header, ConstBytes pa
   const FrameBytes frame(prefix, payload);
   while (connection.sent_bytes < frame.size()) {
     const auto parts = frame.slice(connection.sent_bytes, connection.info.longest_send - sizeof(MessagePrefix));
-    if (!try_post(connection, Request::Kind::send, false, parts)) return false;
+    if (!try_post(connection, MessageKind::stream, parts)) return false;
     connection.sent_bytes += parts[0].size() + parts[1].size();
   }
   connection.sent_bytes = 0;
   return true;
 }
 
-bool FabricTransport::try_post(Connection& connection, Request::Kind kind, bool is_probe,
-                               std::array<ConstBytes, 2> parts) {
+bool FabricTransport::try_post(Connection& connection, MessageKind kind, std::array<ConstBytes, 2> parts) {
   if (connection.broken || connection.sends == most_sends_each) return false;
-  const MessagePrefix prefix{connection.info.token, static_cast<std::uint32_t>(self_), is_probe,
-                             connection.next_number};
+  const MessagePrefix prefix{connection.info.token, static_cast<std::uint32_t>(self_), kind, connection.next_number};
+  const bool is_stream = kind == MessageKind::stream;
   const std::optional<int> completions =
-      device_->try_send(connection.address, connection.peer, kind, {payload_of(prefix), parts[0], parts[1]});
+      device_->try_send(connection.address, connection.peer, is_stream ? Request::Kind::send : Request::Kind::control,
+                        {payload_of(prefix), parts[0], parts[1]});
   if (!completions) return false;
   connection.sends += *completions;
-  if (!is_probe) ++connection.next_number;
+  if (kind != MessageKind::probe) ++connection.next_number;
+  connection.unchecked_seconds = is_stream ? std::optional(0) : std::nullopt;
   return had_traffic_ = true;
 }
 
@@ -221,10 +216,11 @@ void FabricTransport::receive(ConstBytes message, FrameSink* sink) {
   const auto entry = connections_.find(ProcessId{prefix.sender});
   if (message.size() < sizeof prefix || prefix.token != info_.token || entry == connections_.end()) return;
   Connection& connection = entry->second;
-  if (prefix.is_probe != 0) return void(connection.received_probe = true);
+  if (prefix.kind == MessageKind::probe) return void(connection.received_probe = true);
 
-  connection.resequencer.add(prefix.number, message.subspan(sizeof prefix), [&](ConstBytes bytes) {
-    if (bytes.empty()) {
+  connection.resequencer.add(prefix.number, message, [&](ConstBytes next) {
+    const ConstBytes bytes = next.subspan(sizeof prefix);
+    if (value_in<MessagePrefix>(next).kind == MessageKind::last) {
       connection.peer_has_left = true;
       deferred_.insert(&connection);
     } else if (sink != nullptr) {
@@ -246,14 +242,34 @@ void FabricTransport::retire(const FabricDevice::Completion& completion) {
 
   if (!completion.error.empty()) {
     // If only the last message has failed, all else has arrived and the peer has merely gone.
-    if (kind == Request::Kind::control && connection.sent_last && !connection.broken) connection.peer_has_left = true;
-    if (std::exchange(connection.broken, true) || connection.peer_has_left || connection.is_on_trial) return;
-    report_failure_(fmt::format("the connection to rank {} on {} broke: {}", index_of(connection.peer), connection.host,
-                                completion.error));
+    if (kind == Request::Kind::control && connection.sent_last && connection.sends == 0 && !connection.broken)
+      connection.peer_has_left = true;
+    if (!std::exchange(connection.broken, true) && !connection.peer_has_left && !connection.is_on_trial)
+      report_broken(connection, completion.error);
   } else if (kind == Request::Kind::transfer) {
     finish_first_transfer(connection, connection.transfers.front().local.bytes.size());
     if (!post_transfers(connection)) deferred_.insert(&connection);
   }
+}
+
+/// Counting calls, and not reading the clock, leaves out any time for which this process was stopped.
+void FabricTransport::check_for_losses() {
+  const std::scoped_lock lock(device_->mutex());
+  for (Connection* connection : open_) {
+    std::optional<int>& unchecked = connection->unchecked_seconds;
+    if (unchecked && ++*unchecked > 1 && !connection->peer_has_left) try_post(*connection, MessageKind::check);
+
+    const std::optional<std::uint32_t> missing = connection->resequencer.missing();
+    if (!missing || missing != connection->missing) connection->missing_seconds = 0;
+    connection->missing = missing;
+    if (connection->missing_seconds++ > host_timeout_.count() && !std::exchange(connection->broken, true))
+      report_broken(*connection, "a message was lost");
+  }
+}
+
+void FabricTransport::report_broken(const Connection& connection, std::string_view reason) const {
+  report_failure_(
+      fmt::format("the connection to rank {} on {} broke: {}", index_of(connection.peer), connection.host, reason));
 }
 
 // Closing.
@@ -272,7 +288,7 @@ bool FabricTransport::drained() const {
 /// A connection that broke under a peer that is still there stays open, until the report of it ends the job.
 bool FabricTransport::continue_closing(Connection& connection) {
   if (!open_.contains(&connection) || !(closed_ || connection.peer_has_left)) return true;
-  if (!connection.sent_last) connection.sent_last = try_post(connection, Request::Kind::control, false);
+  if (!connection.sent_last) connection.sent_last = try_post(connection, MessageKind::last);
 
   const bool is_idle = connection.sends == 0;
   const bool is_over = connection.peer_has_left && is_idle && (connection.sent_last || connection.broken);
@@ -282,7 +298,7 @@ bool FabricTransport::continue_closing(Connection& connection) {
     return false;
   }
   if (!connection.half_closed_since) connection.half_closed_since = Clock::now();
-  const auto patience = connection.sent_last || connection.peer_has_left ? 1s : host_timeout_;
+  const auto patience = connection.peer_has_left ? 1s : host_timeout_;
   if (!is_over && Clock::now() - *connection.half_closed_since < patience) return false;
 
   if (is_over && !closed_) device_->remove_peer(connection.address);

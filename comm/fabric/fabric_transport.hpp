@@ -14,7 +14,7 @@
 namespace rondo::comm {
 
 /// Moves frames through libfabric, as a stream of bytes cut into numbered messages. A get is an RMA read, and a put an
-/// RMA write. Each end's last message is an empty one, and the other end answers it with its own.
+/// RMA write. Each end has a last message, which the other end answers with its own.
 ///
 /// Providers move nothing unless both ends poll. So the service thread polls while the process computes, and keeps
 /// what arrives. Credits bound how much. Any thread may call.
@@ -49,6 +49,9 @@ class FabricTransport final : public RdmaTransport {
   void make_progress();
   /// Does so unless the process is polling by itself, and returns the time until the next call.
   Clock::duration make_progress_if_unattended();
+  /// A send may complete at once and still be lost with its link. So a connection that has fallen quiet gets a `check`,
+  /// which either fails or shows the peer a gap in the numbers. Call it once a second.
+  void check_for_losses();
 
   // These calls are for the thread that communicates.
 
@@ -68,6 +71,16 @@ class FabricTransport final : public RdmaTransport {
 
  private:
   using Request = FabricDevice::Request;
+
+  /// All but a probe are numbered.
+  enum class MessageKind : std::uint8_t { stream, probe, check, last };
+
+  struct MessagePrefix {
+    std::uint64_t token;
+    std::uint32_t sender : 30;
+    MessageKind kind : 2;
+    std::uint32_t number;
+  };
 
   /// A get or a put.
   struct Transfer {
@@ -98,6 +111,11 @@ class FabricTransport final : public RdmaTransport {
     /// These sends have not completed.
     int sends = 0;
     std::uint32_t next_number = 0;
+    /// The seconds for which the latest part of the stream has had no `check` behind it.
+    std::optional<int> unchecked_seconds = std::nullopt;
+    /// The message that is missing from the peer, and for how many seconds it has been.
+    std::optional<std::uint32_t> missing = std::nullopt;
+    int missing_seconds = 0;
     /// This much of the frame that was last refused has been sent.
     std::size_t sent_bytes = 0;
     Resequencer resequencer = {};
@@ -106,13 +124,14 @@ class FabricTransport final : public RdmaTransport {
     std::list<Transfer> transfers = {};
   };
 
-  bool try_post(Connection& connection, Request::Kind kind, bool is_probe, std::array<ConstBytes, 2> parts = {});
+  bool try_post(Connection& connection, MessageKind kind, std::array<ConstBytes, 2> parts = {});
   BytesMoved start_transfer(ProcessId peer, Transfer transfer);
   void finish_first_transfer(Connection& connection, std::size_t bytes_moved);
 
   /// Without a sink, it keeps what has arrived.
   bool advance(FrameSink* sink);
   void receive(ConstBytes message, FrameSink* sink);
+  void report_broken(const Connection& connection, std::string_view reason) const;
   void retire(const FabricDevice::Completion& completion);
   /// Each tells whether it has done all that the connection had waiting.
   bool post_transfers(Connection& connection);

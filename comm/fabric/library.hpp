@@ -9,8 +9,7 @@ namespace rondo::comm {
 
 /// The functions of libfabric. All others are inline in its headers.
 class FabricLibrary {
-  static SharedLibrary load();
-  SharedLibrary library_ = load();
+  SharedLibrary library_{"libfabric", "version 1.9"};
 
  public:
   RONDO_FUNCTION(getinfo, fi_getinfo);

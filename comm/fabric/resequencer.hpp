@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -17,6 +18,9 @@ class Resequencer {
     deliver(bytes);
     for (++next_; !early_.empty() && early_.contains(next_); ++next_) deliver(early_.extract(next_).mapped());
   }
+
+  /// Returns the number of a message that later ones have overtaken, if there is one.
+  std::optional<std::uint32_t> missing() const { return early_.empty() ? std::nullopt : std::optional(next_); }
 
  private:
   std::uint32_t next_ = 0;

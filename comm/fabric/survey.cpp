@@ -1,12 +1,14 @@
 #include "comm/fabric/survey.hpp"
 
 #include "comm/fabric/domains.hpp"
+#include "comm/fabric/signal_guard.hpp"
 
 namespace rondo::comm {
 
 FabricSurvey survey_fabric() {
   FabricSurvey survey;
   try {
+    const SignalGuard guard;
     const FabricLibrary library;
     survey.version = fmt::format("{}.{}", FI_MAJOR(library.version()), FI_MINOR(library.version()));
     for (const FabricDomain& domain : find_domains(library)) {
@@ -17,13 +19,6 @@ FabricSurvey survey_fabric() {
     survey.obstacle = error.what();
   }
   return survey;
-}
-
-void preload_fabric() noexcept {
-  try {
-    std::ignore = FabricLibrary();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): opening the device gives the reason
-  }
 }
 
 }  // namespace rondo::comm

@@ -3,8 +3,6 @@
 #include <string>
 #include <vector>
 
-// These need none of libfabric's headers, and exist also in a build without them.
-
 namespace rondo::comm {
 
 struct FabricSurvey {
@@ -16,10 +14,7 @@ struct FabricSurvey {
   bool has_own_network = false;
 };
 
+/// It also exists in a build without the headers of libfabric.
 FabricSurvey survey_fabric();
-
-/// Loads libfabric if it is there. That changes the handlers of signals for a moment, so it is best done before the
-/// process has a second thread.
-void preload_fabric() noexcept;
 
 }  // namespace rondo::comm

@@ -11,6 +11,8 @@
 
 #include <array>
 
+#include "comm/tcp/socket_options.hpp"
+
 namespace rondo::comm {
 namespace {
 
@@ -66,6 +68,7 @@ void TcpTransport::add(ProcessId peer, std::string host, Descriptor socket) {
   Connection& connection =
       connections_.emplace(peer, Connection{peer, std::move(socket), std::move(host)}).first->second;
   avoid_pacing(connection.socket);
+  reset_on_close(connection.socket.get());
   set_events(events_, EPOLL_CTL_ADD, connection.socket, EPOLLIN, &connection);
 }
 

@@ -24,7 +24,7 @@ class TcpTransport final : public Transport {
 
   /// The descriptor is readable whenever `poll` has something to do.
   int descriptor() const { return events_.get(); }
-  /// `socket` is non-blocking, and its end is a reset.
+  /// `socket` is non-blocking.
   void add(ProcessId peer, std::string host, Descriptor socket);
 
   std::string_view name() const override { return "tcp"; }

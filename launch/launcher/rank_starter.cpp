@@ -97,8 +97,9 @@ bool RankStarter::try_to_start(PendingStart& pending) {
   agents_.start(unready, pending.programs);
   if (!unready.empty()) return false;
 
-  const WorldInfo world_info = plan(pending, shares);
+  WorldInfo world_info = plan(pending, shares);
   open_network_if_needed(shares);
+  world_info.uses_network = addresses_.is_open();
   // On a laptop, more ranks than cores is everyday use.
   if (oversubscribed && (cluster_.hosts.size() > 1 || cluster_.hosts[0].slots)) {
     output_.notify(

@@ -71,6 +71,8 @@ struct WorldInfo {
   comm::Settings settings = {};
   /// Whether the launcher would start these ranks again after a death.
   bool may_be_retried = false;
+  /// Whether each of these ranks is told to `Listen` as soon as it has joined.
+  bool uses_network = false;
 };
 
 // Between ranks and the launcher, through their agents.

@@ -3,21 +3,12 @@
 #include <fmt/format.h>
 
 #include "comm/fabric/hardware.hpp"
-#include "comm/fabric/survey.hpp"
 #include "comm/hangs/wait_graph.hpp"
 #include "launch/os/descriptor_limit.hpp"
 #include "launch/rank/self_launch.hpp"
 #include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
-
-/// Neither the environment nor the handlers of signals may change once the service thread runs.
-static void prepare_for_fabric(const RankInfo& info) {
-  const WorldInfo& world = info.world_info;
-  // Providers size their queues by this. Their default is too small for a large job, and too large for some devices.
-  setenv("FI_UNIVERSE_SIZE", std::to_string(std::max(world.processes, 64)).c_str(), 0);
-  if (world.processes > (world.settings.transports.shm ? info.local_size : 1)) comm::preload_fabric();
-}
 
 AgentClient::AgentClient(Membership& membership, std::function<Failure(const std::exception&)> blame)
     : membership_(membership),
@@ -27,8 +18,11 @@ AgentClient::AgentClient(Membership& membership, std::function<Failure(const std
 void AgentClient::start(comm::Endpoint& endpoint) {
   endpoint_ = &endpoint;
   endpoint.engine().wait_reporter().report_to(&*this);
-  if (comm::wants_fabric(membership_.info.world_info.settings.transports)) prepare_for_fabric(membership_.info);
-  if (membership_.link) start_thread();
+  if (!membership_.link) return;
+  start_thread();
+  // Opening libfabric changes the environment and the handlers of signals, which the program must not meet halfway.
+  const WorldInfo& world = membership_.info.world_info;
+  if (world.uses_network && comm::wants_fabric(world.settings.transports)) is_listening_.wait(false);
 }
 
 void AgentClient::start_thread() {
@@ -115,6 +109,8 @@ void AgentClient::receive(const Listen& order) {
   if (allowed.verbs || allowed.fabric) open_device(order.secret, message);
   message.port = connector_.listen(order.secret, order.ports);
   send(message);
+  is_listening_ = true;
+  is_listening_.notify_one();
 }
 
 void AgentClient::open_device(const comm::Secret& secret, Listening& message) {

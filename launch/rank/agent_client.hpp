@@ -64,6 +64,7 @@ class AgentClient final : comm::WaitObserver {
   std::mutex query_mutex_;
   std::optional<comm::WaitQuery> query_;
   std::promise<ToRank> answer_;
+  std::atomic<bool> is_listening_ = false;
   std::atomic<bool> leaving_ = false;
   std::promise<int> job_status_;
   std::optional<comm::ServiceThread> thread_;

@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "comm/connect/connect_attempt.hpp"
-#include "comm/tcp/socket_options.hpp"
 #include "launch/protocol/messages.hpp"
 #include "launch/protocol/wire.hpp"
 
@@ -66,11 +65,7 @@ Descriptor connect_to_launcher(std::string_view contact, int agent_id) {
     for (const comm::Address& address : routes) {
       comm::ConnectAttempt::Outcome outcome =
           connect_and_wait({address, port, secret, comm::HandshakePayload(agent_id), seconds, 2 * seconds});
-      if (outcome.connection && outcome.reply.as<bool>()) {
-        // The agent's last messages must outlive it.
-        comm::reset_on_close(outcome.connection.get(), false);
-        return std::move(outcome.connection);
-      }
+      if (outcome.connection && outcome.reply.as<bool>()) return std::move(outcome.connection);
       if (outcome.connection) throw Error(fmt::format("the launcher on {} expects no such agent", launcher.host));
       failures += "\n  " + outcome.failure;
     }

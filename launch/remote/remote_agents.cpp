@@ -76,7 +76,11 @@ comm::Listener::Answer RemoteAgents::answer(int agent_id) {
   const auto [entry, started_by_others] = login_of_agent_.try_emplace(agent_id, nullptr);
   const bool expected = started_by_others || (entry->second != nullptr && entry->second->accept_agent(agent_id));
   if (!expected) return {comm::HandshakePayload(false)};
-  return {comm::HandshakePayload(true), [this, agent_id](Descriptor link) { on_link_(agent_id, std::move(link)); }};
+  return {comm::HandshakePayload(true), [this, agent_id](Descriptor link) {
+            // The agent's last messages must outlive it, so only this end resets.
+            comm::reset_on_close(link.get());
+            on_link_(agent_id, std::move(link));
+          }};
 }
 
 void RemoteAgents::give_up(const Failure& failure) {

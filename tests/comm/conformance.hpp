@@ -1,12 +1,12 @@
 #pragma once
 
+#include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cstdint>
 #include <vector>
 
-#include "comm/fabric/survey.hpp"
 #include "tests/comm/beds/beds.hpp"
 
 namespace rondo::test {
@@ -35,7 +35,7 @@ inline std::vector<Bed> beds_of_processes() {
   }
   if (std::getenv("RONDO_TEST_FABRIC") != nullptr) {
     // Loading libfabric takes tenths of a second, which this spares each forked rank.
-    comm::preload_fabric();
+    dlopen("libfabric.so.1", RTLD_NOW);
     beds.push_back(
         {.name = "fabric", .settings = {.transports = {.shm = false, .tcp = false, .verbs = false}}, .sizes = {2, 5}});
   }

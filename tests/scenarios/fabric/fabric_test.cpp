@@ -11,7 +11,7 @@ constexpr std::string_view hide_kernel_symbols = R"sh(
 
 /// Each script prints a line or two for each thing that it tries.
 constexpr std::string_view conformance = R"sh(
-  RONDO_TEST_FABRIC=1 FI_UNIVERSE_SIZE=64 comm_test --gtest_filter='*/fabric' > log || grep -B9 FAILED log
+  RONDO_TEST_FABRIC=1 comm_test --gtest_filter='*/fabric' > log || grep -B9 FAILED log
   grep PASSED log
   job='rondo run -n 2 --transport fabric transfer_probe'
   $job regions 10
@@ -132,13 +132,20 @@ TEST_F(Fabric, DoctorShowsTheDomainsAndWarnsOfHardwareThatLacksItsProvider) {
       << doctor;
 }
 
-TEST_F(Fabric, SendThatFailsIsAnErrorWithAName) {
+TEST_F(Fabric, SendThatFailsOrIsLostIsAnErrorWithANameAndACrashKeepsItsReport) {
   const Outcome outcome = run_on_tcp(R"sh(
-    rondo run --host h1,h2 --transport fabric -x LD_PRELOAD=$strict -x FAIL_ON=fail cluster_probe chatter > out &
-    await 2 chattering out
-    touch fail; wait $!)sh");
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.out, ContainsRegex("rank . on h. .*(broke|could not deliver a message): No route to host"));
+    job="rondo run --host h1,h2 --transport fabric --host-timeout 2 -x LD_PRELOAD=$strict"
+    for fault in FAIL_ON LOSE_ON; do
+      $job -x $fault=$fault cluster_probe chatter > out 2> err &
+      await 2 chattering out
+      touch $fault; wait $!; grep -m 1 failed err
+    done
+    $job probe raise 1 11 2>&1 | grep -m 1 died)sh");
+  EXPECT_THAT(lines_of(outcome.out),
+              ElementsAre(ContainsRegex("rank . on h. .*(broke|could not deliver a message): No route to host"),
+                          ContainsRegex("the connection to rank . on h. broke: a message was lost"),
+                          HasSubstr("died of SIGSEGV in step 212")))
+      << outcome;
 }
 
 TEST_F(Fabric, ReceiverThatComputesOrIsStoppedIsWaitedForAndNobodySpins) {

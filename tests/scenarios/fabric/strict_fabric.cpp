@@ -3,12 +3,14 @@
 //   - local buffers are registered, and registrations are bound to the endpoint and get their keys from the provider;
 //   - each operation has a context that the provider may write over;
 //   - nothing is sent until the queue is polled, and then in reverse order;
-//   - messages and transfers are short, and now and then there is no room.
+//   - messages and transfers are short, and now and then there is no room;
+//   - opening the fabric takes the handler of SIGSEGV.
 // These variables add to that:
 //   PROVIDER_NAME=NAME  gives the provider another name
 //   LOSE_MESSAGES=1     drops everything that is sent
 //   FAIL_ON=FILE        once the file exists, makes each send fail
 //   LONG_MESSAGES=1     allows 1 MiB
+//   LOSE_ON=FILE        once the file exists, drops one injected message, and removes the file
 //   REFUSE_ENDPOINT=1   has no endpoint left
 
 #include <dlfcn.h>
@@ -17,6 +19,7 @@
 #include <rdma/fi_rma.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -29,7 +32,7 @@
 namespace {
 
 const std::size_t longest_message = std::getenv("LONG_MESSAGES") != nullptr ? 1 << 20 : 6000;
-constexpr std::size_t longest_inject = 80;
+constexpr std::size_t longest_inject = 96;
 constexpr int modes = FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
 
 struct Region {
@@ -106,6 +109,7 @@ void return_context(void* context) {
 ssize_t hold(void* context, std::function<ssize_t()> post) {
   if (++real.calls % 7 == 0 || real.held.size() >= 64) return -FI_EAGAIN;
   if (context != nullptr) take_context(context);
+  if (const char* file = std::getenv("LOSE_ON"); file != nullptr && context == nullptr && unlink(file) == 0) return 0;
   const char* file = std::getenv("FAIL_ON");
   if (file != nullptr && access(file, F_OK) == 0) {
     real.failed.push_back(context);
@@ -278,6 +282,7 @@ int fi_getinfo(std::uint32_t version, const char* node, const char* service, std
 int fi_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* context) {
   const auto open = find<decltype(fi_fabric)>("fi_fabric");
   if (!is_from_rondo(__builtin_return_address(0))) return open(attr, fabric, context);
+  std::signal(SIGSEGV, [](int /*signal*/) { _exit(1); });
   fi_fabric_attr attributes = *attr;
   attributes.prov_name = strdup("tcp;ofi_rxm");
   if (const int result = open(&attributes, fabric, context)) return result;
