@@ -10,6 +10,7 @@
 #include "launch/doctor/report.hpp"
 #include "launch/launcher/cluster.hpp"
 #include "launch/os/environment.hpp"
+#include "launch/rank/foreign_launcher.hpp"
 
 namespace rondo::launch {
 namespace doctor {
@@ -33,8 +34,9 @@ void show(const std::string& part) {
   checked(std::fflush(stdout), "write the report");
 }
 
-/// Adds all hosts to the report, and returns the facts of those that answered. The others are taken out of `hosts`.
-std::map<std::string, HostFacts> examine_hosts(std::vector<Host>& hosts, const Options& options, Report& report) {
+/// Adds all hosts to the report, and returns the facts of those that answered. The others are taken out of `cluster`.
+std::map<std::string, HostFacts> examine_hosts(Cluster& cluster, const Options& options, Report& report) {
+  std::vector<Host>& hosts = cluster.hosts;
   std::map<std::string, HostFacts> reached;
   std::int64_t slots = 0;
   for (const ProbeOutcome<HostFacts>& probe : probe_hosts(hosts, options)) {
@@ -49,20 +51,23 @@ std::map<std::string, HostFacts> examine_hosts(std::vector<Host>& hosts, const O
   for (const Host& host : hosts) {
     const HostFacts& facts = reached.at(host.name);
     const RankNeeds needs(facts, options.ranks.value_or(slots), slots);
-    report.add_host(host.name, facts, needs);
+    report.add_host(host, facts, needs);
     for (const Finding& finding : diagnose_host(facts, needs, options)) report.add_finding(host.name, finding);
+    if (const auto finding = diagnose_share(host, facts, cluster.scheduler)) report.add_finding(host.name, *finding);
   }
   return reached;
 }
 
 int examine(const Options& options) {
-  std::vector<Host> hosts = find_cluster(options).hosts;
+  refuse_copies_of_rondo();
+  Cluster cluster = find_cluster(options);
   show(fmt::format("Rondo {} on {}, in {}\n", version, topology::host_name(), working_folder()));
+  show(describe_job(JobFacts(cluster, options)));
   Report report;
-  const std::map<std::string, HostFacts> facts = examine_hosts(hosts, options, report);
+  const std::map<std::string, HostFacts> facts = examine_hosts(cluster, options, report);
   show(report.hosts());
 
-  for (const ProbeOutcome<Link>& link : probe_ring(hosts, options)) {
+  for (const ProbeOutcome<Link>& link : probe_ring(cluster.hosts, options)) {
     const std::string& from = link.hosts.front().name;
     const std::string& to = link.hosts.back().name;
     const std::string pair = fmt::format("{} to {}", from, to);

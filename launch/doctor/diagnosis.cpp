@@ -135,6 +135,20 @@ std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& need
   return findings;
 }
 
+std::optional<Finding> diagnose_share(const Host& given, const HostFacts& facts, Scheduler scheduler) {
+  if (scheduler == Scheduler::pbs && !given.cores) {
+    return Finding{Severity::warning,
+                   "qstat does not tell how many cores the job has, so each slot counts as NCPUS of them",
+                   "put qstat on PATH, or give --cores-per-rank"};
+  }
+  // A scheduler may count hardware threads.
+  const int cpus = given.cores.value_or(given.slots.value_or(0));
+  if (scheduler == Scheduler::none || cpus <= std::ssize(facts.cpus)) return std::nullopt;
+  return Finding{Severity::warning,
+                 fmt::format("the job has {} CPUs here, and ranks may run on only {}", cpus, facts.cpus.size()),
+                 "call rondo from the job's script itself, with no srun or taskset in front of it, and without --rsh"};
+}
+
 Finding diagnose_failure(const std::string& diagnostics) {
   const auto fits = [&](const KnownFailure& known) { return diagnostics.find(known.symptom) != std::string::npos; };
   return {Severity::fault, diagnostics.empty() ? "a trial job ended without a word" : as_evidence(diagnostics),

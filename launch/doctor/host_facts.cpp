@@ -12,6 +12,7 @@
 #include "comm/fabric/hardware.hpp"
 #include "comm/verbs/ports.hpp"
 #include "launch/agent/limits.hpp"
+#include "launch/rank/pmi.hpp"
 #include "topology/base/descriptor.hpp"
 #include "topology/machine/hardware.hpp"
 
@@ -87,6 +88,14 @@ Rdma read_rdma(const comm::Transports& transports) {
   return rdma;
 }
 
+std::vector<std::string> read_gpu_variables() {
+  std::vector<std::string> variables;
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
+    if (const char* value = std::getenv(name)) variables.push_back(fmt::format("{}={}", name, value));
+  }
+  return variables;
+}
+
 }  // namespace
 
 bool Rdma::is_usable() const { return fabric.has_own_network || std::ranges::any_of(ports, &RdmaPort::is_usable); }
@@ -107,7 +116,9 @@ HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
           .lockable_bytes = read_lockable_bytes(),
           .single_copy_obstacle = try_single_copy(pair),
           .addresses = std::move(addresses),
-          .rdma = read_rdma(transports)};
+          .rdma = read_rdma(transports),
+          .gpus = read_gpu_variables(),
+          .pmix_obstacle = why_no_pmix()};
 }
 
 }  // namespace rondo::launch::doctor

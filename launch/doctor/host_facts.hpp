@@ -61,6 +61,10 @@ struct HostFacts {
   std::string single_copy_obstacle;
   std::vector<std::string> addresses;
   Rdma rdma;
+  /// The variables that say which GPUs a rank may use, as "NAME=value".
+  std::vector<std::string> gpus;
+  /// It is empty if tasks of another launcher can meet through PMIx.
+  std::string pmix_obstacle;
 };
 
 /// Called by both ranks of a pair that shares a host and is bound to no cores.

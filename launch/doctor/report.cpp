@@ -68,13 +68,32 @@ std::string describe(const HostFacts& facts, const RankNeeds& needs) {
          row("local ports", fmt::format("{}; the ranks need {}", facts.limits.local_ports, needs.local_ports)) +
          row("somaxconn", fmt::to_string(facts.limits.backlog)) +
          row("process_vm_readv", facts.single_copy_obstacle.empty() ? "works" : facts.single_copy_obstacle) +
-         describe(facts.rdma);
+         row("PMIx", facts.pmix_obstacle.empty() ? "loads" : facts.pmix_obstacle) + describe(facts.rdma);
+}
+
+/// Says what a job would get of the host.
+std::string describe_share(const Host& given, const HostFacts& facts) {
+  std::string text = row("slots", fmt::to_string(given.slots.value_or(facts.slots)));
+  if (given.cores) {
+    text += row("job's cores",
+                fmt::format("{}{}", *given.cores,
+                            *given.cores < facts.cores ? ", among those of other jobs, so ranks are not bound" : ""));
+  }
+  return facts.gpus.empty() ? text : text + row("GPUs", listed(facts.gpus));
 }
 
 }  // namespace
 
-void Report::add_host(const std::string& host, const HostFacts& facts, const RankNeeds& needs) {
-  const std::string description = describe(facts, needs);
+std::string describe_job(const JobFacts& job) {
+  std::string text = row("built with", job.build) + row("scheduler", job.scheduler) + row("agents start by", job.login);
+  for (const std::string& variable : job.variables) text += row("variable", variable);
+  for (const std::string& variable : job.ignored) text += row("ignored", variable);
+  return text;
+}
+
+void Report::add_host(const Host& given, const HostFacts& facts, const RankNeeds& needs) {
+  const std::string& host = given.name;
+  const std::string description = describe(facts, needs) + describe_share(given, facts);
   auto kind = std::ranges::find(kinds_, description, &Kind::description);
   if (kind == kinds_.end()) kind = kinds_.insert(kind, {description});
   kind->hosts.push_back(host);

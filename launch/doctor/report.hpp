@@ -5,13 +5,16 @@
 #include <vector>
 
 #include "launch/doctor/diagnosis.hpp"
+#include "launch/doctor/job_facts.hpp"
 
 namespace rondo::launch::doctor {
+
+std::string describe_job(const JobFacts& job);
 
 /// What the user reads. Hosts that are alike share an entry, and so do equal findings.
 class Report {
  public:
-  void add_host(const std::string& host, const HostFacts& facts, const RankNeeds& needs);
+  void add_host(const Host& given, const HostFacts& facts, const RankNeeds& needs);
   void add_link(const std::string& pair, const Link& link);
   /// `place` is a host or a pair.
   void add_finding(const std::string& place, const Finding& finding) { findings_[finding].push_back(place); }

@@ -27,7 +27,10 @@ class Pmi {
 /// Connects to PMI or PMIx, whichever the launcher offers. Throws an `InputError` if it offers neither.
 std::unique_ptr<Pmi> connect_to_pmi(const ForeignTask& task);
 
-/// Only this function loads libpmix, and it throws if the build or the host lacks that.
+/// Loads libpmix, and returns the reason if it cannot.
+std::string why_no_pmix();
+
+/// Throws if the build or the host lacks libpmix.
 std::unique_ptr<Pmi> connect_to_pmix(const ForeignTask& task);
 
 }  // namespace rondo::launch

@@ -21,13 +21,15 @@ namespace {
 
 #ifdef RONDO_PMIX_FOLDER
 
+/// libpmix's plugins need its symbols, and it does not expect to be unloaded.
+void* load_pmix() {
+  void* library = dlopen(RONDO_PMIX_FOLDER "/libpmix.so.2", RTLD_NOW | RTLD_GLOBAL);
+  return library != nullptr ? library : dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL);
+}
+
 class PmixClient final : public Pmi {
  public:
   explicit PmixClient(ForeignTask task) : task_(std::move(task)) {
-    // libpmix's plugins need its symbols, and it does not expect to be unloaded.
-    for (const char* file : {RONDO_PMIX_FOLDER "/libpmix.so.2", "libpmix.so.2"}) {
-      if (library_ == nullptr) library_ = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
-    }
     if (library_ == nullptr) refuse_pmix(task_, dlerror());
     call<decltype(PMIx_Init)>("PMIx_Init", &self_, nullptr, 0);
   }
@@ -81,7 +83,7 @@ class PmixClient final : public Pmi {
   }
 
   ForeignTask task_;
-  void* library_ = nullptr;
+  void* library_ = load_pmix();
   pmix_proc_t self_{};
 };
 
@@ -89,11 +91,19 @@ class PmixClient final : public Pmi {
 
 }  // namespace
 
+std::string why_no_pmix() {
+#ifdef RONDO_PMIX_FOLDER
+  return load_pmix() != nullptr ? "" : dlerror();
+#else
+  return "Rondo was built without libpmix";
+#endif
+}
+
 std::unique_ptr<Pmi> connect_to_pmix(const ForeignTask& task) {
 #ifdef RONDO_PMIX_FOLDER
   return std::make_unique<PmixClient>(task);
 #else
-  refuse_pmix(task, "the program was built without libpmix");
+  refuse_pmix(task, why_no_pmix());
 #endif
 }
 

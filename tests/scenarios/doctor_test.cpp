@@ -32,10 +32,24 @@ TEST_F(Doctor, FoldsEqualNodesAndCoversThemWithARing) {
     EXPECT_THAT(doctor.out, ContainsRegex(fmt::format("h{} to h{} +[0-9.]+ us", host, host % 5 + 1)));
 }
 
-TEST_F(Doctor, ExaminesTheAllocationItIsIn) {
-  const Outcome doctor = run_in_bed(2, "LSB_JOBID=1 LSB_MCPU_HOSTS='h1 1 h2 1' on h1 env -u RONDO_RSH rondo doctor");
+TEST_F(Doctor, ExaminesTheAllocationItIsInAndWarnsOfAShareThatRanksCannotUse) {
+  const Outcome doctor = run_in_bed(2, "LSB_JOBID=1 LSB_MCPU_HOSTS='h1 1 h2 4000' on h1 env -u RONDO_RSH rondo doctor");
   EXPECT_EQ(doctor.status, 0) << doctor;
-  EXPECT_THAT(doctor.out, AllOf(HasSubstr("h1 to h2"), HasSubstr("h2: 10.80.0.2\n")));
+  EXPECT_THAT(doctor.out,
+              AllOf(HasSubstr("h1 to h2"), HasSubstr("h2: 10.80.0.2\n"),
+                    ContainsRegex("scheduler +LSF\n +agents start by +blaunch\n +variable +LSB_MCPU_HOSTS=h1 1"),
+                    has_finding("warning: h2: ", "the job has 4000 CPUs here", "script"),
+                    Not(ContainsRegex("warning: h1: the job has"))));
+}
+
+TEST_F(Doctor, SaysWhichVariablesItIgnoresAndWhatPbsDoesNotTell) {
+  const Outcome doctor = run_in_bed(1, R"sh(
+    echo ctl > nodes
+    PBS_JOBID=1 PBS_NODEFILE=nodes NCPUS=1 OMP_NUM_THREADS=1 SLURM_STEP_NUM_TASKS=1 CUDA_VISIBLE_DEVICES=2,3 rondo doctor)sh");
+  EXPECT_THAT(doctor.out, AllOf(ContainsRegex("ignored +SLURM_STEP_"), ContainsRegex("ignored +OMP_NUM_THREADS"),
+                                ContainsRegex("GPUs +CUDA_VISIBLE_DEVICES=2,3\n"),
+                                has_finding("warning: ctl: ", "qstat does not tell", "--cores-per-rank")))
+      << doctor;
 }
 
 TEST_F(Doctor, KeepsWithinANarrowRangeOfPorts) {
