@@ -14,6 +14,8 @@ FabricDomain prepare_domain(const Settings& settings, const DeviceUsers& users, 
   RdmaDevice::lockable_bytes();
   // Providers size their queues by this. Their default is too small for a large job, and too large for some devices.
   setenv("FI_UNIVERSE_SIZE", std::to_string(std::max(users.peers, 64)).c_str(), 0);
+  // With a receive queue for each connection, rxm up to 2.6 uses freed memory when a peer ends.
+  setenv("FI_OFI_RXM_USE_SRX", "1", 0);
   const FabricDomain domain = choose_domain({}, settings, users);
   if (domain.provider() == "opx") setenv("FI_OPX_UUID", fmt::format("{:02x}", fmt::join(job_key, "")).c_str(), 0);
   return domain;

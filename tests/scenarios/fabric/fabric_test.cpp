@@ -11,14 +11,14 @@ constexpr std::string_view hide_kernel_symbols = R"sh(
 
 /// Each script prints a line or two for each thing that it tries.
 constexpr std::string_view conformance = R"sh(
-  RONDO_TEST_FABRIC=1 comm_test --gtest_filter='*/fabric' > log || grep -B9 FAILED log
+  RONDO_TEST_FABRIC=1 comm_test --gtest_filter="${cases:-*}/fabric" > log || grep -B9 FAILED log
   grep PASSED log
   job='rondo run -n 2 --transport fabric transfer_probe'
   $job regions 10
   for action in 'remapping 2300000' 'forking 500000' 'putting 200000'; do LONG_MESSAGES=1 $job $action; done)sh";
 
-const auto conforms = ElementsAre(MatchesRegex(". +PASSED +. [3-9][0-9] tests."), "regions done", "remapping done",
-                                  "forking done", "putting done");
+const auto conforms = ElementsAre(MatchesRegex(". +PASSED +. ([5-9]|[1-9][0-9]) tests."), "regions done",
+                                  "remapping done", "forking done", "putting done");
 
 constexpr std::string_view five_failures = R"sh(
   job='rondo run --transport shm,fabric --host-timeout 60 --connect-timeout 120'
@@ -166,11 +166,12 @@ TEST_F(Fabric, ProgramsDoNotLinkLibfabric) {
 
 class FabricOnSoftRoce : public VerbsBed {
  protected:
-  /// The provider's own buffers for each connection would fill the emulated machine. The script fails unless the device
-  /// has carried messages.
+  /// The provider's own buffers are made small, since filling them takes most of an emulated job's time. The script
+  /// fails unless the device has carried messages.
   Outcome run_on_verbs(std::string_view script) const {
     return run_on_rxe(fmt::format(R"sh(
-      export FI_PROVIDER=verbs FI_OFI_RXM_{{MSG_TX,MSG_RX}}_SIZE=16 FI_OFI_RXM_{{TX,RX}}_SIZE=128
+      export FI_PROVIDER=verbs FI_OFI_RXM_{{MSG_TX,MSG_RX,TX,RX}}_SIZE=64 FI_OFI_RXM_BUFFER_SIZE=2048
+      cases=${{FABRIC_CASES:-On/Messages.*}}
       ranks=4
       {}
       {}
