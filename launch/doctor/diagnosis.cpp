@@ -136,11 +136,6 @@ std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& need
 }
 
 std::optional<Finding> diagnose_share(const Host& given, const HostFacts& facts, Scheduler scheduler) {
-  if (scheduler == Scheduler::pbs && !given.cores) {
-    return Finding{Severity::warning,
-                   "qstat does not tell how many cores the job has, so each slot counts as NCPUS of them",
-                   "put qstat on PATH, or give --cores-per-rank"};
-  }
   // A scheduler may count hardware threads.
   const int cpus = given.cores.value_or(given.slots.value_or(0));
   if (scheduler == Scheduler::none || cpus <= std::ssize(facts.cpus)) return std::nullopt;

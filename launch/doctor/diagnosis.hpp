@@ -33,7 +33,7 @@ struct RankNeeds {
 
 std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& needs, const Options& options);
 
-/// Warns if ranks would get less of a host than the scheduler has given, or if that is not known.
+/// Warns if ranks would get less of a host than the scheduler has given.
 std::optional<Finding> diagnose_share(const Host& given, const HostFacts& facts, Scheduler scheduler);
 
 /// Explains a probe that failed, from what its launcher said.

@@ -42,13 +42,13 @@ TEST_F(Doctor, ExaminesTheAllocationItIsInAndWarnsOfAShareThatRanksCannotUse) {
                     Not(ContainsRegex("warning: h1: the job has"))));
 }
 
-TEST_F(Doctor, SaysWhichVariablesItIgnoresAndWhatPbsDoesNotTell) {
+TEST_F(Doctor, SaysWhichVariablesItIgnoresAndWhatTheJobHasOfAHost) {
   const Outcome doctor = run_in_bed(1, R"sh(
     echo ctl > nodes
     PBS_JOBID=1 PBS_NODEFILE=nodes NCPUS=1 OMP_NUM_THREADS=1 SLURM_STEP_NUM_TASKS=1 CUDA_VISIBLE_DEVICES=2,3 rondo doctor)sh");
-  EXPECT_THAT(doctor.out, AllOf(ContainsRegex("ignored +SLURM_STEP_"), ContainsRegex("ignored +OMP_NUM_THREADS"),
-                                ContainsRegex("GPUs +CUDA_VISIBLE_DEVICES=2,3\n"),
-                                has_finding("warning: ctl: ", "qstat does not tell", "--cores-per-rank")))
+  EXPECT_THAT(doctor.out,
+              AllOf(ContainsRegex("ignored +SLURM_STEP_"), ContainsRegex("ignored +OMP_NUM_THREADS"),
+                    ContainsRegex("GPUs +CUDA_VISIBLE_DEVICES=2,3\n"), ContainsRegex("job's cores +1[,\n]")))
       << doctor;
 }
 

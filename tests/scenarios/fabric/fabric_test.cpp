@@ -76,7 +76,7 @@ TEST_F(Fabric, PassesTheConformanceSuiteOnTcp) {
 }
 
 TEST_F(Fabric, PassesTheConformanceSuiteUnderTheModesOfRealProviders) {
-  const Outcome outcome = run_on_tcp(conformance, "export LD_PRELOAD=$strict");
+  const Outcome outcome = run_on_tcp(conformance, "export LD_PRELOAD=$strict FI_OFI_RXM_BUFFER_SIZE=2048");
   EXPECT_THAT(lines_of(outcome.out), conforms) << outcome;
 }
 
