@@ -37,8 +37,7 @@ pid_t start_addr2line(int object, int output, std::span<const std::uintptr_t> of
   sigset_t previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
-  // fork and posix_spawn take malloc's locks.
-  const pid_t pid = vfork();
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions): fork and posix_spawn's file actions use malloc
   if (pid == 0) {
     // If the program has closed a standard stream, these may have its number.
     const int spare_output = fcntl(output, F_DUPFD, STDERR_FILENO + 1);

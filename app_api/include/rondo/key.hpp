@@ -35,6 +35,11 @@ enum class KeyRole {
 /// A function of this type gives a role that depends on other keys. `instance` is the name in place of a family's `*`.
 using KeyRoleIn = std::function<KeyRole(const Parameters&, const std::string& instance)>;
 
+// g++ 16 would warn, wrongly and in every user's program, about the copy of the variant.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 /// What a key accepts, as in `{.fallback = "0 0 0", .at_least = 0}`.
 struct KeyRules {
   /// This is the default, as a deck would write it. A key without one is required, unless it is `optional`.
@@ -50,6 +55,7 @@ struct KeyRules {
   /// A key that is declared again, for another default, keeps its role.
   std::variant<KeyRole, KeyRoleIn> role = KeyRole::every_step;
 };
+#pragma GCC diagnostic pop
 
 namespace detail {
 
