@@ -135,7 +135,6 @@ class VerbsNegotiator::Pair final : public Negotiation {
   }
 
   bool try_allocate(Rights rights) {
-    queue_pair_.reset();
     try {
       queue_pair_.emplace(owner_.device_);
       if (!registration_) registration_ = owner_.device_->try_register(payload_of(probe_value_), rights);
