@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include <rondo/error.hpp>
@@ -26,11 +27,28 @@ auto after_colon(Action action) {
   }
 }
 
-std::vector<CommandLine> split_at_colons(const CommandLine& line) {
+/// Whether these words start with an option for a part. Most short options of mpirun are also those of common tools, as
+/// in `cut -d : -f 2` and `sort -t : -n FILE`, so they do not count.
+bool starts_with_option(std::span<const std::string> words) {
+  if (words.empty() || !words[0].starts_with('-')) return false;
+  const std::string& word = words[0];
+  if (word.starts_with("-n") && leading_number(word.size() == 2 && words.size() > 1 ? words[1] : word.substr(2)) > 0)
+    return true;
+  const bool is_long = word.starts_with("--");
+  const std::string name = word.substr(0, word.find('=')).substr(is_long ? 2 : 1);
+  constexpr std::array<std::string_view, 7> of_mpirun = {"np", "wdir", "wd", "host", "H", "x", "env"};
+  return std::ranges::count(of_mpirun, name) > 0 ||
+         (is_long && std::ranges::count(option_table(), name, &Option::flag) > 0);
+}
+
+std::vector<CommandLine> split_at_colons(const CommandLine& line, JobRequest::Syntax syntax) {
   std::vector<CommandLine> lines = {line};
   while (!lines.back().has_literal_operands) {
     std::vector<std::string>& operands = lines.back().operands;
-    const auto colon = std::ranges::find(operands, ":");
+    auto colon = std::ranges::find(operands, ":");
+    while (syntax == JobRequest::Syntax::rondo && colon != operands.end() &&
+           !starts_with_option({colon + 1, operands.end()}))
+      colon = std::find(colon + 1, operands.end(), ":");
     if (colon == operands.end()) break;
     CommandLine next = after_colon([&] {
       CommandLine rest(std::span(colon + 1, operands.end()));
@@ -95,9 +113,9 @@ std::vector<Flag> flags_of_part(const CommandLine& line, std::vector<Flag> flags
 
 }  // namespace
 
-JobRequest::JobRequest(const CommandLine& line, Arguments arguments) {
-  const bool reads_arguments = arguments == Arguments::may_be_deck;
-  const std::vector<CommandLine> lines = split_at_colons(line);
+JobRequest::JobRequest(const CommandLine& line, Syntax syntax) {
+  const bool reads_arguments = syntax == Syntax::rondo;
+  const std::vector<CommandLine> lines = split_at_colons(line, syntax);
   if (lines.size() == 1) {
     const FoundProgram program(line.operands, folder_given(line.flags), reads_arguments);
     options = resolve_options(deck_of(program), line.flags);
@@ -121,6 +139,7 @@ JobRequest::JobRequest(const CommandLine& line, Arguments arguments) {
   // What the first deck says of these is for its own part.
   options.ranks.reset();
   options.folder.reset();
+  options.exports = resolve_options(deck::Deck("", ""), job_flags).exports;
 }
 
 }  // namespace rondo::launch

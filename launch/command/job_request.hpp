@@ -10,10 +10,11 @@ namespace rondo::launch {
 /// The job that a command line asks for. Its operands are `PROGRAM [arguments]` or `[PROGRAM] DECK [key=value ...]`,
 /// and a `:` starts another part, with options and operands of its own.
 struct JobRequest {
-  /// An MPI program's input file is its own, however much it looks like a deck.
-  enum class Arguments { may_be_deck, opaque };
+  /// For mpirun every `:` starts a part, and a program's input file is its own, however much it looks like a deck. For
+  /// Rondo a `:` is the program's unless an option follows it.
+  enum class Syntax { rondo, mpirun };
 
-  explicit JobRequest(const CommandLine& line, Arguments arguments = Arguments::may_be_deck);
+  explicit JobRequest(const CommandLine& line, Syntax syntax = Syntax::rondo);
 
   /// There is at least one. If there are no operands, it has no command.
   std::vector<Part> parts;

@@ -14,7 +14,7 @@ int run(const CommandLine& line) {
 
 int mpiexec(const CommandLine& line) {
   if (line.operands.empty()) throw InputError("command line: name a program to run");
-  const JobRequest job(line, JobRequest::Arguments::opaque);
+  const JobRequest job(line, JobRequest::Syntax::mpirun);
   return run_with_retries(job.parts, job.options, line.typed);
 }
 

@@ -75,10 +75,26 @@ TEST_F(Parts, FindInTheCurrentFolderWhatTheirOwnLacks) {
   EXPECT_EQ(count_of("cannot enter the folder", lost.err), 1) << lost;
 }
 
-TEST_F(Parts, LeaveAColonToAProgramThatFollowsTwoDashes) {
-  EXPECT_EQ(run("echo a:b | rondo run -n 1 -- cut -d : -f 2").out, "b\n");
+TEST_F(Parts, KeepTheExportsOfTheirDecksToThemselves) {
+  write("app", "#!/bin/sh\necho $RONDO_RANK $A,$B\n");
+  write("a.inp", "app = ./app\nlaunch.export = A=1\n");
+  EXPECT_THAT(lines_of(run("chmod +x app; rondo run -genv B 2 -n 1 a.inp : -n 1 ./app").out),
+              UnorderedElementsAre("0 1,2", "1 ,2"));
+}
+
+TEST_F(Parts, LeaveAColonToTheProgramUnlessAnOptionFollows) {
+  for (const std::string words : {"a : b", "a :", "-d : -f 2 file", "-t : -n file"})
+    EXPECT_EQ(run("rondo run -n 1 echo " + words).out, words + "\n");
+  EXPECT_EQ(run("rondo run -n 1 -- echo a : -n 1 b").out, "a : -n 1 b\n");
+  for (const std::string option : {"-n 1", "-n1", "-np 1", "--ranks=1", "--bind-to none -n 1"})
+    EXPECT_THAT(lines_of(run("rondo run -n 1 echo a : b : " + option + " echo c").out),
+                UnorderedElementsAre("a : b", "c"));
+}
+
+TEST_F(Parts, StartAtEveryColonForMpiexec) {
+  EXPECT_THAT(lines_of(run("rondo-mpiexec -ppn 1 echo a : echo b").out), UnorderedElementsAre("a", "b"));
   for (const char* words : {"cut -d : -f 2", "tr : ,", "sh -c :"}) {
-    const Outcome job = run(fmt::format("rondo run -n 1 {}", words));
+    const Outcome job = run(fmt::format("rondo-mpiexec -n 1 {}", words));
     EXPECT_EQ(job.status, 2) << words;
     EXPECT_THAT(job.err, HasSubstr("put `--` before the program")) << words;
   }
@@ -90,7 +106,7 @@ TEST_F(Parts, ShowInAPlan) {
                                               "rank 0: /bin/echo x", "ranks 1-2: /bin/true", testing::_,
                                               StartsWith("   0  a"), StartsWith("   1  a"), StartsWith("   2  b")))
       << plan;
-  EXPECT_THAT(run("rondo plan -hosts a -H b true : true").err, HasSubstr("b is not one of the job's hosts"));
+  EXPECT_THAT(run("rondo plan -hosts a -H b true : -n 1 true").err, HasSubstr("b is not one of the job's hosts"));
   EXPECT_THAT(run("echo a max_slots=2 >hosts; rondo plan -f hosts -H a -n 2 true : -n 1 true").err,
               HasSubstr("3 ranks do not fit on a"));
 }
