@@ -7,7 +7,10 @@ endif()
 
 # What every rank links.
 rondo_library(launch os/local_socket.cpp report/console.cpp report/failure.cpp report/stack_frame.cpp
-              protocol/shared_rank_status.cpp hosts/slurm_task.cpp
+              protocol/shared_rank_status.cpp
+              hosts/allocation.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp hosts/hostfile.cpp
+              hosts/flux.cpp hosts/grid_engine.cpp hosts/lsf.cpp hosts/pbs.cpp hosts/slurm.cpp hosts/slurm_gpus.cpp
+              hosts/slurm_task.cpp rank/ancestors.cpp
               rank/agent_client.cpp rank/crash_handler.cpp rank/membership.cpp rank/process.cpp rank/restart_support.cpp
               rank/runtime.cpp rank/self_launch.cpp rank/stack_trace.cpp rank/foreign_job.cpp rank/foreign_launcher.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
@@ -24,8 +27,6 @@ endif()
 
 # The launcher and the agent, which only `rondo` links.
 add_library(rondo_launcher STATIC protocol/channel.cpp
-            hosts/allocation.cpp hosts/host_list.cpp hosts/host_names.cpp hosts/host_set.cpp hosts/hostfile.cpp
-            hosts/flux.cpp hosts/grid_engine.cpp hosts/lsf.cpp hosts/pbs.cpp hosts/slurm.cpp hosts/slurm_gpus.cpp
             options/options.cpp
             remote/helper_process.cpp remote/launcher_contact.cpp remote/login.cpp remote/login_method.cpp
             remote/pbs_tmrsh.cpp remote/remote_agents.cpp remote/shipped_files.cpp remote/srun_command.cpp

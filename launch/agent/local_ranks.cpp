@@ -10,6 +10,21 @@
 namespace rondo::launch {
 namespace {
 
+Notice notice_of_shared_host(const Start& start, std::size_t cores) {
+  std::string text =
+      fmt::format("the job has {} of the {} cores of {}, so the rest are left to other jobs and no rank is bound",
+                  *start.granted_cores, cores, topology::host_name());
+  const topology::BindTo asked = start.placement.bind_to;
+  if (asked != topology::BindTo::share && asked != topology::BindTo::none) text += "; --bind-to is ignored";
+  const auto threads = std::ssize(start.ranks) * start.placement.cores_per_rank.value_or(0);
+  if (threads > *start.granted_cores)
+    text += fmt::format("; --cores-per-rank oversubscribes it with {} threads", threads);
+  return {text, "shared host"};
+}
+
+}  // namespace
+namespace {
+
 /// The CPUs on which the process at the other end of a link may run.
 std::vector<int> cpus_of_peer(const Descriptor& link) {
   cpu_set_t allowed{};
@@ -81,12 +96,7 @@ std::vector<topology::Binding> LocalRanks::reserve(const Start& start) {
     machine.granted = std::max(1, *machine.granted);
   }
   make_room_for_ranks(start.ranks.size(), machine.cores.size());
-  if (const topology::BindTo asked = start.placement.bind_to;
-      machine.is_shared() && asked != topology::BindTo::share && asked != topology::BindTo::none) {
-    report_(Notice{fmt::format("--bind-to is ignored on {}: the job has {} of its {} cores, and is not told which",
-                               topology::host_name(), *start.granted_cores, machine.cores.size()),
-                   "shared host"});
-  }
+  if (machine.is_shared()) report_(notice_of_shared_host(start, machine.cores.size()));
   const auto reservation = std::make_shared<topology::Reservation>(machine, start.ranks.size(), start.placement);
   for (auto binding = reservation->bindings().begin(); const int rank : start.ranks) {
     memory_.add_process(static_cast<comm::ProcessId>(rank));

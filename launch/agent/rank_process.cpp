@@ -53,11 +53,6 @@ void enter(const Program& program) {
 
 }  // namespace
 
-bool user_chose_thread_count() {
-  const char* threads = std::getenv("OMP_NUM_THREADS");
-  return threads != nullptr && (std::getenv("PBS_JOBID") == nullptr || variable_or("NCPUS") != threads);
-}
-
 RankProcess start_rank(const Program& program, const RankInfo& identity, const topology::Binding& binding,
                        const topology::Hardware& hardware, const comm::NodeMemory& memory) {
   DescriptorPair kill_pipe = make_pipe();

@@ -22,9 +22,6 @@ struct RankProcess {
 
 inline constexpr int descriptors_per_rank = 4;
 
-/// Whether OMP_NUM_THREADS is set, and not by PBS. That gives it and NCPUS one value in every job, whatever the ranks.
-bool user_chose_thread_count();
-
 /// Starts a rank on its cores. If the program cannot be run, the child says so on its link, as a `Failure`. The calling
 /// process must have only one thread.
 RankProcess start_rank(const Program& program, const RankInfo& identity, const topology::Binding& binding,

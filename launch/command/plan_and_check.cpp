@@ -51,8 +51,9 @@ std::string describe_host(const Host& host, const topology::Machine& machine,
                                  topology::format_ranges(topology::cpus_of(machine.cores)));
   if (machine.quota) text += fmt::format(", a quota of {:g} cores", *machine.quota);
   if (machine.is_shared()) text += fmt::format(", shared with other jobs, {} cores for this one", *machine.granted);
-  if (host.slots) text += fmt::format(", {} of {} slots", bindings.size(), *host.slots);
-  const bool lacks_slots = host.slots && std::ssize(bindings) > *host.slots;
+  const std::optional<int> slots = host.allocated_slots ? host.allocated_slots : host.slots;
+  if (slots) text += fmt::format(", {} of {} slots", bindings.size(), *slots);
+  const bool lacks_slots = slots && std::ssize(bindings) > *slots;
   if (lacks_slots || std::ssize(bindings) * bindings[0].threads > machine.slots()) text += ", oversubscribed";
   return text;
 }

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "launch/agent/rank_process.hpp"
 #include "launch/hosts/slurm_task.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/remote/login_method.hpp"
 
 namespace rondo::launch::doctor {

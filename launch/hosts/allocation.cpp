@@ -14,6 +14,9 @@ struct KnownScheduler {
   Evidence (*evidence)();
   HostSet (*hosts)(int cores_per_rank);
   std::optional<int> (*cores_per_task)() = nullptr;
+  /// Slurm and Flux have none, since they confine a script themselves.
+  int (*cores_of_script)() = nullptr;
+  bool (*is_exclusive)() = nullptr;
 };
 
 /// Of two with the same evidence, the earlier one counts. Slurm can also set the variables of PBS. Flux runs inside the
@@ -21,9 +24,11 @@ struct KnownScheduler {
 constexpr std::array known_schedulers = {
     KnownScheduler{Scheduler::slurm, evidence_of_slurm, slurm_hosts, slurm_cores_per_task},
     KnownScheduler{Scheduler::flux, evidence_of_flux, flux_hosts},
-    KnownScheduler{Scheduler::lsf, evidence_of_lsf, lsf_hosts, lsf_cores_per_task},
-    KnownScheduler{Scheduler::pbs, evidence_of_pbs, pbs_hosts},
-    KnownScheduler{Scheduler::grid_engine, evidence_of_grid_engine, grid_engine_hosts}};
+    KnownScheduler{Scheduler::lsf, evidence_of_lsf, lsf_hosts, lsf_cores_per_task, lsf_cores_of_script,
+                   is_exclusive_lsf_job},
+    KnownScheduler{Scheduler::pbs, evidence_of_pbs, pbs_hosts, nullptr, pbs_cores_of_script, is_exclusive_pbs_job},
+    KnownScheduler{Scheduler::grid_engine, evidence_of_grid_engine, grid_engine_hosts, nullptr,
+                   grid_engine_cores_of_script}};
 
 /// Returns null outside any job.
 const KnownScheduler* current_scheduler() {
@@ -50,11 +55,22 @@ std::optional<int> allocated_cores_per_rank() {
   return current != nullptr && current->cores_per_task != nullptr ? current->cores_per_task() : std::nullopt;
 }
 
-HostSet slots_from_cores(const HostSet& cores, int cores_per_rank) {
+std::optional<int> cores_of_job_script(int usable_cores) {
+  const KnownScheduler* current = current_scheduler();
+  if (current == nullptr || current->cores_of_script == nullptr) return std::nullopt;
+  const int cores = current->cores_of_script();
+  // The scheduler's server is asked last, and only if its answer matters.
+  if (cores <= 0 || cores >= usable_cores || (current->is_exclusive != nullptr && current->is_exclusive()))
+    return std::nullopt;
+  return cores;
+}
+
+HostSet slots_from_cores(const HostSet& cores, int cores_per_rank, bool is_exclusive) {
   HostSet hosts;
   for (Host host : cores.hosts()) {
     host.cores = host.slots;
     host.slots = std::max(1, *host.cores / cores_per_rank);
+    if (is_exclusive) host.cores.reset();
     hosts.add(host, "the allocation");
   }
   return hosts;

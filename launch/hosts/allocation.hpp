@@ -19,4 +19,7 @@ Allocation find_allocation(int cores_per_rank);
 /// The cores for each rank that the user asked of the scheduler.
 std::optional<int> allocated_cores_per_rank();
 
+/// The cores that the scheduler has given to a job's script on a shared host, if they are fewer than it may run on.
+std::optional<int> cores_of_job_script(int usable_cores);
+
 }  // namespace rondo::launch

@@ -38,4 +38,6 @@ HostSet grid_engine_hosts(int cores_per_rank) {
   return slots_from_cores(cores, cores_per_rank);
 }
 
+int grid_engine_cores_of_script() { return leading_number(variable_or("NSLOTS")); }
+
 }  // namespace rondo::launch

@@ -16,13 +16,15 @@ struct Host {
   /// How to log in there, if not in the usual way.
   std::string user = {};
   std::optional<int> port = std::nullopt;
-  /// The cores that a scheduler has given the job there, if it tells. Other jobs may have the rest.
+  /// The cores that a scheduler has given the job there, if it tells and other jobs may have the rest.
   std::optional<int> cores = std::nullopt;
   /// The options with which srun or `flux exec` reaches the job's share of it.
   std::vector<std::string> login_options = {};
   /// The scheduler must start the agent even if this is the launcher's machine, where a child of the launcher would not
   /// get the job's cores and devices.
   bool needs_login = false;
+  /// The slots that a scheduler has given, where --ranks-per-host has replaced them.
+  std::optional<int> allocated_slots = std::nullopt;
 
   bool operator==(const Host&) const = default;
 };

@@ -88,7 +88,8 @@ Evidence evidence_of_lsf() {
 
 HostSet lsf_hosts(int cores_per_rank) {
   const HostSet with_affinity = lsf_hosts_with_affinity();
-  if (with_affinity.hosts().empty()) return slots_from_cores(lsf_compute_hosts(), cores_per_rank);
+  if (with_affinity.hosts().empty())
+    return slots_from_cores(lsf_compute_hosts(), cores_per_rank, is_exclusive_lsf_job());
   HostSet hosts;
   for (Host host : with_affinity.hosts()) {
     if (cores_per_rank > 1) host.slots = std::clamp(*host.cores / cores_per_rank, 1, *host.slots);
@@ -103,6 +104,27 @@ std::optional<int> lsf_cores_per_task() {
   for (const Host& host : hosts.hosts()) shares.insert(std::max(1, *host.cores / *host.slots));
   // Where hosts differ, the ranks of each share out its cores.
   return shares.size() == 1 ? std::optional(*shares.begin()) : std::nullopt;
+}
+
+int lsf_cores_of_script() {
+  // LSF has then confined the script to its cores.
+  if (SchedulerVariable("LSB_BIND_CPU_LIST")) return 0;
+  std::string first_host;
+  int cores = 0;
+  std::istringstream(variable_or("LSB_MCPU_HOSTS")) >> first_host >> cores;
+  return cores;
+}
+
+bool is_exclusive_lsf_job() {
+  static const bool is_exclusive = [] {
+    if (!SchedulerVariable("LSB_JOBID")) return false;
+    // LSB_BATCH_JID names one element of an array. Long lines are folded anywhere, and go on after blanks.
+    std::string status =
+        ask_scheduler(R"sh(timeout 10 bjobs -l "${LSB_BATCH_JID:-$LSB_JOBID}" 2>/dev/null)sh").value_or("");
+    std::erase_if(status, [](char letter) { return letter == ' ' || letter == '\n'; });
+    return status.find(",ExclusiveExecution") != std::string::npos;
+  }();
+  return is_exclusive;
 }
 
 }  // namespace rondo::launch

@@ -11,7 +11,8 @@
 #include "launch/hosts/host_names.hpp"
 #include "launch/os/environment.hpp"
 
-// What `find_allocation` knows of each scheduler.
+// What `find_allocation` knows of each scheduler. The cores of a script are 0 where no variable tells them. An
+// exclusive job has its hosts to itself, however few cores it has asked for.
 
 namespace rondo::launch {
 
@@ -41,15 +42,20 @@ HostSet flux_hosts(int cores_per_rank);
 Evidence evidence_of_lsf();
 HostSet lsf_hosts(int cores_per_rank);
 std::optional<int> lsf_cores_per_task();
+int lsf_cores_of_script();
+bool is_exclusive_lsf_job();
 
 Evidence evidence_of_pbs();
 HostSet pbs_hosts(int cores_per_rank);
+int pbs_cores_of_script();
+bool is_exclusive_pbs_job();
 
 Evidence evidence_of_grid_engine();
 HostSet grid_engine_hosts(int cores_per_rank);
+int grid_engine_cores_of_script();
 
 /// Takes hosts whose slots are cores, and makes a slot of every `cores_per_rank` of them.
-HostSet slots_from_cores(const HostSet& cores, int cores_per_rank);
+HostSet slots_from_cores(const HostSet& cores, int cores_per_rank, bool is_exclusive = false);
 
 /// What a shell command prints, or nothing if it fails. The command must hold no text from outside.
 std::optional<std::string> ask_scheduler(const char* command);

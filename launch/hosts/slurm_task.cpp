@@ -1,41 +1,21 @@
 #include "launch/hosts/slurm_task.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
 #include "launch/os/environment.hpp"
-#include "launch/os/files.hpp"
+#include "launch/os/processes.hpp"
 #include "topology/machine/machine.hpp"
 
 namespace rondo::launch {
 namespace {
 
-/// The text is empty if the process has ended, is hidden, or is outside this container.
-std::string file_of_process(int pid, std::string_view name) {
-  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
-
-/// The process that Slurm started: a task or a batch script. Slurm sets its number afresh in both.
-int slurm_task_pid() { return leading_number(variable_or("SLURM_TASK_PID")); }
-
-/// Whether that process was started with the value that this one has.
-bool slurm_task_shares(const char* name) {
-  const std::string setting = fmt::format("{0}{1}={2}{0}", '\0', name, variable_or(name));
-  return ('\0' + file_of_process(slurm_task_pid(), "environ")).find(setting) != std::string::npos;
-}
-
-/// As in "slurmstepd: [17.batch]".
-std::string title_of_slurm_tasks_parent() {
-  const std::string status = file_of_process(slurm_task_pid(), "status");
-  constexpr std::string_view label = "\nPPid:\t";
-  const std::size_t at = status.find(label);
-  return at == std::string::npos ? "" : file_of_process(leading_number(status.substr(at + label.size())), "cmdline");
-}
+/// Whether the process that Slurm started has the value that this one has.
+bool slurm_task_shares(const char* name) { return was_started_with_own(slurm_task_pid(), std::array{name}); }
 
 bool is_in_batch_script() {
-  const std::string title = title_of_slurm_tasks_parent();
+  // As in "slurmstepd: [17.batch]".
+  const std::string title = file_of_process(parent_of(slurm_task_pid()), "cmdline");
   if (title.starts_with("slurmstepd: [")) return title.find(".batch") != std::string::npos;
 
   // Many sites hide root's processes. A batch script passes for task 0, alone on its node, and Slurm gives it the new
@@ -55,6 +35,8 @@ bool is_in_job_of_other_scheduler() {
 }
 
 }  // namespace
+
+int slurm_task_pid() { return leading_number(variable_or("SLURM_TASK_PID")); }
 
 std::string slurm_node_name() {
   const std::string name = variable_or("SLURMD_NODENAME");

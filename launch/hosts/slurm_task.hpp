@@ -7,6 +7,9 @@
 
 namespace rondo::launch {
 
+/// The process that Slurm started: a task or a batch script. Slurm sets its number afresh in both. It is 0 elsewhere.
+int slurm_task_pid();
+
 /// Slurm's name for this machine, if Slurm has started this process or an ancestor here. Otherwise it is empty.
 std::string slurm_node_name();
 

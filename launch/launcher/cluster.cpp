@@ -57,7 +57,9 @@ Cluster find_cluster(const Options& options) {
   if (hosts.empty()) throw InputError("the hostfile excludes every host with ^");
   Cluster cluster{set_of(hosts).hosts(), allocation.scheduler};
   for (Host& host : cluster.hosts) {
-    if (options.ranks_per_host) host.slots = std::min(options.ranks_per_host, {host.max_slots.value_or(max_ranks)});
+    if (!options.ranks_per_host) continue;
+    if (const Host* given = allocation.hosts.find(host.name)) host.allocated_slots = given->slots;
+    host.slots = std::min(options.ranks_per_host, {host.max_slots.value_or(max_ranks)});
   }
   return cluster;
 }

@@ -82,7 +82,10 @@ class SlotTable {
     return host_of;
   }
 
-  bool is_oversubscribed() const { return !std::ranges::equal(taken_, slots_, std::less_equal{}); }
+  bool is_oversubscribed() const {
+    const auto fits = [](int taken, const Host& host) { return taken <= host.allocated_slots.value_or(taken); };
+    return !std::ranges::equal(taken_, slots_, std::less_equal{}) || !std::ranges::equal(taken_, hosts_, fits);
+  }
 
   static std::int64_t total_of(std::span<const Offer> offers) {
     std::int64_t total = 0;

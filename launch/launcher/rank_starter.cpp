@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "launch/agent/rank_process.hpp"
 #include "launch/launcher/connection_plan.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/protocol/restart_variables.hpp"

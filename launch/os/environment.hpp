@@ -27,6 +27,12 @@ inline int leading_number(std::string_view text, int fallback = 0) {
 
 inline void export_variable(const char* name, const auto& value) { setenv(name, fmt::to_string(value).c_str(), 1); }
 
+/// Whether OMP_NUM_THREADS is set, and not by PBS. That gives it and NCPUS one value in every job, whatever the ranks.
+inline bool user_chose_thread_count() {
+  const char* threads = std::getenv("OMP_NUM_THREADS");
+  return threads != nullptr && (std::getenv("PBS_JOBID") == nullptr || variable_or("NCPUS") != threads);
+}
+
 /// The current folder as the user's shell names it, with its links unresolved: on another host, the real path behind
 /// an automounter may not exist.
 inline std::string working_folder() {

@@ -160,6 +160,8 @@ struct RankInfo {
     export_variable("RONDO_RANK", rank_in_world());
     export_variable("RONDO_SIZE", world_info.group.size);
     export_variable("RONDO_LOCAL_RANK", local_rank);
+    // This tells a rank's variables from equal ones that it has inherited.
+    export_variable("RONDO_RANK_PID", getpid());
   }
 };
 

@@ -21,8 +21,12 @@ struct ForeignTask {
   std::string_view command_with_pmi;
 };
 
-/// Returns nothing for a process that is known to be the only task, or that a rank has started.
+/// Returns nothing for a process that is known to be the only task, that is a rank of `rondo run` or a rank's child, or
+/// whose job has only inherited a launcher's variables.
 std::optional<ForeignTask> find_foreign_task();
+
+/// Whether this process has a rank's variables only because that rank submitted its job.
+bool was_submitted_by_rank();
 
 /// Throws an `InputError` if a launcher has started several copies of this `rondo`.
 void refuse_copies_of_rondo();

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "launch/hosts/allocation.hpp"
 #include "launch/protocol/shared_rank_status.hpp"
 #include "launch/rank/foreign_job.hpp"
 #include "launch/rank/self_launch.hpp"
@@ -59,23 +60,9 @@ Membership join_as(const ForeignTask& task, MetTask met) {
   return membership;
 }
 
-/// What LSF, PBS or Grid Engine has given to a job's script, unless it has also confined the script to those cores.
-std::optional<int> cores_of_job_script() {
-  const auto is_set = [](const char* name) { return !variable_or(name).empty(); };
-  std::string count;
-  if (std::string host; is_set("LSB_MCPU_HOSTS") && !is_set("LSB_BIND_CPU_LIST")) {
-    std::istringstream(variable_or("LSB_MCPU_HOSTS")) >> host >> count;
-  } else if (is_set("PBS_JOBID")) {
-    count = variable_or(is_set("PBS_NUM_PPN") ? "PBS_NUM_PPN" : "NCPUS");
-  } else if (is_set("SGE_JOB_SPOOL_DIR")) {
-    count = variable_or("NSLOTS");
-  }
-  return leading_number(count) > 0 ? std::optional(leading_number(count)) : std::nullopt;
-}
-
 Membership join_alone() {
   topology::Machine machine = topology::Hardware().machine();
-  machine.granted = cores_of_job_script();
+  machine.granted = cores_of_job_script(static_cast<int>(machine.cores.size()));
   const auto node = std::make_shared<comm::NodeMemory>();
   node->add_process(comm::ProcessId{0});
   node->load().live_ranks = 1;
@@ -91,8 +78,10 @@ Membership join_alone() {
 }  // namespace
 
 Membership join_job() {
-  if (const char* descriptors = std::getenv(agent_variable)) return join_agent(descriptors);
   const std::optional<ForeignTask> task = find_foreign_task();
+  // The rank may be a script that has called another launcher, or a scheduler.
+  if (std::getenv(agent_variable) != nullptr && (task || was_submitted_by_rank())) unsetenv(agent_variable);
+  if (const char* descriptors = std::getenv(agent_variable)) return join_agent(descriptors);
   if (std::optional<MetTask> met = task ? meet_other_tasks(*task) : std::nullopt)
     return join_as(*task, std::move(*met));
   return join_alone();

@@ -56,10 +56,12 @@ class SharedHost : public JobTest {
 };
 
 TEST_F(SharedHost, GivesRanksOnlyTheJobsCoresAndBindsNone) {
-  EXPECT_EQ(run_in_job(in_lsf(6), R"sh(rondo run -n 2 sh -c "$threads")sh").out, "3 false\n3 false\n");
+  const Outcome job = run_in_job(in_lsf(6), R"sh(rondo run -n 2 sh -c "$threads")sh");
+  EXPECT_EQ(job.out, "3 false\n3 false\n");
+  EXPECT_THAT(job.err, MatchesRegex("rondo: the job has 6 of the 16 cores of [^\n]* no rank is bound\n"));
   const Outcome told = run_in_job(in_lsf(2), R"sh(rondo run --bind-to core sh -c "$threads")sh");
   EXPECT_EQ(told.out, "1 false\n1 false\n");
-  EXPECT_THAT(told.err, MatchesRegex("rondo: --bind-to is ignored on .*: the job has 2 of its 16 cores[^\n]*\n"));
+  EXPECT_THAT(told.err, MatchesRegex("rondo: the job has 2 of the 16 cores[^\n]*; --bind-to is ignored\n"));
   EXPECT_THAT(lines_of(run_in_job(in_lsf(6), "rondo plan -n 1").out),
               ElementsAre(HasSubstr("shared with other jobs, 6 cores for this one"), HasSubstr("threads"),
                           MatchesRegex(" +0 .* 6 .* unbound")));
@@ -85,8 +87,50 @@ TEST_F(SharedHost, LeavesSpawnedRanksWhatTheirParentsDoNotUse) {
 
 TEST_F(SharedHost, LimitsAProgramThatRunsAlone) {
   for (const std::string& job :
-       {in_lsf(3), std::string("PBS_JOBID=1 NCPUS=3"), std::string("SGE_JOB_SPOOL_DIR=/ NSLOTS=3")})
+       {in_lsf(3), std::string("PBS_NODEFILE=/dev/null NCPUS=3"), std::string("SGE_JOB_SPOOL_DIR=/ NSLOTS=3"),
+        std::string("LSB_MCPU_HOSTS='old 1' PBS_JOBID=1 PBS_NODEFILE=ended NCPUS=2 SGE_JOB_SPOOL_DIR=/ NSLOTS=3")})
     EXPECT_EQ(run_in_job(job, "probe").out, "0 of 1, local 0 of 1, 3 cores\n") << job;
+}
+
+TEST_F(SharedHost, IsNotAssumedFromTheVariablesThatASlurmJobHasInherited) {
+  EXPECT_EQ(run_in_job(in_lsf(3) + " SLURM_JOB_NODELIST=localhost SLURM_SUBMIT_HOST=localhost", "probe").out,
+            "0 of 1, local 0 of 1, 16 cores\n");
+}
+
+TEST_F(SharedHost, IsNotAssumedInAnExclusiveJob) {
+  write("nodes", "localhost\n");
+  write("bjobs",
+        "#!/bin/sh\necho 'Thu Dec 31 12:00:00: Submitted from host <a>, CWD <$HOME>, Exclusive Exe'\necho '          "
+        "cution, 1 Task(s);'");
+  write("qstat", "#!/bin/sh\nprintf 'Job Id: 1\\n    exec_host = localhost/0\\n    %s\\n' \"$ATTRIBUTE\"");
+  const auto run_with = [&](const std::string& variables) {
+    return run_in_job(variables, R"sh(chmod +x bjobs qstat; PATH=$PWD:$PATH; rondo run sh -c "$threads" 2>&1; probe)sh")
+        .out;
+  };
+  const std::string pbs = "PBS_JOBID=1 PBS_NODEFILE=$PWD/nodes NCPUS=1 ATTRIBUTE=";
+  for (const std::string& job :
+       {in_lsf(1), pbs + "'Resource_List.place = scatter:excl'", pbs + "'Resource_List.place = exclhost'",
+        pbs + "'node_exclusive = True' PBS_NUM_PPN=1"})
+    EXPECT_EQ(run_with(job), "16 close\n0 of 1, local 0 of 1, 16 cores\n") << job;
+  EXPECT_THAT(lines_of(run_with(pbs + "'Resource_List.place = scatter:shared'")),
+              UnorderedElementsAre(HasSubstr("1 of the 16 cores"), "1 false", "0 of 1, local 0 of 1, 1 cores"));
+}
+
+TEST_F(SharedHost, FitsRanksOfSeveralCoresIntoThoseOfPbs) {
+  write("nodes", "localhost\nlocalhost\nlocalhost\nlocalhost\n");
+  write("qstat", "#!/bin/sh\nprintf 'Job Id: 1\\n    exec_host = localhost/0*8\\n'");
+  const std::string pbs = "PBS_JOBID=1 PBS_NODEFILE=$PWD/nodes PATH=$PWD:$PATH";
+  const std::string script = R"sh(chmod +x qstat; rondo run --cores-per-rank 4 sh -c "$threads")sh";
+  EXPECT_EQ(run_in_job(pbs + " PBS_NUM_PPN=4", script).out, "4 false\n");
+  EXPECT_EQ(run_in_job(pbs, script).out, "4 false\n4 false\n");
+  EXPECT_THAT(run_in_job(pbs, "rondo run --cores-per-rank 9 true").err, HasSubstr("oversubscribes it with 9 threads"));
+}
+
+TEST_F(SharedHost, IsOversubscribedByMoreRanksPerHostThanItHasSlots) {
+  EXPECT_THAT(run_in_job(in_lsf(2), "rondo run -ppn 3 true").err,
+              HasSubstr("3 ranks are more than the hosts have slots"));
+  EXPECT_THAT(run_in_job(in_lsf(2), "rondo plan -ppn 3").out, HasSubstr("3 of 2 slots, oversubscribed"));
+  EXPECT_THAT(run_in_job(in_lsf(2), "rondo run -ppn 2 true").err, Not(HasSubstr("slots")));
 }
 
 TEST_F(SharedHost, TakesTheThreadCountOfPbsForNobodysChoice) {

@@ -58,6 +58,20 @@ TEST_P(ForeignLauncher, IsRefusedInFrontOfRondoRun) {
   EXPECT_EQ(job.status, 2) << job;
   EXPECT_THAT(job.err, AllOf(HasSubstr("has started 4 copies of rondo"), HasSubstr("`rondo run -n 4 PROGRAM`")));
   EXPECT_FALSE(exists(folder() / "ran"));
+  EXPECT_THAT(job.err, HasSubstr("`RONDO_RANK=0 rondo run"));
+  EXPECT_THAT(lines_of(run_job("start env RONDO_RANK=0 rondo run -n 1 echo ran").out),
+              ElementsAre("ran", "ran", "ran", "ran"));
+}
+
+TEST_P(ForeignLauncher, CountsWhereItIsNearerThanTheLaunchersAroundIt) {
+  // The outer variables are those of the inner launcher's first task, or say that there is no other.
+  const Outcome job = run_job(R"sh(
+    export -f start open_mpi hydra; export login
+    rondo run -n 1 bash -c 'start cpi'
+    ln -s $(command -v bash) pbs_mom
+    for size in 1 4; do ./pbs_mom -c "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=$size MPI_LOCALRANKID=0 PMI_RANK=0 \
+      PMI_SIZE=$size bash -c 'start cpi'; true"; done)sh");
+  EXPECT_EQ(count_of(" of 4 is on", job.out), 12) << job;
 }
 
 INSTANTIATE_TEST_SUITE_P(, ForeignLauncher, testing::Values("open_mpi", "hydra"),
@@ -93,6 +107,23 @@ TEST_F(LauncherVariables, MeanNothingToAnOnlyTaskOrTheChildOfARank) {
         "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 RONDO_RANK=1"}) {
     EXPECT_THAT(run(fmt::format("{} probe", variables)).out, StartsWith("0 of 1")) << variables;
   }
+}
+
+TEST_F(LauncherVariables, MeanNothingToAJobThatHasInheritedThem) {
+  for (const char* daemon : {"pbs_mom", "sge_shepherd", "res", "flux-shell"}) {
+    const Outcome job = run(fmt::format(R"sh(
+      ln -s $(command -v bash) {0}
+      ./{0} -c 'OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=4 PMIX_RANK=0 sh -c "probe && rondo run -n 1 echo ran"; true')sh",
+                                        daemon));
+    EXPECT_THAT(lines_of(job.out), ElementsAre(StartsWith("0 of 1"), "ran")) << daemon << job;
+  }
+}
+
+TEST_F(LauncherVariables, DoNotPassOffTheThreadCountOfPbsAsTheUsers) {
+  if (run("command -v mpiexec.hydra").status != 0) GTEST_SKIP() << "needs MPICH";
+  const std::string start = " PBS_JOBID=1 NCPUS=8 mpiexec.hydra -launcher fork -n 2 probe describe 0";
+  EXPECT_EQ(run("OMP_NUM_THREADS=8" + start).out, "0 of 2, local 0 of 2, 1 cores\n");
+  EXPECT_EQ(run("OMP_NUM_THREADS=3" + start).out, "0 of 2, local 0 of 2, 3 cores\n");
 }
 
 }  // namespace

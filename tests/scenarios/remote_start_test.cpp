@@ -315,8 +315,8 @@ TEST_F(Slurm, SignalsForTheRanksEndNoAgent) {
   const Outcome job = run_in_bed(3, R"sh(
     id=$(sbatch --parsable -N3 -n3 -o log job); await 3 up log
     scancel --signal=USR1 $id; scancel --signal=USR2 $id
-    sleep 1; touch go; await 1 status log)sh");
-  EXPECT_EQ(read("log"), "up\nup\nup\nstatus 0\n") << job;
+    sleep 1; touch go; await 1 status log; cat log)sh");
+  EXPECT_EQ(job.out, "up\nup\nup\nstatus 0\n") << job;
 }
 
 TEST_F(Slurm, TheSitesKillOnBadExitDoesNotHideWhichAgentWasLost) {

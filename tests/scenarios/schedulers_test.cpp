@@ -46,6 +46,16 @@ TEST_F(SlurmJob, ThatATaskSubmitsIgnoresItsStepWhereSlurmsProcessesAreHidden) {
   EXPECT_EQ(job.out, "h1 h2\n2\ndone\n") << job;
 }
 
+TEST_F(SlurmJob, IgnoresTheLaunchersOfTheTaskThatSubmitsIt) {
+  write_program("steps", "./hosts_of_ranks; cpi | grep ^rank; srun --mpi=pmi2 cpi 2>&1 | grep ^rank | sort; echo done");
+  for (const char* task :
+       {"OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=4", "FLUX_TASK_RANK=0 FLUX_JOB_SIZE=1 rondo run -n 1"}) {
+    const Outcome job = run_in_bed(2, fmt::format("{} ./submit -N2 steps{}", task, show_log));
+    EXPECT_EQ(job.out, "h1 h2\nrank 0 of 1 is on h1\nrank 0 of 2 is on h1\nrank 1 of 2 is on h2\ndone\n")
+        << task << job;
+  }
+}
+
 TEST_F(SlurmJob, ThatATaskAllocatesIgnoresThatTasksStep) {
   const Outcome job = run_in_bed(2, R"sh(
     srun -n2 -c2 sh -c '[ $SLURM_PROCID = 1 ] || salloc --quiet -N2 -n3 ./job')sh");
@@ -123,9 +133,11 @@ TEST_F(GridEngineJob, FillsItsSlotsThroughQrshOrElseSsh) {
     submit -o loose.log -pe loose 2 -q 'all.q@h[23]' -masterq all.q@h2 others
     PE_HOSTFILE=/inherited submit -o serial.log -q all.q@h3 others
     for log in tight loose serial; do await 1 done $log.log; done)sh");
-  EXPECT_EQ(read("tight.log"), "h1 h1 h2\npi is approximately 3.141592653590\n1 it's  $HOME\ndone\n") << job;
-  EXPECT_EQ(read("loose.log"), "h2 h3\ndone\n");
-  EXPECT_EQ(read("serial.log"), "h3\ndone\n");
+  EXPECT_EQ(without_notices_of_shared_hosts(read("tight.log")),
+            "h1 h1 h2\npi is approximately 3.141592653590\n1 it's  $HOME\ndone\n")
+      << job;
+  EXPECT_EQ(without_notices_of_shared_hosts(read("loose.log")), "h2 h3\ndone\n");
+  EXPECT_EQ(without_notices_of_shared_hosts(read("serial.log")), "h3\ndone\n");
   EXPECT_EQ(read("logins"), "h3\n");
 }
 

@@ -22,8 +22,24 @@ class BedTest : public JobTest {
   /// them. `settings` are variables for the bed itself.
   Outcome run_in_bed(int hosts, std::string_view script, std::string_view settings = "") const {
     write("../in_bed", script);
-    return run(fmt::format("export -f await; export cpus; {} \"$SOURCE/tests/beds/{}\" {} bash ../in_bed", settings,
-                           bed_, hosts));
+    Outcome outcome = run(fmt::format("export -f await; export cpus; {} \"$SOURCE/tests/beds/{}\" {} bash ../in_bed",
+                                      settings, bed_, hosts));
+    outcome.out = without_notices_of_shared_hosts(outcome.out);
+    outcome.err = without_notices_of_shared_hosts(outcome.err);
+    return outcome;
+  }
+
+  /// Whether a job in a bed gets this notice depends on the cores of the real machine.
+  static std::string without_notices_of_shared_hosts(std::string text) {
+    for (std::size_t at = 0; (at = text.find("rondo: the job has ", at)) != std::string::npos;) {
+      const std::string line = text.substr(at, text.find('\n', at) - at);
+      if (line.ends_with("left to other jobs and no rank is bound")) {
+        text.erase(at, line.size() + 1);
+      } else {
+        at += line.size();
+      }
+    }
+    return text;
   }
 
  private:
