@@ -9,9 +9,11 @@
 #include <array>
 #include <filesystem>
 
+#include "comm/base/source_lines.hpp"
 #include "comm/fabric/hardware.hpp"
 #include "comm/verbs/ports.hpp"
 #include "launch/agent/limits.hpp"
+#include "launch/os/environment.hpp"
 #include "launch/rank/pmi.hpp"
 #include "topology/base/descriptor.hpp"
 #include "topology/machine/hardware.hpp"
@@ -96,6 +98,17 @@ std::vector<std::string> read_gpu_variables() {
   return variables;
 }
 
+/// Looks up a function as the report of a crash would.
+bool can_name_own_function() {
+  const std::optional<comm::ObjectOffset> place = comm::find_object_of(reinterpret_cast<std::uintptr_t>(&read_kernel));
+  bool is_named = false;
+  if (place) {
+    comm::look_up_source_lines(own_executable().c_str(), {&place->offset, 1},
+                               [&](const comm::SourceLine& line) { is_named = is_named || !line.function.empty(); });
+  }
+  return is_named;
+}
+
 }  // namespace
 
 bool Rdma::is_usable() const { return fabric.has_own_network || std::ranges::any_of(ports, &RdmaPort::is_usable); }
@@ -118,7 +131,8 @@ HostFacts gather_host_facts(const Communicator& pair, const std::string& folder,
           .addresses = std::move(addresses),
           .rdma = read_rdma(transports),
           .gpus = read_gpu_variables(),
-          .pmix_obstacle = why_no_pmix()};
+          .pmix_obstacle = why_no_pmix(),
+          .finds_source_lines = can_name_own_function()};
 }
 
 }  // namespace rondo::launch::doctor

@@ -65,6 +65,7 @@ struct HostFacts {
   std::vector<std::string> gpus;
   /// It is empty if tasks of another launcher can meet through PMIx.
   std::string pmix_obstacle;
+  bool finds_source_lines = false;
 };
 
 /// Called by both ranks of a pair that shares a host and is bound to no cores.

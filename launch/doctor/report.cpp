@@ -68,6 +68,9 @@ std::string describe(const HostFacts& facts, const RankNeeds& needs) {
          row("local ports", fmt::format("{}; the ranks need {}", facts.limits.local_ports, needs.local_ports)) +
          row("somaxconn", fmt::to_string(facts.limits.backlog)) +
          row("process_vm_readv", facts.single_copy_obstacle.empty() ? "works" : facts.single_copy_obstacle) +
+         row("crash reports", facts.finds_source_lines
+                                  ? "name functions"
+                                  : "show only offsets: addr2line is missing, or rondo is stripped") +
          row("PMIx", facts.pmix_obstacle.empty() ? "loads" : facts.pmix_obstacle) + describe(facts.rdma);
 }
 

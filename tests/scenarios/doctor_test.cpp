@@ -20,7 +20,8 @@ TEST_F(Doctor, ExaminesThisMachineWithoutAPort) {
   EXPECT_EQ(lines.end()[-3], "0") << doctor;
   EXPECT_THAT(doctor.out, AllOf(HasSubstr("\nctl\n"), HasSubstr("Linux " + lines.end()[-2]),
                                 ContainsRegex("open files +" + lines.back() + "; a rank needs 97\n"),
-                                HasSubstr("ctl: 10.80.0.254\n"), Not(HasSubstr(" over "))));
+                                HasSubstr("ctl: 10.80.0.254\n"), ContainsRegex("crash reports +name functions"),
+                                Not(HasSubstr(" over "))));
 }
 
 TEST_F(Doctor, FoldsEqualNodesAndCoversThemWithARing) {

@@ -61,7 +61,7 @@ class Fabric : public BedTest {
   Outcome run_on_tcp(std::string_view script, std::string_view start = "") const {
     return run_in_bed(2, fmt::format(R"sh(
       exec 2>&1
-      export FI_PROVIDER=tcp
+      export FI_PROVIDER=tcp RONDO_EXPORT=FI_PROVIDER
       strict=$(dirname "$(command -v transfer_probe)")/libstrict_fabric.so
       {}
       {}
@@ -171,8 +171,9 @@ class FabricOnSoftRoce : public VerbsBed {
   Outcome run_on_verbs(std::string_view script) const {
     return run_on_rxe(fmt::format(R"sh(
       export FI_PROVIDER=verbs FI_OFI_RXM_{{MSG_TX,MSG_RX,TX,RX}}_SIZE=64 FI_OFI_RXM_BUFFER_SIZE=2048
+      export RONDO_EXPORT=$(compgen -e FI_ | paste -sd,)
       cases=${{FABRIC_CASES:-On/Messages.*}}
-      ranks=4
+      ranks=3
       {}
       {}
       (( $(counter rdma_recvs) > 1000 )))sh",
