@@ -33,7 +33,8 @@ std::string describe_job_options() {
   }
   return text +
          "\nThe usual options of mpirun work too: -np, -ppn, -H, -f, -wdir, -genv, -mca btl and others.\n"
-         "A `:` joins several programs into one job, unless `--` stands before the first.\n";
+         "A `:` that an option such as -n follows starts another program of the job, unless `--` stands before the "
+         "first.\n";
 }
 
 std::string describe_verb_options(std::span<const VerbOption> options) {

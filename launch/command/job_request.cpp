@@ -12,6 +12,7 @@
 #include "launch/command/program_lookup.hpp"
 #include "launch/hosts/allocation.hpp"
 #include "launch/os/environment.hpp"
+#include "launch/report/console.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -32,12 +33,12 @@ auto after_colon(Action action) {
 bool starts_with_option(std::span<const std::string> words) {
   if (words.empty() || !words[0].starts_with('-')) return false;
   const std::string& word = words[0];
-  if (word.starts_with("-n") && leading_number(word.size() == 2 && words.size() > 1 ? words[1] : word.substr(2)) > 0)
-    return true;
+  if (word.starts_with("-n") || word == "-N") {
+    if (leading_number(word.size() == 2 && words.size() > 1 ? words[1] : word.substr(2)) > 0) return true;
+  }
   const bool is_long = word.starts_with("--");
   const std::string name = word.substr(0, word.find('=')).substr(is_long ? 2 : 1);
-  constexpr std::array<std::string_view, 7> of_mpirun = {"np", "wdir", "wd", "host", "H", "x", "env"};
-  return std::ranges::count(of_mpirun, name) > 0 ||
+  return name == "H" || name == "x" || (name.size() > 1 && is_mpirun_option(word)) ||
          (is_long && std::ranges::count(option_table(), name, &Option::flag) > 0);
 }
 
@@ -60,6 +61,17 @@ std::vector<CommandLine> split_at_colons(const CommandLine& line, JobRequest::Sy
     lines.push_back(std::move(next));
   }
   return lines;
+}
+
+/// Someone who is used to mpirun would otherwise lose a program without a word.
+void note_colons_in_arguments(std::span<const CommandLine> lines) {
+  for (const CommandLine& line : lines) {
+    if (line.has_literal_operands || std::ranges::count(line.operands, ":") == 0) continue;
+    Console().report(
+        fmt::format("`:` is taken as an argument of {}. For another program, put `-n N` after the `:`. If it is an "
+                    "argument, `--` before the program says so.",
+                    line.operands.front()));
+  }
 }
 
 /// The folder that --wdir or its variable gives. It must be known before the deck, and the other options after.
@@ -116,6 +128,7 @@ std::vector<Flag> flags_of_part(const CommandLine& line, std::vector<Flag> flags
 JobRequest::JobRequest(const CommandLine& line, Syntax syntax) {
   const bool reads_arguments = syntax == Syntax::rondo;
   const std::vector<CommandLine> lines = split_at_colons(line, syntax);
+  note_colons_in_arguments(lines);
   if (lines.size() == 1) {
     const FoundProgram program(line.operands, folder_given(line.flags), reads_arguments);
     options = resolve_options(deck_of(program), line.flags);

@@ -198,6 +198,8 @@ class Translator {
 
 }  // namespace
 
+bool is_mpirun_option(const std::string& word) { return spelling_of(word.substr(0, word.find('='))) != nullptr; }
+
 std::optional<MpirunOption> take_mpirun_option(std::vector<std::string>& words) {
   const std::size_t equals = words.front().find('=');
   MpirunOption option = {words.front().substr(0, equals)};

@@ -14,6 +14,8 @@ namespace rondo::launch {
 /// An option as it was typed, then its values.
 using MpirunOption = std::vector<std::string>;
 
+bool is_mpirun_option(const std::string& word);
+
 /// Takes such an option off the front of `words`, if they begin with one. It lacks values if the words run out.
 std::optional<MpirunOption> take_mpirun_option(std::vector<std::string>& words);
 

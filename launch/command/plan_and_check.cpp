@@ -11,6 +11,7 @@
 #include "launch/launcher/cluster.hpp"
 #include "launch/launcher/connection_plan.hpp"
 #include "launch/launcher/launcher.hpp"
+#include "launch/report/quantities.hpp"
 #include "topology/machine/hardware.hpp"
 
 namespace rondo::launch::verbs {
@@ -50,7 +51,8 @@ std::string describe_host(const Host& host, const topology::Machine& machine,
   std::string text = fmt::format("{}: {} cores, CPUs {}", host.name, machine.cores.size(),
                                  topology::format_ranges(topology::cpus_of(machine.cores)));
   if (machine.quota) text += fmt::format(", a quota of {:g} cores", *machine.quota);
-  if (machine.is_shared()) text += fmt::format(", shared with other jobs, {} cores for this one", *machine.granted);
+  if (machine.is_shared())
+    text += fmt::format(", shared with other jobs, {} for this one", counted(*machine.granted, "core"));
   const std::optional<int> slots = host.allocated_slots ? host.allocated_slots : host.slots;
   if (slots) text += fmt::format(", {} of {} slots", bindings.size(), *slots);
   const bool lacks_slots = slots && std::ssize(bindings) > *slots;

@@ -38,6 +38,8 @@ constexpr std::array known_failures = {
     KnownFailure{"cannot reach",
                  "open some TCP ports and name them with --ports, or choose a network with --interfaces"},
     KnownFailure{"for --ship", "point TMPDIR there at a folder that has room and lets programs run"},
+    KnownFailure{"FI_PROVIDER=", "correct or unset FI_PROVIDER; fi_info -l lists the providers"},
+    KnownFailure{"--rdma-device names none", "name a port or domain that the host has"},
     KnownFailure{"with tcp in --transport", "mend RDMA on that host, or add tcp to --transport"},
     KnownFailure{"stopped at its timeout", "look for a hung file system or unequal MTUs; --timeout allows more time"},
     KnownFailure{"", "mend what the message names; if it names nothing, send this report as a bug"},
@@ -106,11 +108,12 @@ std::vector<Finding> diagnose_host(const HostFacts& facts, const RankNeeds& need
     findings.push_back({Severity::warning, std::move(problem), std::move(remedy)});
   };
   if (facts.folder == FolderAccess::none && !options.ship) {
-    findings.push_back({Severity::fault, fmt::format("ranks cannot enter the folder {}", working_folder()),
+    findings.push_back({Severity::fault,
+                        fmt::format("ranks cannot enter the folder {}", options.folder.value_or(working_folder())),
                         "start from a folder that all hosts share, or use --ship"});
   }
   if (facts.folder == FolderAccess::read_only) {
-    warn(fmt::format("ranks cannot write in the folder {}", working_folder()),
+    warn(fmt::format("ranks cannot write in the folder {}", options.folder.value_or(working_folder())),
          "start from another, or send results elsewhere");
   }
   if (facts.slots < facts.cores) {
@@ -139,9 +142,9 @@ std::optional<Finding> diagnose_share(const Host& given, const HostFacts& facts,
   // A scheduler may count hardware threads.
   const int cpus = given.cores.value_or(given.slots.value_or(0));
   if (scheduler == Scheduler::none || cpus <= std::ssize(facts.cpus)) return std::nullopt;
-  return Finding{Severity::warning,
-                 fmt::format("the job has {} CPUs here, and ranks may run on only {}", cpus, facts.cpus.size()),
-                 "call rondo from the job's script itself, with no srun or taskset in front of it, and without --rsh"};
+  return Finding{
+      Severity::warning, fmt::format("the job has {} CPUs here, and ranks may run on only {}", cpus, facts.cpus.size()),
+      "unless the scheduler gives out more CPUs than the host has, find what binds the job's script or --rsh"};
 }
 
 Finding diagnose_failure(const std::string& diagnostics) {
@@ -153,7 +156,8 @@ Finding diagnose_failure(const std::string& diagnostics) {
 std::optional<Finding> diagnose_link(const ProbeOutcome<Link>& link, const HostFacts& from, const HostFacts& to,
                                      const Options& options) {
   const comm::Transports allowed = options.comm.transports;
-  const bool could_be_faster = (allowed.verbs || allowed.fabric) && (from.rdma.is_usable() || to.rdma.is_usable());
+  const bool is_asked_for = allowed.fabric && !allowed.verbs;
+  const bool could_be_faster = is_asked_for || (allowed.verbs && (from.rdma.is_usable() || to.rdma.is_usable()));
   if (link.result->transport != "tcp" || !could_be_faster) return std::nullopt;
   // The launcher's last notice ends in the reason.
   const std::size_t reason = link.diagnostics.rfind("use TCP");
@@ -162,6 +166,8 @@ std::optional<Finding> diagnose_link(const ProbeOutcome<Link>& link, const HostF
   const auto says = [&](std::string_view words) { return link.diagnostics.find(words) != std::string::npos; };
   return Finding{Severity::warning, as_evidence(problem),
                  says("no packet gets") ? "put both ports on one fabric; RoCE v2 needs a route, and UDP port 4791 open"
+                 : says("FI_PROVIDER")
+                     ? "give every host the same FI_PROVIDER with -x, or none; fi_info -l lists the providers"
                  : says("--rdma-device") || says("--partition-key")
                      ? "name ports and a partition that every host has, from those above"
                      : "mend RDMA on that host, or leave it out of jobs"};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -20,7 +21,7 @@ constexpr std::array shown_variables = {
     "SLURM_JOB_NODELIST", "SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE", "SLURM_CPUS_PER_TASK", "SLURM_HET_SIZE",
     "SLURM_STEP_NODELIST", "SLURM_STEP_NUM_TASKS", "SLURM_GPUS_PER_TASK", "SLINGSHOT_VNIS",
     "LSB_MCPU_HOSTS", "LSB_AFFINITY_HOSTFILE", "PBS_NODEFILE", "NCPUS", "PE_HOSTFILE", "NSLOTS", "FLUX_URI",
-    "OMP_NUM_THREADS", "FI_PROVIDER"};
+    "OMP_NUM_THREADS"};
 // clang-format on
 
 #ifdef __clang__
@@ -37,6 +38,15 @@ JobFacts::JobFacts(const Cluster& cluster, const Options& options)
       build(fmt::format("{}, for glibc {}.{}", compiler, __GLIBC__, __GLIBC_MINOR__)) {
   for (const char* name : shown_variables) {
     if (const char* value = std::getenv(name)) variables.push_back(fmt::format("{}={}", name, value));
+  }
+  if (std::getenv("FI_PROVIDER") != nullptr &&
+      std::ranges::none_of(options.exports, [](const std::string& each) { return each.starts_with("FI_PROVIDER="); }))
+    ignored.emplace_back("FI_PROVIDER, on hosts that are reached by ssh; -x FI_PROVIDER passes it on");
+  for (const Option& option : option_table()) {
+    // The value of RONDO_EXPORT is the user's own, and may hold anything.
+    const char* value = std::getenv(option.variable().c_str());
+    if (value != nullptr && option.key != "launch.export")
+      variables.push_back(fmt::format("{}={}", option.variable(), value));
   }
   if (std::getenv("SLURM_STEP_NUM_TASKS") != nullptr && tasks_of_own_step() == 0)
     ignored.emplace_back("SLURM_STEP_*, which is about no step that this process is a task of");

@@ -80,7 +80,8 @@ struct RunningProbe {
 /// Each probe has a launcher in a process of its own, so that its failure ends no other.
 pid_t fork_launcher(const std::vector<Host>& hosts, const Options& options, const RunningProbe& probe) {
   const pid_t parent = getpid();
-  const ProbeRequest request{hosts.size() == 1, working_folder(), options.interfaces, options.comm.transports};
+  const ProbeRequest request{hosts.size() == 1, options.folder.value_or(working_folder()), options.interfaces,
+                             options.comm.transports};
   if (const pid_t pid = checked(fork(), "start a launcher"); pid != 0) return pid;
   try {
     prctl(PR_SET_PDEATHSIG, SIGTERM);

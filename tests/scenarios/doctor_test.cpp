@@ -88,9 +88,10 @@ TEST_F(Doctor, FaultsAMissingFolderUnlessTheJobIsShipped) {
   const Outcome doctor = run_in_bed(2, R"sh(
     mkdir -p outer/inner; on h2 mount -t tmpfs none outer; cd outer/inner
     rondo doctor h1 h2; echo status $?
+    rondo doctor --wdir absent h1 | grep -c 'fault: .* folder .*absent'
     rondo doctor --ship h1 h2 >/dev/null; echo shipped $?)sh");
   EXPECT_THAT(doctor.out, AllOf(has_finding("fault: h2: ", "outer/inner", "--ship"), HasSubstr("2 links over"),
-                                EndsWith("status 1\nshipped 0\n")))
+                                EndsWith("status 1\n1\nshipped 0\n")))
       << doctor;
 }
 

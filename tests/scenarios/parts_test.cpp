@@ -85,8 +85,10 @@ TEST_F(Parts, KeepTheExportsOfTheirDecksToThemselves) {
 TEST_F(Parts, LeaveAColonToTheProgramUnlessAnOptionFollows) {
   for (const std::string words : {"a : b", "a :", "-d : -f 2 file", "-t : -n file"})
     EXPECT_EQ(run("rondo run -n 1 echo " + words).out, words + "\n");
+  EXPECT_THAT(run("rondo run -n 1 true : true").err, HasSubstr("`:` is taken as an argument of true"));
+  EXPECT_EQ(run("rondo run -n 1 -- true : true").err, "");
   EXPECT_EQ(run("rondo run -n 1 -- echo a : -n 1 b").out, "a : -n 1 b\n");
-  for (const std::string option : {"-n 1", "-n1", "-np 1", "--ranks=1", "--bind-to none -n 1"})
+  for (const std::string option : {"-n 1", "-n1", "-np 1", "--ranks=1", "--bind-to none -n 1", "-genv A b -n 1"})
     EXPECT_THAT(lines_of(run("rondo run -n 1 echo a : b : " + option + " echo c").out),
                 UnorderedElementsAre("a : b", "c"));
 }

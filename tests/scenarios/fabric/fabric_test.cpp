@@ -120,15 +120,16 @@ TEST_F(Fabric, IsLoadedByDefaultOnlyOnItsOwnHardwareAndFallsBackWithTheReason) {
 
 TEST_F(Fabric, DoctorShowsTheDomainsAndWarnsOfHardwareThatLacksItsProvider) {
   const Outcome doctor = run_on_tcp(R"sh(
+    rondo doctor --transport tcp,fabric --rdma-device cxi7 h1 h2 | grep -m 1 -o '^warning.*names none of the domains'
     for host in h1 h2; do on $host mount -t tmpfs none /sys/class; on $host mkdir -p /sys/class/cxi/cxi0; done
     rondo doctor -x PROVIDER_NAME=cxi -x LD_PRELOAD=$strict h1 h2 | grep fabric
     on h2 mount --bind /dev/null "$(realpath /usr/lib/*/libfabric.so.1)"
     rondo doctor h1 h2 | grep ^warning.*fabric | sort)sh");
-  EXPECT_THAT(
-      lines_of(doctor.out),
-      ElementsAre(MatchesRegex(" +fabric +Slingshot"), ContainsRegex("libfabric +[0-9.]+, with the domains eth0 .cxi."),
-                  StartsWith("2 links over fabric"), "warning: h1: libfabric has no provider for Slingshot",
-                  StartsWith("warning: h2: Slingshot needs libfabric, and cannot load libfabric")))
+  EXPECT_THAT(lines_of(doctor.out),
+              ElementsAre(StartsWith("warning: h"), MatchesRegex(" +fabric +Slingshot"),
+                          ContainsRegex("libfabric +[0-9.]+, with the domains eth0 .cxi."),
+                          StartsWith("2 links over fabric"), "warning: h1: libfabric has no provider for Slingshot",
+                          StartsWith("warning: h2: Slingshot needs libfabric, and cannot load libfabric")))
       << doctor;
 }
 
