@@ -132,6 +132,8 @@ void Connector::start_attempt(ProcessId peer, double connect_seconds) {
 void Connector::finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome) {
   const auto [result, device] =
       outcome.connection ? outcome.reply.as<ConnectReply>() : ConnectReply{ConnectResult::wrong_process};
+  const bool is_kept = result == ConnectResult::accepted && !manager_.is_connected(peer);
+  if (outcome.connection && !is_kept) reset_on_close(outcome.connection.get());
   if (result == ConnectResult::wrong_process) {
     search_for(peer).note_failure(address);
     return manager_.attempt_failed(peer,
@@ -139,7 +141,7 @@ void Connector::finish_attempt(ProcessId peer, const Address& address, ConnectAt
   }
   search_for(peer).note_success(address);
   last_working_ = address;
-  if (result == ConnectResult::accepted && !manager_.is_connected(peer)) {
+  if (is_kept) {
     choose_transport({peer, host_of(peer), std::move(outcome.connection)}, Role::initiator, device);
   }
   manager_.attempt_ended(peer, result == ConnectResult::accepted);

@@ -329,10 +329,13 @@ TEST(Region, ThatCannotBeHadIsAnError) {
 #ifndef __SANITIZE_ADDRESS__
 TEST(Region, ThatIsOneMappingTooManyNamesThatLimit) {
   run_as_processes({1}, {}, [](const Communicator& world) {
+    // The heap cannot grow at the limit either, and the message needs some of it.
+    std::string room(64 << 10, ' ');
     // Neighbours with different protections do not merge.
     for (int protection = PROT_NONE; mmap(nullptr, 1, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;) {
       protection ^= PROT_READ;
     }
+    std::string().swap(room);
     EXPECT_THAT(error_of([&] { Region(world, 100); }), HasSubstr("raise vm.max_map_count"));
   });
 }
