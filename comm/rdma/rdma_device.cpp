@@ -19,7 +19,7 @@ std::int64_t kibibytes(std::int64_t bytes) { return (bytes + 1023) / 1024; }
 
 /// Returns `object`, which keeps the others alive until it has ended itself.
 template <class T>
-std::shared_ptr<T> holding(std::shared_ptr<T> object, auto... others) {
+std::shared_ptr<T> holding(std::shared_ptr<T> object, const auto&... others) {
   if (!object) return nullptr;
   return {object.get(), [object, others...](T* /*ended*/) mutable { object = nullptr; }};
 }
