@@ -19,10 +19,12 @@ class VerbsBed : public BedTest {
       # A listing takes time, and may show both a queue pair and its successor. Those in two listings lived together.
       queue_pairs() {{ for listing in 1 2; do rdma resource show qp | grep 'type RC' | grep -o ' lqpn [0-9]*'; done |
         sort | uniq -d | wc -l; }}
+      # Dozens of emulated ranks are slow to start, and can keep even the kernel from answering for seconds.
+      crowded_job() {{ rondo run --transport verbs --host-timeout 120 --connect-timeout 300 "$@" 2>&1 | grep -v 'not initialised'; }}
       faulty=$(dirname "$(command -v transfer_probe)")/libfaulty_verbs.so
       {})sh",
                                   script),
-                      "BED_SECONDS=500");
+                      "BED_SECONDS=1100");
   }
 };
 

@@ -198,7 +198,7 @@ TEST_F(Verbs, DeadPeerIsAnErrorWithAName) {
 }
 
 TEST_F(Verbs, SixtyThreeRanksFloodOneThatComputesAndAllArrives) {
-  const Outcome outcome = run_on_rxe("rondo run -n 64 --transport verbs transfer_probe flood 30");
+  const Outcome outcome = run_on_rxe("crowded_job -n 64 transfer_probe flood 30");
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("flood done")) << outcome;
 }
 
@@ -216,7 +216,7 @@ TEST_F(Verbs, ReceiverThatIsStoppedIsWaitedForWithoutEnd) {
 TEST_F(Verbs, AllToAllStallHappensAtNoEagerLimit) {
   const Outcome outcome = run_on_rxe(R"sh(
     for job in '24 0' '64 1024' '24 65536'; do
-      rondo run -n ${job% *} --transport verbs --eager-limit ${job#* } transfer_probe sweep 2048
+      crowded_job -n ${job% *} --eager-limit ${job#* } transfer_probe sweep 2048
     done)sh");
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("sweep done", "sweep done", "sweep done")) << outcome;
 }
