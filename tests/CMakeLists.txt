@@ -21,11 +21,9 @@ function(rondo_test name)
     set(arg_CORES 1)
   endif()
   rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support GTest::gtest_main)
-  # Optimising a test takes longer than all of its runs if it only runs commands, or is sanitized.
+  # Optimising or sanitizing a test that only runs commands takes longer than all of its runs.
   if(NOT arg_LIBRARIES)
     target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
-  elseif(RONDO_SANITIZE)
-    target_compile_options(${name} PRIVATE -O0)
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT ${arg_TIMEOUT} PROCESSORS ${arg_CORES})

@@ -12,6 +12,9 @@
 
 #include "topology/base/descriptor.hpp"
 
+/// This is glibc's vfork by its other name. AddressSanitizer's wrapper of it crashes on a signal stack.
+extern "C" [[gnu::returns_twice]] pid_t plain_vfork() noexcept asm("__vfork");
+
 namespace rondo::comm {
 namespace {
 
@@ -32,12 +35,13 @@ pid_t start_addr2line(int object, int output, std::span<const std::uintptr_t> of
     if (std::string_view(*each).starts_with("LD_LIBRARY_PATH=")) variables[0] = *each;
   }
 
-  // The child shares this process's memory until exec, so no signal handler may run in it.
+  // fork and the file actions of posix_spawn use malloc. The child of vfork shares this process's memory until exec,
+  // so no signal handler may run in it.
   sigset_t all;
   sigset_t previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
-  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions): fork and posix_spawn's file actions use malloc
+  const pid_t pid = plain_vfork();
   if (pid == 0) {
     // If the program has closed a standard stream, these may have its number.
     const int spare_output = fcntl(output, F_DUPFD, STDERR_FILENO + 1);

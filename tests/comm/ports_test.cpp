@@ -24,6 +24,8 @@ const MadeUpDevice& device_of(ibv_context* context) { return *reinterpret_cast<M
 
 /// Each port's GID table has 128 entries, of which InfiniBand uses only the first.
 comm::VerbsLibrary library_with(std::vector<MadeUpDevice> devices) {
+  // The machine is made up too, so that no real device is nearer than another.
+  setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
   made_up_devices = std::move(devices);
   comm::VerbsLibrary verbs;
   verbs.get_device_list = [](int* count) {

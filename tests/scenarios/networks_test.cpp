@@ -195,10 +195,11 @@ TEST_F(Networks, JobsInARowLeaveNoPortTakenAndATrueShortageNamesTheSetting) {
       pkill -KILL cluster_probe; wait $!
     done > /dev/null 2>&1
     for on in "" on\ h{1,2,3}; do $on ss -Htn state time-wait; done | wc -l
-    narrow 40005; $job cluster_probe mesh 2>&1 | grep -m 1 -o 'cannot listen.*range'
-    narrow 40009; $job --connect-timeout 1 cluster_probe mesh 2>&1 | grep -m 1 -o 'no local port.*')sh");
+    narrow 40005; $job cluster_probe mesh 2>&1 | grep -o 'cannot listen.*range' | uniq
+    # The ranks that are first to connect may take the ports on which the last would listen.
+    narrow 40009; $job --connect-timeout 2 cluster_probe mesh 2>&1 | grep -o 'in net.ipv4.ip_local_port_range' | uniq)sh");
   EXPECT_THAT(lines_of(jobs.out), ElementsAre("0", "cannot listen on any port in net.ipv4.ip_local_port_range",
-                                              "no local port is free in net.ipv4.ip_local_port_range"))
+                                              "in net.ipv4.ip_local_port_range"))
       << jobs;
 }
 
