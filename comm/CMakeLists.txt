@@ -4,6 +4,7 @@ rondo_library(comm
   wait/adaptive_waiter.cpp wait/wake_socket.cpp
   protocol/signature.cpp
   hangs/deadlock_detector.cpp hangs/deadlock_report.cpp hangs/wait_graph.cpp
+  trace/rank_trace.cpp trace/trace_buffer.cpp trace/tracer.cpp
   transport/frame_stream.cpp
   shm/collective_buffer.cpp shm/shm_transport.cpp
   tcp/tcp_transport.cpp
@@ -33,7 +34,7 @@ endif()
 get_target_property(sources rondo_comm SOURCES)
 foreach(source IN LISTS sources)
   string(REPLACE api/collective_calls collectives/calls path ${source})
-  string(REGEX MATCH "^(connect|collectives)" group ${path})
+  string(REGEX MATCH "^(connect|collectives|trace)" group ${path})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP comm_${group})
 endforeach()
 set_target_properties(rondo_comm PROPERTIES UNITY_BUILD_MODE GROUP)

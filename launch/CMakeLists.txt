@@ -32,6 +32,7 @@ add_library(rondo_launcher STATIC protocol/channel.cpp
             remote/pbs_tmrsh.cpp remote/remote_agents.cpp remote/shipped_files.cpp remote/srun_command.cpp
             remote/start_script.cpp
             status/status_client.cpp status/status_text.cpp
+            trace/trace_file.cpp
             agent/agent.cpp agent/limits.cpp agent/local_ranks.cpp agent/rank_process.cpp agent/stack_tracer.cpp
             agent/watched_rank.cpp
             launcher/agent_table.cpp launcher/cluster.cpp launcher/connection_plan.cpp launcher/launcher.cpp
@@ -46,11 +47,14 @@ if(NOT EXISTS ${program_options})
   set(program_options Boost::program_options)
 endif()
 target_link_libraries(rondo_launcher PUBLIC Rondo::launch rondo_deck fmt::fmt
-                      PRIVATE Boost::headers ${program_options} Threads::Threads)
+                      PRIVATE Boost::headers ${program_options} nlohmann_json::nlohmann_json Threads::Threads)
 rondo_compile(rondo_launcher)
 # Asio is parsed once, and none of this is hot enough to repay the time that full optimisation takes.
 set_target_properties(rondo_launcher PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(rondo_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
+# Writing a trace counts towards the cost of tracing.
+set_source_files_properties(trace/trace_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 add_subdirectory(doctor)
 

@@ -80,7 +80,7 @@ Status PointToPoint::probe(int from, int tag, Caller caller) const {
   const comm::Selector selector = selector_for(*context_, detail::ElementType::packed, from, tag, caller);
   std::optional<Status> found;
   engine.wait_until([&] { return (found = engine.messenger().probe(selector)).has_value(); },
-                    [&] { return selector.wait_state("probe", engine.messenger()).at(caller); });
+                    [&] { return selector.wait_state("probe", engine.messenger()); }, caller);
   return *found;
 }
 

@@ -48,10 +48,10 @@ std::size_t wait_any(std::span<Request> requests, Caller caller) {
       for (const Request& request : requests) {
         if (request.pending()) all.add_alternative(request.operation_->wait_state());
       }
-      return std::move(all).at(caller);
+      return all;
     };
     found->engine_->wait_until([&] { return (found = std::ranges::find_if(requests, complete)) != requests.end(); },
-                               describe);
+                               describe, caller);
   }
   return found - requests.begin();
 }

@@ -69,6 +69,9 @@ struct Settings {
   double connect_timeout_seconds = 30;
   /// How long another node may fail to answer before it counts as lost.
   double host_timeout_seconds = 10;
+
+  /// Whether each process records its phases, waits and messages.
+  bool trace = false;
 };
 
 }  // namespace rondo::comm

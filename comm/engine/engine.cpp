@@ -23,7 +23,7 @@ bool Engine::progress(Polling polling) {
 }
 
 void Engine::block_on(const Operation& operation, Caller caller) {
-  wait_until([&] { return operation.done(); }, [&] { return operation.wait_state().at(caller); });
+  wait_until([&] { return operation.done(); }, [&] { return operation.wait_state(); }, caller);
 }
 
 bool Engine::sleep_unless_progress() {

@@ -10,6 +10,7 @@
 #include "comm/engine/wait_reporter.hpp"
 #include "comm/messages/messenger.hpp"
 #include "comm/messages/router.hpp"
+#include "comm/trace/tracer.hpp"
 #include "comm/wait/waiter.hpp"
 
 namespace rondo::comm {
@@ -44,6 +45,13 @@ class Engine {
     return messenger_;
   }
 
+  /// It is null unless the process is traced.
+  Tracer* tracer() { return tracer_.get(); }
+  void trace_with(std::unique_ptr<Tracer> tracer) {
+    tracer_ = std::move(tracer);
+    messenger_.trace_with(tracer_.get());
+  }
+
   ContextId new_context_id() { return context_id(self_, ++last_context_number_); }
 
   /// Advances the operation from now on, until it is done.
@@ -57,19 +65,25 @@ class Engine {
   /// Advances everything once, and tells whether anything happened.
   bool progress(Polling polling);
 
-  /// `done` may depend only on what the engine itself changes. `describe` gives a `WaitState` if the wait gets long.
+  /// `done` may depend only on what the engine itself changes. `describe` gives a `WaitState` if the wait gets long
+  /// or is traced. Only a report adds the `caller` to it, which is slow.
   template <class Done, class Describe>
-  void wait_until(Done done, Describe describe) {
+  void wait_until(Done done, Describe describe, std::optional<Caller> caller = std::nullopt) {
+    const auto describe_fully = [&] { return caller ? describe().at(*caller) : describe(); };
     WaitStage stage = WaitStage::spinning;
     for (std::uint64_t idle_polls = 0; !done();) {
       bool happened = progress(stage == WaitStage::spinning ? Polling::quick : Polling::thorough);
       if (!happened) {
         stage = waiter_->idle(idle_polls);
+        if (tracer_) [[unlikely]]
+          tracer_->note_idle(idle_polls, stage, describe);
         const bool has_time = stage != WaitStage::spinning || idle_polls % 1024 == 1023;
-        happened = (has_time && waiter_->is_overdue() && wait_reporter_.report_or_answer(describe)) ||
+        happened = (has_time && waiter_->is_overdue() && wait_reporter_.report_or_answer(describe_fully)) ||
                    (stage == WaitStage::ready_to_sleep && sleep_unless_progress());
       }
       if (happened) wait_reporter_.note_progress();
+      if (happened && tracer_) [[unlikely]]
+        tracer_->note_progress();
       idle_polls = happened ? 0 : idle_polls + 1;
     }
   }
@@ -98,6 +112,7 @@ class Engine {
   ProcessId self_;
   Pool pool_;
   std::unique_ptr<Waiter> waiter_;
+  std::unique_ptr<Tracer> tracer_;
   MemoryRegistry memory_;
   Router router_;
   Messenger messenger_;

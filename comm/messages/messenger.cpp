@@ -5,6 +5,8 @@
 
 #include <rondo/error.hpp>
 
+#include "comm/trace/tracer.hpp"
+
 namespace rondo::comm {
 namespace {
 
@@ -43,6 +45,8 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
   counts.message_balance += is_message(envelope) ? 1 : 0;
   ++traffic_.messages;
   traffic_.message_bytes += bytes;
+  if (tracer_ != nullptr) [[unlikely]]
+    tracer_->note_send(to, envelope, bytes);
   if (!eager) return request_to_send(send, envelope);
   send_queue_.send(to, {Header{{.envelope = envelope}, self_, FrameKind::eager, take_owed(to), return_exponent_},
                         send.data_, &send});
@@ -77,6 +81,8 @@ void Operation::abandon() noexcept {
 }
 
 [[gnu::flatten]] void Messenger::deliver(const Header& header, ConstBytes payload) {
+  if (tracer_ != nullptr) [[unlikely]]
+    tracer_->note_frame(header);
   PeerCounts& counts = peers_[header.sender];
   counts.spent -= header.credits;
   // The pieces of a message count as one frame, with the last of them.

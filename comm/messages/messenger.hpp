@@ -12,6 +12,8 @@
 
 namespace rondo::comm {
 
+class Tracer;
+
 /// What a process had left undone when it finalised.
 struct UnfinishedTransfers {
   std::vector<std::string> messages;
@@ -42,6 +44,8 @@ class Messenger final : FrameSink {
   /// Stops all gets and puts. The first failure is kept, and no other call may follow.
   void fail(const std::exception_ptr& failure) noexcept;
   const std::exception_ptr& failure() const { return failure_; }
+
+  void trace_with(Tracer* tracer) { tracer_ = tracer; }
 
   // The calls below serve reports. The longer ones are in diagnostics.cpp.
 
@@ -139,6 +143,7 @@ class Messenger final : FrameSink {
   Pool& pool_;
   std::exception_ptr failure_;
   Traffic traffic_;
+  Tracer* tracer_ = nullptr;
 
   /// The most credits that this process may have spent with one peer.
   std::uint32_t allowance_;

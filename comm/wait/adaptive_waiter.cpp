@@ -52,6 +52,7 @@ WaitStage AdaptiveWaiter::idle(std::uint64_t idle_polls) {
   if (!started_) tick();
   NodeLoad::Cpu& cpu = this_cpu();
   cpu.last_turn.store(now_.time_since_epoch().count(), std::memory_order_relaxed);
+  waker_.reset();
   if (!should_yield()) return WaitStage::ready_to_sleep;
   yield(cpu);
   return WaitStage::yielding;
@@ -62,7 +63,7 @@ void AdaptiveWaiter::yield_if_crowded() {
 }
 
 void AdaptiveWaiter::sleep() {
-  wake_socket_.wait();
+  waker_ = wake_socket_.wait();
   tick();
 }
 

@@ -28,6 +28,7 @@ class AdaptiveWaiter final : public Waiter {
   void watch(int descriptor) override { wake_socket_.watch(descriptor); }
   void wake(WakeAddress other) override { wake_socket_.wake(other); }
   WakeAddress address() const override { return wake_socket_.address(); }
+  std::optional<ProcessId> waker() const override { return waker_; }
   double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
 
  private:
@@ -44,7 +45,7 @@ class AdaptiveWaiter final : public Waiter {
   NodeLoad& load_;
   ProcessId self_;
   std::optional<double> quota_;
-  WakeSocket wake_socket_{overdue_after};
+  WakeSocket wake_socket_{overdue_after, self_};
 
   bool spinning_ = false;
   /// It is empty until a wait has lasted long enough to be worth timing.
@@ -52,6 +53,7 @@ class AdaptiveWaiter final : public Waiter {
   Clock::time_point now_;
   Clock::time_point no_yield_before_ = Clock::now();
   Clock::duration waited_{};
+  std::optional<ProcessId> waker_;
 };
 
 }  // namespace rondo::comm

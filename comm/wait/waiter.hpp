@@ -2,6 +2,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
+
+#include "comm/base/process_id.hpp"
 
 namespace rondo::comm {
 
@@ -35,6 +38,8 @@ class Waiter {
   /// Any thread may call it.
   virtual void wake(WakeAddress other) = 0;
   virtual WakeAddress address() const = 0;
+  /// The process whose `wake` has ended a sleep since `idle` last said to sleep, if that is known.
+  virtual std::optional<ProcessId> waker() const { return std::nullopt; }
   void wake_self() { wake(address()); }
 
   virtual double seconds_waited() const = 0;

@@ -19,19 +19,19 @@ Descriptor open_datagram_socket() {
 }
 
 /// Returns false if a buffer was full. A process that has ended needs no waking.
-bool try_wake(const Descriptor& from, WakeAddress to) {
+bool try_wake(const Descriptor& from, WakeAddress to, ProcessId self) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   fmt::format_to(name.sun_path + 1, "{:0{}x}", static_cast<std::uint32_t>(to), name_digits);
-  const char byte = 0;
-  if (::sendto(from.get(), &byte, 1, MSG_DONTWAIT, reinterpret_cast<sockaddr*>(&name), name_length) == 1) return true;
+  if (::sendto(from.get(), &self, sizeof self, MSG_DONTWAIT, reinterpret_cast<sockaddr*>(&name), name_length) > 0)
+    return true;
   if (errno != EAGAIN && errno != ECONNREFUSED) throw_errno("wake another rank");
   return errno == ECONNREFUSED;
 }
 
 }  // namespace
 
-WakeSocket::WakeSocket(std::chrono::milliseconds longest_wait)
-    : longest_wait_(longest_wait), socket_(open_datagram_socket()) {
+WakeSocket::WakeSocket(std::chrono::milliseconds longest_wait, ProcessId self)
+    : longest_wait_(longest_wait), self_(self), socket_(open_datagram_socket()) {
   const timeval limit{longest_wait.count() / 1000, longest_wait.count() % 1000 * 1000};
   checked(::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit), "limit a sleep");
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
@@ -47,15 +47,16 @@ WakeSocket::WakeSocket(std::chrono::milliseconds longest_wait)
 void WakeSocket::wake(WakeAddress other) {
   // Unread datagrams count against their sender, which is full after a few hundred. If a fresh socket fails too, it is
   // the receiver that is full of wake-ups, and one more would tell it nothing.
-  if (!try_wake(socket_, other)) try_wake(open_datagram_socket(), other);
+  if (!try_wake(socket_, other, self_)) try_wake(open_datagram_socket(), other, self_);
 }
 
-void WakeSocket::wait() {
+std::optional<ProcessId> WakeSocket::wait() {
   if (watched_.size() > 1 &&
       (::poll(watched_.data(), watched_.size(), longest_wait_.count()) <= 0 || watched_[0].revents == 0))
-    return;
-  char byte = 0;
-  if (::recv(socket_.get(), &byte, 1, 0) < 0 && errno != EINTR && errno != EAGAIN) throw_errno("wait for another rank");
+    return std::nullopt;
+  if (ProcessId waker{}; ::recv(socket_.get(), &waker, sizeof waker, 0) >= 0) return waker;
+  if (errno != EINTR && errno != EAGAIN) throw_errno("wait for another rank");
+  return std::nullopt;
 }
 
 }  // namespace rondo::comm

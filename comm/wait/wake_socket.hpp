@@ -16,16 +16,18 @@ namespace rondo::comm {
 /// stays until `wait` takes it, and the kernel orders what preceded it before what follows the wait.
 class WakeSocket {
  public:
-  explicit WakeSocket(std::chrono::milliseconds longest_wait);
+  explicit WakeSocket(std::chrono::milliseconds longest_wait, ProcessId self = {});
 
   WakeAddress address() const { return address_; }
   void wake(WakeAddress other);
   void watch(int descriptor) { watched_.push_back({descriptor, POLLIN, 0}); }
-  /// Blocks until a wake-up, a signal, a readable watched descriptor or the end of the longest wait.
-  void wait();
+  /// Blocks until a wake-up, a signal, a readable watched descriptor or the end of the longest wait. Returns the sender
+  /// of the wake-up.
+  std::optional<ProcessId> wait();
 
  private:
   std::chrono::milliseconds longest_wait_;
+  ProcessId self_;
   Descriptor socket_;
   /// The socket comes first.
   std::vector<pollfd> watched_;

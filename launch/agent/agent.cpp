@@ -11,6 +11,7 @@
 
 #include "launch/agent/local_ranks.hpp"
 #include "launch/agent/status_responder.hpp"
+#include "launch/agent/trace_sender.hpp"
 #include "launch/os/stop_signals.hpp"
 
 namespace rondo::launch {
@@ -59,6 +60,7 @@ class Agent {
 
   void receive(const StartHeartbeat& message) {
     launcher_host_ = message.launcher_host;
+    traces_.note_remote();
     // The launcher may be suspended, so the time-out is on its kernel, which must acknowledge the heartbeats.
     const auto milliseconds = static_cast<unsigned>(std::min(message.timeout_seconds * 1e3, 2e9));
     checked(setsockopt(launcher_.descriptor(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, sizeof milliseconds),
@@ -81,6 +83,7 @@ class Agent {
   void receive(const Start& start) {
     ranks_.start_world(start);
     launcher_.send(Started{});
+    if (start.world_info.settings.trace) traces_.start();
   }
 
   void receive(const OneOf<Spawned, RetryAnswer> auto& answer) {
@@ -103,6 +106,8 @@ class Agent {
   }
 
   void receive(const StateRequest& request) { status_responder_.receive(request); }
+
+  void receive(const OneOf<ClockProbe, comm::RankTrace, WriteTrace> auto& message) { traces_.receive(message); }
 
   void receive(const Signal& signal) {
     for (WatchedRank& rank : ranks_) signal.number == SIGUSR1 ? rank.pass_on_sigusr1() : rank.signal(signal.number);
@@ -165,7 +170,7 @@ class Agent {
     if (launcher_gone_) return loop_.stop();
     if (std::exchange(finished_, true)) return;
     for (WatchedRank& rank : ranks_) rank.flush_output();
-    launcher_.send(Finished{});
+    traces_.finish([this] { launcher_.send(Finished{}); });
   }
 
   asio::io_context loop_{1};
@@ -177,6 +182,7 @@ class Agent {
   Timer reader_check_{loop_};
   LocalRanks ranks_;
   StatusResponder status_responder_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
+  TraceSender traces_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
   /// The name is set while the launcher is across the network and has not sent `JobExit`.
   std::string launcher_host_;
 

@@ -1,11 +1,14 @@
 #include "launch/agent/watched_rank.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "comm/trace/trace_buffer.hpp"
 #include "launch/agent/process_facts.hpp"
 #include "launch/os/stop_signals.hpp"
+#include "launch/protocol/trace_clock.hpp"
 #include "launch/report/quantities.hpp"
 #include "topology/machine/cgroups.hpp"
 
@@ -48,6 +51,22 @@ RankState WatchedRank::state() const {
           .tcp_peers = status_->connections.tcp,
           .verbs_peers = status_->connections.verbs,
           .fabric_peers = status_->connections.fabric};
+}
+
+std::optional<comm::RankTrace> WatchedRank::read_trace() const {
+  if (status_->trace_offset == 0) return std::nullopt;
+  const comm::TraceLimits limits(info_.world_info.processes);
+  // A copy leaves the untouched pages unallocated, and stays still if the rank was adopted and lives on.
+  std::vector<std::byte> copy(comm::TraceBuffer::bytes_for(limits));
+  if (pread(memory_.descriptor(), copy.data(), copy.size(), status_->trace_offset) != std::ssize(copy))
+    return std::nullopt;
+  comm::TraceBuffer buffer(copy.data(), limits);
+  buffer.close(ended_at_);
+  comm::RankTrace trace = buffer.read();
+  trace.rank = rank();
+  trace.host = host_;
+  shrink_trace(trace, limits);
+  return trace;
 }
 
 void WatchedRank::send(const ToRank& message) {
@@ -121,6 +140,10 @@ void WatchedRank::receive(comm::WaitReport wait_report) {
   report_(std::move(wait_report));
 }
 
+void WatchedRank::receive(const ResultsFolderOpened& folder) {
+  if (rank() == 0) results_folder_ = Descriptor(open(folder.path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
 /// An adopted rank keeps its link open until `JobExit`. If the job has ended, the launcher ignores this failure.
 void WatchedRank::on_closed() {
   link_closed_ = true;
@@ -165,6 +188,7 @@ void WatchedRank::ended(int wait_status, const rusage& usage) {
 
 void WatchedRank::report_end() {
   alive_ = false;
+  ended_at_ = trace_clock();
   unsent_.clear();
   release_memory_if_gone();
   report_(RankEnded{info_.rank});

@@ -28,6 +28,10 @@ class WatchedRank {
   pid_t pid() const { return pid_; }
   bool alive() const { return alive_; }
   RankState state() const;
+  /// Returns what the rank has recorded, on the host's clock. Call it once the rank has ended.
+  std::optional<comm::RankTrace> read_trace() const;
+  /// The folder is open only for rank 0 of a traced simulation. It stays the run's own if it is renamed.
+  const Descriptor& results_folder() const { return results_folder_; }
 
   /// A rank that has not joined yet gets the message when it joins.
   void send(const ToRank& message);
@@ -53,6 +57,7 @@ class WatchedRank {
   void receive(const VersionInfo& peer);
   void receive(const Finalized& finalized);
   void receive(comm::WaitReport wait_report);
+  void receive(const ResultsFolderOpened& folder);
   /// All other messages are for the launcher.
   void receive(const auto& message) { report_(message); }
   void on_closed();
@@ -76,6 +81,8 @@ class WatchedRank {
   /// While a SIGUSR1 waits for the program to join, these are the processes that have had it.
   std::optional<std::vector<pid_t>> had_sigusr1_;
   std::vector<ToRank> unsent_;
+  comm::Nanoseconds ended_at_ = 0;
+  Descriptor results_folder_;
 
   Descriptor kill_pipe_;
   Channel<FromRank, ToRank> link_;

@@ -116,6 +116,7 @@ int check(const CommandLine& line) {
   job.options.ranks = 1;
   job.options.ranks_per_host.reset();
   job.options.retries = 0;
+  job.options.comm.trace = false;
   job.options.placement = {.bind_to = topology::BindTo::none};
   job.options.hosts = hosts_for_one_process(planned.cluster);
   job.options.excluded_hosts.clear();

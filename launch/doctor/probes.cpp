@@ -63,6 +63,7 @@ Options options_of_probe(std::vector<Host> hosts, Options options) {
   options.placement = {.bind_to = topology::BindTo::none};
   options.preconnect = Preconnect::lazy;
   options.tag_output = false;
+  options.comm.trace = false;
   // A missing folder is one finding, and must not stand in the way of the others.
   options.folder = "/";
   if (one_host) options.comm.transports = {};

@@ -8,6 +8,7 @@
 #include "launch/launcher/rank_table.hpp"
 #include "launch/launcher/status_collector.hpp"
 #include "launch/launcher/termination.hpp"
+#include "launch/launcher/trace_collector.hpp"
 #include "launch/launcher/transport_summary.hpp"
 #include "launch/rank/foreign_launcher.hpp"
 #include "launch/status/status_server.hpp"
@@ -32,7 +33,8 @@ class Launcher {
         inputs_(inputs),
         termination_(loop_, agents_, output_, options, resuming_command,
                      [this](int rank) { return starter_.program_of(rank); }),
-        status_(loop_, agents_, deadlocks_.waits(), options, command) {
+        status_(loop_, agents_, deadlocks_.waits(), options, command),
+        traces_(agents_, output_, options, command) {
     std::signal(SIGPIPE, SIG_IGN);
     if (options.timeout_seconds) timeout_.start(*options.timeout_seconds, [this] { time_out(); });
   }
@@ -54,6 +56,18 @@ class Launcher {
   void receive(AgentProxy& agent, const Output& output) { output_.print(agent, output); }
   void receive(AgentProxy& agent, const RetryRequest& request) { agent.send(inputs_.answer(request)); }
   void receive(AgentProxy& agent, const comm::HostAddresses& addresses) { addresses_.add(agent, addresses); }
+
+  static void receive(AgentProxy& agent, const ClockProbe& probe) { TraceCollector::receive(agent, probe); }
+
+  void receive(AgentProxy& agent, const TraceAwaited& /*message*/) {
+    traces_.set_writer(agent);
+    traces_.save_if_complete(termination_.result().status());
+  }
+
+  void receive(const Finished& /*message*/) {
+    traces_.save_if_complete(termination_.result().status());
+    termination_.finish_if_agents_have();
+  }
 
   void receive(AgentProxy& agent, const Listening& listening) {
     addresses_.add(agent, listening, ranks_.size());
@@ -82,7 +96,7 @@ class Launcher {
   void receive(const StateReply& reply) { status_.receive(reply); }
   void receive(const Failure& failure) { termination_.fail(failure); }
   void receive(const CheckpointReport& message) { termination_.receive(message); }
-  void receive(const Finished& /*message*/) { termination_.finish_if_agents_have(); }
+  void receive(const comm::RankTrace& trace) { traces_.add(trace, ranks_.size()); }
   void receive(const OneOf<RankJoined, ExitedWithoutJoining> auto& message) { ranks_.receive(message); }
   void receive(const OneOf<comm::WaitReport, Resumed> auto& message) { deadlocks_.receive(message); }
   /// `AgentTable` has dealt with these.
@@ -161,6 +175,7 @@ class Launcher {
                        options_, cluster_,   [this](int count) { on_ranks_started(count); }};
   DeadlockMonitor deadlocks_{loop_, agents_, fail_};
   StatusCollector status_;
+  TraceCollector traces_;
   StatusServer status_server_{loop_, std::bind_front(&StatusCollector::collect, &status_)};
   SignalWatch signals_{loop_, signals_to_handle(), [this](int signal) { on_signal(signal); }};
   std::optional<InputRelay> input_;

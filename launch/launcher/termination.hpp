@@ -21,6 +21,7 @@ class Termination {
         agents_(agents),
         output_(output),
         grace_seconds_(options.grace_seconds),
+        seconds_for_trace_(options.comm.trace ? 30 : 0),
         resuming_command_(std::move(resuming_command)),
         program_of_(std::move(program_of)) {}
 
@@ -125,7 +126,7 @@ class Termination {
 
   /// A job that was told to end waits only 2 s beyond the grace for its agents, or for a reader of its output.
   void exit_after(double grace) {
-    deadline_.start(grace + 2, [this] { std::_Exit(result_.status()); });
+    deadline_.start(grace + 2 + seconds_for_trace_, [this] { std::_Exit(result_.status()); });
   }
 
   std::string report() const {
@@ -145,6 +146,8 @@ class Termination {
   AgentTable& agents_;
   JobOutput& output_;
   std::optional<double> grace_seconds_;
+  /// The agents get this much longer to end, since they collect and write a trace.
+  double seconds_for_trace_;
   std::string resuming_command_;
   ProgramOfRank program_of_;
   Timer deadline_{loop_};

@@ -11,6 +11,7 @@
 #include "comm/connect/peer_directory.hpp"
 #include "comm/hangs/wait_report.hpp"
 #include "comm/memory/node_memory.hpp"
+#include "comm/trace/rank_trace.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/protocol/rank_state.hpp"
 #include "launch/report/console.hpp"
@@ -167,8 +168,13 @@ struct RankInfo {
 
 struct Finalized {};
 
+/// Tells where the trace belongs. The path is absolute.
+struct ResultsFolderOpened {
+  std::string path;
+};
+
 using FromRank = std::variant<VersionInfo, Progress, Notice, CheckpointReport, Listening, SpawnRequest,
-                              comm::WaitReport, Resumed, Finalized, Failure, RetryRequest>;
+                              comm::WaitReport, Resumed, Finalized, Failure, RetryRequest, ResultsFolderOpened>;
 using ToRank = std::variant<RankInfo, Listen, comm::PeerDirectory, Spawned, comm::WaitQuery, JobExit, RetryAnswer>;
 
 // From an agent to the launcher.
@@ -232,13 +238,23 @@ struct StateReply {
   std::vector<RankState> ranks = {};
 };
 
+/// The launcher fills in its time, and sends the probe back at once.
+struct ClockProbe {
+  comm::Nanoseconds agent_time = 0;
+  comm::Nanoseconds launcher_time = 0;
+};
+
+/// The agent has sent each of its ranks' `comm::RankTrace`, and has the results folder. It finishes only after it has
+/// got the traces of all ranks, and then `WriteTrace`.
+struct TraceAwaited {};
+
 /// Answers `Stop`: no process that the agent started is left, and all output has been sent.
 struct Finished {};
 
-using FromAgent =
-    std::variant<VersionInfo, HostResources, Started, Heartbeat, comm::HostAddresses, Listening, SpawnRequest,
-                 comm::WaitReport, Resumed, Output, Progress, Notice, CheckpointReport, InputTaken, RankJoined,
-                 RankEnded, ExitedWithoutJoining, Failure, StateReply, Finished, Terminated, RetryRequest>;
+using FromAgent = std::variant<VersionInfo, HostResources, Started, Heartbeat, comm::HostAddresses, Listening,
+                               SpawnRequest, comm::WaitReport, Resumed, Output, Progress, Notice, CheckpointReport,
+                               InputTaken, RankJoined, RankEnded, ExitedWithoutJoining, Failure, StateReply, Finished,
+                               Terminated, RetryRequest, ClockProbe, comm::RankTrace, TraceAwaited>;
 
 // From the launcher to an agent. Closing the link kills the host's ranks and ends the agent.
 
@@ -302,7 +318,10 @@ struct Stop {
   double grace_seconds = 0;
 };
 
-using ToAgent = std::variant<StartHeartbeat, OpenNetwork, comm::PeerDirectory, Start, Spawned, comm::WaitQuery, Input,
-                             OutputShown, StateRequest, Signal, Stop, JobExit, RetryAnswer>;
+struct WriteTrace {};
+
+using ToAgent =
+    std::variant<StartHeartbeat, OpenNetwork, comm::PeerDirectory, Start, Spawned, comm::WaitQuery, Input, OutputShown,
+                 StateRequest, Signal, Stop, JobExit, RetryAnswer, ClockProbe, comm::RankTrace, WriteTrace>;
 
 }  // namespace rondo::launch

@@ -47,6 +47,8 @@ struct SharedRankStatus {
   /// The time spent waiting, up to the start of the step.
   std::atomic<double> seconds_waited;
   comm::ConnectionCounts connections;
+  /// Where the rank's `comm::TraceBuffer` lies in the host's memory, or 0 if it has none.
+  std::atomic<std::uint64_t> trace_offset;
 
   /// The exception that led to std::terminate, if any did.
   FixedText<1024> fatal_exception;

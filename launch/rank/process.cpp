@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <iostream>
 
+#include "launch/protocol/trace_clock.hpp"
+
 namespace rondo {
 namespace {
 
@@ -20,6 +22,7 @@ void flush_output() {
 
 Runtime::Process::Process() {
   agent_.connector().count_in(status_->connections);
+  if (world_info().settings.trace) start_trace();
   agent_.start(endpoint_);
   current_process = this;
 }
@@ -30,6 +33,15 @@ Runtime::Process::~Process() {
 }
 
 Runtime::Process* Runtime::Process::current() { return current_process; }
+
+void Runtime::Process::start_trace() {
+  const comm::TraceLimits limits(world_info().processes);
+  const comm::Segment segment = membership_.node->allocate(comm::TraceBuffer::bytes_for(limits));
+  comm::Engine& engine = endpoint_.engine();
+  engine.trace_with(std::make_unique<comm::Tracer>(membership_.node->map<std::byte>(segment), limits,
+                                                   launch::trace_clock, engine.waiter()));
+  status_->trace_offset = segment.offset;
+}
 
 void Runtime::Process::preconnect() {
   if (!world_info().ring) return;
@@ -49,6 +61,7 @@ void Runtime::Process::preconnect() {
 int Runtime::Process::finish(Caller caller) {
   if (before_finishing_) before_finishing_(caller);
   const comm::UnfinishedTransfers unfinished = endpoint_.finalize(caller);
+  if (comm::Tracer* tracer = endpoint_.engine().tracer()) tracer->close();
   report_unfinished("never received", unfinished.messages);
   report_unfinished("never completed", unfinished.requests);
   // The program may yet destroy those requests, which live in the memory of the engine.

@@ -42,6 +42,7 @@ class Runtime::Process {
 
   launch::FailedRank as_failed() const { return {membership_.info.rank, host_, getpid(), *status_}; }
 
+  void start_trace();
   void report_unfinished(std::string_view what, std::span<const std::string> items);
   int leave_after(const launch::Failure& failure);
   std::function<void()> crash_report();

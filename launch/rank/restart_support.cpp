@@ -11,6 +11,10 @@ AgentClient& own_agent() { return Runtime::Process::current()->agent(); }
 
 void report_checkpoint(std::int64_t saved_step) { own_agent().send(CheckpointReport{saved_step}); }
 
+void report_results_folder(const std::filesystem::path& folder) {
+  if (Runtime::Process::current()->world_info().settings.trace) own_agent().send(ResultsFolderOpened{absolute(folder)});
+}
+
 bool may_be_retried() { return own_agent().may_be_retried(); }
 
 void keep_for_retries(const std::string& name, const std::function<std::string(off_t)>& piece_at) {

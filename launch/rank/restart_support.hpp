@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -13,6 +14,9 @@ namespace rondo::launch {
 /// Tells the launcher that the program answers SIGTERM by saving its state, and that `--restart` would resume it from
 /// this step, or from nothing if that is 0. Only one rank needs to call this.
 void report_checkpoint(std::int64_t saved_step);
+
+/// Tells the agent the folder into which a trace goes. Only the job's rank 0 is heeded.
+void report_results_folder(const std::filesystem::path& folder);
 
 // Under `--retries`, the launcher keeps named bytes for the later attempts of the job. In any other job, and in ranks
 // that were spawned, nothing is kept and nothing is found.

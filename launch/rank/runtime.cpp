@@ -49,9 +49,13 @@ void Runtime::set_step(std::int64_t step) {
   process_.status_->seconds_waited.store(seconds_waited(), std::memory_order_relaxed);
   process_.status_->step.store(step, std::memory_order_relaxed);
   process_.status_->has_step.store(true, std::memory_order_release);
+  if (comm::Tracer* tracer = process_.endpoint_.engine().tracer()) tracer->set_step(step);
 }
 
-void Runtime::set_phase(std::string_view phase) { process_.status_->phase.assign(phase); }
+void Runtime::set_phase(std::string_view phase) {
+  process_.status_->phase.assign(phase);
+  if (comm::Tracer* tracer = process_.endpoint_.engine().tracer()) tracer->set_phase(phase);
+}
 
 void Runtime::show_progress(std::string_view line) {
   // Each line wakes the agent and the launcher, which take a core from some rank, and nobody reads faster than this.

@@ -60,6 +60,38 @@ void outlive_script(const rondo::Communicator& world) {
   print_state();
 }
 
+/// Each rank passes a number to the next, so the delay of the slow one reaches the last only through all the others.
+void pass_along_chain(rondo::Runtime& runtime, const std::string& phase) {
+  const rondo::Communicator& world = runtime.world();
+  const int slow = 1;
+  const auto rank_at = [&](int distance) { return (world.rank() + distance + world.size()) % world.size(); };
+  for (int step = 1; step <= 5; ++step) {
+    runtime.set_step(step);
+    runtime.set_phase(phase);
+    if (world.rank() == slow) std::this_thread::sleep_for(30ms);
+    runtime.set_phase("chain");
+    if (int number = 0; world.rank() != slow) world.receive(number, rank_at(-1));
+    if (rank_at(1) != slow) world.send(step, rank_at(1));
+    runtime.set_phase("sum");
+    world.barrier();
+    if (world.rank() == slow) std::this_thread::sleep_for(30ms);
+    std::ignore = world.allreduce(step);
+  }
+}
+
+/// Takes more steps, and sends more messages, than a trace has room for.
+void flood(rondo::Runtime& runtime) {
+  const rondo::Communicator& world = runtime.world();
+  for (int step = 1; step <= 50'000; ++step) {
+    runtime.set_step(step);
+    const auto end = std::chrono::steady_clock::now() + 2us;
+    while (std::chrono::steady_clock::now() < end) {
+    }
+    int number = 0;
+    world.rank() == 0 ? world.send(step, 1) : void(world.receive(number, 0));
+  }
+}
+
 /// Opens the node's memory a second time. It must be called before the process joins its job.
 rondo::comm::NodeMemory open_node_memory() {
   const std::string descriptors = std::getenv("RONDO_AGENT");
@@ -146,6 +178,8 @@ void act(rondo::Runtime& runtime, const std::string& action, const std::string& 
          for (int step = 0; step < 5; ++step, std::this_thread::sleep_for(60ms))
            runtime.show_progress(fmt::format("step {}", step));
        }},
+      {"chain", [&] { pass_along_chain(runtime, argument); }},
+      {"flood", [&] { flood(runtime); }},
       {"outlive-script", [&] { outlive_script(world); }},
       // NOLINTNEXTLINE(bugprone-command-processor): a shell is what is wanted.
       {"system", [&] { std::ignore = std::system(argument.c_str()); }},

@@ -60,9 +60,10 @@ class Sheet:
         title: str = "",
         bars: Collection[int] = (),
         left: float = 0.85,
+        bar: float = 0.95,
     ) -> None:
-        """The columns of `bars` have room for a colour bar. `left` is the room for each panel's labels."""
-        below, above, bar = 0.55, 0.35, 0.95
+        """The columns of `bars` have the room `bar` for a colour bar. `left` is the room for each panel's labels."""
+        below, above = 0.55, 0.35
         cells = [left + width + bar * (column in bars) for column, width in enumerate(widths)]
         row_height, rows = below + height + above, math.ceil(count / len(widths))
         size = np.array([sum(cells) + 0.25, rows * row_height + (0.3 if title else 0)])

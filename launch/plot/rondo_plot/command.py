@@ -23,8 +23,8 @@ def check_results(results: Path) -> None:
         raise BadRequest(f"there is no folder {results}; a run names its results folder when it ends")
     if not results.is_dir():
         raise BadRequest(f"{results} is a file; give the folder that the run wrote, such as {results.stem}.out")
-    if not {"history.csv", "snapshots", "resolved.inp"} & set(os.listdir(results)):
-        raise BadRequest(f"{results} holds no results: it has no history.csv and no snapshots")
+    if not {"history.csv", "snapshots", "resolved.inp", "trace.json"} & set(os.listdir(results)):
+        raise BadRequest(f"{results} holds no results: it has no history.csv, snapshots or trace.json")
 
 
 def check_output(index: Path) -> None:

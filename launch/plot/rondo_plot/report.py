@@ -14,6 +14,10 @@ from .particles import particles_picture
 from .snapshots import Mesh, Snapshot, find_snapshots, open_snapshot, sample_particles
 from .tables import read_phases, read_table, read_units
 from .text import reason
+from .timeline import timeline_picture
+from .trace import MESSAGES, read_trace
+from .traffic import traffic_picture
+from .waits import waits_picture
 
 MOST_DECK_BYTES = 2**21
 MOST_FRAMES = 4
@@ -29,13 +33,20 @@ class Report:
         self.summary = ""
         self.deck = ""
         self.notes: list[str] = []
-        self.sections: dict[str, list[Picture]] = {"History": [], "Fields": [], "Particles": [], "Time by phase": []}
+        self.sections: dict[str, list[Picture]] = {
+            heading: [] for heading in ("History", "Fields", "Particles", "Time by phase", "Trace")
+        }
         self._results = results
         self._snapshots: dict[int, Path] = {}
 
-        self._add_snapshot(step)
-        self._add_tables()
-        self._add_phases()
+        # A program that is no simulation leaves only traces, and lacks nothing.
+        names = {file.name for file in results.iterdir() if not file.match("trace*.json")}
+        if step is not None or names - {"plots"}:
+            self._add_snapshot(step)
+            self._add_tables()
+            self._add_phases()
+        if (results / "trace.json").exists():
+            self._add_trace()
         if (results / "resolved.inp").exists():
             with self._noting_faults("resolved.inp"), (results / "resolved.inp").open("rb") as deck:
                 self.deck = deck.read(MOST_DECK_BYTES).decode(errors="replace")
@@ -72,6 +83,15 @@ class Report:
             return
         with self._noting_faults("phases.csv"):
             self.sections["Time by phase"].append(phases_picture(read_phases(self._results / "phases.csv")))
+
+    def _add_trace(self) -> None:
+        with self._noting_faults("trace.json"):
+            ranks = read_trace(self._results / "trace.json")
+            self.sections["Trace"].append(timeline_picture(ranks))
+            if len(ranks) > 1:
+                self.sections["Trace"].append(waits_picture(ranks))
+            if any(rank.peers[:, MESSAGES].any() for rank in ranks):
+                self.sections["Trace"].append(traffic_picture(ranks))
 
     def _add_snapshot(self, step: int | None) -> None:
         """That of `step`, or else the last that opens."""

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "comm/hangs/wait_report.hpp"
+#include "comm/memory/node_memory.hpp"
+#include "comm/trace/trace_buffer.hpp"
+#include "comm/wait/waiter.hpp"
+
+namespace rondo::comm {
+
+/// Records one process's phases, waits and messages, at a cost that is a small share of its time however fast they
+/// come.
+///
+/// Reading the clock costs a good part of a short message. So every message is counted, but only so many in each
+/// interval get an event. A wait is a run of polls that find nothing. It is recorded once it has lasted a few
+/// microseconds, and nearly all the work for it is done before it ends.
+class Tracer {
+ public:
+  using Clock = Nanoseconds (*)();
+
+  /// `memory` holds the `TraceBuffer`. `waiter` must outlive the tracer.
+  Tracer(Mapping<std::byte> memory, const TraceLimits& limits, Clock clock, const Waiter& waiter);
+
+  void set_phase(std::string_view name) { buffer_.set_phase(buffer_.index_of_name(name), read_clock()); }
+  void set_step(std::int64_t step) { buffer_.set_step(step, read_clock()); }
+  void close() { buffer_.close(read_clock()); }
+
+  void note_send(ProcessId to, const Envelope& envelope, std::size_t bytes) {
+    TraceBuffer::PeerTotals& totals = buffer_.totals_of(to);
+    ++totals.messages_sent;
+    totals.bytes_sent += bytes;
+    if (is_event_due()) add_event(to, envelope, bytes);
+  }
+
+  void note_frame(const Header& header) {
+    last_sender_ = static_cast<int>(header.sender);
+    if (header.kind != FrameKind::eager && header.kind != FrameKind::request_to_send) return;
+    ++buffer_.totals_of(header.sender).messages_arrived;
+    if (is_event_due()) add_event(header.sender, header.envelope, std::nullopt);
+  }
+
+  /// Call it after `Waiter::idle`. `describe` gives a `WaitState`.
+  template <class Describe>
+  void note_idle(std::uint64_t idle_polls, WaitStage stage, const Describe& describe) {
+    if (stage != WaitStage::spinning || idle_polls % polls_per_look == polls_per_look - 1)
+      look_at_wait(stage, std::cref(describe));
+  }
+
+  void note_progress() {
+    if (idle_since_) end_wait();
+  }
+
+ private:
+  static constexpr std::uint64_t polls_per_look = 32;
+  /// While messages get no events, the clock is read once for this many, to see whether a new interval has begun.
+  static constexpr int messages_per_look = 256;
+
+  bool is_event_due() { return --events_left_ >= 0 || events_left_ == -messages_per_look; }
+  Nanoseconds read_clock();
+  /// An arrival has no length.
+  [[gnu::noinline]] void add_event(ProcessId peer, const Envelope& envelope, std::optional<std::size_t> bytes);
+  [[gnu::noinline]] void look_at_wait(WaitStage stage, const std::function<WaitState()>& describe);
+  void find_awaited(const std::function<WaitState()>& describe, Nanoseconds now);
+  [[gnu::noinline]] void end_wait();
+
+  Mapping<std::byte> memory_;
+  TraceBuffer buffer_;
+  Clock clock_;
+  const Waiter& waiter_;
+
+  Nanoseconds interval_ = -1;
+  int events_left_ = 0;
+  /// The sender of the latest frame since the process became idle.
+  int last_sender_ = TraceSpan::unknown_peer;
+
+  std::optional<Nanoseconds> idle_since_;
+  /// This is null until the process has been idle for long enough.
+  TraceSpan* wait_ = nullptr;
+  /// The processes that the wait was last found to be for.
+  std::vector<ProcessId> awaited_;
+  /// How long the wait had lasted by then.
+  std::optional<Nanoseconds> described_after_;
+  bool has_slept_ = false;
+  Nanoseconds next_description_ = 0;
+  Nanoseconds description_cost_ = 1000;
+  /// What the waiter had counted when the tracer last looked.
+  double seconds_waited_;
+};
+
+}  // namespace rondo::comm
