@@ -21,8 +21,9 @@ class ShmTransport final : public Transport {
   bool reaches(ProcessId process) { return peers_[process].inbox != nullptr || find(process); }
 
   std::string_view name() const override { return "shm"; }
+  /// Two copies through the inbox cost less than a rendezvous and a copy by the kernel, for all that fits a frame.
   /// Pieces are short enough for the receiver to copy one out while the sender copies the next ones in.
-  FrameSizes sizes() const override { return {.eager_bytes = 16 << 10, .piece_bytes = 16 << 10}; }
+  FrameSizes sizes() const override { return {.eager_bytes = max_payload, .piece_bytes = 16 << 10}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink);
   /// Tells whether no frame has arrived, and none is on its way in.
