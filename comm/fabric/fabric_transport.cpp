@@ -68,19 +68,13 @@ bool FabricTransport::try_send(ProcessId to, const Header& header, ConstBytes pa
   Connection& connection = connections_.at(to);
   // What is still sent once either end has finalised is credit, which neither needs any more.
   if (closed_ || connection.peer_has_left) return true;
-
-  const FramePrefix prefix{header, payload.size()};
-  const FrameBytes frame(prefix, payload);
-  while (connection.sent_bytes < frame.size()) {
-    const auto parts = frame.slice(connection.sent_bytes, connection.info.longest_send - sizeof(MessagePrefix));
-    if (!try_post(connection, MessageKind::stream, parts)) return false;
-    connection.sent_bytes += parts[0].size() + parts[1].size();
-  }
-  connection.sent_bytes = 0;
-  return true;
+  const std::size_t longest = connection.info.longest_send - sizeof(MessagePrefix);
+  return connection.writer.write(header, payload, longest, [&](FrameSlice slice) {
+    return try_post(connection, MessageKind::stream, slice) ? slice[0].size() + slice[1].size() : 0;
+  });
 }
 
-bool FabricTransport::try_post(Connection& connection, MessageKind kind, std::array<ConstBytes, 2> parts) {
+bool FabricTransport::try_post(Connection& connection, MessageKind kind, FrameSlice parts) {
   if (connection.broken || connection.sends == most_sends_each) return false;
   const MessagePrefix prefix{connection.info.token, static_cast<std::uint32_t>(self_), kind, connection.next_number};
   const bool is_stream = kind == MessageKind::stream;

@@ -116,15 +116,14 @@ class FabricTransport final : public RdmaTransport {
     /// The message that is missing from the peer, and for how many seconds it has been.
     std::optional<std::uint32_t> missing = std::nullopt;
     int missing_seconds = 0;
-    /// This much of the frame that was last refused has been sent.
-    std::size_t sent_bytes = 0;
+    FrameWriter writer = {};
     Resequencer resequencer = {};
     FrameReader reader = {};
     /// Only the first is posted, which bounds the memory that a connection locks.
     std::list<Transfer> transfers = {};
   };
 
-  bool try_post(Connection& connection, MessageKind kind, std::array<ConstBytes, 2> parts = {});
+  bool try_post(Connection& connection, MessageKind kind, FrameSlice parts = {});
   BytesMoved start_transfer(ProcessId peer, Transfer transfer);
   void finish_first_transfer(Connection& connection, std::size_t bytes_moved);
 

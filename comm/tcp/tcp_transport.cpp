@@ -23,7 +23,7 @@ void set_events(const Descriptor& events, int change, const Descriptor& source, 
   checked(::epoll_ctl(events.get(), change, source.get(), &event), "watch a connection");
 }
 
-ssize_t send_parts(const Descriptor& socket, std::array<ConstBytes, 2> parts) {
+ssize_t send_parts(const Descriptor& socket, FrameSlice parts) {
   std::array<iovec, 2> vectors{};
   for (std::size_t i = 0; i < parts.size(); ++i)
     vectors[i] = {const_cast<std::byte*>(parts[i].data()), parts[i].size()};
@@ -78,19 +78,15 @@ bool TcpTransport::try_send(ProcessId to, const Header& header, ConstBytes paylo
   if (closed_ || !connection.socket) return !connection.broken;
   if (connection.full) return false;
 
-  const FramePrefix prefix{header, payload.size()};
-  const FrameBytes frame(prefix, payload);
-  const ssize_t sent = send_parts(connection.socket, frame.slice(connection.sent_bytes, frame.size()));
-  // What the peer has sent is still to be read, and tells whether it ended in order.
-  if (sent < 0 && errno != EAGAIN && errno != EPIPE) connection.send_error = errno;
+  const bool has_left = connection.writer.write(header, payload, SIZE_MAX, [&](FrameSlice slice) {
+    const ssize_t sent = send_parts(connection.socket, slice);
+    // What the peer has sent is still to be read, and tells whether it ended in order.
+    if (sent < 0 && errno != EAGAIN && errno != EPIPE) connection.send_error = errno;
+    return std::max<ssize_t>(sent, 0);
+  });
   await_confirmation(connection);
-  connection.sent_bytes += std::max<ssize_t>(sent, 0);
-  if (connection.sent_bytes < frame.size()) {
-    await_room(connection, true);
-    return false;
-  }
-  connection.sent_bytes = 0;
-  return true;
+  if (!has_left) await_room(connection, true);
+  return has_left;
 }
 
 bool TcpTransport::poll(FrameSink& sink) {
@@ -116,7 +112,7 @@ void TcpTransport::close() {
   for (auto& [peer, connection] : connections_) {
     if (!connection.socket || std::exchange(connection.is_closed, true)) continue;
     // The mark lets the close be a reset. If it does not fit, the usual end of a TCP stream says the same.
-    const bool is_marked = connection.sent_bytes == 0 &&
+    const bool is_marked = connection.writer.is_between_frames() &&
                            send_parts(connection.socket, {payload_of(end_of_stream), {}}) == sizeof end_of_stream;
     if (!is_marked) ::shutdown(connection.socket.get(), SHUT_WR);
     await_confirmation(connection);

@@ -48,8 +48,7 @@ class TcpTransport final : public Transport {
     Descriptor socket;
     std::string host;
     FrameReader reader = {};
-    /// This much of the frame that was last refused has been sent.
-    std::size_t sent_bytes = 0;
+    FrameWriter writer = {};
     bool full = false;
     /// A send takes the error from the socket, whose reads then just end.
     int send_error = 0;

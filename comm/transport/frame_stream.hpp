@@ -17,26 +17,42 @@ struct FramePrefix {
 /// This prefix has no frame. It says that the stream ends here by its sender's will.
 inline constexpr FramePrefix end_of_stream{{}, ~std::uint64_t{0}};
 
-/// A frame as the stream has it. Both parts are borrowed.
-class FrameBytes {
+/// Some bytes of a frame: those of its prefix, and those of its payload.
+using FrameSlice = std::array<ConstBytes, 2>;
+
+/// Turns frames into one peer's stream of bytes, and keeps its place in a frame that has found no room.
+class FrameWriter {
  public:
-  FrameBytes(const FramePrefix& prefix, ConstBytes payload) : parts_{std::as_bytes(std::span(&prefix, 1)), payload} {}
+  /// Gives the frame to `send` in slices of at most `longest` bytes, until it takes less than a whole one. `send`
+  /// returns how many bytes it took. Tells whether the frame has left; if not, the next call must be for the same one.
+  template <class Send>
+  bool write(const Header& header, ConstBytes payload, std::size_t longest, const Send& send) {
+    const FramePrefix prefix{header, payload.size()};
+    while (sent_ < sizeof prefix + payload.size()) {
+      const FrameSlice slice = next_slice({std::as_bytes(std::span(&prefix, 1)), payload}, longest);
+      const std::size_t taken = send(slice);
+      sent_ += taken;
+      if (taken < slice[0].size() + slice[1].size()) return false;
+    }
+    sent_ = 0;
+    return true;
+  }
 
-  std::size_t size() const { return parts_[0].size() + parts_[1].size(); }
+  bool is_between_frames() const { return sent_ == 0; }
 
-  std::array<ConstBytes, 2> slice(std::size_t offset, std::size_t longest) const {
-    std::array<ConstBytes, 2> slices = parts_;
-    for (ConstBytes& part : slices) {
+ private:
+  FrameSlice next_slice(FrameSlice frame, std::size_t longest) const {
+    std::size_t offset = sent_;
+    for (ConstBytes& part : frame) {
       const std::size_t skipped = std::min(offset, part.size());
       part = part.subspan(skipped, std::min(longest, part.size() - skipped));
       offset -= skipped;
       longest -= part.size();
     }
-    return slices;
+    return frame;
   }
 
- private:
-  std::array<ConstBytes, 2> parts_;
+  std::size_t sent_ = 0;
 };
 
 /// Cuts one peer's stream of bytes into frames. Between frames it holds no memory.

@@ -60,16 +60,9 @@ bool VerbsTransport::try_send(ProcessId to, const Header& header, ConstBytes pay
   Connection& connection = connections_.at(to);
   // What is still sent once either end has finalised is credit, which neither needs any more.
   if (closed_ || connection.peer_has_left) return true;
-
-  const FramePrefix prefix{header, payload.size()};
-  const FrameBytes frame(prefix, payload);
-  while (connection.sent_bytes < frame.size()) {
-    const std::array<ConstBytes, 2> parts = frame.slice(connection.sent_bytes, Device::buffer_bytes);
-    if (!try_post(connection, SendKind::stream, parts)) return false;
-    connection.sent_bytes += parts[0].size() + parts[1].size();
-  }
-  connection.sent_bytes = 0;
-  return true;
+  return connection.writer.write(header, payload, Device::buffer_bytes, [&](FrameSlice slice) {
+    return try_post(connection, SendKind::stream, slice) ? slice[0].size() + slice[1].size() : 0;
+  });
 }
 
 Exposure VerbsTransport::expose(ProcessId peer, const LocalMemory& memory, Access access) {
@@ -127,7 +120,7 @@ bool VerbsTransport::has_room(const Connection& connection) const {
          requests_ < Device::most_requests;
 }
 
-bool VerbsTransport::try_post(Connection& connection, SendKind kind, std::array<ConstBytes, 2> parts) {
+bool VerbsTransport::try_post(Connection& connection, SendKind kind, FrameSlice parts) {
   if (!has_room(connection)) return false;
   std::array<std::byte, 256> short_bytes;
   const std::size_t length = parts[0].size() + parts[1].size();

@@ -69,8 +69,7 @@ class VerbsTransport final : public RdmaTransport {
     bool peer_has_left = false;
     bool broken = false;
 
-    /// This much of the frame that was last refused has been sent.
-    std::size_t sent_bytes = 0;
+    FrameWriter writer;
     FrameReader reader;
 
     /// Only the first is posted, which bounds the memory that a connection locks.
@@ -81,7 +80,7 @@ class VerbsTransport final : public RdmaTransport {
 
   Connection& connection_to(ProcessId peer);
   bool has_room(const Connection& connection) const;
-  bool try_post(Connection& connection, SendKind kind, std::array<ConstBytes, 2> parts);
+  bool try_post(Connection& connection, SendKind kind, FrameSlice parts);
   std::uint64_t count_request(Connection& connection, bool signalled, int buffer);
 
   BytesMoved start_transfer(Connection& connection, RdmaTransfer transfer);
