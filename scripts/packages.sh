@@ -13,7 +13,7 @@ test_packages=("${plot_packages[@]}" libgtest-dev libgmock-dev libboost-context-
 server_packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client)
 # What the programs of tests/beds/gridengine link.
 grid_engine_packages=(libjemalloc2 libtirpc3 libdb5.3 libmunge2)
-soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod ibverbs-providers)
+soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod zstd ibverbs-providers)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 # Open MPI's mpirun has the higher priority in Debian, and stays the default.
 peer_packages=(openmpi-bin libopenmpi-dev mpich)

@@ -29,15 +29,18 @@ inline std::vector<Bed> beds_of_processes() {
                            {.name = "starved_processes", .settings = starved},
                            {.name = "tcp", .settings = network_only},
                            {.name = "starved_on_three_nodes", .nodes = 3, .settings = starved}};
+  // The device may be emulated. Hundreds of pairs that connect at once then keep each other waiting for a minute.
+  const auto on_rdma = [](comm::Transports transports) {
+    return comm::Settings{.transports = transports, .connect_timeout_seconds = 300, .host_timeout_seconds = 300};
+  };
   if (std::getenv("RONDO_TEST_VERBS") != nullptr) {
-    // The device is emulated, and slow.
-    beds.push_back({.name = "verbs", .settings = {.transports = {.shm = false, .tcp = false}}, .sizes = {2, 5}});
+    beds.push_back({.name = "verbs", .settings = on_rdma({.shm = false, .tcp = false}), .sizes = {2, 5}});
   }
   if (std::getenv("RONDO_TEST_FABRIC") != nullptr) {
     // Loading libfabric takes tenths of a second, which this spares each forked rank.
     dlopen("libfabric.so.1", RTLD_NOW);
     beds.push_back(
-        {.name = "fabric", .settings = {.transports = {.shm = false, .tcp = false, .verbs = false}}, .sizes = {2, 5}});
+        {.name = "fabric", .settings = on_rdma({.shm = false, .tcp = false, .verbs = false}), .sizes = {2, 5}});
   }
   return beds;
 }

@@ -117,7 +117,7 @@ class PicOnSoftRoce : public VerbsBed {};
 
 TEST_F(PicOnSoftRoce, EndpointPoolOfEightCarriesTwelveRanksToTheRightBeam) {
   const std::string beam =
-      R"sh(beam=("$SOURCE/examples/decks/beam_injection.inp" time.steps=6 output.history_every=1))sh";
+      R"sh(beam=("$SOURCE/examples/decks/beam_injection.inp" grid.cells=16,16,64 time.steps=6 output.history_every=1))sh";
   run(beam + R"sh(; rondo run -n 1 "${beam[@]}" output.directory=alone)sh");
   const Outcome outcome = run_on_rxe(beam + R"sh(
     rondo run -n 3 --transport verbs --host-timeout 60 "${beam[@]}" output.directory=verbs > /dev/null 2> notices ||
@@ -131,7 +131,7 @@ TEST_F(PicOnSoftRoce, EndpointPoolOfEightCarriesTwelveRanksToTheRightBeam) {
     while kill -0 $job 2> /dev/null; do
       queue_pairs >> queue_pairs
       ss -Htip state established | paste - - | grep '"pic"' | grep -cE 'bytes_received:[0-9]{5}' >> sockets
-      sleep 0.5
+      sleep 1
     done
     wait $job || { echo the job failed; cat notices; }
     (( $(counter rdma_recvs) > before + 100 )) && echo verbs carried data
