@@ -38,7 +38,7 @@ class Field:
     def contests(self) -> Iterator[Contest]:
         runtime = self._messages, self._crowds, self._starts
         transforms = self._transforms, self._kinds_of_transform
-        particles = self._plasmas, self._other_plasmas, self._options, self._sizes
+        particles = self._plasmas, self._other_plasmas, self._options, self._mixed_and_narrow, self._sizes
         for group in (*runtime, *transforms, *particles):
             yield from (contest for contest in group() if contest.rivals)
 
@@ -149,6 +149,21 @@ class Field:
         ):
             deck = {"the deck": self._thermal_step()}
             yield Contest(f"thermal_plasma, {title}", self._thermal_step(*overrides), deck, {"step": 1 / cost})
+
+    def _mixed_and_narrow(self) -> Iterator[Contest]:
+        """Rondo against itself, with as many particles: a speed that holds has a lead of 1."""
+        small = "grid.cells=32 32 32", "grid.hi=10e-6 10e-6 10e-6"
+        late = self._thermal_step(*small, "time.steps=3000", "output.history_every=3000")
+        early = self._thermal_step(*small, "time.steps=100", "output.history_every=100")
+        yield Contest("thermal_plasma, 3,000 steps", late, {"100 steps": early}, {"step": 1 / 1.1})
+
+        beam = self._thermal_step(
+            "species.electrons.density=1e24 * ((x - 10e-6)^2 + (y - 10e-6)^2 < 0.1 * (20e-6)^2 / pi)",
+            "species.electrons.drift=0, 0, 0.2*c",
+            "species.electrons.per_cell=80",
+        )
+        title = "thermal_plasma, as a beam in a tenth of the box"
+        yield Contest(title, beam, {"the deck": self._thermal_step()}, {"step": 1 / 1.1})
 
     def _sizes(self) -> Iterator[Contest]:
         """Rondo against itself: a cost that stays flat has a lead of 1."""
