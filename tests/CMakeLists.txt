@@ -21,8 +21,10 @@ function(rondo_test name)
     set(arg_CORES 1)
   endif()
   rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support GTest::gtest_main)
-  # Optimising or sanitizing a test that only runs commands takes longer than all of its runs.
-  if(NOT arg_LIBRARIES)
+  # Optimising a test's own code fully takes longer than all of its runs. So does sanitizing one that only runs commands.
+  if(arg_LIBRARIES)
+    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Og>)
+  else()
     target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
