@@ -23,6 +23,7 @@ dependencies:
   - libxml2-devel
   - libhwy
   - libsodium
+  - zlib
   - muparser
   - nlohmann_json
   - elfutils

@@ -15,6 +15,7 @@ find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 
 if(RONDO_FRAMEWORK)
   pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+  find_package(ZLIB 1.2.9 REQUIRED)
 
   find_package(Kokkos REQUIRED)
   add_library(rondo_kokkos INTERFACE IMPORTED)

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034  # each script uses some of the lists
 # To build a program against an installed Rondo. The .deb depends on these, and on the next.
 link_packages=(g++ cmake make pkg-config libhwloc-dev libtrilinos-kokkos-dev libboost-dev libboost-program-options-dev
-  libmuparser-dev libhwy-dev libhdf5-dev libfmt-dev libsodium-dev)
+  libmuparser-dev libhwy-dev libhdf5-dev libfmt-dev libsodium-dev zlib1g-dev)
 plot_packages=(python3 python3-numpy python3-matplotlib python3-h5py)
 build_packages=("${link_packages[@]}" ninja-build nlohmann-json3-dev libpmix-dev libibverbs-dev libfabric-dev
   elfutils)

@@ -37,6 +37,7 @@ class Rondo(CMakePackage):  # type: ignore[misc]
     depends_on("kokkos@4 +serial cxxstd=20", when="+framework")
     depends_on("highway@1.0.3:", when="+framework")
     depends_on("hdf5@1.10.7:1.10,1.12.1: +shared ~mpi", when="+framework")
+    depends_on("zlib-api", when="+framework")
 
     depends_on("rdma-core@35:")
     depends_on("libfabric", when="+fabric")
