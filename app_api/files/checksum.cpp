@@ -10,15 +10,12 @@
 namespace rondo::storage {
 namespace {
 
-constexpr std::string_view preamble_opening = "Rondo checkpoint\nblake2b ";
+constexpr std::string_view crc_opening = "Rondo checkpoint\ncrc32 ";
+constexpr std::string_view blake2b_opening = "Rondo checkpoint\nblake2b ";
 constexpr std::string_view format_opening = "format ";
 constexpr std::size_t digest_bytes = 32;
-constexpr std::size_t first_checked_byte = preamble_opening.size() + 2 * digest_bytes + 1;
-
-/// Returns the first two lines of the preamble, with the checksum that the rest of the file has now.
-std::string lines_with_checksum(const Descriptor& file, std::string_view what) {
-  return fmt::format("{}{}\n", preamble_opening, checksum_of(file, first_checked_byte, what));
-}
+constexpr off_t first_byte_under_blake2b = blake2b_opening.size() + 2 * digest_bytes + 1;
+static_assert(first_checked_byte == crc_opening.size() + 8 + 1);
 
 }  // namespace
 
@@ -34,25 +31,29 @@ std::string checksum_of(const Descriptor& file, off_t offset, std::string_view w
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-void write_preamble(const Descriptor& file, std::string_view what) {
-  const auto put = [&](const std::string& text, off_t place) {
-    if (std::cmp_not_equal(pwrite(file.get(), text.data(), text.size(), place), text.size())) throw_errno(what);
-  };
-  put(fmt::format("{}{}\n", format_opening, checkpoint_format), first_checked_byte);
-  put(lines_with_checksum(file, what), 0);
+std::string preamble_start(std::uint32_t crc) { return fmt::format("{}{:08x}\n", crc_opening, crc); }
+
+std::string preamble_end() {
+  std::string text = fmt::format("{}{}\n", format_opening, checkpoint_format);
+  text.resize(preamble_bytes - first_checked_byte);
+  return text;
 }
 
-std::string damage_to(const Folder& folder, std::string_view name) {
+std::string damage_to(const Folder& folder, std::string_view name, const CrcOfFile& crc_of) {
   const std::string what = folder.describe("read", name);
   const Descriptor file = folder.open(name, O_RDONLY);
   checked(file.get(), what);
   const std::string preamble = read_block(file, 0, what);
-  if (preamble.size() < preamble_bytes) return "it is cut short";
-  if (!preamble.starts_with(preamble_opening)) return "it is corrupt, and does not begin as a checkpoint does";
-  if (!preamble.starts_with(lines_with_checksum(file, what)))
-    return "it is corrupt or cut short, and fails its checksum";
+  if (std::ssize(preamble) < preamble_bytes) return "it is cut short";
+  const bool has_crc = preamble.starts_with(crc_opening);
+  if (!has_crc && !preamble.starts_with(blake2b_opening))
+    return "it is corrupt, and does not begin as a checkpoint does";
+  const std::string start =
+      has_crc ? preamble_start(crc_of(folder, name))
+              : fmt::format("{}{}\n", blake2b_opening, checksum_of(file, first_byte_under_blake2b, what));
+  if (!preamble.starts_with(start)) return "it is corrupt or cut short, and fails its checksum";
 
-  const int format = std::stoi(preamble.substr(first_checked_byte + format_opening.size()));
+  const int format = std::stoi(preamble.substr(start.size() + format_opening.size()));
   if (format <= checkpoint_format) return "";
   throw InputError(fmt::format("cannot {}: it has format {}, and Rondo {} reads up to {}; use a later Rondo",
                                folder.describe("resume from", name), format, RONDO_VERSION, checkpoint_format));

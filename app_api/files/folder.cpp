@@ -35,6 +35,11 @@ std::optional<Folder> Folder::find_subfolder(std::string_view name) const {
   return find(descriptor_.get(), name, path() / name);
 }
 
+Folder Folder::duplicate() const {
+  return {Descriptor(checked(fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0), "open the folder " + path_.string())),
+          path_};
+}
+
 bool Folder::has_moved() const { return !leads_to(AT_FDCWD, path_, descriptor_); }
 
 fs::path Folder::path() const {

@@ -18,6 +18,7 @@ class Folder {
   /// Returns nothing if there is no folder at the path.
   static std::optional<Folder> find(const std::filesystem::path& path);
   std::optional<Folder> find_subfolder(std::string_view name) const;
+  Folder duplicate() const;
 
   /// Returns the path by which the folder was opened, or the one that it has been renamed to.
   std::filesystem::path path() const;

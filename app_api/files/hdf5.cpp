@@ -46,7 +46,7 @@ std::vector<hsize_t> sizes_of(const Extents& shape) { return {shape.begin(), sha
 bool has_no_elements(const Extents& count) { return std::ranges::count(count, 0) > 0; }
 
 void start_hdf5() {
-  // At exit, HDF5 would crash on a file that a full disk has kept it from closing.
+  // At exit, HDF5 would crash on a file that it has failed to close.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
@@ -76,24 +76,23 @@ Hdf5Object::Hdf5Object(std::int64_t id, std::string failure)
 
 std::int64_t Hdf5Object::id() const { return id_->number; }
 
-Hdf5Object Hdf5Object::create(const std::filesystem::path& file, const std::filesystem::path& shown_as,
-                              std::size_t user_block_bytes) {
+Hdf5Object Hdf5Object::create(const Descriptor& file, const std::string& failure) {
   start_hdf5();
-  const std::string failure = "cannot write " + shown_as.string();
-  const Hdf5Object creation(H5Pcreate(H5P_FILE_CREATE), failure);
-  hdf5_checked(H5Pset_userblock(creation.id(), user_block_bytes), failure);
   const Hdf5Object access(H5Pcreate(H5P_FILE_ACCESS), failure);
-  // The results folder has a lock of its own, and not every parallel file system has HDF5's.
+  // The default driver refuses a link that leads to no name.
+  hdf5_checked(H5Pset_fapl_stdio(access.id()), failure);
   hdf5_checked(H5Pset_file_locking(access.id(), false, true), failure);
-  // With its sieve buffer, HDF5 would put off a write until the dataset closes, where a failure goes unseen.
-  hdf5_checked(H5Pset_sieve_buf_size(access.id(), 0), failure);
-  return {H5Fcreate(file.c_str(), H5F_ACC_TRUNC, creation.id(), access.id()), failure};
+  // From this version of the format on, chunks that are allocated at once need no index, and lie in a row.
+  hdf5_checked(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V110, H5F_LIBVER_V110), failure);
+  const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+  return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.id()), failure};
 }
 
 Hdf5Object Hdf5Object::open(const std::filesystem::path& file, const std::filesystem::path& shown_as) {
   start_hdf5();
   const std::string failure = "cannot read " + shown_as.string();
   const Hdf5Object access(H5Pcreate(H5P_FILE_ACCESS), failure);
+  // The results folder has a lock of its own, and not every parallel file system has HDF5's.
   hdf5_checked(H5Pset_file_locking(access.id(), false, true), failure);
   return {H5Fopen(file.c_str(), H5F_ACC_RDONLY, access.id()), failure};
 }
@@ -123,9 +122,23 @@ Hdf5Object Hdf5Object::add_group(const std::string& name) const {
 }
 
 template <class T>
-Hdf5Object Hdf5Object::add_dataset(const std::string& name, const Extents& shape) const {
+Hdf5Object Hdf5Object::add_placeholder(const std::string& name, const Extents& shape, const Extents& chunk) const {
   if (!*this) return {};
-  return wrap(H5Dcreate2(id(), name.c_str(), type_of<T>(), space(shape).id(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  const Hdf5Object creation = wrap(H5Pcreate(H5P_DATASET_CREATE));
+  hdf5_checked(H5Pset_alloc_time(creation.id(), H5D_ALLOC_TIME_EARLY), failure_);
+  hdf5_checked(H5Pset_fill_time(creation.id(), H5D_FILL_TIME_NEVER), failure_);
+  if (!chunk.empty()) {
+    hdf5_checked(H5Pset_chunk(creation.id(), static_cast<int>(chunk.size()), sizes_of(chunk).data()), failure_);
+  }
+  return wrap(H5Dcreate2(id(), name.c_str(), type_of<T>(), space(shape).id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT));
+}
+
+template <class T>
+Hdf5Object Hdf5Object::add(const std::string& name, std::span<const T> values) const {
+  Hdf5Object dataset = add_placeholder<T>(name, {values.size()});
+  if (!dataset || values.empty()) return dataset;
+  hdf5_checked(H5Dwrite(dataset.id(), type_of<T>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()), failure_);
+  return dataset;
 }
 
 bool Hdf5Object::has(const std::string& name) const {
@@ -153,13 +166,23 @@ Extents Hdf5Object::shape() const {
   return {sizes.begin(), sizes.end()};
 }
 
-template <class T>
-void Hdf5Object::write(const Extents& first, const Extents& count, const T* values) const {
-  if (!*this || has_no_elements(count)) return;
-  const Hdf5Object memory = space(count);
-  const Hdf5Object target = part(first, count);
-  hdf5_checked(H5Dwrite(id(), type_of<T>(), memory.id(), target.id(), H5P_DEFAULT, values), failure_);
+std::int64_t Hdf5Object::first_byte() const {
+  if (stored_bytes() == 0) return 0;
+  haddr_t address = H5Dget_offset(id());
+  if (H5Pget_layout(wrap(H5Dget_create_plist(id())).id()) == H5D_CHUNKED) {
+    const std::vector<hsize_t> origin(H5S_MAX_RANK);
+    unsigned filters = 0;
+    hsize_t bytes = 0;
+    hdf5_checked(H5Dget_chunk_info_by_coord(id(), origin.data(), &filters, &address, &bytes), failure_);
+  }
+  return hdf5_checked(static_cast<std::int64_t>(address), failure_);
 }
+
+std::int64_t Hdf5Object::stored_bytes() const {
+  return *this ? static_cast<std::int64_t>(H5Dget_storage_size(id())) : 0;
+}
+
+std::size_t Hdf5Object::element_bytes() const { return *this ? H5Tget_size(wrap(H5Dget_type(id())).id()) : 0; }
 
 template <class T>
 void Hdf5Object::read(const Extents& first, const Extents& count, T* values) const {
@@ -202,11 +225,11 @@ std::vector<T> Hdf5Object::attribute(const std::string& name) const {
   return values;
 }
 
-#define RONDO_STORE_ELEMENTS_OF(T)                                                             \
-  template Hdf5Object Hdf5Object::add_dataset<T>(const std::string&, const Extents&) const;    \
-  template void Hdf5Object::write(const Extents&, const Extents&, const T*) const;             \
-  template void Hdf5Object::read(const Extents&, const Extents&, std::add_pointer_t<T>) const; \
-  template void Hdf5Object::set_numbers(const std::string&, const Extents&, const T*) const;   \
+#define RONDO_STORE_ELEMENTS_OF(T)                                                                              \
+  template Hdf5Object Hdf5Object::add_placeholder<T>(const std::string&, const Extents&, const Extents&) const; \
+  template Hdf5Object Hdf5Object::add(const std::string&, std::span<const T>) const;                            \
+  template void Hdf5Object::read(const Extents&, const Extents&, std::add_pointer_t<T>) const;                  \
+  template void Hdf5Object::set_numbers(const std::string&, const Extents&, const T*) const;                    \
   template std::vector<T> Hdf5Object::attribute(const std::string&) const
 
 RONDO_STORE_ELEMENTS_OF(char);

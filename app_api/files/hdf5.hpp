@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "topology/base/descriptor.hpp"
+
 namespace rondo::storage {
 
 /// Lengths or places in a dataset, with the axis that runs fastest last.
@@ -20,9 +22,9 @@ using Extents = std::vector<std::uint64_t>;
 class Hdf5Object {
  public:
   Hdf5Object() = default;
-  /// HDF5 leaves the first `user_block_bytes` to its caller. Errors call the file `shown_as`.
-  static Hdf5Object create(const std::filesystem::path& file, const std::filesystem::path& shown_as,
-                           std::size_t user_block_bytes = 0);
+  /// The file may be one without a name. Errors begin with `failure`.
+  static Hdf5Object create(const Descriptor& file, const std::string& failure);
+  /// Errors call the file `shown_as`.
   static Hdf5Object open(const std::filesystem::path& file, const std::filesystem::path& shown_as);
   /// Closes a file that was created, once no other object of it is left. Only this call reports a failure to finish the
   /// file.
@@ -31,23 +33,23 @@ class Hdf5Object {
   explicit operator bool() const { return id_ != nullptr; }
 
   Hdf5Object add_group(const std::string& name) const;
+  /// Adds a dataset that has its room in the file at once, for others to fill. If it has chunks, they follow each other
+  /// in the order of their places, and all have the full size.
   template <class T>
-  Hdf5Object add_dataset(const std::string& name, const Extents& shape) const;
+  Hdf5Object add_placeholder(const std::string& name, const Extents& shape, const Extents& chunk = {}) const;
   /// Adds a dataset of one axis, with its contents.
   template <class T>
-  Hdf5Object add(const std::string& name, std::span<const T> values) const {
-    const Hdf5Object dataset = add_dataset<T>(name, {values.size()});
-    dataset.write({0}, {values.size()}, values.data());
-    return dataset;
-  }
+  Hdf5Object add(const std::string& name, std::span<const T> values) const;
 
   bool has(const std::string& name) const;
   Hdf5Object operator[](const std::string& name) const;
   std::vector<std::string> names() const;
 
   Extents shape() const;
-  template <class T>
-  void write(const Extents& first, const Extents& count, const T* values) const;
+  /// Returns where a dataset's values begin in the file. For chunks, only some versions of HDF5 count a user block.
+  std::int64_t first_byte() const;
+  std::int64_t stored_bytes() const;
+  std::size_t element_bytes() const;
   template <class T>
   void read(const Extents& first, const Extents& count, T* values) const;
   /// Reads a whole dataset of one axis.

@@ -9,8 +9,10 @@ PartialFile::PartialFile(const Folder& folder, std::string_view name)
     : folder_(folder),
       name_(name),
       partial_name_(std::string(name).append(partial_extension)),
-      what_(folder.describe("write", name)),
-      file_(folder.open(partial_name_, O_RDWR | O_CREAT | O_TRUNC)) {
+      what_(folder.describe("write", name)) {
+  // A rank of an earlier attempt, on a host that has gone dark, may still write to a file that was left here.
+  unlink(stable_path().c_str());
+  file_ = folder.open(partial_name_, O_RDWR | O_CREAT | O_TRUNC);
   checked(file_.get(), what_);
 }
 
@@ -20,7 +22,7 @@ PartialFile::~PartialFile() {
 
 Descriptor PartialFile::publish() {
   flush_to_disk(file_, what_);
-  if (!folder_.has_at(partial_name_, file_)) throw Error("cannot " + what_ + ": it was removed while it was written");
+  if (!is_in_place()) throw Error("cannot " + what_ + ": it was removed while it was written");
   folder_.rename(partial_name_, name_);
   folder_.flush_to_disk();
   return std::move(file_);

@@ -20,9 +20,13 @@ class PartialFile {
 
   /// The file is open for reading and writing.
   const Descriptor& descriptor() const { return file_; }
+  std::filesystem::path path() const { return folder_.path() / partial_name_; }
   std::filesystem::path stable_path() const { return folder_.stable_path(partial_name_); }
   /// Returns a text such as "write FILE", for an error.
   const std::string& what() const { return what_; }
+
+  /// Whether nobody has removed or replaced it.
+  bool is_in_place() const { return folder_.has_at(partial_name_, file_); }
 
   void append(std::string_view bytes) const { write_all(file_, bytes, what_); }
   /// Gives the file its name, and returns it. By then its contents and its name would outlast a power cut.

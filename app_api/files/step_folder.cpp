@@ -33,10 +33,9 @@ const Folder& StepFolder::open_for_writing(const Folder& results) {
   return *folder_;
 }
 
-FilesByStep StepFolder::files(std::string_view extension) const {
+FilesByStep files_of_steps(const Folder& folder, std::string_view extension) {
   FilesByStep found;
-  if (!folder_) return found;
-  for (const std::string& name : folder_->names()) {
+  for (const std::string& name : folder.names()) {
     std::int64_t step = 0;
     std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), step);
     if (name == file_name_of_step(step).append(extension)) found[step] = name;

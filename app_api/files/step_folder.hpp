@@ -16,6 +16,9 @@ std::string file_name_of_step(std::int64_t step);
 /// The newest step comes first.
 using FilesByStep = std::map<std::int64_t, std::string, std::greater<>>;
 
+/// Lists the steps' files in a folder. Their names end in `extension`.
+FilesByStep files_of_steps(const Folder& folder, std::string_view extension = "");
+
 /// A subfolder of the results with a file for each of some steps: the snapshots or the checkpoints. Only rank 0 uses
 /// it.
 class StepFolder {
@@ -31,8 +34,10 @@ class StepFolder {
   /// Whether a folder that it let go of had been removed, and not just moved.
   bool was_removed() const { return was_removed_; }
 
-  /// Lists the steps' files in the folder that was adopted or opened. Their names end in `extension`.
-  FilesByStep files(std::string_view extension = "") const;
+  /// Lists the steps' files in the folder that was adopted or opened.
+  FilesByStep files(std::string_view extension = "") const {
+    return folder_ ? files_of_steps(*folder_, extension) : FilesByStep();
+  }
   const Folder& folder() const { return *folder_; }
 
  private:

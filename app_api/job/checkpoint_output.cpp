@@ -6,7 +6,6 @@
 
 #include "app_api/files/partial_file.hpp"
 #include "app_api/keys/job_keys.hpp"
-#include "launch/rank/restart_support.hpp"
 
 namespace rondo::job {
 
@@ -14,7 +13,9 @@ void CheckpointOutput::write(const StoredParts& parts, const StepClock& clock) {
   const Parameters parameters(values_);
   const std::int64_t step = clock.step().number;
   parts.require_finite(fmt::format("no checkpoint was written in step {}", step));
-  const auto fill = [&](const storage::Hdf5Object& file) {
+  queue_.add(OutputKind::checkpoint, step, [&](storage::FileWriter& writer) {
+    if (world_.rank() > 0) return parts.save(writer);
+    const storage::Hdf5Object& file = writer.root();
     file.add<char>("deck", values_->resolved_deck());
     clock.save(file.add_group("clock"));
     const storage::Hdf5Object tables = file.add_group("tables");
@@ -22,17 +23,9 @@ void CheckpointOutput::write(const StoredParts& parts, const StepClock& clock) {
       tables.set(closing_row_attribute, std::uint32_t{1});
     }
     files_.history.save(tables);
-    parts.save(file);
-  };
-  if (world_.rank() == 0) {
-    files_.repair();
-    files_.checkpoints.add(files_.folder(), step, parameters[job_keys.checkpoints_kept], fill,
-                           [&](const storage::Folder& folder) { files_.history.extend_logs(folder); });
-    launch::report_checkpoint(step);
-  } else {
-    parts.save({});
-  }
-  world_.barrier();
+    files_.history.extend_logs(files_.checkpoints.folder());
+    parts.save(writer);
+  });
 }
 
 void CheckpointOutput::restore(const StartPlan& plan, const StoredParts& parts, StepClock& clock) const {
@@ -41,7 +34,9 @@ void CheckpointOutput::restore(const StartPlan& plan, const StoredParts& parts, 
   }
   const storage::Hdf5Object file = world_.rank() == 0 ? files_.checkpoints.open(plan.step) : storage::Hdf5Object();
   clock.restore(file["clock"], world_);
-  parts.restore(file);
+  const storage::FileReader reader(world_, file ? &files_.checkpoints.folder() : nullptr,
+                                   storage::file_name_of_step(plan.step));
+  parts.restore(reader, file);
 }
 
 void CheckpointOutput::reopen_results(const StartPlan& plan) {

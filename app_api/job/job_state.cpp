@@ -23,15 +23,15 @@ Job::State::State(Runtime& runtime, std::shared_ptr<const detail::KeyValues> val
       history_every_(parameters_[job::job_keys.history_every]) {}
 
 bool Job::State::prepare(std::span<const AnyKey> keys) {
-  if (is_root()) {
+  storage::with_help_for_crcs(world(), [&](const storage::CrcOfFile& crc_of) {
     files_.results.claim(parameters_, is_check());
-    if (is_restart_) plan_ = job::plan_restart(values_, keys, files_.results, files_.checkpoints);
+    if (is_restart_) plan_ = job::plan_restart(values_, keys, files_.results, files_.checkpoints, crc_of);
     std::fflush(stdout);
     if (starts_afresh()) {
       job::refuse_unknown_allowances(values_, nullptr);
       files_.results.require_movable(parameters_);
     }
-  }
+  });
   world().broadcast(plan_.kind);
   return plan_.kind != job::StartPlan::Kind::finished_already;
 }
@@ -62,6 +62,7 @@ void Job::State::begin_loop(std::vector<detail::StoredPart> parts) {
 
 void Job::State::advance() {
   close_step();
+  output_.poll();
   write_snapshot_if_due();
   write_checkpoint_if_due();
   open_next_step();
@@ -70,7 +71,7 @@ void Job::State::advance() {
 void Job::State::leave_loop_early() {
   has_left_loop_ = true;
   files_.history.set_deferred();
-  require_finite_end();
+  end_steps();
 }
 
 void Job::State::end_loop() {
@@ -80,6 +81,7 @@ void Job::State::end_loop() {
 
 void Job::State::finish() {
   if (is_step_open_) close_step();
+  output_.finish();
   values_->refuse_profile_faults();
   const std::vector<job::PhaseTime> times = write_phase_times();
   if (!is_root()) return;
@@ -109,7 +111,7 @@ void Job::State::resume() {
 }
 
 void Job::State::open_next_step() {
-  if (clock_.is_over()) return require_finite_end();
+  if (clock_.is_over()) return end_steps();
   if (is_root()) progress_.show(clock_.step().number, clock_.last_step());
   clock_.advance();
   is_step_open_ = true;
@@ -130,8 +132,15 @@ void Job::State::close_step() {
   is_step_open_ = false;
 }
 
-void Job::State::require_finite_end() const {
+void Job::State::end_steps() {
+  finish_output();
   parts_.require_finite(fmt::format("the run has not finished in step {}", clock_.step().number));
+}
+
+void Job::State::finish_output() {
+  if (!output_.latest_kind()) return;
+  const Phase phase(*this, output_.latest_kind() == job::OutputKind::snapshot ? "snapshot" : "checkpoint");
+  output_.finish();
 }
 
 void Job::State::write_snapshot_if_due() {
@@ -144,11 +153,14 @@ void Job::State::write_checkpoint_if_due() {
   using job::CheckpointReason;
   if (!parts_.can_checkpoint()) return;
   const std::int64_t step = clock_.step().number;
+  schedule_.note_write_time(output_.longest_seconds());
   const CheckpointReason reason = schedule_.after_step(world(), step, clock_.is_over());
   if (reason == CheckpointReason::none) return;
   {
     const Phase phase(*this, "checkpoint");
     checkpoints_.write(parts_, clock_);
+    // A request often comes ahead of a kill, so it is not left to the following steps either.
+    if (reason != CheckpointReason::routine) output_.finish();
   }
   schedule_.note_saved();
   if (reason == CheckpointReason::routine) return;

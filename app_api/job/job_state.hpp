@@ -18,7 +18,7 @@ namespace rondo {
 /// The step loop behind a Job. It decides in which order things happen, and leaves the work to its members.
 ///
 /// A step is open from its start until its row is written. Earlier results stay as they are until the set-up has ended
-/// on every rank, so whatever that refuses costs the user nothing. Rank 0 alone touches files and the terminal.
+/// on every rank, so whatever that refuses costs the user nothing. Rank 0 alone names files and writes to the terminal.
 class Job::State {
  public:
   enum class Purpose {
@@ -75,7 +75,9 @@ class Job::State {
   void resume();
   void open_next_step();
   void close_step();
-  void require_finite_end() const;
+  /// Waits for the files that are being written, and throws if the state holds NaN.
+  void end_steps();
+  void finish_output();
   void write_snapshot_if_due();
   /// Throws if the run is to stop after the checkpoint.
   void write_checkpoint_if_due();
@@ -91,10 +93,11 @@ class Job::State {
 
   job::StepClock clock_{parameters_};
   job::ResultFiles files_{parameters_, values_->deck(), is_restart_};
+  job::OutputQueue output_{runtime_, parameters_, files_};
   job::StartPlan plan_;
   job::StoredParts parts_{world()};
-  job::SnapshotOutput snapshots_{parameters_, world(), files_};
-  job::CheckpointOutput checkpoints_{values_, world(), files_};
+  job::SnapshotOutput snapshots_{parameters_, world(), files_, output_};
+  job::CheckpointOutput checkpoints_{values_, world(), files_, output_};
   job::CheckpointSchedule schedule_{parameters_, is_restart_};
   job::PhaseTimer phases_{runtime_};
   job::ProgressLine progress_{runtime_};

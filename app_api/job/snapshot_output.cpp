@@ -17,20 +17,16 @@ void SnapshotOutput::dry_run(const StoredParts& parts, bool requires_finite) {
 
 void SnapshotOutput::write(const StoredParts& parts, const Step& step) {
   parts.require_finite(fmt::format("no snapshot was written in step {}", step.number));
-  if (world_.rank() > 0) return parts.show({selection_, world_, step, {}});
-  files_.repair();
-  const storage::Folder& folder = files_.snapshots.open_for_writing(files_.folder());
-  const std::string name = storage::file_name_of_step(step.number);
-  storage::PartialFile partial(folder, name);
-  storage::Hdf5Object file = storage::Hdf5Object::create(partial.stable_path(), folder.path() / name);
-  parts.show({selection_, world_, step, file});
-  file.close();
-  partial.publish();
+  queue_.add(OutputKind::snapshot, step.number,
+             [&](storage::FileWriter& writer) { parts.show({selection_, world_, step, writer}); });
   steps_written_.push_back(step.number);
 }
 
 void SnapshotOutput::set_aside_later(const StepClock& clock, bool has_deck_changed) {
   files_.snapshots.adopt(files_.folder());
+  for (const auto& [step, name] : files_.snapshots.files(storage::partial_extension)) {
+    files_.snapshots.folder().remove(name);
+  }
   for (const auto& [step, name] : files_.snapshots.files()) {
     const bool is_replaced = selection_.every > 0 && step % selection_.every == 0 && step <= clock.last_step();
     if (step > clock.step().number && (has_deck_changed || !is_replaced)) {

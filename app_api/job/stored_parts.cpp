@@ -4,7 +4,7 @@ namespace rondo::job {
 
 void StoredParts::hold(std::vector<detail::StoredPart> parts) {
   parts_ = std::move(parts);
-  Checkpoint::Archive archive(Checkpoint::Archive::Mode::dry_run, world_);
+  Checkpoint::Archive archive(world_);
   pass_to(archive);
   can_checkpoint_ = !archive.is_empty();
   unset_values_ = archive.unset_values();
@@ -15,13 +15,13 @@ void StoredParts::require_finite(const std::string& consequence) const {
   pass_to(archive);
 }
 
-void StoredParts::save(const storage::Hdf5Object& file) const {
-  Checkpoint::Archive archive(Checkpoint::Archive::Mode::save, world_, file);
+void StoredParts::save(storage::FileWriter& writer) const {
+  Checkpoint::Archive archive(world_, writer);
   pass_to(archive);
 }
 
-void StoredParts::restore(const storage::Hdf5Object& file) const {
-  Checkpoint::Archive archive(Checkpoint::Archive::Mode::restore, world_, file);
+void StoredParts::restore(const storage::FileReader& reader, const storage::Hdf5Object& file) const {
+  Checkpoint::Archive archive(world_, reader, file);
   pass_to(archive);
   archive.require_all_particles_restored();
 }

@@ -12,7 +12,7 @@
 namespace rondo::job {
 
 /// The arguments of `Job::steps`, which are the state that one step hands to the next. All calls that visit them are
-/// collective, and the files that they take are empty on every rank but 0.
+/// collective.
 class StoredParts {
  public:
   explicit StoredParts(const Communicator& world) : world_(world) {}
@@ -27,8 +27,9 @@ class StoredParts {
   /// Throws if what a checkpoint would keep holds NaN. `consequence` says what the run then leaves undone.
   void require_finite(const std::string& consequence) const;
 
-  void save(const storage::Hdf5Object& file) const;
-  void restore(const storage::Hdf5Object& file) const;
+  void save(storage::FileWriter& writer) const;
+  /// `file` is the same as the reader's, and is empty on every rank but 0.
+  void restore(const storage::FileReader& reader, const storage::Hdf5Object& file) const;
   void show(Snapshot::Writer writer) const;
 
  private:

@@ -23,6 +23,10 @@ struct JobKeys {
                              {.optional = true}};
   Key<std::int64_t> history_every{
       "output.history_every", "the steps between rows of history.csv", {.fallback = "1", .at_least = 1}};
+  Key<int> buffer_mib{"output.buffer_mib",
+                      "the memory in which each rank holds what it has yet to write, in MiB; without it 256, or the "
+                      "rank's share of a sixteenth of the host's memory if that is less",
+                      {.optional = true, .at_least = 0}};
 
   Key<std::int64_t> checkpoint_every{
       "checkpoint.every", "the steps between checkpoints; 0 is never", {.fallback = "0", .at_least = 0}};
@@ -44,7 +48,7 @@ struct JobKeys {
       {.optional = true}};
 
   std::vector<KeyGroup> of_clock_and_history() const {
-    return {reproducible, dt, steps, end, directory, history_every};
+    return {reproducible, dt, steps, end, directory, history_every, buffer_mib};
   }
   KeyGroup of_checkpoints() const {
     return {"checkpoints",

@@ -69,10 +69,11 @@ bool lacks_last_row(const storage::Hdf5Object& file, const StepClock& clock, con
 
 /// Returns the checkpoint before `step`, from which the run can take its last step again.
 std::int64_t step_before_last(std::int64_t step, const Step& reached, const StepClock& clock,
-                              storage::CheckpointFolder& checkpoints) {
+                              storage::CheckpointFolder& checkpoints, const storage::CrcOfFile& crc_of) {
   // Going back from a checkpoint past the end would throw away results.
   const bool is_past_end = clock.ends_by({reached.number - 1, reached.time - reached.dt});
-  const std::optional<std::int64_t> earlier = is_past_end ? std::nullopt : checkpoints.newest_whole_before(step);
+  const std::optional<std::int64_t> earlier =
+      is_past_end ? std::nullopt : checkpoints.newest_whole_before(step, crc_of);
   if (!earlier) {
     throw InputError(
         fmt::format("cannot resume from {}: the run would end there, and the history has no row for that step; raise "
@@ -85,7 +86,7 @@ std::int64_t step_before_last(std::int64_t step, const Step& reached, const Step
 
 StartPlan plan_resuming(std::int64_t step, const std::shared_ptr<const detail::KeyValues>& values,
                         std::span<const AnyKey> keys, const ResultsFolder& results,
-                        storage::CheckpointFolder& checkpoints) {
+                        storage::CheckpointFolder& checkpoints, const storage::CrcOfFile& crc_of) {
   const storage::Hdf5Object file = checkpoints.open(step);
   const std::vector<char> stored = file["deck"].read<char>();
   const std::string text(stored.begin(), stored.end());
@@ -96,7 +97,8 @@ StartPlan plan_resuming(std::int64_t step, const std::shared_ptr<const detail::K
   const Parameters parameters(values);
   const StepClock clock(parameters);
   if (lacks_last_row(file, clock, earlier.clock())) {
-    return plan_resuming(step_before_last(step, reached, clock, checkpoints), values, keys, results, checkpoints);
+    return plan_resuming(step_before_last(step, reached, clock, checkpoints, crc_of), values, keys, results,
+                         checkpoints, crc_of);
   }
   StartPlan beginning{StartPlan::Kind::resumed, step,
                       saved_tables(file["tables"], results.folder(), checkpoints.folder(), parameters)};
@@ -124,7 +126,8 @@ bool is_restart_wanted(const deck::Deck& deck) {
 }
 
 StartPlan plan_restart(const std::shared_ptr<const detail::KeyValues>& values, std::span<const AnyKey> keys,
-                       ResultsFolder& results, storage::CheckpointFolder& checkpoints) {
+                       ResultsFolder& results, storage::CheckpointFolder& checkpoints,
+                       const storage::CrcOfFile& crc_of) {
   const std::string folder = results.path();
   if (!results.holds_results()) {
     fmt::print("There are no earlier results in {}, so the run starts at step 0\n", folder);
@@ -144,13 +147,13 @@ StartPlan plan_restart(const std::shared_ptr<const detail::KeyValues>& values, s
 
   storage::CheckpointFolder found;
   found.adopt(results.folder());
-  const std::optional<std::int64_t> step = found.newest_whole();
+  const std::optional<std::int64_t> step = found.newest_whole(crc_of);
   if (!step) {
     fmt::print("There is no whole checkpoint in {}, so the run starts at step 0\n", folder);
     return {};
   }
   checkpoints = std::move(found);
-  return plan_resuming(*step, values, keys, results, checkpoints);
+  return plan_resuming(*step, values, keys, results, checkpoints, crc_of);
 }
 
 }  // namespace rondo::job

@@ -33,6 +33,7 @@ struct StartPlan {
 /// differs from theirs in a way that is not allowed. A run that resumes takes over their `checkpoints`. Only rank 0
 /// calls this.
 StartPlan plan_restart(const std::shared_ptr<const detail::KeyValues>& values, std::span<const AnyKey> keys,
-                       ResultsFolder& results, storage::CheckpointFolder& checkpoints);
+                       ResultsFolder& results, storage::CheckpointFolder& checkpoints,
+                       const storage::CrcOfFile& crc_of);
 
 }  // namespace rondo::job

@@ -10,8 +10,9 @@
 
 #include "app_api/grid/halo_check.hpp"
 #include "app_api/redistribute/broadcast_text.hpp"
+#include "app_api/storage/field_io.hpp"
 #include "app_api/storage/finite_check.hpp"
-#include "app_api/storage/gather_to_writer.hpp"
+#include "app_api/storage/particle_io.hpp"
 #include "launch/deck/text.hpp"
 
 namespace rondo {
@@ -21,6 +22,7 @@ using storage::Extents;
 using storage::Hdf5Object;
 
 constexpr std::array groups{"fields", "particles", "values"};
+constexpr const char* blocks_group = "particle_blocks";
 
 std::vector<std::int64_t> as_list(Index3 index) { return {index.x, index.y, index.z}; }
 
@@ -40,8 +42,8 @@ std::string name_in_file(std::string name) {
   return name == "." ? "%2E" : name;
 }
 
-/// The nodes of a stored field, which may reach further past the walls than the program's, or less far.
-Box stored_region(const Hdf5Object& dataset, const std::string& name, const Grid& grid, int width) {
+/// A stored field may reach further past the walls than the program's, or less far.
+storage::StoredField stored_field(const Hdf5Object& dataset, const std::string& name, const Grid& grid, int width) {
   const Extents shape = dataset.shape();
   const std::vector<std::int64_t> first = dataset.attribute<std::int64_t>("first_node");
   const std::vector<std::int64_t> nodes = dataset.attribute<std::int64_t>("nodes");
@@ -55,7 +57,12 @@ Box stored_region(const Hdf5Object& dataset, const std::string& name, const Grid
     region.lo[axis] = static_cast<int>(first.at(axis));
     region.hi[axis] = region.lo[axis] + static_cast<int>(shape[2 - axis]);
   }
-  return region;
+  const bool has_doubles = dataset.element_bytes() == sizeof(double);
+  // Formats 1 and 2 have no chunks.
+  if (!dataset.has_attribute("chunk")) return {{region, region.hi - region.lo}, dataset.first_byte(), has_doubles};
+  const std::vector<std::int64_t> chunk = dataset.attribute<std::int64_t>("chunk");
+  const Index3 chunk_shape{static_cast<int>(chunk.at(0)), static_cast<int>(chunk.at(1)), static_cast<int>(chunk.at(2))};
+  return {{region, chunk_shape}, dataset.attribute<std::int64_t>("first_byte").at(0), has_doubles};
 }
 
 /// Doubles that add up to exactly the sum. Unlike its digits, they do not depend on how it is held.
@@ -83,11 +90,14 @@ void keep_id_count(Checkpoint& checkpoint, const Particles& particles) {
 
 }  // namespace
 
-Checkpoint::Archive::Archive(Mode mode, Communicator world, const Hdf5Object& file)
-    : mode_(mode), world_(std::move(world)), file_(file) {
-  if (mode != Mode::save) return;
-  for (const char* group : groups) file.add_group(group);
+Checkpoint::Archive::Archive(Communicator world, storage::FileWriter& writer)
+    : mode_(Mode::save), world_(std::move(world)), file_(writer.root()), writer_(&writer) {
+  for (const char* group : groups) file_.add_group(group);
+  file_.add_group(blocks_group);
 }
+
+Checkpoint::Archive::Archive(Communicator world, const storage::FileReader& reader, Hdf5Object file)
+    : mode_(Mode::restore), world_(std::move(world)), file_(std::move(file)), reader_(&reader) {}
 
 Checkpoint::Archive::Archive(Communicator world, std::string consequence, std::set<std::string> unset)
     : mode_(Mode::require_finite),
@@ -119,26 +129,27 @@ template <class Real>
 void Checkpoint::Archive::keep_field(const std::string& name, const Grid& grid, const detail::PatchOf<Real>& patch) {
   const Hdf5Object group = enter("fields", name);
   storage::require_whole_world(grid, world_, name);
-  Box region = detail::GridState::of(grid).past_walls({{}, grid.geometry().nodes()});
-  const auto first_of = [&](const Box& box) { return with_numbers(box.lo - region.lo, 0); };
-  const auto extents_of = [&](const Box& box) { return with_numbers(box.hi - box.lo, patch.width); };
 
   if (mode_ == Mode::require_finite) {
     storage::require_finite(name, grid, patch, consequence_);
   } else if (mode_ == Mode::save) {
-    const Hdf5Object dataset = group.add_dataset<Real>(name_in_file(name), extents_of(region));
+    const detail::GridState& state = detail::GridState::of(grid);
+    const Box region = state.past_walls({{}, grid.geometry().nodes()});
+    const std::vector<Box> parts = state.held_nodes();
+    const auto chunks = storage::Chunks::for_parts(region, parts);
+    const Hdf5Object dataset = group.add_placeholder<Real>(
+        name_in_file(name), with_numbers(region.hi - region.lo, patch.width), with_numbers(chunks.shape, patch.width));
+    const std::vector<off_t> offsets = writer_->offsets_of({&dataset, 1});
     dataset.set("first_node", as_list(region.lo));
     dataset.set("nodes", as_list(grid.geometry().nodes()));
-    storage::gather_slabs<Real>(grid, name, patch, region, [&](const Box& slab, const Real* values) {
-      dataset.write(first_of(slab), extents_of(slab), values);
-    });
+    dataset.set("chunk", as_list(chunks.shape));
+    dataset.set<std::int64_t>("first_byte", offsets[0]);
+    storage::write_field(*writer_, grid, name, patch, parts, chunks, offsets);
   } else if (mode_ == Mode::restore) {
     const Hdf5Object dataset = group[name_in_file(name)];
-    if (dataset) region = stored_region(dataset, name, grid, patch.width);
-    world_.broadcast(region);
-    storage::scatter_slabs<Real>(grid, name, patch, region, [&](const Box& slab, Real* values) {
-      dataset.read(first_of(slab), extents_of(slab), values);
-    });
+    storage::StoredField stored = dataset ? stored_field(dataset, name, grid, patch.width) : storage::StoredField();
+    world_.broadcast(stored);
+    storage::read_field(*reader_, grid, name, patch, stored);
   }
 }
 
@@ -148,36 +159,21 @@ template void Checkpoint::Archive::keep_field(const std::string&, const Grid&, c
 void Checkpoint::Archive::keep_particles(detail::ParticleStore& store) {
   const Hdf5Object group = enter("particles", store.name);
   storage::require_whole_world(store.grid, world_, store.name);
-  const std::uint64_t columns = store.columns();
   std::string attributes = fmt::format("{}", fmt::join(store.attributes, ", "));
   const std::string own_attributes = attributes;
   keep_text(store.name + ".attributes", attributes);
   if (attributes != own_attributes) refuse_mismatch(store.name, fmt::format("with the attributes ({})", attributes));
 
+  const std::string name = name_in_file(store.name);
   if (mode_ == Mode::require_finite) {
     storage::require_finite(store, consequence_);
   } else if (mode_ == Mode::save) {
-    const std::uint64_t count = world_.allreduce(store.size);
-    const Hdf5Object dataset = group.add_dataset<double>(name_in_file(store.name), {count, columns});
-    std::uint64_t written = 0;
-    storage::gather_pieces(store.grid, store.name, store.size, std::bind_front(&detail::ParticleStore::records, &store),
-                           [&](std::span<const double> piece) {
-                             dataset.write({written, 0}, {piece.size() / columns, columns}, piece.data());
-                             written += piece.size() / columns;
-                           });
+    storage::write_particles(*writer_, world_, store, group, file_[blocks_group], name);
   } else if (mode_ == Mode::restore) {
-    const Hdf5Object dataset = group[name_in_file(store.name)];
-    std::uint64_t count = dataset ? dataset.shape().at(0) : 0;
-    world_.broadcast(count);
-    store.truncate(0);
-    for (std::uint64_t first = 0; first < count; first += storage::particles_per_piece) {
-      const std::uint64_t length = dataset ? std::min<std::uint64_t>(storage::particles_per_piece, count - first) : 0;
-      std::vector<double> piece(length * columns);
-      dataset.read({first, 0}, {length, columns}, piece.data());
-      const std::int64_t settled = store.size;
-      store.append_records(piece, store.columns());
-      store.migrate({}, Caller::current(), settled);
-    }
+    bool has_blocks = file_.has(blocks_group);
+    world_.broadcast(has_blocks);
+    has_blocks ? storage::read_particles(*reader_, world_, store, group[name], file_[blocks_group][name])
+               : storage::read_particles_on_root(world_, store, group[name]);
   }
 }
 

@@ -7,6 +7,8 @@
 
 #include "app_api/files/hdf5.hpp"
 #include "app_api/particles/particle_store.hpp"
+#include "app_api/storage/file_reader.hpp"
+#include "app_api/storage/file_writer.hpp"
 
 namespace rondo {
 
@@ -24,8 +26,12 @@ class Checkpoint::Archive {
 
   static Archive& of(Checkpoint& checkpoint) { return checkpoint.archive_; }
 
-  Archive(Mode mode, Communicator world, const storage::Hdf5Object& file = {});
-
+  /// For `Mode::dry_run`.
+  explicit Archive(Communicator world) : mode_(Mode::dry_run), world_(std::move(world)) {}
+  /// For `Mode::save`.
+  Archive(Communicator world, storage::FileWriter& writer);
+  /// For `Mode::restore`. `file` is the same as the reader's, on rank 0.
+  Archive(Communicator world, const storage::FileReader& reader, storage::Hdf5Object file);
   /// For `Mode::require_finite`. `consequence` goes into the error, and the values in `unset` may be NaN.
   Archive(Communicator world, std::string consequence, std::set<std::string> unset);
 
@@ -49,6 +55,8 @@ class Checkpoint::Archive {
   Mode mode_;
   Communicator world_;
   storage::Hdf5Object file_;
+  storage::FileWriter* writer_ = nullptr;
+  const storage::FileReader* reader_ = nullptr;
   std::set<std::pair<std::string, std::string>> names_;
   std::string consequence_;
   std::set<std::string> unset_;

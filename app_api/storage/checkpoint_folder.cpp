@@ -4,7 +4,6 @@
 
 #include <limits>
 
-#include "app_api/files/checksum.hpp"
 #include "app_api/files/partial_file.hpp"
 
 namespace rondo::storage {
@@ -17,16 +16,16 @@ void CheckpointFolder::pass_over(const std::string& name, std::string_view reaso
   fmt::print(stderr, "warning: passing over the checkpoint {}: {}\n", (folder().path() / name).string(), reason);
 }
 
-std::optional<std::int64_t> CheckpointFolder::newest_whole() {
+std::optional<std::int64_t> CheckpointFolder::newest_whole(const CrcOfFile& crc_of) {
   for (const auto& [step, name] : files(partial_extension))
     pass_over(name, "it is torn, as its run ended while writing it");
-  return newest_whole_before(std::numeric_limits<std::int64_t>::max());
+  return newest_whole_before(std::numeric_limits<std::int64_t>::max(), crc_of);
 }
 
-std::optional<std::int64_t> CheckpointFolder::newest_whole_before(std::int64_t limit) {
+std::optional<std::int64_t> CheckpointFolder::newest_whole_before(std::int64_t limit, const CrcOfFile& crc_of) {
   for (const auto& [step, name] : files()) {
     if (step >= limit) continue;
-    const std::string damage = damage_to(folder(), name);
+    const std::string damage = damage_to(folder(), name, crc_of);
     if (damage.empty()) return step;
     pass_over(damaged_.emplace_back(name), damage);
   }
@@ -38,19 +37,9 @@ void CheckpointFolder::set_aside_damaged() {
   for (const std::string& name : std::exchange(damaged_, {})) folder().rename(name, name + ".damaged");
 }
 
-void CheckpointFolder::add(const Folder& results, std::int64_t step, int most,
-                           const std::function<void(const Hdf5Object&)>& fill,
-                           const std::function<void(const Folder&)>& complete) {
-  PartialFile partial(open_for_writing(results), file_name_of_step(step));
-  Hdf5Object file = Hdf5Object::create(partial.stable_path(), path_of(step), preamble_bytes);
-  fill(file);
-  file.close();
-  write_preamble(partial.descriptor(), partial.what());
-  complete(folder());
-  partial.publish();
-
-  for (int kept = 0; const auto& [earlier, name] : files()) {
-    if (earlier <= step && ++kept > most) folder().remove(name);
+void remove_old_checkpoints(const Folder& folder, std::int64_t step, int most) {
+  for (int kept = 0; const auto& [earlier, name] : files_of_steps(folder)) {
+    if (earlier <= step && ++kept > most) folder.remove(name);
   }
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <vector>
 
+#include "app_api/files/checksum.hpp"
 #include "app_api/files/hdf5.hpp"
 #include "app_api/files/step_folder.hpp"
 
@@ -20,20 +20,18 @@ class CheckpointFolder : public StepFolder {
 
   /// These return the step of the newest whole checkpoint. They print a line for each torn or corrupt one that it
   /// passes over.
-  std::optional<std::int64_t> newest_whole();
-  std::optional<std::int64_t> newest_whole_before(std::int64_t limit);
+  std::optional<std::int64_t> newest_whole(const CrcOfFile& crc_of);
+  std::optional<std::int64_t> newest_whole_before(std::int64_t limit, const CrcOfFile& crc_of);
   /// Removes the torn checkpoints that were passed over, and renames the corrupt ones, so that no later run meets them.
   void set_aside_damaged();
-
-  /// Has `fill` write a checkpoint, and `complete` whatever that needs beside it. Only when all is safe on disk does it
-  /// remove those past the newest `most`.
-  void add(const Folder& results, std::int64_t step, int most, const std::function<void(const Hdf5Object&)>& fill,
-           const std::function<void(const Folder&)>& complete);
 
  private:
   void pass_over(const std::string& name, std::string_view reason) const;
 
   std::vector<std::string> damaged_;
 };
+
+/// Removes the checkpoints up to `step` but for the newest `most`. Call it once that of `step` is safe on disk.
+void remove_old_checkpoints(const Folder& folder, std::int64_t step, int most);
 
 }  // namespace rondo::storage

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "app_api/storage/field_io.hpp"
 #include "app_api/storage/finite_check.hpp"
-#include "app_api/storage/gather_to_writer.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
@@ -23,12 +23,11 @@ class KeptNodes {
     }
     return nodes;
   }
-  Index3 node_of(Index3 kept) const { return {kept.x * stride_.x, kept.y * stride_.y, kept.z * stride_.z}; }
+  Box all() const { return within({{}, geometry_.nodes()}); }
 
   storage::Extents shape(Index3 index) const {
     return along_axes([&](int axis) { return static_cast<std::uint64_t>(index[axis]); });
   }
-  storage::Extents shape() const { return shape(within({{}, geometry_.nodes()}).hi); }
 
   void describe_mesh(const storage::Hdf5Object& mesh, const FieldLabel& label) const {
     describe_record(mesh, label.unit, label.time_offset);
@@ -70,35 +69,41 @@ void Snapshot::Writer::add_field(const std::string& name, const FieldLabel& labe
   if (!consequence_.empty()) storage::require_finite(name, grid, patch, consequence_);
   storage::require_whole_world(grid, world_, name);
   const KeptNodes kept_nodes(grid.geometry(), selection_.field_stride);
+  std::vector<std::string> suffixes{""};
+  if (patch.width == 2) suffixes = {"_re", "_im"};
+  std::vector<std::string> records(suffixes.size());
+  std::ranges::transform(suffixes, records.begin(), [&](const auto& suffix) { return mesh_names_.add(name, suffix); });
+  if (is_dry_run()) return;
+
+  std::vector<Box> parts = detail::GridState::of(grid).owned_nodes();
+  for (Box& part : parts) part = kept_nodes.within(part);
+  const auto chunks = storage::Chunks::for_parts(kept_nodes.all(), parts);
+  const auto add_dataset = [&](const storage::Hdf5Object& group, const std::string& record) {
+    return group.add_placeholder<Real>(record, kept_nodes.shape(chunks.region.hi), kept_nodes.shape(chunks.shape));
+  };
 
   std::vector<storage::Hdf5Object> components;
-  using Suffixes = std::vector<std::string>;
-  for (const std::string& suffix : patch.width == 2 ? Suffixes{"_re", "_im"} : Suffixes{""}) {
-    const std::string record = mesh_names_.add(name, suffix);
+  for (std::size_t i = 0; i < records.size(); ++i) {
     const storage::Hdf5Object mesh =
-        patch.width == 3 ? meshes_.add_group(record) : meshes_.add_dataset<Real>(record, kept_nodes.shape());
+        patch.width == 3 ? meshes_.add_group(records[i]) : add_dataset(meshes_, records[i]);
     kept_nodes.describe_mesh(mesh, label);
-    storage::note_original_name(mesh, record, name + suffix);
+    storage::note_original_name(mesh, records[i], name + suffixes[i]);
     if (patch.width == 3) {
-      for (const char* axis : {"x", "y", "z"}) components.push_back(mesh.add_dataset<Real>(axis, kept_nodes.shape()));
+      for (const char* axis : {"x", "y", "z"}) components.push_back(add_dataset(mesh, axis));
     } else {
       components.push_back(mesh);
     }
   }
-  if (is_dry_run_) return;
   for (int i = 0; i < patch.width; ++i) kept_nodes.describe_component(components[i], label.centring, i);
 
-  std::vector<Real> column;
-  storage::gather_slabs<Real>(
-      grid, name, patch, {{}, grid.geometry().nodes()}, [&](const Box& slab, const Real* values) {
-        const Box kept = kept_nodes.within(slab);
-        for (int i = 0; i < patch.width; ++i) {
-          column.clear();
-          for (std::int64_t n = 0; n < kept.size(); ++n)
-            column.push_back(values[slab.offset(kept_nodes.node_of(kept.at(n))) * patch.width + i]);
-          components[i].write(kept_nodes.shape(kept.lo), kept_nodes.shape(kept.hi - kept.lo), column.data());
-        }
-      });
+  detail::PatchOf<Real> kept = patch;
+  Storage<Real> samples;
+  if (const Box own = parts[grid.ranks().rank()]; selection_.field_stride != Index3{1, 1, 1}) {
+    samples = allocate<Real>("samples", own.size() * patch.width);
+    kept = {samples.data(), detail::Layout::dense(own), patch.width};
+    storage::sample_nodes(patch, kept, own, selection_.field_stride);
+  }
+  storage::write_field(*file_, grid, name, kept, parts, chunks, file_->offsets_of(components));
 }
 
 template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&, const Grid&,

@@ -1,18 +1,18 @@
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include <rondo/random.hpp>
 
 #include "app_api/particles/packed_particles.hpp"
 #include "app_api/storage/finite_check.hpp"
-#include "app_api/storage/gather_to_writer.hpp"
+#include "app_api/storage/particle_io.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
 namespace {
 
 constexpr std::array<const char*, 3> component_names{"x", "y", "z"};
-constexpr int id_column = detail::ParticleColumns::fixed - 1;
 /// Thinning has a stream of its own, so that it is independent of whatever else was drawn for a particle.
 constexpr Random thinning{.stream = 0x7468696e};
 
@@ -25,18 +25,36 @@ std::vector<double> shown_records(const detail::ParticleStore& store, const stor
   const std::vector<Vec3> momenta = kind != nullptr
                                         ? detail::to_host(Storage<Vec3>(kind->momenta.data() + first, length), length)
                                         : std::vector<Vec3>();
-  std::vector<double> shown;
+  const std::size_t columns = store.columns();
+  std::size_t shown = 0;
   for (std::int64_t p = 0; p < length; ++p) {
-    const std::span<double> record = std::span(records).subspan(p * store.columns(), store.columns());
+    const std::span<double> record = std::span(records).subspan(p * columns, columns);
     Particle particle = detail::particle_in(record);
     if (selection.particle_fraction < 1 && thinning.uniform(particle.id).x >= selection.particle_fraction) continue;
     if (selection.particle_filter(particle.position, time) <= 0) continue;
     particle.weight /= selection.particle_fraction;
     if (kind != nullptr) particle.momentum = kind->mass * momenta[p];
     std::memcpy(record.data(), &particle, sizeof particle);
-    shown.insert(shown.end(), record.begin(), record.end());
+    std::memmove(&records[shown], record.data(), record.size_bytes());
+    shown += columns;
   }
-  return shown;
+  records.resize(shown);
+  return records;
+}
+
+bool selects_all_particles(const storage::SnapshotSelection& selection) {
+  return selection.particle_fraction == 1 && selection.particle_filter.is_constant() &&
+         selection.particle_filter({}) > 0;
+}
+
+/// Writes records as the particles from `first` on, into a dataset for each column. An id is a double only here.
+void write_columns(storage::FileWriter& file, std::span<const off_t> datasets, std::uint64_t first,
+                   std::span<const double> records) {
+  std::vector<double> values(records.size() / datasets.size());
+  for (std::size_t column = 0; column < datasets.size(); ++column) {
+    for (std::size_t p = 0; p < values.size(); ++p) values[p] = records[p * datasets.size() + column];
+    file.write<double>(datasets[column] + first * sizeof(double), values);
+  }
 }
 
 /// The records of one species in a file.
@@ -49,13 +67,13 @@ class SpeciesGroup {
 
   void add_vector(const std::string& name, const Dimension& unit, double weighting_power) {
     const storage::Hdf5Object record = described(group_.add_group(name), unit, weighting_power);
-    for (const char* axis : component_names) columns_.push_back(in_si(record.add_dataset<double>(axis, {count_})));
+    for (const char* axis : component_names) columns_.push_back(in_si(record.add_placeholder<double>(axis, {count_})));
   }
 
   template <class T = double>
   void add_scalar(const std::string& name, bool is_weight = false) {
     columns_.push_back(
-        in_si(described(group_.add_dataset<T>(name, {count_}), units::one, is_weight ? 1 : 0, is_weight)));
+        in_si(described(group_.add_placeholder<T>(name, {count_}), units::one, is_weight ? 1 : 0, is_weight)));
   }
 
   void add_constant(const std::string& name, const Dimension& unit, double value) const {
@@ -82,21 +100,7 @@ class SpeciesGroup {
     add_vector("extent", geometry.hi() - geometry.lo());
   }
 
-  void append(std::span<const double> records) {
-    const std::size_t length = records.size() / columns_.size();
-    std::vector<double> values(length);
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      for (std::size_t p = 0; p < length; ++p) values[p] = records[p * columns_.size() + column];
-      if (column == id_column) {
-        std::vector<std::uint64_t> ids(length);
-        std::memcpy(ids.data(), values.data(), length * sizeof(double));
-        columns_[column].write({written_}, {length}, ids.data());
-      } else {
-        columns_[column].write({written_}, {length}, values.data());
-      }
-    }
-    written_ += length;
-  }
+  std::span<const storage::Hdf5Object> columns() const { return columns_; }
 
  private:
   static storage::Hdf5Object described(storage::Hdf5Object record, const Dimension& unit, double weighting_power,
@@ -120,7 +124,6 @@ class SpeciesGroup {
   storage::Hdf5Object group_;
   std::uint64_t count_;
   std::vector<storage::Hdf5Object> columns_;
-  std::uint64_t written_ = 0;
 };
 
 }  // namespace
@@ -129,18 +132,24 @@ void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const s
   if (selection_.species.selects(store.name) && !consequence_.empty()) storage::require_finite(store, consequence_);
   if (!wants_particles(store.name)) return;
   storage::require_whole_world(store.grid, world_, store.name);
-  const auto shown = [&](std::int64_t first, std::int64_t length) {
-    return shown_records(store, kind, selection_, time_, first, length);
+  const auto for_each_piece = [&](const auto& take) {
+    for (std::int64_t first = 0; first < store.size; first += storage::particles_per_piece) {
+      const std::int64_t length = std::min(storage::particles_per_piece, store.size - first);
+      const std::vector<double> records = shown_records(store, kind, selection_, time_, first, length);
+      take(records, records.size() / store.columns());
+    }
   };
-  std::uint64_t count = 0;
-  for (std::int64_t first = 0; first < store.size; first += storage::particles_per_piece) {
-    count += shown(first, std::min(storage::particles_per_piece, store.size - first)).size() / store.columns();
+  std::uint64_t count = store.size;
+  if (!selects_all_particles(selection_)) {
+    count = 0;
+    for_each_piece([&](std::span<const double> /*records*/, std::size_t length) { count += length; });
   }
+  const std::vector<std::uint64_t> counts = world_.allgather(count);
 
   const std::string group_name = species_names_.add(store.name);
   const storage::Hdf5Object node = particles_.add_group(group_name);
   storage::note_original_name(node, group_name, store.name);
-  SpeciesGroup group(node, world_.allreduce(count));
+  SpeciesGroup group(node, std::reduce(counts.begin(), counts.end()));
   group.add_frame(store.grid.geometry());
   group.add_vector("position", units::metre, 0);
   if (kind != nullptr) {
@@ -159,7 +168,13 @@ void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const s
     group.add_scalar(record);
     storage::note_original_name(node[record], record, attribute);
   }
-  storage::gather_pieces(store.grid, store.name, store.size, shown, std::bind_front(&SpeciesGroup::append, &group));
+
+  const std::vector<off_t> datasets = file_->offsets_of(group.columns());
+  std::uint64_t next = std::reduce(counts.begin(), counts.begin() + world_.rank());
+  for_each_piece([&](std::span<const double> records, std::size_t length) {
+    write_columns(*file_, datasets, std::exchange(next, next + length), records);
+  });
+  file_->relay();
 }
 
 void Particles::store_in(Snapshot& snapshot) const { Snapshot::Writer::of(snapshot).add_particles(*store_); }

@@ -4,6 +4,8 @@
 
 #include <ctime>
 
+#include "app_api/storage/file_writer.hpp"
+
 namespace rondo {
 
 void storage::describe_record(const Hdf5Object& record, const Dimension& unit, double time_offset) {
@@ -19,12 +21,13 @@ Snapshot::Writer::Writer(storage::SnapshotSelection& selection, Communicator wor
     : selection_(selection), world_(std::move(world)), consequence_(std::move(consequence)) {}
 
 Snapshot::Writer::Writer(storage::SnapshotSelection& selection, Communicator world, const Step& step,
-                         const storage::Hdf5Object& file)
+                         storage::FileWriter& writer)
     : selection_(selection),
       world_(std::move(world)),
-      is_dry_run_(false),
+      file_(&writer),
       consequence_(fmt::format("no snapshot was written in step {}", step.number)),
       time_(step.time) {
+  const storage::Hdf5Object& file = writer.root();
   file.set("openPMD", "1.1.0");
   file.set("openPMDextension", std::uint32_t{0});
   file.set("basePath", "/data/%T/");

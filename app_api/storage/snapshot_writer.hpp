@@ -15,6 +15,8 @@ namespace rondo {
 
 namespace storage {
 
+class FileWriter;
+
 /// What a species knows of its particles beyond their columns.
 struct SpeciesProperties {
   double charge;
@@ -39,11 +41,11 @@ class Snapshot::Writer {
   /// `consequence` is given, a selected record that holds NaN throws an error that names it.
   Writer(storage::SnapshotSelection& selection, Communicator world, std::string consequence = "");
   /// Writes to the file. It throws for a selected record that holds NaN.
-  Writer(storage::SnapshotSelection& selection, Communicator world, const Step& step, const storage::Hdf5Object& file);
+  Writer(storage::SnapshotSelection& selection, Communicator world, const Step& step, storage::FileWriter& writer);
 
-  bool wants_field(std::string_view name) { return selection_.fields.selects(name) && !is_dry_run_; }
+  bool wants_field(std::string_view name) { return selection_.fields.selects(name) && !is_dry_run(); }
   bool lists_field(std::string_view name) const { return selection_.fields.lists(name); }
-  bool wants_particles(std::string_view name) { return selection_.species.selects(name) && !is_dry_run_; }
+  bool wants_particles(std::string_view name) { return selection_.species.selects(name) && !is_dry_run(); }
 
   template <class Real>
   void add_field(const std::string& name, const FieldLabel& label, const Grid& grid,
@@ -51,9 +53,11 @@ class Snapshot::Writer {
   void add_particles(const detail::ParticleStore& store, const storage::SpeciesProperties* kind = nullptr);
 
  private:
+  bool is_dry_run() const { return file_ == nullptr; }
+
   storage::SnapshotSelection& selection_;
   Communicator world_;
-  bool is_dry_run_ = true;
+  storage::FileWriter* file_ = nullptr;
   std::string consequence_;
   double time_ = 0;
   storage::RecordNames mesh_names_{selection_.fields.offered()};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <vector>
@@ -28,6 +29,8 @@ class CheckpointSchedule {
   CheckpointReason after_step(const Communicator& world, std::int64_t step, bool is_last);
   /// Call this once the checkpoint that `after_step` asked for is written.
   void note_saved();
+  /// A stop has to wait for files that are written while the run goes on, and that take so long.
+  void note_write_time(double seconds) { longest_save_ = std::max(longest_save_, seconds); }
   /// The signal behind a `CheckpointReason::termination`. This is collective too.
   static int signal_that_stopped(const Communicator& world);
 

@@ -1,6 +1,7 @@
-rondo_program(stateful SOURCES stateful_simulation.cpp LIBRARIES Rondo::app_api)
+rondo_program(stateful SOURCES faulty_disk.cpp stateful_simulation.cpp LIBRARIES Rondo::app_api)
+set_source_files_properties(faulty_disk.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 rondo_test(storage_test SOURCES changes_test.cpp crashes_test.cpp formats_test.cpp restart_test.cpp results_test.cpp
-           stopping_test.cpp TIMEOUT 600)
+           stopping_test.cpp writers_test.cpp TIMEOUT 600)
 add_dependencies(storage_test heat stateful ionisation pic rondo taylor_green toy)
 
 # Debian's own Python, which is the one that has its h5py.

@@ -33,7 +33,8 @@ TEST_P(StoredFormat, ResumesAsTheRunThatWroteItWentOn) {
 
 INSTANTIATE_TEST_SUITE_P(, StoredFormat,
                          testing::Values("format_1/hoard", "format_2/electrostatic", "format_2/electromagnetic",
-                                         "format_2/hoard"),
+                                         "format_2/hoard", "format_3/electrostatic", "format_3/electromagnetic",
+                                         "format_3/hoard"),
                          [](const auto& folder) {
                            std::string name = folder.param;
                            return name.replace(name.find('/'), 1, "_");
@@ -80,14 +81,23 @@ TEST_F(Formats, ARunOfFormat1GoesOnThoughANewOneWouldBeRefused) {
   EXPECT_THAT(succeeds(run + "time.steps=21"), HasSubstr("Resuming from step 20"));
 }
 
+TEST_F(Formats, DamageToAnEarlierOneIsFound) {
+  EXPECT_THAT(succeeds(R"(kept=$SOURCE/tests/app_api/storage/format_2/hoard; mkdir -p run/checkpoints
+    cp "$kept"/*.h5 run/checkpoints; printf rust | dd of=run/checkpoints/step_00000010.h5 bs=1 seek=9000 conv=notrunc
+    rondo run --restart -n 2 "$kept/deck.inp" app=stateful output.directory=run)"),
+              AllOf(HasSubstr("fails its checksum"), HasSubstr("starts at step 0")));
+}
+
 TEST_F(Formats, ALaterOneIsRefusedAndLeftAlone) {
-  // coreutils gives the altered file its checksum, which also shows that the checksum is what the manual says.
+  // gzip gives the altered file its checksum, which also shows that the checksum is what the manual says.
   EXPECT_THAT(
-      ends_with(2, R"sh(stateful state.inp time.steps=2 checkpoint.every=2; file=state.out/checkpoints/step_00000002.h5
-    sed -i '3s/format 2/format 3/' $file
-    sed -i "2s/ .*/ $(tail -n +3 $file | b2sum -l 256 | cut -c1-64)/" $file
+      ends_with(
+          2, R"sh(rondo run -n 3 state.inp time.steps=2 checkpoint.every=2; file=state.out/checkpoints/step_00000002.h5
+    crc() { tail -n +3 $file | gzip -1 | tail -c 8 | od -An -N4 -tx4; }
+    [ "$(sed -n 2p $file)" = "crc32$(crc)" ] || exit 9
+    sed -i '3s/format 3/format 4/' $file; sed -i "2s/ .*/$(crc)/" $file
     stateful --restart state.inp)sh"),
-      HasSubstr("it has format 3"));
+      HasSubstr("it has format 4"));
   EXPECT_THAT(files_in("state.out/checkpoints"), ElementsAre("step_00000002.h5"));
 }
 

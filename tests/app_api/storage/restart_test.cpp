@@ -79,6 +79,7 @@ INSTANTIATE_TEST_SUITE_P(
             "AbsorbingLayers",
             "aperture.inp grid.cells=12,12,24 time.dt=2e-12 fields.solver=yee species.beam.shape=3 "
             "fields.boundary=conductor,periodic,absorbing fields.absorbing_cells=4 species.beam.inject.energy_ev=1e6"},
+        Example{"ManyBlocksOfParticles", "beam_injection.inp grid.cells=16,12,20 species.beam.inject.per_cell=1200"},
         Example{"Sources", "ionisation.inp"}, Example{"Heat", "heat.inp"},
         Example{"SpectraAndVaryingSteps", "turbulence.inp grid.cells=16,16,16"}),
     [](const auto& example) { return example.param.name; });
@@ -89,7 +90,7 @@ TEST_F(Restart, PassesOverTornAndCorruptCheckpointsAndSaysSo) {
     head -c 999 step_00000010.h5 >step_00000012.h5.part
     truncate -s -1 step_00000010.h5
     printf '\x55' | dd of=step_00000008.h5 bs=1 seek=9000 conv=notrunc status=none
-    sed -i '3s/format 2/format 7/' step_00000006.h5
+    sed -i '3s/format 3/format 7/' step_00000006.h5
     : >step_00000004.h5
     cd ../..; rondo run --restart -n 2 state.inp)");
   EXPECT_THAT(said, AllOf(HasSubstr("step_00000012.h5.part: it is torn"), HasSubstr("Resuming from step 2,")));

@@ -170,7 +170,7 @@ TEST_F(Meddling, ARunThatLosesItsFolderStopsAndLeavesAnothersAlone) {
 }
 
 TEST_F(Meddling, TheSubfoldersOfAnotherRunAreLeftAlone) {
-  const std::string before = succeeds(fmt::format("{} >/dev/null; mv state.out other; cksum other/*/*", other_run));
+  const std::string before = succeeds(fmt::format("{} &>/dev/null; mv state.out other; cksum other/*/*", other_run));
   for (const char* name : {"snapshots", "checkpoints"}) {
     EXPECT_THAT(ends_with(1, during_run(fmt::format("rm -r state.out/{0}; ln -s ../other/{0} state.out", name))),
                 HasSubstr("files that this run did not write"));

@@ -11,6 +11,8 @@
 
 #include <rondo/rondo.hpp>
 
+#include "tests/app_api/storage/faulty_disk.hpp"
+
 namespace {
 
 using rondo::Index3;
@@ -26,6 +28,13 @@ const Key<int> pause_at{"output.pause_at", "the step that waits for a file named
 const Key<int> die_at{
     "output.die_at", "the step that kills the last rank, unless a file named died exists", {.fallback = "0"}};
 const Key<int> throw_at{"output.throw_at", "the step that throws", {.fallback = "0"}};
+const Key<int> throwing_rank{"output.throwing_rank", "the only rank that throws", {.optional = true}};
+const Key<rondo::test::DiskFault> disk{
+    "output.disk", "what the disk does", {.fallback = "none", .keywords = {"none", "stall", "quota", "kill"}}};
+const Key<int> disk_rank{"output.disk_rank", "the rank to which it does that", {.fallback = "0"}};
+const Key<int> good_calls{"output.good_calls", "after how many calls it does that", {.fallback = "0"}};
+const Key<bool> counts_bytes{
+    "output.counts_bytes", "whether each rank prints what it has written and read", {.fallback = "false"}};
 const Key<int> deadlock_at{"output.deadlock_at", "the step in which all ranks wait for a message", {.fallback = "0"}};
 const Key<Mistake> mistake{
     "output.mistake",
@@ -66,7 +75,8 @@ void misbehave(rondo::Job& job, std::int64_t step) {
     std::ofstream("died").close();
     raise(SIGKILL);
   }
-  if (step == job[throw_at]) throw rondo::Error("the step has failed");
+  const bool may_throw = !job.given(throwing_rank) || job[throwing_rank] == job.world().rank();
+  if (step == job[throw_at] && may_throw) throw rondo::Error("the step has failed");
   if (step == job[deadlock_at]) job.world().receive_vector<int>();
 }
 
@@ -138,7 +148,14 @@ void keep_more(const rondo::Job& job, int& own_rank, double& not_known, rondo::C
   if (checkpoint.holds("not/known")) checkpoint.keep("not/known", not_known);
 }
 
+void print_counts(const rondo::Job& job) {
+  if (!job[counts_bytes]) return;
+  std::printf("rank %d wrote %ld\nrank %d read %ld\n", job.world().rank(), rondo::test::bytes_written_to_parts(),
+              job.world().rank(), rondo::test::bytes_read_from_steps());
+}
+
 void simulate(rondo::Job& job) {
+  if (job.world().rank() == job[disk_rank]) rondo::test::set_disk_fault(job[disk], job[good_calls]);
   misbehave(job, -1);
   if (job.given(trace)) std::ofstream(job[trace]) << "set up\n";
   if (job[mistake] == Mistake::refusal) job.refuse(mistake, "the set-up refuses it");
@@ -204,6 +221,7 @@ void simulate(rondo::Job& job) {
     if (step.number == 3) spoil(job, ramp, wave, shown, dust, lengths.back());
     if (step.number == job[leave_at]) break;
   }
+  print_counts(job);
   if (job.is_root()) std::printf("after the loop\n");
 }
 
@@ -212,6 +230,7 @@ void simulate(rondo::Job& job) {
 int main(int argc, char** argv) {
   return rondo::run(
       argc, argv, simulate,
-      {nap_ms,  pause_at, die_at, throw_at,  deadlock_at, mistake,   gain,      initial,     spoiled,  leave_at,
-       guarded, average,  wide,   odd_names, trace,       gain_file, tale_file, tale_length, box_size, fewest_cells});
+      {nap_ms,   pause_at,     die_at,        throw_at, deadlock_at, mistake,    gain,        initial,   spoiled,
+       leave_at, guarded,      average,       wide,     odd_names,   trace,      gain_file,   tale_file, tale_length,
+       box_size, fewest_cells, throwing_rank, disk,     disk_rank,   good_calls, counts_bytes});
 }
