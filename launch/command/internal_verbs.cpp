@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 
 #include <iostream>
+#include <sstream>
 
 #include "launch/agent/agent.hpp"
 #include "launch/command/job_request.hpp"
 #include "launch/command/verbs.hpp"
 #include "launch/launcher/launcher.hpp"
 #include "launch/os/environment.hpp"
+#include "launch/os/local_socket.hpp"
 #include "launch/remote/launcher_contact.hpp"
 
 namespace rondo::launch::verbs {
@@ -40,14 +42,8 @@ Descriptor inherited_descriptor(const std::string& word) {
 /// Reads a name from each line, up to the end of the stream.
 std::vector<Host> read_hosts(const Descriptor& socket) {
   std::vector<Host> hosts;
-  std::string name;
-  for (char byte = 0; checked(TEMP_FAILURE_RETRY(read(socket.get(), &byte, 1)), "read the job's hosts") == 1;) {
-    if (byte == '\n') {
-      hosts.push_back({std::exchange(name, "")});
-    } else {
-      name += byte;
-    }
-  }
+  std::istringstream lines(receive_all(socket, "read the job's hosts"));
+  for (std::string name; std::getline(lines, name);) hosts.push_back({name});
   return hosts;
 }
 

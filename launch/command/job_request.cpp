@@ -96,10 +96,6 @@ Part part_for(const FoundProgram& program, const Options& options) {
   return part;
 }
 
-bool names_hosts(const Flag& flag) {
-  return flag.option->key == "launch.host" || flag.option->key == "launch.hostfile";
-}
-
 /// The options that are for the whole job, wherever they stand. As in mpirun, the hosts of the parts become the job's
 /// if nothing else gives any.
 std::vector<Flag> flags_of_job(std::span<const CommandLine> lines) {

@@ -152,14 +152,8 @@ class Translator {
     if (names.empty()) entry.refuse("the list is empty");
     for (const std::string_view name : names) {
       if (name.starts_with('^')) entry.refuse("a ^ stands once, before the whole list");
-      if (name == "sm" || name == "vader" || name == "smcuda") {
-        components.transports.insert("shm");
-      } else if (name == "tcp") {
-        components.transports.insert("tcp");
-      } else if (name == "mx" || name == "openib") {
-        components.transports.insert("verbs");
-      } else if (name == "ofi" || name == "psm2") {
-        components.transports.insert("fabric");
+      if (const std::optional<std::string_view> transport = transport_known_as(name)) {
+        components.transports.insert(*transport);
       } else if (name != "self" && !components.avoided) {
         result_.notices.push_back(fmt::format("{} {} is ignored: Rondo has no such transport", entry.key, name));
       }
@@ -199,6 +193,12 @@ class Translator {
 }  // namespace
 
 bool is_mpirun_option(const std::string& word) { return spelling_of(word.substr(0, word.find('='))) != nullptr; }
+
+std::vector<std::string> mpirun_option_names() {
+  std::vector<std::string> names(spellings.size());
+  std::ranges::transform(spellings, names.begin(), [](const Spelling& each) { return fmt::format("-{}", each.name); });
+  return names;
+}
 
 std::optional<MpirunOption> take_mpirun_option(std::vector<std::string>& words) {
   const std::size_t equals = words.front().find('=');

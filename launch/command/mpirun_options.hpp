@@ -15,6 +15,8 @@ namespace rondo::launch {
 using MpirunOption = std::vector<std::string>;
 
 bool is_mpirun_option(const std::string& word);
+/// As in "-ppn".
+std::vector<std::string> mpirun_option_names();
 
 /// Takes such an option off the front of `words`, if they begin with one. It lacks values if the words run out.
 std::optional<MpirunOption> take_mpirun_option(std::vector<std::string>& words);

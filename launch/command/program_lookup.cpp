@@ -1,18 +1,16 @@
 #include "launch/command/program_lookup.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <optional>
-#include <sstream>
 
 #include <rondo/error.hpp>
 
 #include "launch/deck/text.hpp"
 #include "launch/os/environment.hpp"
+#include "launch/os/files.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -74,21 +72,15 @@ fs::path FoundProgram::locate(const std::string& word) const {
 
 /// A bare name is looked up beside rondo, then among the installed examples, then on PATH, then as a file.
 std::optional<fs::path> FoundProgram::find_program(const std::string& name) const {
-  std::vector<fs::path> candidates;
-  if (name.find('/') != std::string::npos) {
-    candidates.push_back(locate(name));
-  } else {
-    candidates.push_back(own_executable().parent_path() / name);
-    candidates.push_back(installation() / "libexec/rondo" / name);
-    const char* path = std::getenv("PATH");
-    std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
-    for (std::string folder; std::getline(folders, folder, ':');)
-      candidates.push_back(fs::path(folder.empty() ? "." : folder) / name);
-    candidates.push_back(locate("./" + name));
+  const bool is_bare = name.find('/') == std::string::npos;
+  if (is_bare) {
+    for (const fs::path& folder : {own_executable().parent_path(), installation() / "libexec/rondo"}) {
+      if (is_program(folder / name)) return folder / name;
+    }
+    if (std::optional<fs::path> program = find_on_path(name)) return program;
   }
-  const auto found = std::ranges::find_if(
-      candidates, [](const fs::path& file) { return is_file(file) && access(file.c_str(), X_OK) == 0; });
-  return found != candidates.end() ? std::optional(*found) : std::nullopt;
+  const fs::path file = locate(is_bare ? "./" + name : name);
+  return is_program(file) ? std::optional(file) : std::nullopt;
 }
 
 /// Some file systems call every file executable, so an executable is a deck if it ends in .inp or has an `app` line.

@@ -125,12 +125,16 @@ void check_leading_zeros(const Entry& entry, std::span<const Token> tokens) {
   }
 }
 
+/// `advice` is for a name that is like none of those known.
 template <class Map>
-[[noreturn]] void refuse_unknown(const Entry& entry, std::string_view what, const std::string& name, const Map& known) {
+[[noreturn]] void refuse_unknown(const Entry& entry, std::string_view what, const std::string& name, const Map& known,
+                                 std::string_view advice) {
   std::vector<std::string> names;
   names.reserve(known.size());
   for (const auto& definition : known) names.push_back(definition.first);
   const std::string best = nearest(name, names);
+  if (2 * edit_distance(lower_case(name), lower_case(best)) > name.size())
+    entry.refuse(fmt::format("unknown {} {}; {}", what, name, advice));
   entry.refuse(fmt::format("unknown {} {}; the nearest is {}{}", what, name, best,
                            lower_case(best) == lower_case(name) ? " (letter case matters in expressions)" : ""));
 }
@@ -138,7 +142,8 @@ template <class Map>
 [[noreturn]] void refuse_name(const Entry& entry, const std::string& name, Constants known) {
   if (name == "e") entry.refuse("unknown name e; the elementary charge is q_e, and Euler's number is exp(1)");
   for (const std::string_view variable : variable_names) known.emplace(variable, 0);
-  refuse_unknown(entry, "name", name, known);
+  refuse_unknown(entry, "name", name, known,
+                 "write a number in digits, or define the name under [constants] in a deck");
 }
 
 void define_functions(mu::Parser& parser) {
@@ -175,7 +180,7 @@ Expression::Expression(const Entry& entry, const Constants& constants) : parser_
       if (is_one_of(text, {"&&", "||"})) parser_->EnableOptimizer(false);
       if (kind == Token::function && !parser_->GetFunDef().contains(text)) {
         if (constants.contains(text)) entry.refuse(fmt::format("{} is not a function; multiply with *", text));
-        refuse_unknown(entry, "function", text, parser_->GetFunDef());
+        refuse_unknown(entry, "function", text, parser_->GetFunDef(), "docs/decks.md lists the functions");
       }
       if (kind != Token::name) continue;
 

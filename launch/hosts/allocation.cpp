@@ -65,11 +65,15 @@ std::optional<int> cores_of_job_script(int usable_cores) {
   return cores;
 }
 
+void fit_slots_to_cores(Host& host, int cores_per_rank) {
+  host.slots = std::clamp(*host.cores / cores_per_rank, 1, *host.slots);
+}
+
 HostSet slots_from_cores(const HostSet& cores, int cores_per_rank, bool is_exclusive) {
   HostSet hosts;
   for (Host host : cores.hosts()) {
     host.cores = host.slots;
-    host.slots = std::max(1, *host.cores / cores_per_rank);
+    fit_slots_to_cores(host, cores_per_rank);
     if (is_exclusive) host.cores.reset();
     hosts.add(host, "the allocation");
   }

@@ -50,7 +50,7 @@ int cores_among(const std::set<int>& cpus, const std::set<int>& local) {
 }
 
 /// The hosts of a job that asked for `affinity[...]`, with a slot for each task. For any other job there are none.
-HostSet lsf_hosts_with_affinity() {
+HostSet read_lsf_affinity() {
   const HostSet job = lsf_compute_hosts();
   std::map<const Host*, LsfTasks> tasks;
   // Each task has a line, such as "a 0,1,2,3 0 2": its host, its CPUs, and then its memory.
@@ -77,6 +77,12 @@ HostSet lsf_hosts_with_affinity() {
   return hosts;
 }
 
+/// The options need the file before the hosts do.
+const HostSet& lsf_hosts_with_affinity() {
+  static const HostSet hosts = read_lsf_affinity();
+  return hosts;
+}
+
 }  // namespace
 
 Evidence evidence_of_lsf() {
@@ -87,19 +93,19 @@ Evidence evidence_of_lsf() {
 }
 
 HostSet lsf_hosts(int cores_per_rank) {
-  const HostSet with_affinity = lsf_hosts_with_affinity();
+  const HostSet& with_affinity = lsf_hosts_with_affinity();
   if (with_affinity.hosts().empty())
     return slots_from_cores(lsf_compute_hosts(), cores_per_rank, is_exclusive_lsf_job());
   HostSet hosts;
   for (Host host : with_affinity.hosts()) {
-    if (cores_per_rank > 1) host.slots = std::clamp(*host.cores / cores_per_rank, 1, *host.slots);
+    if (cores_per_rank > 1) fit_slots_to_cores(host, cores_per_rank);
     hosts.add(host, "LSB_AFFINITY_HOSTFILE");
   }
   return hosts;
 }
 
 std::optional<int> lsf_cores_per_task() {
-  const HostSet hosts = lsf_hosts_with_affinity();
+  const HostSet& hosts = lsf_hosts_with_affinity();
   std::set<int> shares;
   for (const Host& host : hosts.hosts()) shares.insert(std::max(1, *host.cores / *host.slots));
   // Where hosts differ, the ranks of each share out its cores.

@@ -63,7 +63,7 @@ HostSet pbs_hosts(int cores_per_rank) {
   for (Host host : lines.hosts()) {
     const Host* counted = cores.find(host.name);
     host.cores = counted != nullptr ? counted->slots : *host.slots * threads_per_line;
-    if (counted != nullptr && cores_per_rank > 1) host.slots = std::clamp(*host.cores / cores_per_rank, 1, *host.slots);
+    if (counted != nullptr && cores_per_rank > 1) fit_slots_to_cores(host, cores_per_rank);
     hosts.add(host, file.place);
   }
   return hosts;

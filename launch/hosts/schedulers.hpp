@@ -57,6 +57,9 @@ int grid_engine_cores_of_script();
 /// Takes hosts whose slots are cores, and makes a slot of every `cores_per_rank` of them.
 HostSet slots_from_cores(const HostSet& cores, int cores_per_rank, bool is_exclusive = false);
 
+/// Lowers the slots of a host to as many ranks as fit its cores, and leaves at least one.
+void fit_slots_to_cores(Host& host, int cores_per_rank);
+
 /// What a shell command prints, or nothing if it fails. The command must hold no text from outside.
 std::optional<std::string> ask_scheduler(const char* command);
 

@@ -111,13 +111,14 @@ int tasks_to_keep_to() {
 std::vector<Host> hosts_of_own_step() {
   std::vector<Host> hosts = listed_nodes(SchedulerVariable("SLURM_STEP_NODELIST"));
   const std::vector<int> tasks = counts_per_node(SchedulerVariable("SLURM_STEP_TASKS_PER_NODE"), hosts.size());
-  for (std::size_t i = 0; i < hosts.size(); ++i) hosts[i].slots = tasks[i];
+  std::map<std::string, std::vector<std::string>> options_of_nodes;
   for (const SlurmComponent& component : slurm_components()) {
     if (!component.number) break;
-    for (const Host& member : listed_nodes(component.nodes())) {
-      const auto host = std::ranges::find(hosts, member.name, &Host::name);
-      if (host != hosts.end()) host->login_options = component.srun_options();
-    }
+    for (const Host& member : listed_nodes(component.nodes())) options_of_nodes[member.name] = component.srun_options();
+  }
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    hosts[i].slots = tasks[i];
+    hosts[i].login_options = options_of_nodes[hosts[i].name];
   }
   return hosts;
 }
@@ -129,7 +130,7 @@ std::vector<Host> hosts_of_slurm_job(int cores_per_rank) {
     const bool needs_more =
         !component.variable("SLURM_TASKS_PER_NODE") || cores_per_rank > component.cpus_per_task().value_or(1);
     for (Host& host : component.hosts()) {
-      if (host.cores && needs_more) host.slots = std::clamp(*host.cores / cores_per_rank, 1, *host.slots);
+      if (host.cores && needs_more) fit_slots_to_cores(host, cores_per_rank);
       hosts.push_back(std::move(host));
     }
   }

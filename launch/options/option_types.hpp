@@ -99,25 +99,50 @@ struct KeywordType {
   std::string show(Enum value) const { return names[static_cast<std::size_t>(value)]; }
 };
 
+/// The transport that other runtimes know by this name.
+inline std::optional<std::string_view> transport_known_as(std::string_view name) {
+  if (name == "sm" || name == "vader" || name == "smcuda") return "shm";
+  if (name == "tcp") return "tcp";
+  if (name == "mx" || name == "openib" || name == "ib" || name == "ibverbs") return "verbs";
+  if (name == "ofi" || name == "psm2" || name == "libfabric") return "fabric";
+  return std::nullopt;
+}
+
 struct TransportsType {
   std::string syntax = "shm,tcp,verbs,fabric";
 
   static comm::Transports parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
     const std::vector<std::string> names = {"shm", "tcp", "verbs", "fabric"};
     std::array<bool, 4> listed{};
-    for (const deck::Entry& item : entry.items()) listed.at(item.keyword(names)) = true;
+    for (const deck::Entry& item : entry.items()) {
+      const std::string name = deck::lower_case(item.value);
+      if (const auto own = transport_known_as(name); own && own != name)
+        item.refuse(fmt::format("Rondo calls this transport {}", *own));
+      listed.at(item.keyword(names)) = true;
+    }
     if (std::ranges::count(listed, true) == 0) entry.refuse("the list is empty");
     return {.shm = listed[0], .tcp = listed[1], .verbs = listed[2], .fabric = listed[3]};
   }
 };
 
+inline std::vector<std::string> names_listed(const deck::Entry& entry) {
+  const std::vector<std::string_view> items = split_items(entry.value);
+  if (items.empty()) entry.refuse("the list is empty");
+  return {items.begin(), items.end()};
+}
+
 struct DevicesType {
   std::string syntax = "DEVICE[:PORT],...";
 
   static std::vector<std::string> parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
-    const std::vector<std::string_view> items = split_items(entry.value);
-    if (items.empty()) entry.refuse("the list is empty");
-    return {items.begin(), items.end()};
+    std::vector<std::string> devices = names_listed(entry);
+    for (const std::string_view device : devices) {
+      const std::size_t colon = device.find(':');
+      if (colon == 0) refuse_word(place_and_key(entry), device, "expected a device before the colon");
+      if (colon != std::string_view::npos)
+        parse_count(device.substr(colon + 1), 255, "a port after the colon", device, place_and_key(entry));
+    }
+    return devices;
   }
 };
 
@@ -156,8 +181,8 @@ struct PortsType {
 struct InterfacesType {
   std::string syntax = "NAME|SUBNET,...";
 
-  static std::vector<std::string> parse(const deck::Entry& entry, const deck::Deck& deck) {
-    std::vector<std::string> interfaces = DevicesType::parse(entry, deck);
+  static std::vector<std::string> parse(const deck::Entry& entry, const deck::Deck& /*deck*/) {
+    std::vector<std::string> interfaces = names_listed(entry);
     for (const std::string& each : interfaces) {
       if (!comm::is_filter_entry(each))
         entry.refuse(each + " is neither an interface nor a subnet such as 10.1.0.0/16");

@@ -176,9 +176,6 @@ std::vector<Flag> flags_of_environment() {
 
 /// A list and a file are two ways to give one setting, so either hides both in every weaker source.
 void keep_strongest_hosts(std::span<std::vector<Flag>> weakest_first) {
-  const auto names_hosts = [](const Flag& flag) {
-    return flag.option->key == "launch.host" || flag.option->key == "launch.hostfile";
-  };
   const Flag* strongest = nullptr;
   for (std::vector<Flag>& source : std::views::reverse(weakest_first)) {
     if (strongest != nullptr) std::erase_if(source, names_hosts);
@@ -209,6 +206,10 @@ std::string Option::variable() const {
 std::span<const Option> option_table() {
   static const std::vector<Option> table = make_option_table();
   return table;
+}
+
+bool names_hosts(const Flag& flag) {
+  return flag.option->key == "launch.host" || flag.option->key == "launch.hostfile";
 }
 
 Options resolve_options(const deck::Deck& deck, std::span<const Flag> flags) {

@@ -77,6 +77,9 @@ struct Flag {
   deck::Entry entry;
 };
 
+/// Whether it gives a list of hosts or a hostfile.
+bool names_hosts(const Flag& flag);
+
 /// The command line, which includes the deck's overrides, beats the environment, which beats the deck.
 /// A bad value in any of them, or an unknown key in [launch] or [comm], throws an `InputError` that names its place.
 Options resolve_options(const deck::Deck& deck = {"", ""}, std::span<const Flag> flags = {});

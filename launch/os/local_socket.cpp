@@ -99,4 +99,13 @@ void send_all(int socket, std::string_view bytes) {
   }
 }
 
+std::string receive_all(const Descriptor& socket, std::string_view what) {
+  std::string bytes;
+  for (std::array<char, 4096> block;;) {
+    const ssize_t count = checked(TEMP_FAILURE_RETRY(read(socket.get(), block.data(), block.size())), what);
+    if (count == 0) return bytes;
+    bytes.append(block.data(), count);
+  }
+}
+
 }  // namespace rondo::launch

@@ -30,5 +30,7 @@ Descriptor receive_descriptor(const Descriptor& socket);
 
 /// Blocks until all is sent, even on a non-blocking socket.
 void send_all(int socket, std::string_view bytes);
+/// Blocks until the other end sends no more. `what` is for the error.
+std::string receive_all(const Descriptor& socket, std::string_view what);
 
 }  // namespace rondo::launch

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include <rondo/error.hpp>
 
 #include "launch/hosts/slurm_task.hpp"
 #include "launch/os/environment.hpp"
+#include "launch/os/files.hpp"
+#include "launch/os/shell_words.hpp"
 #include "launch/rank/ancestors.hpp"
 #include "topology/machine/machine.hpp"
 
@@ -130,7 +131,8 @@ void refuse_copies_of_rondo() {
 }
 
 void refuse_tasks(const ForeignTask& task, std::string_view reason) {
-  const std::string arguments = fmt::format("-n {} {}", count_of_tasks(task), program_invocation_name);
+  std::string arguments = "-n " + count_of_tasks(task);
+  for (const std::string& word : own_command()) arguments += ' ' + quoted_if_needed(word);
   throw InputError(
       fmt::format("the tasks of {} cannot find each other {}; use {}`rondo run {}` {}", task.launcher, reason,
                   task.command_with_pmi.empty() ? "" : fmt::format("`{} {}`, or ", task.command_with_pmi, arguments),

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
 
 #include "launch/os/child_process.hpp"
 #include "launch/os/environment.hpp"
+#include "launch/os/files.hpp"
 #include "launch/os/local_socket.hpp"
 #include "launch/report/failure.hpp"
 #include "topology/machine/machine.hpp"
@@ -22,7 +22,7 @@ namespace {
 std::string find_rondo() {
   const std::filesystem::path beside = own_executable().parent_path() / "rondo";
   for (const std::filesystem::path& file : {beside, std::filesystem::path(RONDO_LAUNCHER)}) {
-    if (is_regular_file(file) && access(file.c_str(), X_OK) == 0) return file;
+    if (is_program(file)) return file;
   }
   return "rondo";
 }
@@ -36,14 +36,6 @@ pid_t run_rondo(std::vector<std::string> words, const Descriptor& input, const s
                           topology::host_name(), std::generic_category().message(error)));
 }
 
-std::vector<std::string> own_command() {
-  std::vector<std::string> words;
-  std::ifstream line("/proc/self/cmdline");
-  for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
-  if (!words.empty()) words[0] = own_executable();
-  return words;
-}
-
 }  // namespace
 
 StartedLauncher start_launcher(const std::vector<std::string>& hosts) {
@@ -51,6 +43,7 @@ StartedLauncher start_launcher(const std::vector<std::string>& hosts) {
   DescriptorPair contact = make_socket_pair();
   // A lone program has been running without the options of its deck, and its children must agree with it.
   std::vector<std::string> words = hosts.empty() ? std::vector<std::string>() : own_command();
+  if (!words.empty()) words[0] = own_executable();
   words.insert(words.begin(), {"lead", std::to_string(contact.writer.get())});
   const pid_t pid = run_rondo(words, link.writer, {contact.writer.get()});
   contact.writer = {};
@@ -58,10 +51,7 @@ StartedLauncher start_launcher(const std::vector<std::string>& hosts) {
   for (const std::string& host : hosts) send_all(contact.reader.get(), host + '\n');
   shutdown(contact.reader.get(), SHUT_WR);
 
-  StartedLauncher launcher{std::move(link.reader), ""};
-  for (char byte = 0; checked(TEMP_FAILURE_RETRY(read(contact.reader.get(), &byte, 1)), "hear the launcher") == 1;) {
-    launcher.contact += byte;
-  }
+  StartedLauncher launcher{std::move(link.reader), receive_all(contact.reader, "hear the launcher")};
   if (launcher.contact.ends_with('\n')) {
     launcher.contact.pop_back();
   } else {

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <sstream>
-
 #include <rondo/error.hpp>
 
 #include "launch/os/environment.hpp"
+#include "launch/os/files.hpp"
 #include "launch/os/shell_words.hpp"
 #include "launch/remote/pbs_tmrsh.hpp"
 #include "launch/remote/srun_command.hpp"
@@ -17,12 +16,8 @@ namespace {
 
 /// A scheduler's program from PATH or from its usual folder, or else ssh.
 std::string program_or_ssh(const char* name, const std::string& usual_folder) {
-  std::istringstream folders(variable_or("PATH") + ':' + usual_folder);
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path program = std::filesystem::path(folder) / name;
-    if (!folder.empty() && access(program.c_str(), X_OK) == 0) return program;
-  }
-  return "ssh";
+  const std::filesystem::path usual = std::filesystem::path(usual_folder) / name;
+  return find_on_path(name).value_or(!usual_folder.empty() && is_program(usual) ? usual : "ssh");
 }
 
 /// What a scheduler starts counts towards the job, keeps to its limits, and ends with it.

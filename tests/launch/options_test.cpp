@@ -38,6 +38,10 @@ TEST(Options, DescribeTheNetwork) {
   EXPECT_THAT(options.interfaces.exclude, ElementsAre("fd00::/8"));
 
   EXPECT_THAT(refusal_of({"--transport", "shm,tpc"}), HasSubstr("the nearest is tcp"));
+  EXPECT_THAT(refusal_of({"--transport", "shm,ofi"}), HasSubstr("Rondo calls this transport fabric"));
+  EXPECT_THAT(refusal_of({"--rdma-device", "mlx5_0:x"}), HasSubstr("mlx5_0:x: expected a port after the colon"));
+  EXPECT_THAT(refusal_of({"-pnn", "2"}), HasSubstr("the nearest is -ppn"));
+  EXPECT_THAT(refusal_of({"-ppn", "two"}), HasSubstr("unknown name two; write a number in digits"));
   EXPECT_THAT(refusal_of({"--interfaces", "10.1.0.0/40"}), HasSubstr("--interfaces = 10.1.0.0/40"));
   for (const char* ports : {"5009-5000", "0-9", "5000-", "65536", "a"}) {
     EXPECT_THAT(refusal_of({"--ports", ports}), StartsWith("command line: --ports"));

@@ -93,6 +93,7 @@ TEST_F(LauncherVariables, WithoutPmiLeadToTheRightCommand) {
     EXPECT_EQ(task.status, 2) << variables;
     EXPECT_THAT(task.err, HasSubstr(advice));
   }
+  EXPECT_THAT(run("ALPS_APP_PE=0 probe beam.inp 'a b'").err, HasSubstr("`rondo run -n N probe beam.inp 'a b'`"));
 }
 
 TEST_F(LauncherVariables, StopEveryCopyOfRondoThatIsKnownToHaveOthers) {
