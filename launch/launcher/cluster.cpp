@@ -41,6 +41,12 @@ Host inside(const HostSet& allocation, const Host& host) {
 
 }  // namespace
 
+HostSet excluded_hosts(const Options& options) {
+  HostSet set;
+  for (const Host& host : options.excluded_hosts) set.add({host.name}, "the list of hosts");
+  return set;
+}
+
 Cluster find_cluster(const Options& options) {
   const Allocation allocation = find_allocation(options.placement.cores_per_rank.value_or(1));
   std::vector<Host> hosts = options.hosts;
@@ -52,7 +58,7 @@ Cluster find_cluster(const Options& options) {
   }
   if (hosts.empty()) hosts.push_back({topology::host_name()});
 
-  const HostSet excluded = set_of(options.excluded_hosts);
+  const HostSet excluded = excluded_hosts(options);
   std::erase_if(hosts, [&](const Host& host) { return excluded.find(host.name) != nullptr; });
   if (hosts.empty()) throw InputError("the hostfile excludes every host with ^");
   Cluster cluster{set_of(hosts).hosts(), allocation.scheduler};

@@ -17,6 +17,8 @@ struct Cluster {
   Scheduler scheduler = Scheduler::none;
 };
 
+HostSet excluded_hosts(const Options& options);
+
 /// The hosts that the user named, inside the scheduler's allocation if there is one; or else this machine alone.
 Cluster find_cluster(const Options& options);
 

@@ -11,12 +11,6 @@
 namespace rondo::launch {
 namespace {
 
-bool is_excluded(const Host& host, const Options& options) {
-  HostSet one;
-  one.add({host.name}, "the list of hosts");
-  return std::ranges::any_of(options.excluded_hosts, [&](const Host& each) { return one.find(each.name) != nullptr; });
-}
-
 /// Finds the hosts of ranks, and counts what each host has been given.
 class SlotTable {
  public:
@@ -44,7 +38,7 @@ class SlotTable {
     HostSet own;
     for (const Host& host : part.hosts) own.add(host, "command line");
     for (const Host& host : own.hosts()) {
-      if (is_excluded(host, options_)) continue;
+      if (excluded_.find(host.name) != nullptr) continue;
       const Host* known = names_.find(host.name);
       if (known == nullptr) throw InputError(fmt::format("command line: {} is not one of the job's hosts", host.name));
       const std::size_t index = known - names_.hosts().data();
@@ -103,6 +97,7 @@ class SlotTable {
 
   std::span<const Host> hosts_;
   Options options_;
+  HostSet excluded_ = excluded_hosts(options_);
   HostSet names_;
   std::vector<int> slots_;
   std::vector<int> taken_;
@@ -149,8 +144,9 @@ PartAssignment assign_parts(std::span<const Part> parts, std::span<const Host> h
 }
 
 bool has_lost_its_hosts(const Part& part, const Options& options) {
+  const HostSet excluded = excluded_hosts(options);
   return !part.hosts.empty() &&
-         std::ranges::all_of(part.hosts, [&](const Host& host) { return is_excluded(host, options); });
+         std::ranges::all_of(part.hosts, [&](const Host& host) { return excluded.find(host.name) != nullptr; });
 }
 
 }  // namespace rondo::launch

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 
 #include <cstring>
-#include <filesystem>
 
 #include "launch/os/child_process.hpp"
+#include "launch/os/files.hpp"
 #include "launch/os/stop_signals.hpp"
 
 namespace rondo::launch {
@@ -18,11 +18,11 @@ constexpr int termination_signal = SIGUSR1;
 /// A shell gives the same status.
 constexpr int status_of_missing_program = 127;
 
-std::vector<int> open_descriptors() {
-  std::vector<int> numbers;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
-    numbers.push_back(std::stoi(entry.path().filename()));
-  return numbers;
+/// Every open descriptor is below this. Listing them would take the longer the more hosts have been logged in to.
+int size_of_descriptor_table() {
+  constexpr std::string_view label = "\nFDSize:\t";
+  const std::string status = read_file("/proc/self/status").value_or("");
+  return std::stoi(status.substr(status.find(label) + label.size()));
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ std::vector<int> open_descriptors() {
 /// Other threads may hold locks at the fork, so the child allocates nothing.
 pid_t start_helper(std::span<const std::string> command, int input, int output) {
   const std::vector<char*> arguments = argv_of(command);
-  const std::vector<int> descriptors = open_descriptors();
+  const int descriptors = size_of_descriptor_table();
   const std::vector<int> ignored_signals = stop_signals();
   const pid_t parent = getpid();
   const pid_t pid = checked(fork_with_default_signals(setsid), "start " + command[0]);
@@ -44,9 +44,7 @@ pid_t start_helper(std::span<const std::string> command, int input, int output) 
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
   // Asio's sockets would stay open across exec.
-  for (const int descriptor : descriptors) {
-    if (descriptor > STDERR_FILENO) close(descriptor);
-  }
+  for (int descriptor = STDERR_FILENO + 1; descriptor < descriptors; ++descriptor) close(descriptor);
   execvp(arguments[0], arguments.data());
   for (const char* part : std::initializer_list<const char*>{"cannot run ", arguments[0], ": ", std::strerror(errno)})
     std::ignore = write(STDERR_FILENO, part, std::strlen(part));

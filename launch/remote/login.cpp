@@ -33,18 +33,13 @@ std::string ending_of_agent(int status) {
                      status == not_found ? "; install it and its libraries at the same paths, or use --ship" : "");
 }
 
-std::string quote_output(const std::deque<std::string>& lines) {
-  std::string text;
-  for (const std::string& line : lines) text += "\n  | " + line;
-  return text;
-}
-
 }  // namespace
 
 Login::Login(asio::io_context& loop, const Settings& settings, std::span<const Target> targets,
              std::shared_ptr<ShippedFiles> shipped)
     : loop_(loop), settings_(settings), method_(settings.method), shipped_(std::move(shipped)) {
   for (const Target& target : targets) agents_.emplace(target.agent_id, AgentStart{target.host});
+  phase_counts_[static_cast<int>(Phase::logging_in)] = agents_.size();
 }
 
 void Login::begin() {
@@ -54,6 +49,7 @@ void Login::begin() {
 
 void Login::attempt() {
   if (abandoned_) return;
+  common_output_.clear();
   std::vector<Host> hosts;
   std::vector<std::string> remote = start_script::command(shipped_ != nullptr);
   for (auto& [agent_id, agent] : agents_) {
@@ -82,15 +78,10 @@ void Login::on_output(std::string_view line) {
     return on_output(*event);
   }
 
-  const auto keep = [line](AgentStart& agent) {
-    agent.output.emplace_back(line);
-    if (agent.output.size() > lines_kept) agent.output.pop_front();
-  };
-  if (const auto writer = agent_of_label_.find(label); writer != agent_of_label_.end()) {
-    keep(agents_.at(writer->second));
-  } else {
-    for (auto& [agent_id, agent] : agents_) keep(agent);
-  }
+  const auto writer = agent_of_label_.find(label);
+  Lines& lines = writer != agent_of_label_.end() ? agents_.at(writer->second).output : common_output_;
+  lines.emplace(++lines_read_, line);
+  if (lines.size() > lines_kept) lines.erase(lines.begin());
 }
 
 void Login::on_output(const start_script::Event& event) {
@@ -100,14 +91,14 @@ void Login::on_output(const start_script::Event& event) {
   if (agent.phase == Phase::linked && event.kind != Kind::ended) return;
   switch (event.kind) {
     case Kind::logged_in:
-      agent.phase = shipped_ ? Phase::checking_libraries : Phase::starting;
+      set_phase(agent, shipped_ ? Phase::checking_libraries : Phase::starting);
       return settings_.logged_in();
     case Kind::lacks_library: lacking_libraries_.insert(event.number); return;
     case Kind::awaits_files:
-      agent.phase = Phase::copying;
+      set_phase(agent, Phase::copying);
       if (!abandoned_ && !any_in(Phase::logging_in) && !any_in(Phase::checking_libraries)) finish_input();
       return;
-    case Kind::starts_agent: agent.phase = Phase::starting; return;
+    case Kind::starts_agent: set_phase(agent, Phase::starting); return;
     case Kind::ended:
       agent.ending = agent.phase >= Phase::starting ? ending_of_agent(event.number)
                                                     : fmt::format("the copy failed with status {}", event.number);
@@ -116,7 +107,8 @@ void Login::on_output(const start_script::Event& event) {
 }
 
 bool Login::accept_agent(int agent_id) {
-  if (abandoned_ || std::exchange(agents_.at(agent_id).phase, Phase::linked) == Phase::linked) return false;
+  if (abandoned_ || agents_.at(agent_id).phase == Phase::linked) return false;
+  set_phase(agents_.at(agent_id), Phase::linked);
   settings_.logged_in();
   return true;
 }
@@ -129,12 +121,12 @@ void Login::poll() {
 void Login::helper_ended(int wait_status) {
   running_ = false;
   const AgentStart& first = agents_.begin()->second;
-  if (first.phase == Phase::logging_in && std::ranges::any_of(first.output, LoginMethod::reports_busy_server)) {
+  if (first.phase == Phase::logging_in && LoginMethod::reports_busy_server(quote_output(first))) {
     return retry_.start(start_backoff.seconds(static_cast<int>(attempts_.size()), std::random_device()),
                         [this] { attempt(); });
   }
   if (const std::optional<LoginMethod> fallback = method_.fallback(); fallback && first.phase == Phase::logging_in) {
-    earlier_failure_ = "\n  Before that, " + ending_of_helper(method_.name(), wait_status) + quote_output(first.output);
+    earlier_failure_ = "\n  Before that, " + ending_of_helper(method_.name(), wait_status) + quote_output(first);
     method_ = *fallback;
     return attempt();
   }
@@ -158,7 +150,7 @@ void Login::fail(const AgentStart& agent, std::string_view cause) {
                             : agent.phase == Phase::starting ? "waiting for its agent to call"
                                                              : "copying files for --ship";
   settings_.failed({.report = fmt::format("cannot start on {}, while {}: {}{}{}", agent.host.name, phase, cause,
-                                          quote_output(agent.output), earlier_failure_),
+                                          quote_output(agent), earlier_failure_),
                     .host = agent.host.name,
                     .is_unreachable = true});
 }
@@ -168,15 +160,25 @@ void Login::abandon() {
   if (running_ && !any_in(Phase::linked)) attempts_.back().terminate();
 }
 
-bool Login::any_in(Phase phase) const {
-  return std::ranges::any_of(agents_, [phase](const auto& entry) { return entry.second.phase == phase; });
+void Login::set_phase(AgentStart& agent, Phase phase) {
+  --phase_counts_[static_cast<int>(std::exchange(agent.phase, phase))];
+  ++phase_counts_[static_cast<int>(phase)];
+}
+
+std::string Login::quote_output(const AgentStart& agent) const {
+  Lines lines = agent.output;
+  lines.insert(common_output_.begin(), common_output_.end());
+  while (lines.size() > lines_kept) lines.erase(lines.begin());
+  std::string text;
+  for (const auto& [number, line] : lines) text += "\n  | " + line;
+  return text;
 }
 
 bool Login::is_logging_in() const { return !attempts_.empty() && !abandoned_ && any_in(Phase::logging_in); }
 
 std::string Login::final_output(int agent_id) const {
   const AgentStart& agent = agents_.at(agent_id);
-  return (agent.ending.empty() ? "" : "\n  " + agent.ending) + quote_output(agent.output);
+  return (agent.ending.empty() ? "" : "\n  " + agent.ending) + quote_output(agent);
 }
 
 }  // namespace rondo::launch

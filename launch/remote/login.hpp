@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <array>
 #include <functional>
 #include <list>
 #include <map>
@@ -47,18 +47,22 @@ class Login {
 
   bool is_running() const { return running_; }
   bool is_logging_in() const;
+  bool is_linked() const { return count_in(Phase::linked) == agents_.size(); }
   bool has_ended(int agent_id) const { return !agents_.at(agent_id).ending.empty(); }
   std::string final_output(int agent_id) const;
 
  private:
   enum class Phase { logging_in, checking_libraries, copying, starting, linked };
 
+  /// The last lines of output, by their numbers among all lines of the helper.
+  using Lines = std::map<std::uint64_t, std::string>;
+
   struct AgentStart {
     Host host;
     Phase phase = Phase::logging_in;
     /// As in "ssh exited with status 255".
     std::string ending = {};
-    std::deque<std::string> output = {};
+    Lines output = {};
   };
 
   void attempt();
@@ -68,7 +72,11 @@ class Login {
   void helper_ended(int wait_status);
   void time_out();
   void fail(const AgentStart& agent, std::string_view cause);
-  bool any_in(Phase phase) const;
+  void set_phase(AgentStart& agent, Phase phase);
+  std::size_t count_in(Phase phase) const { return phase_counts_[static_cast<int>(phase)]; }
+  bool any_in(Phase phase) const { return count_in(phase) > 0; }
+  /// Each line starts with a newline and is indented.
+  std::string quote_output(const AgentStart& agent) const;
 
   asio::io_context& loop_;
   const Settings& settings_;
@@ -76,7 +84,11 @@ class Login {
   /// How the method before this one failed, if there was one.
   std::string earlier_failure_;
   std::map<int, AgentStart> agents_;
+  std::array<std::size_t, 5> phase_counts_{};
   std::map<std::string, int> agent_of_label_;
+  /// These lines may concern any of the agents.
+  Lines common_output_;
+  std::uint64_t lines_read_ = 0;
   std::shared_ptr<ShippedFiles> shipped_;
   std::set<int> lacking_libraries_;
 

@@ -10,7 +10,7 @@ namespace rondo::launch {
 namespace {
 
 /// Each login costs this machine a key exchange, and the site's directory a look-up.
-constexpr int logins_at_once = 32;
+constexpr std::size_t logins_at_once = 32;
 
 /// This is for waits during which the event loop does not run.
 void poll_until(double seconds, const std::function<bool()>& done) {
@@ -37,26 +37,31 @@ RemoteAgents::RemoteAgents(asio::io_context& loop, const Options& options, Sched
                 .timeout_seconds = options.start_timeout_seconds,
                 .logged_in = [this] { begin_logins(); },
                 .failed = [this](const Failure& failure) { give_up(failure); }},
-      child_signals_(loop, {SIGCHLD}, [this](int /*signal*/) { std::ranges::for_each(logins_, &Login::poll); }) {}
+      child_signals_(loop, {SIGCHLD}, [this](int /*signal*/) { poll_unlinked(); }) {}
 
 RemoteAgents::~RemoteAgents() {
   std::ranges::for_each(logins_, &Login::abandon);
-  poll_until(exit_wait_seconds_, [this] {
-    std::ranges::for_each(logins_, &Login::poll);
-    return std::ranges::none_of(logins_, &Login::is_running);
+  auto oldest = logins_.begin();
+  poll_until(exit_wait_seconds_, [&] {
+    for (; oldest != logins_.end(); ++oldest) {
+      oldest->poll();
+      if (oldest->is_running()) return false;
+    }
+    return true;
   });
+  std::for_each(oldest, logins_.end(), std::mem_fn(&Login::poll));
 }
 
 void RemoteAgents::start(std::span<const Target> targets, std::span<const Program> programs) {
-  // Each host has a link and its helper's output, and for a while its input.
-  make_room_for_descriptors(3 * targets.size() + comm::Listener::descriptors, targets.size(), "logins");
-  const std::shared_ptr<ShippedFiles> shipped = ships_ ? std::make_shared<ShippedFiles>(programs) : nullptr;
   std::vector<std::vector<Target>> groups;
   for (const Target& target : targets) {
     const auto is_alike = [&](const auto& group) { return group[0].host.login_options == target.host.login_options; };
     const auto group = settings_.method.is_collective() ? std::ranges::find_if(groups, is_alike) : groups.end();
     (group != groups.end() ? *group : groups.emplace_back()).push_back(target);
   }
+  // Each host has a link. Each helper has its output, and for a while its input.
+  make_room_for_descriptors(targets.size() + 2 * groups.size() + comm::Listener::descriptors, targets.size(), "logins");
+  const std::shared_ptr<ShippedFiles> shipped = ships_ ? std::make_shared<ShippedFiles>(programs) : nullptr;
   for (const std::vector<Target>& served : groups) {
     Login& login = logins_.emplace_back(loop_, settings_, served, shipped);
     not_begun_.push_back(&login);
@@ -66,10 +71,19 @@ void RemoteAgents::start(std::span<const Target> targets, std::span<const Progra
 }
 
 void RemoteAgents::begin_logins() {
-  while (!not_begun_.empty() && std::ranges::count_if(logins_, &Login::is_logging_in) < logins_at_once) {
+  std::erase_if(logging_in_, std::not_fn(&Login::is_logging_in));
+  for (; !not_begun_.empty() && logging_in_.size() < logins_at_once; not_begun_.pop_front()) {
     not_begun_.front()->begin();
-    not_begun_.pop_front();
+    logging_in_.push_back(not_begun_.front());
+    unlinked_.push_back(not_begun_.front());
   }
+}
+
+/// Once its agents have connected, their links show the end of a login.
+void RemoteAgents::poll_unlinked() {
+  std::erase_if(unlinked_, std::mem_fn(&Login::is_linked));
+  // A poll may begin further logins.
+  std::ranges::for_each(std::vector(unlinked_), &Login::poll);
 }
 
 comm::Listener::Answer RemoteAgents::answer(int agent_id) {

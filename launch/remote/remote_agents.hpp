@@ -42,6 +42,7 @@ class RemoteAgents {
  private:
   comm::Listener::Answer answer(int agent_id);
   void begin_logins();
+  void poll_unlinked();
   void give_up(const Failure& failure);
 
   asio::io_context& loop_;
@@ -55,6 +56,9 @@ class RemoteAgents {
 
   std::list<Login> logins_;
   std::deque<Login*> not_begun_;
+  /// These hold the logins that have begun, until they are found to be past that phase.
+  std::vector<Login*> logging_in_;
+  std::vector<Login*> unlinked_;
   std::map<int, Login*> login_of_agent_;
   SignalWatch child_signals_;
 };

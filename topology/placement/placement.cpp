@@ -36,8 +36,13 @@ std::vector<Cores> group_by(const Cores& cores, Level level) {
 /// Deals ranks to bins in turn, passing over the full ones. There must be room for all.
 std::vector<std::vector<int>> deal(int ranks, std::span<const int> room) {
   std::vector<std::vector<int>> bins(room.size());
-  for (std::size_t bin = 0, rank = 0; std::cmp_less(rank, ranks); bin = (bin + 1) % bins.size()) {
-    if (std::ssize(bins[bin]) < room[bin]) bins[bin].push_back(static_cast<int>(rank++));
+  std::vector<std::size_t> open(room.size());
+  std::iota(open.begin(), open.end(), 0);
+  for (int rank = 0; rank < ranks;) {
+    std::erase_if(open, [&](std::size_t bin) { return std::ssize(bins[bin]) >= room[bin]; });
+    for (const std::size_t bin : open) {
+      if (rank < ranks) bins[bin].push_back(rank++);
+    }
   }
   return bins;
 }
