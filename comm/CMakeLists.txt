@@ -12,9 +12,9 @@ rondo_library(comm
   verbs/device.cpp verbs/gids.cpp verbs/ports.cpp verbs/queue_pair.cpp verbs/verbs_transport.cpp
   connect/cluster_network.cpp connect/connect_attempt.cpp connect/connection_manager.cpp connect/connector.cpp
   connect/handshake.cpp connect/host_addresses.cpp connect/listener.cpp connect/service_thread.cpp
-  connect/verbs_negotiator.cpp
+  connect/address_table.cpp connect/verbs_negotiator.cpp
   messages/matcher.cpp messages/messenger.cpp messages/rendezvous.cpp messages/send_queue.cpp
-  messages/send_receive.cpp messages/diagnostics.cpp
+  messages/send_receive.cpp messages/credits.cpp messages/diagnostics.cpp
   engine/context.cpp engine/engine.cpp engine/wait_reporter.cpp
   collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
   api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/region.cpp api/request.cpp)

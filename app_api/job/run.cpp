@@ -15,6 +15,7 @@
 #include "app_api/job/set_up_check.hpp"
 #include "app_api/keys/declared_keys.hpp"
 #include "app_api/keys/job_keys.hpp"
+#include "launch/rank/run_rank.hpp"
 #include "launch/report/quantities.hpp"
 
 namespace rondo::job {
@@ -76,7 +77,7 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const DeclaredKey
 namespace rondo {
 
 int run(int argc, char** argv, const std::function<void(Job&)>& simulate, const std::vector<KeyGroup>& keys) {
-  return run_rank([&](Runtime& runtime) {
+  return launch::run_rank_connecting_on_demand([&](Runtime& runtime) {
     job::run_on_rank(runtime, job::CommandLine(argc, argv), job::with_framework_keys(keys), simulate);
   });
 }

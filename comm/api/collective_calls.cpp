@@ -148,6 +148,7 @@ void Communicator::allgatherv(SendView mine, ReceiveView all, std::span<const Bl
 }
 
 void Communicator::alltoall(SendView outgoing, ReceiveView incoming, Caller caller) const {
+  comm::Internals::connect_all_pairs(*this);
   const Arguments call(context_, Signature(CallKind::alltoall, outgoing.type, outgoing.bytes.size()), caller);
   if (outgoing.count() % size_ != 0)
     call.refuse("{} elements cannot be cut into {} equal parts", outgoing.count(), size_);
@@ -159,6 +160,7 @@ void Communicator::alltoall(SendView outgoing, ReceiveView incoming, Caller call
 
 void Communicator::alltoallv(SendView outgoing, std::span<const Block> outgoing_blocks, ReceiveView incoming,
                              std::span<const Block> incoming_blocks, Caller caller) const {
+  comm::Internals::connect_all_pairs(*this);
   comm::Internals::start_alltoallv(*this, outgoing, outgoing_blocks, incoming, incoming_blocks, caller).wait(caller);
 }
 

@@ -1,5 +1,7 @@
 #include "comm/api/endpoint.hpp"
 
+#include <set>
+
 #include "comm/collectives/preconnect.hpp"
 #include "comm/collectives/reductions.hpp"
 #include "comm/connect/cluster_network.hpp"
@@ -26,9 +28,21 @@ Endpoint::Endpoint(const std::shared_ptr<Engine>& engine, Group world)
     : world_(std::make_shared<Context>(engine, context_id(world.first, PredefinedContext::world), world.members(),
                                        index_of(engine->self()) - index_of(world.first))) {}
 
-void Endpoint::preconnect(const RingPacing& pacing, const std::function<void(int, int)>& progress) {
-  Collective collective(world_.context_, Signature(CallKind::preconnect), Caller::current());
+void Endpoint::preconnect(const Communicator& ranks, const RingPacing& pacing,
+                          const std::function<void(int, int)>& progress) {
+  Collective collective(ranks.context_, Signature(CallKind::preconnect), Caller::current());
   collective.run(connect_ring(collective, pacing, progress));
+}
+
+void Endpoint::put_off_preconnect(int harmless_peers, std::function<void(const Communicator&)> connect) const {
+  const Group world{world_.context_->members().front(), world_.size()};
+  engine().on_all_pairs() = [=, connect = std::move(connect),
+                             seen = std::set<ContextId>()](const Communicator& ranks) mutable {
+    if (ranks.size() - 1 <= harmless_peers || !seen.insert(ranks.context_->id()).second) return;
+    // The ranks of another world may have no ring to run.
+    const auto is_of_world = [world](ProcessId process) { return world.contains(process); };
+    if (std::ranges::all_of(ranks.context_->members(), is_of_world)) connect(ranks);
+  };
 }
 
 Intercommunicator Endpoint::link_to_children(const Communicator& parents, Group children) const {

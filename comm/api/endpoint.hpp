@@ -24,8 +24,15 @@ class Endpoint {
   const Communicator& world() const { return world_; }
   Engine& engine() const { return world_.context_->engine(); }
 
-  /// Connects every pair of the world's ranks. `progress` is called for each step that this rank has finished.
-  void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress);
+  /// Connects every pair of the ranks. `progress` is called for each step that this rank has finished.
+  static void preconnect(const Communicator& ranks, const RingPacing& pacing,
+                         const std::function<void(int step, int steps)>& progress);
+  void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress) const {
+    preconnect(world_, pacing, progress);
+  }
+  /// Has `connect` called once for each communicator within the world that needs all pairs, and in which a rank has
+  /// more than `harmless_peers`. Every rank of the world must do the same.
+  void put_off_preconnect(int harmless_peers, std::function<void(const Communicator&)> connect) const;
 
   /// These make the two ends of a spawn. The children must have been added to their nodes.
   Intercommunicator link_to_children(const Communicator& parents, Group children) const;

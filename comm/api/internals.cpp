@@ -12,6 +12,10 @@ std::string_view Internals::transport_to(const Communicator& communicator, int r
   return communicator.context_->engine().router().transport_to(processes_of(communicator).at(rank)).name();
 }
 
+void Internals::connect_all_pairs(const Communicator& ranks) {
+  if (const auto& connect = ranks.context_->engine().on_all_pairs()) connect(ranks);
+}
+
 ContextId Internals::new_context_id(const Communicator& any) { return any.context_->engine().new_context_id(); }
 
 Communicator Internals::assemble(const Communicator& any, ContextId id, std::vector<ProcessId> members) {

@@ -16,6 +16,10 @@ struct Internals {
   /// Returns "shm", "tcp", "verbs" or "fabric", for a rank with which this one has exchanged a message.
   static std::string_view transport_to(const Communicator& communicator, int rank);
 
+  /// All ranks call this before each talks to nearly every other. If the job has put off its ring and the communicator
+  /// is large, the first call runs the ring on it. Any other call sends nothing.
+  static void connect_all_pairs(const Communicator& ranks);
+
   // These make communicators without a collective. `any` is one that this process has already.
 
   static ContextId new_context_id(const Communicator& any);

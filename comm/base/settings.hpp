@@ -32,6 +32,8 @@ struct RingPacing {
   /// The most connects in flight from any rank, and to any rank.
   int window = 1;
   int steps_between_barriers = 64;
+  /// If this is set, a program may put the ring off until a rank needs more peers than this, all of them at once.
+  std::optional<int> harmless_peers = std::nullopt;
 };
 
 /// Which RDMA devices a job uses, and how its packets are marked on verbs.

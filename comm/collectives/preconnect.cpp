@@ -27,6 +27,7 @@ void start_connect(const Collective& c, int distance) {
 }  // namespace
 
 Task connect_ring(Collective& c, RingPacing pacing, const std::function<void(int, int)>& progress) {
+  Network& network = c.engine().router().network();
   const int steps = c.size() / 2;
   const int window = std::min(pacing.window, steps);
   for (int step = 1; step <= window; ++step) start_connect(c, step);
@@ -38,7 +39,11 @@ Task connect_ring(Collective& c, RingPacing pacing, const std::function<void(int
     if (step + window > steps) continue;
 
     co_await path_to(c, -window);
-    co_await send_and_receive(c, {}, {}, -window, Subtag::auxiliary);
+    // The turn brings the address of its target. Otherwise every host would ask the launcher about every other.
+    const PackedAddress passed_on = network.address_of(c.process_of(c.neighbour(step)));
+    PackedAddress next{};
+    co_await send_and_receive(c, passed_on, next, -window, Subtag::auxiliary);
+    network.add_address(next);
     start_connect(c, step + window);
   }
 }

@@ -24,6 +24,10 @@ void ClusterNetwork::connect(ProcessId peer) {
   if (!std::exchange(peers_[peer].requested, true)) connector_.request(peer);
 }
 
+PackedAddress ClusterNetwork::address_of(ProcessId peer) { return connector_.addresses().pack(peer); }
+
+void ClusterNetwork::add_address(const PackedAddress& address) { connector_.addresses().add(address); }
+
 void ClusterNetwork::announce_sleep() {
   if (rdma_) rdma_->announce_sleep();
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "comm/base/by_process.hpp"
 #include "comm/rdma/rdma_transport.hpp"
 #include "comm/tcp/tcp_transport.hpp"
 #include "comm/wait/waiter.hpp"
@@ -19,6 +20,8 @@ class ClusterNetwork final : public Network {
 
   void connect(ProcessId peer) override;
   Transport* transport_to(ProcessId peer) override { return peers_[peer].transport; }
+  PackedAddress address_of(ProcessId peer) override;
+  void add_address(const PackedAddress& address) override;
   bool poll(FrameSink& sink) override;
   bool poll_likeliest(FrameSink& sink) override;
   void announce_sleep() override;

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "comm/base/process_id.hpp"
+#include "comm/base/by_process.hpp"
 
 namespace rondo::comm {
 

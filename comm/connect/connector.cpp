@@ -77,48 +77,46 @@ OpenedDevice Connector::open_device(const DeviceUsers& users, const Secret& secr
   throw Error(fmt::to_string(fmt::join(reasons, ", and ")));
 }
 
-std::uint16_t Connector::listen(const Secret& secret, PortRange ports) {
+std::uint16_t Connector::listen(const Secret& secret, PortRange ports, HostAddresses here, Callbacks callbacks) {
   secret_ = secret;
-  return listener_.emplace(loop_, ports, secret, [this](const HandshakePayload& payload) { return answer(payload); })
-      .port();
+  here_ = std::move(here);
+  callbacks_ = std::move(callbacks);
+  listener_.emplace(loop_, ports, secret, [this](const HandshakePayload& payload) { return answer(payload); });
+  for (const ProcessId peer : std::exchange(waiting_, {})) connect_or_look_up(peer);
+  return listener_->port();
 }
 
 void Connector::add_addresses(const PeerDirectory& more) {
-  hosts_.insert(hosts_.end(), more.hosts.begin(), more.hosts.end());
-  for (const PeerAddress& peer : more.peers) peers_[peer.process] = peer;
-  connect_to_known_peers();
-}
-
-void Connector::request(ProcessId peer) {
-  asio::post(loop_, [this, peer] {
-    without_address_.push_back(peer);
-    connect_to_known_peers();
-  });
-}
-
-void Connector::connect_to_known_peers() {
-  if (!knows(self_)) return;
-  for (const ProcessId peer : std::exchange(without_address_, {})) {
-    knows(peer) ? manager_.request(peer) : without_address_.push_back(peer);
+  addresses_.add(more);
+  for (const PeerPort& peer : more.peers) {
+    if (waiting_.erase(peer.process) > 0) connect_or_look_up(peer.process);
   }
 }
 
+void Connector::request(ProcessId peer) {
+  asio::post(loop_, [this, peer] { connect_or_look_up(peer); });
+}
+
+void Connector::connect_or_look_up(ProcessId peer) {
+  if (listener_ && (manager_.is_connected(peer) || addresses_.find(peer))) return manager_.request(peer);
+  waiting_.insert(peer);
+  if (listener_) callbacks_.look_up(peer);
+}
+
 AddressSearch& Connector::search_for(ProcessId peer) {
-  const HostAddresses& here = hosts_[peers_[self_].host_index];
-  const std::uint32_t host_index = peers_[peer].host_index;
-  AddressSearch& search = searches_.try_emplace(host_index, here, hosts_[host_index], last_working_).first->second;
+  const HostAddresses* there = addresses_.find(peer)->host;
+  AddressSearch& search = searches_.try_emplace(there, here_, *there, last_working_).first->second;
   if (!search.is_exhausted()) return search;
-  throw Error(fmt::format("{} has no network address that --interfaces and --exclude-interfaces allow",
-                          hosts_[host_index].host));
+  throw Error(fmt::format("{} has no network address that --interfaces and --exclude-interfaces allow", there->host));
 }
 
 void Connector::start_attempt(ProcessId peer, double connect_seconds) {
   const AddressSearch& search = search_for(peer);
   ConnectRequest request{self_, peer, {}, device_kind_};
-  host_of(self_).copy(request.host.data(), request.host.size() - 1);
+  here_.host.copy(request.host.data(), request.host.size() - 1);
   // Another attempt would only lengthen a stalled peer's queue, so at a known address it has all the time it needs.
   const ConnectAttempt attempt{.address = search.address(),
-                               .port = peers_[peer].port,
+                               .port = addresses_.find(peer)->port,
                                .secret = secret_,
                                .request = HandshakePayload(request),
                                .connect_seconds = connect_seconds,
@@ -158,6 +156,7 @@ Listener::Answer Connector::answer(const HandshakePayload& payload) {
 }
 
 void Connector::choose_transport(PeerConnection connection, Role role, DeviceKind of_peer) {
+  callbacks_.on_connected(connection.peer);
   if (negotiator_ && of_peer == device_kind_) return negotiator_->negotiate(role, std::move(connection));
   if (device_kind_ == DeviceKind::verbs && of_peer == DeviceKind::fabric)
     on_fallback_(FallbackReason::no_path, fmt::format("the ranks use verbs, and those on {} fabric", connection.host));

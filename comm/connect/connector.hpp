@@ -4,15 +4,16 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "comm/connect/address_search.hpp"
+#include "comm/connect/address_table.hpp"
 #include "comm/connect/connect_attempt.hpp"
 #include "comm/connect/connection_manager.hpp"
 #include "comm/connect/listener.hpp"
 #include "comm/connect/negotiator.hpp"
-#include "comm/connect/peer_directory.hpp"
 
 namespace rondo::comm {
 
@@ -23,6 +24,13 @@ class Connector {
   /// The transport that a process has beside TCP.
   enum class DeviceKind : std::uint8_t { none, verbs, fabric };
 
+  /// Both are called on the service thread.
+  struct Callbacks {
+    /// It asks where the peer listens, and leads to `add_addresses` once that is known.
+    std::function<void(ProcessId peer)> look_up;
+    std::function<void(ProcessId peer)> on_connected;
+  };
+
   /// Returns what a process needs for this many connections, with a margin for its standard streams and the runtime.
   static std::int64_t descriptors_for(std::int64_t peers) { return peers + Listener::descriptors + 32; }
   /// Each rank listens on one. Connections to different listeners may share a local port, and at most a host's ranks
@@ -32,14 +40,15 @@ class Connector {
   Connector(asio::io_context& loop, ProcessId self, const Settings& settings);
 
   ProcessId self() const { return self_; }
+  AddressTable& addresses() { return addresses_; }
 
   // These calls are for the service thread.
 
   /// Opens the best RDMA device that the settings allow, for the connections that are made from now on. Throws an
   /// `Error` that says why it cannot. `on_fallback` is told why two ranks that both have a device stay on TCP.
   OpenedDevice open_device(const DeviceUsers& users, const Secret& secret, const OnFallback& on_fallback);
-  /// Opens the process's one port.
-  std::uint16_t listen(const Secret& secret, PortRange ports);
+  /// Opens the process's one port. `here` is its host.
+  std::uint16_t listen(const Secret& secret, PortRange ports, HostAddresses here, Callbacks callbacks);
   void add_addresses(const PeerDirectory& more);
 
   // These calls are for the thread that communicates.
@@ -57,9 +66,8 @@ class Connector {
   void report_failure(const std::string& what);
 
  private:
-  bool knows(ProcessId process) { return peers_[process].port != 0; }
-  const std::string& host_of(ProcessId process) { return hosts_[peers_[process].host_index].host; }
-  void connect_to_known_peers();
+  const std::string& host_of(ProcessId peer) { return addresses_.find(peer)->host->host; }
+  void connect_or_look_up(ProcessId peer);
   AddressSearch& search_for(ProcessId peer);
   void start_attempt(ProcessId peer, double connect_seconds);
   void finish_attempt(ProcessId peer, const Address& address, ConnectAttempt::Outcome outcome);
@@ -78,12 +86,12 @@ class Connector {
   DeviceKind device_kind_ = DeviceKind::none;
   OnFallback on_fallback_;
 
-  std::vector<HostAddresses> hosts_;
-  ByProcess<PeerAddress> peers_;
-  /// These peers were requested before their addresses were known.
-  std::vector<ProcessId> without_address_;
-  /// The key is an index into `hosts_`.
-  std::unordered_map<std::uint32_t, AddressSearch> searches_;
+  HostAddresses here_;
+  Callbacks callbacks_;
+  AddressTable addresses_;
+  /// These peers were requested before their addresses were known, or before this process listened.
+  std::set<ProcessId> waiting_;
+  std::unordered_map<const HostAddresses*, AddressSearch> searches_;
   std::optional<Address> last_working_;
 
   std::function<void()> wake_;

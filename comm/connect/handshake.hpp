@@ -23,7 +23,7 @@ struct Secret {
 /// Names the protocol and gives a nonce to sign. Its layout never changes, so any two versions can tell they differ.
 struct Challenge {
   /// This number rises whenever anything that crosses a connection changes.
-  static constexpr std::uint32_t current_protocol = 4;
+  static constexpr std::uint32_t current_protocol = 5;
   static constexpr std::array<char, 4> rondo_magic = {'R', 'N', 'D', 'O'};
 
   std::array<char, 4> magic = rondo_magic;

@@ -15,23 +15,15 @@ struct OpenedDevice {
   std::string name;
 };
 
-/// Where a process listens.
-struct PeerAddress {
+struct PeerPort {
   ProcessId process{};
-  /// Hosts are numbered in the order in which the directories list them.
-  std::uint32_t host_index = 0;
   std::uint16_t port = 0;
 };
 
-/// Says where some of the job's processes listen. The launcher sends several, each of which adds to those before it.
+/// Says where some of the processes of one host listen.
 struct PeerDirectory {
-  std::vector<HostAddresses> hosts;
-  std::vector<PeerAddress> peers;
-
-  void add(const PeerDirectory& more) {
-    hosts.insert(hosts.end(), more.hosts.begin(), more.hosts.end());
-    peers.insert(peers.end(), more.peers.begin(), more.peers.end());
-  }
+  HostAddresses host;
+  std::vector<PeerPort> peers;
 };
 
 }  // namespace rondo::comm

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -12,6 +13,10 @@
 #include "comm/messages/router.hpp"
 #include "comm/trace/tracer.hpp"
 #include "comm/wait/waiter.hpp"
+
+namespace rondo {
+class Communicator;
+}
 
 namespace rondo::comm {
 
@@ -51,6 +56,9 @@ class Engine {
     tracer_ = std::move(tracer);
     messenger_.trace_with(tracer_.get());
   }
+
+  /// This is empty unless the ring has been put off. See `Internals::connect_all_pairs`.
+  std::function<void(const Communicator&)>& on_all_pairs() { return on_all_pairs_; }
 
   ContextId new_context_id() { return context_id(self_, ++last_context_number_); }
 
@@ -119,6 +127,7 @@ class Engine {
   std::vector<BackgroundOperation*> background_;
   std::uint32_t last_context_number_ = static_cast<std::uint32_t>(PredefinedContext::last);
   WaitReporter wait_reporter_{*this};
+  std::function<void(const Communicator&)> on_all_pairs_;
 };
 
 }  // namespace rondo::comm

@@ -16,7 +16,7 @@ bool WaitReporter::report_or_answer(const std::function<WaitState()>& describe) 
   engine_.add_background_conditions(report.wait_state);
   if (query) {
     report.query = query->number;
-    for (const ProcessId suspect : query->suspects) report.balance += engine_.messenger().balance_with(suspect);
+    report.balance = engine_.messenger().balance_with(query->suspects);
   }
   has_reported_ = true;
   observer_->blocked(report);

@@ -1,6 +1,6 @@
 #include "comm/hangs/deadlock_detector.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace rondo::comm {
 
@@ -15,7 +15,7 @@ void DeadlockDetector::add_report(const WaitReport& report) {
 void DeadlockDetector::resumed(ProcessId process) {
   graph_.blocked.erase(process);
   silent_.erase(process);
-  if (std::ranges::binary_search(query_.suspects, process)) query_.suspects.clear();
+  if (query_.suspects.contains(process)) query_.suspects = {};
 }
 
 void DeadlockDetector::finished(ProcessId process) {
@@ -40,15 +40,15 @@ void DeadlockDetector::review() {
   if (query_.suspects.empty() && silent_.empty()) reviews_to_answer_ = fewest_reviews_to_answer;
 }
 
-void DeadlockDetector::begin_query(std::vector<ProcessId> suspects) {
-  query_ = {query_.number + 1, std::move(suspects)};
-  unanswered_ = {query_.suspects.begin(), query_.suspects.end()};
+void DeadlockDetector::begin_query(const std::vector<ProcessId>& suspects) {
+  query_ = {query_.number + 1, suspects};
+  unanswered_ = {suspects.begin(), suspects.end()};
   reviews_waited_ = 0;
   if (!query_.suspects.empty()) callbacks_.query(query_);
 }
 
 void DeadlockDetector::evaluate_answers() {
-  const std::vector<ProcessId> suspects = std::exchange(query_.suspects, {});
+  const std::vector<ProcessId> suspects = std::exchange(query_.suspects, {}).expand();
   std::uint32_t in_flight = 0;
   std::map<ProcessId, std::uint64_t> epochs;
   for (const ProcessId suspect : suspects) {

@@ -36,7 +36,7 @@ class DeadlockDetector {
  private:
   static constexpr int fewest_reviews_to_answer = 4;
 
-  void begin_query(std::vector<ProcessId> suspects);
+  void begin_query(const std::vector<ProcessId>& suspects);
   void evaluate_answers();
 
   Callbacks callbacks_;

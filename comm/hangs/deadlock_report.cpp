@@ -20,8 +20,8 @@ std::vector<ProcessId> follow_waits(const WaitGraph& graph, const std::vector<Pr
     ProcessId next = path.back();
     for (const UnblockCondition& condition : graph.blocked.at(path.back()).wait_state.unblock_conditions) {
       for (const ProcessId other : condition.processes) {
-        const bool cannot_act = std::ranges::binary_search(stuck, other) || graph.finished.contains(other);
-        if (cannot_act && next == path.back()) next = other;
+        if (next != path.back()) break;
+        if (std::ranges::binary_search(stuck, other) || graph.finished.contains(other)) next = other;
       }
     }
     path.push_back(next);

@@ -8,37 +8,42 @@ namespace rondo::comm {
 /// All candidates start as stuck. Each one that turns out not to be may then unblock those that wait for it.
 std::vector<ProcessId> WaitGraph::stuck_among(const std::vector<ProcessId>& candidates) const {
   struct OpenCondition {
-    ProcessId waiter;
-    std::ptrdiff_t missing;
+    std::vector<ProcessId> waiters;
+    std::ptrdiff_t missing = 0;
   };
-  std::set<ProcessId> stuck(candidates.begin(), candidates.end());
-  std::vector<OpenCondition> unblock_conditions;
-  std::unordered_map<ProcessId, std::vector<std::size_t>> conditions_needing;
+  // Equal conditions are kept once, since every rank may wait for any rank of the world.
+  std::map<UnblockCondition, OpenCondition> conditions;
   for (const ProcessId waiter : candidates) {
-    for (const UnblockCondition& condition : blocked.at(waiter).wait_state.unblock_conditions) {
-      std::ptrdiff_t missing = condition.needs == UnblockCondition::Needs::any ? 1 : std::ssize(condition.processes);
-      for (const ProcessId other : condition.processes) {
-        if (stuck.contains(other)) {
-          conditions_needing[other].push_back(unblock_conditions.size());
-        } else if (!finished.contains(other)) {
-          --missing;
-        }
+    for (const UnblockCondition& condition : blocked.at(waiter).wait_state.unblock_conditions)
+      conditions[condition].waiters.push_back(waiter);
+  }
+
+  std::set<ProcessId> stuck(candidates.begin(), candidates.end());
+  std::unordered_map<ProcessId, std::vector<OpenCondition*>> conditions_needing;
+  for (auto& [condition, open] : conditions) {
+    open.missing = condition.needs == UnblockCondition::Needs::any ? 1 : std::ranges::distance(condition.processes);
+    for (const ProcessId other : condition.processes) {
+      if (stuck.contains(other)) {
+        conditions_needing[other].push_back(&open);
+      } else if (!finished.contains(other)) {
+        --open.missing;
       }
-      unblock_conditions.push_back({waiter, missing});
     }
   }
 
   std::vector<ProcessId> freed;
-  const auto unblock_if_met = [&](const OpenCondition& condition) {
-    if (condition.missing <= 0 && stuck.erase(condition.waiter) > 0) freed.push_back(condition.waiter);
+  const auto unblock_if_met = [&](OpenCondition& open) {
+    if (open.missing > 0) return;
+    std::ranges::copy_if(std::exchange(open.waiters, {}), std::back_inserter(freed),
+                         [&](ProcessId waiter) { return stuck.erase(waiter) > 0; });
   };
-  std::ranges::for_each(unblock_conditions, unblock_if_met);
+  for (auto& [condition, open] : conditions) unblock_if_met(open);
   while (!freed.empty()) {
     const ProcessId next = freed.back();
     freed.pop_back();
-    for (const std::size_t index : conditions_needing[next]) {
-      --unblock_conditions[index].missing;
-      unblock_if_met(unblock_conditions[index]);
+    for (OpenCondition* open : conditions_needing[next]) {
+      --open->missing;
+      unblock_if_met(*open);
     }
   }
   return {stuck.begin(), stuck.end()};

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "comm/base/process_list.hpp"
 #include "comm/protocol/frame.hpp"
 
 namespace rondo::comm {
@@ -16,9 +17,9 @@ struct UnblockCondition {
 
   /// `all` with an empty list means that no other process is needed, as while a connection is being made.
   Needs needs = Needs::all;
-  std::vector<ProcessId> processes = {};
+  ProcessList processes = {};
 
-  bool operator==(const UnblockCondition&) const = default;
+  auto operator<=>(const UnblockCondition&) const = default;
 };
 
 /// What a process has been waiting for, in one blocking call, while nothing at all happened to it.
@@ -70,7 +71,7 @@ struct WaitState {
 struct WaitQuery {
   std::uint64_t number = 0;
   /// The processes that are asked, in rising order.
-  std::vector<ProcessId> suspects;
+  ProcessList suspects;
 };
 
 /// What a blocked process says of itself, just after a poll that found nothing.

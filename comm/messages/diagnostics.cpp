@@ -14,9 +14,19 @@ std::string describe(const UnexpectedMessage& unexpected) {
 
 }  // namespace
 
+std::uint32_t Messenger::balance_with(const ProcessList& processes) {
+  std::uint32_t balance = 0;
+  peers_.for_each([&](ProcessId peer, const PeerCounts& counts) {
+    if (processes.contains(peer)) balance += counts.frame_balance;
+  });
+  return balance;
+}
+
 std::uint32_t Messenger::message_balance_with(Group group) {
   std::uint32_t balance = 0;
-  for (int rank = 0; rank < group.size; ++rank) balance += peers_[group.at(rank)].message_balance;
+  peers_.for_each([&](ProcessId peer, const PeerCounts& counts) {
+    if (group.contains(peer)) balance += counts.message_balance;
+  });
   return balance;
 }
 

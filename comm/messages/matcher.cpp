@@ -37,9 +37,9 @@ void Matcher::keep(std::unique_ptr<UnexpectedMessage> unexpected) {
 std::vector<Receive*> Matcher::receives() {
   std::vector<Receive*> all;
   for (Receive& receive : receives_from_anyone_) all.push_back(&receive);
-  for (Sender& sender : senders_) {
+  senders_.for_each([&](ProcessId /*process*/, Sender& sender) {
     for (Receive& receive : sender.receives) all.push_back(&receive);
-  }
+  });
   return all;
 }
 

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "comm/base/by_process.hpp"
 #include "comm/messages/send_receive.hpp"
 
 namespace rondo::comm {
@@ -32,7 +33,6 @@ class Matcher {
  public:
   using UnexpectedMessages = List<UnexpectedMessage, &UnexpectedMessage::from_anyone>;
 
-  explicit Matcher(std::size_t processes) : senders_(processes) {}
   ~Matcher() { unexpected_messages_.clear_and_dispose(std::default_delete<UnexpectedMessage>()); }
 
   void post(Receive& receive);

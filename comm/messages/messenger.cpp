@@ -10,12 +10,8 @@
 namespace rondo::comm {
 namespace {
 
-constexpr std::size_t bytes_per_credit = 64;
-/// A header can return at most this many.
-constexpr std::size_t most_credits = (1 << 23) - 1;
-
-/// An empty message costs something too, since the receiver has to keep its envelope.
-std::uint32_t credits_for(std::size_t bytes) { return (sizeof(UnexpectedMessage) + bytes) / bytes_per_credit + 1; }
+/// A header can return fewer than twice this many, which leaves room for grants.
+constexpr std::size_t most_credits = 1 << 22;
 
 bool is_message(const Envelope& envelope) { return envelope.signature.call() == CallKind::message; }
 
@@ -28,12 +24,10 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
       router_(router),
       memory_(memory),
       pool_(pool),
-      allowance_(std::min(settings.unmatched_limit_bytes / processes / bytes_per_credit, most_credits)),
-      return_exponent_(std::bit_width(allowance_ / 8)),
-      peers_(processes),
+      allowance_(std::min(settings.unmatched_limit_bytes / 2 / processes / bytes_per_credit, most_credits)),
+      return_exponent_(std::bit_width<std::uint32_t>(allowance_ / 8)),
       send_queue_(router),
-      user_messages_(processes),
-      collective_messages_(processes) {}
+      credit_pool_(settings.unmatched_limit_bytes / 2) {}
 
 // This is flattened, since what a short message costs should not depend on how much else the compiler has inlined.
 [[gnu::flatten]] void Messenger::start(Send& send, const Envelope& envelope, SendMode mode) {
@@ -47,7 +41,7 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
   traffic_.message_bytes += bytes;
   if (tracer_ != nullptr) [[unlikely]]
     tracer_->note_send(to, envelope, bytes);
-  if (!eager) return request_to_send(send, envelope);
+  if (!eager) return request_to_send(send, envelope, mode);
   send_queue_.send(to, {Header{{.envelope = envelope}, self_, FrameKind::eager, take_owed(to), return_exponent_},
                         send.data_, &send});
 }
@@ -102,6 +96,7 @@ void Messenger::arrive(const Header& header, ConstBytes payload) {
   unexpected->payload = {unexpected->storage.get(), payload.size()};
   move_bytes(payload, unexpected->storage.get());
   matcher.keep(std::move(unexpected));
+  if (header.kind == FrameKind::request_to_send) prefetch_if_short(header.sender, payload);
 }
 
 void Messenger::match(Receive& receive, const Header& header, ConstBytes payload) {
@@ -116,7 +111,7 @@ bool Messenger::is_short(ProcessId to, std::size_t bytes) {
 }
 
 bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {
-  const std::uint32_t cost = credits_for(bytes);
+  const std::int32_t cost = credits_for(bytes);
   const auto can_afford = [&] { return peers_[peer].spent + cost <= allowance_; };
   // A rank that only sends has had no other reason to poll for returned credits.
   if (!can_afford()) [[unlikely]]
@@ -131,7 +126,7 @@ bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {
 void Messenger::return_credits(const Header& message, std::size_t bytes) {
   PeerCounts& counts = peers_[message.sender];
   counts.owed += credits_for(bytes);
-  if (counts.owed >> message.return_exponent != 0) send_control(message.sender, FrameKind::credit, {}, {});
+  if (counts.owed >> message.return_exponent != 0 && counts.owed >= counts.granted / 4) send_credits(message);
 }
 
 std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(peers_[peer].owed, 0); }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <exception>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "comm/base/settings.hpp"
+#include "comm/messages/credit_pool.hpp"
 #include "comm/messages/matcher.hpp"
 #include "comm/messages/send_queue.hpp"
 
@@ -27,7 +29,7 @@ struct UnfinishedTransfers {
 /// Every frame is drained whether or not it matches, so every send that was started can be matched.
 class Messenger final : FrameSink {
  public:
-  /// The credit is shared out among `processes` peers. Those that are spawned later get as much again each.
+  /// Half of the credit is shared out among `processes` peers. Those that are spawned later get as much again each.
   Messenger(ProcessId self, std::size_t processes, const Settings& settings, Router& router, MemoryRegistry& memory,
             Pool& pool);
 
@@ -52,9 +54,9 @@ class Messenger final : FrameSink {
   const Traffic& traffic() const { return traffic_; }
   /// The members of each communicator of this process, any of whom might satisfy a receive from any source.
   std::unordered_map<ContextId, const std::vector<ProcessId>*>& groups() { return groups_; }
-  /// Counts the frames sent to a peer, less those handled from it, and may wrap round. A get or put that is under way
-  /// counts as a frame from this process to itself.
-  std::uint32_t balance_with(ProcessId peer) { return peers_[peer].frame_balance; }
+  /// Counts the frames sent to these processes, less those handled from them, and may wrap round. A get or put that is
+  /// under way counts as a frame from this process to itself.
+  std::uint32_t balance_with(const ProcessList& processes);
   /// Counts the program's own messages in the same way, with all of a group.
   std::uint32_t message_balance_with(Group group);
   /// Describes a few unmatched messages that differ from what is wanted in only one respect.
@@ -66,10 +68,13 @@ class Messenger final : FrameSink {
 
  private:
   struct PeerCounts {
-    /// The credits that this process has spent on eager messages to the peer, and not yet got back.
-    std::uint32_t spent = 0;
+    /// The credits that this process has spent on eager messages to the peer, and not yet got back. Grants count as got
+    /// back, so this may be negative.
+    std::int32_t spent = 0;
     /// The credits that the peer spent on messages that were matched here, and has not yet been given back.
-    std::uint32_t owed = 0;
+    std::int32_t owed = 0;
+    /// What the peer holds of this process's `CreditPool`.
+    std::int32_t granted = 0;
     std::uint32_t frame_balance = 0;
     std::uint32_t message_balance = 0;
   };
@@ -104,6 +109,20 @@ class Messenger final : FrameSink {
     bool has_invited = false;
   };
 
+  /// A short message that came without credit, and is fetched into the pool's room before any receive has matched it.
+  struct Prefetch {
+    PartRequest part = {};
+    Pool::Bytes storage = {};
+    Bytes missing = {};
+    bool has_arrived = false;
+    /// These are set once a receive has matched. The buffer is empty if the message does not suit it.
+    Receive* receive = nullptr;
+    Bytes buffer = {};
+  };
+  /// A prefetch goes by its sender and the handle of the send. Its frames have `no_receive` as their other handle.
+  using PrefetchId = std::pair<ProcessId, Handle>;
+  static constexpr Handle no_receive{0};
+
   void deliver(const Header& header, ConstBytes payload) override;
   Bytes destination(const Header& header) override;
   void complete(Handle handle, std::size_t bytes_moved) override;
@@ -112,7 +131,7 @@ class Messenger final : FrameSink {
 
   // These are in rendezvous.cpp.
   void continue_rendezvous(const Header& header, ConstBytes payload);
-  void request_to_send(Send& send, const Envelope& envelope);
+  void request_to_send(Send& send, const Envelope& envelope, SendMode mode);
   void answer_part_request(OutgoingMessage& message, const Header& header, const PartRequest& part);
   void finish_put(OutgoingMessage& message, std::size_t bytes);
   void send_rest(OutgoingMessage& message);
@@ -123,6 +142,17 @@ class Messenger final : FrameSink {
   void note_get(IncomingMessage& message, std::size_t bytes);
   void note_put(IncomingMessage& message, std::size_t bytes);
   void receive_piece(IncomingMessage& message, ConstBytes piece);
+
+  // These are in credits.cpp.
+  void send_credits(const Header& message);
+  void grant_credit(ProcessId peer);
+  void continue_recall(const Header& header);
+  static std::int32_t credits_to_prefetch(std::size_t bytes);
+  void prefetch_if_short(ProcessId sender, ConstBytes payload);
+  void receive_prefetched_piece(const Header& header, ConstBytes piece);
+  /// Tells whether there is such a prefetch.
+  bool match_prefetch(const PrefetchId& id, Receive& receive, Bytes buffer);
+  void finish_prefetch_if_ready(const PrefetchId& id);
 
   bool is_short(ProcessId to, std::size_t bytes);
   bool try_spend(ProcessId peer, std::size_t bytes);
@@ -146,13 +176,16 @@ class Messenger final : FrameSink {
   Tracer* tracer_ = nullptr;
 
   /// The most credits that this process may have spent with one peer.
-  std::uint32_t allowance_;
-  /// Peers return credits once they owe between an eighth and a quarter of the allowance.
+  std::int32_t allowance_;
+  /// Peers return credits once they owe between an eighth and a quarter of the allowance, and a quarter of their
+  /// grants.
   std::uint32_t return_exponent_;
   ByProcess<PeerCounts> peers_;
   SendQueue send_queue_;
   Matcher user_messages_;
   Matcher collective_messages_;
+  CreditPool credit_pool_;
+  std::map<PrefetchId, Prefetch> prefetches_;
 
   std::uint64_t handles_issued_ = 0;
   std::unordered_map<Handle, OutgoingMessage> outgoing_;

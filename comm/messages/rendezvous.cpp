@@ -51,7 +51,12 @@ Request request_in(ConstBytes payload) {
     case FrameKind::clear_to_send:
     case FrameKind::invitation:
       return answer_part_request(outgoing_.at(send), header, request_in<PartRequest>(payload));
-    case FrameKind::data: return receive_piece(incoming_.at(receive), payload);
+    case FrameKind::data:
+      return receive == no_receive ? receive_prefetched_piece(header, payload)
+                                   : receive_piece(incoming_.at(receive), payload);
+    case FrameKind::recall_grant:
+    case FrameKind::grant_released:
+    case FrameKind::grant_kept: return continue_recall(header);
     case FrameKind::source_exposed:
       incoming_.at(receive).source = value_in<RemoteMemory>(payload);
       return fetch_rest(incoming_.at(receive));
@@ -69,10 +74,11 @@ void Messenger::complete(Handle handle, std::size_t bytes_moved) {
 
 // The sender's side.
 
-[[gnu::noinline]] void Messenger::request_to_send(Send& send, const Envelope& envelope) {
+[[gnu::noinline]] void Messenger::request_to_send(Send& send, const Envelope& envelope, SendMode mode) {
   const Handle handle{++handles_issued_};
   Exposure exposure = router_.transport_to(send.to_).expose(send.to_, memory_.find(send.data_), Access::get_later);
-  const RequestToSend request{send.data_.size(), handle, exposure.remote};
+  const bool lacks_credit = mode != SendMode::synchronous && is_short(send.to_, send.data_.size());
+  const RequestToSend request{send.data_.size(), lacks_credit, handle, exposure.remote};
   const OutgoingMessage& message =
       outgoing_.emplace(handle, OutgoingMessage{send, request, std::move(exposure.registration)}).first->second;
   const Header header{{.envelope = envelope}, self_, FrameKind::request_to_send, take_owed(send.to_), return_exponent_};
@@ -126,6 +132,10 @@ void Messenger::send_rest(OutgoingMessage& message) {
   const auto request = request_in<RequestToSend>(payload);
   const Header::Handles handles{request.send, Handle{++handles_issued_}};
   const Bytes buffer = receive.accept(header.envelope, request.bytes).value_or(Bytes{});
+  if (request.lacks_credit != 0) {
+    grant_credit(header.sender);
+    if (match_prefetch({header.sender, request.send}, receive, buffer)) return;
+  }
   IncomingMessage message{receive, header.sender, handles, buffer, request.exposed};
   const bool can_share = buffer.size() >= shortest_shared_copy && router_.is_local(header.sender) &&
                          router_.shm().can_access(header.sender, request.exposed);
@@ -196,7 +206,10 @@ void Messenger::note_put(IncomingMessage& message, std::size_t bytes) {
   fetch_rest(message);
 }
 
-Bytes Messenger::destination(const Header& header) { return incoming_.at(header.handles.receive).missing; }
+Bytes Messenger::destination(const Header& header) {
+  const auto [send, receive] = header.handles;
+  return receive == no_receive ? prefetches_.at({header.sender, send}).missing : incoming_.at(receive).missing;
+}
 
 void Messenger::receive_piece(IncomingMessage& message, ConstBytes piece) {
   move_bytes(piece, message.missing.data());

@@ -47,6 +47,10 @@ enum class FrameKind : std::uint8_t {
   data,
   /// The frame only returns credits, as every header can.
   credit,
+  /// The receiver wants a grant of credit back. The sender answers with one of the next two.
+  recall_grant,
+  grant_released,
+  grant_kept,
   /// The payload is the `RemoteMemory` from which the receiver may get the front of that part.
   source_exposed,
   /// The payload is the number of bytes that the sender has put.
@@ -66,7 +70,9 @@ struct RemoteMemory {
 };
 
 struct RequestToSend {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes : 63 = 0;
+  /// Set if the message would have travelled eagerly, had its sender had the credit.
+  std::uint64_t lacks_credit : 1 = 0;
   Handle send{};
   /// Where the receiver may get the front of the message, or all of it.
   RemoteMemory exposed = {};

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "comm/base/by_process.hpp"
 #include "comm/shm/inbox.hpp"
 #include "comm/transport/transport.hpp"
 #include "comm/wait/waiter.hpp"
@@ -18,7 +19,7 @@ class ShmTransport final : public Transport {
   ShmTransport(const ShmTransport&) = delete;
   ShmTransport& operator=(const ShmTransport&) = delete;
 
-  bool reaches(ProcessId process) { return peers_[process].inbox != nullptr || find(process); }
+  bool reaches(ProcessId process) { return peers_.contains(process) || find(process); }
 
   std::string_view name() const override { return "shm"; }
   /// Two copies through the inbox cost less than a rendezvous and a copy by the kernel, for all that fits a frame.
@@ -73,7 +74,7 @@ class ShmTransport final : public Transport {
   Waiter& waiter_;
   MemoryRegistry& memory_;
   bool single_copy_;
-  /// An entry is filled in on first contact.
+  /// A process of this node is entered on first contact.
   ByProcess<Peer> peers_;
   Inbox& inbox_;
   int position_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -79,6 +80,9 @@ class Transport {
   }
 };
 
+/// Where a process listens, in a form that ranks can pass to each other. Zeros mean that it is not known.
+using PackedAddress = std::array<std::byte, 512>;
+
 /// Connects this process to those that share no memory with it, and owns the transports that reach them.
 class Network {
  public:
@@ -88,6 +92,10 @@ class Network {
   virtual void connect(ProcessId peer) = 0;
   /// Returns null until a `poll` has found the peer connected.
   virtual Transport* transport_to(ProcessId peer) = 0;
+
+  // A network looks up the address of a peer when it connects, unless another rank has passed it on.
+  virtual PackedAddress address_of(ProcessId /*peer*/) { return {}; }
+  virtual void add_address(const PackedAddress& /*address*/) {}
 
   /// Delivers some of the frames that have arrived, and tells whether anything happened.
   virtual bool poll(FrameSink& sink) = 0;

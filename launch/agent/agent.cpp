@@ -9,6 +9,7 @@
 
 #include <fstream>
 
+#include "launch/agent/address_cache.hpp"
 #include "launch/agent/local_ranks.hpp"
 #include "launch/agent/status_responder.hpp"
 #include "launch/agent/trace_sender.hpp"
@@ -74,11 +75,12 @@ class Agent {
   }
 
   void receive(const OpenNetwork& message) {
-    launcher_.send(comm::local_addresses(message.interfaces));
-    ranks_.broadcast(message.listen);
+    const comm::HostAddresses here = comm::local_addresses(message.interfaces);
+    launcher_.send(here);
+    ranks_.broadcast(Listen{message.secret, message.ports, here});
   }
 
-  void receive(const comm::PeerDirectory& more) { ranks_.broadcast(more); }
+  void receive(const comm::PeerDirectory& more) { addresses_.receive(more); }
 
   void receive(const Start& start) {
     ranks_.start_world(start);
@@ -92,7 +94,7 @@ class Agent {
 
   void receive(const comm::WaitQuery& query) {
     for (WatchedRank& rank : ranks_) {
-      if (std::ranges::binary_search(query.suspects, static_cast<comm::ProcessId>(rank.rank()))) rank.send(query);
+      if (query.suspects.contains(static_cast<comm::ProcessId>(rank.rank()))) rank.send(query);
     }
   }
 
@@ -137,6 +139,7 @@ class Agent {
   }
 
   void report(const FromAgent& message) {
+    if (const auto* request = std::get_if<AddressRequest>(&message)) return addresses_.receive(*request);
     launcher_.send(message);
     if (const auto* output = std::get_if<Output>(&message)) unshown_bytes_ += output->text.size();
     if (unshown_bytes_ >= output_window_bytes) pause_output(true);
@@ -181,6 +184,7 @@ class Agent {
   Timer heartbeat_{loop_};
   Timer reader_check_{loop_};
   LocalRanks ranks_;
+  AddressCache addresses_{ranks_, [this](const FromAgent& request) { launcher_.send(request); }};
   StatusResponder status_responder_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
   TraceSender traces_{loop_, ranks_, [this](const FromAgent& message) { report(message); }};
   /// The name is set while the launcher is across the network and has not sent `JobExit`.

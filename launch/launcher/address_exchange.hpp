@@ -1,53 +1,67 @@
 #pragma once
 
 #include <map>
-#include <set>
+#include <vector>
 
 #include "launch/launcher/agent_table.hpp"
 
 namespace rondo::launch {
 
-/// Collects where the job's ranks listen, and sends that to the agents in batches. No rank listens before `open`.
+/// Collects where the job's ranks listen, and tells an agent of those hosts that it asks about. No agent is told
+/// anything twice. No rank listens before `open`.
 class AddressExchange {
  public:
-  AddressExchange(asio::io_context& loop, AgentTable& agents) : agents_(agents), timer_(loop) {}
+  explicit AddressExchange(AgentTable& agents) : agents_(agents) {}
 
-  bool is_open() const { return !listening_agents_.empty(); }
+  bool is_open() const { return !hosts_.empty(); }
 
   /// Makes the agent's ranks listen, including those that start later.
   void open(AgentProxy& agent, const Options& options) {
-    if (!listening_agents_.insert(agent.number).second) return;
-    agent.send(OpenNetwork{{agents_.secret(), options.comm.ports}, options.interfaces});
-    agent.send(published_);
+    if (hosts_.try_emplace(agent.number).second)
+      agent.send(OpenNetwork{agents_.secret(), options.comm.ports, options.interfaces});
   }
 
-  void add(const AgentProxy& agent, const comm::HostAddresses& addresses) {
-    host_indices_[agent.number] = published_.hosts.size() + batch_.hosts.size();
-    batch_.hosts.push_back(addresses);
+  void receive(const AgentProxy& agent, const comm::HostAddresses& addresses) {
+    hosts_.at(agent.number).directory.host = addresses;
   }
 
-  /// A batch is sent once every rank is known, or else 0.1 s after its first entry, so a slow rank delays no other.
-  void add(const AgentProxy& agent, const Listening& message, int ranks_so_far) {
-    batch_.peers.push_back({static_cast<comm::ProcessId>(message.rank), host_indices_.at(agent.number), message.port});
-    if (std::ssize(published_.peers) + std::ssize(batch_.peers) >= ranks_so_far) return publish();
-    if (batch_.peers.size() == 1) timer_.start(0.1, [this] { publish(); });
+  void receive(const AgentProxy& agent, const Listening& message) {
+    const auto process = static_cast<comm::ProcessId>(message.rank);
+    ListeningHost& host = hosts_.at(agent.number);
+    host.directory.peers.push_back({process, message.port});
+    Peer& peer = peers_[process];
+    peer.host = &host;
+    for (AgentProxy* asker : std::exchange(peer.askers, {})) tell(*asker, host);
+  }
+
+  void receive(AgentProxy& agent, const AddressRequest& request) {
+    Peer& peer = peers_[request.peer];
+    peer.host != nullptr ? tell(agent, *peer.host) : peer.askers.push_back(&agent);
   }
 
  private:
-  void publish() {
-    timer_.cancel();
-    for (AgentProxy& agent : agents_) {
-      if (listening_agents_.contains(agent.number)) agent.send(batch_);
-    }
-    published_.add(std::exchange(batch_, {}));
+  struct ListeningHost {
+    comm::PeerDirectory directory;
+    /// How many of the directory's peers each agent has been told of, by the agent's number.
+    std::map<int, std::ptrdiff_t> told;
+  };
+
+  struct Peer {
+    /// This is null until the process listens. Until then, the agents that ask have to wait.
+    ListeningHost* host = nullptr;
+    std::vector<AgentProxy*> askers;
+  };
+
+  static void tell(AgentProxy& agent, ListeningHost& host) {
+    const auto& [addresses, peers] = host.directory;
+    const auto news = peers.begin() + std::exchange(host.told[agent.number], std::ssize(peers));
+    if (news != peers.end()) agent.send(comm::PeerDirectory{addresses, {news, peers.end()}});
   }
 
   AgentTable& agents_;
-  Timer timer_;
-  std::set<int> listening_agents_;
-  std::map<int, std::uint32_t> host_indices_;
-  comm::PeerDirectory published_;
-  comm::PeerDirectory batch_;
+  /// The key is the number of the host's agent.
+  std::map<int, ListeningHost> hosts_;
+  std::map<comm::ProcessId, Peer> peers_;
 };
 
 }  // namespace rondo::launch

@@ -2,9 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <utility>
+
+#include "launch/os/descriptor_limit.hpp"
 
 namespace rondo::launch {
+namespace {
+
+std::string key_of_host(std::string_view name) { return std::string(is_this_machine(name) ? "localhost" : name); }
+
+}  // namespace
 
 std::string AgentProxy::shown_name() const { return is_this_machine(host.name) ? topology::host_name() : host.name; }
 
@@ -14,30 +21,38 @@ AgentProxy& AgentTable::find(const Host& host) {
 }
 
 AgentProxy* AgentTable::find_known(std::string_view host_name) {
-  const bool here = is_this_machine(host_name);
-  const auto agent = std::ranges::find_if(agents_, [&](const AgentProxy& each) {
-    return here ? is_this_machine(each.host.name) : each.host.name == host_name;
-  });
-  return agent != agents_.end() ? &*agent : nullptr;
+  const auto known = by_name_.find(key_of_host(host_name));
+  return known != by_name_.end() ? known->second : nullptr;
 }
 
-AgentProxy& AgentTable::of_rank(int rank) {
-  return *std::ranges::find_if(agents_,
-                               [&](const AgentProxy& each) { return std::ranges::binary_search(each.ranks, rank); });
+void AgentTable::give_ranks(AgentProxy& agent, std::span<const int> ranks) {
+  for (const int rank : ranks) {
+    if (rank >= std::ssize(of_rank_)) of_rank_.resize(rank + 1);
+    of_rank_[rank] = &agent;
+    agent.ranks.push_back(rank);
+    ++agent.live_ranks;
+  }
 }
 
 AgentProxy& AgentTable::add(const Host& host) {
   AgentProxy& agent = agents_.emplace_back();
   agent.number = static_cast<int>(agents_.size()) - 1;
   agent.host = host;
+  if (!host.name.empty()) by_name_.emplace(key_of_host(host.name), &agent);
+  ++stage_counts_[static_cast<int>(agent.stage)];
   return agent;
+}
+
+void AgentTable::set_stage(AgentProxy& agent, AgentProxy::Stage stage) {
+  --stage_counts_[static_cast<int>(std::exchange(agent.stage, stage))];
+  ++stage_counts_[static_cast<int>(stage)];
 }
 
 void AgentTable::start(std::span<AgentProxy* const> agents, std::span<const Program> programs) {
   std::vector<RemoteAgents::Target> targets;
   for (AgentProxy* agent : agents) {
     if (agent->stage != AgentProxy::Stage::unused) continue;
-    agent->stage = AgentProxy::Stage::starting;
+    set_stage(*agent, AgentProxy::Stage::starting);
     agent->remote = agent->host.needs_login || !is_this_machine(agent->host.name);
     if (agent->remote) {
       targets.push_back({agent->number, agent->host});
@@ -54,11 +69,13 @@ std::string AgentTable::expect(const std::vector<Host>& hosts, Descriptor first_
   expected_ = hosts;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     AgentProxy& agent = add({i == 0 ? topology::host_name() : ""});
-    agent.stage = AgentProxy::Stage::starting;
+    set_stage(agent, AgentProxy::Stage::starting);
     agent.remote = i > 0;
   }
   link(agents_.front(), std::move(first_link));
-  return hosts.size() > 1 ? remote_agents().contact() : "";
+  if (hosts.size() == 1) return "";
+  make_room_for_descriptors(hosts.size() + comm::Listener::descriptors, hosts.size(), "links to agents");
+  return remote_agents().contact();
 }
 
 void AgentTable::report_missing_agent() {
@@ -73,7 +90,7 @@ void AgentTable::report_missing_agent() {
 
 void AgentTable::abandon_starting() {
   for (AgentProxy& agent : agents_) {
-    if (!agent.link) agent.stage = AgentProxy::Stage::finished;
+    if (!agent.link) set_stage(agent, AgentProxy::Stage::finished);
   }
 }
 
@@ -109,7 +126,10 @@ void AgentTable::link(AgentProxy& agent, Descriptor socket) {
 void AgentTable::receive(AgentProxy& agent, const FromAgent& message) {
   agent.silent_seconds = 0;
   if (const auto* peer = std::get_if<VersionInfo>(&message)) {
-    if (agent.host.name.empty()) agent.host.name = peer->host;
+    if (agent.host.name.empty()) {
+      agent.host.name = peer->host;
+      by_name_.emplace(key_of_host(peer->host), &agent);
+    }
     if (peer->version == version) return;
     return lose(agent,
                 fmt::format("the agent on {} is Rondo {}, and the launcher is {}", peer->host, peer->version, version));
@@ -117,12 +137,12 @@ void AgentTable::receive(AgentProxy& agent, const FromAgent& message) {
   if (agent.stage == AgentProxy::Stage::finished) return;
   if (const auto* capacity = std::get_if<HostResources>(&message)) {
     agent.capacity = *capacity;
-    agent.stage = AgentProxy::Stage::ready;
+    set_stage(agent, AgentProxy::Stage::ready);
     // Adopted programs may take any time to initialise, but their agents all start together once the last one has.
     if (agent.number == 0 && !expected_.empty())
       connect_deadline_.start(options_.start_timeout_seconds, [this] { report_missing_agent(); });
   }
-  if (std::holds_alternative<Finished>(message)) agent.stage = AgentProxy::Stage::finished;
+  if (std::holds_alternative<Finished>(message)) set_stage(agent, AgentProxy::Stage::finished);
   on_message_(agent, message);
 }
 

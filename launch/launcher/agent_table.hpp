@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <functional>
 #include <map>
@@ -27,6 +28,7 @@ struct AgentProxy {
 
   int number = 0;
   Host host;
+  /// Only the `AgentTable` changes this, and `ranks`.
   Stage stage = Stage::unused;
   /// Whether its link crosses the network.
   bool remote = false;
@@ -56,13 +58,18 @@ class AgentTable {
   /// Adds the host, unless it is known.
   AgentProxy& find(const Host& host);
   AgentProxy* find_known(std::string_view host_name);
-  AgentProxy& of_rank(int rank);
+  AgentProxy& of_rank(int rank) { return *of_rank_.at(rank); }
+  /// The ranks are in rising order, and above any that the agent has.
+  void give_ranks(AgentProxy& agent, std::span<const int> ranks);
   /// Starts those of the agents that are unused. `programs` are what they are to run.
   void start(std::span<AgentProxy* const> agents, std::span<const Program> programs);
   /// Adds agents that ranks start. The first is at the end of `link`, and the others need the returned contact.
   std::string expect(const std::vector<Host>& hosts, Descriptor link);
   /// Stops waiting for agents that have not connected.
   void abandon_starting();
+
+  bool any_is_starting() const { return count_in(AgentProxy::Stage::starting) > 0; }
+  std::size_t count_unfinished() const { return agents_.size() - count_in(AgentProxy::Stage::finished); }
 
   void send_to_all(const ToAgent& message);
   const comm::Secret& secret();
@@ -76,6 +83,8 @@ class AgentTable {
 
  private:
   AgentProxy& add(const Host& host);
+  void set_stage(AgentProxy& agent, AgentProxy::Stage stage);
+  std::size_t count_in(AgentProxy::Stage stage) const { return stage_counts_[static_cast<int>(stage)]; }
   RemoteAgents& remote_agents();
   void link(AgentProxy& agent, Descriptor socket);
   void receive(AgentProxy& agent, const FromAgent& message);
@@ -93,6 +102,10 @@ class AgentTable {
   std::optional<LocalAgent> local_agent_;
   std::optional<RemoteAgents> remote_agents_;
   std::deque<AgentProxy> agents_;
+  // These three spare each message of an agent a search among all agents.
+  std::map<std::string, AgentProxy*> by_name_;
+  std::vector<AgentProxy*> of_rank_;
+  std::array<std::size_t, 4> stage_counts_{};
   /// The numbers of the remote agents that were lost, by the report of their loss.
   std::map<std::string, int> lost_;
   /// The scheduler's names for the hosts given to `expect`. Each `AgentProxy` takes the name that its agent reports.

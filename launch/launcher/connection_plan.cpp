@@ -41,11 +41,13 @@ std::optional<comm::RingPacing> plan_ring(std::span<const HostShare> shares, con
   int size = 0;
   for (const HostShare& share : shares) size += share.ranks;
 
+  const bool asked = options.preconnect == Preconnect::ring;
   bool wanted = false;
+  std::int64_t harmless = harmless_connects;
   std::int64_t window = comm::ConnectionManager::max_attempts;
   for (const HostShare& share : shares) {
     const int peers = size - (options.comm.transports.shm ? share.ranks : 1);
-    const bool asked = options.preconnect == Preconnect::ring;
+    harmless = std::min(harmless, share.limits.backlog);
     wanted = wanted || peers > (asked ? 0 : std::min(share.limits.backlog, harmless_connects));
     window = std::min({window, share.limits.backlog, std::int64_t{std::max(1, options.connect_window / share.ranks)}});
 
@@ -55,7 +57,9 @@ std::optional<comm::RingPacing> plan_ring(std::span<const HostShare> shares, con
     throw InputError(
         fmt::format("connecting all {} ranks needs {}; raise it, or use --preconnect lazy", size, *shortage));
   }
-  return wanted ? std::optional(comm::RingPacing{static_cast<int>(window), options.preconnect_barrier}) : std::nullopt;
+  if (!wanted) return std::nullopt;
+  return comm::RingPacing{static_cast<int>(window), options.preconnect_barrier,
+                          asked ? std::nullopt : std::optional(static_cast<int>(harmless))};
 }
 
 bool needs_network(std::size_t hosts, int ranks_on_first, const Options& options) {

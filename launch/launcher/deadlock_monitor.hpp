@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "comm/hangs/deadlock_detector.hpp"
 #include "launch/launcher/agent_table.hpp"
 
@@ -10,7 +12,7 @@ class DeadlockMonitor {
  public:
   DeadlockMonitor(asio::io_context& loop, AgentTable& agents, const OnFailure& fail)
       : timer_(loop),
-        detector_({.query = [&agents](const comm::WaitQuery& query) { agents.send_to_all(query); },
+        detector_({.query = [&agents](const comm::WaitQuery& query) { send(agents, query); },
                    .on_deadlock = [fail](const std::string& report) { fail({exit_status::failure, report}); }}) {}
 
   const comm::WaitGraph& waits() const { return detector_.graph(); }
@@ -23,6 +25,14 @@ class DeadlockMonitor {
   void receive(const RankEnded& message) { detector_.finished(static_cast<comm::ProcessId>(message.rank)); }
 
  private:
+  static void send(AgentTable& agents, const comm::WaitQuery& query) {
+    std::set<int> asked;
+    for (const comm::ProcessId suspect : query.suspects) {
+      AgentProxy& agent = agents.of_rank(static_cast<int>(suspect));
+      if (asked.insert(agent.number).second) agent.send(query);
+    }
+  }
+
   void review_soon() {
     timer_.start(0.25, [this] {
       detector_.review();

@@ -55,7 +55,10 @@ class Launcher {
  private:
   void receive(AgentProxy& agent, const Output& output) { output_.print(agent, output); }
   void receive(AgentProxy& agent, const RetryRequest& request) { agent.send(inputs_.answer(request)); }
-  void receive(AgentProxy& agent, const comm::HostAddresses& addresses) { addresses_.add(agent, addresses); }
+
+  void receive(AgentProxy& agent, const OneOf<comm::HostAddresses, AddressRequest> auto& message) {
+    addresses_.receive(agent, message);
+  }
 
   static void receive(AgentProxy& agent, const ClockProbe& probe) { TraceCollector::receive(agent, probe); }
 
@@ -70,7 +73,7 @@ class Launcher {
   }
 
   void receive(AgentProxy& agent, const Listening& listening) {
-    addresses_.add(agent, listening, ranks_.size());
+    addresses_.receive(agent, listening);
     summary_.add(agent.host.name, listening);
     if (summary_.ranks() == ranks_.size()) output_.notify({summary_.text(), "summary"});
   }
@@ -169,7 +172,7 @@ class Launcher {
   JobOutput output_{loop_, options_.tag_output, fail_};
   Termination termination_;
   RankTable ranks_{loop_, agents_, output_, termination_};
-  AddressExchange addresses_{loop_, agents_};
+  AddressExchange addresses_{agents_};
   TransportSummary summary_;
   RankStarter starter_{agents_,  addresses_, output_,
                        options_, cluster_,   [this](int count) { on_ranks_started(count); }};

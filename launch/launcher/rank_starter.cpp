@@ -83,7 +83,7 @@ void RankStarter::advance() {
 }
 
 bool RankStarter::try_to_start(PendingStart& pending) {
-  if (std::ranges::count(agents_, AgentProxy::Stage::starting, &AgentProxy::stage) > 0) return false;
+  if (agents_.any_is_starting()) return false;
   bool oversubscribed = false;
   std::vector<HostRanks> shares = pending.request             ? assign_children(*pending.request)
                                   : parts_[0].command.empty() ? assign_adopted()
@@ -108,8 +108,8 @@ bool RankStarter::try_to_start(PendingStart& pending) {
   group_ = world_info.group;
   agents_awaited_ = shares.size();
   for (auto& [agent, ranks] : shares) {
-    for (int& rank : ranks) agent->ranks.push_back(rank = static_cast<int>(group_.at(rank)));
-    agent->live_ranks += static_cast<int>(ranks.size());
+    for (int& rank : ranks) rank = static_cast<int>(group_.at(rank));
+    agents_.give_ranks(*agent, ranks);
     agent->send(Start{pending.programs, world_info, ranks, options_.placement, agent->host.cores});
   }
   on_start_(group_.size);
@@ -182,6 +182,8 @@ WorldInfo RankStarter::plan(const PendingStart& pending, std::span<const HostRan
   }
   world_info.slots = std::min<std::int64_t>(slots, max_ranks);
   world_info.ring = plan_ring(parts, options_);
+  // Different programs might not agree on when to run it.
+  if (world_info.ring && pending.programs.size() > 1) world_info.ring->harmless_peers.reset();
   return world_info;
 }
 

@@ -71,15 +71,18 @@ class StatusCollector {
   }
 
   void add_waits(std::span<RankState> ranks) const {
-    std::set<comm::ProcessId> awaited;
+    // Every rank may wait for any rank of the world, so equal lists are gone through once.
+    std::set<comm::ProcessList> lists;
     for (RankState& rank : ranks) {
       const auto blocked = waits_.blocked.find(static_cast<comm::ProcessId>(rank.rank));
       if (blocked == waits_.blocked.end() || rank.activity != Activity::running) continue;
       rank.activity = Activity::waiting;
       rank.call = blocked->second.wait_state.call;
       for (const comm::UnblockCondition& condition : blocked->second.wait_state.unblock_conditions)
-        awaited.insert(condition.processes.begin(), condition.processes.end());
+        lists.insert(condition.processes);
     }
+    std::set<comm::ProcessId> awaited;
+    for (const comm::ProcessList& list : lists) std::ranges::copy(list, std::inserter(awaited, awaited.end()));
     for (RankState& rank : ranks) {
       rank.holds_up_others = awaited.contains(static_cast<comm::ProcessId>(rank.rank)) &&
                              rank.activity != Activity::waiting && rank.activity != Activity::ended;

@@ -77,7 +77,9 @@ class Termination {
     stopping_ = saving_ = result_.was_interrupted = true;
     agents_.send_to_all(Signal{SIGTERM});
     agents_.send_to_all(Signal{SIGCONT});
-    output_.notify({fmt::format("waiting up to {:g} s for a checkpoint; Ctrl-C ends the job at once", saving_grace())});
+    // A batch job has no terminal at which to press it.
+    output_.notify({fmt::format("waiting up to {:g} s for a checkpoint{}", saving_grace(),
+                                isatty(STDIN_FILENO) != 0 ? "; Ctrl-C ends the job at once" : "")});
     deadline_.start(saving_grace(), [this] {
       output_.notify({"the ranks have not finished a checkpoint in that time; --grace allows more"});
       end_saving(0);
@@ -94,8 +96,7 @@ class Termination {
 
   /// The report waits for all output, since writing that may yet fail. It therefore stands last on the screen.
   void finish_if_agents_have() {
-    const auto has_finished = [](const AgentProxy& agent) { return agent.stage == AgentProxy::Stage::finished; };
-    if (!std::ranges::all_of(agents_, has_finished) || std::exchange(finished_, true)) return;
+    if (agents_.count_unfinished() > 0 || std::exchange(finished_, true)) return;
     output_.show_progress("", [this] {
       output_.notify({report()}, [this] {
         agents_.send_to_all(JobExit{result_.status()});

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <filesystem>
 
 #include "launch/launcher/job_output.hpp"
@@ -32,11 +31,10 @@ class TraceCollector {
 
   /// Has the file written, once every agent has sent its traces or is lost. `status` is the job's.
   void save_if_complete(int status) {
-    const auto has_finished = [](const AgentProxy& agent) { return agent.stage == AgentProxy::Stage::finished; };
-    const auto has_sent = [&](const AgentProxy& agent) { return has_finished(agent) || &agent == writer_; };
-    if (!is_pending_ || !std::ranges::all_of(agents_, has_sent)) return;
+    const bool has_writer = writer_ != nullptr && writer_->stage != AgentProxy::Stage::finished;
+    if (!is_pending_ || agents_.count_unfinished() > (has_writer ? 1U : 0U)) return;
     is_pending_ = false;
-    if (writer_ != nullptr && !has_finished(*writer_)) {
+    if (has_writer) {
       for (comm::RankTrace& trace : traces_) writer_->send(std::move(trace));
       writer_->send(WriteTrace{});
     } else if (status != exit_status::bad_input) {

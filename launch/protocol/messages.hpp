@@ -62,7 +62,7 @@ struct CheckpointReport {
 /// goes by the number of its process.
 struct WorldInfo {
   comm::Group group = {};
-  std::vector<comm::ProcessId> parents = {};
+  comm::ProcessList parents = {};
   /// The job's live processes, these included.
   int processes = 1;
   /// The slots of all the job's hosts, taken or free.
@@ -78,11 +78,11 @@ struct WorldInfo {
 
 // Between ranks and the launcher, through their agents.
 
-/// Sent once the job needs the network. Each rank answers with `Listening`, and is then kept up to date with a
-/// `comm::PeerDirectory`.
+/// Sent once the job needs the network. Each rank answers with `Listening`.
 struct Listen {
   comm::Secret secret;
   comm::PortRange ports;
+  comm::HostAddresses host;
 };
 
 struct Listening {
@@ -93,10 +93,17 @@ struct Listening {
   std::string why_no_rdma = {};
 };
 
+/// Asks where a process listens. A `comm::PeerDirectory` answers, once it does.
+struct AddressRequest {
+  /// The rank that asks.
+  int rank = 0;
+  comm::ProcessId peer{};
+};
+
 struct SpawnRequest {
   /// The rank that awaits the answer.
   int rank = 0;
-  std::vector<comm::ProcessId> parents;
+  comm::ProcessList parents;
   std::vector<std::string> command;
   std::string folder;
   int ranks = 0;
@@ -173,8 +180,9 @@ struct ResultsFolderOpened {
   std::string path;
 };
 
-using FromRank = std::variant<VersionInfo, Progress, Notice, CheckpointReport, Listening, SpawnRequest,
-                              comm::WaitReport, Resumed, Finalized, Failure, RetryRequest, ResultsFolderOpened>;
+using FromRank =
+    std::variant<VersionInfo, Progress, Notice, CheckpointReport, Listening, SpawnRequest, comm::WaitReport, Resumed,
+                 Finalized, Failure, RetryRequest, ResultsFolderOpened, AddressRequest>;
 using ToRank = std::variant<RankInfo, Listen, comm::PeerDirectory, Spawned, comm::WaitQuery, JobExit, RetryAnswer>;
 
 // From an agent to the launcher.
@@ -254,7 +262,7 @@ struct Finished {};
 using FromAgent = std::variant<VersionInfo, HostResources, Started, Heartbeat, comm::HostAddresses, Listening,
                                SpawnRequest, comm::WaitReport, Resumed, Output, Progress, Notice, CheckpointReport,
                                InputTaken, RankJoined, RankEnded, ExitedWithoutJoining, Failure, StateReply, Finished,
-                               Terminated, RetryRequest, ClockProbe, comm::RankTrace, TraceAwaited>;
+                               Terminated, RetryRequest, ClockProbe, comm::RankTrace, TraceAwaited, AddressRequest>;
 
 // From the launcher to an agent. Closing the link kills the host's ranks and ends the agent.
 
@@ -264,9 +272,10 @@ struct StartHeartbeat {
   double timeout_seconds = 0;
 };
 
-/// The agent answers with its `comm::HostAddresses`, and passes `listen` to each rank.
+/// The agent answers with its `comm::HostAddresses`, and tells each rank to `Listen`.
 struct OpenNetwork {
-  Listen listen;
+  comm::Secret secret;
+  comm::PortRange ports;
   comm::InterfaceFilter interfaces;
 };
 

@@ -15,6 +15,8 @@
 
 #include <rondo/error.hpp>
 
+#include "comm/base/process_list.hpp"
+
 /// Messages as bytes. A frame is a length, the index of the message in its variant, and the message.
 ///
 /// Plain data travels as it lies in memory, since both ends are the same build. Any other struct must be an aggregate,
@@ -66,6 +68,8 @@ template <class T>
 void write(std::string& bytes, const T& value) {
   if constexpr (std::is_trivially_copyable_v<T>) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
+  } else if constexpr (std::is_same_v<T, comm::ProcessList>) {
+    write(bytes, value.runs);
   } else if constexpr (std::ranges::range<T>) {
     write(bytes, static_cast<Length>(value.size()));
     if constexpr (std::is_same_v<T, std::string>) {
@@ -87,6 +91,8 @@ template <class T>
 void read(std::string_view& bytes, T& value) {
   if constexpr (std::is_trivially_copyable_v<T>) {
     take(bytes, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
+  } else if constexpr (std::is_same_v<T, comm::ProcessList>) {
+    read(bytes, value.runs);
   } else if constexpr (std::ranges::range<T>) {
     Length count = 0;
     read(bytes, count);

@@ -107,7 +107,12 @@ void AgentClient::receive(const Listen& order) {
   Listening message{membership_.info.rank};
   const comm::Transports allowed = membership_.info.world_info.settings.transports;
   if (allowed.verbs || allowed.fabric) open_device(order.secret, message);
-  message.port = connector_.listen(order.secret, order.ports);
+  const auto look_up = [this](comm::ProcessId peer) { send(AddressRequest{membership_.info.rank, peer}); };
+  // The processes that were spawned after this one were not counted above.
+  const auto make_room = [own = membership_.info.world_info.group](comm::ProcessId peer) {
+    if (peer >= own.at(own.size)) allow_more_descriptors(1);
+  };
+  message.port = connector_.listen(order.secret, order.ports, order.host, {look_up, make_room});
   send(message);
   is_listening_ = true;
   is_listening_.notify_one();
@@ -131,13 +136,6 @@ void AgentClient::open_device(const comm::Secret& secret, Listening& message) {
   } catch (const Error& error) {
     require_tcp(message.why_no_rdma = error.what());
   }
-}
-
-void AgentClient::receive(const comm::PeerDirectory& more) {
-  const comm::Group& own = membership_.info.world_info.group;
-  allow_more_descriptors(std::ranges::count_if(
-      more.peers, [&](const comm::PeerAddress& each) { return each.process >= own.at(own.size); }));
-  connector_.add_addresses(more);
 }
 
 void AgentClient::receive(const comm::WaitQuery& query) {

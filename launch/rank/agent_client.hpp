@@ -48,7 +48,7 @@ class AgentClient final : comm::WaitObserver {
   void receive(const RankInfo& info);
   void receive(const Listen& order);
   void open_device(const comm::Secret& secret, Listening& message);
-  void receive(const comm::PeerDirectory& more);
+  void receive(const comm::PeerDirectory& more) { connector_.add_addresses(more); }
   void receive(const OneOf<Spawned, RetryAnswer> auto& answer) { answer_.set_value(answer); }
   void receive(const comm::WaitQuery& query);
   void receive(const JobExit& job_exit);

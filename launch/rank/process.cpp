@@ -44,18 +44,29 @@ void Runtime::Process::start_trace() {
 }
 
 void Runtime::Process::preconnect() {
-  if (!world_info().ring) return;
+  if (world_info().ring) run_ring(endpoint_.world());
+}
+
+void Runtime::Process::preconnect_on_demand() {
+  const std::optional<comm::RingPacing>& ring = world_info().ring;
+  if (!ring || !ring->harmless_peers) return preconnect();
+  endpoint_.put_off_preconnect(*ring->harmless_peers, [this](const Communicator& ranks) { run_ring(ranks); });
+}
+
+void Runtime::Process::run_ring(const Communicator& ranks) {
   const bool reports = endpoint_.world().rank() == 0;
   const auto start = std::chrono::steady_clock::now();
+  const std::string phase(status_->phase.view());
   runtime_.set_phase("preconnect");
-  endpoint_.preconnect(*world_info().ring, [&](int step, int steps) {
+  comm::Endpoint::preconnect(ranks, *world_info().ring, [&](int step, int steps) {
     if (reports) runtime_.show_progress(step < steps ? fmt::format("connecting, step {} of {}", step, steps) : "");
   });
-  runtime_.set_phase("");
+  runtime_.set_phase(phase);
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   if (!reports) return;
-  agent_.send(launch::Notice{fmt::format("connected all {} ranks in {:.2f} s, {} at a time to each",
-                                         world_info().group.size, took.count(), world_info().ring->window)});
+  agent_.send(launch::Notice{fmt::format("connected all {} ranks in {:.2f} s, {} at a time to each", ranks.size(),
+                                         took.count(), world_info().ring->window),
+                             fmt::format("ring of {}", ranks.size())});
 }
 
 int Runtime::Process::finish(Caller caller) {
@@ -115,7 +126,8 @@ std::function<void()> Runtime::Process::crash_report() {
 }
 
 std::optional<Intercommunicator> Runtime::Process::find_parents() const {
-  return world_info().parents.empty() ? std::nullopt : std::optional(endpoint_.link_to_parents(world_info().parents));
+  return world_info().parents.empty() ? std::nullopt
+                                      : std::optional(endpoint_.link_to_parents(world_info().parents.expand()));
 }
 
 }  // namespace rondo

@@ -28,6 +28,8 @@ class Runtime::Process {
 
   /// Makes the connections that the job wants before the program communicates.
   void preconnect();
+  /// Makes them only once the program needs all pairs, unless the user has asked for them at the start.
+  void preconnect_on_demand();
   /// Has `action` done as `finish` begins, while the rank can still communicate.
   void before_finishing(std::function<void(Caller)> action) { before_finishing_ = std::move(action); }
   /// Waits for the world's other ranks. This call and the next two return the status to exit with.
@@ -43,6 +45,7 @@ class Runtime::Process {
   launch::FailedRank as_failed() const { return {membership_.info.rank, host_, getpid(), *status_}; }
 
   void start_trace();
+  void run_ring(const Communicator& ranks);
   void report_unfinished(std::string_view what, std::span<const std::string> items);
   int leave_after(const launch::Failure& failure);
   std::function<void()> crash_report();

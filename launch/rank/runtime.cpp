@@ -10,6 +10,7 @@
 #include "comm/base/call_site.hpp"
 #include "launch/os/environment.hpp"
 #include "launch/rank/process.hpp"
+#include "launch/rank/run_rank.hpp"
 
 namespace rondo {
 namespace {
@@ -28,6 +29,23 @@ std::vector<std::string> command_of(const Spawn& children) {
 std::string folder_of(const Spawn& children) {
   const std::filesystem::path here = launch::working_folder();
   return children.folder.empty() ? here : here / children.folder;
+}
+
+int run_as_rank(void (Runtime::Process::*preconnect)(), const std::function<void(Runtime&)>& body, Caller caller) {
+  try {
+    // A program that has called MPI_Init is a rank already, and stays one until it calls MPI_Finalize.
+    std::optional<Runtime::Process> own;
+    Runtime::Process& process = Runtime::Process::current() != nullptr ? *Runtime::Process::current() : own.emplace();
+    try {
+      if (own) std::invoke(preconnect, process);
+      body(process.runtime());
+      return own ? process.finish(caller) : 0;
+    } catch (...) {
+      return process.fail_with_current_exception();
+    }
+  } catch (const std::exception& error) {
+    return launch::report_alone(error);
+  }
 }
 
 }  // namespace
@@ -93,20 +111,11 @@ void Runtime::abort(int status, std::string_view reason) {
 }
 
 int run_rank(const std::function<void(Runtime&)>& body, Caller caller) {
-  try {
-    // A program that has called MPI_Init is a rank already, and stays one until it calls MPI_Finalize.
-    std::optional<Runtime::Process> own;
-    Runtime::Process& process = Runtime::Process::current() != nullptr ? *Runtime::Process::current() : own.emplace();
-    try {
-      if (own) process.preconnect();
-      body(process.runtime());
-      return own ? process.finish(caller) : 0;
-    } catch (...) {
-      return process.fail_with_current_exception();
-    }
-  } catch (const std::exception& error) {
-    return launch::report_alone(error);
-  }
+  return run_as_rank(&Runtime::Process::preconnect, body, caller);
+}
+
+int launch::run_rank_connecting_on_demand(const std::function<void(Runtime&)>& body, Caller caller) {
+  return run_as_rank(&Runtime::Process::preconnect_on_demand, body, caller);
 }
 
 }  // namespace rondo

@@ -62,7 +62,7 @@ TEST_F(Detector, GoesOnWithoutAProcessThatDoesNotAnswer) {
   detector.review();
   both_answer();
   for (int review = 0; review < 4; ++review) detector.review();
-  EXPECT_THAT(query.suspects, testing::ElementsAre(ProcessId{0}, ProcessId{1}));
+  EXPECT_THAT(query.suspects.expand(), testing::ElementsAre(ProcessId{0}, ProcessId{1}));
 }
 
 TEST_F(Detector, LearnsToWaitForAnswersThatAlwaysComeLate) {

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "comm/base/by_process.hpp"
+#include "comm/base/process_list.hpp"
 #include "tests/comm/conformance.hpp"
 #include "tests/comm/footprint.hpp"
 #include "tests/comm/system.hpp"
@@ -80,6 +82,32 @@ TEST(Scale, IdlePeerCostsUnder256Bytes) {
       EXPECT_THAT((heap_bytes() - before) / ranks / ranks, testing::AllOf(testing::Gt(0), testing::Lt(256)));
     }
   });
+}
+
+TEST(Scale, TableOfPeersKeepsIdsThatCollide) {
+  comm::ByProcess<unsigned> table;
+  const auto nth = [](unsigned n) { return comm::ProcessId{n % 2 == 0 ? n << 12 : n}; };
+  for (unsigned n = 0; n < 1'000; ++n) table[nth(n)] = n;
+  for (unsigned n = 0; n < 2'000; ++n) EXPECT_EQ(table.contains(nth(n)), n < 1'000);
+  unsigned visited = 0;
+  table.for_each([&](comm::ProcessId process, unsigned n) { visited += process == nth(n) && table[process] == n; });
+  EXPECT_EQ(visited, 1'000);
+}
+
+TEST(Scale, ListOfProcessesKeepsAnyOrderAndIsShortForEqualSteps) {
+  const auto ids = [](const std::vector<unsigned>& numbers) {
+    std::vector<comm::ProcessId> processes(numbers.size());
+    std::ranges::transform(numbers, processes.begin(), [](unsigned number) { return comm::ProcessId{number}; });
+    return processes;
+  };
+  const std::vector<comm::ProcessId> mixed = ids({9, 6, 3, 0, 7, 7, 8});
+  EXPECT_EQ(comm::ProcessList(mixed).expand(), mixed);
+
+  const std::vector<comm::ProcessId> rising = ids({1, 4, 7, 10, 11, 12, 13, 20});
+  const comm::ProcessList list(rising);
+  EXPECT_EQ(list.runs.size(), 3);
+  for (unsigned n = 0; n < 25; ++n)
+    EXPECT_EQ(list.contains(comm::ProcessId{n}), std::ranges::binary_search(rising, comm::ProcessId{n})) << n;
 }
 
 TEST(Scale, SharedMemoryGrowsWithTheRanksAndNotTheirSquare) {

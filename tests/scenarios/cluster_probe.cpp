@@ -9,6 +9,8 @@
 
 #include <rondo/runtime.hpp>
 
+#include "comm/api/internals.hpp"
+#include "launch/rank/run_rank.hpp"
 #include "tests/support/sockets.hpp"
 
 namespace {
@@ -46,6 +48,23 @@ void mesh(Runtime& runtime, const Words& /*words*/) {
   const int fewest = world.allreduce(at_start, rondo::Min{});
   const int most = world.allreduce(at_start, rondo::Max{});
   if (world.rank() == 0) fmt::print("all-to-all done, from {} to {} connections\n", fewest, most);
+}
+
+/// Starts as a simulation does. The ranks pass a number along a chain, and then need all pairs if a word says so.
+void chain(Runtime& runtime, const Words& words) {
+  const Communicator& world = runtime.world();
+  // The sum passes up the chain and back, so each rank counts before any goes on.
+  int connections = 0;
+  const bool is_last = world.rank() + 1 == world.size();
+  if (world.rank() > 0) world.receive(connections, world.rank() - 1);
+  connections += rondo::test::count_connections();
+  if (!is_last) world.send(connections, world.rank() + 1);
+  if (!is_last) world.receive(connections, world.rank() + 1);
+  if (world.rank() > 0) world.send(connections, world.rank() - 1);
+  if (world.rank() == 0) fmt::print("the chain has {} connections\n", connections);
+  if (words.empty()) return;
+  for (int call = 0; call < 2; ++call) rondo::comm::Internals::connect_all_pairs(world);
+  mesh(runtime, words);
 }
 
 /// Says when it has begun, and goes on until the file "stop" exists.
@@ -142,5 +161,8 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)(Runtime&, const Words&)> actions{
       {"mesh", mesh},     {"chatter", chatter},   {"compute", compute}, {"grow", grow},
       {"family", family}, {"bequeath", bequeath}, {"spawn", spawn}};
-  return rondo::run_rank([&](Runtime& runtime) { actions.at(argv[1])(runtime, Words(argv + 2, argv + argc)); });
+  const Words words(argv + 2, argv + argc);
+  if (argv[1] == std::string_view("chain"))
+    return rondo::launch::run_rank_connecting_on_demand([&](Runtime& runtime) { chain(runtime, words); });
+  return rondo::run_rank([&](Runtime& runtime) { actions.at(argv[1])(runtime, words); });
 }

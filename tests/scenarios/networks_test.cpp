@@ -272,6 +272,32 @@ TEST_F(ConnectStorm, WithoutTheRingQueuesOverflowAndCallsAreRepeated) {
   EXPECT_THAT(lines_of(job.out), ElementsAre(StartsWith("all-to-all done"), MatchesRegex("[1-9][0-9]*"))) << job;
 }
 
+TEST_F(ConnectStorm, SimulationRunsTheRingOnlyOnceItNeedsAllPairs) {
+  const Outcome jobs = run_in_bed(4, R"sh(
+    for i in 1 2 3 4; do on h$i sysctl -q net.core.somaxconn=4; done
+    for words in 'cluster_probe chain' 'cluster_probe chain then_all' '--preconnect ring cluster_probe chain'; do
+      rondo run --host 'h[1-4]:3' $words 2> err && grep -c 'connected all 12 ranks' err
+    done)sh");
+  EXPECT_THAT(lines_of(jobs.out),
+              ElementsAre("the chain has 3 connections", "0", "the chain has 3 connections",
+                          "all-to-all done, from 9 to 9 connections", "1", "the chain has 108 connections", "1"))
+      << jobs;
+}
+
+TEST_F(ConnectStorm, RingPassesAddressesFromRankToRankAndNotThroughTheLauncher) {
+  const Outcome jobs = run_in_bed(16, R"sh(
+    for hosts in 4 16; do
+      rm -f stop out
+      rondo run --host "h[1-$hosts]" --preconnect ring --connect-window 1 cluster_probe chatter > out &
+      await $hosts chattering out
+      ss -Htin | grep -o 'bytes_sent:[0-9]*' | awk -F : '{ sum += $2 } END { print int(sum / NR) }'
+      touch stop; wait $! || exit
+    done)sh");
+  ASSERT_EQ(lines_of(jobs.out).size(), 2) << jobs;
+  // The address of one more host would take over 80 bytes.
+  EXPECT_NEAR(std::stoi(lines_of(jobs.out)[1]), std::stoi(lines_of(jobs.out)[0]), 40);
+}
+
 TEST_F(ConnectStorm, RingRaisesASoftLimitAndNamesAHardOne) {
   const std::string job = "rondo run --host 'h[1-12]:4' --preconnect ring";
   EXPECT_EQ(run_in_bed(12, job + " -x PATH sh -c 'ulimit -Sn 24; exec cluster_probe mesh'").out,

@@ -56,7 +56,7 @@ class ModelLauncher {
         detector_({.query = [this](const comm::WaitQuery& query) { send(query); },
                    .on_deadlock =
                        [this, on_deadlock](const std::string& report) {
-                         if (!std::exchange(has_reported_, true)) on_deadlock(report, latest_->suspects);
+                         if (!std::exchange(has_reported_, true)) on_deadlock(report, latest_->suspects.expand());
                        }}) {}
 
   /// Links must be made in the order of the ids.

@@ -22,10 +22,10 @@ class PortList {
   /// Waits for every rank to give its port.
   comm::PeerDirectory exchange(int rank, std::uint16_t port) const {
     ports_.get()[rank] = port;
-    comm::PeerDirectory directory{{comm::local_addresses({})}, {}};
+    comm::PeerDirectory directory{comm::local_addresses({}), {}};
     for (int other = 0; other < ranks_; ++other) {
       while (ports_.get()[other] == 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
-      directory.peers.push_back({static_cast<comm::ProcessId>(other), 0, ports_.get()[other]});
+      directory.peers.push_back({static_cast<comm::ProcessId>(other), ports_.get()[other]});
     }
     return directory;
   }
@@ -60,7 +60,10 @@ class PortList {
         connector.open_device({node, rank / layout.nodes, layout.ranks, layout.ranks, cpus}, ports.secret,
                               [](auto /*obstacle*/, const std::string& what) { throw Error(what); });
       }
-      connector.add_addresses(ports.exchange(rank, connector.listen(ports.secret, {})));
+      const comm::Connector::Callbacks callbacks{[](comm::ProcessId) { throw Error("an address is missing"); },
+                                                 [](comm::ProcessId) {}};
+      const std::uint16_t port = connector.listen(ports.secret, {}, comm::local_addresses({}), callbacks);
+      connector.add_addresses(ports.exchange(rank, port));
     }
     const comm::ServiceThread service(loop, [rank](const std::exception& error) { end_rank(rank, &error); });
     body(endpoint.world());
