@@ -6,17 +6,20 @@
 
 namespace rondo::detail {
 
+Box block_at(const Box& whole, Index3 blocks, Index3 block) {
+  Box box;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t length = whole.extent(axis);
+    box.lo[axis] = whole.lo[axis] + static_cast<int>(length * block[axis] / blocks[axis]);
+    box.hi[axis] = whole.lo[axis] + static_cast<int>(length * (block[axis] + 1) / blocks[axis]);
+  }
+  return box;
+}
+
 std::vector<Box> cut(const Box& whole, Index3 blocks) {
   const Box all{{}, blocks};
   std::vector<Box> boxes(all.size());
-  for (std::int64_t number = 0; number < all.size(); ++number) {
-    const Index3 block = all.at(number);
-    for (int axis = 0; axis < 3; ++axis) {
-      const std::int64_t length = whole.extent(axis);
-      boxes[number].lo[axis] = whole.lo[axis] + static_cast<int>(length * block[axis] / blocks[axis]);
-      boxes[number].hi[axis] = whole.lo[axis] + static_cast<int>(length * (block[axis] + 1) / blocks[axis]);
-    }
-  }
+  for (std::int64_t number = 0; number < all.size(); ++number) boxes[number] = block_at(whole, blocks, all.at(number));
   return boxes;
 }
 

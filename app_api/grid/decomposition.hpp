@@ -11,6 +11,8 @@ namespace rondo::detail {
 
 /// Cuts a box into nearly equal blocks, numbered fastest along x. Where there are too few indices, some are empty.
 std::vector<Box> cut(const Box& whole, Index3 blocks);
+/// Returns one of those blocks, given its place along each axis.
+Box block_at(const Box& whole, Index3 blocks, Index3 block);
 
 /// Cuts what lies in `outer` and not in `inner` into six boxes, of which some may be empty. `inner` must lie in `outer`
 /// or be empty.

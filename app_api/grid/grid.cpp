@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <set>
 #include <utility>
 
 #include <rondo/grid.hpp>
@@ -38,8 +39,28 @@ void check_subdomains(std::span<const Box> subdomains, const Box& domain, const 
 /// Renumbers the ranks, and not the blocks, so that the order of sums and the layout of transforms are the same
 /// wherever the ranks run.
 Communicator numbered_by_block(const GridSpec& spec, const Communicator& ranks) {
-  const detail::BlockGraph graph(spec, ranks.size());
-  return ranks.split(0, detail::compact_numbering(graph, ranks.nodes())[ranks.rank()]);
+  const std::vector<int> hosts = ranks.nodes();
+  // The search looks at every block, so one rank makes it for all.
+  std::vector<int> blocks;
+  if (ranks.rank() == 0) blocks = detail::compact_numbering(detail::BlockGraph(spec, ranks.size()), hosts);
+  int block = 0;
+  ranks.scatter(blocks, block);
+  return ranks.split(0, block);
+}
+
+/// Returns the cells of the domain, unless the spec makes no sense.
+Index3 checked_cells(const GridSpec& spec) {
+  if (spec.halo < 0) throw Error(fmt::format("a grid's halo cannot be {} nodes deep", spec.halo));
+  return Geometry(spec).cells();
+}
+
+Box grown_past_walls(Box nodes, const Geometry& geometry, int depth) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (nodes.empty() || !geometry.has_walls(axis)) continue;
+    if (nodes.lo[axis] == 0) nodes.lo[axis] -= depth;
+    if (nodes.hi[axis] == geometry.nodes()[axis]) nodes.hi[axis] += depth;
+  }
+  return nodes;
 }
 
 }  // namespace
@@ -64,29 +85,39 @@ Geometry::Geometry(const GridSpec& spec) : cells_(spec.cells), lo_(spec.lo), hi_
 
 namespace detail {
 
-GridState::GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vector<Box> boxes)
+GridState::GridState(const GridSpec& grid_spec, Communicator own_ranks, Subdomains boxes)
     : spec(grid_spec),
       geometry(spec),
       ranks(std::move(own_ranks)),
       peers(std::make_shared<Peers>(ranks.dup())),
       subdomains(std::move(boxes)),
-      halo(peers, owned_nodes(), stored_nodes(), period()),
+      own_cells(subdomains[ranks.rank()]),
+      halo(plan_from(subdomains, 0)),
       ranks_on_host_(ranks_on_this_host(ranks)) {}
 
+Redistribution GridState::plan_from(const Subdomains& from, int depth_past_walls) const {
+  // The nodes of a high wall lie one past the last cells.
+  const Index3 reach = halo_of(spec) + Index3{1, 1, 1};
+  std::set<int> near{ranks.rank()};
+  for (const int rank : from.meeting(own_cells.grown(reach), period())) near.insert(rank);
+  for (const int rank : subdomains.meeting(from[ranks.rank()].grown(reach), period())) near.insert(rank);
+
+  std::vector<RankBoxes> boxes;
+  boxes.reserve(near.size());
+  for (const int rank : near) {
+    boxes.push_back({rank, grown_past_walls(nodes_of(from[rank], geometry), geometry, depth_past_walls),
+                     nodes_of(subdomains[rank], geometry).grown(halo_of(spec))});
+  }
+  return {peers, boxes, period()};
+}
+
 std::vector<Box> GridState::owned_nodes() const {
-  std::vector<Box> boxes = subdomains;
-  for (Box& box : boxes) box = nodes_of(box, geometry);
+  std::vector<Box> boxes(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) boxes[rank] = nodes_of(subdomains[rank], geometry);
   return boxes;
 }
 
-Box GridState::past_walls(Box nodes) const {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (nodes.empty() || !geometry.has_walls(axis)) continue;
-    if (nodes.lo[axis] == 0) nodes.lo[axis] -= spec.halo;
-    if (nodes.hi[axis] == geometry.nodes()[axis]) nodes.hi[axis] += spec.halo;
-  }
-  return nodes;
-}
+Box GridState::past_walls(Box nodes) const { return grown_past_walls(nodes, geometry, spec.halo); }
 
 std::vector<Box> GridState::held_nodes() const {
   std::vector<Box> boxes = owned_nodes();
@@ -129,21 +160,21 @@ void GridState::require_room_for_field(const std::string& name, std::size_t byte
   require_memory(fmt::format("the field '{}' and those before it", name), nodes * static_cast<double>(bytes_per_node));
 }
 
-void GridState::move_to(std::vector<Box> boxes, int halo_depth, Caller caller) {
+void GridState::move_to(Subdomains boxes, int halo_depth, Caller caller) {
   const std::vector<std::shared_ptr<DistributedData>> living = all_data();
   if (const std::size_t most = ranks.allreduce(living.size(), Max{}, caller); most != living.size()) {
     throw Error(fmt::format("a grid cannot move while rank {} holds {} fields and sets of particles and another {}",
                             ranks.rank(), living.size(), most));
   }
 
-  const std::vector<Box> before = held_nodes();
-  subdomains = std::move(boxes);
-  spec.halo = halo_depth;
-  halo = {peers, owned_nodes(), stored_nodes(), period()};
+  const Subdomains before = std::exchange(subdomains, std::move(boxes));
+  const int depth_before = std::exchange(spec.halo, halo_depth);
+  own_cells = subdomains[ranks.rank()];
+  halo = plan_from(subdomains, 0);
   ++moves;
   {
     // The data move one by one, so that only one field at a time exists twice.
-    Redistribution nodes(peers, before, stored_nodes(), period());
+    Redistribution nodes = plan_from(before, depth_before);
     for (const std::shared_ptr<DistributedData>& data : living) data->follow(nodes, caller);
   }
   peers->free_spares();
@@ -151,13 +182,15 @@ void GridState::move_to(std::vector<Box> boxes, int halo_depth, Caller caller) {
 
 }  // namespace detail
 
-Grid::Grid(const GridSpec& spec, const Communicator& ranks)
-    : Grid(spec, numbered_by_block(spec, ranks), detail::decompose(spec, ranks.size())) {}
+Grid::Grid(const GridSpec& spec, const Communicator& ranks) {
+  const Index3 cells = checked_cells(spec);
+  detail::Subdomains blocks(cells, detail::choose_blocks(spec, ranks.size()));
+  state_ = std::make_shared<detail::GridState>(spec, numbered_by_block(spec, ranks), std::move(blocks));
+}
 
 Grid::Grid(const GridSpec& spec, const Communicator& ranks, std::vector<Box> subdomains) {
-  if (spec.halo < 0) throw Error(fmt::format("a grid's halo cannot be {} nodes deep", spec.halo));
-  check_subdomains(subdomains, {{}, Geometry(spec).cells()}, ranks);
-  state_ = std::make_shared<detail::GridState>(spec, ranks.dup(), std::move(subdomains));
+  check_subdomains(subdomains, {{}, checked_cells(spec)}, ranks);
+  state_ = std::make_shared<detail::GridState>(spec, ranks.dup(), detail::Subdomains(std::move(subdomains)));
 }
 
 const Geometry& Grid::geometry() const { return state_->geometry; }
@@ -165,14 +198,14 @@ const Communicator& Grid::ranks() const { return state_->ranks; }
 Index3 Grid::halo() const { return detail::halo_of(state_->spec); }
 const GridSpec& Grid::spec() const { return state_->spec; }
 bool Grid::reproducible() const { return state_->spec.reproducible; }
-std::span<const Box> Grid::subdomains() const { return state_->subdomains; }
-Box Grid::cells() const { return subdomains()[ranks().rank()]; }
+std::span<const Box> Grid::subdomains() const { return state_->subdomains.all(); }
+Box Grid::cells() const { return state_->own_cells; }
 Box Grid::nodes() const { return detail::nodes_of(cells(), geometry()); }
 std::int64_t Grid::moves() const { return state_->moves; }
 
 void Grid::move_to(std::vector<Box> subdomains, Caller caller) {
   check_subdomains(subdomains, {{}, geometry().cells()}, ranks());
-  state_->move_to(std::move(subdomains), state_->spec.halo, caller);
+  state_->move_to(detail::Subdomains(std::move(subdomains)), state_->spec.halo, caller);
 }
 
 Grid& Grid::deepen_halo(int depth, Caller caller) {

@@ -7,6 +7,8 @@
 #include <rondo/grid.hpp>
 
 #include "app_api/grid/stale_halos.hpp"
+#include "app_api/grid/step_reduction.hpp"
+#include "app_api/grid/subdomains.hpp"
 #include "app_api/redistribute/redistribution.hpp"
 
 namespace rondo::detail {
@@ -31,7 +33,7 @@ class GridState {
  public:
   static GridState& of(const Grid& grid) { return *grid.state_; }
 
-  GridState(const GridSpec& grid_spec, Communicator own_ranks, std::vector<Box> boxes);
+  GridState(const GridSpec& grid_spec, Communicator own_ranks, Subdomains boxes);
 
   /// Makes the data follow the grid for as long as they live.
   void add(const std::shared_ptr<DistributedData>& data);
@@ -39,7 +41,8 @@ class GridState {
   std::vector<std::shared_ptr<DistributedData>> all_data() const;
   /// Throws an `InputError` if a further field would not fit beside those that this host's ranks have.
   void require_room_for_field(const std::string& name, std::size_t bytes_per_node) const;
-  void move_to(std::vector<Box> boxes, int halo_depth, Caller caller);
+  void move_to(Subdomains boxes, int halo_depth, Caller caller);
+  bool spans_hosts() const { return std::ssize(ranks_on_host_) < ranks.size(); }
 
   // These three give a box of nodes for each rank.
   std::vector<Box> owned_nodes() const;
@@ -56,7 +59,9 @@ class GridState {
   Geometry geometry;
   Communicator ranks;
   std::shared_ptr<Peers> peers;
-  std::vector<Box> subdomains;
+  Subdomains subdomains;
+  /// The cells of this rank.
+  Box own_cells;
   /// Goes from the owned nodes to the stored ones. It fills a halo forward, and sums one backward.
   Redistribution halo;
   std::int64_t moves = 0;
@@ -67,8 +72,14 @@ class GridState {
   /// Each transform on the grid holds a copy, so that its count tells whether there is any.
   std::shared_ptr<const void> transform_token = std::make_shared<char>();
   std::shared_ptr<StaleHalos> stale_halos = std::make_shared<StaleHalos>(ranks);
+  /// A grid that was made from the job shares the job's.
+  std::shared_ptr<StepReduction> reduction = std::make_shared<StepReduction>(ranks);
 
  private:
+  /// Plans the move of nodes from their owners among `from` to the ranks that store them now. Each source also reaches
+  /// so many nodes past the walls that it touches.
+  Redistribution plan_from(const Subdomains& from, int depth_past_walls) const;
+
   std::vector<int> ranks_on_host_;
   std::vector<std::weak_ptr<DistributedData>> data_;
   int added_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_state.hpp"
@@ -54,19 +55,23 @@ ShellChange compare_fingerprints(const HaloRecord& record) {
       }));
 }
 
+std::string fault_message(HaloFault fault, std::string_view field) {
+  return fault == HaloFault::not_filled
+             ? fmt::format(
+                   "the field '{}' has changed since its halo was filled, so interpolating it would depend on the "
+                   "ranks; "
+                   "call fill_halo() after writing it, or trust_halo() if the program computes the halo itself",
+                   field)
+             : fmt::format(
+                   "the field '{}' is interpolated beyond this rank's nodes and halo; migrate the particles first, and "
+                   "call deepen_halo(halo_for_shape(order))",
+                   field);
+}
+
 }  // namespace
 
 void refuse_halo(HaloFault fault, const char* field) {
-  const std::string message =
-      fault == HaloFault::not_filled
-          ? fmt::format(
-                "the field '{}' has changed since its halo was filled, so interpolating it would depend on the ranks; "
-                "call fill_halo() after writing it, or trust_halo() if the program computes the halo itself",
-                field)
-          : fmt::format(
-                "the field '{}' is interpolated beyond this rank's nodes and halo; migrate the particles first, and "
-                "call deepen_halo(halo_for_shape(order))",
-                field);
+  const std::string message = fault_message(fault, field);
   if (std::string_view(Kokkos::DefaultExecutionSpace::name()) != "Serial") Kokkos::abort(message.c_str());
   throw Error(message);
 }
@@ -108,18 +113,21 @@ void HaloCheck::attach(const Grid& grid, const void* data, const Layout& layout,
 }
 
 void HaloCheck::note_cleared() {
+  end_watches();
   if (is_trusted()) return;
   Kokkos::deep_copy(fingerprints_, 0);
   set_state(HaloState::filled);
 }
 
 void HaloCheck::note_filled() {
+  end_watches();
   if (is_trusted()) return;
   take_fingerprints(host_);
   set_state(HaloState::filled);
 }
 
 void HaloCheck::note_nodes_written() {
+  end_watches();
   if (is_trusted()) return;
   // Earlier writes to the halo must not count as the program computing it. Transforms in a row pay for this once.
   if (host_.state == HaloState::filled) take_fingerprints(host_);
@@ -127,24 +135,53 @@ void HaloCheck::note_nodes_written() {
 }
 
 void HaloCheck::note_summed() {
+  end_watches();
   if (!is_trusted()) set_state(HaloState::summed);
 }
 
 ShellChange HaloCheck::find_change() {
   if (host_.state != HaloState::filled) return ShellChange::none;
+  const ShellChange change = update_watches() ? ShellChange::halo : compare_fingerprints(host_);
+  if (change == ShellChange::halo) end_watches();
+  if (change != ShellChange::none) take_fingerprints(host_);
+  set_state(HaloState::filled);
+  return change;
+}
+
+std::shared_ptr<HaloWatch> HaloCheck::watch() {
+  std::erase_if(watches_, [](const auto& earlier) { return earlier.use_count() == 1; });
+  if (host_.state != HaloState::filled) return std::make_shared<HaloWatch>(HaloWatch{.has_ended = true});
+  return watches_.emplace_back(std::make_shared<HaloWatch>());
+}
+
+bool HaloCheck::update_watches() {
   HaloRecord in_kernels;
   Kokkos::deep_copy(Kokkos::View<HaloRecord*, Kokkos::HostSpace>(&in_kernels, 1), record_);
-  set_state(HaloState::filled);
-  return in_kernels.has_computed_halo ? ShellChange::halo : compare_fingerprints(host_);
+  for (const std::shared_ptr<HaloWatch>& watch : watches_) {
+    if (in_kernels.has_computed_halo) watch->has_ended = true;
+    if (!watch->has_ended && in_kernels.state == HaloState::compared) watch->was_interpolated = true;
+  }
+  return in_kernels.has_computed_halo;
 }
 
-void HaloCheck::note_change_on_some_rank(ShellChange change) {
-  if (host_.state != HaloState::filled) return;
-  if (change == ShellChange::nodes) set_state(HaloState::nodes_written);
-  if (change == ShellChange::halo) note_filled();
+void HaloCheck::end_watches() {
+  if (watches_.empty()) return;
+  update_watches();
+  for (const std::shared_ptr<HaloWatch>& watch : std::exchange(watches_, {})) watch->has_ended = true;
 }
 
-void HaloCheck::trust() { set_state(HaloState::trusted); }
+void HaloCheck::note_stale_since(const std::shared_ptr<HaloWatch>& watch) {
+  update_watches();
+  if (watch->was_interpolated) throw Error(fault_message(HaloFault::not_filled, name_));
+  if (watch->has_ended) return;
+  end_watches();
+  set_state(HaloState::nodes_written);
+}
+
+void HaloCheck::trust() {
+  end_watches();
+  set_state(HaloState::trusted);
+}
 
 void HaloCheck::set_state(HaloState state) {
   host_.state = state;

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <vector>
 
 #include <rondo/field.hpp>
 
 namespace rondo::detail {
 
-/// What has changed on a rank since a halo was filled. Among several ranks, the last of these that occurs decides.
+/// What has changed on a rank since a halo was filled.
 enum class ShellChange : std::uint8_t { none, nodes, halo };
+
+/// What has become of a halo since the ranks compared it, while they have yet to agree on whether it was stale.
+struct HaloWatch {
+  bool was_interpolated = false;
+  /// The halo has been filled or computed, or is known to be stale, so what happens from then on does not count.
+  bool has_ended = false;
+};
 
 /// Keeps the HaloRecord of one field up to date with what the framework does to the field.
 class HaloCheck {
@@ -23,13 +32,14 @@ class HaloCheck {
   void note_filled();
   void note_nodes_written();
   void note_summed();
-  /// Follows `find_change` on every rank, with the change that decides.
-  void note_change_on_some_rank(ShellChange change);
+  /// The ranks have found that the halo was stale when the watch began. Throws if it has been interpolated since.
+  void note_stale_since(const std::shared_ptr<HaloWatch>& watch);
   /// Ends all checks for good.
   void trust();
 
-  /// Compares the shell, unless the halo is trusted or known to be stale. So will the next interpolation.
+  /// Compares the shell, unless the halo is trusted or known to be stale. From then on, only later changes count.
   ShellChange find_change();
+  std::shared_ptr<HaloWatch> watch();
 
   const std::string& name() const { return name_; }
   bool is_trusted() const { return host_.state == HaloRecord::State::trusted; }
@@ -38,12 +48,16 @@ class HaloCheck {
 
  private:
   void set_state(HaloRecord::State state);
+  /// Tells the watches what kernels have done since the state was set. Returns whether one found the halo computed.
+  bool update_watches();
+  void end_watches();
 
   std::string name_;
   /// Kernels change the state of their copy only.
   HaloRecord host_;
   Storage<HaloRecord> record_;
   Storage<std::uint32_t> fingerprints_;
+  std::vector<std::shared_ptr<HaloWatch>> watches_;
 };
 
 /// Fails as an interpolation would, but for a change anywhere on the rank's border. The view that it returns is not

@@ -1,6 +1,5 @@
 #include "app_api/grid/stale_halos.hpp"
 
-#include <array>
 #include <functional>
 #include <utility>
 
@@ -13,43 +12,73 @@ void StaleHalos::add(std::weak_ptr<HaloCheck> check) {
   checks_.push_back(std::move(check));
 }
 
-std::uint64_t StaleHalos::agree(Caller caller, std::uint64_t value) {
-  has_agreed_in_step_ = true;
-  if (ranks_.size() == 1) return value;
-
-  std::vector<std::shared_ptr<HaloCheck>> living;
-  std::vector<std::uint8_t> changes;
-  std::uint64_t names = 0;
-  std::uint64_t any_change = 0;
-  for (const std::weak_ptr<HaloCheck>& check : checks_) {
-    if (check.expired()) continue;
-    living.push_back(check.lock());
-    any_change |= changes.emplace_back(static_cast<std::uint8_t>(living.back()->find_change()));
-    names = names * 31 + std::hash<std::string>()(living.back()->name());
+StaleHalos::Comparison StaleHalos::compare(std::uint64_t value) {
+  Comparison comparison{.own = {.value = value}, .watches = {}, .all = {}};
+  for (const std::weak_ptr<HaloCheck>& living : checks_) {
+    const std::shared_ptr<HaloCheck> check = living.lock();
+    const std::size_t field = comparison.watches.size();
+    // One rank alone finds all that there is to find when it interpolates.
+    if (!check || ranks_.size() == 1 || field == Findings::most_fields) continue;
+    const ShellChange change = check->find_change();
+    comparison.own.changed_nodes[field] = change == ShellChange::nodes;
+    comparison.own.changed_halos[field] = change == ShellChange::halo;
+    comparison.own.names = comparison.own.names * 31 + std::hash<std::string>()(check->name());
+    comparison.watches.emplace_back(check, check->watch());
   }
-
-  std::array largest{value, any_change, names, ~names};
-  ranks_.allreduce(largest, largest, Max{}, caller);
-  // A rank may hold a field that others lack. The lists then do not line up, and a later call has to do the work.
-  const bool have_same_fields = largest[2] == ~largest[3];
-  if (largest[1] != 0 && have_same_fields) {
-    ranks_.allreduce(changes, changes, Max{}, caller);
-    for (std::size_t i = 0; i < living.size(); ++i) living[i]->note_change_on_some_rank(ShellChange{changes[i]});
-  }
-  return largest[0];
+  has_compared_in_step_ = true;
+  return comparison;
 }
 
-void StepEndHaloCheck::run() {
-  for (std::shared_ptr<StaleHalos>& grid : grids_) {
-    const std::uint64_t is_dropped = grid.use_count() == 1 ? 1 : 0;
-    if (!grid->has_agreed_in_step_ &&
-        grid->agree(Caller(Caller::current()).inside("the end of a step"), is_dropped) != 0) {
-      grid.reset();
-    } else {
-      grid->has_agreed_in_step_ = false;
-    }
+void StaleHalos::conclude(const Comparison& comparison, const Findings& all) {
+  // A rank may hold a field that others lack. The lists then do not line up, and each rank goes by its own.
+  const Findings& found = all.are_same_fields ? all : comparison.own;
+  for (std::size_t field = 0; field < comparison.watches.size(); ++field) {
+    if (!found.changed_nodes[field] || found.changed_halos[field]) continue;
+    const auto& [living, watch] = comparison.watches[field];
+    if (const std::shared_ptr<HaloCheck> check = living.lock()) check->note_stale_since(watch);
   }
-  std::erase(grids_, nullptr);
+}
+
+std::uint64_t StaleHalos::conclude_all_but(std::size_t kept) {
+  std::uint64_t largest = 0;
+  while (open_.size() > kept) {
+    const Comparison comparison = std::move(open_.front());
+    open_.pop_front();
+    const Findings all = comparison.all();
+    conclude(comparison, all);
+    largest = std::max(largest, all.value);
+  }
+  return largest;
+}
+
+std::uint64_t StaleHalos::agree(Caller caller, std::uint64_t value) {
+  conclude_all_but(0);
+  const Comparison comparison = compare(value);
+  const Findings all = ranks_.allreduce(comparison.own, Sum{}, caller);
+  conclude(comparison, all);
+  return all.value;
+}
+
+void StaleHalos::agree_later(StepReduction& reduction, std::uint64_t value) {
+  // No step ends in a loop of the program's own.
+  conclude_all_but(1);
+  Comparison& comparison = open_.emplace_back(compare(value));
+  comparison.all = reduction.add(comparison.own, Sum{});
+}
+
+void StepEndHaloCheck::compare(StepReduction& reduction) {
+  for (const std::shared_ptr<StaleHalos>& grid : grids_) {
+    const std::uint64_t is_dropped = grid.use_count() == 1 ? 1 : 0;
+    if (!grid->has_compared_in_step_) grid->agree_later(reduction, is_dropped);
+    grid->has_compared_in_step_ = false;
+  }
+}
+
+void StepEndHaloCheck::conclude(bool may_lag) {
+  for (auto grid = grids_.begin(); grid != grids_.end();) {
+    const bool is_dropped = (*grid)->conclude_all_but(may_lag ? 1 : 0) != 0;
+    grid = is_dropped ? grids_.erase(grid) : grid + 1;
+  }
 }
 
 }  // namespace rondo::detail

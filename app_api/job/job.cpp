@@ -14,11 +14,8 @@
 namespace rondo {
 namespace {
 
-void require_recordable(const Job& job, bool is_step_open, std::string_view name, double value) {
-  if (!is_step_open) throw Error(fmt::format("cannot record {}: the step loop has ended", name));
-  if (std::isfinite(value)) return;
-  throw Error(fmt::format("{} is {} in step {} on rank {}; if the run has gone unstable, try a smaller time.dt", name,
-                          std::isnan(value) ? "NaN" : "infinite", job.step().number, job.world().rank()));
+void require_open_step(const Job::State& state, std::string_view name) {
+  if (!state.is_step_open()) throw Error(fmt::format("cannot record {}: the step loop has ended", name));
 }
 
 }  // namespace
@@ -33,21 +30,29 @@ bool Job::recording() const { return state_.is_recording(); }
 const std::filesystem::path& Job::results_folder() const { return state_.results_path(); }
 
 void Job::record(std::string_view column, double value, std::string_view unit) {
-  require_recordable(*this, state_.is_step_open(), column, value);
-  if (recording()) return state_.history().set(column, value, unit);
+  require_open_step(state_, column);
+  job::RowValues(state_.history(), step().number, world().rank()).require_finite(column, value);
+  if (recording()) {
+    const auto set = [value, own_column = std::string(column), own_unit = std::string(unit)](
+                         const job::RowValues& row) { row.set(own_column, value, own_unit); };
+    return state_.rows().add(step().number, set);
+  }
   if (!is_root() || step().number == 0) return;
   state_.history().defer(column, std::span(&value, 1), unit, false);
 }
 
 void Job::record(std::string_view name, std::span<const double> values, std::string_view unit) {
   job::History::check_array_name(name);
-  for (const double& value : values) {
-    if (!std::isfinite(value))
-      require_recordable(*this, state_.is_step_open(), fmt::format("{}[{}]", name, &value - values.data()), value);
-  }
-  require_recordable(*this, state_.is_step_open(), name, 0);
+  require_open_step(state_, name);
+  job::RowValues(state_.history(), step().number, world().rank()).require_finite(name, values);
   if (!is_root()) return;
-  if (recording()) return state_.history().set(name, values, unit);
+  if (recording()) {
+    const auto set = [own_name = std::string(name), own_values = std::vector(values.begin(), values.end()),
+                      own_unit = std::string(unit)](const job::RowValues& row) {
+      row.set(own_name, own_values, own_unit);
+    };
+    return state_.rows().add(step().number, set);
+  }
   if (step().number == 0) return;
   state_.history().defer(name, values, unit, true);
 }
@@ -76,7 +81,6 @@ Step Job::Steps::Iterator::operator*() const { return state->clock().step(); }
 bool Job::Steps::Iterator::operator==(std::default_sentinel_t) const { return !state->is_step_open(); }
 
 Job::Steps::Iterator& Job::Steps::Iterator::operator++() {
-  state->step_end_halo_check.run();
   state->advance();
   return *this;
 }
@@ -97,6 +101,7 @@ Job::Phase::~Phase() {
 
 Grid::Grid(const Job& job) : Grid(detail::grid_spec(job), job.world()) {
   job.state_.step_end_halo_check.add(state_->stale_halos);
+  state_->reduction = job.state_.step_reduction();
 }
 
 }  // namespace rondo

@@ -64,12 +64,28 @@ void Job::State::advance() {
   close_step();
   output_.poll();
   write_snapshot_if_due();
-  write_checkpoint_if_due();
+  write_checkpoint_if_due(agree_on_step());
   open_next_step();
+}
+
+job::CheckpointReason Job::State::agree_on_step() {
+  step_end_halo_check.compare(*step_reduction_);
+  schedule_.note_write_time(output_.longest_seconds());
+  if (parts_.can_checkpoint()) schedule_.end_step(*step_reduction_);
+  step_reduction_->end_step();
+  const job::CheckpointReason reason = parts_.can_checkpoint()
+                                           ? schedule_.reason_after(clock_.step().number, clock_.is_over(), may_lag())
+                                           : job::CheckpointReason::none;
+  const bool goes_on = may_lag() && reason == job::CheckpointReason::none;
+  step_end_halo_check.conclude(goes_on);
+  if (!goes_on) rows_.write_held();
+  return reason;
 }
 
 void Job::State::leave_loop_early() {
   has_left_loop_ = true;
+  rows_.write_held();
+  step_end_halo_check.conclude(false);
   files_.history.set_deferred();
   end_steps();
 }
@@ -81,6 +97,7 @@ void Job::State::end_loop() {
 
 void Job::State::finish() {
   if (is_step_open_) close_step();
+  rows_.write_held();
   output_.finish();
   values_->refuse_profile_faults();
   const std::vector<job::PhaseTime> times = write_phase_times();
@@ -125,9 +142,10 @@ void Job::State::close_step() {
     end_set_up();
     if (is_root()) files_.results.open_afresh(values_->resolved_deck());
   }
-  if (is_root()) files_.repair_if_due(is_recording());
+  if (is_root()) files_.repair_if_due(false);
+  rows_.write_held();
   // A step that is recording only because the program has left its loop there gets no row without a value.
-  if (is_root() && is_recording()) files_.history.write_rows(files_.folder(), clock_.step(), is_row_due());
+  if (is_recording()) rows_.close(clock_.step(), is_row_due(), may_lag());
   files_.history.drop_deferred();
   is_step_open_ = false;
 }
@@ -145,16 +163,14 @@ void Job::State::finish_output() {
 
 void Job::State::write_snapshot_if_due() {
   if (!snapshots_.is_due(clock_)) return;
+  rows_.write_held();
   const Phase phase(*this, "snapshot");
   snapshots_.write(parts_, clock_.step());
 }
 
-void Job::State::write_checkpoint_if_due() {
+void Job::State::write_checkpoint_if_due(job::CheckpointReason reason) {
   using job::CheckpointReason;
-  if (!parts_.can_checkpoint()) return;
   const std::int64_t step = clock_.step().number;
-  schedule_.note_write_time(output_.longest_seconds());
-  const CheckpointReason reason = schedule_.after_step(world(), step, clock_.is_over());
   if (reason == CheckpointReason::none) return;
   {
     const Phase phase(*this, "checkpoint");

@@ -8,6 +8,7 @@
 
 #include "app_api/grid/stale_halos.hpp"
 #include "app_api/job/checkpoint_output.hpp"
+#include "app_api/job/history_rows.hpp"
 #include "app_api/job/progress_line.hpp"
 #include "app_api/job/snapshot_output.hpp"
 #include "app_api/timing/checkpoint_schedule.hpp"
@@ -17,7 +18,7 @@ namespace rondo {
 
 /// The step loop behind a Job. It decides in which order things happen, and leaves the work to its members.
 ///
-/// A step is open from its start until its row is written. Earlier results stay as they are until the set-up has ended
+/// A step is open from its start until its row is closed. Earlier results stay as they are until the set-up has ended
 /// on every rank, so whatever that refuses costs the user nothing. Rank 0 alone names files and writes to the terminal.
 class Job::State {
  public:
@@ -35,11 +36,15 @@ class Job::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
+  static State& of(const Job& job) { return job.state_; }
+
   Runtime& runtime() const { return runtime_; }
   const Parameters& parameters() const { return parameters_; }
   job::StepClock& clock() { return clock_; }
   job::PhaseTimer& phases() { return phases_; }
   job::History& history() { return files_.history; }
+  job::HistoryRows& rows() { return rows_; }
+  const std::shared_ptr<detail::StepReduction>& step_reduction() const { return step_reduction_; }
   const std::filesystem::path& results_path() { return files_.results.path(); }
 
   bool is_check() const { return purpose_ != Purpose::run; }
@@ -48,6 +53,10 @@ class Job::State {
   bool is_step_open() const { return is_step_open_; }
   /// Whether the open step gets a row in the history.
   bool is_recording() const { return is_step_open_ && !is_resuming() && (is_row_due() || has_left_loop_); }
+
+  /// From now on, no step waits for its own reduction. What that finds is acted on at the end of the next step: a row
+  /// is written, a stale halo reported, and a signal answered. Collective.
+  void overlap_steps() { overlaps_steps_ = world().size() > 1; }
 
   // These are in the order in which a run calls them. All but `end_loop` are collective.
   /// Claims the results folder, and finds out where the run begins. Returns false if it has finished already.
@@ -69,6 +78,7 @@ class Job::State {
   bool is_root() const { return world().rank() == 0; }
   bool is_resuming() const { return plan_.kind == job::StartPlan::Kind::resumed && clock_.step().number == 0; }
   bool is_row_due() const { return clock_.is_due(history_every_) || clock_.is_over(); }
+  bool may_lag() const { return overlaps_steps_ && clock_.step().number > 0 && !clock_.is_over() && !has_left_loop_; }
 
   /// Waits for every rank's set-up, after which a run may change files and a check ends.
   void end_set_up();
@@ -79,8 +89,10 @@ class Job::State {
   void end_steps();
   void finish_output();
   void write_snapshot_if_due();
+  /// Starts the step's reduction, acts on what is known by now, and returns why a checkpoint is due.
+  job::CheckpointReason agree_on_step();
   /// Throws if the run is to stop after the checkpoint.
-  void write_checkpoint_if_due();
+  void write_checkpoint_if_due(job::CheckpointReason reason);
   /// Writes phases.csv, and returns its rows.
   std::vector<job::PhaseTime> write_phase_times();
 
@@ -94,6 +106,8 @@ class Job::State {
   job::StepClock clock_{parameters_};
   job::ResultFiles files_{parameters_, values_->deck(), is_restart_};
   job::OutputQueue output_{runtime_, parameters_, files_};
+  job::HistoryRows rows_{files_, world().rank()};
+  std::shared_ptr<detail::StepReduction> step_reduction_ = std::make_shared<detail::StepReduction>(world());
   job::StartPlan plan_;
   job::StoredParts parts_{world()};
   job::SnapshotOutput snapshots_{parameters_, world(), files_, output_};
@@ -102,6 +116,7 @@ class Job::State {
   job::PhaseTimer phases_{runtime_};
   job::ProgressLine progress_{runtime_};
 
+  bool overlaps_steps_ = false;
   bool has_reached_loop_ = false;
   bool has_left_loop_ = false;
   bool is_step_open_ = true;

@@ -65,10 +65,14 @@ void run_on_rank(Runtime& runtime, const CommandLine& command, const DeclaredKey
     return;
   }
   if (!has_work) return;
+  const auto run_job = [&] {
+    Job job(state);
+    simulate(job);
+    state.finish();
+  };
+  if (Kokkos::is_initialized()) return run_job();
   const Kokkos::ScopeGuard kokkos = start_kokkos(runtime);
-  Job job(state);
-  simulate(job);
-  state.finish();
+  run_job();
 }
 
 }  // namespace

@@ -4,7 +4,10 @@
 // If some particle goes further, or a rank loses very many, the ranks first tell each other how many will come. The
 // particles then move in batches, and the senders give their memory back as they go.
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 
@@ -156,24 +159,64 @@ class MigrationRound {
   MessageRound round_;
 };
 
+std::size_t batch_of(const ParticleStore& store) { return std::max<std::int64_t>(1 << 16, store.size / 16); }
+
+bool is_in_reach(int rank, std::span<const int> neighbours) {
+  return rank == Departures::nowhere || std::ranges::binary_search(neighbours, rank);
+}
+
+/// Returns the cells that lie between two boxes, added over the axes.
+int gap_between(const Box& a, const Box& b) {
+  int gap = 0;
+  for (int axis = 0; axis < 3; ++axis) gap += std::max({0, a.lo[axis] - b.hi[axis], b.lo[axis] - a.hi[axis]});
+  return gap;
+}
+
+/// Sends the departures that are out of reach to the neighbour that is nearest to their owner, and tells whether there
+/// were any. The boxes leave no holes, so that neighbour is nearer than this rank. A rank without cells has none.
+bool redirect_to_neighbours(const GridState& state, Departures& departures) {
+  const std::vector<int> neighbours = state.halo.receivers();
+  std::map<int, int> next_towards;
+  for (int& rank : departures.ranks) {
+    if (neighbours.empty() || is_in_reach(rank, neighbours)) continue;
+    const auto [next, is_new] = next_towards.try_emplace(rank);
+    const auto gap = [&](int neighbour) { return gap_between(state.subdomains[neighbour], state.subdomains[rank]); };
+    if (is_new) next->second = std::ranges::min(neighbours, {}, gap);
+    rank = next->second;
+  }
+  return !next_towards.empty();
+}
+
 }  // namespace
 
-void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first) {
-  GridState& state = GridState::of(grid);
-  const std::vector<int> neighbours = state.halo.receivers();
-  const Departures departures = route_particles(*this, first, rule, neighbours);
+Departures ParticleStore::find_departures(const Particles::WallRule& rule, bool leavers_are_marked) {
+  if (tiles && !leavers_are_marked) tiles->mark_all_outside(view().columns());
+  return route_particles(*this, tiles ? tiles->tail() : 0, rule, GridState::of(grid).halo.receivers());
+}
 
-  const std::size_t batch = std::max<std::int64_t>(1 << 16, size / 16);
-  const std::uint64_t batches = (departures.places.size() + batch - 1) / batch;
-  const auto is_neighbour = [&](int rank) {
-    return rank == Departures::nowhere || std::ranges::binary_search(neighbours, rank);
-  };
-  const bool is_ordinary = batches <= 1 && std::ranges::all_of(departures.ranks, is_neighbour);
-  const std::uint64_t announced_rounds = state.stale_halos->agree(caller.inside("migrate"), is_ordinary ? 0 : batches);
+std::uint64_t ParticleStore::announced_rounds_for(const Departures& departures) const {
+  const std::vector<int> neighbours = GridState::of(grid).halo.receivers();
+  const std::uint64_t batches = (departures.places.size() + batch_of(*this) - 1) / batch_of(*this);
+  const auto is_near = [&](int rank) { return is_in_reach(rank, neighbours); };
+  return batches <= 1 && std::ranges::all_of(departures.ranks, is_near) ? 0 : batches;
+}
+
+void ParticleStore::send(const Departures& departures, std::uint64_t announced_rounds, Caller caller) {
   if (announced_rounds == 0) {
+    const std::vector<int> neighbours = GridState::of(grid).halo.receivers();
+    const auto far =
+        std::ranges::find_if_not(departures.ranks, [&](int rank) { return is_in_reach(rank, neighbours); });
+    if (far != departures.ranks.end()) {
+      const Particle particle = particles_at({&departures.places[far - departures.ranks.begin()], 1}).front();
+      throw Error(fmt::format(
+          "particle {} of '{}' is further from the cells of rank {} than light goes in a step; call migrate after "
+          "moving particles",
+          particle.id, name, grid.ranks().rank()));
+    }
     return MigrationRound(*this, caller).run({neighbours, neighbours}, departures.places, departures.ranks);
   }
 
+  const std::size_t batch = batch_of(*this);
   const Partners partners = announce(*this, departures, caller.inside("migrate"));
   // The last particles go first, so that closing their gaps moves none of those that have yet to go.
   std::size_t end = departures.places.size();
@@ -183,14 +226,32 @@ void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std:
     MigrationRound(*this, caller)
         .run(partners, std::span(departures.places).subspan(end, count),
              std::span(departures.ranks).subspan(end, count));
-    if (batches > 1) release_unused_pages();
+    if (departures.places.size() > batch) release_unused_pages();
   }
   migration_buffers = {};
 }
 
-void ParticleStore::migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool leavers_are_marked) {
-  if (tiles && !leavers_are_marked) tiles->mark_all_outside(view().columns());
+void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first) {
+  const GridState& state = GridState::of(grid);
+  const Departures departures = route_particles(*this, first, rule, state.halo.receivers());
+  send(departures, state.stale_halos->agree(caller.inside("migrate"), announced_rounds_for(departures)), caller);
+}
+
+void ParticleStore::migrate_and_sort(const Particles::WallRule& rule, Caller caller) {
+  if (tiles) tiles->mark_all_outside(view().columns());
   migrate(rule, caller, tiles ? tiles->tail() : 0);
+  sort_into_tiles();
+}
+
+void ParticleStore::migrate_through_neighbours(Caller caller) {
+  for (bool must_go_on = true; must_go_on;) {
+    Departures departures = find_departures({}, false);
+    const std::uint64_t is_redirected = redirect_to_neighbours(GridState::of(grid), departures) ? 1 : 0;
+    std::array most{is_redirected, announced_rounds_for(departures)};
+    grid.ranks().allreduce(most, most, Max{}, caller);
+    send(departures, most[1], caller);
+    must_go_on = most[0] != 0;
+  }
   sort_into_tiles();
 }
 

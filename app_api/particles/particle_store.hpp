@@ -13,6 +13,7 @@
 namespace rondo::detail {
 
 class Tiles;
+struct Departures;
 
 /// What a migration keeps for the next one, so that a step allocates no messages.
 struct MigrationBuffers {
@@ -68,9 +69,22 @@ class ParticleStore : public DistributedData {
   /// Looks only at the particles from `first` on and at those that the tiles have marked. All others must lie in this
   /// rank's cells. Collective.
   void migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first);
-  /// Migrates and sorts. A push marks every particle that has to move, so `leavers_are_marked` spares the search.
+  /// Migrates and sorts. Collective.
+  void migrate_and_sort(const Particles::WallRule& rule, Caller caller);
+  /// Does the same by passing the particles on from neighbour to neighbour, so that it needs no further connections.
   /// Collective.
-  void migrate_and_sort(const Particles::WallRule& rule, Caller caller, bool leavers_are_marked = false);
+  void migrate_through_neighbours(Caller caller);
+
+  // These are the parts of a migration, for a caller that has its own way to agree on the rounds.
+
+  /// A push marks every particle that has to move, so `leavers_are_marked` spares the search.
+  Departures find_departures(const Particles::WallRule& rule, bool leavers_are_marked);
+  /// Returns 0 if the departures are few and all go to neighbours, and otherwise the rounds that they need.
+  std::uint64_t announced_rounds_for(const Departures& departures) const;
+  /// With no announced rounds it talks to the neighbours only, and throws if a particle has to go further. The number
+  /// must be the same on all ranks, and no less than any of them needs. Collective.
+  void send(const Departures& departures, std::uint64_t announced_rounds, Caller caller);
+
   void follow(Redistribution& nodes, Caller caller) override;
 
   Grid grid;

@@ -91,7 +91,7 @@ KOKKOS_INLINE_FUNCTION Vec3 wrapped_into_domain(Vec3 point, const Geometry& geom
 /// Returns the destination of each of the first `count` places.
 std::vector<int> route_to_neighbours(const ParticleStore& store, std::int64_t count, std::span<const int> neighbours) {
   std::vector<Subdomain> nearby{{store.grid.cells(), store.grid.ranks().rank()}};
-  for (const int rank : neighbours) nearby.push_back({store.grid.subdomains()[rank], rank});
+  for (const int rank : neighbours) nearby.push_back({GridState::of(store.grid).subdomains[rank], rank});
   const Storage<Subdomain> subdomains = to_kernels<Subdomain>(nearby);
   const Storage<std::int64_t> places = store.places;
   const Storage<int> ranks = allocate<int>("destinations", count);
@@ -139,17 +139,18 @@ class HostRouter {
 
   /// Most particles follow others, so the owners that have been met are tried first.
   int owner_of(Index3 cell) {
-    const std::span<const Box> subdomains = store_.grid.subdomains();
-    for (const int rank : met_) {
-      if (subdomains[rank].contains(cell)) return rank;
+    const Subdomains& subdomains = GridState::of(store_.grid).subdomains;
+    for (const Subdomain& met : met_) {
+      if (met.cells.contains(cell)) return met.rank;
     }
-    const auto owner = std::ranges::find_if(subdomains, [&](const Box& box) { return box.contains(cell); });
-    return met_.emplace_back(static_cast<int>(owner - subdomains.begin()));
+    const int owner = subdomains.owner_of(cell);
+    met_.push_back({subdomains[owner], owner});
+    return owner;
   }
 
   const ParticleStore& store_;
   const Particles::WallRule& rule_;
-  std::vector<int> met_;
+  std::vector<Subdomain> met_;
 };
 
 /// Takes a few particles at a time, so that their copies on the host stay small.

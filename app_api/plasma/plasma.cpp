@@ -7,8 +7,9 @@
 #include <rondo/plasma.hpp>
 
 #include "app_api/array/host_copy.hpp"
-#include "app_api/grid/grid_keys.hpp"
 #include "app_api/grid/grid_state.hpp"
+#include "app_api/job/job_state.hpp"
+#include "app_api/plasma/plasma_history.hpp"
 #include "app_api/solvers/field_solver_keys.hpp"
 #include "app_api/solvers/yee_dispersion.hpp"
 #include "app_api/sources/loading.hpp"
@@ -28,34 +29,11 @@ std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSp
   return expected;
 }
 
-void record_species(Job& job, const Species& species, const BeamMoments& moments,
-                    std::span<const ElectrodeSpec> electrodes) {
-  const auto record = [&](std::string_view column, double value, std::string_view unit = "C") {
-    job.record(fmt::format("{}.{}", species.spec().name, column), value, unit);
-  };
-  const SpeciesTotals totals = species.totals();
-  record("count", static_cast<double>(totals.count), "");
-  record("charge", totals.charge);
-  record("injected", totals.injected);
-  record("absorbed", totals.absorbed);
-
-  for (const Face face : all_faces) {
-    if (!species.particles().grid().geometry().has_walls(axis_of(face))) continue;
-    record(fmt::format("absorbed.{}", name_of(face)), totals.absorbed_by_face[static_cast<int>(face)]);
-  }
-  for (std::size_t i = 0; i < electrodes.size(); ++i)
-    record("absorbed." + electrodes[i].name, totals.absorbed_by_electrode.at(i));
-  const auto record_vector = [&](std::string_view name, Vec3 value) {
-    for (int axis = 0; axis < 3; ++axis) record(fmt::format("{}_{}", name, detail::axis_names[axis]), value[axis], "m");
-  };
-  record_vector("centre", moments.centre);
-  record_vector("size", moments.size);
-  record_vector("emittance", moments.emittance);
-}
-
 }  // namespace
 
-Plasma::Plasma(Job& job) : job_(job), grid_(job), balancer_(grid_) {
+Plasma::Plasma(Job& job)
+    : job_(job), grid_(job), balancer_(grid_), history_(std::make_shared<detail::PlasmaHistory>(job)) {
+  Job::State::of(job).overlap_steps();
   const std::vector<SpeciesSpec> specs = species_specs(job);
   // The solver is made once the grid has its boxes, but the balancer must count its transform before that.
   const bool will_transform = job[detail::FieldSolverKeys().solver] == detail::SolverKind::electrostatic;
@@ -99,6 +77,7 @@ void Plasma::advance(const Step& step) {
   const auto phase = job_.phase("balance");
   substeps_.end_step(species_);
   balancer_.update(particles());
+  history_->prepare_next_row(species_, step);
 }
 
 void Plasma::advance_part(const Step& part, const Step& whole) {
@@ -111,9 +90,11 @@ void Plasma::advance_part(const Step& part, const Step& whole) {
     during("push", [&] { one.push(around, part.dt); });
     during("inject", [&] { one.inject(around, part); });
   }
-  for (Species& one : species_) during("migrate", [&] { one.migrate(around, true); });
+  during("migrate", [&] { Species::migrate_after_push(species_, around); });
   // A source may make ids and random draws from the step's number, so it runs once for each.
   if (part.time == whole.time) {
+    const detail::GridState& state = detail::GridState::of(grid_);
+    during("migrate", [&] { state.stale_halos->agree_later(*state.reduction); });
     for (const Source& source : sources_) during("sources", [&] { source(around, whole); });
   }
   during("deposit", [&] { fields_->collect(species_); });
@@ -140,22 +121,7 @@ void Plasma::store_in(Snapshot& snapshot) const {
 void Plasma::record() {
   if (!job_.recording()) return;
   const auto phase = job_.phase("diagnostics");
-
-  std::vector<BeamMoments> moments;
-  double kinetic_energy = 0;
-  double own_particles = 0;
-  for (const Species& one : species_) {
-    kinetic_energy += moments.emplace_back(beam_moments(one, fields_->surroundings())).kinetic_energy;
-    own_particles += static_cast<double>(one.particles().size());
-  }
-  job_.record("field_energy", fields_->energy(), "J");
-  job_.record("kinetic_energy", kinetic_energy, "J");
-  for (std::size_t i = 0; i < species_.size(); ++i)
-    record_species(job_, species_[i], moments[i], fields_->electrodes());
-  if (job_[detail::FieldSolverKeys().check_gauss]) {
-    job_.record("gauss_error", dynamic_cast<const Maxwell&>(*fields_).gauss_error(species_), "C/m^3");
-  }
-  job_.record("particles_per_rank", grid_.ranks().allgather(own_particles));
+  history_->record(grid_, species_, *fields_);
 }
 
 }  // namespace rondo

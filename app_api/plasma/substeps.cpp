@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <rondo/detail/substeps.hpp>
 
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/species/time_scales.hpp"
 #include "app_api/timing/step_clock.hpp"
@@ -16,6 +18,10 @@ double loaded_plasma_frequency(std::span<const Species> species, bool is_alone) 
   Field<double> squares(species.front().particles().grid(), "plasma frequency");
   deposit_squared_plasma_frequency(species, is_alone, squares);
   return std::sqrt(max(squares));
+}
+
+StepReduction& reduction_of(std::span<const Species> species) {
+  return *GridState::of(species.front().particles().grid()).reduction;
 }
 
 }  // namespace
@@ -40,10 +46,13 @@ void Substeps::start(std::span<const Species> species, const FieldSolver& fields
 
 int Substeps::count_for(std::span<const Species> species, const Step& step, const Parameters& parameters) {
   double ahead = 0;
+  bool is_resolved = true;
   for (const Species& one : species) {
-    if (std::ranges::all_of(one.spec().external_b, &Profile::is_zero)) continue;
-    ahead = std::max(ahead, one.particles().grid().ranks().allreduce(gyrofrequency_ahead(one, step), Max{}));
+    if (resolves_external_field(one, step)) continue;
+    is_resolved = false;
+    ahead = std::max(ahead, gyrofrequency_ahead(one, step));
   }
+  if (!is_resolved) ahead = reduction_of(species).wait_for(reduction_of(species).add(ahead, Max{}));
   const TimeScales scales{std::max({gyrofrequency_, gyrofrequency_of_entry_, ahead}), plasma_frequency_};
   const int count = scales.parts_of(step.dt, parameters);
   if (count >= 2 * most_so_far_) {
@@ -58,11 +67,15 @@ void Substeps::end_step(std::span<const Species> species) {
   if (species.empty()) return;
   double own = 0;
   for (const Species& one : species) own = std::max(own, one.unresolved_gyrofrequency());
-  gyrofrequency_ = species.front().particles().grid().ranks().allreduce(own, Max{});
+  const Reduced<double> earlier = std::exchange(latest_gyrofrequency_, reduction_of(species).add(own, Max{}));
+  if (earlier) gyrofrequency_ = earlier();
 }
 
 void Substeps::store_in(Checkpoint& checkpoint) {
   if (checkpoint.holds("plasma.gyrofrequency")) checkpoint.keep("plasma.gyrofrequency", gyrofrequency_);
+  double latest = latest_gyrofrequency_ && !checkpoint.is_restoring() ? latest_gyrofrequency_() : gyrofrequency_;
+  if (checkpoint.holds("plasma.latest_gyrofrequency")) checkpoint.keep("plasma.latest_gyrofrequency", latest);
+  if (checkpoint.is_restoring()) latest_gyrofrequency_ = [latest] { return latest; };
 }
 
 }  // namespace rondo::detail

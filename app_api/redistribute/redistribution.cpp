@@ -65,22 +65,31 @@ std::vector<int> widths_of(const std::vector<Pieces<Real>>& arrays) {
   return widths;
 }
 
+std::vector<RankBoxes> boxes_of_all(std::span<const Box> sources, std::span<const Box> targets) {
+  std::vector<RankBoxes> all(sources.size());
+  for (int rank = 0; rank < std::ssize(all); ++rank) all[rank] = {rank, sources[rank], targets[rank]};
+  return all;
+}
+
 }  // namespace
 
 Redistribution::Redistribution(std::shared_ptr<Peers> peers, std::span<const Box> sources, std::span<const Box> targets,
                                Index3 period)
+    : Redistribution(std::move(peers), boxes_of_all(sources, targets), period) {}
+
+Redistribution::Redistribution(std::shared_ptr<Peers> peers, std::span<const RankBoxes> nearby, Index3 period)
     : peers_(std::move(peers)) {
-  const int me = peers_->ranks().rank();
-  Overlap own = overlap_of(sources[me], targets[me], period);
+  const RankBoxes& me = *std::ranges::find(nearby, peers_->ranks().rank(), &RankBoxes::rank);
+  Overlap own = overlap_of(me.source, me.target, period);
   sides_[0].own = std::move(own.in_source);
   sides_[1].own = std::move(own.in_target);
-  for (int rank = 0; rank < peers_->ranks().size(); ++rank) {
-    if (rank == me) continue;
+  for (const RankBoxes& other : nearby) {
+    if (other.rank == me.rank) continue;
     const auto add_link = [&](Side& side, std::vector<Box> boxes) {
-      if (!boxes.empty()) side.links.push_back({rank, peers_->shares_memory_with(rank), std::move(boxes)});
+      if (!boxes.empty()) side.links.push_back({other.rank, peers_->shares_memory_with(other.rank), std::move(boxes)});
     };
-    add_link(sides_[0], overlap_of(sources[me], targets[rank], period).in_source);
-    add_link(sides_[1], overlap_of(sources[rank], targets[me], period).in_target);
+    add_link(sides_[0], overlap_of(me.source, other.target, period).in_source);
+    add_link(sides_[1], overlap_of(other.source, me.target, period).in_target);
   }
 }
 

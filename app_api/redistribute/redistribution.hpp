@@ -21,6 +21,13 @@ struct Pieces {
   PatchList<Real> patches{};
 };
 
+/// A rank's source and target in a redistribution.
+struct RankBoxes {
+  int rank;
+  Box source;
+  Box target;
+};
+
 /// A plan that moves values from one way of sharing out an index space to another. Wherever a rank's source box meets a
 /// rank's target box, the overlap is a piece that moves. Halo fills and sums, transposes, moves of the grid and output
 /// are all this.
@@ -34,6 +41,8 @@ class Redistribution {
   /// Takes one source and one target for each rank. Along an axis whose `period` is not 0, the indices repeat.
   Redistribution(std::shared_ptr<Peers> peers, std::span<const Box> sources, std::span<const Box> targets,
                  Index3 period = {});
+  /// Takes only this rank and those with which it may have a piece in common, in rising order.
+  Redistribution(std::shared_ptr<Peers> peers, std::span<const RankBoxes> nearby, Index3 period);
 
   /// Starts to move each array of `from` into its partner in `to`, and copies the pieces that stay on this rank. Where
   /// the two are one array, what is in place already stays as it is. Additions come in an order that depends on the

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <rondo/constants.hpp>
 
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/particles/kinematics.hpp"
 
 namespace rondo::detail {
@@ -47,12 +49,13 @@ class MemoryDecay {
   double shift_;
 };
 
-/// For each face, the sum of weight over Lorentz factor within so many cells of it.
-std::array<double, 6> mobile_weights_near_faces(const Particles& particles, int cells) {
+/// Sets, for each face, this rank's sum of weight over Lorentz factor within so many cells of it.
+void sum_mobile_weights_near_faces(const Particles& particles, int cells, std::span<ExactSum> own) {
   const Geometry geometry = particles.grid().geometry();
   const ParticleView view = particles.view();
-  return global_sums<6>(
-      "weight in layers", particles.grid(), particles.size(), KOKKOS_LAMBDA(std::int64_t p, PartialSums<6>& sums) {
+  global_sums<6>(
+      "weight in layers", {particles.grid(), own}, particles.size(),
+      KOKKOS_LAMBDA(std::int64_t p, PartialSums<6>& sums) {
         const Vec3 place = geometry.in_cells(view.position(p));
         for (int face = 0; face < 6; ++face) {
           const double depth = face % 2 == 0 ? place[face / 2] : geometry.cells()[face / 2] - place[face / 2];
@@ -60,6 +63,24 @@ std::array<double, 6> mobile_weights_near_faces(const Particles& particles, int 
           sums.add(face, view.weight(p) / lorentz_factor(view.momentum(p)));
         }
       });
+}
+
+/// `weights` are the sums in each layer of weight times charge squared, over mass and Lorentz factor.
+std::array<double, 6> exposures_in(double seconds, const Geometry& geometry, int cells,
+                                   const std::array<double, 6>& weights, bool is_injecting) {
+  double longest = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (geometry.resolved(axis)) longest = std::max(longest, geometry.hi()[axis] - geometry.lo()[axis]);
+  }
+  std::array<double, 6> exposures{};
+  for (int face = 0; face < 6; ++face) {
+    if (geometry.boundary(static_cast<Face>(face)) != Boundary::absorbing) continue;
+    if (is_injecting) exposures[face] = seconds * constants::c / (4 * longest);
+    const double volume =
+        geometry.cell_volume() * static_cast<double>(Box{{}, geometry.cells()}.with(face / 2, 0, cells).size());
+    exposures[face] += seconds * std::sqrt(weights[face] / (constants::epsilon0 * volume));
+  }
+  return exposures;
 }
 
 }  // namespace
@@ -84,6 +105,8 @@ void AbsorbingLayers::store_in(Checkpoint& checkpoint) {
     memories->magnetic.store_in(checkpoint);
   }
   if (checkpoint.holds("fields.layer_exposures")) checkpoint.keep("fields.layer_exposures", exposures_);
+  collect_measurements();
+  if (checkpoint.holds("fields.measured_exposures")) checkpoint.keep("fields.measured_exposures", collected_);
 }
 
 void AbsorbingLayers::watch(std::span<const Species> species, const Step& step,
@@ -94,26 +117,42 @@ void AbsorbingLayers::watch(std::span<const Species> species, const Step& step,
   }
 
   constexpr int every = 8;
+  if (step.number % every == 2) {
+    collect_measurements();
+    for (int face = 0; face < 6; ++face) exposures_[face] += std::exchange(collected_[face], 0);
+  }
   if (step.number % every != 0 || std::ranges::none_of(all_faces, [&](Face face) { return is_matched(face); })) return;
-  std::array<double, 6> sums{};
-  bool is_injecting = false;
-  for (const Species& one : species) {
-    is_injecting = is_injecting || (one.spec().injection && grid_.ranks().allreduce(one.inflow().now).value() > 0);
-    const std::array weights = mobile_weights_near_faces(one.particles(), cells_);
-    for (int face = 0; face < 6; ++face) sums[face] += weights[face] * std::pow(one.spec().charge, 2) / one.spec().mass;
+  measurements_.push_back(measure_exposures(species, every * step.dt));
+}
+
+void AbsorbingLayers::collect_measurements() {
+  for (const auto& measurement : std::exchange(measurements_, {})) {
+    std::ranges::transform(collected_, measurement(), collected_.begin(), std::plus{});
   }
-  const Geometry& geometry = grid_.geometry();
-  double longest = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (geometry.resolved(axis)) longest = std::max(longest, geometry.hi()[axis] - geometry.lo()[axis]);
+}
+
+Reduced<std::array<double, 6>> AbsorbingLayers::measure_exposures(std::span<const Species> species,
+                                                                  double seconds) const {
+  // Each species has a sum for each face, and then one for its inflow.
+  constexpr std::size_t sums_each = 7;
+  std::vector<ExactSum> own(sums_each * species.size());
+  std::vector<double> responses(species.size());
+  for (std::size_t i = 0; i < species.size(); ++i) {
+    sum_mobile_weights_near_faces(species[i].particles(), cells_, std::span(own).subspan(sums_each * i, 6));
+    own[sums_each * i + 6] = species[i].inflow().now;
+    responses[i] = std::pow(species[i].spec().charge, 2) / species[i].spec().mass;
   }
-  for (int face = 0; face < 6; ++face) {
-    if (!is_matched(static_cast<Face>(face))) continue;
-    if (is_injecting) exposures_[face] += every * step.dt * constants::c / (4 * longest);
-    const double volume =
-        geometry.cell_volume() * static_cast<double>(Box{{}, geometry.cells()}.with(face / 2, 0, cells_).size());
-    exposures_[face] += every * step.dt * std::sqrt(sums[face] / (constants::epsilon0 * volume));
-  }
+  return [all = GridState::of(grid_).reduction->add_sums(own, true), responses, seconds, geometry = grid_.geometry(),
+          cells = cells_] {
+    const std::vector<double> sums = all();
+    std::array<double, 6> weights{};
+    bool is_injecting = false;
+    for (std::size_t i = 0; i < responses.size(); ++i) {
+      for (int face = 0; face < 6; ++face) weights[face] += sums[sums_each * i + face] * responses[i];
+      is_injecting = is_injecting || sums[sums_each * i + 6] > 0;
+    }
+    return exposures_in(seconds, geometry, cells, weights, is_injecting);
+  };
 }
 
 void AbsorbingLayers::damp_magnetic(Field<Vec3>& magnetic, double dt, Half half) const {

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
 #include <rondo/species.hpp>
 
+#include "app_api/grid/step_reduction.hpp"
 #include "app_api/solvers/yee.hpp"
 
 namespace rondo::detail {
@@ -50,6 +52,9 @@ class AbsorbingLayers {
     Field<Vec3> magnetic;
   };
 
+  /// Returns by how much the species expose each face in so many seconds.
+  Reduced<std::array<double, 6>> measure_exposures(std::span<const Species> species, double seconds) const;
+  void collect_measurements();
   Box layer(Face face, const Box& nodes) const;
   bool is_conductive(Face face) const { return exposures_[static_cast<int>(face)] >= 1; }
   bool is_matched(Face face) const {
@@ -61,6 +66,9 @@ class AbsorbingLayers {
   std::array<std::optional<Memories>, 3> memories_;
   /// For each face, how far it has come towards being conductive, which it is from 1 on.
   std::array<double, 6> exposures_{};
+  /// A measurement counts two steps after it was made. Until then it is on its way, or in the sum of those collected.
+  std::vector<Reduced<std::array<double, 6>>> measurements_;
+  std::array<double, 6> collected_{};
 };
 
 }  // namespace rondo::detail

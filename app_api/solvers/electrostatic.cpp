@@ -60,7 +60,7 @@ void add_means_on_edges(const Field<Vec3>& first, const Field<Vec3>& second, Fie
       });
 }
 
-double integral_of_square_on_edges(const Field<Vec3>& field) {
+detail::EnergyShare own_energy_on_edges(const Field<Vec3>& field) {
   const Geometry geometry = field.grid().geometry();
   const FieldView<const Vec3> e = field.view();
   const auto square = KOKKOS_LAMBDA(Index3 node) {
@@ -68,7 +68,9 @@ double integral_of_square_on_edges(const Field<Vec3>& field) {
     for (int a = 0; a < 3; ++a) sum += detail::share_of_cell(geometry, e.centring, a, node) * e(node)[a] * e(node)[a];
     return sum;
   };
-  return geometry.cell_volume() * detail::sum_over_nodes("field energy", field.grid(), square);
+  detail::EnergyShare own{constants::epsilon0 / 2 * geometry.cell_volume()};
+  detail::sum_over_nodes("field energy", field.grid(), square, {&own.sum, 1});
+  return own;
 }
 
 }  // namespace
@@ -162,8 +164,8 @@ void Electrostatic::store_in(Snapshot& snapshot) const {
   potential_.store_in(snapshot, {"phi", units::volt});
 }
 
-double Electrostatic::energy() const {
-  if (on_edges_ && !beams_->magnetic()) return constants::epsilon0 / 2 * integral_of_square_on_edges(*on_edges_);
+detail::EnergyShare Electrostatic::own_energy() const {
+  if (on_edges_ && !beams_->magnetic()) return own_energy_on_edges(*on_edges_);
   const Geometry geometry = electric_.grid().geometry();
   const Surroundings around = surroundings();
   const FieldView<const Vec3> e = around.electric;
@@ -175,9 +177,12 @@ double Electrostatic::energy() const {
     for (int axis = 0; axis < 3 && electrodes.count() > 0 && electrodes.at_node(node) >= 0; ++axis) {
       if (detail::free_side(geometry, electrodes, node, axis) != 0) weighted[axis] /= 2;
     }
-    return dot(weighted, e(node)) + (b ? constants::c * constants::c * dot(b(node), b(node)) : 0);
+    const double magnetic = b ? constants::c * constants::c * dot(b(node), b(node)) : 0;
+    return (dot(weighted, e(node)) + magnetic) * geometry.node_volume(node);
   };
-  return constants::epsilon0 / 2 * integrate(electric_.grid(), squared);
+  detail::EnergyShare own{constants::epsilon0 / 2};
+  detail::sum_over_nodes("field energy", electric_.grid(), squared, {&own.sum, 1});
+  return own;
 }
 
 }  // namespace rondo

@@ -13,6 +13,7 @@
 #include "app_api/electrodes/electrode_nodes.hpp"
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/subdomains.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/solvers/beam_potentials.hpp"
 #include "app_api/solvers/conductor_potentials.hpp"
@@ -209,8 +210,9 @@ MemoryEstimate check_field_solver(const Parameters& parameters) {
 
   MemoryEstimate memory;
   const double bytes_per_node = doubles_per_node(parameters, geometry) * sizeof(double);
-  for (const Box& cells : detail::decompose(spec, parameters.ranks())) {
-    const Box stored = detail::nodes_of(cells, geometry).grown(detail::halo_of(spec));
+  const detail::Subdomains blocks(spec.cells, detail::choose_blocks(spec, parameters.ranks()));
+  for (int rank = 0; rank < blocks.size(); ++rank) {
+    const Box stored = detail::nodes_of(blocks[rank], geometry).grown(detail::halo_of(spec));
     const double bytes = static_cast<double>(stored.size()) * bytes_per_node;
     memory.total_bytes += bytes;
     memory.fullest_rank_bytes = std::max(memory.fullest_rank_bytes, bytes);

@@ -8,6 +8,7 @@
 #include <rondo/moments.hpp>
 
 #include "app_api/grid/decomposition.hpp"
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/grid/halo_fill.hpp"
 #include "app_api/profiles/for_each_value.hpp"
 #include "app_api/solvers/absorbing_layers.hpp"
@@ -22,13 +23,24 @@ namespace {
 using constants::c;
 using constants::epsilon0;
 
-/// The most charge that the species has in any one cell, with that which enters during the step.
-double charge_bound(const Species& species, const Step& step) {
-  const Grid& grid = species.particles().grid();
-  const ParticleView view = species.particles().view();
-  double weight = cell_bound(species.particles(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
-  if (grid.reproducible()) weight += grid.ranks().allreduce(species.arriving_weight(step), Max{});
-  return std::abs(species.spec().charge) * weight;
+/// The most charge that the species have in any one cell, with that which enters during the step. Only a reproducible
+/// grid needs it.
+double charge_bound(const Grid& grid, std::span<const Species> species, const Step& step) {
+  if (!grid.reproducible() || species.empty()) return 0;
+  std::vector<double> own;
+  for (const Species& one : species) {
+    const ParticleView view = one.particles().view();
+    const auto [heaviest, fullest] =
+        detail::own_extremes(one.particles(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+    own.insert(own.end(), {heaviest, fullest, one.arriving_weight(step)});
+  }
+  detail::StepReduction& reduction = *detail::GridState::of(grid).reduction;
+  const std::vector<double> most = reduction.wait_for(reduction.add_each(own, Max{}));
+  double charge = 0;
+  for (std::size_t i = 0; i < species.size(); ++i) {
+    charge += std::abs(species[i].spec().charge) * (most[3 * i] * most[3 * i + 1] + most[3 * i + 2]);
+  }
+  return charge;
 }
 
 /// Adds each profile where its component lies. The halo gets the values of the nodes that it mirrors.
@@ -138,8 +150,7 @@ Surroundings Maxwell::begin_step(std::span<const Species> species, const Step& s
   double speed = c;
   for (int axis = 0; axis < 3; ++axis)
     speed = std::max(speed, geometry.resolved(axis) ? geometry.spacing()[axis] / step.dt : 0);
-  double charge = 0;
-  for (const Species& one : species) charge += charge_bound(one, step);
+  const double charge = charge_bound(electric_.grid(), species, step);
 
   Surroundings around = surroundings();
   around.current = deposits_.emplace(current_, charge * speed).sink();
@@ -218,7 +229,7 @@ void Maxwell::complete_electric() {
   detail::extend_past_walls(electric_);
 }
 
-double Maxwell::energy() const {
+detail::EnergyShare Maxwell::own_energy() const {
   const Geometry geometry = electric_.grid().geometry();
   const FieldView<const Vec3> e = electric_.view();
   const FieldView<const Vec3> b = magnetic_.view();
@@ -233,7 +244,9 @@ double Maxwell::energy() const {
     }
     return sum;
   };
-  return epsilon0 / 2 * geometry.cell_volume() * detail::sum_over_nodes("field energy", electric_.grid(), squares);
+  detail::EnergyShare own{epsilon0 / 2 * geometry.cell_volume()};
+  detail::sum_over_nodes("field energy", electric_.grid(), squares, {&own.sum, 1});
+  return own;
 }
 
 double Maxwell::gauss_error(std::span<const Species> species) const {

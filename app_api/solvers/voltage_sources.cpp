@@ -6,6 +6,7 @@
 
 #include <rondo/checkpoint.hpp>
 
+#include "app_api/grid/grid_state.hpp"
 #include "app_api/solvers/conductor_groups.hpp"
 #include "app_api/solvers/conductors.hpp"
 #include "app_api/solvers/extend_past_walls.hpp"
@@ -56,8 +57,8 @@ KOKKOS_INLINE_FUNCTION Vec3 free_slopes(const Yee& yee, const FieldView<const do
   return slopes;
 }
 
-/// The sum over the free edges of a field times the slope of a potential.
-double overlap(const Yee& yee, const Field<Vec3>& field, const Field<double>& potential) {
+/// The sum over this rank's free edges of a field times the slope of a potential.
+ExactSum own_overlap(const Yee& yee, const Field<Vec3>& field, const Field<double>& potential) {
   const FieldView<const Vec3> values = field.view();
   const FieldView<const double> phi = potential.view();
   const Box nodes = field.grid().nodes();
@@ -67,7 +68,9 @@ double overlap(const Yee& yee, const Field<Vec3>& field, const Field<double>& po
       sums.add(0, dot(values(node), free_slopes(yee, phi, node)));
     }
   };
-  return global_sums<1>("voltage", field.grid(), nodes.empty() ? 0 : starts.size(), add_row)[0];
+  ExactSum own;
+  global_sums<1>("voltage", {field.grid(), {&own, 1}}, nodes.empty() ? 0 : starts.size(), add_row);
+  return own;
 }
 
 void add_slopes(const Yee& yee, const Field<double>& potential, double factor, Field<Vec3>& field) {
@@ -125,7 +128,7 @@ void VoltageSources::find_vacuum_fields(const std::array<Ends, 3>& ends) {
     const auto overlap_with = [&](const Field<double>& other) {
       slopes.clear();
       add_slopes(yee, potential, 1, slopes);
-      return overlap(yee, slopes, other);
+      return grid_.ranks().allreduce(own_overlap(yee, slopes, other)).value();
     };
     for (const Field<double>& earlier : vacuum_potentials_) {
       add_multiple(potential, -overlap_with(earlier), earlier);
@@ -139,9 +142,12 @@ void VoltageSources::find_vacuum_fields(const std::array<Ends, 3>& ends) {
 
 void VoltageSources::add_voltage_part(const Field<Vec3>& field, double factor, Field<Vec3>& result) const {
   const Yee yee(grid_, electrodes_.view());
-  for (const Field<double>& potential : vacuum_potentials_) {
-    add_slopes(yee, potential, factor * overlap(yee, field, potential), result);
-  }
+  std::vector<ExactSum> own(vacuum_potentials_.size());
+  if (own.empty()) return;
+  for (std::size_t i = 0; i < own.size(); ++i) own[i] = own_overlap(yee, field, vacuum_potentials_[i]);
+  StepReduction& reduction = *GridState::of(grid_).reduction;
+  const std::vector<double> overlaps = reduction.wait_for(reduction.add_sums(own, true));
+  for (std::size_t i = 0; i < own.size(); ++i) add_slopes(yee, vacuum_potentials_[i], factor * overlaps[i], result);
 }
 
 void VoltageSources::apply(double time, Field<Vec3>& electric) {

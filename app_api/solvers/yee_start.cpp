@@ -76,6 +76,20 @@ void subtract_divergence(const Yee& yee, const Field<Vec3>& field, Field<double>
       });
 }
 
+/// Whether the source of the potential is only the round-off of the species' charges, as that of a quiet and neutral
+/// plasma is. Between periodic faces, a uniform one has no field either.
+bool is_round_off(const Field<double>& source, std::span<const Species> species, const ElectrodeView& electrodes) {
+  const Geometry& geometry = source.grid().geometry();
+  double charge = 0;
+  for (const Species& one : species) charge += std::abs(one.totals().charge);
+  const double volume = geometry.cell_volume() * static_cast<double>(Box{{}, geometry.cells()}.size());
+  const double highest = max(source);
+  const double lowest = min(source);
+  const bool has_background = geometry.nodes() == geometry.cells() && electrodes.count() == 0;
+  const double largest = has_background ? highest - lowest : std::max(highest, -lowest);
+  return largest <= 1e-13 * charge / (volume * constants::epsilon0);
+}
+
 }  // namespace
 
 void add_initial_fields(std::span<const Species> species, const Surroundings& around, double tolerance,
@@ -108,6 +122,8 @@ void add_initial_fields(std::span<const Species> species, const Surroundings& ar
     }
   }
 
+  // A solve is the only part of the set-up in which data go further than to a neighbour.
+  if (is_round_off(potential, species, around.electrodes)) return;
   PotentialSolver(grid, grid.spec().boundary, around.electrodes, tolerance).solve(potential, around.electrodes);
   subtract_gradient(yee, potential, electric);
 }

@@ -12,6 +12,7 @@
 
 #include "app_api/array/host_copy.hpp"
 #include "app_api/particles/domain_faces.hpp"
+#include "app_api/particles/particle_store.hpp"
 #include "app_api/sources/cell_integral.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/sampler.hpp"
@@ -206,7 +207,12 @@ void deliver_in_batches(const Grid& grid, const std::string& name, const std::fu
     for (std::optional<Particle> one; std::ssize(made) < loading_batch && (one = next());) made.push_back(*one);
     fullest = grid.ranks().allreduce(std::ssize(made), Max{});
     batch.add(made);
-    batch.migrate();
+    // Any rank may make particles for any other, and sending them straight there would connect every pair.
+    if (GridState::of(grid).spans_hosts() && grid.spec().halo > 0) {
+      ParticleStore::of(batch).migrate_through_neighbours(Caller::current());
+    } else {
+      batch.migrate();
+    }
     take(batch.take_if(KOKKOS_LAMBDA(std::int64_t) { return true; }));
   }
 }

@@ -5,6 +5,7 @@
 #include <rondo/moments.hpp>
 
 #include "app_api/particles/moment_terms.hpp"
+#include "app_api/species/central_moments.hpp"
 #include "app_api/species/periodic_unwrapping.hpp"
 #include "app_api/species/tile_motion.hpp"
 
@@ -27,7 +28,7 @@ struct Means {
 };
 
 /// Looks at one chunk in `stride`, and gives the weight of those alone.
-Means means_of(const Particles& particles, int stride) {
+Means means_of(const Particles& particles, int stride, SumScope scope) {
   const ParticleView view = particles.view();
   const std::int64_t size = particles.size();
   const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
@@ -39,7 +40,7 @@ Means means_of(const Particles& particles, int stride) {
     sums.add_over(chunk, 6, [&](int i) { return view.weight(chunk.first + i); });
   };
   const std::int64_t chunks = (detail::Chunk::needed_for(size) + stride - 1) / stride;
-  const auto [x, y, z, ux, uy, uz, weight] = global_sums<7>("means", particles.grid(), chunks, add_chunk);
+  const auto [x, y, z, ux, uy, uz, weight] = global_sums<7>("means", scope, chunks, add_chunk);
   return weight == 0 ? Means{} : Means{weight, Vec3{x, y, z} / weight, Vec3{ux, uy, uz} / weight};
 }
 
@@ -86,7 +87,8 @@ detail::MomentOrigin origin_at(const Means& means, const detail::PeriodicUnwrapp
   return origin;
 }
 
-MomentSums sum_in_kokkos(const Species& species, const detail::Motion& motion, const detail::MomentOrigin& origin) {
+MomentSums sum_in_kokkos(const Species& species, const detail::Motion& motion, const detail::MomentOrigin& origin,
+                         SumScope scope) {
   const ParticleView view = species.particles().view();
   const std::int64_t size = species.particles().size();
   const double lag = species.lag();
@@ -101,11 +103,11 @@ MomentSums sum_in_kokkos(const Species& species, const detail::Motion& motion, c
                                [&](int moment, double term) { sums.add(moment, term); });
     }
   };
-  return global_sums<moment_count>("moments", species.particles().grid(), detail::Chunk::needed_for(size), add_chunk);
+  return global_sums<moment_count>("moments", scope, detail::Chunk::needed_for(size), add_chunk);
 }
 
 MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, const detail::MomentOrigin& origin,
-                        int wanted) {
+                        int wanted, SumScope scope) {
   detail::ParticleStore& store = detail::ParticleStore::of(species.particles());
   const bool is_exact = store.grid.reproducible();
   std::vector<detail::Subtotals<moment_count>> parts(detail::tile_parts(), {is_exact});
@@ -133,30 +135,28 @@ MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, co
     });
     if (!is_exact) drain();
   });
-  return detail::total_of<moment_count>(store.grid, parts);
+  return detail::total_of<moment_count>(scope, parts);
 }
 
 /// Sweeps the particles once, and takes their momenta to the time of the positions on the way. The sums from the number
 /// `wanted` on may be left zero.
 MomentSums sum_moments(const Species& species, const Surroundings& around, const detail::MomentOrigin& origin,
-                       int wanted) {
+                       int wanted, SumScope scope) {
   const detail::Motion motion(species, around);
-  return detail::ParticleStore::of(species.particles()).tiles ? sum_in_tiles(species, motion, origin, wanted)
-                                                              : sum_in_kokkos(species, motion, origin);
+  return detail::ParticleStore::of(species.particles()).tiles ? sum_in_tiles(species, motion, origin, wanted, scope)
+                                                              : sum_in_kokkos(species, motion, origin, scope);
 }
 
-/// Gives the centre as it is before any wrapping.
-BeamMoments moments_from(const MomentSums& sums, Vec3 origin, double mass) {
+detail::CentralMoments central_moments(const MomentSums& sums, const Means& origin, double mass) {
   using enum detail::Moment;
-  BeamMoments moments{.kinetic_energy = mass * sums[of_energy]};
+  detail::CentralMoments moments{.weight = sums[of_one], .kinetic_energy = mass * sums[of_energy]};
   for (int axis = 0; axis < 3; ++axis) {
     const auto mean = [&](detail::Moment moment) { return sums[moment + axis] / sums[of_one]; };
-    const double xx = std::max(mean(of_xx) - mean(of_x) * mean(of_x), 0.0);
-    const double xu = mean(of_xu) - mean(of_x) * mean(of_u);
-    const double uu = mean(of_uu) - mean(of_u) * mean(of_u);
-    moments.centre[axis] = origin[axis] + mean(of_x);
-    moments.size[axis] = std::sqrt(xx);
-    moments.emittance[axis] = std::sqrt(std::max(xx * uu - xu * xu, 0.0)) / constants::c;
+    moments.x[axis] = origin.position[axis] + mean(of_x);
+    moments.u[axis] = origin.momentum[axis] + mean(of_u);
+    moments.xx[axis] = std::max(mean(of_xx) - mean(of_x) * mean(of_x), 0.0);
+    moments.xu[axis] = mean(of_xu) - mean(of_x) * mean(of_u);
+    moments.uu[axis] = mean(of_uu) - mean(of_u) * mean(of_u);
   }
   return moments;
 }
@@ -165,19 +165,18 @@ BeamMoments moments_from(const MomentSums& sums, Vec3 origin, double mass) {
 /// periodic axis, or if the sample turns out to lack its share of the weight. A sample that has it lies within about
 /// 4 standard deviations of the mean, whatever the distribution, so at most one digit cancels.
 std::optional<BeamMoments> moments_about_a_sample(const Species& species, const Surroundings& around) {
-  // A prime does not fall in with the rows of tiles.
-  constexpr int stride = 17;
+  constexpr int stride = detail::sample_stride;
   constexpr std::int64_t fewest_particles = 1 << 16;
   const Particles& particles = species.particles();
   // Which particles are in the sample depends on the ranks.
   if (particles.grid().reproducible() || particles.grid().ranks().allreduce(particles.size()) < fewest_particles) {
     return {};
   }
-  const Means sample = means_of(particles, stride);
+  const Means sample = means_of(particles, stride, particles.grid());
   if (sample.weight == 0 || !detail::fills_periodic_axes(particles, stride, sample.weight)) return {};
-  const MomentSums sums = sum_moments(species, around, origin_at(sample, {}), moment_count);
+  const MomentSums sums = sum_moments(species, around, origin_at(sample, {}), moment_count, particles.grid());
   if (std::abs(stride * sample.weight / sums[detail::of_one] - 1) > 0.1) return {};
-  return moments_from(sums, sample.position, species.spec().mass);
+  return central_moments(sums, sample, species.spec().mass).as_beam();
 }
 
 }  // namespace
@@ -217,16 +216,37 @@ void deposit_charge(std::span<const Species> species, Field<double>& density) {
 
 BeamMoments beam_moments(const Species& species, const Surroundings& around) {
   if (const std::optional<BeamMoments> moments = moments_about_a_sample(species, around)) return *moments;
-  Means means = means_of(species.particles(), 1);
+  Means means = means_of(species.particles(), 1, species.particles().grid());
   if (means.weight == 0) return {};
   const detail::PeriodicUnwrapping cut(species.particles(), means.weight);
   if (cut.is_moved()) means.position = unwrapped_centre(species.particles(), cut, means.weight);
   // Exact sums are dear, and the weight and the centre are known by now.
-  MomentSums sums = sum_moments(species, around, origin_at(means, cut), detail::of_one);
+  MomentSums sums = sum_moments(species, around, origin_at(means, cut), detail::of_one, species.particles().grid());
   sums[detail::of_one] = means.weight;
-  BeamMoments moments = moments_from(sums, means.position, species.spec().mass);
+  BeamMoments moments = central_moments(sums, means, species.spec().mass).as_beam();
   moments.centre = cut.wrapped(moments.centre, species.particles().grid().geometry());
   return moments;
+}
+
+BeamMoments detail::CentralMoments::as_beam() const {
+  BeamMoments moments{.kinetic_energy = kinetic_energy, .centre = x};
+  for (int axis = 0; axis < 3; ++axis) {
+    moments.size[axis] = std::sqrt(xx[axis]);
+    moments.emittance[axis] = std::sqrt(std::max(xx[axis] * uu[axis] - xu[axis] * xu[axis], 0.0)) / constants::c;
+  }
+  return moments;
+}
+
+detail::CentralMoments detail::own_moments(const Species& species, const Surroundings& around) {
+  std::array<ExactSum, moment_count> shares;
+  const SumScope this_rank(species.particles().grid(), shares);
+  for (int stride = own_sample_stride(species.particles());; stride = 1) {
+    const Means sample = means_of(species.particles(), stride, this_rank);
+    const MomentSums sums = sum_moments(species, around, origin_at(sample, {}), moment_count, this_rank);
+    if (sums[of_one] == 0) return {};
+    const bool has_its_share = std::abs(stride * sample.weight / sums[of_one] - 1) <= 0.1;
+    if (has_its_share || stride == 1) return central_moments(sums, sample, species.spec().mass);
+  }
 }
 
 }  // namespace rondo

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 
 #include <rondo/detail/chunks.hpp>
+#include <rondo/sum.hpp>
 
 #include "app_api/array/host_copy.hpp"
+#include "app_api/grid/grid_state.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -16,11 +19,9 @@ constexpr int cut_bins = 64;
 
 bool wraps(const Geometry& geometry, int axis) { return geometry.resolved(axis) && !geometry.has_walls(axis); }
 
-bool wraps_at_all(const Geometry& geometry) { return wraps(geometry, 0) || wraps(geometry, 1) || wraps(geometry, 2); }
-
-/// The weight in equal bins along x, then along y and z, and last the number of particles. Whole numbers add up the
+/// This rank's weight in equal bins along x, y and z, and last its number of particles. Whole numbers add up the
 /// same in any order, so the weights are counted in units of 2^-52 of their total. It looks at one chunk in `stride`.
-std::vector<std::int64_t> weight_histograms(const Particles& particles, int stride, double total_weight) {
+std::vector<std::int64_t> own_histograms(const Particles& particles, int stride, double total_weight) {
   constexpr int length = 3 * cut_bins + 1;
   const Geometry& geometry = particles.grid().geometry();
   const Vec3 lo = geometry.lo();
@@ -61,6 +62,11 @@ std::vector<std::int64_t> weight_histograms(const Particles& particles, int stri
   std::vector<std::int64_t> totals(length);
   for (std::size_t i = 0; i < host.size(); ++i) totals[i % length] += host[i];
   totals.back() = size;
+  return totals;
+}
+
+std::vector<std::int64_t> weight_histograms(const Particles& particles, int stride, double total_weight) {
+  std::vector<std::int64_t> totals = own_histograms(particles, stride, total_weight);
   particles.grid().ranks().allreduce(totals, totals);
   return totals;
 }
@@ -124,7 +130,22 @@ int choose_cut(const PeriodicHistogram& histogram, int cells, std::int64_t parti
   return is_bunch && parts_them ? cut : 0;
 }
 
+bool are_filled(std::span<const std::int64_t> histograms, const Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const PeriodicHistogram histogram{histograms.subspan(axis * cut_bins, cut_bins)};
+    // All particles leave no gap where the sample has none, and the variance has a wide margin for its noise.
+    const auto is_filled = [&](int cut) {
+      return histogram.gap_before(cut) <= widest_gap_in_plasma(geometry.cells()[axis]) &&
+             histogram.variance(cut) > 0.85;
+    };
+    if (wraps(geometry, axis) && !std::ranges::all_of(std::views::iota(0, cut_bins), is_filled)) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+bool wraps_at_all(const Geometry& geometry) { return wraps(geometry, 0) || wraps(geometry, 1) || wraps(geometry, 2); }
 
 PeriodicUnwrapping::PeriodicUnwrapping(const Particles& particles, double total_weight) {
   const Geometry& geometry = particles.grid().geometry();
@@ -145,16 +166,30 @@ bool fills_periodic_axes(const Particles& particles, int stride, double sample_w
   const Geometry& geometry = particles.grid().geometry();
   if (!wraps_at_all(geometry)) return true;
   const std::vector<std::int64_t> histograms = weight_histograms(particles, stride, sample_weight);
-  for (int axis = 0; axis < 3; ++axis) {
-    const PeriodicHistogram histogram{std::span(histograms).subspan(axis * cut_bins, cut_bins)};
-    // All particles leave no gap where the sample has none, and the variance has a wide margin for its noise.
-    const auto is_filled = [&](int cut) {
-      return histogram.gap_before(cut) <= widest_gap_in_plasma(geometry.cells()[axis]) &&
-             histogram.variance(cut) > 0.85;
-    };
-    if (wraps(geometry, axis) && !std::ranges::all_of(std::views::iota(0, cut_bins), is_filled)) return false;
+  return are_filled(histograms, geometry);
+}
+
+Reduced<bool> fills_periodic_axes_later(const Particles& particles) {
+  const ParticleView view = particles.view();
+  ExactSum share;
+  const double weight = global_sum(
+      "weight", {particles.grid(), {&share, 1}}, particles.size(),
+      KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  std::vector<double> own(3UL * cut_bins);
+  if (weight > 0) {
+    const int stride = own_sample_stride(particles);
+    const std::vector<std::int64_t> sample = own_histograms(particles, stride, weight);
+    for (std::size_t i = 0; i < own.size(); ++i) own[i] = static_cast<double>(stride * sample[i]) * 0x1p-52 * weight;
   }
-  return true;
+  const Grid& grid = particles.grid();
+  return [all = GridState::of(grid).reduction->add_each(own, Sum{}), geometry = grid.geometry()] {
+    const std::vector<double> weights = all();
+    const double total = std::reduce(weights.begin(), weights.begin() + cut_bins);
+    if (!std::isnormal(total)) return false;
+    std::vector<std::int64_t> histograms(weights.size());
+    for (std::size_t i = 0; i < weights.size(); ++i) histograms[i] = std::llround(weights[i] / total * 0x1p52);
+    return are_filled(histograms, geometry);
+  };
 }
 
 Vec3 PeriodicUnwrapping::wrapped(Vec3 position, const Geometry& geometry) const {

@@ -7,6 +7,7 @@
 #include <rondo/species.hpp>
 
 #include "app_api/particles/packed_particles.hpp"
+#include "app_api/particles/routing.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
@@ -246,10 +247,32 @@ void Species::inject(const Surroundings& around, const Step& step) {
       });
 }
 
-void Species::migrate(const Surroundings& around) { migrate(around, false); }
+struct Species::Migration {
+  detail::Departures departures;
+  std::vector<ChargeTransfer> charge_transfers;
+};
 
-void Species::migrate(const Surroundings& around, bool leavers_are_marked) {
-  detail::ParticleStore& store = detail::ParticleStore::of(particles_);
+void Species::migrate(const Surroundings& around) {
+  Migration migration = begin_migration(around, false);
+  const std::uint64_t own_rounds = detail::ParticleStore::of(particles_).announced_rounds_for(migration.departures);
+  detail::StaleHalos& halos = *detail::GridState::of(particles_.grid()).stale_halos;
+  finish_migration(around, migration, halos.agree(Caller(Caller::current()).inside("migrate"), own_rounds));
+}
+
+void Species::migrate_after_push(std::span<Species> species, const Surroundings& around) {
+  if (species.empty()) return;
+  std::vector<Migration> migrations;
+  std::vector<std::uint64_t> rounds;
+  for (Species& one : species) {
+    const detail::Departures& departures = migrations.emplace_back(one.begin_migration(around, true)).departures;
+    rounds.push_back(around.current ? 0 : detail::ParticleStore::of(one.particles_).announced_rounds_for(departures));
+  }
+  detail::StepReduction& reduction = *detail::GridState::of(species.front().particles_.grid()).reduction;
+  if (!around.current) rounds = reduction.wait_for(reduction.add_each(rounds, Max{}));
+  for (std::size_t i = 0; i < species.size(); ++i) species[i].finish_migration(around, migrations[i], rounds[i]);
+}
+
+Species::Migration Species::begin_migration(const Surroundings& around, bool leavers_are_marked) {
   const Grid& grid = particles_.grid();
   const Geometry& geometry = grid.geometry();
   weights_counted_.resize(std::max(weights_counted_.size(), 1 + all_faces.size() + around.electrodes.count()));
@@ -272,8 +295,18 @@ void Species::migrate(const Surroundings& around, bool leavers_are_marked) {
     if (wall_rule_ && hit->electrode < 0) wall_rule_(particle, hit->face);
     if (!detail::face_crossed(particle, geometry)) hand_over(-1);
   };
-  store.migrate_and_sort(meet_walls, Caller::current(), leavers_are_marked);
+  detail::Departures departures = detail::ParticleStore::of(particles_).find_departures(meet_walls, leavers_are_marked);
+  return {std::move(departures), std::move(charge_transfers)};
+}
 
+void Species::finish_migration(const Surroundings& around, Migration& migration, std::uint64_t announced_rounds) {
+  detail::ParticleStore& store = detail::ParticleStore::of(particles_);
+  store.send(migration.departures, announced_rounds, Caller::current());
+  store.sort_into_tiles();
+
+  const Geometry& geometry = particles_.grid().geometry();
+  const detail::Walls walls(spec_, geometry, around.electrodes, bool(wall_rule_));
+  std::vector<ChargeTransfer>& charge_transfers = migration.charge_transfers;
   for (const Particle& particle : take_from_electrodes(particles_, {spec_, geometry, around.electrodes, false})) {
     const Index3 node = around.electrodes.nearest_node(particle.position);
     weights_counted_[1 + all_faces.size() + walls.electrode_at(node)].add(particle.weight);
@@ -284,24 +317,39 @@ void Species::migrate(const Surroundings& around, bool leavers_are_marked) {
   if (!store.tiles && spec_.sort_every > 0 && ++migrations_ % spec_.sort_every == 0) particles_.sort_by_cell();
 }
 
-SpeciesTotals Species::totals() const {
-  const Communicator& ranks = particles_.grid().ranks();
-  const ParticleView view = particles_.view();
-  const double weight = global_sum(
-      "weight", particles_.grid(), particles_.size(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
-  std::vector<ExactSum> counted = weights_counted_;
-  ranks.allreduce(counted, counted);
+// The sums are the count, the weight that is there, that which was absorbed, and then `weights_counted_`.
 
+std::vector<ExactSum> Species::own_totals() const {
+  const ParticleView view = particles_.view();
+  std::vector<ExactSum> own(3);
+  own[0].add(static_cast<double>(particles_.size()));
+  global_sum(
+      "weight", {particles_.grid(), {&own[1], 1}}, particles_.size(),
+      KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  own[2] = std::reduce(weights_counted_.begin() + 1, weights_counted_.end());
+  own.insert(own.end(), weights_counted_.begin(), weights_counted_.end());
+  return own;
+}
+
+SpeciesTotals detail::totals_from(std::span<const double> sums, double charge) {
   // Adding 0 turns the -0 of a negative charge times no weight into 0.
-  const auto charge_of = [&](const ExactSum& sum) { return spec_.charge * sum.value() + 0.0; };
-  const auto electrodes = counted.begin() + 1 + all_faces.size();
-  SpeciesTotals totals{.count = ranks.allreduce(particles_.size()),
-                       .charge = spec_.charge * weight + 0.0,
-                       .injected = charge_of(counted[0]),
-                       .absorbed = charge_of(std::reduce(counted.begin() + 1, counted.end()))};
-  std::transform(counted.begin() + 1, electrodes, totals.absorbed_by_face.begin(), charge_of);
-  std::transform(electrodes, counted.end(), std::back_inserter(totals.absorbed_by_electrode), charge_of);
+  const auto charge_of = [&](double weight) { return charge * weight + 0.0; };
+  SpeciesTotals totals{.count = static_cast<std::int64_t>(sums[0]),
+                       .charge = charge_of(sums[1]),
+                       .injected = charge_of(sums[3]),
+                       .absorbed = charge_of(sums[2])};
+  std::ranges::transform(sums.subspan(4, all_faces.size()), totals.absorbed_by_face.begin(), charge_of);
+  std::ranges::transform(sums.subspan(4 + all_faces.size()), std::back_inserter(totals.absorbed_by_electrode),
+                         charge_of);
   return totals;
+}
+
+SpeciesTotals Species::totals() const {
+  std::vector<ExactSum> exact = own_totals();
+  particles_.grid().ranks().allreduce(exact, exact);
+  std::vector<double> sums(exact.size());
+  std::ranges::transform(exact, sums.begin(), &ExactSum::value);
+  return detail::totals_from(sums, spec_.charge);
 }
 
 Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {

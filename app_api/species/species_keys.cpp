@@ -164,11 +164,13 @@ void warn_of_unresolved_scales(const Parameters& parameters, std::span<const Spe
 MemoryEstimate check_species(const Parameters& parameters) {
   const GridSpec grid = detail::grid_spec(parameters);
   const Geometry geometry(grid);
-  const std::vector<Box> subdomains = detail::decompose(grid, parameters.ranks());
+  // Only rank 0 reports the fullest rank, so the others need not look at every block.
+  const std::vector<Box> subdomains =
+      parameters.is_root() ? detail::decompose(grid, parameters.ranks()) : std::vector{Box{{}, grid.cells}};
   const std::int64_t steps = job::StepClock(parameters).last_step();
   const double dt = parameters[job::job_keys.dt];
   const Step last{steps, static_cast<double>(steps) * dt, dt};
-  const int probes = std::max(16, 16384 / parameters.ranks());
+  const int probes = std::max(16, 16384 / static_cast<int>(subdomains.size()));
 
   std::vector<double> particles(subdomains.size());
   std::vector<double> table_rows(subdomains.size());

@@ -51,6 +51,15 @@ double most_of(const Profile& profile, const Geometry& geometry, const Step& ste
       .value.magnitude();
 }
 
+/// The most that the external field could turn a particle during the step, in radians.
+double most_external_angle(const Species& species, const Step& step) {
+  const Geometry& geometry = species.particles().grid().geometry();
+  const std::array<Profile, 3>& b = species.spec().external_b;
+  const double bound =
+      std::hypot(most_of(b[0], geometry, step), most_of(b[1], geometry, step), most_of(b[2], geometry, step));
+  return std::abs(species.spec().charge) / species.spec().mass * bound * step.dt;
+}
+
 /// Where a straight flight ends, but inside the domain, since a profile need not be finite beyond it.
 KOKKOS_INLINE_FUNCTION Vec3 end_of_flight(Vec3 position, Vec3 flight, const Geometry& geometry) {
   for (int axis = 0; axis < 3; ++axis) {
@@ -111,22 +120,20 @@ std::string TimeScales::describe(double dt) const {
                      is_gyration ? "gyrofrequency" : "plasma frequency", frequency, frequency * dt);
 }
 
-double gyrofrequency_ahead(const Species& species, const Step& step) {
-  const Geometry& geometry = species.particles().grid().geometry();
-  const std::array<Profile, 3>& b = species.spec().external_b;
-  const double per_tesla = std::abs(species.spec().charge) / species.spec().mass;
-  const double bound =
-      std::hypot(most_of(b[0], geometry, step), most_of(b[1], geometry, step), most_of(b[2], geometry, step));
-  if (per_tesla == 0 || per_tesla * bound * step.dt <= resolved_angle) return 0;
+bool resolves_external_field(const Species& species, const Step& step) {
+  return species.spec().charge == 0 || most_external_angle(species, step) <= resolved_angle;
+}
 
+double gyrofrequency_ahead(const Species& species, const Step& step) {
+  const std::array<Profile, 3>& b = species.spec().external_b;
   // A region that turns a particle is at least a gyroradius thick.
   const bool is_uniform = std::ranges::all_of(b, &Profile::is_constant);
-  const int pieces = is_uniform ? 1 : static_cast<int>(std::min(std::ceil(per_tesla * bound * step.dt), 16.0));
+  const int pieces = is_uniform ? 1 : static_cast<int>(std::min(std::ceil(most_external_angle(species, step)), 16.0));
   double most = 0;
   for (int i = 0; i <= pieces; ++i) {
     most = std::max(most, most_squared_field_ahead(species, step, static_cast<double>(i) / pieces));
   }
-  return per_tesla * std::sqrt(most);
+  return std::abs(species.spec().charge) / species.spec().mass * std::sqrt(most);
 }
 
 void deposit_squared_plasma_frequency(std::span<const Species> species, bool is_alone, Field<double>& squares) {

@@ -20,8 +20,9 @@ struct TimeScales {
   double plasma_frequency = 0;
 };
 
+/// Whether the bounds of the external field show that the step resolves its gyration everywhere. All ranks agree.
+bool resolves_external_field(const Species& species, const Step& step);
 /// The highest that the external field gives this rank's particles along a straight flight through the step.
-/// It is 0 if the field's bounds show that the step resolves it everywhere.
 double gyrofrequency_ahead(const Species& species, const Step& step);
 
 /// Between periodic faces, a lone species has a background that neutralises it.

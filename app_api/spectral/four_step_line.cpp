@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "app_api/array/copy_box.hpp"
+#include "app_api/array/host_copy.hpp"
 
 namespace rondo::detail {
 namespace {

@@ -9,6 +9,7 @@
 #include "app_api/keys/job_keys.hpp"
 #include "launch/os/stop_signals.hpp"
 #include "launch/protocol/restart_variables.hpp"
+#include "launch/rank/restart_support.hpp"
 
 namespace rondo::job {
 namespace {
@@ -44,10 +45,10 @@ const AnyKey* key_that_asks_for_checkpoints(const Parameters& parameters) {
 CheckpointSchedule::CheckpointSchedule(const Parameters& parameters, bool is_restart)
     : every_(parameters[job_keys.checkpoint_every]),
       every_seconds_(parameters[job_keys.checkpoint_every_seconds]),
-      saves_last_step_(is_restart || key_that_asks_for_checkpoints(parameters) != nullptr) {
+      saves_last_step_(is_restart || key_that_asks_for_checkpoints(parameters) != nullptr),
+      start_(launch::steady_seconds()) {
   if (parameters.has(job_keys.wall_limit)) wall_limit_ = parameters[job_keys.wall_limit];
-  if (const char* elapsed = std::getenv(launch::elapsed_variable))
-    seconds_before_start_ = std::strtod(elapsed, nullptr);
+  if (const char* elapsed = std::getenv(launch::elapsed_variable)) start_ -= std::strtod(elapsed, nullptr);
 }
 
 void CheckpointSchedule::require_none(const Parameters& parameters) {
@@ -74,9 +75,7 @@ int CheckpointSchedule::signal_that_stopped(const Communicator& world) {
   return world.allreduce(stop_signal != 0 ? stop_signal.load() : SIGTERM, Min{});
 }
 
-double CheckpointSchedule::seconds_now() const {
-  return seconds_before_start_ + std::chrono::duration<double>(Clock::now() - start_).count();
-}
+double CheckpointSchedule::seconds_now() const { return launch::steady_seconds() - start_; }
 
 bool CheckpointSchedule::is_near_wall_limit(double now) const {
   // The share covers the start of the job, its end, and a first checkpoint, which has never been timed.
@@ -84,17 +83,33 @@ bool CheckpointSchedule::is_near_wall_limit(double now) const {
   return wall_limit_ && now + 2 * (longest_step_ + longest_save_) >= (1 - share_in_reserve) * *wall_limit_;
 }
 
-CheckpointReason CheckpointSchedule::after_step(const Communicator& world, std::int64_t step, bool is_last) {
+void CheckpointSchedule::end_step(detail::StepReduction& reduction) {
   const double now = seconds_now();
-  longest_step_ = std::max(longest_step_, now - std::exchange(step_began_, now));
-  const bool is_routine = (every_ > 0 && step % every_ == 0) || (is_last && saves_last_step_) ||
-                          (every_seconds_ > 0 && now - last_saved_ >= every_seconds_);
+  const double step_seconds = now - std::exchange(step_began_, now);
+  longest_step_ = std::max(longest_step_, step_seconds);
+  const bool is_routine = every_seconds_ > 0 && now - last_saved_ >= every_seconds_;
   const CheckpointReason own = stop_signal != 0          ? CheckpointReason::termination
                                : is_near_wall_limit(now) ? CheckpointReason::wall_limit
                                : got_sigusr1             ? CheckpointReason::request
                                : is_routine              ? CheckpointReason::routine
                                                          : CheckpointReason::none;
-  return static_cast<CheckpointReason>(world.allreduce(static_cast<int>(own), Max{}));
+  earlier_wish_ = std::exchange(latest_wish_, reduction.add(Wish{own, step_seconds}, Sum{}));
+}
+
+CheckpointReason CheckpointSchedule::reason_after(std::int64_t step, bool is_last, bool may_lag) {
+  // Beside such a step a wait for the reduction costs nothing, and a further step could use up a scheduler's grace.
+  constexpr double long_step_seconds = 1;
+  const bool is_routine = (every_ > 0 && step % every_ == 0) || (is_last && saves_last_step_);
+  CheckpointReason reason = is_routine ? CheckpointReason::routine : CheckpointReason::none;
+  const auto take = [&](detail::Reduced<Wish>& pending) {
+    const Wish wish = std::exchange(pending, {})();
+    reason = std::max(reason, wish.reason);
+    has_long_steps_ = wish.step_seconds > long_step_seconds;
+  };
+  if (earlier_wish_) take(earlier_wish_);
+  // A checkpoint answers the latest wish too, which would otherwise ask for a second one.
+  if (!may_lag || has_long_steps_ || reason != CheckpointReason::none) take(latest_wish_);
+  return reason;
 }
 
 void CheckpointSchedule::note_saved() {

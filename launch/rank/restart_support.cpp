@@ -1,5 +1,7 @@
 #include "launch/rank/restart_support.hpp"
 
+#include <chrono>
+
 #include "launch/rank/process.hpp"
 
 namespace rondo::launch {
@@ -13,6 +15,10 @@ void report_checkpoint(std::int64_t saved_step) { own_agent().send(CheckpointRep
 
 void report_results_folder(const std::filesystem::path& folder) {
   if (Runtime::Process::current()->world_info().settings.trace) own_agent().send(ResultsFolderOpened{absolute(folder)});
+}
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 bool may_be_retried() { return own_agent().may_be_retried(); }

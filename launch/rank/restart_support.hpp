@@ -18,6 +18,9 @@ void report_checkpoint(std::int64_t saved_step);
 /// Tells the agent the folder into which a trace goes. Only the job's rank 0 is heeded.
 void report_results_folder(const std::filesystem::path& folder);
 
+/// Reads the clock by which checkpoints fall due. It never goes back.
+double steady_seconds();
+
 // Under `--retries`, the launcher keeps named bytes for the later attempts of the job. In any other job, and in ranks
 // that were spawned, nothing is kept and nothing is found.
 

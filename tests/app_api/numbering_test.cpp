@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <random>
+#include <set>
 
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/rank_numbering.hpp"
+#include "app_api/grid/subdomains.hpp"
 
 namespace rondo::test {
 namespace {
@@ -114,6 +116,45 @@ TEST(Numbering, IsAPermutationThatNeverLosesToRowMajorOnAnyGrid) {
     EXPECT_EQ(compact[0], 0);
     EXPECT_EQ(detail::halo_between_hosts(graph, row_major, hosts), counted_halo(spec, hosts));
     EXPECT_LE(detail::halo_between_hosts(graph, compact, hosts), detail::halo_between_hosts(graph, row_major, hosts));
+  }
+}
+
+/// Looks for the owner of each cell of the box among all boxes.
+std::vector<int> owners_of(const Box& box, std::span<const Box> boxes, Index3 period) {
+  std::set<int> owners;
+  for (std::int64_t i = 0; i < box.size(); ++i) {
+    Index3 cell = box.at(i);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (period[axis] != 0) cell[axis] = (cell[axis] % period[axis] + period[axis]) % period[axis];
+    }
+    const auto owner = std::ranges::find_if(boxes, [&](const Box& one) { return one.contains(cell); });
+    if (owner != boxes.end()) owners.insert(static_cast<int>(owner - boxes.begin()));
+  }
+  return {owners.begin(), owners.end()};
+}
+
+TEST(Subdomains, FindTheRanksOfABoxAsASearchOfAllDoes) {
+  std::mt19937 random(1);
+  const auto between = [&](int least, int most) { return least + static_cast<int>(random() % (most - least + 1)); };
+  for (int trial = 0; trial < 500; ++trial) {
+    Index3 cells;
+    Index3 blocks;
+    Index3 period;
+    Box box;
+    for (int axis = 0; axis < 3; ++axis) {
+      cells[axis] = between(1, 9);
+      blocks[axis] = between(1, 5);
+      period[axis] = between(0, 1) * cells[axis];
+      box.lo[axis] = between(-5, 7);
+      box.hi[axis] = box.lo[axis] + between(1, 11);
+    }
+    const std::vector<Box> boxes = detail::cut({{}, cells}, blocks);
+    const Index3 cell{between(0, cells.x - 1), between(0, cells.y - 1), between(0, cells.z - 1)};
+    for (const detail::Subdomains& subdomains : {detail::Subdomains(cells, blocks), detail::Subdomains(boxes)}) {
+      ASSERT_EQ(subdomains.meeting(box, period), owners_of(box, boxes, period)) << "trial " << trial;
+      ASSERT_TRUE(boxes.at(subdomains.owner_of(cell)).contains(cell));
+      ASSERT_EQ(subdomains[subdomains.size() - 1], boxes.back());
+    }
   }
 }
 

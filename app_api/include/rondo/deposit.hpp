@@ -29,6 +29,26 @@ void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount&
       });
 }
 
+/// Returns this rank's largest amount, and the most particles that it has in a cell.
+template <class Amount>
+std::array<double, 2> own_extremes(const Particles& particles, const Amount& amount) {
+  const std::int64_t size = particles.size();
+  double largest = 0;
+  Kokkos::parallel_reduce(
+      "largest amount", Range(0, Chunk::needed_for(size)),
+      KOKKOS_LAMBDA(std::int64_t number, double& so_far) {
+        const Chunk chunk(number, 0, size);
+        // A count vectorises where a maximum does not, and most chunks hold nothing larger.
+        std::int64_t larger = 0;
+        for (std::int64_t p = chunk.first; p < chunk.end(); ++p) larger += size_of(amount(p)) > so_far;
+        for (std::int64_t p = chunk.first; larger > 0 && p < chunk.end(); ++p) {
+          so_far = fmax(so_far, size_of(amount(p)));
+        }
+      },
+      Kokkos::Max<double>(largest));
+  return {largest > 0 ? largest : 0, static_cast<double>(particles.most_in_a_cell())};
+}
+
 }  // namespace detail
 
 /// Returns the `cell_bound` that an Accumulator needs for these amounts. Bounds of several sets of particles add up.
@@ -36,21 +56,7 @@ void deposit_with(const Particles& particles, const Sink<T>& sink, const Amount&
 template <class Amount>
 double cell_bound(const Particles& particles, const Amount& amount) {
   if (!particles.grid().reproducible()) return 0;
-  const std::int64_t size = particles.size();
-  double largest = 0;
-  Kokkos::parallel_reduce(
-      "largest amount", Range(0, detail::Chunk::needed_for(size)),
-      KOKKOS_LAMBDA(std::int64_t number, double& so_far) {
-        const detail::Chunk chunk(number, 0, size);
-        // A count vectorises where a maximum does not, and most chunks hold nothing larger.
-        std::int64_t larger = 0;
-        for (std::int64_t p = chunk.first; p < chunk.end(); ++p) larger += detail::size_of(amount(p)) > so_far;
-        for (std::int64_t p = chunk.first; larger > 0 && p < chunk.end(); ++p) {
-          so_far = fmax(so_far, detail::size_of(amount(p)));
-        }
-      },
-      Kokkos::Max<double>(largest));
-  std::array most{largest > 0 ? largest : 0, static_cast<double>(particles.most_in_a_cell())};
+  std::array most = detail::own_extremes(particles, amount);
   particles.grid().ranks().allreduce(most, most, Max{});
   return most[0] * most[1];
 }

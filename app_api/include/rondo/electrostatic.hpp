@@ -26,7 +26,9 @@ class Electrostatic : public FieldSolver {
 
   Surroundings surroundings() const override;
   std::span<const ElectrodeSpec> electrodes() const override { return poisson_.electrodes().specs(); }
-  double energy() const override;
+  double energy() const override { return own_energy().total(electric_.grid().ranks()); }
+  /// Not collective.
+  detail::EnergyShare own_energy() const;
 
   void store_in(Checkpoint& checkpoint) override;
   /// As E and phi, and B once there is a beam.

@@ -162,9 +162,10 @@ class Field : public detail::AnyField<detail::RealIn<T>> {
 
 namespace detail {
 
-/// Adds up the kernel `term(Index3 node)` over all nodes. Collective.
+/// Adds up the kernel `term(Index3 node)` over all nodes. Collective, unless it is given a `share`, which then gets the
+/// sum over this rank's.
 template <class Term>
-double sum_over_nodes(const std::string& label, const Grid& grid, const Term& term) {
+double sum_over_nodes(const std::string& label, const Grid& grid, const Term& term, std::span<ExactSum> share = {}) {
   const Box nodes = grid.nodes();
   const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<1>& sums) {
     const Chunk chunk(number, 0, nodes.size());
@@ -173,7 +174,7 @@ double sum_over_nodes(const std::string& label, const Grid& grid, const Term& te
     for (int i = 0; i < chunk.length; ++i, node = nodes.after(node)) terms[i] = term(node);
     sums.add(0, terms, chunk.length);
   };
-  return global_sums<1>(label, grid, Chunk::needed_for(nodes.size()), add_chunk)[0];
+  return global_sums<1>(label, {grid, share}, Chunk::needed_for(nodes.size()), add_chunk)[0];
 }
 
 }  // namespace detail

@@ -7,6 +7,19 @@
 
 namespace rondo {
 
+namespace detail {
+
+/// A rank's share of the energy of the fields, which is the sum over the ranks times the unit.
+struct EnergyShare {
+  /// Collective.
+  double total(const Communicator& ranks) const { return unit * ranks.allreduce(sum).value(); }
+
+  double unit = 1;
+  ExactSum sum{};
+};
+
+}  // namespace detail
+
 /// The fields that a set of species make and feel. All but `surroundings` are collective. A step is:
 ///
 ///     const Surroundings around = solver.begin_step(species, step);

@@ -42,7 +42,9 @@ class Maxwell : public FieldSolver {
 
   Surroundings surroundings() const override { return {electric_.view(), magnetic_.view(), time_, electrodes_.view()}; }
   std::span<const ElectrodeSpec> electrodes() const override { return electrodes_.specs(); }
-  double energy() const override;
+  double energy() const override { return own_energy().total(electric_.grid().ranks()); }
+  /// Not collective.
+  detail::EnergyShare own_energy() const;
 
   void store_in(Checkpoint& checkpoint) override;
   /// As E, B and J.

@@ -12,6 +12,10 @@
 
 namespace rondo {
 
+namespace detail {
+class PlasmaHistory;
+}
+
 /// A whole particle-in-cell simulation, as the deck describes it with `field_solver_keys`: a balanced grid, the
 /// species and their fields. All but the accessors are collective.
 ///
@@ -43,7 +47,7 @@ class Plasma {
   void start();
   /// Takes the step in as many parts as gyration and plasma oscillations need. May move the grid.
   void advance(const Step& step);
-  /// Sets the columns of the history, if this step has a row.
+  /// Sets the columns of the history, if this step has a row. The row may be written a step later.
   void record();
 
   void store_in(Checkpoint& checkpoint);
@@ -61,6 +65,7 @@ class Plasma {
   std::unique_ptr<FieldSolver> fields_;
   std::vector<Source> sources_;
   detail::Substeps substeps_;
+  std::shared_ptr<detail::PlasmaHistory> history_;
 };
 
 }  // namespace rondo

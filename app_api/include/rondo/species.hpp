@@ -62,6 +62,9 @@ struct Inflow {
   ExactSum step_before{};
 };
 
+/// Takes the sums over all ranks of `Species::own_totals`, and the charge of a real particle.
+SpeciesTotals totals_from(std::span<const double> sums, double charge);
+
 }  // namespace detail
 
 /// Particles of one kind, advanced by leapfrog with the push of Higuera and Cary. After a push, momenta are half its
@@ -123,6 +126,8 @@ class Species {
 
   /// Collective.
   SpeciesTotals totals() const;
+  /// Returns this rank's shares of the sums behind `totals`.
+  std::vector<ExactSum> own_totals() const;
   /// Returns this rank's momenta at the time of the positions.
   Storage<Vec3> centred_momenta(const Surroundings& around) const;
 
@@ -135,8 +140,14 @@ class Species {
   friend class Plasma;
   using ForceSums = Storage<detail::AddedForce>;
 
-  /// If nothing has written to the particles since the push, it has already found those that leave.
-  void migrate(const Surroundings& around, bool leavers_are_marked);
+  /// A migration between its two halves.
+  struct Migration;
+
+  /// Migrates the species after their push, which has already found the particles that leave. The ranks need not agree
+  /// on anything first if they deposit a current, since a step is then too short for a particle to pass a neighbour.
+  static void migrate_after_push(std::span<Species> species, const Surroundings& around);
+  Migration begin_migration(const Surroundings& around, bool leavers_are_marked);
+  void finish_migration(const Surroundings& around, Migration& migration, std::uint64_t announced_rounds);
   /// Makes the particles that enter during the step.
   void draw_arrivals(const Step& step);
   /// Adds particles on this rank and counts them. Returns the place of the first.

@@ -168,9 +168,13 @@ class PartialSums {
 struct SumScope {
   SumScope(const Grid& grid) : ranks(grid.ranks()), exact(grid.reproducible()) {}
   SumScope(const Communicator& all) : ranks(all) {}
+  /// The sums run over this rank alone, with no message. They are also left in `own`, which a later reduction can add
+  /// up without rounding.
+  SumScope(const Grid& grid, std::span<ExactSum> own) : ranks(grid.ranks()), exact(grid.reproducible()), shares(own) {}
 
   const Communicator& ranks;
   bool exact = true;
+  std::span<ExactSum> shares{};
 };
 
 namespace detail {
@@ -186,7 +190,16 @@ std::array<double, N> total_of(SumScope scope, std::span<const Subtotals<N>> par
       if (scope.exact) exact[k] = exact[k] + part.exact[k];
     }
   }
-  if (scope.exact) {
+  if (!scope.shares.empty()) {
+    for (int k = 0; k < N; ++k) {
+      if (scope.exact) {
+        totals[k] = exact[k].value();
+      } else {
+        exact[k].add(totals[k]);
+      }
+      scope.shares[k] = exact[k];
+    }
+  } else if (scope.exact) {
     scope.ranks.allreduce(exact, exact);
     std::ranges::transform(exact, totals.begin(), &ExactSum::value);
   } else {

@@ -136,11 +136,48 @@ TEST(Halo, IsCheckedAtTheEndOfAStepThoughOneRankHasDroppedTheGrid) {
   const std::weak_ptr stale_halos = detail::GridState::of(*grid).stale_halos;
   detail::StepEndHaloCheck check;
   check.add(stale_halos.lock());
-  check.run();
+  const auto reduction = std::make_shared<detail::StepReduction>(world());
+  const auto end_step = [&] {
+    check.compare(*reduction);
+    reduction->end_step();
+    check.conclude(false);
+  };
+  end_step();
   if (world().rank() == 0) grid.reset();
-  check.run();
+  end_step();
   grid.reset();
   EXPECT_TRUE(stale_halos.expired());
+}
+
+TEST(Halo, ThatWasInterpolatedWhileStaleIsNamedAStepLater) {
+  if (!kernels_can_throw() || world().size() == 1) return;
+  const Grid grid({.cells = {8 * world().size(), 1, 1}}, world());
+  const detail::GridState& state = detail::GridState::of(grid);
+  Field<double> field(grid, "test");
+  detail::StepEndHaloCheck check;
+  check.add(state.stale_halos);
+  const auto end_step = [&]() -> std::string {
+    check.compare(*state.reduction);
+    state.reduction->end_step();
+    try {
+      check.conclude(true);
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return "";
+  };
+  const Box cell = intersection(grid.cells(), {{7, 0, 0}, {8, 1, 1}});
+  const Box node = intersection(grid.nodes(), {{8, 0, 0}, {9, 1, 1}});
+  for (const bool is_filled_in_time : {true, false, true}) {
+    add_to(field.view(), node, 1);
+    EXPECT_EQ(end_step(), "");
+
+    if (is_filled_in_time) field.fill_halo();
+    EXPECT_EQ(fault_in(cell, grid.geometry(), field.view()), "");
+    field.fill_halo();
+    EXPECT_EQ(end_step().find("'test' has changed") != std::string::npos, !is_filled_in_time && !cell.empty());
+  }
+  EXPECT_EQ(state.reduction->blocking(), 0);
 }
 
 TEST(Halo, LeavesTheProgramsOwnMessagesAlone) {

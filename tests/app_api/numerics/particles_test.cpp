@@ -1,3 +1,4 @@
+#include "app_api/particles/routing.hpp"
 #include "tests/app_api/numerics/grids.hpp"
 
 namespace rondo::test {
@@ -75,6 +76,29 @@ TEST(Particles, MigrateOverAnyDistanceWithAllThatTheyCarry) {
     EXPECT_EQ(world().allreduce(lost), scattered_count - std::ssize(expected));
     EXPECT_EQ(count_wrong_tags(particles), 0);
   });
+}
+
+TEST(Particles, ReachTheirRanksThroughNeighboursToo) {
+  const auto check = [](const Grid& grid) {
+    Particles particles = scattered_particles(grid, 0.49);
+    detail::ParticleStore::of(particles).migrate_through_neighbours(Caller::current());
+    for (const Particle& particle : particles.copy_to_host()) {
+      EXPECT_TRUE(grid.cells().contains(grid.geometry().cell_of(particle.position)));
+    }
+    EXPECT_EQ(world().allreduce(particles.size()), scattered_count);
+    EXPECT_EQ(count_wrong_tags(particles), 0);
+  };
+  on_many_grids(check);
+  check(Grid({.cells = {40, 30, 2}}, world()));
+}
+
+TEST(Particles, ThatAreTooFarForANeighbourAreNamed) {
+  if (world().size() < 4) return;
+  const Grid grid({.cells = {4 * world().size(), 1, 1}}, world());
+  Particles particles(grid, "dust");
+  particles.add(std::array{Particle{.position = grid.geometry().position(grid.cells().lo, {9, 0.5, 0.5}), .id = 7}});
+  detail::ParticleStore& store = detail::ParticleStore::of(particles);
+  expect_error([&] { store.send(store.find_departures({}, false), 0, Caller::current()); }, "particle 7 of 'dust'");
 }
 
 TEST(Particles, StayOnTheFacesOfTheDomainAndGoWithoutWeight) {

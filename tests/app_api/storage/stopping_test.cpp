@@ -47,6 +47,21 @@ TEST_F(Stopping, SigtermWaitsPastTheUsualGraceForACheckpoint) {
   expect_whole_state();
 }
 
+TEST_F(Stopping, APlasmaWhoseStepsOverlapStopsWithItsHistoryWhole) {
+  const std::string deck =
+      "thermal_plasma.inp grid.cells=6,6,6 species.electrons.per_cell=2 reproducible=true output.history_every=1";
+  ends_with(143, fmt::format("rondo run -n 3 {} time.steps=1e6 output.directory=parts & "
+                             "await 5 . parts/history.csv; kill $!; wait $!",
+                             deck));
+  const std::size_t step = lines_of(read("parts/history.csv")).size() - 2;
+  EXPECT_THAT(files_in("parts/checkpoints"), ElementsAre(fmt::format("step_{:08}.h5", step)));
+  succeeds(
+      fmt::format("rondo run --restart -n 2 {0} time.steps={1} output.directory=parts && "
+                  "rondo run -n 1 {0} time.steps={1} output.directory=whole",
+                  deck, step + 3));
+  EXPECT_EQ(read("parts/history.csv"), read("whole/history.csv"));
+}
+
 TEST_F(Stopping, SigtermReachesAProgramAloneOrBehindAScript) {
   write("script", "#!/bin/sh\nstateful \"$@\"\ntrue\n");
   for (const std::string start : {"stateful", "chmod +x script; rondo run -n 1 ./script"}) {

@@ -76,6 +76,18 @@ void expect_landau_damping(const Columns& history) {
 }
 
 // The values are those of WarpX 26.10 on the same problem.
+TEST_F(Pic, JoinsTheMomentsOfRanksToThoseOfOneRank) {
+  for (const char* change : {"", "fields.solver=electrostatic", "fields.boundary=conductor,conductor,conductor"}) {
+    const std::string deck = fmt::format(
+        "thermal_plasma.inp grid.cells=12,8,8 species.electrons.drift=1e8,0,0 time.steps=6 output.history_every=2 {}",
+        change);
+    const Columns alone = run(1, deck);
+    for (const auto& [name, column] : run(3, deck)) {
+      for (std::size_t row = 0; row < 4; ++row) expect_within(1e-9, column.at(row), alone.at(name).at(row));
+    }
+  }
+}
+
 TEST_F(Pic, InjectsABeamAsWarpXDoes) {
   const Columns history = run(2, "beam_injection.inp");
   ASSERT_EQ(history.at("step").size(), 61);

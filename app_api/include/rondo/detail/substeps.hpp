@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include <rondo/field_solver.hpp>
@@ -21,8 +22,10 @@ class Substeps {
   /// In rad/s. These two are those of the start.
   double plasma_frequency_ = 0;
   double gyrofrequency_of_entry_ = 0;
-  /// As the last step's pushes found it, or the start.
+  /// The next step goes by this. The pushes of the step before the last found it, or the start.
   double gyrofrequency_ = 0;
+  /// What the last step's pushes found is on its way in that step's reduction.
+  std::function<double()> latest_gyrofrequency_;
   int most_so_far_ = 1;
 };
 

@@ -1,0 +1,127 @@
+#include "app_api/plasma/plasma_history.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <rondo/electrostatic.hpp>
+#include <rondo/maxwell.hpp>
+
+#include "app_api/grid/grid_keys.hpp"
+#include "app_api/grid/grid_state.hpp"
+#include "app_api/job/job_state.hpp"
+#include "app_api/keys/job_keys.hpp"
+#include "app_api/solvers/field_solver_keys.hpp"
+#include "app_api/species/central_moments.hpp"
+#include "app_api/species/periodic_unwrapping.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// A row holds no reference to the plasma, which may be gone by the time that it is written.
+struct SpeciesColumns {
+  std::string name;
+  double charge;
+  Reduced<std::vector<double>> sums;
+  Reduced<BeamMoments> moments;
+};
+
+void set_columns(const job::RowValues& row, const SpeciesColumns& species, const Geometry& geometry,
+                 std::span<const std::string> electrodes) {
+  const auto record = [&](std::string_view column, double value, std::string_view unit = "C") {
+    row.set(fmt::format("{}.{}", species.name, column), value, unit);
+  };
+  const SpeciesTotals totals = totals_from(species.sums(), species.charge);
+  record("count", static_cast<double>(totals.count), "");
+  record("charge", totals.charge);
+  record("injected", totals.injected);
+  record("absorbed", totals.absorbed);
+
+  for (const Face face : all_faces) {
+    if (!geometry.has_walls(axis_of(face))) continue;
+    record(fmt::format("absorbed.{}", name_of(face)), totals.absorbed_by_face[static_cast<int>(face)]);
+  }
+  for (std::size_t i = 0; i < electrodes.size(); ++i)
+    record("absorbed." + electrodes[i], totals.absorbed_by_electrode.at(i));
+  const auto record_vector = [&](std::string_view name, Vec3 value) {
+    for (int axis = 0; axis < 3; ++axis) record(fmt::format("{}_{}", name, axis_names[axis]), value[axis], "m");
+  };
+  const BeamMoments moments = species.moments();
+  record_vector("centre", moments.centre);
+  record_vector("size", moments.size);
+  record_vector("emittance", moments.emittance);
+}
+
+Reduced<double> field_energy_of(const Grid& grid, const FieldSolver& fields) {
+  const auto* const yee = dynamic_cast<const Maxwell*>(&fields);
+  const EnergyShare own = yee != nullptr ? yee->own_energy() : dynamic_cast<const Electrostatic&>(fields).own_energy();
+  return [sum = GridState::of(grid).reduction->add_sums({&own.sum, 1}, grid.reproducible()), unit = own.unit] {
+    return unit * sum().front();
+  };
+}
+
+/// In a large job, a column stands for several ranks in a row and has the fullest of them, so that the step's
+/// reduction stays short.
+Reduced<std::vector<double>> particles_per_rank(const Grid& grid, std::span<const Species> species) {
+  constexpr int most_columns = 256;
+  const Communicator& ranks = grid.ranks();
+  std::vector<double> counts(std::min(ranks.size(), most_columns));
+  double& own = counts[ranks.rank() * std::ssize(counts) / ranks.size()];
+  for (const Species& one : species) own += static_cast<double>(one.particles().size());
+  return GridState::of(grid).reduction->add_each(counts, Max{});
+}
+
+bool may_join_moments(const Grid& grid) { return !grid.reproducible() && grid.ranks().size() > 1; }
+
+}  // namespace
+
+void PlasmaHistory::prepare_next_row(std::span<const Species> species, const Step& step) {
+  if (species.empty() || (step.number + 1) % job_[job::job_keys.history_every] != 0) return;
+  const Grid& grid = species.front().particles().grid();
+  if (!may_join_moments(grid) || !wraps_at_all(grid.geometry())) return;
+  // The row of this step may yet be recorded, and needs what the step before has found.
+  std::erase_if(surveys_, [&](const auto& earlier) { return earlier.first < step.number; });
+  std::vector<Reduced<bool>>& survey = surveys_[step.number + 1];
+  survey.clear();
+  for (const Species& one : species) survey.push_back(fills_periodic_axes_later(one.particles()));
+}
+
+Reduced<BeamMoments> PlasmaHistory::moments_of(std::span<const Species> species, std::size_t number,
+                                               const FieldSolver& fields) {
+  const Grid& grid = species[number].particles().grid();
+  const auto survey = surveys_.find(job_.step().number);
+  const bool is_in_one_piece = !wraps_at_all(grid.geometry()) || (survey != surveys_.end() && survey->second[number]());
+  if (!may_join_moments(grid) || !is_in_one_piece) {
+    return [moments = beam_moments(species[number], fields.surroundings())] { return moments; };
+  }
+  const CentralMoments own = own_moments(species[number], fields.surroundings());
+  return [all = GridState::of(grid).reduction->add(own, Sum{})] { return all().as_beam(); };
+}
+
+void PlasmaHistory::record(const Grid& grid, std::span<const Species> species, const FieldSolver& fields) {
+  std::vector<SpeciesColumns> columns;
+  for (std::size_t i = 0; i < species.size(); ++i) {
+    const SpeciesSpec& spec = species[i].spec();
+    columns.push_back({spec.name, spec.charge,
+                       GridState::of(grid).reduction->add_sums(species[i].own_totals(), grid.reproducible()),
+                       moments_of(species, i, fields)});
+  }
+  std::vector<std::string> electrodes;
+  for (const ElectrodeSpec& electrode : fields.electrodes()) electrodes.push_back(electrode.name);
+
+  job::HistoryRows& rows = Job::State::of(job_).rows();
+  rows.add_reduced([columns, electrodes, geometry = grid.geometry(), field_energy = field_energy_of(grid, fields),
+                    loads = particles_per_rank(grid, species)](const job::RowValues& row) {
+    double kinetic_energy = 0;
+    for (const SpeciesColumns& one : columns) kinetic_energy += one.moments().kinetic_energy;
+    row.set("field_energy", field_energy(), "J");
+    row.set("kinetic_energy", kinetic_energy, "J");
+    for (const SpeciesColumns& one : columns) set_columns(row, one, geometry, electrodes);
+    row.set("particles_per_rank", loads());
+  });
+  if (job_[FieldSolverKeys().check_gauss]) {
+    job_.record("gauss_error", dynamic_cast<const Maxwell&>(fields).gauss_error(species), "C/m^3");
+  }
+}
+
+}  // namespace rondo::detail

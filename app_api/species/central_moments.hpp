@@ -1,0 +1,43 @@
+#pragma once
+
+#include <rondo/moments.hpp>
+
+namespace rondo::detail {
+
+/// The moments of some particles about their own means. Those of two sets join without cancellation (Chan, Golub and
+/// LeVeque, Am. Stat. 37, 242), so each rank can take its own before it knows anything of the others.
+struct CentralMoments {
+  friend CentralMoments operator+(const CentralMoments& a, const CentralMoments& b) {
+    if (a.weight == 0 || b.weight == 0) return a.weight == 0 ? b : a;
+    CentralMoments both{.weight = a.weight + b.weight, .kinetic_energy = a.kinetic_energy + b.kinetic_energy};
+    const double of_a = a.weight / both.weight;
+    const double of_b = b.weight / both.weight;
+    for (int axis = 0; axis < 3; ++axis) {
+      const double dx = b.x[axis] - a.x[axis];
+      const double du = b.u[axis] - a.u[axis];
+      both.x[axis] = a.x[axis] + of_b * dx;
+      both.u[axis] = a.u[axis] + of_b * du;
+      both.xx[axis] = of_a * a.xx[axis] + of_b * b.xx[axis] + of_a * of_b * dx * dx;
+      both.xu[axis] = of_a * a.xu[axis] + of_b * b.xu[axis] + of_a * of_b * dx * du;
+      both.uu[axis] = of_a * a.uu[axis] + of_b * b.uu[axis] + of_a * of_b * du * du;
+    }
+    return both;
+  }
+
+  /// Gives the centre as it is before any wrapping.
+  BeamMoments as_beam() const;
+
+  double weight = 0;
+  double kinetic_energy = 0;
+  /// The means of the position and of gamma v, and their covariances along each axis.
+  Vec3 x{};
+  Vec3 u{};
+  Vec3 xx{};
+  Vec3 xu{};
+  Vec3 uu{};
+};
+
+/// Returns the moments of this rank's particles, measured from face to face. Not collective.
+CentralMoments own_moments(const Species& species, const Surroundings& around);
+
+}  // namespace rondo::detail
