@@ -1,4 +1,5 @@
-/* The work of `rondo bench`, for any MPI. Usage: mpi_probe pair|crowd|memory|hello. Prints "name value unit". */
+/* The work of `rondo bench` and more, for any MPI. Usage: mpi_probe pair|crowd|collectives|memory|hello.
+ * Prints "name value unit". */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,14 @@ static void window(int n) {
 }
 static void allreduce(int n) { MPI_Allreduce(out, in, n / 8, MPI_DOUBLE, MPI_SUM, comm); }
 static void alltoall(int n) { MPI_Alltoall(out, n, MPI_BYTE, in, n, MPI_BYTE, comm); }
+static void allgather(int n) { MPI_Allgather(out, n, MPI_BYTE, in, n, MPI_BYTE, comm); }
+static void reduce_scatter(int n) { MPI_Reduce_scatter_block(out, in, n / 8, MPI_DOUBLE, MPI_SUM, comm); }
+/* The root moves on by a prime, so that no root runs ahead of the others with a stream of broadcasts. */
+static void broadcast(int n) {
+  static int root;
+  root = (root + 7) % size;
+  MPI_Bcast(in, n, MPI_BYTE, root, comm);
+}
 static void report(const char* name, double value, const char* unit) {
   if (!rank) printf("%s %.3f %s\n", name, value, unit);
 }
@@ -76,6 +85,23 @@ static void report_memory(void) {
   if (!rank) printf("memory_per_rank %.0f KiB\n", mean);
 }
 
+/* A length is that of the whole buffer in an allreduce or broadcast, and otherwise of one rank's part. */
+static void report_collectives(void) {
+  if (size > 32) MPI_Abort(comm, 2);
+  memset(out, 1, 1 << 23);
+  memset(in, 1, 1 << 23);
+  report("allreduce_8B", seconds_per(allreduce, 8) * 1e6, "us");
+  report("allreduce_4MiB", seconds_per(allreduce, 4 << 20) * 1e6, "us");
+  report("broadcast_8B", seconds_per(broadcast, 8) * 1e6, "us");
+  report("broadcast_4MiB", seconds_per(broadcast, 4 << 20) * 1e6, "us");
+  report("allgather_8B", seconds_per(allgather, 8) * 1e6, "us");
+  report("allgather_256KiB", seconds_per(allgather, 256 << 10) * 1e6, "us");
+  report("alltoall_8B", seconds_per(alltoall, 8) * 1e6, "us");
+  report("alltoall_256KiB", seconds_per(alltoall, 256 << 10) * 1e6, "us");
+  report("reduce_scatter_8B", seconds_per(reduce_scatter, 8) * 1e6, "us");
+  report("reduce_scatter_256KiB", seconds_per(reduce_scatter, 256 << 10) * 1e6, "us");
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   comm = MPI_COMM_WORLD;
@@ -100,6 +126,8 @@ int main(int argc, char** argv) {
     memset(out, 0, size * 8192);
     report("allreduce_8B", seconds_per(allreduce, 8) * 1e6, "us");
     report("alltoall_8KiB", seconds_per(alltoall, 8192) * 1e6, "us");
+  } else if (!strcmp(which, "collectives")) {
+    report_collectives();
   } else if (!strcmp(which, "memory")) {
     report_memory();
   }

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from statistics import geometric_mean
 
-from .contestants import CHECKOUT, Mpi, Rondo, Threaded, WarpX
+from .contestants import CHECKOUT, Mpi, Rondo, Threaded, WarpX, bed_runs_here
 from .contests import FFT_MEAN_AIMS, Field
 from .report import TABLE_HEAD, draw, figure, table_line
 from .running import Failure
@@ -22,7 +22,8 @@ def find_field(build: Path) -> Field:
         raise Failure("it needs two cores")
     mpis = [Mpi(probe.parent) for probe in sorted(build.glob("peers/*/mpi_probe"))]
     warpx = build / "peers/conda/warpx/bin"
-    return Field(cpus, rondo, mpis, Threaded(build / "peers"), WarpX(warpx) if warpx.exists() else None)
+    threaded = Threaded(build / "peers")
+    return Field(cpus, rondo, mpis, threaded, WarpX(warpx) if warpx.exists() else None, bed_runs_here())
 
 
 def main() -> None:

@@ -1,13 +1,27 @@
 """How each contestant is started, and where it reports its time."""
 
 import csv
+import os
 import re
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from .running import Command
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+# Three hosts that are namespaces of this machine, with sshd, and TCP over a bridge between them.
+BED: list[str | Path] = [CHECKOUT / "tests/beds/ssh", "3"]
+OPEN_MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+
+
+def bed_runs_here() -> bool:
+    """If not, the bed says why."""
+    return subprocess.run(BED, env=os.environ | {"BED_TRIAL": "1"}, check=False).returncode == 0
+
+
+def _bed_hosts(per_host: int) -> list[str]:
+    return ["--host", ",".join(f"h{number}:{per_host}" for number in (1, 2, 3)), "-n", str(3 * per_host)]
 
 
 @dataclass(frozen=True)
@@ -19,6 +33,11 @@ class Rondo:
 
     def run(self, cpus: list[int], ranks: int, *words: str | Path) -> Command:
         return self.command(cpus, "run", "-n", str(ranks), *words)
+
+    def run_on_hosts(self, cpus: list[int], per_host: int, program: str, *arguments: str) -> Command:
+        """No host can see that it shares its cores with the others, so every contestant is told to yield them."""
+        options = [*_bed_hosts(per_host), "--bind-to", "none", "--wait", "yield"]
+        return Command([*BED, self.programs / "rondo", "run", *options, self.programs / program, *arguments], cpus)
 
     def pic(self, cpus: list[int], ranks: int, deck: str, *overrides: str) -> Command:
         return self.run(cpus, ranks, CHECKOUT / "examples/decks" / f"{deck}.inp", *overrides)
@@ -41,10 +60,21 @@ class Mpi:
     def name(self) -> str:
         return self.folder.name.replace("_", " ")
 
+    @property
+    def is_open_mpi(self) -> bool:
+        return self.name.startswith("Open MPI")
+
+    def run_on_hosts(self, cpus: list[int], per_host: int, program: str, *arguments: str) -> Command:
+        """For Open MPI only. It uses shared memory within a host, and TCP between them."""
+        options = [*_bed_hosts(per_host), "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+        options += "--mca pml ob1 --mca btl self,vader,tcp --mca plm_rsh_no_tree_spawn 1".split()
+        launcher = (self.folder / "mpiexec").readlink()
+        return Command([*BED, launcher, *options, self.folder / program, *arguments], cpus, OPEN_MPI_AS_ROOT)
+
     def run(self, cpus: list[int], ranks: int, program: str, *arguments: str, tcp: bool = False) -> Command:
         options: list[str] = []
-        if self.name.startswith("Open MPI"):
-            environment = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+        if self.is_open_mpi:
+            environment = OPEN_MPI_AS_ROOT
             options += ["--oversubscribe"]
             # It counts the machine's cores, not those it was given: tell it what it would find on a machine with two.
             options += ["--bind-to", "none"] if ranks > len(cpus) else []

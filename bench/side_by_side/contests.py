@@ -34,9 +34,10 @@ class Field:
     mpis: list[Mpi]
     threaded: Threaded
     warpx: WarpX | None
+    has_bed: bool
 
     def contests(self) -> Iterator[Contest]:
-        runtime = self._messages, self._crowds, self._starts
+        runtime = self._messages, self._crowds, self._collectives, self._starts
         transforms = self._transforms, self._kinds_of_transform
         particles = self._plasmas, self._other_plasmas, self._options, self._mixed_and_narrow, self._sizes
         for group in (*runtime, *transforms, *particles):
@@ -67,6 +68,16 @@ class Field:
             ours = self.rondo.command(cpus, "bench", "crowd", "-n", str(ranks)).readings
             aims = {"allreduce_8B": allreduce, "alltoall_8KiB": alltoall}
             yield Contest(f"crowd, {title}", ours, self._probes(cpus, ranks, "crowd"), aims)
+
+    def _collectives(self) -> Iterator[Contest]:
+        rows = """allreduce_8B allreduce_4MiB broadcast_8B broadcast_4MiB allgather_8B allgather_256KiB alltoall_8B
+            alltoall_256KiB reduce_scatter_8B reduce_scatter_256KiB""".split()
+        mpis = [mpi for mpi in self.mpis if mpi.is_open_mpi and self.has_bed]
+        for per_host in (2, 4):
+            probe = self.cpus, per_host, "mpi_probe", "collectives"
+            rivals = _trials({mpi.name: mpi.run_on_hosts(*probe) for mpi in mpis})
+            ours = self.rondo.run_on_hosts(*probe).readings
+            yield Contest(f"collectives, 3 hosts of {per_host} ranks", ours, rivals, dict.fromkeys(rows, 1))
 
     def _starts(self) -> Iterator[Contest]:
         for ranks, aim in ((2, 2), (64, 10)):
