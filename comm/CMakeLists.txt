@@ -1,5 +1,5 @@
 rondo_library(comm
-  base/call_site.cpp base/code_location.cpp base/source_lines.cpp
+  base/call_site.cpp base/code_location.cpp base/host_map.cpp base/source_lines.cpp
   memory/memory_registry.cpp memory/node_memory.cpp
   wait/adaptive_waiter.cpp wait/wake_socket.cpp
   protocol/signature.cpp
@@ -15,8 +15,10 @@ rondo_library(comm
   connect/address_table.cpp connect/verbs_negotiator.cpp
   messages/matcher.cpp messages/messenger.cpp messages/rendezvous.cpp messages/send_queue.cpp
   messages/send_receive.cpp messages/credits.cpp messages/diagnostics.cpp
-  engine/context.cpp engine/engine.cpp engine/wait_reporter.cpp
-  collectives/collective.cpp collectives/movement.cpp collectives/preconnect.cpp collectives/reductions.cpp
+  engine/context.cpp engine/engine.cpp engine/hierarchy.cpp engine/wait_reporter.cpp
+  collectives/broadcasts.cpp collectives/collective.cpp collectives/exchanges.cpp collectives/on_host.cpp
+  collectives/partials.cpp collectives/preconnect.cpp collectives/reductions.cpp collectives/scans.cpp
+  collectives/transfers.cpp
   api/collective_calls.cpp api/endpoint.cpp api/internals.cpp api/message_calls.cpp api/region.cpp api/request.cpp)
 target_link_libraries(rondo_comm PUBLIC Rondo::topology
                       PRIVATE Boost::headers fmt::fmt PkgConfig::sodium Threads::Threads ${CMAKE_DL_LIBS})

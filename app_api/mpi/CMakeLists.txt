@@ -6,9 +6,9 @@ rondo_library(mpi
   transfers/intercomm_reduction.cpp transfers/peer_buffers.cpp transfers/point_to_point_call.cpp
   transfers/reduce_operation.cpp
   calls/absent.cpp calls/attributes.cpp calls/cartesian.cpp calls/communicators.cpp calls/environment.cpp
-  calls/errors.cpp calls/groups.cpp calls/info.cpp calls/integer_handles.cpp calls/intercommunicators.cpp
-  calls/movement.cpp calls/point_to_point.cpp calls/probes.cpp calls/reductions.cpp calls/requests.cpp
-  calls/type_constructors.cpp calls/type_uses.cpp
+  calls/errors.cpp calls/graphs.cpp calls/groups.cpp calls/info.cpp calls/integer_handles.cpp
+  calls/intercommunicators.cpp calls/movement.cpp calls/neighbourhoods.cpp calls/point_to_point.cpp calls/probes.cpp
+  calls/reductions.cpp calls/requests.cpp calls/type_constructors.cpp calls/type_uses.cpp
   # In include/, this mpi.h would hide that of any other MPI.
   INSTALL_HEADERS_IN include/rondo-mpi)
 target_link_libraries(rondo_mpi PUBLIC Rondo::launch PRIVATE Boost::headers fmt::fmt)

@@ -21,12 +21,12 @@ std::shared_ptr<Engine> engine_on(const std::shared_ptr<NodeMemory>& node, Conne
 }  // namespace
 
 Endpoint::Endpoint(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self, Group world,
-                   int processes, const Settings& settings)
-    : Endpoint(engine_on(node, connector, self, processes, settings), world) {}
+                   int processes, const Settings& settings, HostMap hosts)
+    : Endpoint(engine_on(node, connector, self, processes, settings), world, std::move(hosts)) {}
 
-Endpoint::Endpoint(const std::shared_ptr<Engine>& engine, Group world)
-    : world_(std::make_shared<Context>(engine, context_id(world.first, PredefinedContext::world), world.members(),
-                                       index_of(engine->self()) - index_of(world.first))) {}
+Endpoint::Endpoint(const std::shared_ptr<Engine>& engine, Group world, HostMap hosts)
+    : world_(std::make_shared<Context>(engine, context_id(world.first, PredefinedContext::world), world,
+                                       index_of(engine->self()) - index_of(world.first), std::move(hosts))) {}
 
 void Endpoint::preconnect(const Communicator& ranks, const RingPacing& pacing,
                           const std::function<void(int, int)>& progress) {
@@ -35,22 +35,22 @@ void Endpoint::preconnect(const Communicator& ranks, const RingPacing& pacing,
 }
 
 void Endpoint::put_off_preconnect(int harmless_peers, std::function<void(const Communicator&)> connect) const {
-  const Group world{world_.context_->members().front(), world_.size()};
+  const Group world{world_.context_->members()[0], world_.size()};
   engine().on_all_pairs() = [=, connect = std::move(connect),
                              seen = std::set<ContextId>()](const Communicator& ranks) mutable {
     if (ranks.size() - 1 <= harmless_peers || !seen.insert(ranks.context_->id()).second) return;
     // The ranks of another world may have no ring to run.
     const auto is_of_world = [world](ProcessId process) { return world.contains(process); };
-    if (std::ranges::all_of(ranks.context_->members(), is_of_world)) connect(ranks);
+    if (std::ranges::all_of(ranks.context_->members().list(), is_of_world)) connect(ranks);
   };
 }
 
 Intercommunicator Endpoint::link_to_children(const Communicator& parents, Group children) const {
-  return link(parents.context_->members(), children, false, parents.rank());
+  return link(parents.context_->members().list().expand(), children, false, parents.rank());
 }
 
 Intercommunicator Endpoint::link_to_parents(const std::vector<ProcessId>& parents) const {
-  return link(parents, {world_.context_->members().front(), world_.size()}, true, world_.rank());
+  return link(parents, {world_.context_->members()[0], world_.size()}, true, world_.rank());
 }
 
 Intercommunicator Endpoint::link(const std::vector<ProcessId>& parents, Group children, bool is_child, int rank) const {
@@ -58,9 +58,9 @@ Intercommunicator Endpoint::link(const std::vector<ProcessId>& parents, Group ch
   std::ranges::copy(children.members(), std::back_inserter(both));
   const Context& world = *world_.context_;
   const auto across = world.derive(context_id(children.first, PredefinedContext::across),
-                                   is_child ? parents : children.members(), rank);
+                                   is_child ? Members(parents) : Members(children), rank);
   return {across, across->size(),
-          Communicator(world.derive(context_id(children.first, PredefinedContext::with_parents), std::move(both),
+          Communicator(world.derive(context_id(children.first, PredefinedContext::with_parents), both,
                                     is_child ? parents.size() + rank : rank))};
 }
 
@@ -70,7 +70,7 @@ UnfinishedTransfers Endpoint::finalize(Caller caller) {
   // No rank starts a message from now on, so the sum falls to 0 as those under way arrive. That is usually at once.
   const Sum sum;
   for (std::uint32_t under_way = 1; under_way != 0;) {
-    under_way = engine.messenger().message_balance_with({world_.context_->members().front(), world_.size()});
+    under_way = engine.messenger().message_balance_with({world_.context_->members()[0], world_.size()});
     Collective collective(world_.context_, signature, caller);
     collective.run(reduce(collective, under_way, ReceiveView(under_way).bytes, std::nullopt,
                           detail::Reduction::of<std::uint32_t>(sum)));

@@ -16,10 +16,11 @@ class Connector;
 class Endpoint {
  public:
   /// Joins `world` without waiting for any of it. `self` has been added to `node`, and the job has `processes` in all.
+  /// Without the `hosts` of the world's ranks, its first collective makes connections to find them out.
   Endpoint(const std::shared_ptr<NodeMemory>& node, Connector& connector, ProcessId self, Group world, int processes,
-           const Settings& settings);
+           const Settings& settings, HostMap hosts = {});
   /// Joins `world` with an engine whose waiter and network the caller chose.
-  Endpoint(const std::shared_ptr<Engine>& engine, Group world);
+  Endpoint(const std::shared_ptr<Engine>& engine, Group world, HostMap hosts = {});
 
   const Communicator& world() const { return world_; }
   Engine& engine() const { return world_.context_->engine(); }

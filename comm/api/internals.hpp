@@ -12,7 +12,8 @@ namespace rondo::comm {
 /// What Rondo's other layers may do with communicators and requests, and its users may not.
 struct Internals {
   static Context& context_of(const Communicator& communicator) { return *communicator.context_; }
-  static const std::vector<ProcessId>& processes_of(const Communicator& communicator);
+  static std::vector<ProcessId> processes_of(const Communicator& communicator);
+  static ProcessId process_of(const Communicator& communicator, int rank);
   /// Returns "shm", "tcp", "verbs" or "fabric", for a rank with which this one has exchanged a message.
   static std::string_view transport_to(const Communicator& communicator, int rank);
 
@@ -24,13 +25,11 @@ struct Internals {
 
   static ContextId new_context_id(const Communicator& any);
   /// Every one of `members`, which include this process, must give the same new id.
-  static Communicator assemble(const Communicator& any, ContextId id, std::vector<ProcessId> members);
+  static Communicator assemble(const Communicator& any, ContextId id, const std::vector<ProcessId>& members);
   /// Returns a communicator of the same ranks, whose messages the program cannot receive. It needs no collective.
   static Communicator internal_duplicate_of(const Communicator& communicator);
-
-  /// The blocks, like the buffers, must stay in place until the request completes.
-  static Request start_alltoallv(const Communicator& ranks, SendView outgoing, std::span<const Block> outgoing_blocks,
-                                 ReceiveView incoming, std::span<const Block> incoming_blocks, Caller caller);
+  /// Returns a communicator of `members`, who are the first or the second of the two groups that make up `whole`.
+  static Communicator part_of(const Communicator& whole, const std::vector<ProcessId>& members);
 
   /// Answers as `Request::test` does, but makes no progress.
   static bool is_done(const Request& request);
@@ -39,9 +38,9 @@ struct Internals {
 
   static constexpr auto allreduce = &Communicator::allreduce_erased;
   static constexpr auto start_allreduce = &Communicator::start_allreduce_erased;
-  static constexpr auto reduce = &Communicator::reduce_erased;
-  static constexpr auto reduce_scatter = &Communicator::reduce_scatter_erased;
-  static constexpr auto scan = &Communicator::scan_erased;
+  static constexpr auto start_reduce = &Communicator::start_reduce_erased;
+  static constexpr auto start_reduce_scatter = &Communicator::start_reduce_scatter_erased;
+  static constexpr auto start_scan = &Communicator::start_scan_erased;
 };
 
 }  // namespace rondo::comm

@@ -22,7 +22,7 @@ RegionHandle Region::handle() const {
 
 bool shares_memory(const Communicator& ranks, int rank) {
   const Context& context = Internals::context_of(ranks);
-  return rank == ranks.rank() || context.engine().router().shares_regions_with(context.members().at(rank));
+  return rank == ranks.rank() || context.engine().router().shares_regions_with(Internals::process_of(ranks, rank));
 }
 
 std::shared_ptr<std::byte> map_region(const Communicator& ranks, int owner, RegionHandle region) {

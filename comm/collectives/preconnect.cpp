@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "comm/collectives/movement.hpp"
+#include "comm/collectives/transfers.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -22,6 +22,13 @@ void start_connect(const Collective& c, int distance) {
   // Half way round the ring, the two ranks would connect to each other at once, so only the lower one does.
   if (has_path(c, distance) || (2 * distance == c.size() && c.rank() >= distance)) return;
   c.engine().router().network().connect(c.process_of(c.neighbour(distance)));
+}
+
+/// Runs a barrier whose strides stop growing at `reach`.
+Task dissemination_barrier(Collective& c, int reach) {
+  for (int heard_from = 1; heard_from < c.size(); heard_from += std::min(heard_from, reach)) {
+    co_await send_and_receive(c, {}, {}, std::min(heard_from, reach));
+  }
 }
 
 }  // namespace

@@ -1,178 +1,273 @@
 #include "comm/collectives/reductions.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <ranges>
 #include <vector>
 
-#include "comm/collectives/movement.hpp"
+#include "comm/collectives/broadcasts.hpp"
+#include "comm/collectives/on_host.hpp"
 
 namespace rondo::comm {
 namespace {
 
-/// Up to this many bytes from all ranks together, a second round costs more than every rank doing all the arithmetic.
+/// Up to this many bytes from a host's ranks together, a second round costs more than one rank doing all the
+/// arithmetic.
 constexpr std::size_t redundant_bytes = 8 << 10;
-/// From this length, a slice takes longer to cross a network than a message of its own takes to start.
-constexpr std::size_t worthwhile_slice_bytes = 64 << 10;
+/// A reduction is shared out among the leaders once it has this many bytes, and so many for each of them.
+constexpr std::size_t shortest_shared_out = 64 << 10;
+constexpr std::size_t shortest_share = 1 << 10;
+/// A longer reduction goes in chunks, which bounds a leader's memory.
+constexpr std::size_t longest_share = 256 << 10;
 
-/// Evaluates the tree over contributions that all lie in this process's memory, at `source(rank)`. `out` must not be
-/// one of them.
-void fold(Collective& c, Reduction combine, Bytes out, const auto& source) {
-  const std::size_t bytes = out.size();
-  const auto subtree = [&](const auto& self, int first, int count, std::byte* result,
-                           std::byte* scratch) -> const std::byte* {
-    if (count == 1) return source(first);
-    const int half = std::bit_floor<unsigned>(count - 1);
-    const std::byte* left = self(self, first, half, result, scratch);
-    const std::byte* right =
-        count - half == 1 ? source(first + half) : self(self, first + half, count - half, scratch, scratch + bytes);
-    combine(left, right, result, bytes);
-    return result;
-  };
-  // Each right branch holds at most half the ranks, and a leaf needs no room.
-  const Pool::Bytes scratch = pool_of(c).bytes(bytes * std::bit_width<unsigned>(c.size() / 4));
-  move_bytes({subtree(subtree, 0, c.size(), out.data(), scratch.get()), bytes}, out.data());
+/// Evaluates each subtree of this host from the values at `value_of(local_rank)`, and leaves the results end to end.
+void fold_local_subtrees(Collective& c, Reduction combine, Bytes out, const auto& value_of) {
+  const std::span<const Subtree> subtrees = c.hierarchy().local_subtrees();
+  const std::size_t bytes = subtrees.size() == 1 ? out.size() : out.size() / subtrees.size();
+  int start = 0;
+  for (const Subtree& subtree : subtrees) {
+    fold(c, combine, subtree.count, out.first(bytes),
+         [&](int first, int count) -> const std::byte* { return count == 1 ? value_of(start + first) : nullptr; });
+    out = out.subspan(bytes);
+    start += subtree.count;
+  }
 }
 
-/// The bytes of a piece that one rank reduces.
-struct Slice {
-  std::size_t offset;
-  std::size_t bytes;
-
-  Slice(std::size_t piece_bytes, std::size_t element_size, int rank, int ranks)
-      : offset(piece_bytes / element_size * rank / ranks * element_size),
-        bytes(piece_bytes / element_size * (rank + 1) / ranks * element_size - offset) {}
-};
-
-/// Piece by piece, the ranks publish their contributions, each reduces its slice, and they publish the results.
-Task reduce_in_slices(Collective& c, SendView in, Bytes out, bool wants_result, Reduction combine) {
-  const CollectiveBuffer& shared_buffer = *c.shared_buffer();
-  const std::size_t longest = CollectiveBuffer::capacity / in.element_size * in.element_size;
-  for (std::size_t offset = 0; offset < in.bytes.size(); offset += longest) {
-    const ConstBytes piece = in.bytes.subspan(offset, std::min(longest, in.bytes.size() - offset));
-    const Slice mine(piece.size(), in.element_size, c.rank(), c.size());
-
-    std::byte* next_data = shared_buffer.next_data(piece.size());
+/// In each round, a rank publishes a piece of its contribution, and after it the results for its slice of the last
+/// piece.
+Task reduce_in_slices(Collective& c, SendView in, Bytes out, Reduction combine) {
+  constexpr std::size_t capacity = CollectiveBuffer::capacity;
+  const CollectiveBuffer& buffer = *c.shared_buffer();
+  const int ranks = c.hierarchy().local_size();
+  const int self = c.hierarchy().local_rank();
+  const std::size_t subtrees = c.hierarchy().local_subtrees().size();
+  const std::size_t room = capacity / in.element_size;
+  const std::size_t longest =
+      std::max(room / (ranks + subtrees) * ranks, std::min<std::size_t>(ranks, room - subtrees)) * in.element_size;
+  for (std::size_t offset = 0; offset < in.bytes.size() + longest; offset += longest) {
+    const ConstBytes piece = piece_from(in.bytes, offset, longest);
+    const Block mine = slice_of(piece.size(), in.element_size, self, ranks);
+    std::byte* next_data = buffer.next_data(capacity);
     move_bytes(piece.first(mine.offset), next_data);
-    move_bytes(piece.subspan(mine.offset + mine.bytes), next_data + mine.offset + mine.bytes);
+    move_bytes(piece.subspan(mine.offset + mine.count), next_data + mine.offset + mine.count);
     co_await c.round();
 
     const auto contribution = [&](int rank) {
-      return (rank == c.rank() ? piece.data() : shared_buffer.data_of(rank, piece.size())) + mine.offset;
+      return (rank == self ? piece.data() : buffer.data_of(rank, capacity)) + mine.offset;
     };
-    fold(c, combine, {shared_buffer.next_data(mine.bytes), mine.bytes}, contribution);
-    co_await c.round();
+    fold_local_subtrees(c, combine, {buffer.next_data(capacity) + longest, subtrees * mine.count}, contribution);
 
-    for (int rank = 0; wants_result && rank < c.size(); ++rank) {
-      const Slice theirs(piece.size(), in.element_size, rank, c.size());
-      move_bytes({shared_buffer.data_of(rank, theirs.bytes), theirs.bytes}, out.data() + offset + theirs.offset);
+    if (offset == 0 || out.empty()) continue;
+    const std::size_t last = offset - longest;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const Block theirs = slice_of(piece_from(in.bytes, last, longest).size(), in.element_size, rank, ranks);
+      for (std::size_t i = 0; i < subtrees; ++i) {
+        move_bytes({buffer.data_of(rank, capacity) + longest + i * theirs.count, theirs.count},
+                   out.data() + i * in.bytes.size() + last + theirs.offset);
+      }
     }
   }
 }
 
-/// Each subtree is evaluated by its first rank, so the result ends on rank 0, which passes it on.
-Task reduce_up_tree(Collective& c, ConstBytes in, Bytes out, std::optional<int> root, Reduction combine) {
-  if (c.shared_buffer() != nullptr) co_await c.round();
-  const Pool::Bytes storage = pool_of(c).bytes(2 * in.size());
-  const Bytes left(storage.get(), in.size());
-  const Bytes right(storage.get() + in.size(), in.size());
-  move_bytes(in, left.data());
+/// Elements that are too long for the buffer are collected whole by the leader.
+Task reduce_at_leader(Collective& c, ConstBytes in, Bytes out, Reduction combine) {
+  const Hierarchy& hierarchy = c.hierarchy();
+  const std::size_t bytes = in.size();
+  const std::size_t stride = hierarchy.is_leader() ? bytes : 0;
+  const Scratch values(c, stride * (hierarchy.local_size() - 1) + bytes);
+  const auto part = [&](int local) { return values.bytes().subspan(local * stride, bytes); };
+  co_await gather_on_host(c, in, part, hierarchy.is_leader());
+  const Scratch unwanted(c, out.empty() ? stride : 0);
+  const Bytes result = out.empty() ? unwanted.bytes() : out;
+  if (hierarchy.is_leader()) fold_local_subtrees(c, combine, result, [&](int local) { return part(local).data(); });
+  if (hierarchy.hosts() == 1) co_await broadcast_on_host(c, result, bytes);
+}
 
-  for (int distance = 1; (c.rank() & distance) == 0 && c.rank() + distance < c.size(); distance *= 2) {
-    const Transfer incoming = c.receive(right, c.rank() + distance);
-    co_await c.finish(incoming);
-    combine(left.data(), right.data(), left.data(), in.size());
-  }
-
-  const int destination = root.value_or(0);
-  const int parent = c.rank() == 0 ? destination : c.rank() & (c.rank() - 1);
-  if (parent == c.rank()) {
-    move_bytes(left, out.data());
+/// Gives the values of this host's subtrees to each rank whose `out` is not empty. Of several hosts, only the leader
+/// may ask for them.
+Task reduce_on_host(Collective& c, SendView in, Bytes out, Reduction combine) {
+  const CollectiveBuffer& buffer = *c.shared_buffer();
+  const std::size_t bytes = in.bytes.size();
+  const bool is_short = bytes <= in.element_size || bytes * c.hierarchy().local_size() <= redundant_bytes;
+  if (is_short && bytes <= CollectiveBuffer::capacity) {
+    move_bytes(in.bytes, buffer.next_data(bytes));
+    co_await c.round();
+    fold_local_subtrees(c, combine, out, [&](int rank) { return buffer.data_of(rank, bytes); });
+  } else if (in.element_size * (c.hierarchy().local_subtrees().size() + 1) <= CollectiveBuffer::capacity) {
+    co_await reduce_in_slices(c, in, out, combine);
   } else {
-    const Transfer outgoing = c.send(left, parent);
-    co_await c.finish(outgoing);
-    const Transfer incoming = c.rank() == destination ? c.receive(out, 0) : nullptr;
-    co_await c.finish(incoming);
-  }
-  if (!root) co_await broadcast_down_tree(c, out, 0, Subtag::main);
-}
-
-/// The rank count must be a power of two. Every rank of a subtree evaluates it, so no result has to travel back down.
-Task allreduce_by_doubling(Collective& c, ConstBytes in, Bytes out, Reduction combine) {
-  const Pool::Bytes theirs = pool_of(c).bytes(in.size());
-  move_bytes(in, out.data());
-  for (int distance = 1; distance < c.size(); distance *= 2) {
-    const int partner = c.rank() ^ distance;
-    const Transfer incoming = c.receive({theirs.get(), in.size()}, partner);
-    const Transfer outgoing = c.send(out, partner);
-    co_await c.finish(incoming);
-    co_await c.finish(outgoing);
-    const bool is_left = c.rank() < partner;
-    combine(is_left ? out.data() : theirs.get(), is_left ? theirs.get() : out.data(), out.data(), in.size());
+    co_await reduce_at_leader(c, in.bytes, out, combine);
   }
 }
 
-/// Each rank reduces one slice, so that none sends or receives more than twice the buffer.
-Task allreduce_by_scattering(Collective& c, SendView in, Bytes out, Reduction combine) {
-  std::vector<Block> slices(c.size());
-  for (int rank = 0; rank < c.size(); ++rank) {
-    const Slice slice(in.bytes.size(), in.element_size, rank, c.size());
-    slices[rank] = {.offset = slice.offset, .count = slice.bytes};
+/// The values of a host's subtrees, end to end, as its leader has them.
+struct HostValues {
+  ConstBytes bytes;
+  Scratch storage;
+};
+
+Task collect_host_values(Collective& c, SendView in, HostValues& values, Reduction combine) {
+  const Hierarchy& hierarchy = c.hierarchy();
+  values.bytes = in.bytes;
+  if (c.shared_buffer() == nullptr) co_return;
+  values.storage = Scratch(c, hierarchy.is_leader() ? hierarchy.local_subtrees().size() * in.bytes.size() : 0);
+  values.bytes = values.storage.bytes();
+  co_await reduce_on_host(c, in, values.storage.bytes(), combine);
+}
+
+/// Partial results go up the tree of leaders. The result comes down to all of them, or along the way to `target`.
+Task reduce_on_tree(Collective& c, ConstBytes values, Bytes result, std::optional<int> target, Reduction combine) {
+  const Hierarchy& hierarchy = c.hierarchy();
+  const Hierarchy::Link& parent = hierarchy.parent();
+  const auto is_wanted_beyond = [&](const Hierarchy::Link& link) { return !target || link.leads_to(*target); };
+
+  Partials below(c, combine, result.size());
+  below.add(hierarchy.local_subtrees(), values.data());
+  std::vector<Scratch> heard(hierarchy.children().size());
+  for (std::size_t i = 0; i < heard.size(); ++i) {
+    co_await receive_new(c, heard[i], hierarchy.children()[i].rank);
+    below.add_packed(heard[i]);
   }
-  const Incoming results = Incoming::in_blocks(out, slices);
-  const Bytes mine = *results[c.rank()];
-  co_await reduce_scatter(c, Outgoing::in_blocks(in.bytes, slices), mine, combine);
-  co_await exchange(c, Outgoing::whole_for_each(mine), results);
+  const Scratch packed = below.pack();
+  Transfers sends;
+  if (!hierarchy.is_top() || is_wanted_beyond(parent)) sends.push_back(c.send(packed.bytes(), parent.rank));
+  if (target && parent.leads_to(*target)) co_return co_await finish_all(c, sends);
+
+  if (hierarchy.is_top()) {
+    Scratch other_side;
+    co_await receive_new(c, other_side, parent.rank);
+    Partials all(c, combine, result.size());
+    all.add_packed(packed);
+    all.add_packed(other_side);
+    all.evaluate(c.size(), result);
+  } else {
+    co_await receive_from(c, result, parent.rank);
+  }
+  for (const Hierarchy::Link& child : hierarchy.children() | std::views::reverse) {
+    if (is_wanted_beyond(child)) sends.push_back(c.send(result, child.rank));
+  }
+  co_await finish_all(c, sends);
+}
+
+/// Each leader gets its share of every host's values, and evaluates the whole tree for that. `mine` may overlap them.
+Task reduce_shares(Collective& c, ConstBytes values, const Shares& shares, Bytes mine, Reduction combine) {
+  const Hierarchy& hierarchy = c.hierarchy();
+  std::vector<std::vector<Subtree>> subtrees(hierarchy.hosts());
+  for (int rank = 0; rank < c.size(); ++rank) append_subtree(subtrees[hierarchy.host_of(rank)], {rank, 1}, c.size());
+  std::vector<std::size_t> counts(subtrees.size());
+  std::ranges::transform(subtrees, counts.begin(), std::ranges::size);
+  const std::vector<Block> places = adjacent_blocks(counts);
+  const Scratch heard(c, (places.back().offset + places.back().count) * mine.size());
+  const auto place_of = [&](int host, std::size_t i) {
+    return heard.bytes().subspan((places[host].offset + i) * mine.size(), mine.size());
+  };
+
+  const std::size_t bytes = shares.start(hierarchy.hosts());
+  for (std::size_t i = 0, most = std::ranges::max(counts); i < most; ++i) {
+    const auto outgoing = [&](int host) {
+      return i < counts[hierarchy.host()] ? std::optional(shares.of(values.subspan(i * bytes), host)) : std::nullopt;
+    };
+    const auto incoming = [&](int host) { return i < counts[host] ? std::optional(place_of(host, i)) : std::nullopt; };
+    co_await exchange(c, hierarchy, outgoing, incoming);
+  }
+  Partials all(c, combine, mine.size());
+  for (int host = 0; host < hierarchy.hosts(); ++host) all.add(subtrees[host], place_of(host, 0).data());
+  all.evaluate(c.size(), mine);
+}
+
+/// The leaders share out the elements, and then gather the result, all of them or only `target`.
+Task reduce_by_shares(Collective& c, ConstBytes values, std::size_t element_size, Bytes result,
+                      std::optional<int> target, Reduction combine) {
+  const Hierarchy& hierarchy = c.hierarchy();
+  const Shares shares{[&](int host) { return slice_of(result.size(), element_size, host, hierarchy.hosts()).offset; }};
+  const Bytes mine = shares.of(result, hierarchy.host());
+  co_await reduce_shares(c, values, shares, mine, combine);
+  if (!target) co_return co_await allgather_by_doubling(c, result, shares);
+  const auto outgoing = [&](int host) { return host == *target ? std::optional<ConstBytes>(mine) : std::nullopt; };
+  const auto incoming = [&](int host) {
+    return hierarchy.host() == *target ? std::optional(shares.of(result, host)) : std::nullopt;
+  };
+  co_await exchange(c, hierarchy, outgoing, incoming);
+}
+
+bool is_worth_sharing_out(const Collective& c, std::size_t bytes) {
+  const Hierarchy& hierarchy = c.hierarchy();
+  // The values of ranks that are dealt to hosts in turn cannot be joined on their way up the tree.
+  const std::size_t at_top = hierarchy.is_in_blocks() ? bytes : bytes * (c.size() / hierarchy.hosts());
+  return at_top >= std::max(shortest_shared_out, shortest_share * hierarchy.hosts());
+}
+
+/// `out` is empty on a rank that does not want the result.
+Task reduce_across_hosts(Collective& c, SendView in, Bytes out, std::optional<int> root, Reduction combine) {
+  const Hierarchy& hierarchy = c.hierarchy();
+  if (c.size() == 1) co_return move_bytes(in.bytes, out.data());
+  std::optional<int> target;
+  if (root) target = hierarchy.host_of(*root);
+  const std::size_t longest =
+      std::max<std::size_t>(longest_share / in.element_size, 1) * hierarchy.hosts() * in.element_size;
+  std::size_t offset = 0;
+  do {
+    SendView chunk = in;
+    chunk.bytes = piece_from(in.bytes, offset, longest);
+    const Scratch unwanted(c, hierarchy.is_leader() && out.empty() ? chunk.bytes.size() : 0);
+    const Bytes result = out.empty() ? unwanted.bytes() : piece_from(out, offset, longest);
+    HostValues values;
+    co_await collect_host_values(c, chunk, values, combine);
+    if (hierarchy.is_leader() && chunk.count() > 1 && is_worth_sharing_out(c, result.size())) {
+      co_await reduce_by_shares(c, values.bytes, in.element_size, result, target, combine);
+    } else if (hierarchy.is_leader()) {
+      co_await reduce_on_tree(c, values.bytes, result, target, combine);
+    }
+    if (!root || (target == hierarchy.host() && root != hierarchy.local_ranks().front())) {
+      co_await broadcast_on_host(c, result, chunk.bytes.size());
+    }
+    offset += longest;
+  } while (offset < in.bytes.size());
 }
 
 }  // namespace
 
 Task reduce(Collective& c, SendView in, Bytes out, std::optional<int> root, Reduction combine) {
-  const CollectiveBuffer* shared_buffer = c.shared_buffer();
-  const std::size_t bytes = in.bytes.size();
-  const bool wants_result = !root || root == c.rank();
-  if (shared_buffer == nullptr && !root && c.size() > 1 && bytes / c.size() >= worthwhile_slice_bytes) {
-    co_await allreduce_by_scattering(c, in, out, combine);
-  } else if (shared_buffer == nullptr && !root && std::has_single_bit<unsigned>(c.size())) {
-    co_await allreduce_by_doubling(c, in.bytes, out, combine);
-  } else if (shared_buffer == nullptr || in.element_size > CollectiveBuffer::capacity) {
-    co_await reduce_up_tree(c, in.bytes, out, root, combine);
-  } else if (bytes > in.element_size && bytes * c.size() > redundant_bytes) {
-    co_await reduce_in_slices(c, in, out, wants_result, combine);
-  } else {
-    move_bytes(in.bytes, shared_buffer->next_data(bytes));
-    co_await c.round();
-    if (wants_result) fold(c, combine, out, [&](int rank) { return shared_buffer->data_of(rank, bytes); });
-  }
+  const Bytes wanted = !root || root == c.rank() ? out : Bytes();
+  if (c.is_on_one_shared_host()) return reduce_on_host(c, in, wanted, combine);
+  return reduce_across_hosts(c, in, wanted, root, combine);
 }
 
-Task reduce_scatter(Collective& c, Outgoing in, Bytes mine, Reduction combine) {
-  const Pool::Bytes storage = pool_of(c).bytes(mine.size() * c.size());
-  const Bytes contributions(storage.get(), mine.size() * c.size());
-  co_await exchange(c, in, Incoming::equal(contributions, c.size()));
-  fold(c, combine, mine, [&](int rank) { return contributions.data() + rank * mine.size(); });
-}
+Task reduce_scatter(Collective& c, Outgoing in, std::size_t element_size, Bytes mine, Reduction combine) {
+  std::size_t bytes = 0;
+  for (int rank = 0; rank < c.size(); ++rank) bytes += in(rank)->size();
+  const bool is_long = c.size() > 1 && is_worth_sharing_out(c, bytes);
+  // Within one host, a message copies a long part only once.
+  if (is_long && c.is_on_one_shared_host()) co_await c.ignore_hosts();
 
-Task scan(Collective& c, ConstBytes in, Bytes out, bool inclusive, Reduction combine) {
-  if (c.shared_buffer() != nullptr) co_await c.round();
-  const Pool::Bytes storage = pool_of(c).bytes(2 * in.size());
-  const Bytes so_far(storage.get(), in.size());
-  const Bytes before(storage.get() + in.size(), in.size());
-  move_bytes(in, so_far.data());
-
-  const auto shift = [&](int distance, Bytes into) {
-    return std::pair(c.rank() >= distance ? c.receive(into, c.rank() - distance) : nullptr,
-                     c.rank() + distance < c.size() ? c.send(so_far, c.rank() + distance) : nullptr);
-  };
-  for (int distance = 1; distance < c.size(); distance *= 2) {
-    const auto transfers = shift(distance, before);
-    co_await c.finish(transfers.first);
-    co_await c.finish(transfers.second);
-    if (c.rank() >= distance) combine(before.data(), so_far.data(), so_far.data(), in.size());
+  const Hierarchy& hierarchy = c.hierarchy();
+  const PartsByHost<const std::byte> parts(c, in);
+  parts.copy_from_program();
+  SendView whole(parts.whole());
+  whole.element_size = element_size;
+  if (!is_long) {
+    const Scratch result(c, bytes);
+    co_await reduce(c, whole, result.bytes(), std::nullopt, combine);
+    const auto offset = parts.part(c.rank()).data() - whole.bytes.data();
+    co_return move_bytes(result.bytes().subspan(offset, mine.size()), mine.data());
   }
-  if (inclusive) co_return move_bytes(so_far, out.data());
-  const auto transfers = shift(1, out);
-  co_await c.finish(transfers.first);
-  co_await c.finish(transfers.second);
+
+  HostValues values;
+  co_await collect_host_values(c, whole, values, combine);
+  const std::vector<int>& ranks = hierarchy.local_ranks();
+  if (!hierarchy.is_leader()) co_return co_await receive_from(c, mine, ranks.front());
+  const Shares shares = parts.shares();
+  if (ranks.size() == 1) co_return co_await reduce_shares(c, values.bytes, shares, mine, combine);
+
+  const Scratch share(c, shares.of(whole.bytes, hierarchy.host()).size());
+  co_await reduce_shares(c, values.bytes, shares, share.bytes(), combine);
+  Transfers sends;
+  Bytes rest = share.bytes().subspan(mine.size());
+  for (const int rank : std::span(ranks).subspan(1)) {
+    sends.push_back(c.send(rest.first(in(rank)->size()), rank));
+    rest = rest.subspan(in(rank)->size());
+  }
+  move_bytes(share.bytes().first(mine.size()), mine.data());
+  co_await finish_all(c, sends);
 }
 
 }  // namespace rondo::comm

@@ -2,28 +2,62 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <ranges>
+
 namespace rondo::comm {
 
-Context::Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank)
+Context::Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, HostMap hosts)
     : engine_(std::move(engine)),
       id_(id),
       members_(std::move(members)),
       rank_(rank),
-      shared_memory_(members_.size() > 1 && engine_->router().are_local(members_) ? &engine_->router().shm()
-                                                                                  : nullptr) {
-  engine_->groups()[id_] = &members_;
+      size_(members_.size()),
+      first_hosts_(std::move(hosts)) {
+  engine_->groups()[id_] = &members_.list();
 }
 
 bool Context::shares_regions() {
-  const auto is_peer = [&](ProcessId other) {
-    return other != engine_->self() && engine_->router().shares_regions_with(other);
+  const auto is_peer = [&](int rank) {
+    return members_[rank] != engine_->self() && engine_->router().shares_regions_with(members_[rank]);
   };
-  if (!shares_regions_) shares_regions_ = std::ranges::any_of(members_, is_peer);
+  if (!shares_regions_) shares_regions_ = std::ranges::any_of(std::views::iota(0, size_), is_peer);
   return *shares_regions_;
 }
 
-Segment Context::allocate_shared_buffer() const {
-  return shared_memory_->node().allocate(CollectiveBuffer::bytes_for(members_.size()));
+const Hierarchy& Context::make_hierarchy() {
+  const auto is_local = [&](int rank) { return engine_->router().are_local(std::array{members_[rank]}); };
+  if (!is_local(rank_)) {
+    set_hosts(HostMap::host_for_each(size_));
+  } else if (!first_hosts_.runs.empty()) {
+    set_hosts(first_hosts_);
+  } else if (std::ranges::all_of(std::views::iota(0, size_), is_local)) {
+    set_hosts(HostMap::one_host(size_));
+  } else {
+    hierarchy_ = flat_hierarchy();
+  }
+  first_hosts_ = hierarchy_->map();
+  return *hierarchy_;
+}
+
+const Hierarchy& Context::flat_hierarchy() {
+  if (!flat_hierarchy_) flat_hierarchy_.emplace(HostMap::host_for_each(size_), rank_);
+  return *flat_hierarchy_;
+}
+
+void Context::set_hosts(HostMap hosts) {
+  hierarchy_ = Hierarchy(std::move(hosts), rank_);
+  knows_hosts_ = true;
+}
+
+Segment Context::allocate_shared_buffer() {
+  return engine_->router().shm().node().allocate(CollectiveBuffer::bytes_for(hierarchy().local_size()));
+}
+
+void Context::attach_shared_buffer(Segment segment) {
+  std::vector<ProcessId> processes(hierarchy().local_size());
+  std::ranges::transform(hierarchy().local_ranks(), processes.begin(), [&](int rank) { return members_[rank]; });
+  shared_buffer_.emplace(engine_->router().shm(), segment, std::move(processes), hierarchy().local_rank());
 }
 
 void Context::refuse_rank(int rank, const char* role, Caller caller) const {

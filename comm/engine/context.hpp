@@ -2,9 +2,10 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
 
+#include "comm/base/members.hpp"
 #include "comm/engine/engine.hpp"
+#include "comm/engine/hierarchy.hpp"
 #include "comm/shm/collective_buffer.hpp"
 
 namespace rondo::comm {
@@ -12,19 +13,20 @@ namespace rondo::comm {
 /// One process's part of a communicator.
 class Context {
  public:
-  Context(std::shared_ptr<Engine> engine, ContextId id, std::vector<ProcessId> members, int rank);
+  /// If the members' hosts are not given, the first collective finds them out.
+  Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, HostMap hosts = {});
   ~Context() { engine_->groups().erase(id_); }
 
   /// Makes another communicator of this process.
-  std::shared_ptr<Context> derive(ContextId id, std::vector<ProcessId> members, int rank) const {
-    return std::make_shared<Context>(engine_, id, std::move(members), rank);
+  std::shared_ptr<Context> derive(ContextId id, Members members, int rank, HostMap hosts = {}) const {
+    return std::make_shared<Context>(engine_, id, std::move(members), rank, std::move(hosts));
   }
 
   ContextId id() const { return id_; }
   Engine& engine() const { return *engine_; }
-  const std::vector<ProcessId>& members() const { return members_; }
+  const Members& members() const { return members_; }
   int rank() const { return rank_; }
-  int size() const { return static_cast<int>(members_.size()); }
+  int size() const { return size_; }
 
   Envelope envelope(Signature signature, int tag) const { return {id_, signature, rank_, tag}; }
   Selector selector(Signature signature, int from, int tag) const {
@@ -44,23 +46,40 @@ class Context {
   bool is_turn_of(std::uint32_t sequence) const { return finished_ == sequence; }
   void finish_collective() { ++finished_; }
 
-  // Ranks that are all on one node get a `CollectiveBuffer` at their first collective.
+  /// Each rank counts as a host of its own until the hosts are known, and for good without shared memory.
+  const Hierarchy& hierarchy() { return hierarchy_ ? *hierarchy_ : make_hierarchy(); }
+  /// In this one, each rank always counts as a host of its own.
+  const Hierarchy& flat_hierarchy();
+  /// The hosts as the first collective sees them. Unlike the hierarchy, this is the same on all ranks at all times.
+  const HostMap& first_hosts() {
+    hierarchy();
+    return first_hosts_;
+  }
+  bool knows_hosts() const { return knows_hosts_; }
+  void set_hosts(HostMap hosts);
+
+  // The ranks of a host get a `CollectiveBuffer` at their first collective, if they are several.
   CollectiveBuffer* shared_buffer() { return shared_buffer_ ? &*shared_buffer_ : nullptr; }
-  bool needs_shared_buffer() const { return shared_memory_ != nullptr && !shared_buffer_; }
-  Segment allocate_shared_buffer() const;
-  void attach_shared_buffer(Segment segment) { shared_buffer_.emplace(*shared_memory_, segment, members_, rank_); }
+  bool is_set_up() { return shared_buffer_ || (hierarchy().local_size() == 1 && knows_hosts_); }
+  Segment allocate_shared_buffer();
+  void attach_shared_buffer(Segment segment);
 
  private:
+  const Hierarchy& make_hierarchy();
   [[noreturn]] void refuse_rank(int rank, const char* role, Caller caller) const;
 
   std::shared_ptr<Engine> engine_;
   ContextId id_;
-  std::vector<ProcessId> members_;
+  Members members_;
   int rank_;
+  int size_;
   std::uint32_t started_ = 0;
   std::uint32_t finished_ = 0;
   std::optional<bool> shares_regions_;
-  ShmTransport* shared_memory_;
+  HostMap first_hosts_;
+  bool knows_hosts_ = false;
+  std::optional<Hierarchy> hierarchy_;
+  std::optional<Hierarchy> flat_hierarchy_;
   std::optional<CollectiveBuffer> shared_buffer_;
 };
 

@@ -35,10 +35,29 @@ bool Signature::may_reduce_like(Signature other) const {
 }
 
 std::string Signature::describe() const {
-  static constexpr std::array calls{"message",   "barrier",         "broadcast", "gather",     "gatherv",
-                                    "scatter",   "scatterv",        "allgather", "allgatherv", "alltoall",
-                                    "alltoallv", "sparse_exchange", "reduce",    "allreduce",  "reduce_scatter",
-                                    "scan",      "exclusive_scan",  "split",     "dup",        "preconnect",
+  static constexpr std::array calls{"message",
+                                    "barrier",
+                                    "broadcast",
+                                    "gather",
+                                    "gatherv",
+                                    "scatter",
+                                    "scatterv",
+                                    "allgather",
+                                    "allgatherv",
+                                    "alltoall",
+                                    "alltoallv",
+                                    "sparse_exchange",
+                                    "neighbour_allgather",
+                                    "neighbour_alltoall",
+                                    "neighbour_alltoallv",
+                                    "reduce",
+                                    "allreduce",
+                                    "reduce_scatter",
+                                    "scan",
+                                    "exclusive_scan",
+                                    "split",
+                                    "dup",
+                                    "preconnect",
                                     "finalize"};
   static_assert(calls.size() == static_cast<std::size_t>(CallKind::finalize) + 1);
   static constexpr std::array types{"packed", "int8",   "int16",  "int32", "int64", "uint8",
@@ -64,6 +83,8 @@ std::string Signature::describe() const {
     details.emplace_back(operators.at(kind));
   }
   if (rooted && kind != OperatorId::by_address) details.push_back(fmt::format("root {}", root()));
+  if ((call() == CallKind::allgatherv || call() == CallKind::reduce_scatter) && kind != OperatorId::by_address)
+    details.push_back(fmt::format("blocks with hash {}", root()));
   const char* name = calls.at(static_cast<std::size_t>(call()));
   return details.empty() ? name : fmt::format("{} ({})", name, fmt::join(details, ", "));
 }

@@ -24,6 +24,9 @@ enum class CallKind : std::uint8_t {
   alltoall,
   alltoallv,
   sparse_exchange,
+  neighbour_allgather,
+  neighbour_alltoall,
+  neighbour_alltoallv,
   reduce,
   allreduce,
   reduce_scatter,
@@ -40,6 +43,7 @@ class Signature {
  public:
   Signature() = default;
   /// `bytes` is the length on which all ranks must agree, if there is one. Only its low bits are kept, as of the root.
+  /// Where all ranks give the lengths of all blocks, a hash of those takes the place of the root.
   explicit Signature(CallKind call, detail::ElementType type = detail::ElementType::packed, std::size_t bytes = 0,
                      int root = 0)
       : bits_(static_cast<std::uint64_t>(call) | static_cast<std::uint64_t>(type) << type_at |

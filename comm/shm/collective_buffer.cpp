@@ -8,12 +8,11 @@ std::size_t CollectiveBuffer::bytes_for(std::size_t ranks) {
   return sizeof(Head) + 2 * ranks * (sizeof(Slot) + capacity);
 }
 
-CollectiveBuffer::CollectiveBuffer(ShmTransport& transport, Segment segment, std::span<const ProcessId> members,
-                                   int rank)
+CollectiveBuffer::CollectiveBuffer(ShmTransport& transport, Segment segment, std::vector<ProcessId> members, int rank)
     : transport_(transport),
       segment_(segment),
       head_(transport.node().map<Head>(segment)),
-      members_(members),
+      members_(std::move(members)),
       rank_(rank) {}
 
 CollectiveBuffer::~CollectiveBuffer() {

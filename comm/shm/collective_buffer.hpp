@@ -3,7 +3,6 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
-#include <span>
 #include <vector>
 
 #include "comm/memory/node_memory.hpp"
@@ -13,7 +12,8 @@ namespace rondo::comm {
 
 class ShmTransport;
 
-/// Shared memory through which the ranks of a one-node communicator run collectives, with no messages.
+/// Shared memory through which the ranks that a communicator has on one host take part in collectives, with no
+/// messages.
 ///
 /// They work in rounds: each writes its `next_data`, publishes it, waits until the round is `complete`, and reads the
 /// others'. Rounds alternate between two sets of slots. A rank publishes only after it has finished reading the round
@@ -28,12 +28,14 @@ class CollectiveBuffer {
 
   static std::size_t bytes_for(std::size_t ranks);
 
-  /// Each member joins once. The last to leave releases the segment. `members` is borrowed.
-  CollectiveBuffer(ShmTransport& transport, Segment segment, std::span<const ProcessId> members, int rank);
+  /// Each member joins once. The last to leave releases the segment.
+  CollectiveBuffer(ShmTransport& transport, Segment segment, std::vector<ProcessId> members, int rank);
   ~CollectiveBuffer();
 
   /// Returns where to write the `bytes` of the next round.
   std::byte* next_data(std::size_t bytes) const { return place(round_ + 1, rank_, bytes); }
+  /// A rank that alone has data for the next round may use the room of all, from that of rank 0 on.
+  std::byte* next_data_of_all() const { return place(round_ + 1, 0, capacity); }
   void publish(Signature signature);
 
   bool complete() {
@@ -76,7 +78,7 @@ class CollectiveBuffer {
   ShmTransport& transport_;
   Segment segment_;
   Mapping<Head> head_;
-  std::span<const ProcessId> members_;
+  std::vector<ProcessId> members_;
   int rank_;
   std::uint64_t round_ = 0;
   /// The ranks below this one are known to have published `round_`.

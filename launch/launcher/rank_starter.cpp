@@ -174,6 +174,11 @@ WorldInfo RankStarter::plan(const PendingStart& pending, std::span<const HostRan
     parts.push_back({agent->host.name, static_cast<int>(ranks.size()), agent->capacity.limits});
     world_info.group.size += parts.back().ranks;
   }
+  std::vector<int> share_of_rank(world_info.group.size);
+  for (int share = 0; share < std::ssize(shares); ++share) {
+    for (const int rank : shares[share].ranks) share_of_rank[rank] = share;
+  }
+  world_info.hosts = comm::HostMap::of(share_of_rank);
   world_info.processes = world_info.group.size;
   std::int64_t slots = 0;
   for (const AgentProxy& agent : agents_) {

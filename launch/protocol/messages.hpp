@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "comm/base/host_map.hpp"
 #include "comm/base/settings.hpp"
 #include "comm/connect/handshake.hpp"
 #include "comm/connect/peer_directory.hpp"
@@ -74,6 +75,7 @@ struct WorldInfo {
   bool may_be_retried = false;
   /// Whether each of these ranks is told to `Listen` as soon as it has joined.
   bool uses_network = false;
+  comm::HostMap hosts = {};
 };
 
 // Between ranks and the launcher, through their agents.

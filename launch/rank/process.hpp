@@ -63,7 +63,8 @@ class Runtime::Process {
                              }};
   comm::Endpoint endpoint_{
       membership_.node,   agent_.connector(),     static_cast<comm::ProcessId>(membership_.info.rank),
-      world_info().group, world_info().processes, world_info().settings};
+      world_info().group, world_info().processes, world_info().settings,
+      world_info().hosts};
   std::optional<Intercommunicator> parents_ = find_parents();
   std::chrono::steady_clock::time_point next_progress_;
   std::function<void(Caller)> before_finishing_;

@@ -60,6 +60,51 @@ TEST_P(Collectives, StartedBroadcastsOverlap) {
   });
 }
 
+TEST_P(Collectives, StartedOnesKeepTheirBlocksAndOperatorsAndAdvanceInsideAReceive) {
+  run(4, [](const Communicator& world) {
+    const int rank = world.rank();
+    const auto weighted = [](int weight) {
+      return [weights = std::vector{weight}](int left, int right) { return weights.front() * left + right; };
+    };
+    // The last rank starts only when the first has, so every collective of the first outlives its arguments.
+    if (rank == 3) world.receive({}, 0);
+    int sum = rank + 1;
+    const std::array mine{rank};
+    std::array<int, 4> all{};
+    int before = -1;
+    std::optional<Communicator> copy;
+    std::array requests{world.start_allreduce(sum, weighted(10)),
+                        world.start_allgatherv(mine, all, blocks_of(4, [](int /*rank*/) { return 1; })),
+                        world.start_exclusive_scan(mine, before), world.start_dup(copy)};
+    if (rank == 0) {
+      world.send({}, 3);
+      world.receive({}, 3);
+    }
+    wait_all(requests);
+    if (rank == 3) world.send({}, 0);
+    EXPECT_EQ(sum, 10 * 12 + 34);
+    EXPECT_THAT(all, testing::ElementsAre(0, 1, 2, 3));
+    EXPECT_EQ(before, rank == 0 ? -1 : rank * (rank - 1) / 2);
+    EXPECT_EQ(copy->allreduce(1), 4);
+  });
+}
+
+TEST_P(Collectives, NeighboursGetTheirPartsInOrderEvenIfListedTwice) {
+  run_at_several_sizes([](const Communicator& world) {
+    const int left = (world.rank() + world.size() - 1) % world.size();
+    const int right = (world.rank() + 1) % world.size();
+    const Neighbours twice{.sources = {left, left}, .destinations = {right, right}};
+    for (const std::size_t count : element_counts) {
+      Elements incoming(2 * count);
+      world.neighbour_alltoall(twice, joined(2, [&](int part) { return pattern(count, world.rank(), part); }),
+                               incoming);
+      EXPECT_EQ(incoming, joined(2, [&](int part) { return pattern(count, left, part); }));
+      world.neighbour_allgather(twice, pattern(count, world.rank()), incoming);
+      EXPECT_EQ(incoming, joined(2, [&](int /*part*/) { return pattern(count, left); }));
+    }
+  });
+}
+
 TEST_P(Collectives, BroadcastFromAnyRoot) {
   run_at_several_sizes([](const Communicator& world) {
     for (const std::size_t count : element_counts) {

@@ -174,6 +174,20 @@ TEST(Mismatch, OfOneBlockNamesBothLengths) {
   EXPECT_THAT(first_error(1, gathering(1), gathering(2)), HasSubstr("rank 0 expects 8 bytes from itself"));
 }
 
+TEST(Mismatch, OfBlocksThatAllRanksGiveIsFoundEvenIfTheirSumsAgree) {
+  const auto gathering = [](std::size_t first, std::size_t second) -> Body {
+    return [=](const Communicator& world) {
+      const std::array counts{first, second, std::size_t{1}};
+      std::vector<int> all(4);
+      world.allgatherv(std::vector<int>(counts[world.rank()]), all, adjacent_blocks(counts));
+    };
+  };
+  for (const int nodes : {1, 3}) {
+    EXPECT_THAT(first_error(nodes, gathering(1, 2), gathering(2, 1)),
+                AllOf(HasSubstr("mismatch"), HasSubstr("allgatherv (int32, blocks with hash")));
+  }
+}
+
 TEST(Mismatch, AmongOneRanksArgumentsIsRefusedBeforeAnythingIsSent) {
   run_as_fibres({2}, {}, [](const Communicator& world) {
     std::vector<int> three(3);

@@ -3,6 +3,7 @@
 
 #include "comm/transport/frame_stream.hpp"
 #include "tests/comm/conformance.hpp"
+#include "tests/support/all_pairs.hpp"
 #include "tests/support/sockets.hpp"
 
 namespace rondo::test {
@@ -11,8 +12,7 @@ namespace {
 TEST(Tcp, PairsThatDialEachOtherAtOnceEndWithOneConnection) {
   for (int round = 0; round < 10; ++round) {
     run_as_processes({8}, network_only, [](const Communicator& world) {
-      std::vector<int> incoming(world.size());
-      world.alltoall(std::vector(world.size(), 1), incoming);
+      greet_every_rank(world);
       world.barrier();
       // An attempt that was declined may still be on its way out.
       while (count_connections() > world.size() - 1) std::this_thread::yield();
@@ -25,8 +25,7 @@ TEST(Tcp, PairsThatDialEachOtherAtOnceEndWithOneConnection) {
 TEST(Tcp, RanksOfOneNodeNeedNoConnection) {
   run_as_processes({6, 2}, {}, [](const Communicator& world) {
     EXPECT_EQ(world.nodes(), (std::vector{0, 1, 0, 1, 0, 1}));
-    std::vector<int> incoming(world.size());
-    world.alltoall(std::vector(world.size(), 1), incoming);
+    greet_every_rank(world);
     while (count_connections() > 3) std::this_thread::yield();
     EXPECT_EQ(count_connections(), 3);
     world.barrier();

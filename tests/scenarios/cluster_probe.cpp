@@ -11,6 +11,7 @@
 
 #include "comm/api/internals.hpp"
 #include "launch/rank/run_rank.hpp"
+#include "tests/support/all_pairs.hpp"
 #include "tests/support/sockets.hpp"
 
 namespace {
@@ -31,6 +32,7 @@ void await_file(const char* name) {
 }
 
 void check_alltoall(const Communicator& ranks, int each = 8) {
+  rondo::test::greet_every_rank(ranks);
   std::vector<int> outgoing(ranks.size() * each);
   std::iota(outgoing.begin(), outgoing.end(), ranks.rank() * 1'000'000);
   std::vector<int> incoming(outgoing.size());

@@ -6,7 +6,7 @@ rondo_compile(simulator)
 
 rondo_test(simulator_test
   SOURCES programs/generator.cpp programs/collectives.cpp programs/deadlocks.cpp programs/groups.cpp programs/messages.cpp
-          programs/program.cpp programs/trial.cpp credits_test.cpp faults_test.cpp programs_test.cpp rendezvous_test.cpp
-          storm_test.cpp
+          programs/program.cpp programs/trial.cpp credits_test.cpp faults_test.cpp hierarchy_test.cpp
+          programs_test.cpp rendezvous_test.cpp storm_test.cpp
   LIBRARIES simulator)
 set_target_properties(simulator_test PROPERTIES UNITY_BUILD_BATCH_SIZE 7)

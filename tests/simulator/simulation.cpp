@@ -52,9 +52,10 @@ class Simulation {
                      const Rank::Body& body) {
     const comm::Group world{static_cast<comm::ProcessId>(processes_.size()), static_cast<int>(hosts.size())};
     for (int rank = 0; rank < world.size; ++rank) create(world.at(rank), hosts[rank], world);
+    const comm::HostMap host_map = comm::HostMap::of(hosts);
     for (const comm::ProcessId id : world.members()) {
       waiter_of(id).start(timeline_.draw(scenario_.conditions.launcher),
-                          [=, this] { be_process(id, world, parents, body); });
+                          [=, this] { be_process(id, world, host_map, parents, body); });
     }
     running_ += world.size;
     return world;
@@ -75,10 +76,10 @@ class Simulation {
                           launcher_.link_to(id, *waiters_.back())});
   }
 
-  void be_process(comm::ProcessId id, comm::Group world, const std::vector<comm::ProcessId>& parents,
-                  const Rank::Body& body) {
+  void be_process(comm::ProcessId id, comm::Group world, const comm::HostMap& hosts,
+                  const std::vector<comm::ProcessId>& parents, const Rank::Body& body) {
     try {
-      comm::Endpoint endpoint(processes_[index_of(id)].engine, world);
+      comm::Endpoint endpoint(processes_[index_of(id)].engine, world, hosts);
       endpoint.engine().wait_reporter().report_to(&processes_[index_of(id)].link);
       if (scenario_.ring) endpoint.preconnect(*scenario_.ring, [](int /*step*/, int /*steps*/) {});
       Rank rank(*this, id, endpoint, parents.empty() ? std::nullopt : std::optional(endpoint.link_to_parents(parents)));

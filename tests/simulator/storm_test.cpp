@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <numeric>
+#include <array>
 
 #include "tests/simulator/scale.hpp"
 #include "tests/simulator/simulation.hpp"
@@ -19,15 +19,11 @@ class SimulatedConnectStorm : public testing::Test {
     for (int rank = 0; rank < ranks; ++rank) scenario.hosts.push_back(rank / ranks_per_host);
   }
 
-  /// The first collective has every rank talk to rank 0.
+  /// Every rank first talks to rank 0, as in a gather that does not go by way of the hosts' leaders.
   static void gather_ranks(Rank& rank) {
     const Communicator& world = rank.world();
-    const int mine = world.rank();
-    std::vector<int> all(mine == 0 ? world.size() : 0);
-    std::vector<int> due = all;
-    std::iota(due.begin(), due.end(), 0);
-    world.gather(mine, all);
-    EXPECT_EQ(all, due);
+    if (world.rank() != 0) return world.send(std::array{world.rank()}, 0);
+    for (int from = 1; from < world.size(); ++from) EXPECT_EQ(world.receive_vector<int>(from), std::vector{from});
   }
 
   Outcome run() const {

@@ -63,7 +63,21 @@ void copy_coordinates(MPI_Comm comm, int rank, int room, int* coordinates) {
   std::copy_n(all.begin(), std::min(checked_count(room), all.size()), coordinates);
 }
 
+int rank_along(MPI_Comm comm, int axis, int distance) {
+  std::vector<int> coordinates = coordinates_of(comm, get(comm).all.rank());
+  if (axis < 0 || axis >= std::ssize(coordinates))
+    refuse(MPI_ERR_DIMS, "there is no dimension {} in a grid of {}", axis, coordinates.size());
+  coordinates[axis] += distance;
+  return rank_at(dimensions_of(comm), coordinates.data());
+}
+
 }  // namespace
+
+std::vector<int> cartesian_neighbours(MPI_Comm comm) {
+  std::vector<int> ranks(2 * dimensions_of(comm).size());
+  for (int i = 0; i < std::ssize(ranks); ++i) ranks[i] = rank_along(comm, i / 2, i % 2 == 0 ? -1 : 1);
+  return ranks;
+}
 
 extern "C" {
 
@@ -123,7 +137,7 @@ int MPI_Cart_sub(MPI_Comm comm, const int* remains, MPI_Comm* made) {
 int MPI_Topo_test(MPI_Comm comm, int* kind) {
   return call(comm, [&] {
     require_pointer(kind, "status");
-    *kind = get(comm).dimensions ? MPI_CART : MPI_UNDEFINED;
+    *kind = get(comm).dimensions ? MPI_CART : get(comm).graph ? MPI_DIST_GRAPH : MPI_UNDEFINED;
   });
 }
 
@@ -170,14 +184,8 @@ int MPI_Cart_shift(MPI_Comm comm, int axis, int distance, int* source, int* dest
   return call(comm, [&] {
     require_pointer(source, "rank_source");
     require_pointer(destination, "rank_dest");
-    std::vector<int> coordinates = coordinates_of(comm, get(comm).all.rank());
-    if (axis < 0 || axis >= std::ssize(coordinates))
-      refuse(MPI_ERR_DIMS, "there is no dimension {} in a grid of {}", axis, coordinates.size());
-    const int here = coordinates[axis];
-    coordinates[axis] = here - distance;
-    *source = rank_at(dimensions_of(comm), coordinates.data());
-    coordinates[axis] = here + distance;
-    *destination = rank_at(dimensions_of(comm), coordinates.data());
+    *source = rank_along(comm, axis, -distance);
+    *destination = rank_along(comm, axis, distance);
   });
 }
 

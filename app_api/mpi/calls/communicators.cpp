@@ -3,22 +3,38 @@
 #include <rondo/mpi.hpp>
 
 #include "app_api/mpi/objects/attribute_functions.hpp"
-#include "app_api/mpi/objects/call.hpp"
+#include "app_api/mpi/objects/collective_call.hpp"
 #include "comm/api/internals.hpp"
 
 namespace rondo::mpi {
 namespace {
 
-void duplicate(MPI_Comm handle, MPI_Comm& made, Caller caller) {
+/// Until the request completes, the duplicate stands on the ranks of the original, and the program may not use it.
+RequestState start_duplicate(MPI_Comm handle, MPI_Comm* made, Caller caller) {
+  require_pointer(made, "newcomm");
   const Comm& comm = get(handle);
-  const Communicator all = comm.all.dup(caller);
-  made = add_comm({comm.is_inter() ? comm.local.dup(caller) : all, all}, comm);
-  get(made).dimensions = comm.dimensions;
-  finish_duplicate(session().comms, handle, made);
+  const auto all = std::make_shared<std::optional<Communicator>>();
+  // The collective starts first, so that a copying function which fails on some ranks only cannot hang the others.
+  Request request = comm.all.start_dup(*all, caller);
+  *made = add_comm({comm.local, comm.all}, comm);
+  get(*made).dimensions = comm.dimensions;
+  get(*made).graph = comm.graph;
+  try {
+    finish_duplicate(session().comms, handle, *made);
+  } catch (const MpiError&) {
+    request.wait(caller);
+    throw;
+  }
+  const auto install = [all, duplicate = *made] {
+    Comm& copy = get(duplicate);
+    copy.local = copy.is_inter() ? comm::Internals::part_of(**all, copy.local_group()) : **all;
+    copy.all = **all;
+  };
+  return {.comm = handle, .on_completion = install, .request = std::move(request)};
 }
 
 int rank_of_self(const Comm& comm, const Group& group) {
-  return rank_in(group, comm::Internals::processes_of(comm.all)[comm.all.rank()]);
+  return rank_in(group, comm::Internals::process_of(comm.all, comm.all.rank()));
 }
 
 /// Returns the group, after checking that all its members are in the communicator.
@@ -46,8 +62,8 @@ MPI_Comm create(const Comm& comm, const Group& group, Caller caller) {
 Group Comm::local_group() const { return comm::Internals::processes_of(local); }
 
 Group Comm::peer_group() const {
-  const auto first = comm::Internals::processes_of(all).begin() + first_peer;
-  return {first, first + peers};
+  const Group both = comm::Internals::processes_of(all);
+  return {both.begin() + first_peer, both.begin() + first_peer + peers};
 }
 
 MPI_Comm add_comm(Comm comm, const Comm& origin) {
@@ -96,17 +112,15 @@ int MPI_Comm_group(MPI_Comm comm, MPI_Group* group) {
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* made) {
-  return call(comm, [&](Caller caller) {
-    require_pointer(made, "newcomm");
-    duplicate(comm, *made, caller);
-  });
+  return run_collective(comm, [&](Caller caller) { return start_duplicate(comm, made, caller); });
 }
 
 int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info, MPI_Comm* made) {
-  return call(comm, [&](Caller caller) {
-    require_pointer(made, "newcomm");
-    duplicate(comm, *made, caller);
-  });
+  return run_collective(comm, [&](Caller caller) { return start_duplicate(comm, made, caller); });
+}
+
+int MPI_Comm_idup(MPI_Comm comm, MPI_Comm* made, MPI_Request* request) {
+  return start_collective(comm, request, [&](Caller caller) { return start_duplicate(comm, made, caller); });
 }
 
 int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {

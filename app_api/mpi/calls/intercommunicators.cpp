@@ -99,7 +99,7 @@ int MPI_Intercomm_create(MPI_Comm comm, int leader, MPI_Comm bridge, int other_l
     if (header.size == 0) refuse(MPI_ERR_GROUP, "the two groups overlap");
     both.resize(header.size);
     own.broadcast(both, leader, caller);
-    *made = add_comm({own.dup(caller), comm::Internals::assemble(own, header.id, std::move(both))}, get(comm));
+    *made = add_comm({own.dup(caller), comm::Internals::assemble(own, header.id, both)}, get(comm));
   });
 }
 

@@ -20,6 +20,14 @@ struct Dimension {
   bool periodic;
 };
 
+/// This rank's edges in a distributed graph.
+struct GraphEdges {
+  Neighbours ranks;
+  bool is_weighted = false;
+  std::vector<int> source_weights = {};
+  std::vector<int> destination_weights = {};
+};
+
 /// What an MPI_Comm stands for. Its peers are the ranks that its messages name: its own, or those of the other group.
 struct Comm {
   explicit Comm(const Communicator& ranks) : Comm(ranks, ranks) {}
@@ -58,6 +66,7 @@ struct Comm {
 
   MPI_Errhandler error_handler = MPI_ERRORS_ARE_FATAL;
   std::optional<std::vector<Dimension>> dimensions;
+  std::optional<GraphEdges> graph;
   /// They are in the order in which they were set.
   std::vector<Attribute> attributes;
   std::string name;
@@ -68,6 +77,9 @@ MPI_Comm add_comm(Comm comm, const Comm& origin);
 void free_comm(MPI_Comm& comm);
 /// Does what MPI_Comm_split does.
 MPI_Comm split(const Comm& comm, int colour, int key, Caller caller);
+
+/// Returns the ranks before and after this one in each dimension of a grid, or MPI_PROC_NULL past an edge.
+std::vector<int> cartesian_neighbours(MPI_Comm comm);
 
 /// Returns MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
 int compare(Group first, Group second);

@@ -35,7 +35,7 @@ Session* open_session = nullptr;
 
 Session::Session(Runtime& rank) : runtime(rank) {
   const Communicator& world = runtime.world();
-  const comm::ProcessId self = comm::Internals::processes_of(world)[world.rank()];
+  const comm::ProcessId self = comm::Internals::process_of(world, world.rank());
   comms.predefine(MPI_COMM_WORLD, Comm(world));
   comms.predefine(MPI_COMM_SELF,
                   Comm(comm::Internals::assemble(world, comm::Internals::new_context_id(world), {self})));

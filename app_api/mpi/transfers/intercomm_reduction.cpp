@@ -17,8 +17,8 @@ IntercommReduction::IntercommReduction(const Comm& comm, const void* items, MPI_
 Request IntercommReduction::start(Caller caller) {
   SendView whole(element_);
   whole.element_size = element_.size();
-  return (both_.*comm::Internals::start_allreduce)(whole, element_, {this, combine_slots, operation_.reduction().id()},
-                                                   caller);
+  return (both_.*comm::Internals::start_allreduce)(
+      whole, element_, detail::Reduction(this, combine_slots, operation_.reduction().id()), caller);
 }
 
 std::size_t IntercommReduction::slot_at(int group) const {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "app_api/mpi/objects/session.hpp"
-#include "comm/api/internals.hpp"
+#include "app_api/mpi/objects/collective_call.hpp"
 
 namespace rondo::mpi {
 namespace {
@@ -26,6 +25,14 @@ T entry_for(int peer, const T* array, const char* name) {
   return array[peer];
 }
 
+template <class Offset>
+PeerBuffers parts_at_bytes(const void* buffer, const int* counts, const Offset* offsets, const MPI_Datatype* types) {
+  return [=](int peer) {
+    return items_at(buffer, entry_for(peer, offsets, "of displacements"), entry_for(peer, counts, "of counts"),
+                    entry_for(peer, types, "of datatypes"), 1);
+  };
+}
+
 MessageBuffer no_part(int /*peer*/) { return {}; }
 
 }  // namespace
@@ -41,10 +48,11 @@ PeerBuffers listed_parts(const void* buffer, const int* counts, const int* offse
 }
 
 PeerBuffers typed_parts(const void* buffer, const int* counts, const int* offsets, const MPI_Datatype* types) {
-  return [=](int peer) {
-    return items_at(buffer, entry_for(peer, offsets, "of displacements"), entry_for(peer, counts, "of counts"),
-                    entry_for(peer, types, "of datatypes"), 1);
-  };
+  return parts_at_bytes(buffer, counts, offsets, types);
+}
+
+PeerBuffers typed_parts(const void* buffer, const int* counts, const MPI_Aint* offsets, const MPI_Datatype* types) {
+  return parts_at_bytes(buffer, counts, offsets, types);
 }
 
 PeerBuffers whole_buffer(const void* buffer, int count, MPI_Datatype type, std::optional<int> peer) {
@@ -52,11 +60,11 @@ PeerBuffers whole_buffer(const void* buffer, int count, MPI_Datatype type, std::
       [=](int other) { return other == peer.value_or(other) ? MessageBuffer(buffer, count, type) : MessageBuffer(); };
 }
 
-BlockedBuffer::BlockedBuffer(const Comm& comm, const PeerBuffers& parts) : blocks_(comm.all.size()) {
+BlockedBuffer::BlockedBuffer(const PeerBuffers& parts, int peers, int first, int blocks) : blocks_(blocks) {
   MPI_Aint lowest = std::numeric_limits<MPI_Aint>::max();
   MPI_Aint highest = 0;
-  parts_.reserve(comm.peers);
-  for (int peer = 0; peer < comm.peers; ++peer) {
+  parts_.reserve(peers);
+  for (int peer = 0; peer < peers; ++peer) {
     const comm::Bytes part = parts_.emplace_back(parts(peer)).view().bytes;
     if (part.empty()) continue;
     lowest = std::min(lowest, address_of(part.data()));
@@ -64,10 +72,10 @@ BlockedBuffer::BlockedBuffer(const Comm& comm, const PeerBuffers& parts) : block
   }
   if (highest == 0) return;
   bytes_ = {pointer_to(lowest), pointer_to(highest)};
-  for (int peer = 0; peer < comm.peers; ++peer) {
+  for (int peer = 0; peer < peers; ++peer) {
     const comm::Bytes part = parts_[peer].view().bytes;
     if (part.empty()) continue;
-    blocks_[comm.first_peer + peer] = {static_cast<std::size_t>(address_of(part.data()) - lowest), part.size()};
+    blocks_[first + peer] = {static_cast<std::size_t>(address_of(part.data()) - lowest), part.size()};
   }
 }
 
@@ -80,16 +88,17 @@ void BlockedBuffer::unpack() const {
   for (const MessageBuffer& part : parts_) part.unpack();
 }
 
-void AllToAll::run(Caller caller) const {
-  ranks_.alltoallv(out_.pack(), out_.blocks(), in_.bytes(), in_.blocks(), caller);
-  finish();
-}
-
 Request AllToAll::start(Caller caller) const {
-  return comm::Internals::start_alltoallv(ranks_, out_.pack(), out_.blocks(), in_.bytes(), in_.blocks(), caller);
+  return ranks_.start_alltoallv(out_.pack(), out_.blocks(), in_.bytes(), in_.blocks(), caller);
 }
 
-AllToAll scatter_across(const Comm& comm, const PeerBuffers& all, void* mine, int count, MPI_Datatype type, int root) {
+RequestState start_all_to_all(MPI_Comm comm, AllToAll exchange, Caller caller) {
+  const auto held = std::make_shared<AllToAll>(std::move(exchange));
+  return finishing(comm, held, held->start(caller));
+}
+
+AllToAll scatter_across(const Comm& comm, const PeerBuffers& all, const void* mine, int count, MPI_Datatype type,
+                        int root) {
   if (root == MPI_ROOT) return {comm, all, no_part};
   if (root == MPI_PROC_NULL) return {comm, no_part, no_part};
   comm.locate_root(root);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,13 @@ struct Parcel {
   std::vector<T> data;
 };
 
+/// The ranks that one rank hears from and sends to in a neighbourhood collective, in the order of their parts. A rank
+/// may be listed several times, and its parts then match in order.
+struct Neighbours {
+  std::vector<int> sources;
+  std::vector<int> destinations;
+};
+
 /// A numbered group of processes, and a space of messages that no other communicator can see.
 ///
 /// Copies refer to the same communicator. Every rank must call the same collectives in the same order.
@@ -36,9 +44,7 @@ class Communicator : public PointToPoint {
   // into one block per rank. What only the root uses may be empty elsewhere.
 
   void barrier(Caller caller = Caller::current()) const;
-  Request start_barrier(Caller caller = Caller::current()) const;
   void broadcast(ReceiveView data, int root = 0, Caller caller = Caller::current()) const;
-  Request start_broadcast(ReceiveView data, int root = 0, Caller caller = Caller::current()) const;
   void gather(SendView mine, ReceiveView all, int root = 0, Caller caller = Caller::current()) const;
   void gatherv(SendView mine, ReceiveView all, std::span<const Block> blocks, int root = 0,
                Caller caller = Caller::current()) const;
@@ -85,6 +91,16 @@ class Communicator : public PointToPoint {
     return incoming;
   }
 
+  // Collectives among neighbours. Each rank names only its own, and a buffer has one part for each of those.
+
+  void neighbour_allgather(const Neighbours& neighbours, SendView mine, ReceiveView incoming,
+                           Caller caller = Caller::current()) const;
+  void neighbour_alltoall(const Neighbours& neighbours, SendView outgoing, ReceiveView incoming,
+                          Caller caller = Caller::current()) const;
+  void neighbour_alltoallv(const Neighbours& neighbours, SendView outgoing, std::span<const Block> outgoing_blocks,
+                           ReceiveView incoming, std::span<const Block> incoming_blocks,
+                           Caller caller = Caller::current()) const;
+
   // Reductions, element by element. The order of operations depends on the rank count alone, so a result has the same
   // bits on every rank and in every run. `in` and `out` may be the same buffer.
 
@@ -101,26 +117,26 @@ class Communicator : public PointToPoint {
 
   template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
   void reduce(const In& in, ReceiveView out, int root = 0, const Op& op = {}, Caller caller = Caller::current()) const {
-    reduce_erased(in, out, root, erase<In>(op), caller);
+    start_reduce_erased(in, out, root, erase<In>(op), caller).wait(caller);
   }
 
   /// Each rank gets its block of the result.
   template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
   void reduce_scatter(const In& in, std::span<const Block> blocks, ReceiveView mine, const Op& op = {},
                       Caller caller = Caller::current()) const {
-    reduce_scatter_erased(in, blocks, mine, erase<In>(op), caller);
+    start_reduce_scatter_erased(in, blocks, mine, erase<In>(op), caller).wait(caller);
   }
 
   /// Reduces over the ranks up to and including this one.
   template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
   void scan(const In& in, ReceiveView out, const Op& op = {}, Caller caller = Caller::current()) const {
-    scan_erased(in, out, erase<In>(op), true, caller);
+    start_scan_erased(in, out, erase<In>(op), true, caller).wait(caller);
   }
 
   /// Reduces over the ranks before this one, and leaves `out` alone on rank 0.
   template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
   void exclusive_scan(const In& in, ReceiveView out, const Op& op = {}, Caller caller = Caller::current()) const {
-    scan_erased(in, out, erase<In>(op), false, caller);
+    start_scan_erased(in, out, erase<In>(op), false, caller).wait(caller);
   }
 
   /// Returns the node of each rank. Nodes are numbered from 0, in the order of their first ranks. It is collective.
@@ -133,6 +149,67 @@ class Communicator : public PointToPoint {
   /// Returns a communicator of the same ranks, with a message space of its own.
   Communicator dup(Caller caller = Caller::current()) const;
 
+  // These start the same collectives, which then advance inside any call, in the order in which they were started. The
+  // buffers must stay in place until the request completes. Blocks, neighbours and operators are copied.
+
+  Request start_barrier(Caller caller = Caller::current()) const;
+  Request start_broadcast(ReceiveView data, int root = 0, Caller caller = Caller::current()) const;
+  Request start_gather(SendView mine, ReceiveView all, int root = 0, Caller caller = Caller::current()) const;
+  Request start_gatherv(SendView mine, ReceiveView all, std::span<const Block> blocks, int root = 0,
+                        Caller caller = Caller::current()) const;
+  Request start_scatter(SendView all, ReceiveView mine, int root = 0, Caller caller = Caller::current()) const;
+  Request start_scatterv(SendView all, std::span<const Block> blocks, ReceiveView mine, int root = 0,
+                         Caller caller = Caller::current()) const;
+  Request start_allgather(SendView mine, ReceiveView all, Caller caller = Caller::current()) const;
+  Request start_allgatherv(SendView mine, ReceiveView all, std::span<const Block> blocks,
+                           Caller caller = Caller::current()) const;
+  Request start_alltoall(SendView outgoing, ReceiveView incoming, Caller caller = Caller::current()) const;
+  Request start_alltoallv(SendView outgoing, std::span<const Block> outgoing_blocks, ReceiveView incoming,
+                          std::span<const Block> incoming_blocks, Caller caller = Caller::current()) const;
+  Request start_neighbour_allgather(const Neighbours& neighbours, SendView mine, ReceiveView incoming,
+                                    Caller caller = Caller::current()) const;
+  Request start_neighbour_alltoall(const Neighbours& neighbours, SendView outgoing, ReceiveView incoming,
+                                   Caller caller = Caller::current()) const;
+  Request start_neighbour_alltoallv(const Neighbours& neighbours, SendView outgoing,
+                                    std::span<const Block> outgoing_blocks, ReceiveView incoming,
+                                    std::span<const Block> incoming_blocks, Caller caller = Caller::current()) const;
+  /// `copy` is set when the request completes.
+  Request start_dup(std::optional<Communicator>& copy, Caller caller = Caller::current()) const;
+
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  Request start_allreduce(const In& in, ReceiveView out, const Op& op = {}, Caller caller = Caller::current()) const {
+    return start_allreduce_erased(in, out, erase_copy<In>(op), caller);
+  }
+
+  /// The result replaces `value`.
+  template <Value T, Reducer<T> Op = Sum>
+  Request start_allreduce(T& value, const Op& op = {}, Caller caller = Caller::current()) const {
+    return start_allreduce(std::span(&value, 1), value, op, caller);
+  }
+
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  Request start_reduce(const In& in, ReceiveView out, int root = 0, const Op& op = {},
+                       Caller caller = Caller::current()) const {
+    return start_reduce_erased(in, out, root, erase_copy<In>(op), caller);
+  }
+
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  Request start_reduce_scatter(const In& in, std::span<const Block> blocks, ReceiveView mine, const Op& op = {},
+                               Caller caller = Caller::current()) const {
+    return start_reduce_scatter_erased(in, blocks, mine, erase_copy<In>(op), caller);
+  }
+
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  Request start_scan(const In& in, ReceiveView out, const Op& op = {}, Caller caller = Caller::current()) const {
+    return start_scan_erased(in, out, erase_copy<In>(op), true, caller);
+  }
+
+  template <Buffer In, Reducer<std::ranges::range_value_t<In>> Op = Sum>
+  Request start_exclusive_scan(const In& in, ReceiveView out, const Op& op = {},
+                               Caller caller = Caller::current()) const {
+    return start_scan_erased(in, out, erase_copy<In>(op), false, caller);
+  }
+
  private:
   friend comm::Internals;
 
@@ -141,12 +218,25 @@ class Communicator : public PointToPoint {
     return detail::Reduction::of<std::ranges::range_value_t<In>>(op);
   }
 
+  template <class In, class Op>
+  static detail::HeldReduction erase_copy(const Op& op) {
+    if constexpr (std::is_empty_v<Op> && std::default_initializable<Op>) {
+      static const Op stateless{};
+      return erase<In>(stateless);
+    } else {
+      auto copy = std::make_shared<std::decay_t<Op>>(op);
+      return {erase<In>(*copy), std::move(copy)};
+    }
+  }
+
   void allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction, Caller caller) const;
-  Request start_allreduce_erased(SendView in, ReceiveView out, detail::Reduction reduction, Caller caller) const;
-  void reduce_erased(SendView in, ReceiveView out, int root, detail::Reduction reduction, Caller caller) const;
-  void reduce_scatter_erased(SendView in, std::span<const Block> blocks, ReceiveView mine, detail::Reduction reduction,
-                             Caller caller) const;
-  void scan_erased(SendView in, ReceiveView out, detail::Reduction reduction, bool inclusive, Caller caller) const;
+  Request start_allreduce_erased(SendView in, ReceiveView out, const detail::HeldReduction& op, Caller caller) const;
+  Request start_reduce_erased(SendView in, ReceiveView out, int root, const detail::HeldReduction& op,
+                              Caller caller) const;
+  Request start_reduce_scatter_erased(SendView in, std::span<const Block> blocks, ReceiveView mine,
+                                      const detail::HeldReduction& op, Caller caller) const;
+  Request start_scan_erased(SendView in, ReceiveView out, const detail::HeldReduction& op, bool inclusive,
+                            Caller caller) const;
   void exchange_parcels(std::span<const detail::ParcelView> outgoing, detail::ElementType type,
                         const std::function<ReceiveView(int, std::size_t)>& make_room, Caller caller) const;
 

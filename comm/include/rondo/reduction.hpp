@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <type_traits>
 
 namespace rondo {
@@ -152,6 +153,15 @@ class Reduction {
   const void* op_;
   Apply* apply_;
   OperatorId id_;
+};
+
+/// A reduction, with the owner of its operator unless that outlives the collective anyway.
+struct HeldReduction {
+  HeldReduction(Reduction erased, std::shared_ptr<const void> held = nullptr)
+      : reduction(erased), owner(std::move(held)) {}
+
+  Reduction reduction;
+  std::shared_ptr<const void> owner;
 };
 
 }  // namespace detail

@@ -23,6 +23,10 @@ static void null_arrays_and_buffers(void) {
   BAD_ARGUMENT(MPI_Alltoallw(ones, ones, places, NULL, data, ones, places, NULL, WORLD));
   CHECK(MPI_Allgatherv(&rank, 1, MPI_INT, NULL, ones, places + 1, MPI_INT, WORLD) == MPI_ERR_BUFFER);
   CHECK(MPI_Allreduce(&rank, NULL, 1, MPI_INT, MPI_SUM, WORLD) == MPI_ERR_BUFFER);
+  CHECK(MPI_Neighbor_alltoall(ones, 1, MPI_INT, data, 1, MPI_INT, WORLD) == MPI_ERR_TOPOLOGY);
+  MPI_Comm graph;
+  BAD_ARGUMENT(MPI_Dist_graph_create_adjacent(WORLD, 1, NULL, ones, 0, NULL, ones, MPI_INFO_NULL, 0, &graph));
+  CHECK(MPI_Dist_graph_create(WORLD, 1, &size, ones, ones, ones, MPI_INFO_NULL, 0, &graph) == MPI_ERR_RANK);
   number = 0;
   BAD_ARGUMENT(MPI_Pack(data, 1, MPI_INT, NULL, 8, &number, WORLD));
   CHECK(MPI_Unpack(text, 8, &number, NULL, 1, MPI_INT, WORLD) == MPI_ERR_BUFFER);
@@ -140,7 +144,6 @@ static void operators(void) {
 static void absent_calls(void) {
   MPI_Comm own;
   MPI_Errhandler noting;
-  MPI_Request request;
   MPI_Win window;
   MPI_File file;
   CHECK(MPI_Win_fence(0, MPI_WIN_NULL) == MPI_ERR_UNSUPPORTED_OPERATION);
@@ -152,7 +155,7 @@ static void absent_calls(void) {
   CHECK(MPI_File_open(WORLD, "f", MPI_MODE_RDONLY, MPI_INFO_NULL, &file) == MPI_ERR_UNSUPPORTED_OPERATION);
   MPI_Comm_create_errhandler(note_comm, &noting);
   MPI_Comm_set_errhandler(own, noting);
-  CHECK(MPI_Ialltoall(ones, 1, MPI_INT, data, 1, MPI_INT, own, &request) != MPI_SUCCESS && blamed == own);
+  CHECK(MPI_Graphdims_get(own, data, data + 1) != MPI_SUCCESS && blamed == own);
 }
 
 int main(int argc, char** argv) {

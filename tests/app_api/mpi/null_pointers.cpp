@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdio>
@@ -12,10 +13,20 @@
 
 namespace {
 
-/// The calls whose pointers may all be null, or that cannot be made here.
-const std::set<std::string> passed_over{"MPI_Init",       "MPI_Init_thread",       "MPI_COMM_DUP_FN", "MPI_TYPE_DUP_FN",
-                                        "MPI_Comm_spawn", "MPI_Type_get_contents", "MPI_Gatherv",     "MPI_Scatterv",
-                                        "MPI_Allgatherv", "MPI_Alltoallv",         "MPI_Alltoallw"};
+/// The calls whose pointers may be null, or that cannot be made here.
+bool is_passed_over(const std::string& name) {
+  static const std::set<std::string> calls{"MPI_Init",
+                                           "MPI_Init_thread",
+                                           "MPI_COMM_DUP_FN",
+                                           "MPI_TYPE_DUP_FN",
+                                           "MPI_Comm_spawn",
+                                           "MPI_Type_get_contents",
+                                           "MPI_Dist_graph_create",
+                                           "MPI_Dist_graph_create_adjacent",
+                                           "MPI_Dist_graph_neighbors"};
+  const auto ends = [&](const char* suffix) { return name.ends_with(suffix); };
+  return calls.contains(name) || std::ranges::any_of(std::array{"atherv", "catterv", "lltoallv", "lltoallw"}, ends);
+}
 
 MPI_Comm grid = MPI_COMM_NULL;
 
@@ -45,7 +56,7 @@ template <class... Parameters>
 int try_nulls(const std::string& name, int (*function)(Parameters...)) {
   constexpr std::array<bool, sizeof...(Parameters)> needed{is_needed<Parameters>...};
   int tried = 0;
-  for (std::size_t null = 0; null != needed.size() && !passed_over.contains(name); ++null) {
+  for (std::size_t null = 0; null != needed.size() && !is_passed_over(name); ++null) {
     // Ranks are never reordered, so the periods of MPI_Cart_map are not read.
     if (!needed[null] || (name == "MPI_Cart_map" && null == 3)) continue;
     const int code = [&]<std::size_t... place>(std::index_sequence<place...>) {

@@ -15,6 +15,7 @@
 
 #include "comm/api/internals.hpp"
 #include "comm/engine/context.hpp"
+#include "tests/support/all_pairs.hpp"
 
 namespace {
 
@@ -32,6 +33,7 @@ void require_filled(std::span<const int> data, int first) {
 
 /// All-to-all of 1, 2, 4 and so on to `most` elements for each pair.
 void sweep(const Communicator& world, int most) {
+  rondo::test::greet_every_rank(world);
   for (int each = 1; each <= most; each *= 2) {
     std::vector<int> outgoing(world.size() * each);
     std::vector<int> incoming(outgoing.size());

@@ -22,30 +22,30 @@ static void show(const char* what, const int* values) {
 
 static void move_with_a_root(int root) {
   const int at_root = rank == root;
-  MPI_Bcast(out, 2, MPI_INT, root, WORLD);
+  EITHER(Bcast, Ibcast, out, 2, MPI_INT, root, WORLD);
   show("bcast", out);
-  MPI_Gather(out, 2, MPI_INT, in, 1, MPI_2INT, root, WORLD);
+  EITHER(Gather, Igather, out, 2, MPI_INT, in, 1, MPI_2INT, root, WORLD);
   show("gather", in);
-  MPI_Gather(at_root ? MPI_IN_PLACE : in, 2, MPI_INT, out, 2, MPI_INT, root, WORLD);
+  EITHER(Gather, Igather, at_root ? MPI_IN_PLACE : in, 2, MPI_INT, out, 2, MPI_INT, root, WORLD);
   show("gather in place", out);
-  MPI_Gatherv(out, counts[rank], MPI_INT, in, counts, offsets, MPI_INT, root, WORLD);
+  EITHER(Gatherv, Igatherv, out, counts[rank], MPI_INT, in, counts, offsets, MPI_INT, root, WORLD);
   show("gatherv", in);
-  MPI_Scatter(out, 2, MPI_INT, at_root ? MPI_IN_PLACE : in, 2, MPI_INT, root, WORLD);
+  EITHER(Scatter, Iscatter, out, 2, MPI_INT, at_root ? MPI_IN_PLACE : in, 2, MPI_INT, root, WORLD);
   show("scatter in place", in);
-  MPI_Scatterv(out, counts, offsets, MPI_INT, in, counts[rank], MPI_INT, root, WORLD);
+  EITHER(Scatterv, Iscatterv, out, counts, offsets, MPI_INT, in, counts[rank], MPI_INT, root, WORLD);
   show("scatterv", in);
 }
 
 static void move_among_all(void) {
-  MPI_Allgather(out, 2, MPI_INT, in, 2, MPI_INT, WORLD);
+  EITHER(Allgather, Iallgather, out, 2, MPI_INT, in, 2, MPI_INT, WORLD);
   show("allgather", in);
-  MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, 2, MPI_INT, WORLD);
+  EITHER(Allgather, Iallgather, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, 2, MPI_INT, WORLD);
   show("allgather in place", out);
-  MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, counts, offsets, MPI_INT, WORLD);
+  EITHER(Allgatherv, Iallgatherv, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, counts, offsets, MPI_INT, WORLD);
   show("allgatherv in place", out);
-  MPI_Alltoall(out, 3, MPI_INT, in, 3, MPI_INT, WORLD);
+  EITHER(Alltoall, Ialltoall, out, 3, MPI_INT, in, 3, MPI_INT, WORLD);
   show("alltoall", in);
-  MPI_Alltoall(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, 2, MPI_INT, WORLD);
+  EITHER(Alltoall, Ialltoall, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, 2, MPI_INT, WORLD);
   show("alltoall in place", out);
 
   int mine[most_ranks], ones[most_ranks], byte_offsets[most_ranks];
@@ -59,11 +59,11 @@ static void move_among_all(void) {
     ints[i] = MPI_2INT;
     spaced[i] = every_other;
   }
-  MPI_Alltoallv(out, counts, offsets, MPI_INT, in, mine, offsets, MPI_INT, WORLD);
+  EITHER(Alltoallv, Ialltoallv, out, counts, offsets, MPI_INT, in, mine, offsets, MPI_INT, WORLD);
   show("alltoallv", in);
-  MPI_Alltoallw(out, ones, byte_offsets, ints, in, ones, byte_offsets, spaced, WORLD);
+  EITHER(Alltoallw, Ialltoallw, out, ones, byte_offsets, ints, in, ones, byte_offsets, spaced, WORLD);
   show("alltoallw", in);
-  MPI_Allgather(out, 2, MPI_INT, in, 1, every_other, WORLD);
+  EITHER(Allgather, Iallgather, out, 2, MPI_INT, in, 1, every_other, WORLD);
   show("allgather with gaps", in);
   MPI_Type_free(&every_other);
 }
@@ -104,19 +104,19 @@ static void compose(void* first, void* then, int* count, MPI_Datatype* type) {
 }
 
 static void reduce_in_each_way(MPI_Datatype type, MPI_Op op) {
-  MPI_Reduce(out, in, 1, type, op, size - 1, WORLD);
+  EITHER(Reduce, Ireduce, out, in, 1, type, op, size - 1, WORLD);
   show("reduce", in);
-  MPI_Reduce(rank == 0 ? MPI_IN_PLACE : out, rank == 0 ? out : NULL, 1, type, op, 0, WORLD);
+  EITHER(Reduce, Ireduce, rank == 0 ? MPI_IN_PLACE : out, rank == 0 ? out : NULL, 1, type, op, 0, WORLD);
   show("reduce in place", out);
-  MPI_Allreduce(out, in, size, type, op, WORLD);
+  EITHER(Allreduce, Iallreduce, out, in, size, type, op, WORLD);
   show("allreduce", in);
-  MPI_Scan(MPI_IN_PLACE, out, 1, type, op, WORLD);
+  EITHER(Scan, Iscan, MPI_IN_PLACE, out, 1, type, op, WORLD);
   show("scan in place", out);
-  MPI_Exscan(out, in, 1, type, op, WORLD);
+  EITHER(Exscan, Iexscan, out, in, 1, type, op, WORLD);
   show("exscan", rank == 0 ? out : in);
-  MPI_Reduce_scatter(out, in, counts, type, op, WORLD);
+  EITHER(Reduce_scatter, Ireduce_scatter, out, in, counts, type, op, WORLD);
   show("reduce_scatter", in);
-  MPI_Reduce_scatter_block(MPI_IN_PLACE, out, 1, type, op, WORLD);
+  EITHER(Reduce_scatter_block, Ireduce_scatter_block, MPI_IN_PLACE, out, 1, type, op, WORLD);
   note_ints("reduce_scatter_block in place", out, 1);
   reset();
   MPI_Reduce_local(out + 6, out, 1, type, op);
@@ -140,18 +140,20 @@ void tour_collectives(void) {
     offsets[i] = 3 * (size - 1 - i);
   }
   reset();
-  move_with_a_root(0);
-  move_with_a_root(size - 1);
-  move_among_all();
   reduce_with_predefined_operations();
-  reduce_in_each_way(MPI_INT, MPI_SUM);
 
   MPI_Datatype map;
   MPI_Type_vector(2, 1, 2, MPI_INT, &map);
   MPI_Type_commit(&map);
   MPI_Op composition;
   MPI_Op_create(compose, 0, &composition);
-  reduce_in_each_way(map, composition);
+  for (is_started = 0; is_started < 2; ++is_started) {
+    move_with_a_root(0);
+    move_with_a_root(size - 1);
+    move_among_all();
+    reduce_in_each_way(MPI_INT, MPI_SUM);
+    reduce_in_each_way(map, composition);
+  }
   MPI_Op_free(&composition);
   MPI_Type_free(&map);
   overlap_collectives();

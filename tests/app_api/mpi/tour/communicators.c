@@ -72,6 +72,10 @@ static void split_and_duplicate(void) {
   }
   MPI_Comm_dup(WORLD, &comm);
   show_members("dup", comm);
+  MPI_Comm_idup(WORLD, &comm, &started);
+  MPI_Barrier(WORLD);
+  MPI_Wait(&started, MPI_STATUS_IGNORE);
+  show_members("idup", comm);
 }
 
 static int copy_next(MPI_Comm comm, int key, void* state, void* value, void* copy, int* keep) {

@@ -4,7 +4,8 @@
 
 #include "tour.h"
 
-int rank, size, left, right;
+int rank, size, left, right, is_started;
+MPI_Request started;
 static FILE* notes;
 
 void note(const char* format, ...) {
@@ -73,6 +74,7 @@ int main(int argc, char** argv) {
   tour_collectives();
   tour_datatypes();
   tour_communicators();
+  tour_neighbours();
   if (size > 1) tour_two_groups();
 
   fclose(notes);

@@ -17,14 +17,14 @@ static int root(void) {
 static void move_across(void) {
   int out[2 * most_ranks], in[2 * most_ranks] = {0}, news = rank;
   fill(out, 2 * most_ranks);
-  MPI_Allgather(&rank, 1, MPI_INT, in, 1, MPI_INT, link);
+  EITHER(Allgather, Iallgather, &rank, 1, MPI_INT, in, 1, MPI_INT, link);
   note_ints("other group", in, others);
-  MPI_Alltoall(out, 2, MPI_INT, in, 2, MPI_INT, link);
+  EITHER(Alltoall, Ialltoall, out, 2, MPI_INT, in, 2, MPI_INT, link);
   note_ints("alltoall across", in, 2 * others);
-  MPI_Gather(out, 1, MPI_INT, in, 1, MPI_INT, root(), link);
+  EITHER(Gather, Igather, out, 1, MPI_INT, in, 1, MPI_INT, root(), link);
   note_ints("gather across", in, others);
-  MPI_Scatter(out, 1, MPI_INT, in, 1, MPI_INT, root(), link);
-  MPI_Bcast(&news, 1, MPI_INT, root(), link);
+  EITHER(Scatter, Iscatter, out, 1, MPI_INT, in, 1, MPI_INT, root(), link);
+  EITHER(Bcast, Ibcast, &news, 1, MPI_INT, root(), link);
   note("scatter across %d, news %d", in[0], news);
   if (rank < 2) {
     MPI_Status status;
@@ -37,13 +37,13 @@ static void reduce_across(int count) {
   const int total = count * own_size * others;
   int *out = malloc(total * sizeof *out), *in = calloc(total, sizeof *in);
   fill(out, total);
-  MPI_Reduce(out, in, total, MPI_INT, MPI_MAX, root(), link);
+  EITHER(Reduce, Ireduce, out, in, total, MPI_INT, MPI_MAX, root(), link);
   note_ints("reduce across", in + total - 1, 1);
-  MPI_Allreduce(out, in, total, MPI_INT, MPI_SUM, link);
+  EITHER(Allreduce, Iallreduce, out, in, total, MPI_INT, MPI_SUM, link);
   note_ints("allreduce across", in + total - 1, 1);
   int counts[most_ranks];
   for (int i = 0; i < own_size; ++i) counts[i] = count * others;
-  MPI_Reduce_scatter(out, in, counts, MPI_INT, MPI_SUM, link);
+  EITHER(Reduce_scatter, Ireduce_scatter, out, in, counts, MPI_INT, MPI_SUM, link);
   note_ints("reduce_scatter across", in, 1);
   free(out);
   free(in);
@@ -72,9 +72,15 @@ void tour_two_groups(void) {
   MPI_Intercomm_create(half, 0, WORLD, 1 - odd, 9, &link);
   MPI_Comm_size(link, &own_size);
   MPI_Comm_remote_size(link, &others);
-  move_across();
-  reduce_across(1);
-  reduce_across(20000);
+  MPI_Comm original = link;
+  MPI_Comm_idup(original, &link, &started);
+  MPI_Wait(&started, MPI_STATUS_IGNORE);
+  MPI_Comm_free(&original);
+  for (is_started = 0; is_started < 2; ++is_started) {
+    move_across();
+    reduce_across(1);
+    reduce_across(20000);
+  }
   overlap_across();
 
   int place;

@@ -35,13 +35,11 @@ typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint*, void*);
 #define MPI_COMBINER_F90_REAL 15
 #define MPI_COMBINER_F90_COMPLEX 16
 #define MPI_ARGVS_NULL ((char***)0)
-#define MPI_WEIGHTS_EMPTY ((int*)1)
 #define MPI_MAX_DATAREP_STRING 128
 #define MPI_WIN_NULL ((MPI_Win)0)
 #define MPI_FILE_NULL ((MPI_File)0)
 #define MPI_REPLACE ((MPI_Op) - 1)
 #define MPI_NO_OP ((MPI_Op) - 2)
-#define MPI_UNWEIGHTED ((int*)0)
 #define MPI_DISPLACEMENT_CURRENT (-1)
 #define MPI_MAX_PORT_NAME 256
 #define MPI_LOCK_EXCLUSIVE 1
@@ -214,39 +212,7 @@ typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint*, void*);
       MPI_Datarep_conversion_function*, MPI_Datarep_extent_function*, void*))
 
 #define RONDO_MPI_OTHERS(X) \
-  X(MPI_Iallgather, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Iallgatherv, comm, (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, \
-      MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ialltoall, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ialltoallv, comm, (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, \
-      MPI_Datatype, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ialltoallw, comm, (const void*, const int*, const int*, const MPI_Datatype*, void*, const int*, const int*, \
-      const MPI_Datatype*, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Igather, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Igatherv, comm, (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, int, \
-      MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Iscatter, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Iscatterv, comm, (const void*, const int*, const int*, MPI_Datatype, void*, int, MPI_Datatype, int, \
-      MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ireduce, comm, (const void*, void*, int, MPI_Datatype, MPI_Op, int, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ireduce_scatter, comm, (const void*, void*, const int*, MPI_Datatype, MPI_Op, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ireduce_scatter_block, comm, (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Iscan, comm, (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Iexscan, comm, (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Comm_idup, comm, (MPI_Comm comm, MPI_Comm*, MPI_Request*)) \
   X(MPI_Graph_create, comm, (MPI_Comm comm, int, const int*, const int*, int, MPI_Comm*)) \
-  X(MPI_Dist_graph_create, comm, (MPI_Comm comm, int, const int*, const int*, const int*, const int*, MPI_Info, int, \
-      MPI_Comm*)) \
-  X(MPI_Dist_graph_create_adjacent, comm, (MPI_Comm comm, int, const int*, const int*, int, const int*, const int*, \
-      MPI_Info, int, MPI_Comm*)) \
-  X(MPI_Neighbor_allgather, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm comm)) \
-  X(MPI_Neighbor_allgatherv, comm, (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, \
-      MPI_Comm comm)) \
-  X(MPI_Neighbor_alltoall, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm comm)) \
-  X(MPI_Neighbor_alltoallv, comm, (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, \
-      MPI_Datatype, MPI_Comm comm)) \
-  X(MPI_Neighbor_alltoallw, comm, (const void*, const int*, const MPI_Aint*, const MPI_Datatype*, void*, const int*, \
-      const MPI_Aint*, const MPI_Datatype*, MPI_Comm comm)) \
   X(MPI_Comm_spawn_multiple, comm, (int, char**, char***, const int*, const MPI_Info*, int, MPI_Comm comm, MPI_Comm*, \
       int*)) \
   X(MPI_Open_port, MPI_COMM_NULL, (MPI_Info, char*)) \
@@ -262,18 +228,6 @@ typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint*, void*);
   X(MPI_Graph_neighbors, comm, (MPI_Comm comm, int, int, int*)) \
   X(MPI_Graph_neighbors_count, comm, (MPI_Comm comm, int, int*)) \
   X(MPI_Graphdims_get, comm, (MPI_Comm comm, int*, int*)) \
-  X(MPI_Dist_graph_neighbors, comm, (MPI_Comm comm, int, int*, int*, int, int*, int*)) \
-  X(MPI_Dist_graph_neighbors_count, comm, (MPI_Comm comm, int*, int*, int*)) \
-  X(MPI_Ineighbor_allgather, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm comm, \
-      MPI_Request*)) \
-  X(MPI_Ineighbor_allgatherv, comm, (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, \
-      MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ineighbor_alltoall, comm, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm comm, \
-      MPI_Request*)) \
-  X(MPI_Ineighbor_alltoallv, comm, (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, \
-      MPI_Datatype, MPI_Comm comm, MPI_Request*)) \
-  X(MPI_Ineighbor_alltoallw, comm, (const void*, const int*, const MPI_Aint*, const MPI_Datatype*, void*, const int*, \
-      const MPI_Aint*, const MPI_Datatype*, MPI_Comm comm, MPI_Request*)) \
   X(MPI_Grequest_start, MPI_COMM_NULL, (MPI_Grequest_query_function*, MPI_Grequest_free_function*, \
       MPI_Grequest_cancel_function*, void*, MPI_Request*)) \
   X(MPI_Grequest_complete, MPI_COMM_NULL, (MPI_Request)) \

@@ -38,6 +38,8 @@
 #define MPI_CART 1
 #define MPI_GRAPH 2
 #define MPI_DIST_GRAPH 3
+#define MPI_UNWEIGHTED ((int*)0)
+#define MPI_WEIGHTS_EMPTY ((int*)1)
 #define MPI_COMM_TYPE_SHARED 1
 
 #define MPI_ORDER_C 1

@@ -121,6 +121,36 @@ RONDO_MPI_FUNCTION(int, MPI_Reduce_local, (const void*, void*, int, MPI_Datatype
 RONDO_MPI_FUNCTION(int, MPI_Ibarrier, (MPI_Comm, MPI_Request*))
 RONDO_MPI_FUNCTION(int, MPI_Ibcast, (void*, int, MPI_Datatype, int, MPI_Comm, MPI_Request*))
 RONDO_MPI_FUNCTION(int, MPI_Iallreduce, (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Iallgather,
+                   (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Iallgatherv,
+                   (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, MPI_Comm,
+                    MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ialltoall,
+                   (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ialltoallv,
+                   (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, MPI_Datatype,
+                    MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ialltoallw,
+                   (const void*, const int*, const int*, const MPI_Datatype*, void*, const int*, const int*,
+                    const MPI_Datatype*, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Igather,
+                   (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Igatherv,
+                   (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, int, MPI_Comm,
+                    MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Iscatter,
+                   (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Iscatterv,
+                   (const void*, const int*, const int*, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm,
+                    MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ireduce, (const void*, void*, int, MPI_Datatype, MPI_Op, int, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ireduce_scatter,
+                   (const void*, void*, const int*, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ireduce_scatter_block,
+                   (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Iscan, (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Iexscan, (const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*))
 RONDO_MPI_FUNCTION(int, MPI_Op_create, (MPI_User_function*, int, MPI_Op*))
 RONDO_MPI_FUNCTION(int, MPI_Op_commutative, (MPI_Op, int*))
 RONDO_MPI_FUNCTION(int, MPI_Op_free, (MPI_Op*))
@@ -189,6 +219,7 @@ RONDO_MPI_FUNCTION(int, MPI_Comm_group, (MPI_Comm, MPI_Group*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_compare, (MPI_Comm, MPI_Comm, int*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_dup, (MPI_Comm, MPI_Comm*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_dup_with_info, (MPI_Comm, MPI_Info, MPI_Comm*))
+RONDO_MPI_FUNCTION(int, MPI_Comm_idup, (MPI_Comm, MPI_Comm*, MPI_Request*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_split, (MPI_Comm, int, int, MPI_Comm*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_split_type, (MPI_Comm, int, int, MPI_Info, MPI_Comm*))
 RONDO_MPI_FUNCTION(int, MPI_Comm_create, (MPI_Comm, MPI_Group, MPI_Comm*))
@@ -226,6 +257,39 @@ RONDO_MPI_FUNCTION(int, MPI_Cart_get, (MPI_Comm, int, int*, int*, int*))
 RONDO_MPI_FUNCTION(int, MPI_Cart_rank, (MPI_Comm, const int*, int*))
 RONDO_MPI_FUNCTION(int, MPI_Cart_coords, (MPI_Comm, int, int, int*))
 RONDO_MPI_FUNCTION(int, MPI_Cart_shift, (MPI_Comm, int, int, int*, int*))
+
+/* Distributed graph topologies */
+RONDO_MPI_FUNCTION(int, MPI_Dist_graph_create,
+                   (MPI_Comm, int, const int*, const int*, const int*, const int*, MPI_Info, int, MPI_Comm*))
+RONDO_MPI_FUNCTION(int, MPI_Dist_graph_create_adjacent,
+                   (MPI_Comm, int, const int*, const int*, int, const int*, const int*, MPI_Info, int, MPI_Comm*))
+RONDO_MPI_FUNCTION(int, MPI_Dist_graph_neighbors, (MPI_Comm, int, int*, int*, int, int*, int*))
+RONDO_MPI_FUNCTION(int, MPI_Dist_graph_neighbors_count, (MPI_Comm, int*, int*, int*))
+
+/* Neighbourhood collectives */
+RONDO_MPI_FUNCTION(int, MPI_Neighbor_allgather, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Neighbor_allgatherv,
+                   (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Neighbor_alltoall, (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Neighbor_alltoallv,
+                   (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, MPI_Datatype,
+                    MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Neighbor_alltoallw,
+                   (const void*, const int*, const MPI_Aint*, const MPI_Datatype*, void*, const int*, const MPI_Aint*,
+                    const MPI_Datatype*, MPI_Comm))
+RONDO_MPI_FUNCTION(int, MPI_Ineighbor_allgather,
+                   (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ineighbor_allgatherv,
+                   (const void*, int, MPI_Datatype, void*, const int*, const int*, MPI_Datatype, MPI_Comm,
+                    MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ineighbor_alltoall,
+                   (const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ineighbor_alltoallv,
+                   (const void*, const int*, const int*, MPI_Datatype, void*, const int*, const int*, MPI_Datatype,
+                    MPI_Comm, MPI_Request*))
+RONDO_MPI_FUNCTION(int, MPI_Ineighbor_alltoallw,
+                   (const void*, const int*, const MPI_Aint*, const MPI_Datatype*, void*, const int*, const MPI_Aint*,
+                    const MPI_Datatype*, MPI_Comm, MPI_Request*))
 
 /* Intercommunicators and spawning */
 RONDO_MPI_FUNCTION(int, MPI_Comm_test_inter, (MPI_Comm, int*))
