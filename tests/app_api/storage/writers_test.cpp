@@ -53,6 +53,15 @@ TEST_F(Background, AFileGetsItsNameDuringOrdinarySteps) {
     kill -INT $!; wait; [ $found ])");
 }
 
+TEST_F(Background, AFileThatIsRemovedOnItsWayIsNamedAndTheRunGoesOn) {
+  const std::string said = large(0, R"(
+    stateful large.inp time.steps=4 checkpoint.every=0 output.{disk=stall,pause_at=1} >log &
+    await 1 paused log; rm large.out/snapshots/*; touch disk_is_back go; wait $!)");
+  EXPECT_THAT(said, AllOf(HasSubstr("snapshots/step_00000000.h5: it was removed while it was written"),
+                          HasSubstr("no longer has 1 of the 2 snapshots")));
+  EXPECT_THAT(step_files(), ElementsAre("snapshots/step_00000004.h5"));
+}
+
 TEST_F(Background, AFailedFlushOfAnyRankIsNamedAndHarmsNothing) {
   large(0, "stateful large.inp time.steps=4");
   EXPECT_THAT(large(1,
