@@ -75,7 +75,7 @@ void TraceBuffer::close(Nanoseconds now) {
   if (head_->wait.end == 0) head_->wait.end = head_->end;
   end_phase(head_->end);
   // The bins must reach the end, even if the last wait was long before it.
-  add_to_bins(head_->end - head_->begin, head_->end - head_->begin);
+  add_waiting(head_->end, head_->end);
 }
 
 std::uint8_t TraceBuffer::index_of_name(std::string_view name) {
@@ -122,7 +122,7 @@ TraceSpan& TraceBuffer::begin_wait(Nanoseconds begin) {
 void TraceBuffer::add_ended_wait() {
   TraceSpan& wait = head_->wait;
   if (wait.kind != TraceSpan::Kind::wait || wait.end == 0) return;
-  add_to_bins(wait.begin - head_->begin, wait.end - head_->begin);
+  add_waiting(wait.begin, wait.end);
   totals_of(static_cast<ProcessId>(wait.peer)).waited += wait.end - wait.begin;
   append_to_log(spans_, head_->spans, wait);
   wait.kind = TraceSpan::Kind::none;
@@ -132,7 +132,9 @@ Nanoseconds TraceBuffer::bin_width() const {
   return first_bin_width << std::min(head_->bin_doublings, most_bin_doublings);
 }
 
-void TraceBuffer::add_to_bins(Nanoseconds begin, Nanoseconds end) {
+void TraceBuffer::add_waiting(Nanoseconds begin, Nanoseconds end) {
+  begin -= head_->begin;
+  end -= head_->begin;
   auto& bins = head_->waited_by_bin;
   for (; end >= bin_width() * std::ssize(bins) && head_->bin_doublings < most_bin_doublings; ++head_->bin_doublings) {
     for (std::size_t bin = 1; bin < bins.size(); ++bin) bins[bin / 2] += std::exchange(bins[bin], 0);

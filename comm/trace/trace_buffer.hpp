@@ -46,13 +46,14 @@ class TraceBuffer {
   /// The caller fills in the wait's peer and end. It is only added to the trace later, while the rank has time to
   /// spare.
   TraceSpan& begin_wait(Nanoseconds begin);
+  /// Counts time of waiting that has no event.
+  void add_waiting(Nanoseconds begin, Nanoseconds end);
 
  private:
   struct Head;
 
   void end_phase(Nanoseconds now);
   void add_ended_wait();
-  void add_to_bins(Nanoseconds begin, Nanoseconds end);
   Nanoseconds bin_width() const;
 
   Head* head_;

@@ -7,13 +7,20 @@ namespace rondo::comm {
 namespace {
 
 /// The ranks of a host have the same intervals, so both ends of a message tend to get events.
-constexpr Nanoseconds message_interval = 4'000'000;
-constexpr int events_per_interval = 512;
+constexpr Nanoseconds event_interval = 40'000'000;
+constexpr int messages_per_interval = 1024;
+constexpr int brief_waits_per_interval = 256;
 
+/// A wait gets no event before the first of these, and always gets one after the second.
 constexpr Nanoseconds briefest_wait = 3000;
-/// Describing waits may take one part in this many of the time, and what is not used is saved up for this long.
-constexpr int time_per_description = 200;
-constexpr Nanoseconds longest_saving = 20'000'000;
+constexpr Nanoseconds long_wait = 100'000;
+/// Once brief waits get no more events, the clock is read for one in this many.
+constexpr int waits_per_clock_reading = 32;
+
+/// Describing brief waits may take one part in this many of the time. What is not used is saved up for an interval.
+constexpr int time_per_description = 500;
+/// Any wait is described once it has lasted this many times as long as that takes.
+constexpr int wait_per_description = 100;
 
 }  // namespace
 
@@ -28,16 +35,18 @@ Tracer::Tracer(Mapping<std::byte> memory, const TraceLimits& limits, Clock clock
 
 Nanoseconds Tracer::read_clock() {
   const Nanoseconds now = clock_();
-  if (std::exchange(interval_, now / message_interval) != now / message_interval) events_left_ = events_per_interval;
+  if (std::exchange(interval_, now / event_interval) != now / event_interval) {
+    messages_left_ = messages_per_interval;
+    waits_left_ = brief_waits_per_interval;
+  }
+  if (waited_without_event_ != 0) buffer_.add_waiting(now - std::exchange(waited_without_event_, 0), now);
   return now;
 }
 
 void Tracer::add_event(ProcessId peer, const Envelope& envelope, std::optional<std::size_t> bytes) {
   const Nanoseconds now = read_clock();
-  if (events_left_ < 0) {
-    events_left_ = 0;
-    return;
-  }
+  if (messages_left_ == 0) return;
+  --messages_left_;
   const TraceBuffer::PeerTotals& totals = buffer_.totals_of(peer);
   buffer_.add({.time = now,
                .bytes = bytes.value_or(0),
@@ -48,29 +57,30 @@ void Tracer::add_event(ProcessId peer, const Envelope& envelope, std::optional<s
                .is_arrival = !bytes});
 }
 
-void Tracer::look_at_wait(WaitStage stage, const std::function<WaitState()>& describe) {
-  const Nanoseconds now = read_clock();
-  const double waited = waiter_.seconds_waited();
-  // The waiter may have yielded before the first look, and it alone knows for how long.
-  if (!idle_since_) idle_since_ = now - static_cast<Nanoseconds>((waited - seconds_waited_) * 1e9);
-  seconds_waited_ = waited;
+Nanoseconds Tracer::length_of_wait() const {
+  return static_cast<Nanoseconds>((waiter_.seconds_waited() - seconds_waited_) * 1e9);
+}
 
-  const Nanoseconds lasted = now - *idle_since_;
+void Tracer::look_at_wait(WaitStage stage, const std::function<WaitState()>& describe) {
+  if (!std::exchange(is_idle_, true)) last_sender_ = TraceSpan::unknown_peer;
+  const Nanoseconds lasted = length_of_wait();
+  has_slept_ = stage == WaitStage::ready_to_sleep;
   if (wait_ == nullptr) {
-    if (stage == WaitStage::spinning && lasted < briefest_wait) return;
-    wait_ = &buffer_.begin_wait(*idle_since_);
-    last_sender_ = TraceSpan::unknown_peer;
+    // A sleep may be long, and the wait may end with no look after it.
+    if (!has_slept_ && lasted < (waits_left_ > 0 ? briefest_wait : long_wait)) return;
+    wait_ = &buffer_.begin_wait(read_clock() - lasted);
+    waits_left_ = std::max(0, waits_left_ - 1);
     awaited_.clear();
     described_after_.reset();
   }
-  has_slept_ = stage == WaitStage::ready_to_sleep;
   // Fewer ranks are missing as a wait goes on, so it is described again each time that it has grown by half.
-  const bool is_due = !described_after_ || 2 * lasted > 3 * *described_after_;
-  if (is_due && (now >= next_description_ || lasted >= time_per_description * description_cost_))
-    find_awaited(describe, now);
+  if (described_after_ && 2 * lasted <= 3 * *described_after_) return;
+  if (wait_->begin + lasted >= next_description_ || lasted >= wait_per_description * description_cost_)
+    find_awaited(describe, lasted);
 }
 
-void Tracer::find_awaited(const std::function<WaitState()>& describe, Nanoseconds now) {
+void Tracer::find_awaited(const std::function<WaitState()>& describe, Nanoseconds lasted) {
+  const Nanoseconds now = read_clock();
   const WaitState state = describe();
   std::vector<ProcessId> awaited;
   for (const UnblockCondition& condition : state.unblock_conditions) {
@@ -82,17 +92,27 @@ void Tracer::find_awaited(const std::function<WaitState()>& describe, Nanosecond
     wait_->peer = static_cast<int>(awaited_.front());
     wait_->other_peers = std::min<std::size_t>(awaited_.size() - 1, UINT16_MAX);
   }
-  if (!std::exchange(described_after_, now - *idle_since_))
-    wait_->name = buffer_.index_of_name(name_of_call(state.call));
+  if (!std::exchange(described_after_, lasted)) wait_->name = buffer_.index_of_name(name_of_call(state.call));
   // One description is slow if the process loses its core meanwhile, so the estimate of the cost can only double.
   description_cost_ = std::min(read_clock() - now, 2 * description_cost_ + 1);
-  next_description_ = std::max(next_description_, now - longest_saving) + time_per_description * description_cost_;
+  next_description_ = std::max(next_description_, now - event_interval) + time_per_description * description_cost_;
 }
 
 void Tracer::end_wait() {
-  idle_since_.reset();
-  if (wait_ == nullptr) return;
-  TraceSpan& wait = *std::exchange(wait_, nullptr);
+  is_idle_ = false;
+  wait_ != nullptr ? end_event(*std::exchange(wait_, nullptr)) : count_brief_wait();
+  seconds_waited_ = waiter_.seconds_waited();
+}
+
+void Tracer::count_brief_wait() {
+  const Nanoseconds lasted = length_of_wait();
+  if (lasted == 0) return;
+  buffer_.totals_of(static_cast<ProcessId>(last_sender_)).waited += lasted;
+  waited_without_event_ += lasted;
+  if (++brief_waits_ % waits_per_clock_reading == 0) read_clock();
+}
+
+void Tracer::end_event(TraceSpan& wait) {
   // Of several processes, the wait was for the one that ended it.
   if (awaited_.size() != 1) {
     const std::optional<ProcessId> waker = has_slept_ ? waiter_.waker() : std::nullopt;
@@ -104,7 +124,6 @@ void Tracer::end_wait() {
     }
   }
   wait.end = read_clock();
-  seconds_waited_ = waiter_.seconds_waited();
 }
 
 }  // namespace rondo::comm

@@ -15,9 +15,9 @@ namespace rondo::comm {
 /// Records one process's phases, waits and messages, at a cost that is a small share of its time however fast they
 /// come.
 ///
-/// Reading the clock costs a good part of a short message. So every message is counted, but only so many in each
-/// interval get an event. A wait is a run of polls that find nothing. It is recorded once it has lasted a few
-/// microseconds, and nearly all the work for it is done before it ends.
+/// Reading the clock costs a good part of a short message. So every message and every wait is counted, but only so many
+/// messages and brief waits in each interval get an event. A wait is a run of polls that find nothing. The waiter times
+/// it, and nearly all the work for its event is done before it ends.
 class Tracer {
  public:
   using Clock = Nanoseconds (*)();
@@ -31,16 +31,15 @@ class Tracer {
 
   void note_send(ProcessId to, const Envelope& envelope, std::size_t bytes) {
     TraceBuffer::PeerTotals& totals = buffer_.totals_of(to);
-    ++totals.messages_sent;
     totals.bytes_sent += bytes;
-    if (is_event_due()) add_event(to, envelope, bytes);
+    if (is_event_due(++totals.messages_sent)) add_event(to, envelope, bytes);
   }
 
   void note_frame(const Header& header) {
     last_sender_ = static_cast<int>(header.sender);
     if (header.kind != FrameKind::eager && header.kind != FrameKind::request_to_send) return;
-    ++buffer_.totals_of(header.sender).messages_arrived;
-    if (is_event_due()) add_event(header.sender, header.envelope, std::nullopt);
+    if (is_event_due(++buffer_.totals_of(header.sender).messages_arrived))
+      add_event(header.sender, header.envelope, std::nullopt);
   }
 
   /// Call it after `Waiter::idle`. `describe` gives a `WaitState`.
@@ -51,21 +50,24 @@ class Tracer {
   }
 
   void note_progress() {
-    if (idle_since_) end_wait();
+    if (is_idle_) end_wait();
   }
 
  private:
   static constexpr std::uint64_t polls_per_look = 32;
   /// While messages get no events, the clock is read once for this many, to see whether a new interval has begun.
-  static constexpr int messages_per_look = 256;
+  static constexpr std::uint64_t messages_per_look = 256;
 
-  bool is_event_due() { return --events_left_ >= 0 || events_left_ == -messages_per_look; }
+  bool is_event_due(std::uint64_t number) const { return messages_left_ > 0 || number % messages_per_look == 0; }
   Nanoseconds read_clock();
   /// An arrival has no length.
   [[gnu::noinline]] void add_event(ProcessId peer, const Envelope& envelope, std::optional<std::size_t> bytes);
   [[gnu::noinline]] void look_at_wait(WaitStage stage, const std::function<WaitState()>& describe);
-  void find_awaited(const std::function<WaitState()>& describe, Nanoseconds now);
+  void find_awaited(const std::function<WaitState()>& describe, Nanoseconds lasted);
+  Nanoseconds length_of_wait() const;
   [[gnu::noinline]] void end_wait();
+  void count_brief_wait();
+  void end_event(TraceSpan& wait);
 
   Mapping<std::byte> memory_;
   TraceBuffer buffer_;
@@ -73,11 +75,15 @@ class Tracer {
   const Waiter& waiter_;
 
   Nanoseconds interval_ = -1;
-  int events_left_ = 0;
+  int messages_left_ = 0;
+  int waits_left_ = 0;
   /// The sender of the latest frame since the process became idle.
   int last_sender_ = TraceSpan::unknown_peer;
 
-  std::optional<Nanoseconds> idle_since_;
+  bool is_idle_ = false;
+  std::uint64_t brief_waits_ = 0;
+  /// The sum of the brief waits since the clock was last read.
+  Nanoseconds waited_without_event_ = 0;
   /// This is null until the process has been idle for long enough.
   TraceSpan* wait_ = nullptr;
   /// The processes that the wait was last found to be for.
@@ -87,7 +93,7 @@ class Tracer {
   bool has_slept_ = false;
   Nanoseconds next_description_ = 0;
   Nanoseconds description_cost_ = 1000;
-  /// What the waiter had counted when the tracer last looked.
+  /// What the waiter had counted when the last wait ended.
   double seconds_waited_;
 };
 

@@ -99,7 +99,7 @@ def draw_detail(axes: Any, ranks: list[RankTrace], window: tuple[float, float]) 
     axes.set_title(name_steps(ranks, window), loc="left")
 
     entries = {colour: label(ranks[0].phase_names[index], 18) for colour, index in enumerate(named)}
-    entries |= {FURTHER: "further phases" if named else "working", WAITING: "waiting"}
+    entries |= {FURTHER: "further work" if named else "working", WAITING: "waiting"}
     entries = {colour: name for colour, name in entries.items() if (image == colour).any()}
     patches = [Patch(color=COLOURS[colour]) for colour in entries]
     # Set afterwards, since matplotlib drops a label that starts with an underscore.
