@@ -9,6 +9,7 @@
 #include "app_api/job/reports.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/restart/allowed_changes.hpp"
+#include "app_api/timing/slow_rank.hpp"
 #include "launch/rank/restart_support.hpp"
 #include "launch/report/failure.hpp"
 #include "launch/report/quantities.hpp"
@@ -101,11 +102,13 @@ void Job::State::finish() {
   output_.finish();
   values_->refuse_profile_faults();
   const std::vector<job::PhaseTime> times = write_phase_times();
+  const std::string slow_rank = job::describe_slow_rank(runtime_, phases_, times);
   if (!is_root()) return;
   files_.history.finish(files_.folder());
   files_.results.mark_finished(clock_.step());
   runtime_.show_progress("");
-  fmt::print("{}", job::closing_summary(clock_.step().number - first_step_, world().size(), results_path(), times));
+  fmt::print("{}{}", job::closing_summary(clock_.step().number - first_step_, world().size(), results_path(), times),
+             slow_rank);
   std::fflush(stdout);
   snapshots_.report_lost();
 }

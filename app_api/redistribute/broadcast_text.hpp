@@ -6,12 +6,12 @@
 
 namespace rondo::job {
 
-/// Rank 0's `text`, on every rank.
-inline std::string broadcast_text(const Communicator& world, std::string text) {
+/// The root's `text`, on every rank.
+inline std::string broadcast_text(const Communicator& world, std::string text, int root = 0) {
   std::size_t length = text.size();
-  world.broadcast(length);
+  world.broadcast(length, root);
   text.resize(length);
-  world.broadcast(text);
+  world.broadcast(text, root);
   return text;
 }
 

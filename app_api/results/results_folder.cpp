@@ -186,6 +186,7 @@ void ResultsFolder::reopen(std::string resolved_deck) {
     std::random_device random;
     job_id = launch::recall_from_first_attempt(job_id_name).value_or(fmt::format("{:08x}{:08x}\n", random(), random()));
   }
+  launch::report_results_folder(folder_->path());
   lock_.set_job_id(*folder_, job_id);
   launch::keep_for_retries(job_id_name, job_id);
 

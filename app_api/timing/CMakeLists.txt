@@ -1,1 +1,1 @@
-target_sources(rondo_job PRIVATE checkpoint_schedule.cpp phase_timer.cpp step_clock.cpp)
+target_sources(rondo_job PRIVATE checkpoint_schedule.cpp phase_timer.cpp slow_rank.cpp step_clock.cpp)

@@ -1,6 +1,8 @@
 #include "app_api/timing/phase_timer.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <sstream>
 #include <utility>
 
@@ -11,10 +13,26 @@ namespace {
 
 constexpr std::string_view unnamed_phase = "other";
 
+/// Sums the second field of each thread's schedstat, which is its time on a run queue in nanoseconds.
+std::optional<double> seconds_on_run_queue() {
+  std::optional<double> sum;
+  std::error_code unreadable;
+  for (const std::filesystem::path& thread : std::filesystem::directory_iterator("/proc/self/task", unreadable)) {
+    double running = 0;
+    double queued = 0;
+    // A kernel that keeps no such counts shows zeros.
+    if (std::ifstream(thread / "schedstat") >> running >> queued && running > 0) sum = sum.value_or(0) + queued / 1e9;
+  }
+  return sum;
+}
+
 }  // namespace
 
 PhaseTimer::PhaseTimer(Runtime& runtime)
-    : runtime_(runtime), open_{index_of("set-up")}, waiting_charged_(runtime.seconds_waited()) {
+    : runtime_(runtime),
+      open_{index_of("set-up")},
+      waiting_charged_(runtime.seconds_waited()),
+      without_core_at_start_(seconds_on_run_queue()) {
   announce_innermost();
 }
 
@@ -33,6 +51,8 @@ void PhaseTimer::leave() {
 
 void PhaseTimer::end_set_up() {
   charge_innermost();
+  set_up_ = since_set_up();
+  without_core_at_start_ = seconds_on_run_queue();
   open_.front() = index_of(unnamed_phase);
   announce_innermost();
 }
@@ -64,6 +84,21 @@ std::vector<PhaseTime> PhaseTimer::mean_over_ranks() {
     means[row].seconds_waited = waited[row];
   }
   return means;
+}
+
+PhaseTime PhaseTimer::since_set_up() const {
+  PhaseTime sum{"", -set_up_.seconds, -set_up_.seconds_waited};
+  for (const PhaseTime& phase : phases_) {
+    sum.seconds += phase.seconds;
+    sum.seconds_waited += phase.seconds_waited;
+  }
+  return sum;
+}
+
+double PhaseTimer::seconds_without_core() const {
+  const std::optional<double> now = seconds_on_run_queue();
+  // A thread that has ended takes its count with it.
+  return now ? std::max(0.0, *now - without_core_at_start_.value_or(0)) : since_set_up().seconds;
 }
 
 void PhaseTimer::charge_innermost() {

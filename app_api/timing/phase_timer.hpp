@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +12,8 @@
 namespace rondo::job {
 
 struct PhaseTime {
+  double seconds_worked() const { return seconds - seconds_waited; }
+
   std::string name;
   double seconds = 0;
   /// This part of `seconds` was spent waiting for other ranks.
@@ -31,6 +35,16 @@ class PhaseTimer {
   /// Collective.
   std::vector<PhaseTime> mean_over_ranks();
 
+  // These three are of this rank, and leave out the set-up if it has ended. The first two are as of the last change of
+  // phase or `mean_over_ranks`.
+  PhaseTime since_set_up() const;
+  std::span<const PhaseTime> phases_after_set_up() const {
+    return std::span(phases_).subspan(open_.front() == 0 ? 0 : 1);
+  }
+  /// The time for which the rank's threads could have run, and had no core. It is all the time if the kernel does not
+  /// say.
+  double seconds_without_core() const;
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -44,6 +58,9 @@ class PhaseTimer {
   std::vector<std::size_t> open_;
   Clock::time_point charged_until_ = Clock::now();
   double waiting_charged_;
+  /// The sums over all phases when the set-up ended.
+  PhaseTime set_up_;
+  std::optional<double> without_core_at_start_;
 };
 
 }  // namespace rondo::job

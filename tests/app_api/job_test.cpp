@@ -323,5 +323,28 @@ TEST_F(JobOnRanks, ProgressAndSummaryAreShown) {
             ContainsRegex("\n  set-up .*\n  work .*\n  nap +[0-9.]*[1-9][0-9]* .* 0\\.0%\n  other .*\n  all ")));
 }
 
+TEST_F(JobOnRanks, TheSummaryNamesASlowRankWhoseDelayPassesAlongAChain) {
+  write_deck("toy.neighbours = true");
+  // The ranks in between wait for their neighbours, and are waited for just as long as the slow one.
+  EXPECT_THAT(
+      succeed("rondo run -n 6 toy toy.inp time.steps=12 toy.nap_ms=50 'toy.nappers=x == 4'"),
+      ContainsRegex("\nRank 4 on " + lines_of(succeed("uname -n"))[0] + " holds the others back.* in \"nap\"\\.\n"));
+  EXPECT_THAT(succeed("rondo run -n 6 toy toy.inp time.steps=4 toy.nap_ms=150 'toy.nappers=x == 1 || x == 5'"),
+              ContainsRegex("\n2 ranks hold the others back, and rank [15] on "));
+}
+
+TEST_F(JobOnRanks, TheSummaryNamesNoRankIfAllAreAsSlowOrSomeOnlyLackCores) {
+  write_deck("toy.neighbours = true");
+  EXPECT_THAT(succeed("rondo run -n 3 toy toy.inp toy.nap_ms=150 toy.nappers=1"), Not(HasSubstr("others back")));
+  // Rank 0 shares its core with two programs that are not of the job, so the other rank waits for it.
+  const std::string crowded = succeed(R"sh(
+    cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status); export first=${cpus%%[-,]*} last=${cpus##*[-,]}
+    for i in 1 2; do timeout 60 taskset -c $first sh -c 'while :; do :; done' & hogs+=" $!"; done
+    rondo run -n 2 --bind-to none bash -c 'exec taskset -c $((RONDO_RANK ? last : first)) toy "$@"' toy \
+      toy.inp time.steps=10 toy.compute_ms=15
+    status=$?; kill $hogs; wait; exit $status)sh");
+  EXPECT_THAT(crowded, AllOf(HasSubstr("Finished 10 steps"), Not(HasSubstr("others back"))));
+}
+
 }  // namespace
 }  // namespace rondo::test

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <thread>
 
 #include <rondo/job.hpp>
@@ -25,7 +26,11 @@ const Key<std::string> title{"toy.title", "printed at the start", {.optional = t
 const Key<rondo::Profile> source{"toy.source", "summed over x = 0, 1, 2...", {.fallback = "0", .at_least = 0}};
 const Key<bool> record_start{"toy.record_start", "whether step 0 has values", {.fallback = "true"}};
 const Key<int> stop_at{"toy.stop_at", "the step that leaves the loop", {.fallback = "-1"}};
-const Key<int> nap_ms{"toy.nap_ms", "how long rank 0 sleeps in each step", {.fallback = "0"}};
+const Key<int> nap_ms{"toy.nap_ms", "how long some ranks sleep in each step", {.fallback = "0"}};
+const Key<rondo::Profile> nappers{"toy.nappers", "whether rank x is one of them", {.fallback = "x == 0"}};
+const Key<int> compute_ms{"toy.compute_ms", "the CPU time that every rank uses in each step", {.fallback = "0"}};
+const Key<bool> neighbours{
+    "toy.neighbours", "whether each step needs the ranks before and after", {.fallback = "false"}};
 const Key<double> broken{"toy.log_on_last_rank", "has its log recorded there in step 2", {.optional = true}};
 const Key<double> growth{"toy.dt_growth", "rank r asks for r + 1 times this multiple of dt", {.optional = true}};
 const Key<std::string> array{"toy.array", "records one more number in each step", {.optional = true}};
@@ -71,6 +76,17 @@ double sum_source(const rondo::Job& job) {
   return job.world().allreduce(sum);
 }
 
+void compute_and_exchange(const rondo::Job& job) {
+  for (const std::clock_t end = std::clock() + job[compute_ms] * CLOCKS_PER_SEC / 1000; std::clock() < end;) {
+  }
+  const rondo::Communicator& world = job.world();
+  for (const int other : {world.rank() - 1, world.rank() + 1}) {
+    if (!job[neighbours] || other < 0 || other == world.size()) continue;
+    world.send({}, other);
+    world.receive({}, other);
+  }
+}
+
 void simulate(rondo::Job& job) {
   const auto record = [&] {
     job.record("grown", job[rate] * job.step().time);
@@ -81,10 +97,11 @@ void simulate(rondo::Job& job) {
   if (job[record_start]) record();
   for (const rondo::Step step : job.steps()) {
     const auto outer = job.phase("work");
-    if (job.world().rank() == 0) {
+    if (job[nappers]({static_cast<double>(job.world().rank()), 0, 0}) != 0) {
       const auto inner = job.phase("nap");
       std::this_thread::sleep_for(std::chrono::milliseconds(job[nap_ms]));
     }
+    compute_and_exchange(job);
     if (job.recording()) record();
     if (job.given(growth)) job.set_dt(step.dt * job[growth] * (job.world().rank() + 1));
     if (job.given(array)) job.record(job[array], std::vector(step.number, step.dt));
@@ -102,6 +119,6 @@ int main(int argc, char** argv) {
   const rondo::KeyGroup no_grid{"grid", {}};
   const rondo::KeyGroup bodies{"bodies", {item_keys(), mass, spin}};
   return rondo::run(argc, argv, simulate,
-                    {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, broken, growth,
-                     array, bodies, no_grid});
+                    {dt, rate, item_keys(), origin, walls, title, source, record_start, stop_at, nap_ms, nappers,
+                     compute_ms, neighbours, broken, growth, array, bodies, no_grid});
 }
