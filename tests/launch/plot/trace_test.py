@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections import Counter
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ class TraceFile:
         self.ranks = document["metadata"]["rondo"]["ranks"]
         rank_of = {each["pid"]: each["rank"] for each in self.ranks}
         slices = [{**each, "rank": rank_of[each["pid"]]} for each in document["traceEvents"] if each["ph"] == "X"]
-        self.slices = sorted(slices, key=lambda each: each["ts"])
+        self.slices = sorted(slices, key=itemgetter("ts"))
 
         ends: dict[int, float] = {}
         self.arrows: list[tuple[Any, Any]] = []
