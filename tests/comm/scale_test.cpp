@@ -73,15 +73,33 @@ TEST(Scale, NoWakeUpIsLostInAnyOfManySchedules) {
   }
 }
 
-TEST(Scale, IdlePeerCostsUnder256Bytes) {
-  constexpr int ranks = 1'000;
+/// The heap of one rank, the simulator's part included, once it has talked to four neighbours and the world has met.
+std::size_t heap_of_a_rank_among(int ranks) {
+  const int nodes = ranks / 16;
   const std::size_t before = heap_bytes();
-  run_as_fibres({ranks}, {}, [&](const Communicator& world) {
-    world.barrier();
-    if (world.rank() == 0) {
-      EXPECT_THAT((heap_bytes() - before) / ranks / ranks, testing::AllOf(testing::Gt(0), testing::Lt(256)));
+  std::size_t each = 0;
+  run_as_fibres({ranks, nodes}, {}, [&](const Communicator& world) {
+    for (const int distance : {1, -1, nodes, -nodes}) {
+      const int mine = world.rank();
+      const int from = (mine - distance + ranks) % ranks;
+      Request send = world.start_send(mine, (mine + distance + ranks) % ranks);
+      EXPECT_EQ(world.receive_vector<int>(from), std::vector{from});
+      send.wait();
     }
+    EXPECT_EQ(world.allreduce(1), ranks);
+    if (world.rank() == 0) each = (heap_bytes() - before) / ranks;
+    world.barrier();
   });
+  return each;
+}
+
+TEST(Scale, RankOfFourThousandEightHundredTakesTheMemoryOfOneOfSixtyFour) {
+  const std::size_t among_few = heap_of_a_rank_among(64);
+  const std::size_t among_many = heap_of_a_rank_among(4'800);
+  std::cout << among_few << " and " << among_many << " bytes\n";
+  EXPECT_GT(among_few, 0);
+  // A table of one byte for each rank would add more than twice this.
+  EXPECT_LT(among_many, among_few + 2'000);
 }
 
 TEST(Scale, TableOfPeersKeepsIdsThatCollide) {
