@@ -69,8 +69,9 @@ class GridState {
   std::uint64_t ids_used = 0;
   /// Zeros, which an accumulator may take for its threads.
   Storage<double> spare_sums;
-  /// Each transform on the grid holds a copy, so that its count tells whether there is any.
-  std::shared_ptr<const void> transform_token = std::make_shared<char>();
+  /// Counts the fields that have been transformed there and back. Each transform on the grid holds a copy of the
+  /// pointer, so that its use count tells whether there is any.
+  std::shared_ptr<double> transforms = std::make_shared<double>();
   std::shared_ptr<StaleHalos> stale_halos = std::make_shared<StaleHalos>(ranks);
   /// A grid that was made from the job shares the job's.
   std::shared_ptr<StepReduction> reduction = std::make_shared<StepReduction>(ranks);

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include <rondo/box.hpp>
@@ -10,14 +9,20 @@
 namespace rondo::detail {
 
 /// The cells of each rank of a grid. Equal blocks are worked out when they are asked for, so they take no memory, and
-/// finding a rank's neighbours takes the same time in a job of any size. Any other boxes are kept in a list.
+/// finding a rank's neighbours takes the same time in a job of any size. Any other boxes are kept in a list, which
+/// copies share, with a tree for searching it.
 class Subdomains {
  public:
   /// The boxes that `cut` makes of the domain.
   Subdomains(Index3 cells, Index3 blocks) : cells_(cells), blocks_(blocks) {}
-  explicit Subdomains(std::vector<Box> boxes) : list_(std::make_shared<const std::vector<Box>>(std::move(boxes))) {}
+  /// The boxes must cover the domain once.
+  explicit Subdomains(std::vector<Box> boxes);
 
-  int size() const { return static_cast<int>(is_regular() ? Box{{}, blocks_}.size() : std::ssize(*list_)); }
+  int size() const;
+  /// The extents of the domain.
+  Index3 cells() const { return cells_; }
+  /// Whether some box has only a part of the domain's length along an axis.
+  bool is_cut(int axis) const;
   Box operator[](int rank) const;
   /// The cell must lie in the domain.
   int owner_of(Index3 cell) const;
@@ -27,7 +32,11 @@ class Subdomains {
   /// Makes the list, if there is none.
   std::span<const Box> all() const;
 
+  friend bool operator==(const Subdomains& a, const Subdomains& b);
+
  private:
+  struct List;
+
   bool is_regular() const { return blocks_ != Index3{}; }
   /// The blocks along an axis that hold a cell from `from` up to `to`, in rising order.
   std::vector<int> layers_meeting(int axis, int from, int to, bool is_periodic) const;
@@ -35,8 +44,7 @@ class Subdomains {
 
   Index3 cells_{};
   Index3 blocks_{};
-  /// Copies share it.
-  mutable std::shared_ptr<const std::vector<Box>> list_;
+  mutable std::shared_ptr<const List> list_;
 };
 
 }  // namespace rondo::detail

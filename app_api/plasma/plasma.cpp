@@ -38,7 +38,7 @@ Plasma::Plasma(Job& job)
   // The solver is made once the grid has its boxes, but the balancer must count its transform before that.
   const bool will_transform = job[detail::FieldSolverKeys().solver] == detail::SolverKind::electrostatic;
   const std::shared_ptr<const void> future_transform =
-      will_transform ? detail::GridState::of(grid_).transform_token : nullptr;
+      will_transform ? detail::GridState::of(grid_).transforms : nullptr;
   if (grid_.ranks().size() > 1) balancer_.prepare(expected_by_cell(grid_, specs));
   for (const SpeciesSpec& spec : specs) species_.emplace_back(grid_, spec);
   balancer_.balance(particles());
@@ -76,7 +76,7 @@ void Plasma::advance(const Step& step) {
   for (int left = parts - 1; left >= 0; --left) advance_part({step.number, step.time - left * dt, dt}, step);
   const auto phase = job_.phase("balance");
   substeps_.end_step(species_);
-  balancer_.update(particles());
+  balancer_.update(particles(), Job::State::of(job_).clock().last_step() - step.number);
   history_->prepare_next_row(species_, step);
 }
 

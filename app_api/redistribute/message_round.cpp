@@ -115,13 +115,16 @@ void MessageRound::require_valid(const Owner& owner) const {
   throw Error(fmt::format("an exception interrupted {} on rank {} of its grid", description_, owner.rank));
 }
 
-void MessageRound::finish() {
-  const Communicator& ranks = peers_->ranks();
-  for (const Owner& owner : owners_) {
+void MessageRound::acknowledge() {
+  for (const Owner& owner : std::exchange(owners_, {})) {
     require_valid(owner);
-    sends_.push_back(ranks.start_send({}, owner.rank, acknowledgement_tag, caller_));
+    sends_.push_back(peers_->ranks().start_send({}, owner.rank, acknowledgement_tag, caller_));
   }
-  for (const int reader : readers_) ranks.receive({}, reader, acknowledgement_tag, caller_);
+}
+
+void MessageRound::finish() {
+  acknowledge();
+  for (const int reader : readers_) peers_->ranks().receive({}, reader, acknowledgement_tag, caller_);
   wait_all(sends_, caller_);
   mappings_.clear();
   is_finished_ = true;

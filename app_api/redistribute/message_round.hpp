@@ -58,7 +58,9 @@ class MessageRound {
     return reinterpret_cast<T*>(map(owner, address));
   }
 
-  /// Acknowledges what this rank has read, and waits until the others are done with its messages and its memory.
+  /// Tells the owners that this rank has read all that it will. Rounds must do so in the order in which they finish.
+  void acknowledge();
+  /// Acknowledges, and waits until the others are done with its messages and its memory.
   void finish();
 
  private:

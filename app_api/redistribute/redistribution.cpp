@@ -93,6 +93,21 @@ Redistribution::Redistribution(std::shared_ptr<Peers> peers, std::span<const Ran
   }
 }
 
+Redistribution Redistribution::of_pieces(std::shared_ptr<Peers> peers, const BoxesByRank& sent,
+                                         const BoxesByRank& received) {
+  Redistribution plan(std::move(peers));
+  for (int side = 0; side < 2; ++side) {
+    for (const auto& [rank, boxes] : side == 0 ? sent : received) {
+      if (rank == plan.peers_->ranks().rank()) {
+        plan.sides_[side].own = boxes;
+      } else {
+        plan.sides_[side].links.push_back({rank, plan.peers_->shares_memory_with(rank), boxes});
+      }
+    }
+  }
+  return plan;
+}
+
 std::vector<int> Redistribution::receivers() const {
   std::vector<int> ranks(sides_[0].links.size());
   std::ranges::transform(sides_[0].links, ranks.begin(), &Link::rank);
@@ -207,6 +222,15 @@ PendingRedistribution<Real>::PendingRedistribution(Redistribution& plan, Directi
       merge_(merge),
       arrivals_(from.size()),
       round_(plan.peers_, call, std::reduce(widths_.begin(), widths_.end()) * sizeof(Real)) {
+  share_private_pieces(from);
+  std::size_t first = input_.own.size();
+  for (Link& link : input_.links) {
+    send(link, from, first);
+    first += link.boxes.size();
+  }
+
+  // The receives come second. A peer that was told to send before it had heard this rank's request would queue its
+  // answer behind its data, and the two directions of their link would take turns.
   for (Link& link : output_.links) {
     if (link.shares_memory) {
       link.buffer.resize(plan_.peers_->ranks(), from.size() * link.boxes.size() * sizeof(SharedPiece));
@@ -214,13 +238,6 @@ PendingRedistribution<Real>::PendingRedistribution(Redistribution& plan, Directi
       plan_.message_patches<Real>(link, widths_);
     }
     round_.start_receive(link.rank, link.buffer);
-  }
-
-  share_private_pieces(from);
-  std::size_t first = input_.own.size();
-  for (Link& link : input_.links) {
-    send(link, from, first);
-    first += link.boxes.size();
   }
 
   for (std::size_t array = 0; array < from.size(); ++array) {
@@ -278,7 +295,8 @@ void PendingRedistribution<Real>::send(Link& link, const std::vector<Pieces<Real
 
 template <class Real>
 void PendingRedistribution<Real>::progress() {
-  if (!std::ranges::all_of(output_.links, &Link::shares_memory)) round_.progress();
+  const auto is_shared = [](const auto& side) { return std::ranges::all_of(side.links, &Link::shares_memory); };
+  if (!is_shared(input_) || !is_shared(output_)) round_.progress();
 }
 
 template <class Real>
@@ -308,10 +326,16 @@ void PendingRedistribution<Real>::wait() {
 }
 
 template <class Real>
-void PendingRedistribution<Real>::finish() {
+void PendingRedistribution<Real>::release() {
   wait();
   // Kernels may run behind the host, and must be done with the buffers and with other ranks' memory.
   Kokkos::fence();
+  round_.acknowledge();
+}
+
+template <class Real>
+void PendingRedistribution<Real>::finish() {
+  release();
   round_.finish();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -28,6 +29,9 @@ struct RankBoxes {
   Box target;
 };
 
+/// The boxes that a rank sends to each rank, or receives from each. It may list itself.
+using BoxesByRank = std::map<int, std::vector<Box>>;
+
 /// A plan that moves values from one way of sharing out an index space to another. Wherever a rank's source box meets a
 /// rank's target box, the overlap is a piece that moves. Halo fills and sums, transposes, moves of the grid and output
 /// are all this.
@@ -43,6 +47,9 @@ class Redistribution {
                  Index3 period = {});
   /// Takes only this rank and those with which it may have a piece in common, in rising order.
   Redistribution(std::shared_ptr<Peers> peers, std::span<const RankBoxes> nearby, Index3 period);
+
+  /// Takes the pieces themselves. Two ranks must list those between them in the same order.
+  static Redistribution of_pieces(std::shared_ptr<Peers> peers, const BoxesByRank& sent, const BoxesByRank& received);
 
   /// Starts to move each array of `from` into its partner in `to`, and copies the pieces that stay on this rank. Where
   /// the two are one array, what is in place already stays as it is. Additions come in an order that depends on the
@@ -99,6 +106,8 @@ class Redistribution {
     std::int64_t bytes = 0;
   };
 
+  explicit Redistribution(std::shared_ptr<Peers> peers) : peers_(std::move(peers)) {}
+
   Side& input(Direction direction) { return sides_[direction == Direction::forward ? 0 : 1]; }
   const Side& input(Direction direction) const { return sides_[direction == Direction::forward ? 0 : 1]; }
   Side& output(Direction direction) { return sides_[direction == Direction::forward ? 1 : 0]; }
@@ -130,9 +139,11 @@ class [[nodiscard]] PendingRedistribution {
   /// Waits for the pieces of the other ranks.
   void wait();
   /// The pieces of one array that this rank has so far: its own, and after `wait` all. They are only for reading, and
-  /// last until `finish`.
+  /// last until `release`.
   const PatchList<Real>& arrivals(std::size_t array) const { return arrivals_[array]; }
-  /// Waits, copies the arrivals into `to`, and waits until no other rank reads this one's input any more.
+  /// Waits, copies the arrivals into `to`, and lets their owners go on. The arrivals may not be read after it.
+  void release();
+  /// Releases, and waits until no other rank reads this one's input any more.
   void finish();
 
  private:

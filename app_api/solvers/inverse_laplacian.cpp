@@ -146,7 +146,7 @@ InverseLaplacian::InverseLaplacian(const Grid& grid, const std::array<Ends, 3>& 
       is_padded_(is_open(geometry_, 0) || is_open(geometry_, 1) || is_open(geometry_, 2)),
       floats_(potential_floats(geometry_)),
       plan_(std::make_unique<FftPlan<double>>(grid, padded_domain(grid, ends), true)) {
-  if (is_padded_) own_modes_ = without_signs(plan_->fix_modes().boxes[grid.ranks().rank()], plan_->modes());
+  if (is_padded_) own_modes_ = without_signs(plan_->fix_modes().box_of(grid.ranks().rank()), plan_->modes());
 }
 
 InverseLaplacian::InverseLaplacian(InverseLaplacian&&) noexcept = default;

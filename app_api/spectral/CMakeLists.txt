@@ -1,4 +1,5 @@
-target_sources(rondo_app_api PRIVATE fft.cpp fft_plan.cpp four_step_line.cpp modes.cpp pass.cpp)
+target_sources(rondo_app_api PRIVATE distribution.cpp fft.cpp fft_plan.cpp four_step_line.cpp modes.cpp pass.cpp
+                                     transpose.cpp transpose_routes.cpp)
 if(Kokkos_ENABLE_CUDA)
   target_sources(rondo_app_api PRIVATE lines_on_cuda.cpp)
   target_link_libraries(rondo_app_api PRIVATE CUDA::cufft)

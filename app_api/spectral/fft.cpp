@@ -49,7 +49,7 @@ const Grid& Fft<T>::mode_grid() {
   if (!mode_grid_) {
     const detail::Distribution& modes = plan_->fix_modes();
     mode_grid_.emplace(GridSpec{.cells = modes.whole.hi, .halo = 0, .reproducible = grid_.reproducible()},
-                       grid_.ranks(), modes.boxes);
+                       grid_.ranks(), modes.boxes());
   }
   return *mode_grid_;
 }

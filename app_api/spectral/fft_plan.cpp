@@ -53,14 +53,14 @@ Modes modes_of(const Geometry& geometry, const std::array<LineKind, 3>& kinds, b
 
 /// Returns boxes with whole lines along `axis`. Cutting a later axis costs a further transpose, so slabs win until they
 /// leave too many ranks idle, and then pencils do.
-std::vector<Box> slabs_or_pencils(const Box& whole, int axis, int ranks) {
+Subdomains slabs_or_pencils(const Box& whole, int axis, int ranks) {
   const auto cost = [&](Index3 blocks) {
     if (blocks[axis] > 1) return std::numeric_limits<double>::infinity();
     double transposes = 1;
     for (int later = axis + 1; later < 3; ++later) transposes += blocks[later] > 1 ? 1 : 0;
     return transposes * static_cast<double>(Box{{}, largest_block(whole, blocks)}.size());
   };
-  return cut(whole, cheapest_blocks(ranks, cost));
+  return {whole.hi, cheapest_blocks(ranks, cost)};
 }
 
 /// Copies real parts between a real and a complex array. Imaginary parts become zero.
@@ -101,9 +101,10 @@ TransformStep<Real> widening_step() {
 template <class Real>
 FftPlan<Real>::FftPlan(Grid grid, const FftDomain& domain, bool of_real_field)
     : grid_(std::move(grid)),
-      token_(GridState::of(grid_).transform_token),
+      transforms_(GridState::of(grid_).transforms),
       modes_(modes_of(domain.geometry, line_kinds(domain, of_real_field), of_real_field)),
-      nodes_{{}, grid_.geometry().cells()} {
+      nodes_{{}, grid_.geometry().cells()},
+      distribution_{.cuts = GridState::of(grid_).subdomains, .whole = nodes_} {
   const Geometry& geometry = domain.geometry;
   if (geometry.cells() == grid_.geometry().cells()) long_line_ = FourStepLine<Real>::of(geometry, of_real_field);
   const std::array kinds = line_kinds(domain, of_real_field);
@@ -118,24 +119,21 @@ FftPlan<Real>::FftPlan(Grid grid, const FftDomain& domain, bool of_real_field)
 template <class Real>
 const Distribution& FftPlan<Real>::fix_modes() {
   follow_grid();
-  mode_boxes_ = distribution_.boxes;
+  mode_cuts_ = distribution_.cuts;
   return distribution_;
 }
 
 template <class Real>
 void FftPlan<Real>::follow_grid() {
   if (std::exchange(moves_planned_for_, grid_.moves()) == grid_.moves()) return;
-  distribution_ = {.whole = nodes_, .boxes = {}, .width = modes_.is_of_real_field() ? 1 : 2};
-  for (const Box& cells : grid_.subdomains()) {
-    distribution_.boxes.push_back(intersection(nodes_of(cells, grid_.geometry()), nodes_));
-  }
+  distribution_ = {
+      .cuts = GridState::of(grid_).subdomains, .whole = nodes_, .width = modes_.is_of_real_field() ? 1 : 2};
   transposes_.clear();
-  return_transpose_.reset();
   passes_ = {{own_box(), distribution_.width}};
 
   if (long_line_) add_long_line();
   for (std::size_t i = 0; i < lines_.size(); ++i) add_axis(i);
-  if (!mode_boxes_.empty() && mode_boxes_ != distribution_.boxes) add_transpose(mode_boxes_);
+  if (mode_cuts_ && *mode_cuts_ != distribution_.cuts) add_transpose(*mode_cuts_);
   spectrum_pass_ = passes_.back();
   if (!has_real_amplitudes()) return;
   spectrum_pass_->has_steps() ? spectrum_pass_->widen_result() : spectrum_pass_->add(widening_step<Real>());
@@ -145,36 +143,31 @@ template <class Real>
 void FftPlan<Real>::add_axis(std::size_t number) {
   const LineTransform<Real>& lines = lines_[number];
   const int axis = lines.axis();
-  std::vector<Box> boxes = distribution_.boxes;
-  if (number + 1 == lines_.size() && !mode_boxes_.empty()) {
-    boxes = mode_boxes_;
-    for (Box& box : boxes) box = box.empty() ? Box{} : box.with(axis, 0, lines.values());
+  Subdomains cuts = distribution_.cuts;
+  if (number + 1 == lines_.size() && mode_cuts_) {
+    cuts = *mode_cuts_;
   } else if (!distribution_.has_whole_lines(axis)) {
-    boxes = slabs_or_pencils(distribution_.whole, axis, grid_.ranks().size());
+    cuts = slabs_or_pencils(distribution_.whole, axis, grid_.ranks().size());
   }
   // The first two axes share a pass if a plane of them stays in some cache.
   constexpr std::int64_t largest_plane = 640 * 640;
   const std::int64_t plane = std::int64_t{distribution_.whole.extent(lines_[0].axis())} * lines.modes();
   const bool may_share_pass = number == 0 || (number == 1 && plane <= largest_plane);
-  if (boxes != distribution_.boxes || !may_share_pass) add_transpose(std::move(boxes));
+  if (cuts != distribution_.cuts || !may_share_pass) add_transpose(std::move(cuts));
   add_lines(lines);
 }
 
 template <class Real>
-void FftPlan<Real>::add_transpose(std::vector<Box> targets) {
-  const auto transpose = [&] {
-    return Transpose{{GridState::of(grid_).peers, distribution_.boxes, targets}, distribution_.width};
-  };
-  transposes_.push_back(transpose());
-  return_transpose_ = transpose();
-  distribution_.boxes = std::move(targets);
+void FftPlan<Real>::add_transpose(Subdomains cuts, Index3 grain) {
+  Distribution targets{std::move(cuts), grain, distribution_.whole, distribution_.width};
+  transposes_.emplace_back(GridState::of(grid_).peers, distribution_, targets, sizeof(Real));
+  distribution_ = std::move(targets);
   passes_.emplace_back(own_box(), distribution_.width);
 }
 
 template <class Real>
 void FftPlan<Real>::add_step(TransformStep<Real> step) {
   distribution_.whole = step.result(distribution_.whole);
-  for (Box& box : distribution_.boxes) box = box.empty() ? Box{} : step.result(box);
   distribution_.width = step.result_width;
   passes_.back().add(std::move(step));
 }
@@ -193,15 +186,19 @@ template <class Real>
 void FftPlan<Real>::add_long_line() {
   const FourStepLine<Real>& line = *long_line_;
   const int ranks = grid_.ranks().size();
-  const std::vector<Box> rows = cut(line.table(), {1, ranks, 1});
-  const std::vector<Box> columns = cut(line.table(), {ranks, 1, 1});
+  const Index3 shape = line.table().hi;
+  const Subdomains rows(shape, Index3{1, ranks, 1});
+  const Subdomains columns(shape, Index3{ranks, 1, 1});
   const auto step_of_line = [&](auto member) { return on_single_patches<Real>(std::bind_front(member, &line)); };
 
-  add_transpose(line.values_in(rows));
+  // A rank's part of the line is as many values as fill its rows, and its modes are those of its columns.
+  add_transpose({line.along_line(shape.y), line.along_line(ranks)}, line.along_line(shape.x));
   add_step({.run = step_of_line(&FourStepLine<Real>::tabulate),
             .result = std::bind_front(&FourStepLine<Real>::rows_of, &line),
             .result_width = distribution_.width,
             .spans = {true, true, true}});
+  distribution_.cuts = rows;
+  distribution_.grain = {1, 1, 1};
   add_transpose(columns);
   if (distribution_.width == 1) add_step(widening_step<Real>());
   add_lines(line.columns());
@@ -213,6 +210,8 @@ void FftPlan<Real>::add_long_line() {
             .result = std::bind_front(&FourStepLine<Real>::modes_in, &line),
             .result_width = 2,
             .spans = {false, true, false}});
+  distribution_.cuts = {line.along_line(shape.x), line.along_line(ranks)};
+  distribution_.grain = line.along_line(shape.y);
 }
 
 template <class Real>
@@ -232,60 +231,95 @@ auto FftPlan<Real>::pass_calls(Direction direction) -> std::vector<PassCall> {
 }
 
 template <class Real>
-void FftPlan<Real>::run_after(PendingRedistribution<Real>& transpose, const PassCall& pass_call,
-                              const std::vector<Pieces<Real>>& to) {
-  const PatchList<Real> own = transpose.arrivals(0);
-  const auto is_own = [&](const Box& input) {
-    return std::ranges::any_of(own,
-                               [&](const PatchOf<Real>& piece) { return intersection(piece.box(), input) == input; });
+auto FftPlan<Real>::groups_of(Patches<Real> from, Patches<Real> to) const -> std::vector<FieldGroup> {
+  std::size_t least = transposes_.empty() ? from.size() : 1;
+  for (const Transpose& transpose : transposes_) least = std::max(least, transpose.fields_per_message());
+  const std::size_t count = std::max<std::size_t>(from.size() / least, 1);
+  std::vector<FieldGroup> groups;
+  for (std::size_t number = 0; number < count; ++number) {
+    const std::size_t first = from.size() * number / count;
+    const std::size_t size = from.size() * (number + 1) / count - first;
+    groups.push_back({number, from.subspan(first, size), to.subspan(first, size)});
+  }
+  return groups;
+}
+
+template <class Real>
+TransposeBuffers& FftPlan<Real>::buffers_after(const PassCall& pass_call, const FieldGroup& group) {
+  return pass_call.transpose->buffers(2 * group.number + (pass_call.turns_round ? 1 : 0));
+}
+
+template <class Real>
+std::vector<Pieces<Real>> FftPlan<Real>::run_pass(const PassCall& pass_call, const FieldGroup& group,
+                                                  const std::function<void()>& progress) {
+  PendingTranspose<Real>* const input = group.pending.get();
+  const bool is_last = pass_call.transpose == nullptr;
+  // A first or last pass without steps is left out, since its transpose can read or write the arrays themselves.
+  if (!pass_call.pass->has_steps() && input != nullptr && is_last) return {};
+  if (!pass_call.pass->has_steps() && input == nullptr && !is_last)
+    return buffers_after(pass_call, group).pieces_of(pass_call.transpose_direction, group.from);
+
+  std::vector<Pieces<Real>> results;
+  if (is_last) {
+    for (const PatchOf<Real>& patch : group.to) results.push_back({patch.width, {patch}});
+  } else {
+    results =
+        buffers_after(pass_call, group)
+            .template input_buffers<Real>(pass_call.transpose_direction, group.to.size(), pass_call.transpose->width());
+  }
+  const auto run_sheets = [&](const auto& is_chosen) {
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Patches<Real> from = input != nullptr ? Patches<Real>(input->arrivals(i)) : group.from.subspan(i, 1);
+      pass_call.pass->run(pass_call.route, from, results[i].patches, sheets_, [&](const Box& sheet) {
+        if (is_chosen(sheet)) progress();
+        return is_chosen(sheet);
+      });
+    }
   };
+  if (input == nullptr) {
+    run_sheets([](const Box&) { return true; });
+    return results;
+  }
+
   // The sheets that lie in this rank's own piece go first, while the other pieces are on their way.
-  for (std::size_t i = 0; i < to.size(); ++i) {
-    pass_call.pass->run(pass_call.route, transpose.arrivals(i), to[i].patches, sheets_, [&](const Box& input) {
-      if (is_own(input)) transpose.progress();
-      return is_own(input);
-    });
-  }
-  transpose.wait();
-  for (std::size_t i = 0; i < to.size(); ++i) {
-    pass_call.pass->run(pass_call.route, transpose.arrivals(i), to[i].patches, sheets_, std::not_fn(is_own));
-  }
-  transpose.finish();
+  const PatchList<Real> own = input->arrivals(0);
+  const auto is_own = [&](const Box& sheet) {
+    return std::ranges::any_of(own,
+                               [&](const PatchOf<Real>& piece) { return intersection(piece.box(), sheet) == sheet; });
+  };
+  run_sheets(is_own);
+  input->wait();
+  run_sheets(std::not_fn(is_own));
+  return results;
 }
 
 template <class Real>
 void FftPlan<Real>::run(const std::vector<PassCall>& passes, Patches<Real> from, Patches<Real> to,
                         const CollectiveCall& call) {
-  // Returns where a pass leaves its results.
-  const auto results_of = [&](const PassCall& pass_call) {
-    if (pass_call.transpose != nullptr) {
-      return pass_call.transpose->plan.template input_buffers<Real>(pass_call.transpose_direction, to.size(),
-                                                                    pass_call.transpose->width);
+  std::vector<FieldGroup> groups = groups_of(from, to);
+  const std::function<void()> progress = [&] {
+    for (const FieldGroup& group : groups) {
+      if (group.pending) group.pending->progress();
     }
-    std::vector<Pieces<Real>> results;
-    for (const PatchOf<Real>& patch : to) results.push_back({patch.width, {patch}});
-    return results;
   };
-
-  // A first or last pass without steps is left out, since its transpose can read or write the arrays themselves.
-  const PassCall& first = passes.front();
-  std::vector<Pieces<Real>> data;
-  if (first.transpose != nullptr && !first.pass->has_steps()) {
-    data = first.transpose->plan.pieces_of(first.transpose_direction, from);
-  } else {
-    data = results_of(first);
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      first.pass->run(first.route, from.subspan(i, 1), data[i].patches, sheets_, [](const Box&) { return true; });
-    }
-  }
-  for (std::size_t nth = 1; nth < passes.size(); ++nth) {
-    const PassCall& before = passes[nth - 1];
+  for (std::size_t nth = 0; nth < passes.size(); ++nth) {
     const PassCall& pass_call = passes[nth];
-    const bool ends_here = pass_call.transpose == nullptr && !pass_call.pass->has_steps();
-    PendingRedistribution<Real> transpose(before.transpose->plan, before.transpose_direction, std::move(data),
-                                          ends_here ? to : Patches<Real>(), call);
-    data = results_of(pass_call);
-    ends_here ? transpose.finish() : run_after(transpose, pass_call, data);
+    const bool next_is_left_out = nth + 2 == passes.size() && !passes.back().pass->has_steps();
+    for (FieldGroup& group : groups) {
+      std::vector<Pieces<Real>> results = run_pass(pass_call, group, progress);
+      // The next transpose starts before this one is finished, so that a rank waits once for the messages of both.
+      const std::unique_ptr<PendingTranspose<Real>> input = std::move(group.pending);
+      if (input) input->release();
+      if (pass_call.transpose != nullptr) {
+        // One group travels at a time. The handshakes of a second would be queued behind the data of the first.
+        const FieldGroup& before = groups[(group.number + groups.size() - 1) % groups.size()];
+        if (before.pending) before.pending->wait();
+        group.pending = std::make_unique<PendingTranspose<Real>>(buffers_after(pass_call, group),
+                                                                 pass_call.transpose_direction, std::move(results),
+                                                                 next_is_left_out ? group.to : Patches<Real>(), call);
+      }
+      if (input) input->finish();
+    }
   }
 }
 
@@ -301,23 +335,27 @@ void FftPlan<Real>::clear_high_conductors(Patches<Real> fields) const {
 
 template <class Real>
 void FftPlan<Real>::forward(Patches<Real> fields, Patches<Real> amplitudes, const CollectiveCall& call) {
+  *transforms_ += static_cast<double>(fields.size()) / 2;
   run(pass_calls(Direction::forward), fields, amplitudes, call);
 }
 
 template <class Real>
 void FftPlan<Real>::backward(Patches<Real> amplitudes, Patches<Real> fields, const CollectiveCall& call) {
+  *transforms_ += static_cast<double>(fields.size()) / 2;
   run(pass_calls(Direction::backward), amplitudes, fields, call);
   clear_high_conductors(fields);
 }
 
 template <class Real>
 void FftPlan<Real>::filter(Patches<Real> fields, const Multiply<Real>& multiply, const CollectiveCall& call) {
+  *transforms_ += static_cast<double>(fields.size());
   std::vector<PassCall> all = pass_calls(Direction::forward);
   const std::vector<PassCall> back = pass_calls(Direction::backward);
   all.back() = {.pass = &passes_.back(),
                 .route = {Direction::forward, &multiply},
-                .transpose = return_transpose_ ? &*return_transpose_ : nullptr,
-                .transpose_direction = Direction::backward};
+                .transpose = back.front().transpose,
+                .transpose_direction = Direction::backward,
+                .turns_round = true};
   all.insert(all.end(), back.begin() + 1, back.end());
   run(all, fields, fields, call);
   clear_high_conductors(fields);

@@ -6,11 +6,10 @@
 
 #include <rondo/modes.hpp>
 
-#include "app_api/redistribute/redistribution.hpp"
-#include "app_api/spectral/distribution.hpp"
 #include "app_api/spectral/four_step_line.hpp"
 #include "app_api/spectral/line_transform.hpp"
 #include "app_api/spectral/pass.hpp"
+#include "app_api/spectral/transpose.hpp"
 
 namespace rondo::detail {
 
@@ -28,6 +27,7 @@ struct FftDomain {
 /// turns round within the last pass.
 /// A transpose copies nothing: the pass before it stores its results in the transpose's buffers, and the pass after it
 /// loads its lines from there, or from the buffers of the other ranks.
+/// Between hosts, a batch goes in groups of fields, so that the messages of one travel while another's lines are done.
 /// The axes always go in the order x, y, z, so how the data is shared out changes the moves and never the arithmetic.
 template <class Real>
 class FftPlan {
@@ -49,46 +49,54 @@ class FftPlan {
   void filter(Patches<Real> fields, const Multiply<Real>& multiply, const CollectiveCall& call);
 
  private:
-  struct Transpose {
-    Redistribution plan;
-    /// The numbers for each index.
-    int width;
-  };
-
   /// A pass of one call, and the transpose that takes its results to the next.
   struct PassCall {
     const Pass<Real>* pass;
     Route<Real> route;
     Transpose* transpose;
     Direction transpose_direction;
+    /// A filter goes back by the last transpose while its buffers are still being read, and so needs others.
+    bool turns_round = false;
   };
 
-  const Box& own_box() const { return distribution_.boxes[grid_.ranks().rank()]; }
+  /// Some fields of a batch, which share their messages.
+  struct FieldGroup {
+    std::size_t number;
+    Patches<Real> from;
+    Patches<Real> to;
+    std::unique_ptr<PendingTranspose<Real>> pending{};
+  };
+
+  Box own_box() const { return distribution_.box_of(grid_.ranks().rank()); }
   std::vector<PassCall> pass_calls(Direction direction);
   void run(const std::vector<PassCall>& passes, Patches<Real> from, Patches<Real> to, const CollectiveCall& call);
-  /// Runs a pass on what a transpose brings, and finishes the transpose.
-  void run_after(PendingRedistribution<Real>& transpose, const PassCall& pass_call,
-                 const std::vector<Pieces<Real>>& to);
+  std::vector<FieldGroup> groups_of(Patches<Real> from, Patches<Real> to) const;
+  static TransposeBuffers& buffers_after(const PassCall& pass_call, const FieldGroup& group);
+  /// Runs a pass on a group's fields, or on what its pending transpose brings. Returns the results. It calls `progress`
+  /// between sheets.
+  std::vector<Pieces<Real>> run_pass(const PassCall& pass_call, const FieldGroup& group,
+                                     const std::function<void()>& progress);
   void clear_high_conductors(Patches<Real> fields) const;
 
   /// Makes the chain anew if the grid has moved.
   void follow_grid();
   // Each of these changes `distribution_` to that of its result.
-  void add_transpose(std::vector<Box> targets);
+  void add_transpose(Subdomains cuts, Index3 grain = {1, 1, 1});
   void add_step(TransformStep<Real> step);
   void add_lines(const LineTransform<Real>& lines);
   void add_axis(std::size_t number);
   void add_long_line();
 
   Grid grid_;
-  std::shared_ptr<const void> token_;
+  /// This is the count in the state of the grid.
+  std::shared_ptr<double> transforms_;
   Modes modes_;
   /// The nodes that the transform reads and writes. Those of the field beyond them lie on conductors.
   Box nodes_;
   std::vector<LineTransform<Real>> lines_;
   std::optional<FourStepLine<Real>> long_line_;
-  /// These are empty until the modes are fixed.
-  std::vector<Box> mode_boxes_;
+  /// It is empty until the modes are fixed.
+  std::optional<Subdomains> mode_cuts_;
 
   std::int64_t moves_planned_for_ = -1;
   Distribution distribution_;
@@ -96,8 +104,6 @@ class FftPlan {
   std::vector<Transpose> transposes_;
   /// The last pass, which here makes real amplitudes complex.
   std::optional<Pass<Real>> spectrum_pass_;
-  /// A filter goes back by this twin of the last transpose, whose own buffers are still being read.
-  std::optional<Transpose> return_transpose_;
   typename Pass<Real>::Sheets sheets_;
 };
 

@@ -73,13 +73,6 @@ FourStepLine<Real>::FourStepLine(int axis, Index3 shape, bool is_real)
       high_phases_(phase_table((length() >> low_bits_) + 1, 1 << low_bits_, length())) {}
 
 template <class Real>
-std::vector<Box> FourStepLine<Real>::values_in(std::span<const Box> rows) const {
-  std::vector<Box> parts;
-  for (const Box& box : rows) parts.push_back(range(box.lo.y * shape_.x, box.hi.y * shape_.x));
-  return parts;
-}
-
-template <class Real>
 Box FourStepLine<Real>::rows_of(const Box& values) const {
   return table().with(1, values.lo[axis_] / shape_.x, values.hi[axis_] / shape_.x);
 }

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
-#include <vector>
 
 #include <rondo/modes.hpp>
 
@@ -27,8 +25,9 @@ class FourStepLine {
   const LineTransform<Real>& rows() const { return rows_; }
   const LineTransform<Real>& columns() const { return columns_; }
 
-  /// These return the parts of the line that fill sets of whole rows, and the rows that one such part fills.
-  std::vector<Box> values_in(std::span<const Box> rows) const;
+  /// Returns extents that are `count` along the line, and 1 across it.
+  Index3 along_line(int count) const { return range(0, count).hi; }
+  /// Returns the rows that a part of the line fills. It must fill them all the way.
   Box rows_of(const Box& values) const;
   /// Returns the part of the spectrum that lies in some whole columns.
   Box modes_in(const Box& columns) const;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,35 +17,37 @@ struct Partition {
   double busiest = 0;
 };
 
-/// Returns boxes of nearly equal cost for `Grid::move_to`, by recursive bisection. `costs` is an array over
-/// `grid.cells()`. Collective.
+/// Returns boxes of nearly equal cost for `Grid::move_to`, by recursive bisection. Those of one host's ranks form a
+/// box. `costs` is an array over `grid.cells()`, in particles, against which a transform on the grid is weighed.
+/// Collective.
 Partition partition(const Grid& grid, std::span<const double> costs);
 
-/// Moves a grid's boxes so that ranks have equal work. Work is counted in particles and cells and never timed, so a run
-/// repeats. A transform on the grid counts too. It leaves alone a grid whose `ranks` were given. All its calls are
-/// collective.
+/// Moves a grid's boxes so that ranks have equal work, where that makes the run faster. It counts work in particles,
+/// cells and transforms, and times the steps and its own moves. It leaves alone a grid whose `ranks` were given. Copies
+/// refer to the same balancer, and all calls are collective.
 class Balancer {
  public:
-  /// `cell_cost` is the work of a cell, in particles.
-  explicit Balancer(Grid grid, double cell_cost = 0.1) : grid_(std::move(grid)), cell_cost_(cell_cost) {}
+  /// A rank's time since some moment, and the part of it that the rank has spent waiting for others, in seconds.
+  struct Times {
+    double elapsed = 0;
+    double waited = 0;
+  };
+
+  /// `cell_cost` is the work of a cell, in particles. A `clock` takes the place of the real one.
+  explicit Balancer(Grid grid, double cell_cost = 0.1, std::function<Times()> clock = {});
 
   /// Balances for particles that are yet to be loaded, given how many are expected in each of `grid.cells()`.
   void prepare(std::vector<double> expected);
-  /// Balances now, if that helps.
+  /// Balances now, if the counts say that steps would be faster. It reads no clock.
   void balance(std::span<const Particles* const> particles);
-  /// Call this in each step. It balances once the time that ranks have lost by waiting has grown to what a move takes.
-  void update(std::span<const Particles* const> particles);
+  /// Call this in each step. It balances when that will repay its cost, in the steps that are left if they are known.
+  /// It shares the step's reduction, and sends messages of its own only when it looks for new boxes.
+  void update(std::span<const Particles* const> particles, std::optional<std::int64_t> steps_left = {});
 
  private:
-  bool is_active() const { return grid_.spec().ranks == Index3{} && grid_.ranks().size() > 1; }
-  void move_if_it_helps(std::vector<double> particles_by_cell);
+  class State;
 
-  Grid grid_;
-  double cell_cost_;
-  /// The busiest rank's work over the mean, as the last balancing left it. Whole cells may allow no better.
-  double reachable_ = 1;
-  /// The time that ranks have lost by waiting since then, in steps.
-  double lost_ = 0;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace rondo

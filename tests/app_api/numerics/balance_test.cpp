@@ -1,5 +1,8 @@
+#include <numeric>
+
 #include <rondo/poisson.hpp>
 
+#include "app_api/balance/partition.hpp"
 #include "tests/app_api/numerics/grids.hpp"
 
 namespace rondo::test {
@@ -22,15 +25,23 @@ TEST(Balancer, FollowsABunchAndLosesNothing) {
   const Field<double> field = field_of(grid, noise);
   const std::array particles{&std::as_const(species).particles()};
   // Only particles are counted below, so cells must cost nothing.
-  Balancer balancer(grid, 0);
+  // A particle takes a second, and a move as long as a fifth of a balanced step.
+  Balancer::Times steps;
+  const double move_seconds = 60'000.0 / world().size() / 5;
+  Balancer balancer(grid, 0, [&] {
+    return Balancer::Times{steps.elapsed + move_seconds * static_cast<double>(grid.moves()), steps.waited};
+  });
 
   balancer.balance(particles);
   EXPECT_LT(busiest_over_mean(species.particles()), 1.2);
   double mean_excess = 0;
   for (int step = 0; step < 200; ++step) {
-    species.push({}, 0.25);
+    species.push({}, 0.1);
     species.migrate({});
-    balancer.update(particles);
+    const auto own = static_cast<double>(species.particles().size());
+    const double busiest = world().allreduce(own, Max{});
+    steps = {steps.elapsed + busiest, steps.waited + busiest - own};
+    balancer.update(particles, 199 - step);
     mean_excess += busiest_over_mean(species.particles()) / 200;
   }
 
@@ -38,6 +49,42 @@ TEST(Balancer, FollowsABunchAndLosesNothing) {
   EXPECT_LT(grid.moves(), 50);
   EXPECT_EQ(species.totals().count, 60'000);
   EXPECT_EQ(largest_error(field, noise), 0);
+}
+
+TEST(Balancer, TakesBackAMoveThatSlowedTheSteps) {
+  const Grid grid({.cells = {32, 32, 48}}, world());
+  const Box first = grid.cells();
+  const Species bunch = bunch_in_a_corner(grid);
+  Balancer::Times times;
+  Balancer balancer(grid, 0, [&] { return times; });
+  for (int step = 0; step < 40; ++step) {
+    const double seconds = grid.moves() == 1 ? 90'000 : 60'000;
+    times = {times.elapsed + seconds, times.waited + seconds - static_cast<double>(bunch.particles().size())};
+    balancer.update(std::array{&bunch.particles()}, 1000);
+  }
+  EXPECT_EQ(grid.moves(), world().size() > 1 ? 2 : 0);
+  EXPECT_EQ(grid.cells(), first);
+}
+
+TEST(Balancer, GivesEachHostABoxHoweverItsRanksAreNumbered) {
+  const Grid grid({.cells = {40, 40, 40}}, world());
+  std::vector<double> costs;
+  for (const Index3 cell : indices_of(grid.cells()))
+    costs.push_back(1 + cell.x * cell.y / 100.0 + (cell.z < 9 ? 20 : 0));
+  const int ranks = world().size();
+  const auto dealt = [](int rank) { return rank % 3; };
+  const auto unequal = [](int rank) { return rank * rank % 7 % 3; };
+  for (const auto& host_of : std::array<std::function<int(int)>, 2>{dealt, unequal}) {
+    std::vector<int> hosts(ranks);
+    for (int rank = 0; rank < ranks; ++rank) hosts[rank] = host_of(rank);
+
+    const detail::Proposal proposal(grid, costs, {grid, 0}, hosts);
+
+    const std::vector<Box> boxes = proposal.subdomains();
+    for (const int host : hosts) EXPECT_TRUE(form_one_box(boxes, [&](int rank) { return hosts[rank] == host; }));
+    const double mean = world().allreduce(std::reduce(costs.begin(), costs.end())) / ranks;
+    EXPECT_LT(proposal.peak().work, 1.12 * mean);
+  }
 }
 
 TEST(Balancer, LeavesAloneAnEvenLoadAndAFixedDecomposition) {

@@ -66,6 +66,21 @@ inline void between_any_walls(const std::function<void(const Grid&)>& check) {
   }
 }
 
+/// Whether the subdomains of the chosen ranks fill the smallest box round them.
+inline bool form_one_box(std::span<const Box> subdomains, const std::function<bool(int rank)>& is_chosen) {
+  Box around;
+  std::int64_t cells = 0;
+  for (int rank = 0; rank < std::ssize(subdomains); ++rank) {
+    const Box& box = subdomains[rank];
+    if (!is_chosen(rank) || box.empty()) continue;
+    if (around.empty()) around = box;
+    for (int axis = 0; axis < 3; ++axis)
+      around = around.with(axis, std::min(around.lo[axis], box.lo[axis]), std::max(around.hi[axis], box.hi[axis]));
+    cells += box.size();
+  }
+  return cells == around.size();
+}
+
 inline std::vector<Index3> indices_of(const Box& box) {
   std::vector<Index3> indices(box.size());
   for (std::int64_t i = 0; i < box.size(); ++i) indices[i] = box.at(i);

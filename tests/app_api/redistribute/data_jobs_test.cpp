@@ -80,6 +80,14 @@ TEST_F(DataPlaneOnTwoHosts, CountsHold) {
   EXPECT_THAT(job.out, HasSubstr("shares memory with 2 others"));
 }
 
+class DataPlaneOnThreeHosts : public BedTest {};
+
+TEST_F(DataPlaneOnThreeHosts, CountsHoldForRanksDealtByHost) {
+  const Outcome job = run_in_bed(
+      3, "rondo run -n 12 --host h1:4,h2:4,h3:4 --map-by node traffic_test --gtest_filter='Transpose.*:Balance.*'");
+  EXPECT_EQ(job.status, 0) << job;
+}
+
 TEST_F(DataPlaneOnTwoHosts, GivesTheBitsOfEveryOtherTransport) {
   std::string script;
   for (const std::string options : {"--host h1:4", "--host h1:4 --transport tcp", "--host h1:2,h2:2"}) {

@@ -178,27 +178,100 @@ Cost cost_of_transform(const Grid& grid) {
   return cost_of(grid, [&] { fft.forward(fields, spectra); });
 }
 
-TEST(Transpose, IsNoCopyAndOneMessageForABatch) {
+int host_count() { return std::ranges::max(world().nodes()) + 1; }
+
+/// Returns slabs whose transpose has pieces of so many KiB for each complex field.
+Grid slabs_with_pieces_of(int kibibytes) {
   const int ranks = world().size();
-  const Grid grid({.cells = {16, 8 * ranks, 8 * ranks}, .ranks = {1, 1, ranks}, .halo = 0}, world());
-  const Cost cost = cost_of_transform(grid);
+  return {{.cells = {kibibytes, 8 * ranks, 8 * ranks}, .ranks = {1, 1, ranks}, .halo = 0}, world()};
+}
+
+Swap swap_with_all(const Grid& grid, std::int64_t bytes) {
   Swap swap;
-  for (int rank = 0; rank < ranks; ++rank) {
-    if (rank != grid.ranks().rank()) swap.add(grid, rank, sizeof(Complex) * 2 * 16 * 8 * 8);
+  for (int rank = 0; rank < world().size(); ++rank) {
+    if (rank != grid.ranks().rank()) swap.add(grid, rank, bytes);
   }
+  return swap;
+}
+
+TEST(Transpose, IsNoCopyAndOneMessageForABatch) {
+  const Grid grid = slabs_with_pieces_of(48);
+  const Cost cost = cost_of_transform(grid);
   EXPECT_EQ(cost.copied_bytes, 0);
-  swap.expect_messages(cost);
+  swap_with_all(grid, 2 * (48 << 10)).expect_messages(cost);
+}
+
+TEST(Transpose, SendsEachLongFieldOfABatchApartBetweenHosts) {
+  // The grid would be too large for more ranks.
+  if (world().size() > 5) return;
+  const Grid grid = slabs_with_pieces_of(256);
+  const Cost cost = cost_of_transform(grid);
+  const Swap swap = swap_with_all(grid, 0);
+  EXPECT_EQ(cost.copied_bytes, 0);
+  EXPECT_EQ(cost.messages, (swap.far.empty() ? 1 : 2) * (2 * std::ssize(swap.near) + std::ssize(swap.far)));
+}
+
+TEST(Transpose, OfShortPiecesIsOneMessageBetweenTwoHosts) {
+  const Grid grid = slabs_with_pieces_of(4);
+  const std::vector<int> hosts = grid.ranks().nodes();
+  const std::int64_t on_host = std::ranges::count(hosts, hosts[grid.ranks().rank()]);
+  if (!peers_of(grid).shares_memory_with_any()) return;
+  const Cost cost = cost_of_transform(grid);
+
+  // Within a host, each pair trades its own pieces. For each other host, a rank lends pieces to one relay and gets some
+  // from one, and a rank relays for one host at most in these jobs. Each loan is acknowledged.
+  const std::int64_t others = host_count() - 1;
+  const std::int64_t within_hosts = world().allreduce(2 * (on_host - 1)) + 4 * others * (world().size() - host_count());
+  EXPECT_EQ(world().allreduce(cost.messages), within_hosts + host_count() * others);
 }
 
 TEST(Transpose, ThatComesFirstReadsTheFieldsOfItsHostWhereTheyLie) {
   const int ranks = world().size();
-  const Grid grid({.cells = {8 * ranks, 8 * ranks, 1}, .ranks = {ranks, 1, 1}}, world());
-  Swap swap;
-  for (int rank = 0; rank < ranks; ++rank) {
-    if (rank != grid.ranks().rank()) swap.add(grid, rank, sizeof(Complex) * 2 * 8 * 8);
-  }
+  const Grid grid({.cells = {56 * ranks, 56 * ranks, 1}, .ranks = {ranks, 1, 1}}, world());
+  const Swap swap = swap_with_all(grid, sizeof(Complex) * 2 * 56 * 56);
   const bool is_shared = GridState::of(grid).halo.uses_shared_memory();
   EXPECT_EQ(cost_of_transform(grid).copied_bytes, swap.far_bytes + (is_shared ? 0 : swap.near_bytes));
+}
+
+TEST(Transpose, GivesABatchTheBitsOfOneRankOnEveryRoute) {
+  const int ranks = world().size();
+  // These have short pieces, several gathered messages for two hosts, and long pieces.
+  for (const GridSpec& spec : {GridSpec{.cells = {12, 10, 9}, .ranks = {ranks, 1, 1}},
+                               GridSpec{.cells = {40, 8 * ranks, 8 * ranks}, .ranks = {1, 1, ranks}},
+                               GridSpec{.cells = {512, 8 * ranks, 8 * ranks}, .ranks = {1, 1, ranks}}}) {
+    if (Box{{}, spec.cells}.size() > 1'000'000) continue;
+    const auto filtered = [](const Grid& grid) {
+      std::array fields{field_of(grid, noise), field_of(grid, [](Index3 node) { return node.x - node.z; })};
+      Fft(grid).filter(fields, KOKKOS_LAMBDA(Vec3 k) { return 1 / (1 + k.x * k.x + k.y * k.z * k.y * k.z); });
+      return fields;
+    };
+    const std::array shared = filtered(Grid(spec, world()));
+    const std::array alone = filtered(Grid({.cells = spec.cells}, world().split(world().rank())));
+    for (int i = 0; i < 2; ++i) EXPECT_EQ(largest_error(shared[i], HostField(alone[i])), 0);
+  }
+}
+
+TEST(Balance, KeepsTheHaloBetweenHostsToTheFacesOfTheirBoxes) {
+  const Grid grid({.cells = {48, 48, 48}, .boundary = {conductor, conductor, conductor}, .halo = 1}, world());
+  const Field<double> field(grid, "field");
+  const std::vector<int> hosts = grid.ranks().nodes();
+  const auto planes_between_hosts = [&] {
+    double nodes = 0;
+    for (const Index3 node : indices_of(intersection(grid.stored_nodes(), {{}, grid.geometry().cells()})))
+      nodes += hosts[owner_of(grid, node)] != hosts[grid.ranks().rank()] ? 1 : 0;
+    return world().allreduce(nodes) / (48 * 48);
+  };
+  // Each host after the first adds one cut, which is at most a plane with a halo on both sides, and some edges.
+  const double most_planes = 2.2 * (host_count() - 1);
+  EXPECT_LE(planes_between_hosts(), most_planes);
+
+  std::vector<double> expected;
+  for (const Index3 cell : indices_of(grid.cells())) expected.push_back(cell.x + 2 * cell.y + 3 * cell.z);
+  Balancer(grid).prepare(expected);
+
+  EXPECT_EQ(grid.moves(), world().size() > 1 ? 1 : 0);
+  EXPECT_LE(planes_between_hosts(), most_planes);
+  for (const int host : hosts) EXPECT_TRUE(form_one_box(grid.subdomains(), [&](int r) { return hosts[r] == host; }));
 }
 
 TEST(Migration, IsOneCopyInAHostAndOneMessageBetweenHosts) {
