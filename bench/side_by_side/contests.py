@@ -38,7 +38,7 @@ class Field:
 
     def contests(self) -> Iterator[Contest]:
         runtime = self._messages, self._crowds, self._collectives, self._starts
-        transforms = self._transforms, self._kinds_of_transform
+        transforms = self._transforms, self._transforms_on_hosts, self._kinds_of_transform
         particles = self._plasmas, self._other_plasmas, self._options, self._mixed_and_narrow, self._sizes
         for group in (*runtime, *transforms, *particles):
             yield from (contest for contest in group() if contest.rivals)
@@ -105,6 +105,13 @@ class Field:
         for kind, ranks in (("real", 2), ("complex", 8)):
             ours, rivals = self._fft(256, kind, ranks), self._fftw(256, kind, ranks)
             yield Contest(f"FFT, 256³ {kind}, {ranks} ranks", ours, rivals, {"transform": 1})
+
+    def _transforms_on_hosts(self) -> Iterator[Contest]:
+        mpis = [mpi for mpi in self.mpis if (mpi.folder / "fftw_probe").exists() and self.has_bed]
+        for per_host in (2, 4):
+            ours = self.rondo.run_on_hosts(self.cpus, per_host, "fft_probe", "128", "complex").readings
+            rivals = {"FFTW-MPI": mpi.run_on_hosts(self.cpus, per_host, "fftw_probe", "128", "complex") for mpi in mpis}
+            yield Contest(f"FFT on 3 hosts of {per_host} ranks, 128³ complex", ours, _trials(rivals), {"transform": 1})
 
     def _kinds_of_transform(self) -> Iterator[Contest]:
         for kind, aim in (("real", 1 / 0.6), ("complex float", 1 / 0.6), ("sine", None), ("cosine", None)):
