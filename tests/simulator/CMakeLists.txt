@@ -10,3 +10,8 @@ rondo_test(simulator_test
           programs_test.cpp rendezvous_test.cpp storm_test.cpp
   LIBRARIES simulator)
 set_target_properties(simulator_test PROPERTIES UNITY_BUILD_BATCH_SIZE 7)
+
+# Only the Serial backend lets ranks take turns in one process, and a sanitizer has a heap of its own.
+if(RONDO_FRAMEWORK AND NOT RONDO_SANITIZE AND NOT Kokkos_ENABLE_OPENMP AND NOT Kokkos_ENABLE_CUDA)
+  add_subdirectory(framework)
+endif()

@@ -16,6 +16,7 @@ comm::ConnectionManager::Callbacks ModelNetwork::callbacks() {
 
 void ModelNetwork::start_attempt(comm::ProcessId peer, double connect_seconds) {
   if (gone_) return;
+  ++host().dials;
   if (++host().sockets > cluster_.conditions.sockets) return fail_attempt(peer, timeline_.now(), "Too many open files");
   transmit_syn({peer, timeline_.now() + connect_seconds}, timeline_.now());
 }
@@ -53,7 +54,7 @@ void ModelNetwork::answer(ModelNetwork& caller) {
     transport = take_endpoints(caller) ? TransportKind::verbs : TransportKind::tcp;
     publish(caller.self_, transport);
   }
-  transmit(caller.self_, [this, peer = caller.self_, transport] {
+  transmit(caller.self_, 0, [this, peer = caller.self_, transport] {
     end_of(peer).receive_reply(*this, transport);
     note_read(peer);
     note_arrival();

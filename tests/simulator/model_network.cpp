@@ -42,10 +42,11 @@ bool ModelNetwork::try_send(comm::ProcessId to, const comm::Header& header, comm
        {index_of(self_), index_of(to), static_cast<std::size_t>(header.kind), payload.size()}) {
     timeline_.record(fact);
   }
-  transmit(to, [this, to, frame = Frame{header, {payload.begin(), payload.end()}}]() mutable {
-    gone_ || end_of(to).gone_ ? note_read(to) : end_of(to).take(std::move(frame));
-    note_arrival();
-  });
+  transmit(to, sizeof header + payload.size(),
+           [this, to, frame = Frame{header, {payload.begin(), payload.end()}}]() mutable {
+             gone_ || end_of(to).gone_ ? note_read(to) : end_of(to).take(std::move(frame));
+             note_arrival();
+           });
   return true;
 }
 
@@ -94,11 +95,16 @@ comm::BytesMoved ModelNetwork::transfer(comm::ProcessId peer, comm::ConstBytes f
   return std::nullopt;
 }
 
-void ModelNetwork::transmit(comm::ProcessId to, Timeline::Action arrive) {
+void ModelNetwork::transmit(comm::ProcessId to, std::size_t bytes, Timeline::Action arrive) {
   Link& link = links_[to];
   ++link.unread;
   ++on_the_wire_;
-  timeline_.in_order(link.last_arrival, cluster_.conditions.wire, std::move(arrive));
+  const Conditions& conditions = cluster_.conditions;
+  double& sent = host().sending_until;
+  sent = std::max(sent, timeline_.now()) + conditions.seconds_per_frame +
+         static_cast<double>(bytes) / conditions.bytes_per_second;
+  link.last_arrival = std::max(link.last_arrival, sent + timeline_.draw(conditions.wire));
+  timeline_.at(link.last_arrival, std::move(arrive));
 }
 
 void ModelNetwork::note_arrival() {

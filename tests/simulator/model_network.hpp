@@ -90,7 +90,7 @@ class ModelNetwork final : public comm::Network {
   HostCounts& host() const { return cluster_.hosts[host_]; }
 
   /// Each call leads to one `note_arrival` and one `note_read`.
-  void transmit(comm::ProcessId to, Timeline::Action arrive);
+  void transmit(comm::ProcessId to, std::size_t bytes, Timeline::Action arrive);
   void note_arrival();
   void note_read(comm::ProcessId to);
   void take(Frame frame);

@@ -23,6 +23,9 @@ struct Conditions {
   Delay launcher{200e-6};
   /// How many frames from one rank to another may be unread.
   int frames_per_link = 4;
+  /// The frames that leave a host take turns on its one link.
+  double bytes_per_second = std::numeric_limits<double>::infinity();
+  double seconds_per_frame = 0;
 
   /// How many connects a listener's queue holds, and how long it takes to answer one.
   int backlog = unlimited;
@@ -69,6 +72,10 @@ struct HostCounts {
   std::int64_t timeouts = 0;
   std::int64_t refusals = 0;
   int longest_queue = 0;
+  /// The connects that its ranks have tried.
+  std::int64_t dials = 0;
+  /// Its link is busy until then.
+  double sending_until = 0;
   /// These count what is in use at the end.
   int sockets = 0;
   int endpoints = 0;
