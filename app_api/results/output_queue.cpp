@@ -19,8 +19,8 @@ using OutputClock = std::chrono::steady_clock;
 constexpr std::size_t most_pending_files = 4;
 /// Writing so little takes about as long as beginning the file, so the run might as well have it safe at once.
 constexpr std::int64_t bytes_of_small_file = 1 << 20;
-/// The other ranks may never get to their part, if they wait for the one that has failed.
-constexpr std::chrono::seconds wait_after_error(5);
+/// Ranks that wait for the one that has failed take up to 1.5 s for each file. Others may compute for any time.
+constexpr std::chrono::seconds wait_after_error(10);
 
 /// What some ranks say of their parts of a file. A sum has the failure of the lowest rank.
 struct PartsReport {
@@ -81,6 +81,7 @@ OutputQueue::OutputQueue(const Runtime& runtime, const Parameters& parameters, R
     : runtime_(runtime), parameters_(parameters), files_(files) {}
 
 OutputQueue::~OutputQueue() {
+  if (ranks_) comm::Internals::on_long_wait(*ranks_, {});
   try {
     for (const auto end = OutputClock::now() + wait_after_error; !pending_.empty() && OutputClock::now() < end;) {
       poll();
@@ -100,6 +101,7 @@ void OutputQueue::add(OutputKind kind, std::int64_t step, const std::function<vo
   if (!ranks_) {
     ranks_ = world.dup();
     writes_.emplace(buffer_bytes(runtime_, parameters_));
+    comm::Internals::on_long_wait(world, [this] { return poll_inside_wait(); });
   }
   finish_all_but(most_pending_files - 1);
   // The disk needs room for only one checkpoint more than it keeps.
@@ -131,6 +133,15 @@ void OutputQueue::poll() {
   }
 }
 
+bool OutputQueue::poll_inside_wait() noexcept {
+  if (pending_.empty() || is_retiring_ || failure_) return false;
+  try {
+    poll();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it has been kept, and the end of the step throws it
+  }
+  return true;
+}
+
 void OutputQueue::finish_all_but(std::size_t count) {
   while (pending_.size() > count) retire_oldest(true);
 }
@@ -138,14 +149,17 @@ void OutputQueue::finish_all_but(std::size_t count) {
 bool OutputQueue::retire_oldest(bool waits) {
   // A program that catches the error must not finish as if it had the file.
   if (failure_) std::rethrow_exception(failure_);
+  is_retiring_ = true;
+  bool is_done = false;
   try {
-    if (!advance(*pending_.front(), waits)) return false;
+    is_done = advance(*pending_.front(), waits);
   } catch (...) {
     failure_ = std::current_exception();
     throw;
   }
-  pending_.pop_front();
-  return true;
+  is_retiring_ = false;
+  if (is_done) pending_.pop_front();
+  return is_done;
 }
 
 bool OutputQueue::advance(File& file, bool waits) {

@@ -46,6 +46,8 @@ class OutputQueue {
  private:
   struct File;
 
+  /// A rank that waits for one that has failed never ends its step, and must still see its files to their end.
+  bool poll_inside_wait() noexcept;
   void finish_all_but(std::size_t count);
   /// Returns whether the oldest file is done with, which it always is if this `waits`.
   bool retire_oldest(bool waits);
@@ -60,6 +62,7 @@ class OutputQueue {
 
   std::optional<OutputKind> latest_kind_;
   bool has_had_large_file_ = false;
+  bool is_retiring_ = false;
   double longest_seconds_ = 0;
   std::exception_ptr failure_;
 

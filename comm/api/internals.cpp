@@ -31,6 +31,10 @@ void Internals::connect_all_pairs(const Communicator& ranks) {
   if (const auto& connect = ranks.context_->engine().on_all_pairs()) connect(ranks);
 }
 
+void Internals::on_long_wait(const Communicator& any, std::function<bool()> task) {
+  any.context_->engine().on_long_wait() = std::move(task);
+}
+
 ContextId Internals::new_context_id(const Communicator& any) { return any.context_->engine().new_context_id(); }
 
 Communicator Internals::assemble(const Communicator& any, ContextId id, const std::vector<ProcessId>& members) {

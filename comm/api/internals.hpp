@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct Internals {
   /// All ranks call this before each talks to nearly every other. If the job has put off its ring and the communicator
   /// is large, the first call runs the ring on it. Any other call sends nothing.
   static void connect_all_pairs(const Communicator& ranks);
+
+  /// Each wait of this process calls `task` once it is overdue, until an empty one takes its place. The task may start
+  /// and test requests, and must return true if it has. The wait then begins again, and is not reported.
+  static void on_long_wait(const Communicator& any, std::function<bool()> task);
 
   // These make communicators without a collective. `any` is one that this process has already.
 

@@ -60,6 +60,9 @@ class Engine {
   /// This is empty unless the ring has been put off. See `Internals::connect_all_pairs`.
   std::function<void(const Communicator&)>& on_all_pairs() { return on_all_pairs_; }
 
+  /// See `Internals::on_long_wait`.
+  std::function<bool()>& on_long_wait() { return on_long_wait_; }
+
   ContextId new_context_id() { return context_id(self_, ++last_context_number_); }
 
   /// Advances the operation from now on, until it is done.
@@ -86,7 +89,8 @@ class Engine {
         if (tracer_) [[unlikely]]
           tracer_->note_idle(idle_polls, stage, describe);
         const bool has_time = stage != WaitStage::spinning || idle_polls % 1024 == 1023;
-        happened = (has_time && waiter_->is_overdue() && wait_reporter_.report_or_answer(describe_fully)) ||
+        happened = (has_time && waiter_->is_overdue() &&
+                    ((on_long_wait_ && on_long_wait_()) || wait_reporter_.report_or_answer(describe_fully))) ||
                    (stage == WaitStage::ready_to_sleep && sleep_unless_progress());
       }
       if (happened) wait_reporter_.note_progress();
@@ -128,6 +132,7 @@ class Engine {
   std::uint32_t last_context_number_ = static_cast<std::uint32_t>(PredefinedContext::last);
   WaitReporter wait_reporter_{*this};
   std::function<void(const Communicator&)> on_all_pairs_;
+  std::function<bool()> on_long_wait_;
 };
 
 }  // namespace rondo::comm

@@ -83,14 +83,14 @@ TEST_F(Background, ADiskThatFillsInTheMiddleOfAFileHarmsNothing) {
   EXPECT_THAT(outcome.err, ContainsRegex("(step_00000008.h5|.csv): No space left on device"));
 }
 
-TEST_F(Background, AnErrorFinishesTheFilesOrElseRemovesThem) {
-  EXPECT_THAT(large(1, "rondo run -n 3 large.inp output.throw_at=5"), HasSubstr("Resume from step 4"));
-  EXPECT_THAT(step_files(),
-              ElementsAre("checkpoints/step_00000004.h5", "snapshots/step_00000000.h5", "snapshots/step_00000004.h5"));
-  // The other ranks wait for the one that has failed, with their parts unreported.
-  EXPECT_THAT(large(1, "rondo run -n 3 large.inp output.throw_at=5 output.throwing_rank=2"),
-              HasSubstr("the step has failed"));
-  EXPECT_THAT(step_files(), Each(Not(HasSubstr(".part"))));
+TEST_F(Background, AnErrorFinishesTheFiles) {
+  // If one rank alone fails, the others wait for it in the middle of a step.
+  for (const std::string only : {"", " output.throwing_rank=2", " output.throwing_rank=0"}) {
+    EXPECT_THAT(large(1, "rondo run -n 3 large.inp output.throw_at=5" + only),
+                AllOf(HasSubstr("the step has failed"), HasSubstr("Resume from step 4")));
+    EXPECT_THAT(step_files(), ElementsAre("checkpoints/step_00000004.h5", "snapshots/step_00000000.h5",
+                                          "snapshots/step_00000004.h5"));
+  }
 }
 
 TEST_F(Background, AKillAtAnyCallLeavesOnlyWholeFiles) {
