@@ -75,7 +75,6 @@ void expect_landau_damping(const Columns& history) {
   expect_within(0.03, rate, -0.153359);
 }
 
-// The values are those of WarpX 26.10 on the same problem.
 TEST_F(Pic, JoinsTheMomentsOfRanksToThoseOfOneRank) {
   for (const char* change : {"", "fields.solver=electrostatic", "fields.boundary=conductor,conductor,conductor"}) {
     const std::string deck = fmt::format(
@@ -88,6 +87,7 @@ TEST_F(Pic, JoinsTheMomentsOfRanksToThoseOfOneRank) {
   }
 }
 
+// The values are those of WarpX 26.10 on the same problem.
 TEST_F(Pic, InjectsABeamAsWarpXDoes) {
   const Columns history = run(2, "beam_injection.inp");
   ASSERT_EQ(history.at("step").size(), 61);
