@@ -34,7 +34,9 @@ void HistoryRows::add(std::int64_t step, Entry entry) {
   open_.entries.push_back(std::move(entry));
 }
 
-void HistoryRows::add_reduced(Entry entry) {
+void HistoryRows::add_reduced(std::int64_t step, Entry entry) {
+  // A fault in the first row must show during the set-up, before earlier results are moved aside or a check ends.
+  if (step == 0) return entry({files_.history, step, rank_});
   open_.has_reduced_values = true;
   open_.entries.push_back(std::move(entry));
 }

@@ -37,8 +37,8 @@ class HistoryRows {
 
   /// Adds values that the rank has to the row of the open step.
   void add(std::int64_t step, Entry entry);
-  /// Adds values that come from the step's reduction. Collective.
-  void add_reduced(Entry entry);
+  /// Adds values that come from the step's reduction. Those of step 0 are waited for. Collective.
+  void add_reduced(std::int64_t step, Entry entry);
 
   /// Closes the row of the open step, while none is held. It is written now, unless it has reduced values and
   /// `may_lag`. Collective.

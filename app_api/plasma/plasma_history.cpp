@@ -109,16 +109,16 @@ void PlasmaHistory::record(const Grid& grid, std::span<const Species> species, c
   std::vector<std::string> electrodes;
   for (const ElectrodeSpec& electrode : fields.electrodes()) electrodes.push_back(electrode.name);
 
-  job::HistoryRows& rows = Job::State::of(job_).rows();
-  rows.add_reduced([columns, electrodes, geometry = grid.geometry(), field_energy = field_energy_of(grid, fields),
-                    loads = particles_per_rank(grid, species)](const job::RowValues& row) {
+  const auto set_row = [columns, electrodes, geometry = grid.geometry(), field_energy = field_energy_of(grid, fields),
+                        loads = particles_per_rank(grid, species)](const job::RowValues& row) {
     double kinetic_energy = 0;
     for (const SpeciesColumns& one : columns) kinetic_energy += one.moments().kinetic_energy;
     row.set("field_energy", field_energy(), "J");
     row.set("kinetic_energy", kinetic_energy, "J");
     for (const SpeciesColumns& one : columns) set_columns(row, one, geometry, electrodes);
     row.set("particles_per_rank", loads());
-  });
+  };
+  Job::State::of(job_).rows().add_reduced(job_.step().number, set_row);
   if (job_[FieldSolverKeys().check_gauss]) {
     job_.record("gauss_error", dynamic_cast<const Maxwell&>(fields).gauss_error(species), "C/m^3");
   }

@@ -87,6 +87,16 @@ TEST_F(Pic, JoinsTheMomentsOfRanksToThoseOfOneRank) {
   }
 }
 
+TEST_F(Pic, AFirstRowThatIsNotFiniteLeavesEarlierResultsInPlace) {
+  const std::string deck = "thermal_plasma.inp grid.cells=4,4,4 time.steps=1";
+  run(1, deck);
+  const std::string history = shell.read("out/history.csv");
+  const Outcome outcome =
+      shell.run(fmt::format("rondo run -n 2 {} species.electrons.mass=1e300 output.directory=out", deck));
+  EXPECT_THAT(outcome.err, testing::HasSubstr("kinetic_energy is infinite in step 0"));
+  EXPECT_EQ(shell.read("out/history.csv"), history);
+}
+
 // The values are those of WarpX 26.10 on the same problem.
 TEST_F(Pic, InjectsABeamAsWarpXDoes) {
   const Columns history = run(2, "beam_injection.inp");
