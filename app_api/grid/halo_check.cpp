@@ -59,8 +59,7 @@ std::string fault_message(HaloFault fault, std::string_view field) {
   return fault == HaloFault::not_filled
              ? fmt::format(
                    "the field '{}' has changed since its halo was filled, so interpolating it would depend on the "
-                   "ranks; "
-                   "call fill_halo() after writing it, or trust_halo() if the program computes the halo itself",
+                   "ranks; call fill_halo() after writing it, or trust_halo() if the program computes the halo itself",
                    field)
              : fmt::format(
                    "the field '{}' is interpolated beyond this rank's nodes and halo; migrate the particles first, and "
