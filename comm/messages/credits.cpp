@@ -55,6 +55,20 @@ std::int32_t Messenger::credits_to_prefetch(std::size_t bytes) {
   prefetch.part = {.bytes = bytes, .can_get = 0};
   prefetch.storage = pool_.bytes(bytes);
   prefetch.missing = {prefetch.storage.get(), bytes};
+
+  // Within a host the receiver reads the message, so that its receive does not wait for a sender that computes.
+  if (router_.is_local(sender)) {
+    ShmTransport& shm = router_.shm();
+    RemoteMemory source = request.exposed;
+    source.bytes = source.address != 0 ? bytes : 0;
+    const Header finished{{.handles = {request.send, no_receive}}, self_, FrameKind::finished, 0, return_exponent_};
+    // An answer that waited for room might never leave, since no operation would wait for it.
+    if (shm.get(sender, {prefetch.missing, nullptr}, source, {}) == bytes && shm.try_send(sender, finished, {})) {
+      ++peers_[sender].frame_balance;
+      prefetch.has_arrived = true;
+      return;
+    }
+  }
   send_control(sender, FrameKind::clear_to_send, {request.send, no_receive}, payload_of(prefetch.part));
 }
 

@@ -66,6 +66,24 @@ TEST_F(ScarceCredit, FirstShortSendDoesNotWaitForItsReceive) {
   });
 }
 
+TEST_F(ScarceCredit, ReceiveWithinAHostDoesNotWaitForASenderThatComputes) {
+  const Scenario scenario{.hosts = {0, 0}, .settings = {.unmatched_limit_bytes = 40'000}};
+  const Outcome outcome = simulate(scenario, [](Rank& rank) {
+    const Communicator& world = rank.world();
+    const std::vector<char> message = message_of(1);
+    if (world.rank() == 1) {
+      Request send = world.start_send(message, 0);
+      rank.compute(100);
+      send.wait();
+    } else {
+      // This probes first, so the message is announced before its receive is posted.
+      EXPECT_EQ(world.receive_vector<char>(1), message);
+      EXPECT_LT(rank.now(), 50);
+    }
+  });
+  EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
+}
+
 TEST_F(ScarceCredit, GoesToAPeerThatTalks) {
   run([](Rank& rank) { expect_eager_after(1, rank); });
 }
