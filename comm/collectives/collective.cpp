@@ -3,6 +3,15 @@
 #include "comm/collectives/broadcasts.hpp"
 
 namespace rondo::comm {
+namespace {
+
+/// These use no shared buffer, and the set-up would make them wait for ranks that are not neighbours.
+bool is_among_neighbours(CallKind call) {
+  return call == CallKind::neighbour_allgather || call == CallKind::neighbour_alltoall ||
+         call == CallKind::neighbour_alltoallv;
+}
+
+}  // namespace
 
 Pool& pool_of(Collective& collective) { return collective.engine().pool(); }
 
@@ -25,7 +34,7 @@ void Collective::start(Task algorithm) {
 Task Collective::in_turn(Collective& self, Task algorithm) {
   Context& context = *self.context_;
   co_await self.until([&] { return context.is_turn_of(self.sequence_); }, [] {}, Turn{});
-  if (!context.is_set_up()) co_await set_up(self);
+  if (!context.is_set_up() && !is_among_neighbours(self.signature_.call())) co_await set_up(self);
   co_await algorithm;
 }
 

@@ -105,6 +105,23 @@ TEST_P(Collectives, NeighboursGetTheirPartsInOrderEvenIfListedTwice) {
   });
 }
 
+TEST_P(Collectives, NeighboursWaitForNoOtherRankEvenInTheFirstCollective) {
+  run(3, [](const Communicator& world) {
+    const Communicator ranks = world.dup();
+    const int rank = ranks.rank();
+    // Rank 0, which leads its host, comes only when rank 1 has finished.
+    if (rank == 0) {
+      world.receive({}, 1);
+      return ranks.neighbour_allgather({}, rank, {});
+    }
+    const int other = 3 - rank;
+    int heard = 0;
+    ranks.neighbour_allgather({.sources = {other}, .destinations = {other}}, rank, heard);
+    EXPECT_EQ(heard, other);
+    if (rank == 1) world.send({}, 0);
+  });
+}
+
 TEST_P(Collectives, BroadcastFromAnyRoot) {
   run_at_several_sizes([](const Communicator& world) {
     for (const std::size_t count : element_counts) {
