@@ -36,12 +36,16 @@ void Endpoint::preconnect(const Communicator& ranks, const RingPacing& pacing,
 
 void Endpoint::put_off_preconnect(int harmless_peers, std::function<void(const Communicator&)> connect) const {
   const Group world{world_.context_->members()[0], world_.size()};
-  engine().on_all_pairs() = [=, connect = std::move(connect),
-                             seen = std::set<ContextId>()](const Communicator& ranks) mutable {
-    if (ranks.size() - 1 <= harmless_peers || !seen.insert(ranks.context_->id()).second) return;
+  engine().on_all_pairs() = [=, connect = std::move(connect), seen = std::set<ProcessList>(),
+                             has_all = false](const Communicator& ranks) mutable {
+    // A ring waits for all its ranks, so they agree on which rings came before this call.
+    const ProcessList& members = ranks.context_->members().list();
+    if (has_all || ranks.size() - 1 <= harmless_peers || !seen.insert(members).second) return;
     // The ranks of another world may have no ring to run.
     const auto is_of_world = [world](ProcessId process) { return world.contains(process); };
-    if (std::ranges::all_of(ranks.context_->members().list(), is_of_world)) connect(ranks);
+    if (!std::ranges::all_of(members, is_of_world)) return;
+    connect(ranks);
+    has_all = ranks.size() == world.size;
   };
 }
 

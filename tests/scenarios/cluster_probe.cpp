@@ -7,6 +7,8 @@
 #include <numeric>
 #include <thread>
 
+#include <rondo/detail/region.hpp>
+#include <rondo/error.hpp>
 #include <rondo/runtime.hpp>
 
 #include "comm/api/internals.hpp"
@@ -65,7 +67,12 @@ void chain(Runtime& runtime, const Words& words) {
   if (world.rank() > 0) world.send(connections, world.rank() - 1);
   if (world.rank() == 0) fmt::print("the chain has {} connections\n", connections);
   if (words.empty()) return;
-  for (int call = 0; call < 2; ++call) rondo::comm::Internals::connect_all_pairs(world);
+  rondo::comm::Internals::connect_all_pairs(world);
+  for (const Communicator& ranks : {world, world.dup(), world.split(world.rank() / 8)}) {
+    const auto before = rondo::comm::traffic_of(world).messages;
+    rondo::comm::Internals::connect_all_pairs(ranks);
+    if (rondo::comm::traffic_of(world).messages != before) throw rondo::Error("the ring has run again");
+  }
   mesh(runtime, words);
 }
 
