@@ -2,6 +2,7 @@
 
 #include "app_api/mpi/objects/collective_call.hpp"
 #include "app_api/mpi/transfers/peer_buffers.hpp"
+#include "comm/api/internals.hpp"
 
 namespace rondo::mpi {
 namespace {
@@ -123,6 +124,9 @@ RequestState start_alltoall(MPI_Comm handle, GivenItems out, GivenItems in, Call
                    in.for_every_rank(comm));
   return finishing(handle, data, comm.all.start_alltoall(data->out.pack(), data->in.view(), caller));
 }
+
+/// A simulation that calls an MPI library has put off its ring.
+void connect_all_pairs(MPI_Comm handle) { comm::Internals::connect_all_pairs(get(handle).all); }
 
 }  // namespace
 
@@ -246,6 +250,7 @@ int MPI_Iallgatherv(const void* out, int out_count, MPI_Datatype out_type, void*
 int MPI_Alltoall(const void* out, int out_count, MPI_Datatype out_type, void* in, int in_count, MPI_Datatype in_type,
                  MPI_Comm comm) {
   return run_collective(comm, [&](Caller caller) {
+    connect_all_pairs(comm);
     return start_alltoall(comm, {out, out_count, out_type}, {in, in_count, in_type}, caller);
   });
 }
@@ -260,6 +265,7 @@ int MPI_Ialltoall(const void* out, int out_count, MPI_Datatype out_type, void* i
 int MPI_Alltoallv(const void* out, const int* out_counts, const int* out_offsets, MPI_Datatype out_type, void* in,
                   const int* in_counts, const int* in_offsets, MPI_Datatype in_type, MPI_Comm comm) {
   return run_collective(comm, [&](Caller caller) {
+    connect_all_pairs(comm);
     return start_alltoallv(comm, out, listed_parts(out, out_counts, out_offsets, out_type),
                            listed_parts(in, in_counts, in_offsets, in_type), caller);
   });
@@ -277,6 +283,7 @@ int MPI_Ialltoallv(const void* out, const int* out_counts, const int* out_offset
 int MPI_Alltoallw(const void* out, const int* out_counts, const int* out_offsets, const MPI_Datatype* out_types,
                   void* in, const int* in_counts, const int* in_offsets, const MPI_Datatype* in_types, MPI_Comm comm) {
   return run_collective(comm, [&](Caller caller) {
+    connect_all_pairs(comm);
     return start_alltoallv(comm, out, typed_parts(out, out_counts, out_offsets, out_types),
                            typed_parts(in, in_counts, in_offsets, in_types), caller);
   });
