@@ -202,8 +202,9 @@ Task reduce_across_hosts(Collective& c, SendView in, Bytes out, std::optional<in
   if (c.size() == 1) co_return move_bytes(in.bytes, out.data());
   std::optional<int> target;
   if (root) target = hierarchy.host_of(*root);
-  const std::size_t longest =
-      std::max<std::size_t>(longest_share / in.element_size, 1) * hierarchy.hosts() * in.element_size;
+  // Where a host's values cannot be joined, a leader holds a share for each rank, and not for each host.
+  const std::size_t share = hierarchy.is_in_blocks() ? longest_share : longest_share / (c.size() / hierarchy.hosts());
+  const std::size_t longest = std::max<std::size_t>(share / in.element_size, 1) * hierarchy.hosts() * in.element_size;
   std::size_t offset = 0;
   do {
     SendView chunk = in;

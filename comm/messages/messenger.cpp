@@ -33,7 +33,8 @@ Messenger::Messenger(ProcessId self, std::size_t processes, const Settings& sett
 [[gnu::flatten]] void Messenger::start(Send& send, const Envelope& envelope, SendMode mode) {
   const ProcessId to = send.to_;
   const std::size_t bytes = send.data_.size();
-  const bool eager = mode != SendMode::synchronous && is_short(to, bytes) && try_spend(to, bytes);
+  const bool eager =
+      mode != SendMode::synchronous && is_short(to, bytes) && !is_better_read(to, bytes) && try_spend(to, bytes);
   PeerCounts& counts = peers_[to];
   ++counts.frame_balance;
   counts.message_balance += is_message(envelope) ? 1 : 0;
@@ -108,6 +109,14 @@ void Messenger::match(Receive& receive, const Header& header, ConstBytes payload
 
 bool Messenger::is_short(ProcessId to, std::size_t bytes) {
   return bytes <= (settings_.eager_limit_bytes ? *settings_.eager_limit_bytes : router_.sizes(to).eager_bytes);
+}
+
+/// An inbox holds only a few long frames. One that waited for room would also wait for its sender's next call, whereas
+/// the receiver can read the message by itself.
+bool Messenger::is_better_read(ProcessId to, std::size_t bytes) {
+  ShmTransport& shm = router_.shm();
+  return bytes > shm.sizes().piece_bytes && settings_.single_copy && router_.is_local(to) &&
+         !shm.has_room_for(to, bytes);
 }
 
 bool Messenger::try_spend(ProcessId peer, std::size_t bytes) {

@@ -156,6 +156,7 @@ class Messenger final : FrameSink {
   void finish_prefetch_if_ready(const PrefetchId& id);
 
   bool is_short(ProcessId to, std::size_t bytes);
+  bool is_better_read(ProcessId to, std::size_t bytes);
   bool try_spend(ProcessId peer, std::size_t bytes);
   void poll_for_credits();
   void return_credits(const Header& message, std::size_t bytes);

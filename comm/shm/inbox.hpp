@@ -63,6 +63,11 @@ class Inbox {
     return (tail & asleep) != 0 ? PushResult::owner_asleep : PushResult::done;
   }
 
+  /// Another writer may take the room before this one does.
+  bool has_room_for(std::size_t bytes) const {
+    return (tail_.load() & ~asleep) + slots_for(bytes) <= head_.load() + slot_count;
+  }
+
   /// Asks to be named at the reader's next `make_room`. Room may have come meanwhile, so push again before sleeping.
   void ask_for_room(int writer) {
     std::atomic<std::uint64_t>& word = wanting_room_[writer / 64];

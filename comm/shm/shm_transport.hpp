@@ -26,6 +26,7 @@ class ShmTransport final : public Transport {
   /// Pieces are short enough for the receiver to copy one out while the sender copies the next ones in.
   FrameSizes sizes() const override { return {.eager_bytes = max_payload, .piece_bytes = 16 << 10}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
+  bool has_room_for(ProcessId to, std::size_t bytes) { return peer(to).inbox->has_room_for(bytes); }
   bool poll(FrameSink& sink);
   /// Tells whether no frame has arrived, and none is on its way in.
   bool is_empty() const { return inbox_.is_empty(); }

@@ -84,6 +84,25 @@ TEST_F(ScarceCredit, ReceiveWithinAHostDoesNotWaitForASenderThatComputes) {
   EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
 }
 
+TEST(FullInbox, ReceivesDoNotWaitForASenderThatComputes) {
+  const Outcome outcome = simulate({.hosts = {0, 0}}, [](Rank& rank) {
+    const std::vector<char> message(50'000, 'x');
+    std::vector<Request> sends;
+    for (int i = 0; i < 12; ++i) {
+      if (rank.world().rank() == 1) {
+        sends.push_back(rank.world().start_send(message, 0));
+      } else {
+        if (i == 0) rank.compute(10);
+        EXPECT_EQ(rank.world().receive_vector<char>(1), message);
+        EXPECT_LT(rank.now(), 50);
+      }
+    }
+    if (rank.world().rank() == 1) rank.compute(100);
+    wait_all(sends);
+  });
+  EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
+}
+
 TEST_F(ScarceCredit, GoesToAPeerThatTalks) {
   run([](Rank& rank) { expect_eager_after(1, rank); });
 }
