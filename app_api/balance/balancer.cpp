@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <numeric>
 #include <utility>
 
@@ -21,25 +20,17 @@ struct Workload {
   // Work is counted in particles.
   PeakLoad peak{};
   double total_work = 0;
-  /// The most by which the work of a rank has grown since the step before.
-  double rise = 0;
   /// The fields that were transformed there and back.
   double transforms = 0;
-  double total_seconds = 0;
-  // A rank is busy while it does not wait for another.
-  double total_busy_seconds = 0;
-  double busy_seconds_at_peak = 0;
+  double ranks_per_core = 1;
 };
 
 struct JoinWorkloads {
   Workload operator()(const Workload& a, const Workload& b) const {
     return {.peak = PeakLoad::join(a.peak, b.peak),
             .total_work = a.total_work + b.total_work,
-            .rise = std::max(a.rise, b.rise),
             .transforms = std::max(a.transforms, b.transforms),
-            .total_seconds = a.total_seconds + b.total_seconds,
-            .total_busy_seconds = a.total_busy_seconds + b.total_busy_seconds,
-            .busy_seconds_at_peak = (a.peak.work >= b.peak.work ? a : b).busy_seconds_at_peak};
+            .ranks_per_core = std::max(a.ranks_per_core, b.ranks_per_core)};
   }
 };
 
@@ -51,19 +42,17 @@ using detail::JoinWorkloads;
 using detail::Workload;
 using ParticleSets = std::span<const Particles* const>;
 
-Balancer::Times real_times(const Communicator& ranks) {
-  return {std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(),
-          comm::Internals::context_of(ranks).engine().waiter().seconds_waited()};
+double ranks_per_core_of_host(const Communicator& ranks) {
+  const comm::NodeLoad& load = comm::Internals::context_of(ranks).engine().router().shm().node().load();
+  return std::max(static_cast<double>(load.live_ranks) / std::max(load.usable_cpus.load(), 1), 1.0);
 }
 
 }  // namespace
 
 class Balancer::State {
  public:
-  State(Grid grid, double cell_cost, std::function<Times()> clock)
-      : grid_(std::move(grid)), cell_cost_(cell_cost), clock_(std::move(clock)) {
-    if (!clock_) clock_ = std::bind_front(real_times, grid_.ranks());
-  }
+  State(Grid grid, double cell_cost, const MoveCost& move_cost)
+      : grid_(std::move(grid)), cell_cost_(cell_cost), move_cost_(move_cost), policy_(move_cost) {}
 
   bool is_active() const { return grid_.spec().ranks == Index3{} && ranks().size() > 1; }
 
@@ -77,13 +66,11 @@ class Balancer::State {
   }
 
   void move_if_it_helps(std::vector<double> particles_by_cell) {
-    // A smaller gain is lost to the longer borders of uneven boxes.
-    constexpr double least_gain = 1.03;
     const Workload now = ranks().allreduce(workload_of(std::reduce(particles_by_cell.begin(), particles_by_cell.end())),
                                            JoinWorkloads{});
     const detail::StepModel model(grid_);
     const auto helps = [&](const detail::PeakLoad& peak) {
-      return model.time(peak) * least_gain < model.time(now.peak);
+      return model.time(peak) * detail::least_gain < model.time(now.peak);
     };
     if (now.total_work == 0 || !helps(model.ideal(now.total_work))) return;
     const detail::Proposal proposal(grid_, costs_of(std::move(particles_by_cell)), model, ranks().nodes());
@@ -91,94 +78,41 @@ class Balancer::State {
   }
 
   void update(ParticleSets particles, std::optional<std::int64_t> steps_left) {
-    const std::optional<Moment> start = std::exchange(step_start_, moment(particles));
-    if (!start || start->moves != grid_.moves()) {
-      // At the start, and when something else has moved the grid, nothing is known of its steps.
-      pending_ = {};
-      policy_ = {};
-      first_subdomains_ = detail::GridState::of(grid_).subdomains;
-      return;
-    }
+    detail::GridState& state = detail::GridState::of(grid_);
+    double count = 0;
+    for (const Particles* some : particles) count += static_cast<double>(some->size());
+    Workload own = workload_of(count);
+    own.transforms = *state.transforms - std::exchange(transforms_so_far_, *state.transforms);
+    own.ranks_per_core = move_cost_.ranks_per_core.value_or(ranks_per_core_of_host(ranks()));
+
     // The ranks learn of a step in the next one, so that none waits for the reduction.
-    detail::StepReduction& reduction = *detail::GridState::of(grid_).reduction;
-    const auto earlier =
-        std::exchange(pending_, reduction.add(workload_between(*start, *step_start_), JoinWorkloads{}));
-    if (earlier) act_on(earlier(), particles, steps_left);
+    const auto earlier = std::exchange(pending_, state.reduction->add(own, JoinWorkloads{}));
+    const bool has_moved_since = std::exchange(moves_so_far_, grid_.moves()) != grid_.moves();
+    if (earlier && !has_moved_since) act_on(earlier(), particles, steps_left);
   }
 
  private:
-  using Action = detail::MovePolicy::Action;
-
-  /// Where this rank's counts and clock stood.
-  struct Moment {
-    std::int64_t moves;
-    double particles;
-    double transforms;
-    Times times;
-  };
-
   const Communicator& ranks() const { return grid_.ranks(); }
 
   void act_on(const Workload& all, ParticleSets particles, std::optional<std::int64_t> steps_left) {
     const detail::StepModel model(grid_, all.transforms);
-    const auto work_of = [&](const detail::PeakLoad& peak) {
-      return detail::StepWork{peak.work, model.transform_time(peak)};
-    };
-    const detail::TimedStep step{.work = work_of(all.peak),
-                                 .mean_work = all.total_work / ranks().size(),
-                                 .rise = all.rise,
-                                 .seconds = all.total_seconds / ranks().size(),
-                                 .mean_busy_seconds = all.total_busy_seconds / ranks().size(),
-                                 .busy_seconds_of_busiest = all.busy_seconds_at_peak};
-    const Action action = policy_.after_step(step, work_of(model.ideal(all.total_work)), steps_left);
-    if (action == Action::stay) return;
+    const detail::StepWork step{.busiest = all.peak.work,
+                                .mean = all.total_work / ranks().size(),
+                                .transforms = model.transform_time(all.peak),
+                                .ranks_per_core = all.ranks_per_core};
+    if (!policy_.is_look_due(step, steps_left)) return;
 
-    detail::GridState& state = detail::GridState::of(grid_);
-    const double start = clock_().elapsed;
-    // Every rank must come to the same decisions, so all go by the same time.
-    const auto seconds_taken = [&] { return ranks().allreduce(clock_().elapsed - start, Max{}); };
-    const auto move_to = [&](detail::Subdomains subdomains) {
-      former_subdomains_ = state.subdomains;
-      state.move_to(std::move(subdomains), state.spec.halo, Caller::current());
-    };
-    const auto move_if_it_pays = [&](const detail::PeakLoad& peak, const auto& subdomains) {
-      if (!policy_.pays(action, work_of(peak))) return policy_.note_vain_look(action, seconds_taken());
-      move_to(subdomains());
-      policy_.note_move(action, work_of(peak), seconds_taken());
-    };
-    if (action == Action::move_back) {
-      move_to(*former_subdomains_);
-      policy_.note_move_back(seconds_taken());
-    } else if (action == Action::look_at_first) {
-      move_if_it_pays(load_on(*first_subdomains_, grid_, costs_of(count_by_cell(particles))),
-                      [&] { return *first_subdomains_; });
-    } else {
-      const detail::Proposal proposal(grid_, costs_of(count_by_cell(particles)),
-                                      {grid_, all.transforms * policy_.stretch()}, ranks().nodes());
-      move_if_it_pays(proposal.peak(), [&] { return detail::Subdomains(proposal.subdomains()); });
-    }
-    pending_ = {};
-    step_start_ = moment(particles);
-  }
-
-  Moment moment(ParticleSets particles) const {
-    double count = 0;
-    for (const Particles* some : particles) count += static_cast<double>(some->size());
-    return {grid_.moves(), count, *detail::GridState::of(grid_).transforms, clock_()};
+    const detail::Proposal proposal(grid_, costs_of(count_by_cell(particles)), model, ranks().nodes());
+    const double now = model.time(all.peak);
+    const double then = model.time(proposal.peak());
+    if (then * detail::least_gain >= now || !policy_.pays(now - then)) return policy_.note_vain_look(all.peak.work);
+    grid_.move_to(proposal.subdomains());
+    policy_.note_move(proposal.peak().work);
   }
 
   Workload workload_of(double particles) const {
     const double work = particles + cell_cost_ * static_cast<double>(grid_.cells().size());
     return {.peak = detail::load_of(grid_.cells(), work, grid_.geometry()), .total_work = work};
-  }
-
-  Workload workload_between(const Moment& start, const Moment& end) const {
-    Workload own = workload_of(end.particles);
-    own.rise = end.particles - start.particles;
-    own.transforms = end.transforms - start.transforms;
-    own.total_seconds = end.times.elapsed - start.times.elapsed;
-    own.total_busy_seconds = own.busy_seconds_at_peak = own.total_seconds - (end.times.waited - start.times.waited);
-    return own;
   }
 
   std::vector<double> costs_of(std::vector<double> particles_by_cell) const {
@@ -188,16 +122,16 @@ class Balancer::State {
 
   Grid grid_;
   double cell_cost_;
-  std::function<Times()> clock_;
+  MoveCost move_cost_;
   detail::MovePolicy policy_;
-  std::optional<Moment> step_start_;
   detail::Reduced<Workload> pending_;
-  std::optional<detail::Subdomains> first_subdomains_;
-  std::optional<detail::Subdomains> former_subdomains_;
+  // These are the grid's counts at the last update.
+  double transforms_so_far_ = 0;
+  std::int64_t moves_so_far_ = 0;
 };
 
-Balancer::Balancer(Grid grid, double cell_cost, std::function<Times()> clock)
-    : state_(std::make_shared<State>(std::move(grid), cell_cost, std::move(clock))) {}
+Balancer::Balancer(Grid grid, double cell_cost, const MoveCost& move_cost)
+    : state_(std::make_shared<State>(std::move(grid), cell_cost, move_cost)) {}
 
 void Balancer::prepare(std::vector<double> expected) {
   if (state_->is_active()) state_->move_if_it_helps(std::move(expected));

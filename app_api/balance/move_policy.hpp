@@ -1,109 +1,55 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
+
+#include <rondo/balance.hpp>
 
 namespace rondo::detail {
 
-/// The two parts of a step that depend on the subdomains, in particles.
+/// A smaller gain is lost to the longer borders of uneven boxes.
+inline constexpr double least_gain = 1.03;
+
+/// What all ranks agree that a step was like, in particles.
 struct StepWork {
-  /// This is the work of the rank that has most.
   double busiest = 0;
+  double mean = 0;
   double transforms = 0;
+  double ranks_per_core = 1;
 };
 
-/// What all ranks agree that a step was like.
-struct TimedStep {
-  StepWork work;
-  double mean_work = 0;
-  /// The most by which the work of a rank has grown since the step before.
-  double rise = 0;
-  double seconds = 0;
-  /// The time without waits: the mean of the ranks, and that of the one with most work.
-  double mean_busy_seconds = 0;
-  double busy_seconds_of_busiest = 0;
-};
-
-/// Decides when a grid moves. It is given all times, and neither reads a clock nor communicates.
+/// Decides when a grid looks for new subdomains. It counts and never times, so a run repeats.
 ///
-/// A move must be expected to save twice its cost before the load drifts or the run ends. All that balancing costs
-/// comes out of a budget: 4% of the run, and what moves were measured to save. As much again is kept for undoing moves.
-/// One is taken back if the steps after it are slower than those before. The grid also returns to its first subdomains,
-/// which are those of a run without moves, once they would be faster.
+/// A look is due once the ranks have waited for the busiest as long as a move takes. The load may shift again at once,
+/// so looks and moves also keep to a budget: a twentieth of the run, and what the last move has saved since.
 class MovePolicy {
  public:
-  /// Looking means finding out what the work would be, on new subdomains or on the first ones.
-  enum class Action { stay, look_for_new, look_at_first, move_back };
+  explicit MovePolicy(const MoveCost& cost) : cost_(cost) {}
 
-  /// `ideal` is what no subdomains could beat.
-  Action after_step(const TimedStep& step, const StepWork& ideal, std::optional<std::int64_t> steps_left);
+  /// Tells whether to look. One of the two notes must then follow.
+  bool is_look_due(const StepWork& step, std::optional<std::int64_t> steps_left);
+  /// Tells whether to move to subdomains that save so much in each step.
+  bool pays(double saving) const;
 
-  /// How many times as long as one rank's own share a piece of work takes that all ranks do. It exceeds 1 where ranks
-  /// take turns on a core, or wait for the network.
-  double stretch() const;
-  /// Whether to move to what a look has found.
-  bool pays(Action look, const StepWork& found) const;
+  // Each takes the work of the busiest rank on the subdomains that the grid then has.
 
-  // One of these three must follow each action but `stay`, with the time that the action took.
-
-  void note_vain_look(Action look, double seconds);
-  void note_move(Action look, const StepWork& found, double seconds);
-  void note_move_back(double seconds);
+  void note_vain_look(double busiest);
+  void note_move(double busiest);
 
  private:
-  /// The steps before a move.
-  struct Trial {
-    double seconds;
-    double mean_work;
-    double seconds_per_work;
-    /// By how much the busiest rank's work would have exceeded the mean in those steps, had the move come before them.
-    double imbalance;
-    /// What the counts said that each step would save.
-    double expected_saving;
-    bool is_return;
-    std::optional<double> hidden_seconds;
-  };
+  double time_of_move(double busiest) const { return cost_.fixed + cost_.steps * (busiest + latest_.transforms); }
+  void note_look(double busiest, double cost);
 
-  template <class Measure>
-  double median(const Measure& measure) const;
-  double step_seconds() const;
-  double seconds_per_work() const;
-  double excess_seconds() const;
-  /// Returns the seconds that each step would save, by the counts.
-  double saving(const StepWork& proposed) const;
-  double expected_cost() const;
-  Action end_trial();
-  void note_failure(double seconds);
-  void start_afresh(double seconds);
-
-  /// These are the latest steps on the present subdomains. Medians over them leave out steps that wrote a file.
-  std::deque<TimedStep> steps_;
-  std::int64_t steps_done_ = 0;
-  /// The steps for which a move can be counted on.
-  double horizon_ = 0;
-  /// The saving that ideal subdomains would give now.
-  double possible_saving_ = 0;
-
-  /// The seconds that balancing may still spend, without those that the steps to come will add.
+  MoveCost cost_;
+  StepWork latest_;
+  std::optional<std::int64_t> steps_left_;
+  /// The busiest rank's share over the mean that the last look left.
+  double reachable_ = 1;
+  /// The wait for the busiest since then, beyond that share.
+  double lost_ = 0;
   double budget_ = 0;
-  /// The seconds of the last move, with the look before it and what it added to the first steps after it.
-  std::optional<double> move_cost_;
-  /// The last move is on trial until enough steps have followed it. If it is kept, its savings add to the budget.
-  std::optional<Trial> trial_;
-  std::optional<Trial> kept_;
-  /// The part of its expected saving that the last move gave. The next is expected to give as much.
-  double yield_ = 1;
-  /// After an attempt that gained nothing, the next waits for this long, or until twice as much could be saved.
-  double pause_seconds_ = 0;
-  double possible_saving_at_pause_ = 0;
-
-  /// How much longer a step takes than on the first subdomains, beyond what the counts explain. It is empty on those.
-  std::optional<double> hidden_seconds_;
-  /// The same for the subdomains before the last move.
-  std::optional<double> former_hidden_seconds_;
-  /// The first subdomains are looked at again when they might have saved this much more.
-  double loss_until_look_ = 0;
+  /// The time of the busiest core before the last move.
+  double busiest_before_move_ = 0;
 };
 
 }  // namespace rondo::detail

@@ -1,4 +1,4 @@
-// These cases run the policy on a made-up beam, with given times.
+// These cases run the policy on a made-up beam, whose steps take as long as the counts say.
 
 #include "app_api/balance/move_policy.hpp"
 
@@ -20,13 +20,10 @@ struct MadeUpRun {
   std::function<double(double point, int step)> below;
   int ranks = 12;
   int steps = 600;
-  /// The time of a step on any rank, without its particles.
-  double fixed_seconds = 100;
-  double move_seconds = 0;
   /// Ranks take turns if there are more of them than cores.
   int cores = ranks;
-  /// What the policy cannot foresee: each step takes this much longer once the first cuts are left.
-  double penalty = 0;
+  /// A move truly takes so many times what the policy expects.
+  double misjudged = 1;
   bool knows_length = true;
 
   struct Outcome {
@@ -52,44 +49,22 @@ struct MadeUpRun {
     return cuts;
   }
 
-  detail::TimedStep timed(const std::vector<double>& cuts, int step, double extra) const {
-    const std::vector<double> now = loads(cuts, step);
-    const std::vector<double> before = loads(cuts, step - 1);
-    const double busiest = std::ranges::max(now);
-    const double mean = below(1, step) / ranks;
-    double rise = 0;
-    for (int rank = 0; rank < ranks; ++rank) rise = std::max(rise, now[rank] - before[rank]);
-    const double seconds = std::max(busiest + fixed_seconds, (mean + fixed_seconds) * ranks / cores) + extra;
-    return {{busiest}, mean, rise, seconds, mean + fixed_seconds, busiest + fixed_seconds};
-  }
-
   Outcome run(bool balances) const {
-    std::vector<double> first(ranks + 1);
-    for (int rank = 0; rank <= ranks; ++rank) first[rank] = 1.0 * rank / ranks;
-    std::vector<double> cuts = first;
-    std::vector<double> former;
-    MovePolicy policy;
+    std::vector<double> cuts(ranks + 1);
+    for (int rank = 0; rank <= ranks; ++rank) cuts[rank] = 1.0 * rank / ranks;
+    const MoveCost cost;
+    const double ranks_per_core = 1.0 * ranks / cores;
+    MovePolicy policy(cost);
     Outcome outcome;
     for (int step = 1; step <= steps; ++step) {
-      const detail::TimedStep report = timed(cuts, step, cuts == first ? 0 : penalty);
-      outcome.seconds += report.seconds;
+      const detail::StepWork work{std::ranges::max(loads(cuts, step)), below(1, step) / ranks, 0, ranks_per_core};
+      const double particles = std::max(work.busiest, work.mean * ranks_per_core);
+      outcome.seconds += particles + 10'000 * ranks_per_core;
       const auto left = knows_length ? std::optional<std::int64_t>(steps - step) : std::nullopt;
-      const MovePolicy::Action action = policy.after_step(report, {report.mean_work}, left);
-      if (!balances || action == MovePolicy::Action::stay) continue;
-      const bool is_return = action == MovePolicy::Action::look_at_first;
-      const detail::StepWork found{is_return ? std::ranges::max(loads(first, step)) : report.mean_work};
-      if (action == MovePolicy::Action::move_back) {
-        cuts = former;
-        policy.note_move_back(move_seconds);
-      } else if (policy.pays(action, found)) {
-        former = std::exchange(cuts, is_return ? first : even_cuts(step));
-        policy.note_move(action, found, move_seconds);
-      } else {
-        outcome.seconds += move_seconds / 10;
-        policy.note_vain_look(action, move_seconds / 10);
-        continue;
-      }
-      outcome.seconds += move_seconds;
+      if (!balances || !policy.is_look_due(work, left)) continue;
+      cuts = even_cuts(step);
+      policy.note_move(work.mean);
+      outcome.seconds += misjudged * (cost.steps * particles + cost.fixed * ranks_per_core);
       ++outcome.moves;
     }
     return outcome;
@@ -99,29 +74,21 @@ struct MadeUpRun {
 };
 
 /// A beam whose front crosses the line in 270 steps.
-double injected_below(double point, int step) { return 24'000 * std::min(point, step / 270.0); }
+double injected_below(double point, int step) { return 2'400'000 * std::min(point, step / 270.0); }
 
 /// A bunch that fills a twentieth of the line, and moves by `speed` in each step.
 std::function<double(double, int)> bunch_below(double speed) {
-  return
-      [speed](double point, int step) { return 24'000 * std::clamp((point - 0.01 - speed * step) / 0.05, 0.0, 1.0); };
+  return [speed](double point, int step) {
+    return 2'400'000 * std::clamp((point - 0.01 - speed * step) / 0.05, 0.0, 1.0);
+  };
 }
 
-TEST(MovePolicy, NeverSlowsARunByATenth) {
+TEST(MovePolicy, NeverSlowsARunByATenthEvenIfMovesCostHalfAsMuchAgain) {
   for (const auto& below : {std::function(injected_below), bunch_below(0), bunch_below(3e-4), bunch_below(1.5e-3)}) {
     for (const auto& [ranks, cores] : {std::pair{2, 2}, {12, 12}, {40, 40}, {12, 2}, {40, 2}, {4, 1}}) {
       for (const int steps : {30, 120, 600}) {
-        for (const double steps_per_move : {0.5, 2.0, 5.0}) {
-          for (const double penalty : {0.0, 0.3}) {
-            MadeUpRun run{.below = below, .ranks = ranks, .steps = steps, .fixed_seconds = 1000, .cores = cores};
-            const double step_seconds = run.run(false).seconds / steps;
-            run.move_seconds = steps_per_move * step_seconds;
-            run.penalty = penalty * step_seconds;
-            EXPECT_LT(run.slowdown(), 1.1)
-                << below(0.1, 100) << " " << ranks << " ranks, " << cores << " cores, " << steps << " steps, "
-                << steps_per_move << " for a move, penalty " << penalty;
-          }
-        }
+        const MadeUpRun run{.below = below, .ranks = ranks, .steps = steps, .cores = cores, .misjudged = 1.5};
+        EXPECT_LT(run.slowdown(), 1.1) << below(0.1, 100) << " " << ranks << " ranks, " << cores << " cores, " << steps;
       }
     }
   }
@@ -129,33 +96,23 @@ TEST(MovePolicy, NeverSlowsARunByATenth) {
 
 TEST(MovePolicy, MovesOnceForALoadThatStays) {
   for (const bool knows_length : {true, false}) {
-    const MadeUpRun run{.below = bunch_below(0), .move_seconds = 50'000, .knows_length = knows_length};
+    const MadeUpRun run{.below = bunch_below(0), .knows_length = knows_length};
     EXPECT_EQ(run.run(true).moves, 1);
-    // A balanced step takes 9% of the time. A run of unknown length first saves up for the move, in 150 steps.
-    EXPECT_LT(run.slowdown(), knows_length ? 0.11 : 0.33);
+    // A balanced step takes 9% of the time. A run of unknown length first saves up for the move, in 41 steps.
+    EXPECT_LT(run.slowdown(), knows_length ? 0.1 : 0.16);
   }
 }
 
-TEST(MovePolicy, FollowsADriftingLoadLessOftenIfMovesAreDear) {
-  MadeUpRun run{.below = bunch_below(1e-4), .move_seconds = 5000};
-  const int cheap_moves = run.run(true).moves;
-  EXPECT_LT(run.slowdown(), 0.2);
-  run.move_seconds *= 16;
-  EXPECT_THAT(run.run(true).moves, testing::AllOf(testing::Gt(1), testing::Lt(cheap_moves / 2)));
-  EXPECT_LT(run.slowdown(), 0.5);
+TEST(MovePolicy, FollowsADriftingLoadLessOftenOnCrowdedCores) {
+  MadeUpRun run{.below = bunch_below(3e-4)};
+  const int moves = run.run(true).moves;
+  EXPECT_LT(run.slowdown(), 0.3);
+  run.cores = 1;
+  EXPECT_THAT(run.run(true).moves, testing::AllOf(testing::Gt(1), testing::Lt(moves / 2)));
 }
 
-TEST(MovePolicy, StaysWhereTheGainWouldBeGoneBeforeItHadPaid) {
-  const MadeUpRun crowded{.below = injected_below, .ranks = 80, .fixed_seconds = 500, .move_seconds = 1e5, .cores = 2};
-  EXPECT_EQ(crowded.run(true).moves, 0);
-  const MadeUpRun short_run{.below = bunch_below(0), .steps = 10, .move_seconds = 1e5};
-  EXPECT_EQ(short_run.run(true).moves, 0);
-}
-
-TEST(MovePolicy, TakesBackAMoveThatHurtsAndWaitsLongBeforeTheNext) {
-  const MadeUpRun run{.below = bunch_below(0), .move_seconds = 1e5, .penalty = 30'000};
-  EXPECT_EQ(run.run(true).moves, 2);
-  EXPECT_LT(run.slowdown(), 1.02);
+TEST(MovePolicy, StaysInARunThatIsTooShortToRepayAMove) {
+  EXPECT_EQ((MadeUpRun{.below = bunch_below(0), .steps = 5}.run(true).moves), 0);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,23 +21,27 @@ struct Partition {
 /// Collective.
 Partition partition(const Grid& grid, std::span<const double> costs);
 
-/// Moves a grid's boxes so that ranks have equal work, where that makes the run faster. It counts work in particles,
-/// cells and transforms, and times the steps and its own moves. It leaves alone a grid whose `ranks` were given. Copies
-/// refer to the same balancer, and all calls are collective.
+/// What a `Balancer` takes a move of the grid to cost.
+struct MoveCost {
+  /// Planning, and the pages of new arrays, in particles.
+  double fixed = 50'000;
+  /// Counting and sending what the busiest rank holds, in its steps.
+  double steps = 2;
+  /// How many ranks take turns on a core. By default the hosts are asked.
+  std::optional<double> ranks_per_core = std::nullopt;
+};
+
+/// Moves a grid's boxes so that ranks have equal work, where that repays its cost. It counts particles, cells and
+/// transforms, and never times, so a run repeats. It leaves alone a grid whose `ranks` were given. Copies refer to the
+/// same balancer, and all calls are collective.
 class Balancer {
  public:
-  /// A rank's time since some moment, and the part of it that the rank has spent waiting for others, in seconds.
-  struct Times {
-    double elapsed = 0;
-    double waited = 0;
-  };
-
-  /// `cell_cost` is the work of a cell, in particles. A `clock` takes the place of the real one.
-  explicit Balancer(Grid grid, double cell_cost = 0.1, std::function<Times()> clock = {});
+  /// `cell_cost` is the work of a cell, in particles.
+  explicit Balancer(Grid grid, double cell_cost = 0.1, const MoveCost& move_cost = {});
 
   /// Balances for particles that are yet to be loaded, given how many are expected in each of `grid.cells()`.
   void prepare(std::vector<double> expected);
-  /// Balances now, if the counts say that steps would be faster. It reads no clock.
+  /// Balances now, if the counts say that steps would be faster.
   void balance(std::span<const Particles* const> particles);
   /// Call this in each step. It balances when that will repay its cost, in the steps that are left if they are known.
   /// It shares the step's reduction, and sends messages of its own only when it looks for new boxes.

@@ -25,23 +25,15 @@ TEST(Balancer, FollowsABunchAndLosesNothing) {
   const Field<double> field = field_of(grid, noise);
   const std::array particles{&std::as_const(species).particles()};
   // Only particles are counted below, so cells must cost nothing.
-  // A particle takes a second, and a move as long as a fifth of a balanced step.
-  Balancer::Times steps;
-  const double move_seconds = 60'000.0 / world().size() / 5;
-  Balancer balancer(grid, 0, [&] {
-    return Balancer::Times{steps.elapsed + move_seconds * static_cast<double>(grid.moves()), steps.waited};
-  });
+  Balancer balancer(grid, 0, {.fixed = 0, .steps = 0.5, .ranks_per_core = 1});
 
   balancer.balance(particles);
   EXPECT_LT(busiest_over_mean(species.particles()), 1.2);
   double mean_excess = 0;
   for (int step = 0; step < 200; ++step) {
-    species.push({}, 0.1);
+    species.push({}, 0.25);
     species.migrate({});
-    const auto own = static_cast<double>(species.particles().size());
-    const double busiest = world().allreduce(own, Max{});
-    steps = {steps.elapsed + busiest, steps.waited + busiest - own};
-    balancer.update(particles, 199 - step);
+    balancer.update(particles);
     mean_excess += busiest_over_mean(species.particles()) / 200;
   }
 
@@ -49,21 +41,6 @@ TEST(Balancer, FollowsABunchAndLosesNothing) {
   EXPECT_LT(grid.moves(), 50);
   EXPECT_EQ(species.totals().count, 60'000);
   EXPECT_EQ(largest_error(field, noise), 0);
-}
-
-TEST(Balancer, TakesBackAMoveThatSlowedTheSteps) {
-  const Grid grid({.cells = {32, 32, 48}}, world());
-  const Box first = grid.cells();
-  const Species bunch = bunch_in_a_corner(grid);
-  Balancer::Times times;
-  Balancer balancer(grid, 0, [&] { return times; });
-  for (int step = 0; step < 40; ++step) {
-    const double seconds = grid.moves() == 1 ? 90'000 : 60'000;
-    times = {times.elapsed + seconds, times.waited + seconds - static_cast<double>(bunch.particles().size())};
-    balancer.update(std::array{&bunch.particles()}, 1000);
-  }
-  EXPECT_EQ(grid.moves(), world().size() > 1 ? 2 : 0);
-  EXPECT_EQ(grid.cells(), first);
 }
 
 TEST(Balancer, GivesEachHostABoxHoweverItsRanksAreNumbered) {

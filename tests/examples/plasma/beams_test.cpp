@@ -18,10 +18,11 @@ class Beams : public ExampleTest {
     return std::log(energy.back() / energy.end()[-1 - rows]) / (2 * frequency * (time.back() - time.end()[-1 - rows]));
   }
 
-  double busiest_over_mean() const {
+  double busiest_over_mean(std::size_t row_from_end = 1) const {
     const Columns loads = columns_of(shell.read("out/particles_per_rank.csv"));
     Column ranks;
-    for (std::size_t rank = 0; rank + 2 < loads.size(); ++rank) ranks.push_back(loads.at(std::to_string(rank)).back());
+    for (std::size_t rank = 0; rank + 2 < loads.size(); ++rank)
+      ranks.push_back(loads.at(std::to_string(rank)).end()[-row_from_end]);
     return std::ranges::max(ranks) * static_cast<double>(ranks.size()) / std::reduce(ranks.begin(), ranks.end());
   }
 };
@@ -80,6 +81,16 @@ TEST_F(Beams, OfAtomsFadeOverTheirMeanFreePath) {
   expect_within(0.03, (through.back() - through.end()[-16]) / (1e-3 * 1e14 * 1e6 * 300 * 1e-10), std::exp(-1));
   EXPECT_GT(history.at("ions.injected").back(), 0);
   EXPECT_EQ(history.at("ions.injected").back(), -history.at("electrons.injected").back());
+}
+
+TEST_F(Beams, OffCentreAreSharedEvenlyByEightRanks) {
+  const std::string beam =
+      "beam_injection.inp 'species.beam.inject.current_density=((x-0.009)^2+(y+0.011)^2<radius^2)*1e4' "
+      "species.beam.inject.per_cell=8";
+  run(8, beam + " time.steps=360");
+  for (const std::size_t row : {1, 2, 3, 4}) EXPECT_LE(busiest_over_mean(row), 1.2);
+  run(8, beam + " time.steps=20 grid.ranks=2,2,2");
+  EXPECT_GT(busiest_over_mean(), 7);
 }
 
 TEST_F(Beams, AreSharedEvenlyFromTheFirstLoadOn) {
