@@ -47,7 +47,8 @@ std::array<Share, 2> bisect(const Share& share, std::span<const double> planes, 
     const int lo = share.cells.lo[axis];
     const int length = share.cells.extent(axis);
     double below = 0;
-    for (int cut = 1; cut < length && axis == rules.first_axis.value_or(axis); ++cut) {
+    const bool is_allowed = rules.first_axis == axis || rules.first_axis == CutRules::any_axis;
+    for (int cut = 1; cut < length && is_allowed; ++cut) {
       below += planes[cut - 1];
       const auto fair = static_cast<int>(total > 0 ? std::lround(below / total * share.ranks) : 0);
       const int wanted = first + std::clamp(fair, fewest, share.ranks - fewest);
@@ -183,7 +184,7 @@ std::vector<std::vector<Share>> bisect_recursively(const Grid& grid, std::span<c
     sum_planes_at_roots(ranks, shares, stages);
     for (OpenShare& open : shares) {
       CutRules own_rules = rules[open.rules];
-      if (open.share.ranks < row.size() && !own_rules.keeps_to_first_axis) own_rules.first_axis.reset();
+      if (open.share.ranks < row.size() && !own_rules.keeps_to_first_axis) own_rules.first_axis = CutRules::any_axis;
       if (!open.tree.parent) open.halves = bisect(open.share, open.planes, row, own_rules);
     }
     spread_halves_from_roots(ranks, shares, stages);

@@ -33,10 +33,12 @@ struct Share {
 };
 
 struct CutRules {
+  static constexpr int any_axis = -1;
+
   /// Each side of a cut gets at least one in so many of the ranks.
   int fewest_of = 2;
-  /// If this is set, the first cut goes across that axis.
-  std::optional<int> first_axis{};
+  /// The first cut goes across this axis.
+  int first_axis = any_axis;
   bool keeps_to_first_axis = false;
 };
 
