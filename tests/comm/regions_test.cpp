@@ -100,7 +100,7 @@ INSTANTIATE_TEST_SUITE_P(On, Regions, all_beds, bed_name);
 TEST(Region, AtEitherEndMakesALongMessageOneCopyWithNoHelpFromTheKernel) {
   run_as_processes({2}, {}, [](const Communicator& world) {
     forbid_process_vm_readv();
-    for (const std::size_t count : {3'000, 100'001}) {
+    for (const std::size_t count : {9'000, 100'001}) {
       for (const int ends : {0, 1, 2, 3}) {
         EXPECT_EQ(send_between(world, count, (ends & 1) != 0, (ends & 2) != 0), ends == 0 ? 0 : 8 * count);
       }
@@ -233,7 +233,7 @@ TEST(Region, OfAProcessThatHasEndedIsUnmappedByItsReaders) {
 
 TEST(Region, OfAProcessThatHasEndedGivesAReceiveNothing) {
   run_as_processes({2}, {}, [](const Communicator& world) {
-    const Region region = region_of_pattern(world, 20'000);
+    const Region region = region_of_pattern(world, 100'000);
     if (world.rank() == 0) {
       const Request send = world.start_send(numbers_in(region), 1);
       leave_without_finalising();

@@ -121,7 +121,7 @@ TEST_F(Launch, CpiPrintsPiAndTheHostOfEachRank) {
 TEST_F(Launch, BenchPrintsTheLinesOfTheMpiProbe) {
   const Outcome outcome = run(R"sh(
     { rondo bench pair; rondo bench crowd -n 3; } | sed -E 's/ [0-9]+\.[0-9]{3} / /' > ours
-    sed -nE 's/.*report\("([^"]*)".*"([^"]*)"\);/\1 \2/p' "$SOURCE/bench/mpi_probe.c" | diff - ours)sh");
+    sed -nE '/^int main/,$ s/.*report\("([^"]*)".*"([^"]*)"\);/\1 \2/p' "$SOURCE/bench/mpi_probe.c" | diff - ours)sh");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(lines_of(read("ours")).size(), 9);
 }

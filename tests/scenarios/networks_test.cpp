@@ -190,7 +190,7 @@ TEST_F(Networks, JobsInARowLeaveNoPortTakenAndATrueShortageNamesTheSetting) {
     narrow 40063
     for round in 1 2 3; do
       $job --preconnect ring cluster_probe mesh && $job --preconnect lazy cluster_probe mesh || exit
-      $job cluster_probe chatter > out &
+      rm -f out; $job cluster_probe chatter > out &
       await 24 chattering out
       pkill -KILL cluster_probe; wait $!
     done > /dev/null 2>&1
@@ -290,12 +290,13 @@ TEST_F(ConnectStorm, RingPassesAddressesFromRankToRankAndNotThroughTheLauncher) 
       rm -f stop out
       rondo run --host "h[1-$hosts]" --preconnect ring --connect-window 1 cluster_probe chatter > out &
       await $hosts chattering out
-      ss -Htin | grep -o 'bytes_sent:[0-9]*' | awk -F : '{ sum += $2 } END { print int(sum / NR) }'
+      ss -Htin | grep -o 'bytes_sent:[0-9]*' | cut -d : -f 2 | sort -n | sed -n '1p;$p'
       touch stop; wait $! || exit
     done)sh");
-  ASSERT_EQ(lines_of(jobs.out).size(), 2) << jobs;
-  // The address of one more host would take over 80 bytes.
-  EXPECT_NEAR(std::stoi(lines_of(jobs.out)[1]), std::stoi(lines_of(jobs.out)[0]), 40);
+  const std::vector<std::string> bytes = lines_of(jobs.out);
+  ASSERT_EQ(bytes.size(), 4) << jobs;
+  // A host may look up one more address, of about 300 bytes, if it sends to a neighbour before that has dialled it.
+  EXPECT_LT(std::stoi(bytes.back()), std::stoi(bytes.front()) + 400);
 }
 
 TEST_F(ConnectStorm, RingRaisesASoftLimitAndNamesAHardOne) {

@@ -29,7 +29,7 @@ constexpr std::string_view five_failures = R"sh(
   rondo status | grep -o 'fabric for .*'; touch stop; wait $!; rm stop; grep -c 'some pairs of ranks use TCP' err
 
   echo opaque death
-  $job --host h1:2,h2:2 cluster_probe chatter > out 2> err &
+  rm out; $job --host h1:2,h2:2 cluster_probe chatter > out 2> err &
   await 4 chattering out
   for pid in $(pgrep cluster_probe); do grep -qz RONDO_RANK=3 /proc/$pid/environ && kill -SEGV $pid; done
   wait $!; echo $?; grep '^rondo' err | tail -n +2 | grep -v stopped
@@ -137,7 +137,7 @@ TEST_F(Fabric, SendThatFailsOrIsLostIsAnErrorWithANameAndACrashKeepsItsReport) {
   const Outcome outcome = run_on_tcp(R"sh(
     job="rondo run --host h1,h2 --transport fabric --host-timeout 2 -x LD_PRELOAD=$strict"
     for fault in FAIL_ON LOSE_ON; do
-      $job -x $fault=$fault cluster_probe chatter > out 2> err &
+      rm -f out; $job -x $fault=$fault cluster_probe chatter > out 2> err &
       await 2 chattering out
       touch $fault; wait $!; grep -m 1 failed err
     done
