@@ -96,18 +96,21 @@ class Balancer::State {
 
   void act_on(const Workload& all, ParticleSets particles, std::optional<std::int64_t> steps_left) {
     const detail::StepModel model(grid_, all.transforms);
-    const detail::StepWork step{.busiest = all.peak.work,
-                                .mean = all.total_work / ranks().size(),
-                                .transforms = model.transform_time(all.peak),
-                                .ranks_per_core = all.ranks_per_core};
+    const auto work_of = [&](const detail::PeakLoad& peak) {
+      return detail::SubdomainWork{peak.work, model.transform_time(peak)};
+    };
+    const detail::StepWork step{work_of(all.peak), all.total_work / ranks().size(), all.ranks_per_core};
     if (!policy_.is_look_due(step, steps_left)) return;
 
-    const detail::Proposal proposal(grid_, costs_of(count_by_cell(particles)), model, ranks().nodes());
-    const double now = model.time(all.peak);
-    const double then = model.time(proposal.peak());
-    if (then * detail::least_gain >= now || !policy_.pays(now - then)) return policy_.note_vain_look(all.peak.work);
-    grid_.move_to(proposal.subdomains());
-    policy_.note_move(proposal.peak().work);
+    detail::GridState& state = detail::GridState::of(grid_);
+    if (!first_subdomains_) first_subdomains_ = state.subdomains;
+    const std::vector<double> costs = costs_of(count_by_cell(particles));
+    const detail::PeakLoad on_first = load_on(*first_subdomains_, grid_, costs);
+    const detail::Proposal proposal(grid_, costs, model, ranks().nodes());
+    using enum detail::MovePolicy::Action;
+    const auto action = policy_.choose(work_of(on_first), work_of(proposal.peak()));
+    if (action == move) grid_.move_to(proposal.subdomains());
+    if (action == move_to_first) state.move_to(*first_subdomains_, state.spec.halo, Caller::current());
   }
 
   Workload workload_of(double particles) const {
@@ -125,6 +128,7 @@ class Balancer::State {
   MoveCost move_cost_;
   detail::MovePolicy policy_;
   detail::Reduced<Workload> pending_;
+  std::optional<detail::Subdomains> first_subdomains_;
   // These are the grid's counts at the last update.
   double transforms_so_far_ = 0;
   std::int64_t moves_so_far_ = 0;

@@ -11,38 +11,51 @@ constexpr std::int64_t most_steps_borrowed = 100;
 /// A step's messages and calls take as long as so many particles.
 constexpr double fixed_work_of_step = 10'000;
 
-/// Ranks that take turns on a core use each other's waits. The result is for each of the core's ranks.
-double busiest_core(const StepWork& step) { return std::max(step.busiest / step.ranks_per_core, step.mean); }
-
 }  // namespace
 
-bool MovePolicy::is_look_due(const StepWork& step, std::optional<std::int64_t> steps_left) {
-  latest_ = step;
-  steps_left_ = steps_left;
-  const double allowance = share_of_run * (busiest_core(step) + step.transforms + fixed_work_of_step);
-  budget_ += allowance + std::max(busiest_before_move_ - busiest_core(step), 0.0);
-  // What the grid could reach may have improved, so a rank that stays busier than the mean is tried again, if slowly.
-  lost_ += std::max({step.busiest - reachable_ * step.mean, (step.busiest - least_gain * step.mean) / 10, 0.0});
-  const double loan = allowance * static_cast<double>(std::min(steps_left.value_or(0), most_steps_borrowed));
-  return lost_ > time_of_move(step.busiest) && budget_ + loan >= time_of_move(busiest_core(step)) &&
-         pays(step.busiest - step.mean);
+double MovePolicy::time_on(const SubdomainWork& subdomains) const {
+  return std::max(subdomains.busiest / step_.ranks_per_core, step_.mean) + subdomains.transforms;
 }
 
 bool MovePolicy::pays(double saving) const {
-  return !steps_left_ || saving * static_cast<double>(*steps_left_) > time_of_move(latest_.busiest);
+  return !steps_left_ || saving * static_cast<double>(*steps_left_) > time_of_move();
 }
 
-void MovePolicy::note_vain_look(double busiest) { note_look(busiest, time_of_move(busiest_core(latest_)) / 2); }
+bool MovePolicy::is_look_due(const StepWork& step, std::optional<std::int64_t> steps_left) {
+  step_ = step;
+  steps_left_ = steps_left;
+  const double saving = time_on(on_first_.value_or(step.now)) - time_on(step.now);
+  const double allowance = share_of_run * (time_on(step.now) + std::min(saving, 0.0) + fixed_work_of_step);
+  // The counts leave out some of what a step does, so only half of a saving is trusted.
+  budget_ += allowance + std::min(saving, saving / 2);
+  loan_ = allowance * static_cast<double>(std::min(steps_left.value_or(0), most_steps_borrowed));
+  // What the grid could reach may have improved, so a rank that stays busier than the mean is tried again, if slowly.
+  const double busiest = step.now.busiest;
+  lost_ += std::max({busiest - reachable_ * step.mean, (busiest - least_gain * step.mean) / 10, 0.0});
 
-void MovePolicy::note_move(double busiest) {
-  note_look(busiest, time_of_move(busiest_core(latest_)));
-  busiest_before_move_ = busiest_core(latest_);
+  if (funds() < 2 * time_of_move()) return -saving > allowance && pays(-saving);
+  return lost_ > time_of_move() && pays(busiest - step.mean);
 }
 
-void MovePolicy::note_look(double busiest, double cost) {
-  reachable_ = busiest / latest_.mean;
+MovePolicy::Action MovePolicy::choose(const SubdomainWork& on_first, const SubdomainWork& on_new) {
+  if (on_first_) on_first_ = on_first;
+  if (funds() < 2 * time_of_move()) {
+    if (time_on(on_first) >= time_on(step_.now)) return note(Action::stay, step_.now);
+    on_first_.reset();
+    return note(Action::move_to_first, on_first);
+  }
+  const double now = step_.now.busiest + step_.now.transforms;
+  const double then = on_new.busiest + on_new.transforms;
+  if (then * least_gain >= now || !pays(now - then)) return note(Action::stay, step_.now);
+  on_first_ = on_first;
+  return note(Action::move, on_new);
+}
+
+MovePolicy::Action MovePolicy::note(Action action, const SubdomainWork& chosen) {
+  budget_ -= action == Action::stay ? time_of_move() / 2 : time_of_move();
+  reachable_ = chosen.busiest / step_.mean;
   lost_ = 0;
-  budget_ -= cost;
+  return action;
 }
 
 }  // namespace rondo::detail

@@ -10,46 +10,55 @@ namespace rondo::detail {
 /// A smaller gain is lost to the longer borders of uneven boxes.
 inline constexpr double least_gain = 1.03;
 
-/// What all ranks agree that a step was like, in particles.
-struct StepWork {
+/// The parts of a step that depend on the subdomains, in particles.
+struct SubdomainWork {
   double busiest = 0;
-  double mean = 0;
   double transforms = 0;
+};
+
+/// What all ranks agree that a step was like.
+struct StepWork {
+  SubdomainWork now;
+  double mean = 0;
   double ranks_per_core = 1;
 };
 
-/// Decides when a grid looks for new subdomains. It counts and never times, so a run repeats.
+/// Decides when a grid moves. It counts and never times, so a run repeats.
 ///
-/// A look is due once the ranks have waited for the busiest as long as a move takes. The load may shift again at once,
-/// so looks and moves also keep to a budget: a twentieth of the run, and what the last move has saved since.
+/// A look for new subdomains is due once the ranks have waited for the busiest as long as a move takes. The load may
+/// shift again at once, and then suit the new ones worse than the first ones, on which a run without moves would stay.
+/// So there is a budget: a twentieth of the run, and what steps save over those on the first subdomains. Enough of it
+/// is always kept to return to them.
 class MovePolicy {
  public:
+  enum class Action { stay, move, move_to_first };
+
   explicit MovePolicy(const MoveCost& cost) : cost_(cost) {}
 
-  /// Tells whether to look. One of the two notes must then follow.
+  /// Tells whether to find out the work on other subdomains, and to `choose` among them.
   bool is_look_due(const StepWork& step, std::optional<std::int64_t> steps_left);
-  /// Tells whether to move to subdomains that save so much in each step.
-  bool pays(double saving) const;
-
-  // Each takes the work of the busiest rank on the subdomains that the grid then has.
-
-  void note_vain_look(double busiest);
-  void note_move(double busiest);
+  Action choose(const SubdomainWork& on_first, const SubdomainWork& on_new);
 
  private:
-  double time_of_move(double busiest) const { return cost_.fixed + cost_.steps * (busiest + latest_.transforms); }
-  void note_look(double busiest, double cost);
+  /// Ranks that take turns on a core use each other's waits, so this is the time of the busiest core for each of them.
+  double time_on(const SubdomainWork& subdomains) const;
+  double time_of_move() const { return cost_.fixed + cost_.steps * time_on(step_.now); }
+  /// Whether the steps that are left would repay a move.
+  bool pays(double saving) const;
+  double funds() const { return budget_ + loan_; }
+  Action note(Action action, const SubdomainWork& chosen);
 
   MoveCost cost_;
-  StepWork latest_;
+  StepWork step_;
   std::optional<std::int64_t> steps_left_;
   /// The busiest rank's share over the mean that the last look left.
   double reachable_ = 1;
   /// The wait for the busiest since then, beyond that share.
   double lost_ = 0;
   double budget_ = 0;
-  /// The time of the busiest core before the last move.
-  double busiest_before_move_ = 0;
+  double loan_ = 0;
+  /// The work on the first subdomains at the last look. It is empty while the grid is on them.
+  std::optional<SubdomainWork> on_first_;
 };
 
 }  // namespace rondo::detail

@@ -23,6 +23,20 @@ PeakLoad load_of(const Box& cells, double work, const Geometry& geometry) {
   return {work, static_cast<double>(cells.size()), is_slab ? 0.0 : cells.extent(axis)};
 }
 
+PeakLoad load_on(const Subdomains& subdomains, const Grid& grid, std::span<const double> costs) {
+  const Box own = grid.cells();
+  std::vector<Parcel<double>> parts;
+  for (const int rank : subdomains.meeting(own, {})) {
+    const Box part = intersection(subdomains[rank], own);
+    double sum = 0;
+    for (Index3 cell = part.lo; cell.z < part.hi.z; cell = part.after(cell)) sum += costs[own.offset(cell)];
+    parts.push_back({rank, {sum}});
+  }
+  double work = 0;
+  for (const Parcel<double>& part : grid.ranks().sparse_exchange(parts)) work += part.data.at(0);
+  return grid.ranks().allreduce(load_of(subdomains[grid.ranks().rank()], work, grid.geometry()), join_peaks);
+}
+
 StepModel::StepModel(const Grid& grid, double transforms)
     : transforms_(transforms),
       ranks_(grid.ranks().size()),

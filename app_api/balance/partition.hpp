@@ -26,6 +26,9 @@ struct PeakLoad {
 /// Returns the load of one subdomain.
 PeakLoad load_of(const Box& cells, double work, const Geometry& geometry);
 
+/// Returns the load that other subdomains would have, given `costs` as `partition` takes them. Collective.
+PeakLoad load_on(const Subdomains& subdomains, const Grid& grid, std::span<const double> costs);
+
 /// The time of a step on given subdomains, in particles. It decides between slabs and other boxes, and whether to move.
 class StepModel {
  public:

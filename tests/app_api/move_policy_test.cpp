@@ -50,21 +50,27 @@ struct MadeUpRun {
   }
 
   Outcome run(bool balances) const {
-    std::vector<double> cuts(ranks + 1);
-    for (int rank = 0; rank <= ranks; ++rank) cuts[rank] = 1.0 * rank / ranks;
+    std::vector<double> first(ranks + 1);
+    for (int rank = 0; rank <= ranks; ++rank) first[rank] = 1.0 * rank / ranks;
+    std::vector<double> cuts = first;
     const MoveCost cost;
     const double ranks_per_core = 1.0 * ranks / cores;
     MovePolicy policy(cost);
     Outcome outcome;
     for (int step = 1; step <= steps; ++step) {
-      const detail::StepWork work{std::ranges::max(loads(cuts, step)), below(1, step) / ranks, 0, ranks_per_core};
-      const double particles = std::max(work.busiest, work.mean * ranks_per_core);
+      const auto work_on = [&](const std::vector<double>& some) {
+        return detail::SubdomainWork{std::ranges::max(loads(some, step))};
+      };
+      const detail::StepWork work{work_on(cuts), below(1, step) / ranks, ranks_per_core};
+      const double particles = std::max(work.now.busiest, work.mean * ranks_per_core);
       outcome.seconds += particles + 10'000 * ranks_per_core;
       const auto left = knows_length ? std::optional<std::int64_t>(steps - step) : std::nullopt;
       if (!balances || !policy.is_look_due(work, left)) continue;
-      cuts = even_cuts(step);
-      policy.note_move(work.mean);
-      outcome.seconds += misjudged * (cost.steps * particles + cost.fixed * ranks_per_core);
+      const MovePolicy::Action action = policy.choose(work_on(first), {work.mean});
+      const double move_seconds = misjudged * (cost.steps * particles + cost.fixed * ranks_per_core);
+      outcome.seconds += action == MovePolicy::Action::stay ? move_seconds / 2 : move_seconds;
+      if (action == MovePolicy::Action::stay) continue;
+      cuts = action == MovePolicy::Action::move ? even_cuts(step) : first;
       ++outcome.moves;
     }
     return outcome;
@@ -98,8 +104,9 @@ TEST(MovePolicy, MovesOnceForALoadThatStays) {
   for (const bool knows_length : {true, false}) {
     const MadeUpRun run{.below = bunch_below(0), .knows_length = knows_length};
     EXPECT_EQ(run.run(true).moves, 1);
-    // A balanced step takes 9% of the time. A run of unknown length first saves up for the move, in 41 steps.
-    EXPECT_LT(run.slowdown(), knows_length ? 0.1 : 0.16);
+    // A balanced step takes 9% of the time. A run of unknown length first saves up for a move and a return, in 81
+    // steps.
+    EXPECT_LT(run.slowdown(), knows_length ? 0.1 : 0.22);
   }
 }
 
