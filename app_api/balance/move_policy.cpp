@@ -28,7 +28,7 @@ bool MovePolicy::is_look_due(const StepWork& step, std::optional<std::int64_t> s
   const double allowance = share_of_run * (time_on(step.now) + std::min(saving, 0.0) + fixed_work_of_step);
   // The counts leave out some of what a step does, so only half of a saving is trusted.
   budget_ += allowance + std::min(saving, saving / 2);
-  loan_ = allowance * static_cast<double>(std::min(steps_left.value_or(0), most_steps_borrowed));
+  budget_ahead_ = allowance * static_cast<double>(std::min(steps_left.value_or(0), most_steps_borrowed));
   // What the grid could reach may have improved, so a rank that stays busier than the mean is tried again, if slowly.
   const double busiest = step.now.busiest;
   lost_ += std::max({busiest - reachable_ * step.mean, (busiest - least_gain * step.mean) / 10, 0.0});

@@ -45,7 +45,7 @@ class MovePolicy {
   double time_of_move() const { return cost_.fixed + cost_.steps * time_on(step_.now); }
   /// Whether the steps that are left would repay a move.
   bool pays(double saving) const;
-  double funds() const { return budget_ + loan_; }
+  double funds() const { return budget_ + budget_ahead_; }
   Action note(Action action, const SubdomainWork& chosen);
 
   MoveCost cost_;
@@ -56,7 +56,7 @@ class MovePolicy {
   /// The wait for the busiest since then, beyond that share.
   double lost_ = 0;
   double budget_ = 0;
-  double loan_ = 0;
+  double budget_ahead_ = 0;
   /// The work on the first subdomains at the last look. It is empty while the grid is on them.
   std::optional<SubdomainWork> on_first_;
 };

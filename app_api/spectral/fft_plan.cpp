@@ -310,13 +310,13 @@ void FftPlan<Real>::run(const std::vector<PassCall>& passes, Patches<Real> from,
       // The next transpose starts before this one is finished, so that a rank waits once for the messages of both.
       const std::unique_ptr<PendingTranspose<Real>> input = std::move(group.pending);
       if (input) input->release();
+      const Patches<Real> targets = next_is_left_out ? group.to : Patches<Real>();
       if (pass_call.transpose != nullptr) {
         // One group travels at a time. The handshakes of a second would be queued behind the data of the first.
         const FieldGroup& before = groups[(group.number + groups.size() - 1) % groups.size()];
         if (before.pending) before.pending->wait();
-        group.pending = std::make_unique<PendingTranspose<Real>>(buffers_after(pass_call, group),
-                                                                 pass_call.transpose_direction, std::move(results),
-                                                                 next_is_left_out ? group.to : Patches<Real>(), call);
+        group.pending = std::make_unique<PendingTranspose<Real>>(
+            buffers_after(pass_call, group), pass_call.transpose_direction, std::move(results), targets, call);
       }
       if (input) input->finish();
     }

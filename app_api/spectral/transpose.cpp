@@ -49,25 +49,25 @@ TransposeBuffers::TransposeBuffers(const std::shared_ptr<Peers>& peers, const Tr
       // Any two ranks have one piece in common at most.
       direct_pieces_{routes.direct.sent.size(), routes.direct.received.size()} {
   if (!routes.has_gathered_pieces()) return;
-  for (const Leg& leg : routes.gathered) legs_.push_back(Redistribution::of_pieces(peers, leg.sent, leg.received));
+  for (const Hop& hop : routes.gathered) hops_.push_back(Redistribution::of_pieces(peers, hop.sent, hop.received));
   const int me = peers->ranks().rank();
-  for (std::size_t leg = 0; leg < places_.size(); ++leg) {
-    places_[leg] = places_among(in_order_of_pieces(routes.gathered[leg].received, me),
-                                in_order_of_pieces(routes.gathered[leg + 1].sent, me));
+  for (std::size_t hop = 0; hop < places_.size(); ++hop) {
+    places_[hop] = places_among(in_order_of_pieces(routes.gathered[hop].received, me),
+                                in_order_of_pieces(routes.gathered[hop + 1].sent, me));
   }
 }
 
 template <class Real>
 std::vector<Pieces<Real>> TransposeBuffers::pieces_of(Direction direction, Patches<Real> arrays) const {
   std::vector<Pieces<Real>> all = direct_.pieces_of(direction, arrays);
-  if (!legs_.empty()) append_pieces(all, legs_[leg_number(direction, 0)].pieces_of(direction, arrays));
+  if (!hops_.empty()) append_pieces(all, hops_[hop_number(direction, 0)].pieces_of(direction, arrays));
   return all;
 }
 
 template <class Real>
 std::vector<Pieces<Real>> TransposeBuffers::input_buffers(Direction direction, std::size_t arrays, int width) {
   std::vector<Pieces<Real>> all = direct_.input_buffers<Real>(direction, arrays, width);
-  if (!legs_.empty()) append_pieces(all, legs_[leg_number(direction, 0)].input_buffers<Real>(direction, arrays, width));
+  if (!hops_.empty()) append_pieces(all, hops_[hop_number(direction, 0)].input_buffers<Real>(direction, arrays, width));
   return all;
 }
 
@@ -76,7 +76,7 @@ PendingTranspose<Real>::PendingTranspose(TransposeBuffers& buffers, Direction di
                                          Patches<Real> to, const CollectiveCall& call)
     : buffers_(buffers), direction_(direction), to_(to), call_(call) {
   std::vector<Pieces<Real>> gathered;
-  for (std::size_t i = 0; i < from.size() && !buffers.legs_.empty(); ++i) {
+  for (std::size_t i = 0; i < from.size() && !buffers.hops_.empty(); ++i) {
     PatchList<Real>& patches = from[i].patches;
     const auto end_of_direct = patches.begin() + buffers.direct_pieces_[direction == Direction::forward ? 0 : 1];
     gathered.push_back({from[i].width, {end_of_direct, patches.end()}});
@@ -84,43 +84,43 @@ PendingTranspose<Real>::PendingTranspose(TransposeBuffers& buffers, Direction di
     widths_.push_back(from[i].width);
   }
   direct_.emplace(buffers.direct_, direction, std::move(from), to, call);
-  if (buffers.legs_.empty()) return;
-  legs_[0].emplace(buffers.legs_[TransposeBuffers::leg_number(direction, 0)], direction, std::move(gathered),
+  if (buffers.hops_.empty()) return;
+  hops_[0].emplace(buffers.hops_[TransposeBuffers::hop_number(direction, 0)], direction, std::move(gathered),
                    Patches<Real>(), call);
-  start_leg(1);
+  start_hop(1);
 }
 
 template <class Real>
-void PendingTranspose<Real>::start_leg(std::size_t nth) {
+void PendingTranspose<Real>::start_hop(std::size_t nth) {
   const bool forward = direction_ == Direction::forward;
-  const std::size_t number = TransposeBuffers::leg_number(direction_, nth);
+  const std::size_t number = TransposeBuffers::hop_number(direction_, nth);
   const std::vector<std::size_t>& places = buffers_.places_[forward ? number - 1 : number];
-  legs_[nth - 1]->wait();
+  hops_[nth - 1]->wait();
   std::vector<Pieces<Real>> pieces;
   for (std::size_t array = 0; array < widths_.size(); ++array) {
-    const PatchList<Real>& brought = legs_[nth - 1]->arrivals(array);
+    const PatchList<Real>& brought = hops_[nth - 1]->arrivals(array);
     PatchList<Real> patches(places.size());
     for (std::size_t i = 0; i < places.size(); ++i) patches[forward ? i : places[i]] = brought[forward ? places[i] : i];
     pieces.push_back({widths_[array], std::move(patches)});
   }
-  legs_[nth].emplace(buffers_.legs_[number], direction_, std::move(pieces), nth == 2 ? to_ : Patches<Real>(), call_);
+  hops_[nth].emplace(buffers_.hops_[number], direction_, std::move(pieces), nth == 2 ? to_ : Patches<Real>(), call_);
 }
 
 template <class Real>
 void PendingTranspose<Real>::progress() {
   direct_->progress();
-  if (legs_[1]) legs_[1]->progress();
+  if (hops_[1]) hops_[1]->progress();
 }
 
 template <class Real>
 void PendingTranspose<Real>::wait() {
-  if (!legs_[0] || legs_[2]) return direct_->wait();
-  start_leg(2);
+  if (!hops_[0] || hops_[2]) return direct_->wait();
+  start_hop(2);
   direct_->wait();
-  legs_[2]->wait();
+  hops_[2]->wait();
   for (std::size_t array = 0; array < widths_.size(); ++array) {
     arrivals_.push_back(direct_->arrivals(array));
-    std::ranges::copy(legs_[2]->arrivals(array), std::back_inserter(arrivals_.back()));
+    std::ranges::copy(hops_[2]->arrivals(array), std::back_inserter(arrivals_.back()));
   }
 }
 
@@ -128,8 +128,8 @@ template <class Real>
 void PendingTranspose<Real>::release() {
   wait();
   direct_->release();
-  for (std::optional<PendingRedistribution<Real>>& leg : legs_) {
-    if (leg) leg->release();
+  for (std::optional<PendingRedistribution<Real>>& hop : hops_) {
+    if (hop) hop->release();
   }
 }
 
@@ -137,8 +137,8 @@ template <class Real>
 void PendingTranspose<Real>::finish() {
   release();
   direct_->finish();
-  for (std::optional<PendingRedistribution<Real>>& leg : legs_) {
-    if (leg) leg->finish();
+  for (std::optional<PendingRedistribution<Real>>& hop : hops_) {
+    if (hop) hop->finish();
   }
 }
 

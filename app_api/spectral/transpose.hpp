@@ -10,7 +10,7 @@
 
 namespace rondo::detail {
 
-/// The buffers for one call of a transpose at a time: a redistribution for each leg of its routes.
+/// The buffers for one call of a transpose at a time: a redistribution for each hop of its routes.
 class TransposeBuffers {
  public:
   TransposeBuffers(const std::shared_ptr<Peers>& peers, const TransposeRoutes& routes);
@@ -25,15 +25,15 @@ class TransposeBuffers {
   template <class Real>
   friend class PendingTranspose;
 
-  static std::size_t leg_number(Direction direction, std::size_t nth) {
+  static std::size_t hop_number(Direction direction, std::size_t nth) {
     return direction == Direction::forward ? nth : 2 - nth;
   }
 
   Redistribution direct_;
   std::array<std::size_t, 2> direct_pieces_;
   /// It is empty unless this rank handles gathered pieces.
-  std::vector<Redistribution> legs_;
-  /// Going forward, piece i of leg n + 1 is piece `places_[n][i]` of those that leg n has brought.
+  std::vector<Redistribution> hops_;
+  /// Going forward, piece i of hop n + 1 is piece `places_[n][i]` of those that hop n has brought.
   std::array<std::vector<std::size_t>, 2> places_;
 };
 
@@ -54,8 +54,8 @@ class PendingTranspose {
   void finish();
 
  private:
-  /// Waits for the leg before, and passes on what that has brought.
-  void start_leg(std::size_t nth);
+  /// Waits for the hop before, and passes on what that has brought.
+  void start_hop(std::size_t nth);
 
   TransposeBuffers& buffers_;
   Direction direction_;
@@ -64,7 +64,7 @@ class PendingTranspose {
   std::vector<int> widths_;
   std::optional<PendingRedistribution<Real>> direct_;
   /// These are in the order in which they run.
-  std::array<std::optional<PendingRedistribution<Real>>, 3> legs_;
+  std::array<std::optional<PendingRedistribution<Real>>, 3> hops_;
   /// It is empty until gathered pieces have arrived, and then holds the direct ones too.
   std::vector<PatchList<Real>> arrivals_;
 };

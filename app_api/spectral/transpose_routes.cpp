@@ -22,9 +22,9 @@ std::vector<std::pair<int, Box>> overlaps_of(const Box& own, const Distribution&
   return overlaps;
 }
 
-void add_to_leg(Leg& leg, int me, int from, int to, const Box& box) {
-  if (from == me) leg.sent[to].push_back(box);
-  if (to == me) leg.received[from].push_back(box);
+void add_to_hop(Hop& hop, int me, int from, int to, const Box& box) {
+  if (from == me) hop.sent[to].push_back(box);
+  if (to == me) hop.received[from].push_back(box);
 }
 
 std::vector<int> distinct_ranks(std::span<const RoutedPiece> pieces, int RoutedPiece::* end) {
@@ -64,7 +64,7 @@ void route_between_hosts(TransposeRoutes& routes, const RankPlaces& places, std:
       std::min<std::int64_t>({std::ssize(sources), std::ssize(targets), (bytes - 1) / longest_message + 1});
   if (!is_gathering_faster(std::ssize(pieces), bytes, messages)) {
     for (const RoutedPiece& piece : pieces)
-      add_to_leg(routes.direct, places.rank, piece.source, piece.target, piece.box);
+      add_to_hop(routes.direct, places.rank, piece.source, piece.target, piece.box);
     return;
   }
 
@@ -76,8 +76,8 @@ void route_between_hosts(TransposeRoutes& routes, const RankPlaces& places, std:
     const int receiver = relay_among(served, places.host_of(sources[0]));
     for (; piece != pieces.end() && piece->target <= served.back(); ++piece) {
       const std::array stops{piece->source, sender, receiver, piece->target};
-      for (int leg = 0; leg < 3; ++leg)
-        add_to_leg(routes.gathered[leg], places.rank, stops[leg], stops[leg + 1], piece->box);
+      for (int hop = 0; hop < 3; ++hop)
+        add_to_hop(routes.gathered[hop], places.rank, stops[hop], stops[hop + 1], piece->box);
     }
   }
 }
@@ -85,7 +85,7 @@ void route_between_hosts(TransposeRoutes& routes, const RankPlaces& places, std:
 }  // namespace
 
 bool is_gathering_faster(std::int64_t pieces, std::int64_t bytes, std::int64_t messages) {
-  // A message between hosts takes about as long as gathering so many bytes, and the two further legs as four messages.
+  // A message between hosts takes about as long as gathering so many bytes, and the two further hops as four messages.
   constexpr std::int64_t bytes_per_message = 64 << 10;
   return (pieces - messages - 4) * bytes_per_message > bytes;
 }
@@ -117,7 +117,7 @@ TransposeRoutes::TransposeRoutes(const Distribution& sources, const Distribution
 }
 
 bool TransposeRoutes::has_gathered_pieces() const {
-  return std::ranges::any_of(gathered, [](const Leg& leg) { return !leg.sent.empty() || !leg.received.empty(); });
+  return std::ranges::any_of(gathered, [](const Hop& hop) { return !hop.sent.empty() || !hop.received.empty(); });
 }
 
 }  // namespace rondo::detail

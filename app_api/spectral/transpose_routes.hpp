@@ -20,7 +20,7 @@ struct RankPlaces {
 };
 
 /// What one rank sends and receives in one round of messages.
-struct Leg {
+struct Hop {
   BoxesByRank sent;
   BoxesByRank received;
 };
@@ -28,7 +28,7 @@ struct Leg {
 /// The ways that the pieces of a transpose take, as far as one rank handles them.
 ///
 /// Long pieces go straight to their targets. Short ones between two hosts are gathered into few messages, and take
-/// three legs: to a rank of their own host, across to a rank of the other, and on to their targets.
+/// three hops: to a rank of their own host, across to a rank of the other, and on to their targets.
 struct TransposeRoutes {
   /// It looks only at the ranks that this rank's host trades with, and sends no message. Both ends of a piece see all
   /// pieces between their two hosts, and so choose the same way for it.
@@ -37,8 +37,8 @@ struct TransposeRoutes {
 
   bool has_gathered_pieces() const;
 
-  Leg direct;
-  std::array<Leg, 3> gathered;
+  Hop direct;
+  std::array<Hop, 3> gathered;
 };
 
 /// Whether pieces between two hosts arrive sooner if they are gathered into so many messages.

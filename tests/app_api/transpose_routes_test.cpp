@@ -32,26 +32,31 @@ struct TransposeJob {
   std::set<int> looked_at{};
 };
 
+/// Counts the messages between the hosts of 36 ranks, and checks that each one's receiver expects it.
+int messages_between_hosts(TransposeJob job) {
+  std::vector<detail::TransposeRoutes> all(36);
+  for (int rank = 0; rank < 36; ++rank) all[rank] = job.routes_of(rank);
+  const auto host_of = [&](int rank) { return job.is_dealt ? rank % 3 : rank / 12; };
+  const auto hop_of = [&](int rank, int hop) -> detail::Hop& {
+    return hop < 3 ? all[rank].gathered[hop] : all[rank].direct;
+  };
+  int count = 0;
+  for (int rank = 0; rank < 36; ++rank) {
+    for (int hop = 0; hop < 4; ++hop) {
+      for (const auto& [other, boxes] : hop_of(rank, hop).sent) {
+        EXPECT_EQ(hop_of(other, hop).received[rank], boxes);
+        count += host_of(other) != host_of(rank) ? 1 : 0;
+      }
+    }
+  }
+  return count;
+}
+
 TEST(TransposeRoutes, OfAllRanksFitTogetherAndGatherOnlyShortPieces) {
   // 36 slabs on three hosts have 6 * 12 * 12 pieces between hosts, of 576 B, 4.5 KiB and 70 KiB.
   for (const auto& [edge, expected] : {std::pair{36, 6}, {72, 6 * 3}, {180, 6 * 144}}) {
     for (const bool is_dealt : {false, true}) {
-      TransposeJob job{edge, {1, 1, 36}, {1, 36, 1}, 12, is_dealt};
-      std::vector<detail::TransposeRoutes> all;
-      for (int rank = 0; rank < 36; ++rank) all.push_back(job.routes_of(rank));
-      int between_hosts = 0;
-      for (int rank = 0; rank < 36; ++rank) {
-        for (int number = 0; number < 4; ++number) {
-          const auto leg_of = [&](int r) -> detail::Leg& {
-            return number < 3 ? all[r].gathered[number] : all[r].direct;
-          };
-          for (const auto& [other, boxes] : leg_of(rank).sent) {
-            ASSERT_EQ(leg_of(other).received[rank], boxes);
-            between_hosts += (is_dealt ? other % 3 != rank % 3 : other / 12 != rank / 12) ? 1 : 0;
-          }
-        }
-      }
-      EXPECT_EQ(between_hosts, expected) << edge;
+      EXPECT_EQ(messages_between_hosts({edge, {1, 1, 36}, {1, 36, 1}, 12, is_dealt}), expected) << edge;
     }
   }
 }

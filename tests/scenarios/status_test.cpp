@@ -110,9 +110,9 @@ TEST_F(Status, AnswersOnlyTheOwner) {
   // The name of the socket has the owner's id in it, so the other user's `rondo status` would never call.
   const Outcome outcome = in_bed(R"sh(
     straggle 2
-    desk=$(grep -o 'rondo/job/[^@]*' /proc/net/unix)
+    socket=$(grep -o 'rondo/job/[^@]*' /proc/net/unix)
     for user in 0 65534; do
-      printf p | setpriv --reuid $user socat -t 30 - "ABSTRACT-CONNECT:$desk,unix-tightsocklen=0" | grep -ac straggler
+      printf p | setpriv --reuid $user socat -t 30 - "ABSTRACT-CONNECT:$socket,unix-tightsocklen=0" | grep -ac straggler
     done)sh");
   EXPECT_EQ(outcome.out, "1\n0\n") << outcome;
 }

@@ -219,7 +219,7 @@ TEST(Transpose, OfShortPiecesIsOneMessageBetweenTwoHosts) {
   const Cost cost = cost_of_transform(grid);
 
   // Within a host, each pair trades its own pieces. For each other host, a rank lends pieces to one relay and gets some
-  // from one, and a rank relays for one host at most in these jobs. Each loan is acknowledged.
+  // from one, and a rank relays for one host at most in these jobs. Each read is acknowledged.
   const std::int64_t others = host_count() - 1;
   const std::int64_t within_hosts = world().allreduce(2 * (on_host - 1)) + 4 * others * (world().size() - host_count());
   EXPECT_EQ(world().allreduce(cost.messages), within_hosts + host_count() * others);

@@ -10,8 +10,8 @@ class VerbsBed : public BedTest {
   VerbsBed() : BedTest("rxe") {}
 
   /// The script's errors go with its output. It can call `counter NAME` and `queue_pairs` to read the device, and
-  /// preload $faulty, which is faulty_verbs.cpp. A second core lets ranks race, and nearly doubles the cost.
-  Outcome run_on_rxe(std::string_view script, int cores = 1) const {
+  /// preload $faulty, which is faulty_verbs.cpp.
+  Outcome run_on_rxe(std::string_view script) const {
     return run_in_bed(2,
                       fmt::format(R"sh(
       exec 2>&1
@@ -24,7 +24,7 @@ class VerbsBed : public BedTest {
       faulty=$(dirname "$(command -v transfer_probe)")/libfaulty_verbs.so
       {})sh",
                                   script),
-                      fmt::format("BED_SECONDS=1100 BED_CORES={}", cores));
+                      "BED_SECONDS=1100");
   }
 };
 

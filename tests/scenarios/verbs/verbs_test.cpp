@@ -15,8 +15,7 @@ TEST_F(Verbs, PassesTheConformanceSuiteAndSpawns) {
     grep PASSED log
     rondo run -n 2 --host h1:2 --transport verbs cluster_probe family 2 h2:2 | grep -c ' on h'
     rondo run -n 1 --transport verbs spawn_merge localhost h1 | grep -c 'sum to 3'
-    (( $(counter rdma_recvs) > 10000 )) && echo the device carried it)sh",
-                                     /*cores=*/2);
+    (( $(counter rdma_recvs) > 10000 )) && echo the device carried it)sh");
   EXPECT_THAT(lines_of(outcome.out),
               ElementsAre(MatchesRegex(". +PASSED +. [3-9][0-9] tests."), on_verbs, "4",
                           StartsWith("rondo: 3 ranks on 2 nodes, with verbs"), "3", "the device carried it"))
