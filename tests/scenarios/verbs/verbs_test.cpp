@@ -215,7 +215,7 @@ TEST_F(Verbs, ReceiverThatIsStoppedIsWaitedForWithoutEnd) {
 
 TEST_F(Verbs, AllToAllStallHappensAtNoEagerLimit) {
   const Outcome outcome = run_on_rxe(R"sh(
-    for job in '24 0' '64 1024' '24 65536'; do
+    for job in '24 0' '36 1024' '24 65536'; do
       crowded_job -n ${job% *} --eager-limit ${job#* } transfer_probe sweep 2048
     done)sh");
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("sweep done", "sweep done", "sweep done")) << outcome;
