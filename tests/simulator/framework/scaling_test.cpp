@@ -60,6 +60,15 @@ Counts counts_of(const Rank& rank, const Grid& grid) {
           static_cast<double>(state.reduction->blocking())};
 }
 
+Counts per_step_between(const Counts& first, const Counts& last) {
+  Counts each;
+  for (const auto count :
+       {&Counts::seconds, &Counts::messages, &Counts::bytes, &Counts::collectives, &Counts::blocking}) {
+    each.*count = (last.*count - first.*count) / measured_steps;
+  }
+  return each;
+}
+
 double heap_bytes() {
   const struct mallinfo2 heap = mallinfo2();
   return static_cast<double>(heap.uordblks + heap.hblkhd);
@@ -132,8 +141,8 @@ class Scaling : public testing::Test {
   static void SetUpTestSuite() { Kokkos::initialize(); }
   static void TearDownTestSuite() { Kokkos::finalize(); }
 
-  Scaling() { std::filesystem::create_directories(folder_); }
-  ~Scaling() override {
+  void SetUp() override { std::filesystem::create_directories(folder_); }
+  void TearDown() override {
     std::error_code ignored;
     std::filesystem::remove_all(folder_, ignored);
   }
@@ -165,11 +174,7 @@ class Scaling : public testing::Test {
         if (step.number == first_measured) first = now;
         if (step.number == first_measured + measured_steps) {
           if (result.per_step.empty()) result.heap_per_rank = (heap_bytes() - heap_before) / result.ranks;
-          Counts& each = result.per_step.emplace_back();
-          for (const auto count :
-               {&Counts::seconds, &Counts::messages, &Counts::bytes, &Counts::collectives, &Counts::blocking}) {
-            each.*count = (now.*count - first.*count) / measured_steps;
-          }
+          result.per_step.push_back(per_step_between(first, now));
         }
         has_computed = false;
         if (keys.empty()) compute_once();
