@@ -147,7 +147,8 @@ TEST_F(PicOnSoftRoce, EndpointPoolOfEightCarriesTwelveRanksToTheRightBeam) {
     before=$(counter rdma_recvs)
     (( before > 200 )) && echo verbs alone carried data
 
-    rondo run --host h1:6,h2:6 --endpoints 8 --host-timeout 60 "${beam[@]}" output.directory=mixed \
+    # Slabs would fit the pool, and these blocks have too many neighbours for it.
+    rondo run --host h1:6,h2:6 --endpoints 8 --host-timeout 60 "${beam[@]}" grid.ranks=2,2,3 output.directory=mixed \
       > /dev/null 2> notices &
     job=$!
     while kill -0 $job 2> /dev/null; do
