@@ -189,6 +189,7 @@ bool redirect_to_neighbours(const GridState& state, Departures& departures) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the marks of the tiles
 Departures ParticleStore::find_departures(const Particles::WallRule& rule, bool leavers_are_marked) {
   if (tiles && !leavers_are_marked) tiles->mark_all_outside(view().columns());
   return route_particles(*this, tiles ? tiles->tail() : 0, rule, GridState::of(grid).halo.receivers());

@@ -34,8 +34,9 @@ struct TransposeJob {
 
 /// Counts the messages between the hosts of 36 ranks, and checks that each one's receiver expects it.
 int messages_between_hosts(TransposeJob job) {
-  std::vector<detail::TransposeRoutes> all(36);
-  for (int rank = 0; rank < 36; ++rank) all[rank] = job.routes_of(rank);
+  std::vector<detail::TransposeRoutes> all;
+  all.reserve(36);
+  for (int rank = 0; rank < 36; ++rank) all.push_back(job.routes_of(rank));
   const auto host_of = [&](int rank) { return job.is_dealt ? rank % 3 : rank / 12; };
   const auto hop_of = [&](int rank, int hop) -> detail::Hop& {
     return hop < 3 ? all[rank].gathered[hop] : all[rank].direct;

@@ -71,24 +71,30 @@ TEST(HostMap, AnswersAsATableWouldAndIsOneRunForAnEvenPlacement) {
   EXPECT_EQ(comm::HostMap::of(placed(4'801, [](int rank) { return rank % 200; })).runs.size(), 1);
 }
 
+void expect_model_under_any_placement(const CollectiveKind& kind, const std::vector<Words>& inputs,
+                                      const std::vector<int>& roots) {
+  const auto ranks = static_cast<int>(inputs.size());
+  std::vector<Words> due;
+  for (const int root : roots) {
+    for (int rank = 0; rank < ranks; ++rank) due.push_back(kind.model(inputs, rank, root));
+  }
+  for (const Placement& hosts : placements_of(ranks)) {
+    run_on(hosts, [&](Rank& rank) {
+      const int self = rank.world().rank();
+      for (std::size_t i = 0; i < roots.size(); ++i) {
+        if (kind.call(rank.world(), inputs[self], roots[i]) != due[i * ranks + self]) throw Error("wrong result");
+      }
+    });
+  }
+}
+
 TEST(Hierarchy, EveryCollectiveGivesWhatItsModelSaysUnderAnyPlacement) {
   for (const auto& [ranks, count] : {std::pair{7, 0}, {7, 1}, {23, 2}, {23, 200}, {7, 10'000}}) {
     const std::vector<Words> inputs = inputs_of(ranks, count * ranks);
     const std::vector<int> roots = count > 100 ? std::vector{ranks - 2} : std::vector{0, 4, ranks - 1};
     for (const CollectiveKind& kind : collective_kinds()) {
       SCOPED_TRACE(fmt::format("{} of {} words for each of {} ranks", kind.name, count, ranks));
-      std::vector<Words> due;
-      for (const int root : roots) {
-        for (int rank = 0; rank < ranks; ++rank) due.push_back(kind.model(inputs, rank, root));
-      }
-      for (const Placement& hosts : placements_of(ranks)) {
-        run_on(hosts, [&, size = ranks](Rank& rank) {
-          const int self = rank.world().rank();
-          for (std::size_t i = 0; i < roots.size(); ++i) {
-            if (kind.call(rank.world(), inputs[self], roots[i]) != due[i * size + self]) throw Error("wrong result");
-          }
-        });
-      }
+      expect_model_under_any_placement(kind, inputs, roots);
     }
   }
 }
