@@ -175,13 +175,11 @@ class Field:
         early = self._thermal_step(*small, "time.steps=100", "output.history_every=100")
         yield Contest("thermal_plasma, 3,000 steps", late, {"100 steps": early}, {"step": 1 / 1.1})
 
-        beam = self._thermal_step(
-            "species.electrons.density=1e24 * ((x - 10e-6)^2 + (y - 10e-6)^2 < 0.1 * (20e-6)^2 / pi)",
-            "species.electrons.drift=0, 0, 0.2*c",
-            "species.electrons.per_cell=80",
-        )
+        drift = "species.electrons.drift=0, 0, 0.2*c"
+        core = "species.electrons.density=1e24 * ((x - 10e-6)^2 + (y - 10e-6)^2 < 0.1 * (20e-6)^2 / pi)"
+        beam = self._thermal_step(drift, core, "species.electrons.per_cell=80")
         title = "thermal_plasma, as a beam in a tenth of the box"
-        yield Contest(title, beam, {"the deck": self._thermal_step()}, {"step": 1 / 1.1})
+        yield Contest(title, beam, {"all of the box": self._thermal_step(drift)}, {"step": 1 / 1.1})
 
     def _sizes(self) -> Iterator[Contest]:
         """Rondo against itself: a cost that stays flat has a lead of 1."""
