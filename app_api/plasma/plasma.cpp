@@ -7,8 +7,10 @@
 #include <rondo/plasma.hpp>
 
 #include "app_api/array/host_copy.hpp"
+#include "app_api/diagnostics/deck_diagnostics.hpp"
 #include "app_api/grid/grid_state.hpp"
 #include "app_api/job/job_state.hpp"
+#include "app_api/monitors/deck_monitors.hpp"
 #include "app_api/plasma/plasma_history.hpp"
 #include "app_api/solvers/field_solver_keys.hpp"
 #include "app_api/solvers/yee_dispersion.hpp"
@@ -43,6 +45,8 @@ Plasma::Plasma(Job& job)
   for (const SpeciesSpec& spec : specs) species_.emplace_back(grid_, spec);
   balancer_.balance(particles());
   fields_ = make_field_solver(grid_, job);
+  for (const auto make : {detail::diagnostics_of, detail::monitors_of})
+    std::ranges::move(make(job, grid_, species_, *fields_), std::back_inserter(measurements_));
 }
 
 Species& Plasma::species(std::string_view name) {
@@ -64,6 +68,7 @@ void Plasma::start() {
   if (const auto* yee = dynamic_cast<const Maxwell*>(fields_.get()))
     detail::require_resolved_bunch(species_, *yee, job_);
   substeps_.start(species_, *fields_, job_);
+  observe(job_.step());
 }
 
 void Plasma::advance(const Step& step) {
@@ -78,6 +83,13 @@ void Plasma::advance(const Step& step) {
   substeps_.end_step(species_);
   balancer_.update(particles(), Job::State::of(job_).clock().last_step() - step.number);
   history_->prepare_next_row(species_, step);
+  observe(step);
+}
+
+void Plasma::observe(const Step& step) {
+  if (measurements_.empty()) return;
+  const auto phase = job_.phase("diagnostics");
+  for (const auto& measurement : measurements_) measurement->observe(step);
 }
 
 void Plasma::advance_part(const Step& part, const Step& whole) {
@@ -106,6 +118,7 @@ void Plasma::store_in(Checkpoint& checkpoint) {
   if (checkpoint.is_restoring()) balancer_.balance(particles());
   fields_->store_in(checkpoint);
   substeps_.store_in(checkpoint);
+  for (const auto& measurement : measurements_) measurement->store_in(checkpoint);
 }
 
 void Plasma::store_in(Snapshot& snapshot) const {
@@ -116,12 +129,16 @@ void Plasma::store_in(Snapshot& snapshot) const {
     density.store_in(snapshot, {.unit = units::coulomb / units::cubic_metre});
   }
   for (const Species& one : species_) one.store_in(snapshot, fields_->surroundings());
+  for (const auto& measurement : measurements_) std::as_const(*measurement).store_in(snapshot);
 }
 
 void Plasma::record() {
   if (!job_.recording()) return;
   const auto phase = job_.phase("diagnostics");
   history_->record(grid_, species_, *fields_);
+  for (const auto& measurement : measurements_) measurement->record();
 }
+
+KeyGroup plasma_keys() { return {"plasma", {field_solver_keys(), detail::diagnostic_keys(), detail::monitor_keys()}}; }
 
 }  // namespace rondo

@@ -89,5 +89,5 @@ void ionisation(rondo::Job& job) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return rondo::run(argc, argv, ionisation, {rondo::field_solver_keys(), flux, speed, per_step, rate, friction});
+  return rondo::run(argc, argv, ionisation, {rondo::plasma_keys(), flux, speed, per_step, rate, friction});
 }

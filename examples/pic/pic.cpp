@@ -12,4 +12,4 @@ void pic(rondo::Job& job) {
   }
 }
 
-int main(int argc, char** argv) { return rondo::run(argc, argv, pic, {rondo::field_solver_keys()}); }
+int main(int argc, char** argv) { return rondo::run(argc, argv, pic, {rondo::plasma_keys()}); }

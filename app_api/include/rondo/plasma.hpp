@@ -9,6 +9,7 @@
 #include <rondo/balance.hpp>
 #include <rondo/detail/substeps.hpp>
 #include <rondo/field_solver.hpp>
+#include <rondo/measurement.hpp>
 
 namespace rondo {
 
@@ -16,7 +17,7 @@ namespace detail {
 class PlasmaHistory;
 }
 
-/// A whole particle-in-cell simulation, as the deck describes it with `field_solver_keys`: a balanced grid, the
+/// A whole particle-in-cell simulation, as the deck describes it with `plasma_keys`: a balanced grid, the
 /// species and their fields. All but the accessors are collective.
 ///
 ///     Plasma plasma(job);
@@ -43,6 +44,9 @@ class Plasma {
 
   void add_source(Source source) { sources_.push_back(std::move(source)); }
 
+  /// Call this before `start`.
+  void add_measurement(std::unique_ptr<Measurement> measurement) { measurements_.push_back(std::move(measurement)); }
+
   /// Finds the fields of step 0.
   void start();
   /// Takes the step in as many parts as gyration and plasma oscillations need. May move the grid.
@@ -56,6 +60,7 @@ class Plasma {
 
  private:
   std::vector<const Particles*> particles() const;
+  void observe(const Step& step);
   void advance_part(const Step& part, const Step& whole);
 
   Job& job_;
@@ -64,8 +69,12 @@ class Plasma {
   std::vector<Species> species_;
   std::unique_ptr<FieldSolver> fields_;
   std::vector<Source> sources_;
+  std::vector<std::unique_ptr<Measurement>> measurements_;
   detail::Substeps substeps_;
   std::shared_ptr<detail::PlasmaHistory> history_;
 };
+
+/// Returns the keys of the measurements, with `field_solver_keys`.
+KeyGroup plasma_keys();
 
 }  // namespace rondo
