@@ -30,7 +30,7 @@ void RowValues::set(std::string_view name, std::span<const double> values, std::
 }
 
 void HistoryRows::add(std::int64_t step, Entry entry) {
-  if (!held_ && open_.entries.empty()) return entry({files_.history, step, rank_});
+  if (held_.empty() && open_.entries.empty()) return entry({files_.history, step, rank_});
   open_.entries.push_back(std::move(entry));
 }
 
@@ -41,15 +41,19 @@ void HistoryRows::add_reduced(std::int64_t step, Entry entry) {
   open_.entries.push_back(std::move(entry));
 }
 
-void HistoryRows::close(const Step& step, bool is_due, bool may_lag) {
-  held_ = std::exchange(open_, {});
-  held_->step = step;
-  held_->is_due = is_due;
-  if (!held_->has_reduced_values || !may_lag) write_held();
+void HistoryRows::close(const Step& step, bool is_due, bool steps_overlap) {
+  Row& row = held_.emplace_back(std::exchange(open_, {}));
+  row.step = step;
+  row.is_due = is_due;
+  row.ready_after = step.number + (row.awaits_next_step ? 1 : 0) + (row.has_reduced_values && steps_overlap ? 1 : 0);
 }
 
-void HistoryRows::write_held() {
-  if (held_) write(*std::exchange(held_, {}));
+void HistoryRows::write_ready(std::int64_t step) {
+  while (!held_.empty() && held_.front().ready_after <= step) {
+    const Row row = std::move(held_.front());
+    held_.pop_front();
+    write(row);
+  }
 }
 
 void HistoryRows::write(const Row& row) {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <functional>
-#include <optional>
+#include <limits>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,8 @@ class RowValues {
   int rank_;
 };
 
-/// Writes the rows of the history in order. A row may have values that are still on their way in the step's reduction.
-/// It is then held until the next step ends, and what that step records waits behind it.
+/// Writes the rows of the history in order. A row is held for a step if it needs the next step's work, and for a step
+/// if it has values that are on their way in a reduction. What later steps record waits behind it.
 class HistoryRows {
  public:
   using Entry = std::function<void(const RowValues&)>;
@@ -39,18 +40,22 @@ class HistoryRows {
   void add(std::int64_t step, Entry entry);
   /// Adds values that come from the step's reduction. Those of step 0 are waited for. Collective.
   void add_reduced(std::int64_t step, Entry entry);
+  /// Says that the next step finds some of the open row's values with less work, if the row can wait for it.
+  void await_next_step() { open_.awaits_next_step = true; }
 
-  /// Closes the row of the open step, while none is held. It is written now, unless it has reduced values and
-  /// `may_lag`. Collective.
-  void close(const Step& step, bool is_due, bool may_lag);
-  /// Writes the row that is held, if there is one. Collective.
-  void write_held();
+  /// Closes the row of the open step. Its reduced values take a step to arrive if `steps_overlap`.
+  void close(const Step& step, bool is_due, bool steps_overlap);
+  /// These write the rows that are ready at the end of a step, or all that are held. Collective.
+  void write_ready(std::int64_t step);
+  void write_held() { write_ready(std::numeric_limits<std::int64_t>::max()); }
 
  private:
   struct Row {
     Step step{};
     bool is_due = false;
     bool has_reduced_values = false;
+    bool awaits_next_step = false;
+    std::int64_t ready_after = 0;
     std::vector<Entry> entries{};
   };
 
@@ -59,7 +64,7 @@ class HistoryRows {
   ResultFiles& files_;
   int rank_;
   Row open_;
-  std::optional<Row> held_;
+  std::deque<Row> held_;
 };
 
 }  // namespace rondo::job

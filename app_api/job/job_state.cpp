@@ -77,9 +77,8 @@ job::CheckpointReason Job::State::agree_on_step() {
   const job::CheckpointReason reason = parts_.can_checkpoint()
                                            ? schedule_.reason_after(clock_.step().number, clock_.is_over(), may_lag())
                                            : job::CheckpointReason::none;
-  const bool goes_on = may_lag() && reason == job::CheckpointReason::none;
-  step_end_halo_check.conclude(goes_on);
-  if (!goes_on) rows_.write_held();
+  step_end_halo_check.conclude(may_lag() && reason == job::CheckpointReason::none);
+  if (reason != job::CheckpointReason::none) rows_.write_held();
   return reason;
 }
 
@@ -146,9 +145,9 @@ void Job::State::close_step() {
     if (is_root()) files_.results.open_afresh(values_->resolved_deck());
   }
   if (is_root()) files_.repair_if_due(false);
-  rows_.write_held();
   // A step that is recording only because the program has left its loop there gets no row without a value.
-  if (is_recording()) rows_.close(clock_.step(), is_row_due(), may_lag());
+  if (is_recording()) rows_.close(clock_.step(), is_row_due(), overlaps_steps_);
+  is_mid_loop() ? rows_.write_ready(clock_.step().number) : rows_.write_held();
   files_.history.drop_deferred();
   is_step_open_ = false;
 }

@@ -78,7 +78,8 @@ class Job::State {
   bool is_root() const { return world().rank() == 0; }
   bool is_resuming() const { return plan_.kind == job::StartPlan::Kind::resumed && clock_.step().number == 0; }
   bool is_row_due() const { return clock_.is_due(history_every_) || clock_.is_over(); }
-  bool may_lag() const { return overlaps_steps_ && clock_.step().number > 0 && !clock_.is_over() && !has_left_loop_; }
+  bool is_mid_loop() const { return clock_.step().number > 0 && !clock_.is_over() && !has_left_loop_; }
+  bool may_lag() const { return overlaps_steps_ && is_mid_loop(); }
 
   /// Waits for every rank's set-up, after which a run may change files and a check ends.
   void end_set_up();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "app_api/particles/higuera_cary.hpp"
 
 // The Kokkos kernels and the vector kernels share this arithmetic, from which a species gets its size and emittance.
@@ -9,6 +11,7 @@ namespace rondo::detail {
 /// The weighted sums. Those with x or u have one for each axis, from the number here on.
 enum Moment { of_u = 0, of_xx = 3, of_xu = 6, of_uu = 9, of_energy = 12, of_one = 13, of_x = 14 };
 inline constexpr int moment_count = 17;
+using MomentSums = std::array<double, moment_count>;
 
 /// Positions and momenta count from a point near their means, so a small bunch far from zero keeps its digits.
 struct MomentOrigin {

@@ -1,5 +1,13 @@
 // Sums the moments of particles. Each place in a chunk has sums of its own, so nothing is added across a vector.
 
+double total_weight(const Window& window, ParticleRange chunk) {
+  V sum = all(0);
+  for (int i = 0; i < chunk.length; i += lanes) {
+    sum += hn::IfThenElseZero(hn::FirstN(doubles, chunk.length - i), load(window.weights + chunk.first + i));
+  }
+  return hn::GetLane(hn::SumOfLanes(doubles, sum));
+}
+
 [[gnu::flatten]] void add_moments(const Window& window, ParticleRange chunk, const ChunkArray* momenta,
                                   const MomentOrigin& shared_origin, ChunkArray* sums) {
   // No store can alias these copies, so their values stay in registers.

@@ -47,6 +47,7 @@ constexpr VectorKernels kernels{.bounds = bounds<Dimensions>,
                                 .find_changed_nodes = find_changed_nodes<Dimensions>,
                                 .deposit_current = deposit_current<Order, Dimensions>,
                                 .deposit_density = deposit_density<Order, Dimensions>,
+                                .total_weight = total_weight,
                                 .add_moments = add_moments,
                                 .take_leading_bits = take_leading_bits};
 

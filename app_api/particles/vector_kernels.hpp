@@ -139,6 +139,8 @@ struct VectorKernels {
   ChunkMask (*deposit_current)(const Window&, ParticleRange, const Flights&, double charge);
   /// Deposits each particle's weight times the factor.
   void (*deposit_density)(const Window&, ParticleRange, double factor);
+  /// Its last bit depends on the kind of vector, so no reproducible run uses it.
+  double (*total_weight)(const Window&, ParticleRange);
   /// Adds each particle's terms, with these momenta, to its place in the `moment_count` arrays of `sums`.
   void (*add_moments)(const Window&, ParticleRange, const ChunkArray* momenta, const MomentOrigin&, ChunkArray* sums);
   /// Does the first part of `ExactSum::add` for many terms, and leaves the rest in them.

@@ -45,7 +45,18 @@ Plasma::Plasma(Job& job)
   fields_ = make_field_solver(grid_, job);
 }
 
+FieldSolver& Plasma::fields() {
+  history_->expect_changes();
+  return *fields_;
+}
+
+std::span<Species> Plasma::species() {
+  history_->expect_changes();
+  return species_;
+}
+
 Species& Plasma::species(std::string_view name) {
+  history_->expect_changes();
   const auto found = std::ranges::find(species_, name, [](const Species& one) { return one.spec().name; });
   if (found == species_.end())
     throw InputError(fmt::format("this simulation needs a section [species.{}] in its deck", name));
@@ -87,9 +98,10 @@ void Plasma::advance_part(const Step& part, const Step& whole) {
   };
   const Surroundings around = during("deposit", [&] { return fields_->begin_step(species_, part); });
   for (Species& one : species_) {
-    during("push", [&] { one.push(around, part.dt); });
+    during("push", [&] { history_->push(one, around, part.dt); });
     during("inject", [&] { one.inject(around, part); });
   }
+  history_->share_moments();
   during("migrate", [&] { Species::migrate_after_push(species_, around); });
   // A source may make ids and random draws from the step's number, so it runs once for each.
   if (part.time == whole.time) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
 
 #include <rondo/electrostatic.hpp>
 #include <rondo/maxwell.hpp>
@@ -12,7 +13,6 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/solvers/field_solver_keys.hpp"
-#include "app_api/species/central_moments.hpp"
 #include "app_api/species/periodic_unwrapping.hpp"
 
 namespace rondo::detail {
@@ -23,15 +23,15 @@ struct SpeciesColumns {
   std::string name;
   double charge;
   Reduced<std::vector<double>> sums;
-  Reduced<BeamMoments> moments;
+  Reduced<std::optional<CentralMoments>> moments;
 };
 
-void set_columns(const job::RowValues& row, const SpeciesColumns& species, const Geometry& geometry,
-                 std::span<const std::string> electrodes) {
+void set_columns(const job::RowValues& row, const SpeciesColumns& species, const CentralMoments& central,
+                 const Geometry& geometry, std::span<const std::string> electrodes) {
   const auto record = [&](std::string_view column, double value, std::string_view unit = "C") {
     row.set(fmt::format("{}.{}", species.name, column), value, unit);
   };
-  const SpeciesTotals totals = totals_from(species.sums(), species.charge);
+  const SpeciesTotals totals = totals_from(species.sums(), central.weight, species.charge);
   record("count", static_cast<double>(totals.count), "");
   record("charge", totals.charge);
   record("injected", totals.injected);
@@ -46,7 +46,7 @@ void set_columns(const job::RowValues& row, const SpeciesColumns& species, const
   const auto record_vector = [&](std::string_view name, Vec3 value) {
     for (int axis = 0; axis < 3; ++axis) record(fmt::format("{}_{}", name, axis_names[axis]), value[axis], "m");
   };
-  const BeamMoments moments = species.moments();
+  const BeamMoments moments = central.as_beam();
   record_vector("centre", moments.centre);
   record_vector("size", moments.size);
   record_vector("emittance", moments.emittance);
@@ -71,14 +71,30 @@ Reduced<std::vector<double>> particles_per_rank(const Grid& grid, std::span<cons
   return GridState::of(grid).reduction->add_each(counts, Max{});
 }
 
-bool may_join_moments(const Grid& grid) { return !grid.reproducible() && grid.ranks().size() > 1; }
-
 }  // namespace
+
+PlasmaHistory::~PlasmaHistory() {
+  for (const auto& moments : unshared_) std::uncaught_exceptions() == 0 ? moments->sweep() : moments->abandon();
+}
+
+void PlasmaHistory::push(Species& species, const Surroundings& around, double dt) {
+  const auto row = std::ranges::find_if(unshared_, [&](const auto& moments) { return moments->waits_for(species); });
+  row == unshared_.end() ? species.push(around, dt) : (*row)->push(species, around, dt);
+}
+
+void PlasmaHistory::share_moments() {
+  for (const auto& moments : std::exchange(unshared_, {})) moments->share();
+}
+
+void PlasmaHistory::expect_changes() {
+  expects_changes_ = true;
+  for (const auto& moments : unshared_) moments->sweep();
+}
 
 void PlasmaHistory::prepare_next_row(std::span<const Species> species, const Step& step) {
   if (species.empty() || (step.number + 1) % job_[job::job_keys.history_every] != 0) return;
   const Grid& grid = species.front().particles().grid();
-  if (!may_join_moments(grid) || !wraps_at_all(grid.geometry())) return;
+  if (grid.reproducible() || !wraps_at_all(grid.geometry())) return;
   // The row of this step may yet be recorded, and needs what the step before has found.
   std::erase_if(surveys_, [&](const auto& earlier) { return earlier.first < step.number; });
   std::vector<Reduced<bool>>& survey = surveys_[step.number + 1];
@@ -86,19 +102,23 @@ void PlasmaHistory::prepare_next_row(std::span<const Species> species, const Ste
   for (const Species& one : species) survey.push_back(fills_periodic_axes_later(one.particles()));
 }
 
-Reduced<BeamMoments> PlasmaHistory::moments_of(std::span<const Species> species, std::size_t number,
-                                               const FieldSolver& fields) {
+Reduced<std::optional<CentralMoments>> PlasmaHistory::moments_of(std::span<const Species> species, std::size_t number,
+                                                                 const FieldSolver& fields) {
   const Grid& grid = species[number].particles().grid();
   const auto survey = surveys_.find(job_.step().number);
   const bool is_in_one_piece = !wraps_at_all(grid.geometry()) || (survey != surveys_.end() && survey->second[number]());
-  if (!may_join_moments(grid) || !is_in_one_piece) {
-    return [moments = beam_moments(species[number], fields.surroundings())] { return moments; };
+  if (grid.reproducible() || !is_in_one_piece) {
+    return [moments = moments_of_all(species[number], fields.surroundings())] { return moments; };
   }
-  const CentralMoments own = own_moments(species[number], fields.surroundings());
-  return [all = GridState::of(grid).reduction->add(own, Sum{})] { return all().as_beam(); };
+  // One rank alone may expect changes, so that decides when the sums are taken, and not when they are shared.
+  const auto moments = unshared_.emplace_back(std::make_shared<RowMoments>(species[number], fields));
+  if (expects_changes_) moments->sweep();
+  Job::State::of(job_).rows().await_next_step();
+  return [moments] { return moments->all(); };
 }
 
 void PlasmaHistory::record(const Grid& grid, std::span<const Species> species, const FieldSolver& fields) {
+  share_moments();
   std::vector<SpeciesColumns> columns;
   for (std::size_t i = 0; i < species.size(); ++i) {
     const SpeciesSpec& spec = species[i].spec();
@@ -111,11 +131,16 @@ void PlasmaHistory::record(const Grid& grid, std::span<const Species> species, c
 
   const auto set_row = [columns, electrodes, geometry = grid.geometry(), field_energy = field_energy_of(grid, fields),
                         loads = particles_per_rank(grid, species)](const job::RowValues& row) {
+    std::vector<CentralMoments> moments;
     double kinetic_energy = 0;
-    for (const SpeciesColumns& one : columns) kinetic_energy += one.moments().kinetic_energy;
+    for (const SpeciesColumns& one : columns) {
+      const std::optional<CentralMoments> all = one.moments();
+      if (!all) return;
+      kinetic_energy += moments.emplace_back(*all).kinetic_energy;
+    }
     row.set("field_energy", field_energy(), "J");
     row.set("kinetic_energy", kinetic_energy, "J");
-    for (const SpeciesColumns& one : columns) set_columns(row, one, geometry, electrodes);
+    for (std::size_t i = 0; i < columns.size(); ++i) set_columns(row, columns[i], moments[i], geometry, electrodes);
     row.set("particles_per_rank", loads());
   };
   Job::State::of(job_).rows().add_reduced(job_.step().number, set_row);

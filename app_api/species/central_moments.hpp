@@ -2,6 +2,8 @@
 
 #include <rondo/moments.hpp>
 
+#include "app_api/particles/moment_terms.hpp"
+
 namespace rondo::detail {
 
 /// The moments of some particles about their own means. Those of two sets join without cancellation (Chan, Golub and
@@ -24,7 +26,8 @@ struct CentralMoments {
     return both;
   }
 
-  /// Gives the centre as it is before any wrapping.
+  /// Takes the mass of a real particle.
+  static CentralMoments from(const MomentSums& sums, const MomentOrigin& origin, double mass);
   BeamMoments as_beam() const;
 
   double weight = 0;
@@ -39,5 +42,7 @@ struct CentralMoments {
 
 /// Returns the moments of this rank's particles, measured from face to face. Not collective.
 CentralMoments own_moments(const Species& species, const Surroundings& around);
+/// Returns those of all ranks, as `beam_moments` measures them. Collective.
+CentralMoments moments_of_all(const Species& species, const Surroundings& around);
 
 }  // namespace rondo::detail

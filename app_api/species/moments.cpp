@@ -1,4 +1,3 @@
-#include <optional>
 #include <utility>
 
 #include <rondo/deposit.hpp>
@@ -7,7 +6,7 @@
 #include "app_api/particles/moment_terms.hpp"
 #include "app_api/species/central_moments.hpp"
 #include "app_api/species/periodic_unwrapping.hpp"
-#include "app_api/species/tile_motion.hpp"
+#include "app_api/species/running_moments.hpp"
 
 namespace rondo {
 namespace {
@@ -27,20 +26,18 @@ struct Means {
   Vec3 momentum;
 };
 
-/// Looks at one chunk in `stride`, and gives the weight of those alone.
-Means means_of(const Particles& particles, int stride, SumScope scope) {
+Means means_of(const Particles& particles, SumScope scope) {
   const ParticleView view = particles.view();
   const std::int64_t size = particles.size();
   const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<7>& sums) {
-    const detail::Chunk chunk(number * stride, 0, size);
+    const detail::Chunk chunk(number, 0, size);
     for (int column = 0; column < 6; ++column) {
       sums.add_over(chunk, column,
                     [&](int i) { return view.weight(chunk.first + i) * view.columns()(column, chunk.first + i); });
     }
     sums.add_over(chunk, 6, [&](int i) { return view.weight(chunk.first + i); });
   };
-  const std::int64_t chunks = (detail::Chunk::needed_for(size) + stride - 1) / stride;
-  const auto [x, y, z, ux, uy, uz, weight] = global_sums<7>("means", scope, chunks, add_chunk);
+  const auto [x, y, z, ux, uy, uz, weight] = global_sums<7>("means", scope, detail::Chunk::needed_for(size), add_chunk);
   return weight == 0 ? Means{} : Means{weight, Vec3{x, y, z} / weight, Vec3{ux, uy, uz} / weight};
 }
 
@@ -74,7 +71,7 @@ void deposit_weights(const Species& species, double factor, const Sink<double>& 
 }
 
 using detail::moment_count;
-using MomentSums = std::array<double, moment_count>;
+using detail::MomentSums;
 
 detail::MomentOrigin origin_at(const Means& means, const detail::PeriodicUnwrapping& unwrapping) {
   detail::MomentOrigin origin{};
@@ -106,8 +103,8 @@ MomentSums sum_in_kokkos(const Species& species, const detail::Motion& motion, c
   return global_sums<moment_count>("moments", scope, detail::Chunk::needed_for(size), add_chunk);
 }
 
-MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, const detail::MomentOrigin& origin,
-                        int wanted, SumScope scope) {
+/// Exact sums are dear, so this leaves out the weight and the centre, which the origin has needed already. Collective.
+MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, const detail::MomentOrigin& origin) {
   detail::ParticleStore& store = detail::ParticleStore::of(species.particles());
   const bool is_exact = store.grid.reproducible();
   std::vector<detail::Subtotals<moment_count>> parts(detail::tile_parts(), {is_exact});
@@ -116,7 +113,7 @@ MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, co
     PartialSums<moment_count> sums(parts[part]);
     alignas(64) detail::ChunkArray terms[moment_count]{};
     const auto drain = [&] {
-      for (int moment = 0; moment < wanted; ++moment) {
+      for (int moment = 0; moment < detail::of_one; ++moment) {
         const detail::LeadingBits leading = tile.kernels().take_leading_bits(terms[moment]);
         sums.add(moment, leading.coarse);
         sums.add(moment, leading.fine);
@@ -135,48 +132,7 @@ MomentSums sum_in_tiles(const Species& species, const detail::Motion& motion, co
     });
     if (!is_exact) drain();
   });
-  return detail::total_of<moment_count>(scope, parts);
-}
-
-/// Sweeps the particles once, and takes their momenta to the time of the positions on the way. The sums from the number
-/// `wanted` on may be left zero.
-MomentSums sum_moments(const Species& species, const Surroundings& around, const detail::MomentOrigin& origin,
-                       int wanted, SumScope scope) {
-  const detail::Motion motion(species, around);
-  return detail::ParticleStore::of(species.particles()).tiles ? sum_in_tiles(species, motion, origin, wanted, scope)
-                                                              : sum_in_kokkos(species, motion, origin, scope);
-}
-
-detail::CentralMoments central_moments(const MomentSums& sums, const Means& origin, double mass) {
-  using enum detail::Moment;
-  detail::CentralMoments moments{.weight = sums[of_one], .kinetic_energy = mass * sums[of_energy]};
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto mean = [&](detail::Moment moment) { return sums[moment + axis] / sums[of_one]; };
-    moments.x[axis] = origin.position[axis] + mean(of_x);
-    moments.u[axis] = origin.momentum[axis] + mean(of_u);
-    moments.xx[axis] = std::max(mean(of_xx) - mean(of_x) * mean(of_x), 0.0);
-    moments.xu[axis] = mean(of_xu) - mean(of_x) * mean(of_u);
-    moments.uu[axis] = mean(of_uu) - mean(of_u) * mean(of_u);
-  }
-  return moments;
-}
-
-/// Takes the origin from a sample, and so reads most particles only once. It gives up if they may be a bunch along a
-/// periodic axis, or if the sample turns out to lack its share of the weight. A sample that has it lies within about
-/// 4 standard deviations of the mean, whatever the distribution, so at most one digit cancels.
-std::optional<BeamMoments> moments_about_a_sample(const Species& species, const Surroundings& around) {
-  constexpr int stride = detail::sample_stride;
-  constexpr std::int64_t fewest_particles = 1 << 16;
-  const Particles& particles = species.particles();
-  // Which particles are in the sample depends on the ranks.
-  if (particles.grid().reproducible() || particles.grid().ranks().allreduce(particles.size()) < fewest_particles) {
-    return {};
-  }
-  const Means sample = means_of(particles, stride, particles.grid());
-  if (sample.weight == 0 || !detail::fills_periodic_axes(particles, stride, sample.weight)) return {};
-  const MomentSums sums = sum_moments(species, around, origin_at(sample, {}), moment_count, particles.grid());
-  if (std::abs(stride * sample.weight / sums[detail::of_one] - 1) > 0.1) return {};
-  return central_moments(sums, sample, species.spec().mass).as_beam();
+  return detail::total_of<moment_count>(store.grid, parts);
 }
 
 }  // namespace
@@ -215,16 +171,20 @@ void deposit_charge(std::span<const Species> species, Field<double>& density) {
 }
 
 BeamMoments beam_moments(const Species& species, const Surroundings& around) {
-  if (const std::optional<BeamMoments> moments = moments_about_a_sample(species, around)) return *moments;
-  Means means = means_of(species.particles(), 1, species.particles().grid());
-  if (means.weight == 0) return {};
-  const detail::PeriodicUnwrapping cut(species.particles(), means.weight);
-  if (cut.is_moved()) means.position = unwrapped_centre(species.particles(), cut, means.weight);
-  // Exact sums are dear, and the weight and the centre are known by now.
-  MomentSums sums = sum_moments(species, around, origin_at(means, cut), detail::of_one, species.particles().grid());
-  sums[detail::of_one] = means.weight;
-  BeamMoments moments = central_moments(sums, means, species.spec().mass).as_beam();
-  moments.centre = cut.wrapped(moments.centre, species.particles().grid().geometry());
+  return detail::moments_of_all(species, around).as_beam();
+}
+
+detail::CentralMoments detail::CentralMoments::from(const MomentSums& sums, const MomentOrigin& origin, double mass) {
+  if (sums[of_one] == 0) return {};
+  CentralMoments moments{.weight = sums[of_one], .kinetic_energy = mass * sums[of_energy]};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto mean = [&](Moment moment) { return sums[moment + axis] / sums[of_one]; };
+    moments.x[axis] = origin.position[axis] + mean(of_x);
+    moments.u[axis] = origin.momentum[axis] + mean(of_u);
+    moments.xx[axis] = std::max(mean(of_xx) - mean(of_x) * mean(of_x), 0.0);
+    moments.xu[axis] = mean(of_xu) - mean(of_x) * mean(of_u);
+    moments.uu[axis] = mean(of_uu) - mean(of_u) * mean(of_u);
+  }
   return moments;
 }
 
@@ -238,15 +198,45 @@ BeamMoments detail::CentralMoments::as_beam() const {
 }
 
 detail::CentralMoments detail::own_moments(const Species& species, const Surroundings& around) {
-  std::array<ExactSum, moment_count> shares;
-  const SumScope this_rank(species.particles().grid(), shares);
-  for (int stride = own_sample_stride(species.particles());; stride = 1) {
-    const Means sample = means_of(species.particles(), stride, this_rank);
-    const MomentSums sums = sum_moments(species, around, origin_at(sample, {}), moment_count, this_rank);
-    if (sums[of_one] == 0) return {};
-    const bool has_its_share = std::abs(stride * sample.weight / sums[of_one] - 1) <= 0.1;
-    if (has_its_share || stride == 1) return central_moments(sums, sample, species.spec().mass);
+  const Motion motion(species, around);
+  ParticleStore& store = ParticleStore::of(species.particles());
+  if (!store.tiles) {
+    std::array<ExactSum, moment_count> shares;
+    const SumScope this_rank(store.grid, shares);
+    const MomentOrigin origin = origin_at(means_of(species.particles(), this_rank), {});
+    return CentralMoments::from(sum_in_kokkos(species, motion, origin, this_rank), origin, species.spec().mass);
   }
+  std::vector<RunningMoments> threads(tile_parts(), {species.spec().mass, species.lag()});
+  for_each_group(store, motion.order(), 0, [&](int part, TileWindow& tile, const Tiles::Group& group) {
+    const TileMotion tile_motion(motion, tile);
+    tile.for_each_chunk(group.chunks, true, [&](ParticleRange chunk) {
+      ChunkForces forces;
+      tile_motion.gather(chunk, species.lag(), forces);
+      threads[part].add(tile, tile_motion, chunk, forces);
+    });
+  });
+  return RunningMoments::total_of(threads);
+}
+
+detail::CentralMoments detail::moments_of_all(const Species& species, const Surroundings& around) {
+  const Particles& particles = species.particles();
+  const Grid& grid = particles.grid();
+  if (!grid.reproducible() && fills_periodic_axes(particles))
+    return grid.ranks().allreduce(own_moments(species, around));
+
+  // The ranks agree on an origin first, and on where to cut the periodic axes.
+  Means means = means_of(particles, grid);
+  if (means.weight == 0) return {};
+  const PeriodicUnwrapping cut(particles, means.weight);
+  if (cut.is_moved()) means.position = unwrapped_centre(particles, cut, means.weight);
+  const MomentOrigin origin = origin_at(means, cut);
+  const Motion motion(species, around);
+  MomentSums sums = ParticleStore::of(particles).tiles ? sum_in_tiles(species, motion, origin)
+                                                       : sum_in_kokkos(species, motion, origin, grid);
+  sums[of_one] = means.weight;
+  CentralMoments moments = CentralMoments::from(sums, origin, species.spec().mass);
+  moments.x = cut.wrapped(moments.x, grid.geometry());
+  return moments;
 }
 
 }  // namespace rondo

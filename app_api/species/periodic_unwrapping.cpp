@@ -65,12 +65,6 @@ std::vector<std::int64_t> own_histograms(const Particles& particles, int stride,
   return totals;
 }
 
-std::vector<std::int64_t> weight_histograms(const Particles& particles, int stride, double total_weight) {
-  std::vector<std::int64_t> totals = own_histograms(particles, stride, total_weight);
-  particles.grid().ranks().allreduce(totals, totals);
-  return totals;
-}
-
 /// The weight along one periodic axis. A cut has the number of the bin that it leaves first.
 class PeriodicHistogram {
  public:
@@ -130,9 +124,35 @@ int choose_cut(const PeriodicHistogram& histogram, int cells, std::int64_t parti
   return is_bunch && parts_them ? cut : 0;
 }
 
-bool are_filled(std::span<const std::int64_t> histograms, const Geometry& geometry) {
+/// Returns an estimate of this rank's weight in equal bins along x, y and z.
+std::vector<double> sampled_weights(const Particles& particles) {
+  const std::int64_t size = particles.size();
+  // The sample is one chunk in so many. A prime does not fall in with the rows of tiles.
+  const int stride = size < 1 << 14 ? 1 : 17;
+  const ParticleView view = particles.view();
+  const auto add_chunk = KOKKOS_LAMBDA(std::int64_t number, PartialSums<1>& sums) {
+    const Chunk chunk(number * stride, 0, size);
+    sums.add_over(chunk, 0, [&](int i) { return view.weight(chunk.first + i); });
+  };
+  ExactSum share;
+  const std::int64_t chunks = (Chunk::needed_for(size) + stride - 1) / stride;
+  const double weight = global_sums<1>("sample", {particles.grid(), {&share, 1}}, chunks, add_chunk)[0];
+
+  std::vector<double> weights(3UL * cut_bins);
+  if (!(weight > 0)) return weights;
+  const std::vector<std::int64_t> sample = own_histograms(particles, stride, weight);
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    weights[i] = static_cast<double>(sample[i]) * 0x1p-52 * stride * weight;
+  return weights;
+}
+
+bool are_filled(std::span<const double> weights, const Geometry& geometry) {
+  const double total = std::reduce(weights.begin(), weights.begin() + cut_bins);
+  if (!std::isnormal(total)) return false;
+  std::vector<std::int64_t> histograms(weights.size());
+  for (std::size_t i = 0; i < weights.size(); ++i) histograms[i] = std::llround(weights[i] / total * 0x1p52);
   for (int axis = 0; axis < 3; ++axis) {
-    const PeriodicHistogram histogram{histograms.subspan(axis * cut_bins, cut_bins)};
+    const PeriodicHistogram histogram{std::span(histograms).subspan(axis * cut_bins, cut_bins)};
     // All particles leave no gap where the sample has none, and the variance has a wide margin for its noise.
     const auto is_filled = [&](int cut) {
       return histogram.gap_before(cut) <= widest_gap_in_plasma(geometry.cells()[axis]) &&
@@ -150,7 +170,8 @@ bool wraps_at_all(const Geometry& geometry) { return wraps(geometry, 0) || wraps
 PeriodicUnwrapping::PeriodicUnwrapping(const Particles& particles, double total_weight) {
   const Geometry& geometry = particles.grid().geometry();
   if (!wraps_at_all(geometry)) return;
-  const std::vector<std::int64_t> histograms = weight_histograms(particles, 1, total_weight);
+  std::vector<std::int64_t> histograms = own_histograms(particles, 1, total_weight);
+  particles.grid().ranks().allreduce(histograms, histograms);
   for (int axis = 0; axis < 3; ++axis) {
     if (!wraps(geometry, axis)) continue;
     const PeriodicHistogram histogram{std::span(histograms).subspan(axis * cut_bins, cut_bins)};
@@ -162,34 +183,18 @@ PeriodicUnwrapping::PeriodicUnwrapping(const Particles& particles, double total_
   }
 }
 
-bool fills_periodic_axes(const Particles& particles, int stride, double sample_weight) {
-  const Geometry& geometry = particles.grid().geometry();
-  if (!wraps_at_all(geometry)) return true;
-  const std::vector<std::int64_t> histograms = weight_histograms(particles, stride, sample_weight);
-  return are_filled(histograms, geometry);
+bool fills_periodic_axes(const Particles& particles) {
+  const Grid& grid = particles.grid();
+  if (!wraps_at_all(grid.geometry())) return true;
+  std::vector<double> weights = sampled_weights(particles);
+  grid.ranks().allreduce(weights, weights);
+  return are_filled(weights, grid.geometry());
 }
 
 Reduced<bool> fills_periodic_axes_later(const Particles& particles) {
-  const ParticleView view = particles.view();
-  ExactSum share;
-  const double weight = global_sum(
-      "weight", {particles.grid(), {&share, 1}}, particles.size(),
-      KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
-  std::vector<double> own(3UL * cut_bins);
-  if (weight > 0) {
-    const int stride = own_sample_stride(particles);
-    const std::vector<std::int64_t> sample = own_histograms(particles, stride, weight);
-    for (std::size_t i = 0; i < own.size(); ++i) own[i] = static_cast<double>(stride * sample[i]) * 0x1p-52 * weight;
-  }
   const Grid& grid = particles.grid();
-  return [all = GridState::of(grid).reduction->add_each(own, Sum{}), geometry = grid.geometry()] {
-    const std::vector<double> weights = all();
-    const double total = std::reduce(weights.begin(), weights.begin() + cut_bins);
-    if (!std::isnormal(total)) return false;
-    std::vector<std::int64_t> histograms(weights.size());
-    for (std::size_t i = 0; i < weights.size(); ++i) histograms[i] = std::llround(weights[i] / total * 0x1p52);
-    return are_filled(histograms, geometry);
-  };
+  return [weights = GridState::of(grid).reduction->add_each(sampled_weights(particles), Sum{}),
+          geometry = grid.geometry()] { return are_filled(weights(), geometry); };
 }
 
 Vec3 PeriodicUnwrapping::wrapped(Vec3 position, const Geometry& geometry) const {

@@ -6,12 +6,6 @@
 
 namespace rondo::detail {
 
-/// A sample is one chunk in so many. A prime does not fall in with the rows of tiles.
-inline constexpr int sample_stride = 17;
-
-/// Returns the stride for a sample that stands for this rank's particles alone. It takes all if they are few.
-inline int own_sample_stride(const Particles& particles) { return particles.size() < 1 << 14 ? 1 : sample_stride; }
-
 /// Whether any axis is resolved and periodic.
 bool wraps_at_all(const Geometry& geometry);
 
@@ -44,10 +38,10 @@ class PeriodicUnwrapping {
   Vec3 period_;
 };
 
-/// Whether one chunk in `stride`, which together have this weight, shows that the particles are far from being a bunch
-/// along any periodic axis. Collective.
-bool fills_periodic_axes(const Particles& particles, int stride, double sample_weight);
-/// Asks the same of a sample that each rank takes by itself, and leaves the answer to the step's reduction. Collective.
+/// Whether a sample shows that the particles are far from being a bunch along any periodic axis. Which particles are in
+/// the sample depends on the ranks. Collective.
+bool fills_periodic_axes(const Particles& particles);
+/// Leaves the same answer to the step's reduction. Collective.
 Reduced<bool> fills_periodic_axes_later(const Particles& particles);
 
 }  // namespace rondo::detail

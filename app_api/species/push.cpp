@@ -1,6 +1,6 @@
 #include "app_api/species/push.hpp"
 
-#include "app_api/species/tile_motion.hpp"
+#include "app_api/species/running_moments.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -24,9 +24,7 @@ void push_in_kokkos(const Particles& particles, const Push& push) {
       });
 }
 
-void kick_chunk(const Push& push, const TileMotion& motion, ParticleRange chunk) {
-  ChunkForces forces;
-  motion.gather(chunk, push.kick_time, forces);
+void kick_chunk(const Push& push, const TileMotion& motion, ParticleRange chunk, ChunkForces& forces) {
   if (motion.may_gyrate_faster(chunk, forces, push.gyration_threshold)) {
     push.motion.note_gyrofrequency(chunk_of(chunk), forces, push.gyration_threshold, push.highest_gyrofrequency);
   }
@@ -58,27 +56,32 @@ void move_chunk(const Push& push, const TileWindow& tile, const ParticleView& vi
   });
 }
 
-void push_in_tiles(ParticleStore& store, const Push& push) {
+void push_in_tiles(ParticleStore& store, const Push& push, std::span<RunningMoments> moments) {
   const Sink<Vec3>& sink = push.current.sink();
   const ParticleView view = store.view();
-  for_each_group(store, push.motion.order(), sink.rounder(), [&](int, TileWindow& tile, const Tiles::Group& group) {
-    const TileMotion motion(push.motion, tile);
-    const PlaceBounds own_cells = store.tiles->bounds_of(std::max(group.tile, 0));
-    if (push.charge != 0) tile.expect_drain_into(sink);
-    tile.for_each_chunk(group.chunks, true, [&](ParticleRange chunk) {
-      kick_chunk(push, motion, chunk);
-      move_chunk(push, tile, view, chunk);
-      store.tiles->mark(chunk.first, tile.kernels().find_outside(tile.window(), chunk, own_cells, tile.dimensions()));
-    });
-    if (push.charge != 0) tile.drain_into(sink);
-  });
+  for_each_group(store, push.motion.order(), sink.rounder(),
+                 [&](int part, TileWindow& tile, const Tiles::Group& group) {
+                   const TileMotion motion(push.motion, tile);
+                   const PlaceBounds own_cells = store.tiles->bounds_of(std::max(group.tile, 0));
+                   if (push.charge != 0) tile.expect_drain_into(sink);
+                   tile.for_each_chunk(group.chunks, true, [&](ParticleRange chunk) {
+                     ChunkForces forces;
+                     motion.gather(chunk, push.kick_time, forces);
+                     if (!moments.empty()) moments[part].add(tile, motion, chunk, forces);
+                     kick_chunk(push, motion, chunk, forces);
+                     move_chunk(push, tile, view, chunk);
+                     store.tiles->mark(chunk.first,
+                                       tile.kernels().find_outside(tile.window(), chunk, own_cells, tile.dimensions()));
+                   });
+                   if (push.charge != 0) tile.drain_into(sink);
+                 });
 }
 
 }  // namespace
 
-void push_particles(const Particles& particles, const Push& push) {
+void push_particles(const Particles& particles, const Push& push, std::span<RunningMoments> moments) {
   ParticleStore& store = ParticleStore::of(particles);
-  store.tiles ? push_in_tiles(store, push) : push_in_kokkos(particles, push);
+  store.tiles ? push_in_tiles(store, push, moments) : push_in_kokkos(particles, push);
 }
 
 }  // namespace rondo::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "app_api/species/current_deposit.hpp"
 #include "app_api/species/motion.hpp"
 #include "app_api/species/obstacles.hpp"
@@ -20,8 +22,10 @@ struct Push {
   double* highest_gyrofrequency;
 };
 
-/// Uses the vector kernels if the particles have tiles, and marks those that leave theirs. Otherwise it is one Kokkos
-/// kernel.
-void push_particles(const Particles& particles, const Push& push);
+class RunningMoments;
+
+/// Uses the vector kernels if the particles have tiles, and marks those that leave theirs. Each thread then adds the
+/// particles, as they were before, to its `moments`, if there are any. Without tiles it is one Kokkos kernel.
+void push_particles(const Particles& particles, const Push& push, std::span<RunningMoments> moments);
 
 }  // namespace rondo::detail

@@ -12,7 +12,7 @@
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
 #include "app_api/species/push.hpp"
-#include "app_api/species/tile_motion.hpp"
+#include "app_api/species/running_moments.hpp"
 #include "app_api/species/time_scales.hpp"
 #include "app_api/species/walls.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
@@ -188,18 +188,34 @@ double Species::gyrofrequency(const Surroundings& around) const {
 
 double Species::unresolved_gyrofrequency() const { return detail::to_host(unresolved_gyrofrequency_, 1)[0]; }
 
-void Species::push(const Surroundings& around, double dt) {
+void Species::push(const Surroundings& around, double dt) { push(around, dt, {}); }
+
+detail::CentralMoments Species::measure_and_push(const Surroundings& around, double dt) {
+  // A program's own forces depend on the length of the kick, so one gather cannot serve both.
+  if (!detail::ParticleStore::of(particles_).tiles || !forces_.empty()) {
+    const detail::CentralMoments moments = detail::own_moments(*this, around);
+    push(around, dt);
+    return moments;
+  }
+  std::vector<detail::RunningMoments> threads(detail::tile_parts(), {spec_.mass, lag_});
+  push(around, dt, threads);
+  return detail::RunningMoments::total_of(threads);
+}
+
+void Species::push(const Surroundings& around, double dt, std::span<detail::RunningMoments> moments) {
   const Geometry& geometry = particles_.grid().geometry();
   const bool is_announced = whole_step_.dt > 0;
   detail::push_particles(
-      particles_, {.motion = {*this, around},
-                   .obstacles = {spec_, geometry, around.electrodes, bool(wall_rule_)},
-                   .current = {geometry, spec_.shape, around.current.value_or(Sink<Vec3>{}), dt},
-                   .charge = around.current ? spec_.charge : 0,
-                   .kick_time = lag_ + dt / 2,
-                   .dt = dt,
-                   .gyration_threshold = is_announced ? detail::resolved_angle / whole_step_.dt : 1 / std::abs(dt),
-                   .highest_gyrofrequency = unresolved_gyrofrequency_.data()});
+      particles_,
+      {.motion = {*this, around},
+       .obstacles = {spec_, geometry, around.electrodes, bool(wall_rule_)},
+       .current = {geometry, spec_.shape, around.current.value_or(Sink<Vec3>{}), dt},
+       .charge = around.current ? spec_.charge : 0,
+       .kick_time = lag_ + dt / 2,
+       .dt = dt,
+       .gyration_threshold = is_announced ? detail::resolved_angle / whole_step_.dt : 1 / std::abs(dt),
+       .highest_gyrofrequency = unresolved_gyrofrequency_.data()},
+      moments);
   lag_ = dt / 2;
   if (is_announced || unresolved_gyrofrequency() == 0) return;
   throw Error(fmt::format(
@@ -320,26 +336,22 @@ void Species::finish_migration(const Surroundings& around, Migration& migration,
 // The sums are the count, the weight that is there, that which was absorbed, and then `weights_counted_`.
 
 std::vector<ExactSum> Species::own_totals() const {
-  const ParticleView view = particles_.view();
-  std::vector<ExactSum> own(3);
+  std::vector<ExactSum> own(2);
   own[0].add(static_cast<double>(particles_.size()));
-  global_sum(
-      "weight", {particles_.grid(), {&own[1], 1}}, particles_.size(),
-      KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
-  own[2] = std::reduce(weights_counted_.begin() + 1, weights_counted_.end());
+  own[1] = std::reduce(weights_counted_.begin() + 1, weights_counted_.end());
   own.insert(own.end(), weights_counted_.begin(), weights_counted_.end());
   return own;
 }
 
-SpeciesTotals detail::totals_from(std::span<const double> sums, double charge) {
+SpeciesTotals detail::totals_from(std::span<const double> sums, double weight_present, double charge) {
   // Adding 0 turns the -0 of a negative charge times no weight into 0.
   const auto charge_of = [&](double weight) { return charge * weight + 0.0; };
   SpeciesTotals totals{.count = static_cast<std::int64_t>(sums[0]),
-                       .charge = charge_of(sums[1]),
-                       .injected = charge_of(sums[3]),
-                       .absorbed = charge_of(sums[2])};
-  std::ranges::transform(sums.subspan(4, all_faces.size()), totals.absorbed_by_face.begin(), charge_of);
-  std::ranges::transform(sums.subspan(4 + all_faces.size()), std::back_inserter(totals.absorbed_by_electrode),
+                       .charge = charge_of(weight_present),
+                       .injected = charge_of(sums[2]),
+                       .absorbed = charge_of(sums[1])};
+  std::ranges::transform(sums.subspan(3, all_faces.size()), totals.absorbed_by_face.begin(), charge_of);
+  std::ranges::transform(sums.subspan(3 + all_faces.size()), std::back_inserter(totals.absorbed_by_electrode),
                          charge_of);
   return totals;
 }
@@ -349,7 +361,10 @@ SpeciesTotals Species::totals() const {
   particles_.grid().ranks().allreduce(exact, exact);
   std::vector<double> sums(exact.size());
   std::ranges::transform(exact, sums.begin(), &ExactSum::value);
-  return detail::totals_from(sums, spec_.charge);
+  const ParticleView view = particles_.view();
+  const double weight = global_sum(
+      "weight", particles_.grid(), particles_.size(), KOKKOS_LAMBDA(std::int64_t p) { return view.weight(p); });
+  return detail::totals_from(sums, weight, spec_.charge);
 }
 
 Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {

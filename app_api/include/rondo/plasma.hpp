@@ -36,8 +36,9 @@ class Plasma {
   explicit Plasma(Job& job);
 
   const Grid& grid() const { return grid_; }
-  FieldSolver& fields() { return *fields_; }
-  std::span<Species> species() { return species_; }
+  /// With these three a program can change what `record` has yet to measure, so each row then takes a sweep.
+  FieldSolver& fields();
+  std::span<Species> species();
   /// Throws an `InputError` if the deck has none of this name.
   Species& species(std::string_view name);
 
@@ -47,7 +48,7 @@ class Plasma {
   void start();
   /// Takes the step in as many parts as gyration and plasma oscillations need. May move the grid.
   void advance(const Step& step);
-  /// Sets the columns of the history, if this step has a row. The row may be written a step later.
+  /// Sets the columns of the history, if this step has a row. The row may be written up to two steps later.
   void record();
 
   void store_in(Checkpoint& checkpoint);
@@ -65,6 +66,7 @@ class Plasma {
   std::unique_ptr<FieldSolver> fields_;
   std::vector<Source> sources_;
   detail::Substeps substeps_;
+  /// It comes last, so that it ends before the species and the fields do.
   std::shared_ptr<detail::PlasmaHistory> history_;
 };
 

@@ -53,6 +53,9 @@ namespace detail {
 
 class Injector;
 class Motion;
+class RowMoments;
+class RunningMoments;
+struct CentralMoments;
 
 /// A rank's share of the real particles that were injected in the latest step.
 struct Inflow {
@@ -62,8 +65,9 @@ struct Inflow {
   ExactSum step_before{};
 };
 
-/// Takes the sums over all ranks of `Species::own_totals`, and the charge of a real particle.
-SpeciesTotals totals_from(std::span<const double> sums, double charge);
+/// Takes the sums over all ranks of `Species::own_totals`, the weight that is in the domain, and the charge of a real
+/// particle.
+SpeciesTotals totals_from(std::span<const double> sums, double weight_present, double charge);
 
 }  // namespace detail
 
@@ -126,7 +130,7 @@ class Species {
 
   /// Collective.
   SpeciesTotals totals() const;
-  /// Returns this rank's shares of the sums behind `totals`.
+  /// Returns this rank's shares of the counts behind `totals`, which take no look at the particles.
   std::vector<ExactSum> own_totals() const;
   /// Returns this rank's momenta at the time of the positions.
   Storage<Vec3> centred_momenta(const Surroundings& around) const;
@@ -137,12 +141,16 @@ class Species {
 
  private:
   friend detail::Motion;
+  friend detail::RowMoments;
   friend class Plasma;
   using ForceSums = Storage<detail::AddedForce>;
 
   /// A migration between its two halves.
   struct Migration;
 
+  /// Returns this rank's moments as they were before the push.
+  detail::CentralMoments measure_and_push(const Surroundings& around, double dt);
+  void push(const Surroundings& around, double dt, std::span<detail::RunningMoments> moments);
   /// Migrates the species after their push, which has already found the particles that leave. The ranks need not agree
   /// on anything first if they deposit a current, since a step is then too short for a particle to pass a neighbour.
   static void migrate_after_push(std::span<Species> species, const Surroundings& around);
