@@ -50,6 +50,7 @@ void set_columns(const job::RowValues& row, const SpeciesColumns& species, const
   record_vector("centre", moments.centre);
   record_vector("size", moments.size);
   record_vector("emittance", moments.emittance);
+  record("kinetic_energy", moments.kinetic_energy, "J");
 }
 
 Reduced<double> field_energy_of(const Grid& grid, const FieldSolver& fields) {

@@ -266,7 +266,7 @@ TEST_F(Pic, WritesTheColumnsOfEachSpecies) {
     return fmt::format(
         "{0}.count,{0}.charge,{0}.injected,{0}.absorbed,{0}.absorbed.z_lo,{0}.absorbed.z_hi,"
         "{0}.centre_x,{0}.centre_y,{0}.centre_z,{0}.size_x,{0}.size_y,{0}.size_z,"
-        "{0}.emittance_x,{0}.emittance_y,{0}.emittance_z",
+        "{0}.emittance_x,{0}.emittance_y,{0}.emittance_z,{0}.kinetic_energy",
         name);
   };
   EXPECT_EQ(lines_of(shell.read("out/history.csv")).front(),
