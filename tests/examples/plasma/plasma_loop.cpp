@@ -1,4 +1,4 @@
-// The loop of `pic`, with one thing done out of the ordinary after the third step has been recorded.
+// The loop of `pic`, with one thing done out of the ordinary after the fourth step has been recorded.
 
 #include <rondo/plasma.hpp>
 
@@ -23,7 +23,7 @@ void simulate(rondo::Job& job) {
   for (const rondo::Step step : job.steps(plasma)) {
     plasma.advance(step);
     plasma.record();
-    if (step.number != 3) continue;
+    if (step.number != 4) continue;
     if (job[event] == Event::double_weights) double_weights(plasma.species().front());
     if (job[event] == Event::leave) break;
     if (job[event] == Event::fail) throw rondo::Error("the program has failed");

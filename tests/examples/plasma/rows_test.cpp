@@ -24,20 +24,20 @@ TEST_F(Rows, HaveTheBitsOfASweepOfTheirOwn) {
 TEST_F(Rows, DoNotShowWhatAProgramChangesAfterRecordingThem) {
   const std::string deck = plasma + "fields.solver=electrostatic";
   const Column charge = run(2, loop(deck, "double_weights")).at("electrons.charge");
-  expect_within(1e-12, charge.at(3), charge.at(0));
-  expect_within(1e-12, charge.at(4), 2 * charge.at(0));
+  expect_within(1e-12, charge.at(4), charge.at(0));
+  expect_within(1e-12, charge.at(5), 2 * charge.at(0));
 }
 
 TEST_F(Rows, AreWholeWhenAProgramLeavesItsLoop) {
   Columns whole = run(2, loop(plasma, "none"));
-  for (auto& [name, column] : whole) column.resize(4);
+  for (auto& [name, column] : whole) column.resize(5);
   EXPECT_EQ(run(2, loop(plasma, "leave")), whole);
 }
 
 TEST_F(Rows, ThatAFailedRunHasWrittenAreRight) {
   for (const int ranks : {1, 2}) {
     Columns whole = run(ranks, loop(plasma, "none"));
-    for (auto& [name, column] : whole) column.resize(ranks == 1 ? 2 : 1);
+    for (auto& [name, column] : whole) column.resize(ranks == 1 ? 3 : 2);
     EXPECT_THROW(run(ranks, loop(plasma, "fail")), std::runtime_error);
     EXPECT_EQ(columns_of(shell.read("out/history.csv")), whole);
   }
