@@ -24,7 +24,9 @@ std::string describe_item(const AnyKey& key) {
     case detail::KeyKind::integer: return "whole number";
     case detail::KeyKind::boolean: return "true|false";
     case detail::KeyKind::keyword: return fmt::format("{}", fmt::join(key.rules.keywords, "|"));
-    case detail::KeyKind::profile: return "expression of x y z t";
+    case detail::KeyKind::profile:
+      return fmt::format("expression of x y z t{}{}", key.rules.variables.empty() ? "" : " ",
+                         fmt::join(key.rules.variables, " "));
     case detail::KeyKind::file: return "file";
     case detail::KeyKind::text: break;
   }

@@ -30,6 +30,8 @@ std::vector<std::string> keys_to_offer(std::string_view unknown, std::span<const
   const auto dots = [](std::string_view name) { return std::ranges::count(name, '.'); };
   std::vector<std::string> offers{"app"};
   for (const AnyKey& key : keys) {
+    // Any word fits the end of such a key, so it would be close to every unknown one.
+    if (key.name.ends_with('*') && dots(key.name) != dots(unknown)) continue;
     const auto dots_before_instance = dots(key.name.substr(0, key.name.find('*')));
     std::string_view rest = unknown;
     for (int dot = 0; dot < dots_before_instance; ++dot) rest.remove_prefix(rest.find('.') + 1);
@@ -99,6 +101,19 @@ std::string evaluated(std::span<const KeyItem> items) {
   return numbers.size() == items.size() ? fmt::format("{}", fmt::join(numbers, " ")) : "";
 }
 
+/// Returns numbers as profiles and constant profiles as numbers, or nothing if there is any other item.
+std::vector<KeyItem> converted(std::span<const KeyItem> items) {
+  std::vector<KeyItem> others;
+  for (const KeyItem& item : items) {
+    if (const auto* number = std::get_if<double>(&item)) others.emplace_back(Profile(*number));
+    if (const auto* profile = std::get_if<Profile>(&item); profile && profile->is_constant()) {
+      others.emplace_back((*profile)({}));
+    }
+  }
+  if (others.size() < items.size()) others.clear();
+  return others;
+}
+
 /// Returns the formula without blanks, and without the zeros that lead an argument, which a stored deck may have and a
 /// new one may not.
 std::string plain_formula(std::string_view formula) {
@@ -124,6 +139,15 @@ KeyValues::KeyValues(deck::Deck deck, std::span<const AnyKey> keys, int ranks, b
     : deck_(std::move(deck)), ranks_(ranks), is_root_(is_root) {
   refuse_unknown_keys(deck_, keys);
   for (const AnyKey& key : keys) {
+    if (key.rules.implies.empty()) continue;
+    const std::size_t star = key.name.find(".*");
+    if (star == std::string::npos) {
+      find_implications(key, "");
+      continue;
+    }
+    for (const std::string& instance : instances(key.name.substr(0, star))) find_implications(key, instance);
+  }
+  for (const AnyKey& key : keys) {
     const std::size_t star = key.name.find(".*");
     if (star == std::string::npos) {
       read_key(key, "", find_file);
@@ -138,10 +162,48 @@ KeyValues::KeyValues(deck::Deck deck, std::span<const AnyKey> keys, int ranks, b
         }
         continue;
       }
-      const bool is_required = !key.rules.fallback && !key.rules.optional;
+      const bool is_required = !key.rules.fallback && !key.rules.optional && !implications_.contains(member.name);
       if (is_required && !deck_.find(member.name)) refuse_incomplete(section, instance, member);
       read_key(std::move(member), instance, find_file);
     }
+  }
+  imply_values();
+}
+
+/// Where a key and those that it implies compete, the command line wins over the deck.
+void KeyValues::find_implications(const AnyKey& source, const std::string& instance) {
+  const std::string name = job::member_name(source.name, instance);
+  if (deck_.find(name) == nullptr) return;
+  const auto is_override = [&](const std::string& key) { return deck_.find(key)->place == deck::command_line; };
+  std::vector<std::string> given;
+  for (const ImpliedKey& implied : source.rules.implies) {
+    const std::string target = job::member_name(implied.name, instance);
+    if (deck_.find(target) != nullptr && (is_override(target) || !is_override(name))) {
+      given.push_back(target);
+    } else {
+      deck_.remove(target);
+      implications_[target] = {name, implied.value};
+    }
+  }
+  if (given.size() < source.rules.implies.size()) return;
+  if (is_override(name) || std::ranges::none_of(given, is_override)) {
+    deck_.find(name)->refuse(
+        fmt::format("it has no effect beside {}; give one or the other", fmt::join(given, " and ")));
+  }
+  deck_.remove(name);
+}
+
+void KeyValues::imply_values() {
+  const Parameters self(std::shared_ptr<const KeyValues>(std::shared_ptr<void>(), this));
+  for (const auto& [name, implication] : implications_) {
+    const auto found = settings_.find(name);
+    if (found == settings_.end() || found->second.key.type.kind != KeyKind::number ||
+        found->second.key.type.items != 1) {
+      throw Error(fmt::format("{} implies {}, which the program must declare as one number", implication.source, name));
+    }
+    Setting& setting = found->second;
+    setting.items = {implication.value(self, setting.instance)};
+    setting.converted = converted(setting.items);
   }
 }
 
@@ -166,13 +228,14 @@ void KeyValues::read_key(AnyKey key, const std::string& instance, const FindInpu
     entry = *given;
   } else if (key.rules.fallback) {
     entry = {key.name, *key.rules.fallback, "the program's default"};
-  } else if (!key.rules.optional) {
+  } else if (!key.rules.optional && !implications_.contains(key.name)) {
     refuse_missing(key);
   }
   if (entry && key.type.kind == KeyKind::file) entry->value = (files_[key.name] = find_file(*entry)).path;
   std::vector<KeyItem> items = entry ? read(*entry, key) : std::vector<KeyItem>();
   const std::string name = key.name;
-  settings_[name] = {std::move(key), std::move(items), instance};
+  std::vector<KeyItem> others = converted(items);
+  settings_[name] = {std::move(key), std::move(items), instance, std::move(others)};
 }
 
 std::vector<KeyItem> KeyValues::read(const deck::Entry& entry, const AnyKey& key) {
@@ -189,15 +252,23 @@ KeyItem KeyValues::read_item(const deck::Entry& item, const AnyKey& key) {
       return static_cast<std::int64_t>(within_bounds(static_cast<double>(deck_.integer(item)), item, key));
     case KeyKind::boolean: return std::int64_t{item.boolean()};
     case KeyKind::keyword: return static_cast<std::int64_t>(item.keyword(key.rules.keywords));
-    case KeyKind::profile: {
-      const deck::Expression expression(item, deck_.constants());
-      return expression.uses_variables() ? profiles_.make(item, expression, key.rules)
-                                         : Profile(within_bounds(deck_.number(item), item, key));
-    }
+    case KeyKind::profile: return read_profile(item, key);
     case KeyKind::text:
     case KeyKind::file: break;
   }
   return item.value;
+}
+
+Profile KeyValues::read_profile(const deck::Entry& item, const AnyKey& key) const {
+  const deck::Expression expression(item, deck_.constants(), deck_.profile_constants(), key.rules.variables);
+  return expression.uses_variables() ? profiles_.make(item, expression, key.rules)
+                                     : Profile(within_bounds(deck_.number(item), item, key));
+}
+
+Profile KeyValues::profile(const AnyKey& key, std::string_view text) const {
+  deck::Entry item = entry_of(key);
+  item.value = text;
+  return read_profile(item, key);
 }
 
 const KeyValues::Setting& KeyValues::setting(const AnyKey& key) const {
@@ -218,13 +289,18 @@ void KeyValues::refuse_missing(const AnyKey& key) const {
 const KeyItem* KeyValues::items(const AnyKey& key) const {
   const Setting& found = setting(key);
   if (&found == watched_) has_read_watched_ = true;
-  const auto& [declared, items, instance] = found;
-  const bool is_path_as_text = declared.type.kind == KeyKind::file && key.type.kind == KeyKind::text;
-  if ((declared.type.kind != key.type.kind && !is_path_as_text) || declared.type.items != key.type.items) {
+  const auto& [declared, items, instance, others] = found;
+  const auto is_read_as = [&](KeyKind from, KeyKind to) { return found.key.type.kind == from && key.type.kind == to; };
+  const bool is_converted =
+      is_read_as(KeyKind::number, KeyKind::profile) || is_read_as(KeyKind::profile, KeyKind::number);
+  const bool is_same = declared.type.kind == key.type.kind || is_read_as(KeyKind::file, KeyKind::text);
+  if ((!is_same && !is_converted) || declared.type.items != key.type.items) {
     throw Error(fmt::format("the program declares {} with one type and reads it with another", key.name));
   }
   if (items.empty()) refuse_missing(declared);
-  return items.data();
+  if (!is_converted) return items.data();
+  if (others.empty()) entry_of(key).refuse("this program takes numbers here, so it cannot depend on x, y, z or t");
+  return others.data();
 }
 
 bool KeyValues::given(const AnyKey& key) const { return has(key) && deck_.find(setting(key).key.name) != nullptr; }
@@ -253,14 +329,20 @@ std::vector<std::string> KeyValues::members(const AnyKey& family) const {
 deck::Entry KeyValues::entry_of(const AnyKey& key) const {
   const AnyKey& declared = setting(key).key;
   if (const deck::Entry* entry = deck_.find(declared.name)) return *entry;
+  if (const deck::Entry* entry = entry_implying(declared.name)) return *entry;
   const std::string value = declared.rules.fallback ? *declared.rules.fallback + " (the default)" : "(not given)";
   return {declared.name, value, deck_.name()};
+}
+
+const deck::Entry* KeyValues::entry_implying(const std::string& name) const {
+  const auto found = implications_.find(name);
+  return found != implications_.end() ? deck_.find(found->second.source) : nullptr;
 }
 
 std::map<std::string, std::string> KeyValues::meanings() const {
   std::map<std::string, std::string> all;
   for (const auto& [name, setting] : settings_) {
-    if (setting.items.empty()) continue;
+    if (setting.items.empty() || !setting.key.rules.implies.empty()) continue;
     std::string& meaning = all[name] = evaluated(setting.items);
     if (!meaning.empty()) continue;
     meaning = entry_of(setting.key).value;
@@ -310,10 +392,10 @@ std::string KeyValues::resolved_deck() const {
     }
     std::string value;
     if (entry.key.starts_with(deck::constants_section)) {
-      value = fmt::format("{}", deck_.number(entry));
+      if (!deck_.is_profile_constant(entry)) value = fmt::format("{}", deck_.number(entry));
     } else if (const auto found = settings_.find(entry.key); found != settings_.end()) {
-      const auto& [key, items, instance] = found->second;
-      if (key.type.kind != KeyKind::keyword && key.type.kind != KeyKind::boolean) value = evaluated(items);
+      const KeyKind kind = found->second.key.type.kind;
+      if (kind != KeyKind::keyword && kind != KeyKind::boolean) value = evaluated(found->second.items);
     }
     text += deck::to_line(entry) + (value.empty() || value == entry.value ? "" : "  # " + value) + '\n';
   }
@@ -321,7 +403,8 @@ std::string KeyValues::resolved_deck() const {
   // As entries they would count as given, which a program can tell from a default.
   text += '\n';
   for (const auto& [name, setting] : settings_) {
-    const std::optional<std::string>& fallback = setting.key.rules.fallback;
+    const std::optional<std::string> fallback =
+        implications_.contains(name) ? evaluated(setting.items) : setting.key.rules.fallback;
     if (fallback && !deck_.find(name)) text += fmt::format("# {} = {}\n", name, *fallback);
   }
   return text;
@@ -332,6 +415,7 @@ std::string KeyValues::resolved_deck() const {
 namespace rondo {
 
 const detail::KeyItem* Parameters::items(const AnyKey& key) const { return values_->items(key); }
+Profile Parameters::profile(const AnyKey& key, std::string_view text) const { return values_->profile(key, text); }
 bool Parameters::given(const AnyKey& key) const { return values_->given(key); }
 bool Parameters::has(const AnyKey& key) const { return values_->has(key); }
 std::vector<std::string> Parameters::instances(std::string_view section) const { return values_->instances(section); }

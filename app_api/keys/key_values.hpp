@@ -47,10 +47,14 @@ class KeyValues {
   bool has(const AnyKey& key) const { return !setting(key).items.empty(); }
   std::vector<std::string> instances(std::string_view section) const;
   std::vector<std::string> members(const AnyKey& family) const;
-  /// Returns the deck's entry for the key, or else one with its default.
+  /// Returns the deck's entry for the key or for the one that implies it, or else one with its default.
   deck::Entry entry_of(const AnyKey& key) const;
+  /// Returns null unless the key has its value from another one.
+  const deck::Entry* entry_implying(const std::string& name) const;
+  Profile profile(const AnyKey& key, std::string_view text) const;
 
-  /// Returns each key's value, in a form that does not depend on how the deck spells it.
+  /// Returns each key's value, in a form that does not depend on how the deck spells it. So it leaves out keys
+  /// that only imply others.
   std::map<std::string, std::string> meanings() const;
   /// Returns the names of all keys. A family gives one for each of its instances.
   std::vector<std::string> names() const;
@@ -82,8 +86,19 @@ class KeyValues {
     /// There are no items for an optional key that is not given.
     std::vector<KeyItem> items;
     std::string instance;
+    /// These are numbers as profiles, or constant profiles as numbers, for a program that reads the key as the other.
+    std::vector<KeyItem> converted{};
   };
 
+  /// A key that the deck leaves out, and the key that it gives in its place.
+  struct Implication {
+    std::string source;
+    decltype(ImpliedKey::value) value;
+  };
+
+  void find_implications(const AnyKey& source, const std::string& instance);
+  void imply_values();
+  Profile read_profile(const deck::Entry& item, const AnyKey& key) const;
   void read_key(AnyKey key, const std::string& instance, const FindInputFile& find_file);
   std::vector<KeyItem> read(const deck::Entry& entry, const AnyKey& key);
   KeyItem read_item(const deck::Entry& item, const AnyKey& key);
@@ -96,10 +111,11 @@ class KeyValues {
   int ranks_;
   bool is_root_;
   bool resuming_ = false;
-  job::DeckProfiles profiles_;
+  mutable job::DeckProfiles profiles_;
   const Setting* watched_ = nullptr;
   mutable std::atomic<bool> has_read_watched_ = false;
   std::map<std::string, Setting> settings_;
+  std::map<std::string, Implication> implications_;
   std::map<std::string, InputFile> files_;
 };
 

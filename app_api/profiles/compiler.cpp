@@ -10,6 +10,8 @@
 namespace rondo::detail {
 namespace {
 
+static_assert(most_extra_variables == deck::most_extra_variables);
+
 /// A node of an expression's tree is a variable, or an instruction that has not been given its registers yet.
 struct ExpressionNode {
   bool is_number() const { return !variable && instruction.operation == Operation::number; }
@@ -104,6 +106,12 @@ ExpressionNode composed(std::string_view name, ExpressionNodes& a) {
   if (name == "avg") return binary(divide, sum_node(a), number_node(static_cast<double>(a.size())));
   if (name == "min") return chained(min, first(), std::span(a).subspan(1));
   if (name == "max") return chained(max, first(), std::span(a).subspan(1));
+  if (name == "hypot") return chained(hypot, first(), std::span(a).subspan(1));
+  if (name == "!") return binary(equal, first(), number_node(0));
+  if (name.starts_with("bessel_")) {
+    const std::size_t kind = std::string_view("jyik").find(name.back());
+    return folded({.operation = bessel, .number = static_cast<double>(kind)}, std::move(a));
+  }
   if (name == "rint") return node_of({floor}, shifted(first(), 0.5));
   if (name == "log2") return binary(divide, node_of({log}, first()), number_node(std::numbers::ln2));
   if (name == deck::repeated_product) {
@@ -126,7 +134,7 @@ ExpressionNode operation_node(std::string_view name, ExpressionNodes arguments) 
       {"sqrt", sqrt},     {"exp", exp},          {"log", log},     {"ln", log},       {"log10", log10},
       {"sin", sin},       {"cos", cos},          {"tan", tan},     {"asin", asin},    {"acos", acos},
       {"atan", atan},     {"atan2", atan2},      {"sinh", sinh},   {"cosh", cosh},    {"tanh", tanh},
-      {"asinh", asinh},   {"acosh", acosh},      {"atanh", atanh}, {"erf", erf}};
+      {"asinh", asinh},   {"acosh", acosh},      {"atanh", atanh}, {"erf", erf},      {"mod", mod}};
   const auto found = single_instructions.find(name);
   if (found == single_instructions.end()) return composed(name, arguments);
   if (arguments.size() == 2) return binary(found->second, std::move(arguments[0]), std::move(arguments[1]));
@@ -157,13 +165,15 @@ std::vector<Instruction> compile_expression(std::span<const deck::Term> postfix,
       stack.push_back(operation_node(term.operation, std::move(arguments)));
     } else if (term.variable == time_register && time) {
       stack.push_back(number_node(*time));
+    } else if (term.variable > time_register) {
+      stack.push_back({.variable = first_extra_register + term.variable - time_register - 1});
     } else {
       stack.push_back(term.variable < 0 ? number_node(term.number) : ExpressionNode{.variable = term.variable});
     }
   }
   // A lone variable has to be copied into the register of the result.
   const ExpressionNode root = stack.back().variable ? scaled(stack.back(), 1) : std::move(stack.back());
-  if (result_register + root.registers > register_count) throw Error("an expression is too deeply nested");
+  if (result_register + root.registers > first_extra_register) throw Error("an expression is too deeply nested");
   std::vector<Instruction> program;
   emit(root, result_register, program);
   return program;

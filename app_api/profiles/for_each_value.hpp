@@ -27,7 +27,7 @@ void for_each_host_value(const std::string& label, const Profile& profile, doubl
 }
 
 /// For i from 0 to `count`, evaluates the profile at the point that the kernel `point_of(i)` gives, and runs the kernel
-/// `take(i, value)`.
+/// `take(i, value)`. The point is a `Vec3`, or a `FormulaPoint` if the profile's key has extra variables.
 template <class PointOf, class Take>
 void for_each_value(const std::string& label, const Profile& profile, double time, std::int64_t count,
                     const PointOf& point_of, const Take& take) {

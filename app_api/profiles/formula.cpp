@@ -11,12 +11,20 @@ Formula::Formula(const deck::Expression& expression, AllowedValues allowed)
     : postfix_(expression.postfix()),
       intervals_(expression),
       program_(compile_expression(postfix_)),
+      has_extra_variables_(std::ranges::max(postfix_, {}, &deck::Term::variable).variable > time_register),
       allowed_(allowed) {}
 
 bool Formula::depends_on_time() const { return std::ranges::count(postfix_, time_register, &deck::Term::variable) > 0; }
 
-double Formula::unchecked_value(Vec3 position, double time) const {
+bool Formula::uses_variable(int number) const {
+  return std::ranges::count(postfix_, time_register + 1 + number, &deck::Term::variable) > 0;
+}
+
+double Formula::unchecked_value(Vec3 position, double time, std::span<const double> variables) const {
   double registers[register_count];
+  for (int i = 0; has_extra_variables_ && i < most_extra_variables; ++i) {
+    registers[first_extra_register + i] = i < std::ssize(variables) ? variables[i] : 0;
+  }
   for (int axis = 0; axis < 3; ++axis) registers[axis] = position[axis];
   registers[time_register] = time;
   double result = 0;
@@ -27,8 +35,8 @@ double Formula::unchecked_value(Vec3 position, double time) const {
   return result;
 }
 
-double Formula::operator()(Vec3 position, double time) {
-  const double value = unchecked_value(position, time);
+double Formula::operator()(Vec3 position, double time, std::span<const double> variables) {
+  const double value = unchecked_value(position, time, variables);
   if (allowed_.contains(value)) return value;
   const std::scoped_lock lock(fault_mutex_);
   if (!fault_) fault_ = {value, position, time};

@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <rondo/profile.hpp>
@@ -22,10 +23,13 @@ class Formula {
 
   const AllowedValues& allowed() const { return allowed_; }
   bool depends_on_time() const;
+  /// Whether it depends on the extra variable that has this place in its key's list.
+  bool uses_variable(int number) const;
 
-  /// Any number of host threads may call these three at once.
-  double operator()(Vec3 position, double time);
-  double unchecked_value(Vec3 position, double time) const;
+  /// Any number of host threads may call these at once. Extra variables that are not given are 0.
+  double operator()(Vec3 position, double time, std::span<const double> variables = {});
+  double operator()(const FormulaPoint& point, double time) { return (*this)(point.position, time, point.variables); }
+  double unchecked_value(Vec3 position, double time, std::span<const double> variables = {}) const;
   deck::Enclosure bounds(const std::array<deck::Interval, 4>& box) const { return intervals_(box); }
 
   /// The formula at one time, with all that depends only on t computed. The view lasts until the next call with another
@@ -49,6 +53,7 @@ class Formula {
   std::vector<deck::Term> postfix_;
   deck::IntervalExpression intervals_;
   std::vector<Instruction> program_;
+  bool has_extra_variables_;
   AllowedValues allowed_;
   std::shared_ptr<KernelMemory> memory_;
   FormulaView view_;

@@ -30,10 +30,26 @@ struct FaultSlot {
   FormulaFault fault{};
 };
 
+/// The inputs of a formula whose key has extra variables. These are in the order of the key's list.
+struct FormulaPoint {
+  /// A C++ function in place of such a formula sees only the position.
+  KOKKOS_FUNCTION operator Vec3() const { return position; }
+
+  Vec3 position{};
+  double variables[most_extra_variables]{};
+};
+
 /// The registers of a formula for each point of a chunk. The points stay in them, so they serve several formulas.
 struct FormulaRegisters {
   KOKKOS_FUNCTION void set_point(int i, Vec3 point) {
     for (int axis = 0; axis < 3; ++axis) values[axis][i] = point[axis];
+  }
+  KOKKOS_FUNCTION void set_point(int i, const FormulaPoint& point) {
+    set_point(i, point.position);
+    for (int number = 0; number < most_extra_variables; ++number) set_variable(number, i, point.variables[number]);
+  }
+  KOKKOS_FUNCTION void set_variable(int number, int i, double value) {
+    values[first_extra_register + number][i] = value;
   }
   KOKKOS_FUNCTION Vec3 point(int i) const { return {values[0][i], values[1][i], values[2][i]}; }
 

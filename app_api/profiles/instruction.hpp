@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "app_api/array/kernel_function.hpp"
+#include "launch/deck/functions.hpp"
 
 // The instruction set into which a deck's expressions are compiled.
 
@@ -13,7 +14,10 @@ namespace rondo::detail {
 inline constexpr int time_register = 3;
 inline constexpr int result_register = 4;
 /// The compiler orders the work so that 16 registers for results suffice for the longest value that a deck allows.
-inline constexpr int register_count = result_register + 16;
+inline constexpr int first_extra_register = result_register + 16;
+/// The last registers hold the extra variables of a key that has any.
+inline constexpr int most_extra_variables = 12;
+inline constexpr int register_count = first_extra_register + most_extra_variables;
 
 enum class Operation : std::uint8_t {
   number,
@@ -54,7 +58,10 @@ enum class Operation : std::uint8_t {
   asinh,
   acosh,
   atanh,
-  erf
+  erf,
+  mod,
+  hypot,
+  bessel
 };
 
 /// An instruction sets the register `result` to a function of up to three registers.
@@ -62,7 +69,7 @@ struct Instruction {
   Operation operation = Operation::number;
   std::uint8_t result = 0;
   std::uint8_t operands[3]{};
-  /// `number` gives this, `affine` multiplies by it, and for `square` it is 2.
+  /// `number` gives this, `affine` multiplies by it, for `square` it is 2, and for `bessel` the kind.
   double number = 0;
   /// `affine` adds this. Adding -0 changes no value, not even the sign of a zero.
   double offset = -0.0;
@@ -122,6 +129,12 @@ RONDO_KERNEL_FUNCTION void with_function_of(const Instruction& instruction, cons
     case Operation::acosh: return visit([](double a, double, double) { return log(a + sqrt(a * a - 1)); });
     case Operation::atanh: return visit([](double a, double, double) { return 0.5 * log((1 + a) / (1 - a)); });
     case Operation::erf: return visit([](double a, double, double) { return erf(a); });
+    case Operation::mod: return visit([](double a, double b, double) { return deck::modulo(a, b); });
+    case Operation::hypot: return visit([](double a, double b, double) { return hypot(a, b); });
+    case Operation::bessel:
+      return visit([kind = static_cast<deck::Bessel>(static_cast<int>(number))](double a, double b, double) {
+        return deck::bessel(kind, a, b);
+      });
   }
 }
 

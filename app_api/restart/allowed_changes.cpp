@@ -36,8 +36,8 @@ void refuse_unknown_items(const Key<std::string>& key, const Parameters& paramet
   }
   for (const std::string& item : items_of(key, parameters)) {
     if (std::ranges::any_of(names, [&](const std::string& name) { return covers(item, name); })) continue;
-    parameters.refuse(key,
-                      fmt::format("unknown name {}; the nearest valid one is {}", item, deck::nearest(item, names)));
+    parameters.refuse(
+        key, fmt::format("unknown name {}{}", item, deck::suggestion(item, names, "; the nearest valid one is ")));
   }
 }
 
@@ -88,7 +88,8 @@ std::vector<Change> allowed_changes(std::vector<Change> changes, const Parameter
   bool can_be_made = true;
   for (const Change& change : changes) {
     const bool takes_effect = change.role == KeyRole::every_step;
-    if (takes_effect && lists(job_keys.allow_changes, change.key, parameters)) continue;
+    const auto is_listed = [&](const std::string& key) { return lists(job_keys.allow_changes, key, parameters); };
+    if (takes_effect && (is_listed(change.key) || (change.implied_by && is_listed(*change.implied_by)))) continue;
     lines += fmt::format("\n  {} was {}, and is now {}", change.key, change.before, change.now);
     if (!takes_effect) lines += ": " + obstacle_to(change);
     can_be_made = can_be_made && takes_effect;

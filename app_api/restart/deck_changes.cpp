@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <variant>
 
 #include "app_api/keys/job_keys.hpp"
 #include "launch/deck/expression.hpp"
 #include "launch/deck/syntax.hpp"
+#include "launch/deck/text.hpp"
 
 namespace rondo::job {
 namespace {
@@ -26,6 +28,14 @@ std::set<std::string> constants_behind(const std::string& key, const deck::Deck&
     }
   }
   return used;
+}
+
+/// Returns a constant's number, or its text without blanks if it is a profile.
+std::variant<double, std::string> meaning_of(const deck::Entry& constant, const deck::Deck& deck) {
+  if (!deck.is_profile_constant(constant)) return deck.number(constant);
+  std::string text = constant.value;
+  std::erase_if(text, deck::is_blank);
+  return text;
 }
 
 class DeckComparison {
@@ -48,7 +58,7 @@ class DeckComparison {
     for (const auto& [constant, by_role] : users) {
       const deck::Entry* earlier = before_->deck().find(constant);
       if (earlier == nullptr || earlier->value == now_->deck().find(constant)->value) continue;
-      if (before_->deck().number(*earlier) == now_->deck().number(*now_->deck().find(constant))) continue;
+      if (meaning_of(*earlier, before_->deck()) == meaning_of(*now_->deck().find(constant), now_->deck())) continue;
       const KeyRole role = by_role.contains(KeyRole::fixed)        ? KeyRole::fixed
                            : by_role.contains(KeyRole::every_step) ? KeyRole::every_step
                                                                    : KeyRole::initial_state;
@@ -61,6 +71,7 @@ class DeckComparison {
   void add_keys(std::vector<Change>& changes) const {
     for (const auto& [key, both] : meanings_) {
       Change change{key, written_in(*before_, key), written_in(*now_, key), role_of(key)};
+      if (const deck::Entry* source = now_->entry_implying(key)) change.implied_by = source->key;
       const detail::InputFile* earlier = before_->file_of(key);
       const detail::InputFile* file = now_->file_of(key);
       change.is_file = earlier != nullptr && file != nullptr;
@@ -98,6 +109,9 @@ class DeckComparison {
 
  private:
   static std::string written_in(const detail::KeyValues& values, const std::string& key) {
+    if (const deck::Entry* source = values.entry_implying(key)) {
+      return fmt::format("{} (from {} = {})", values.meanings().at(key), source->key, source->value);
+    }
     const deck::Entry* entry = values.deck().find(key);
     return entry != nullptr ? entry->value : "not given";
   }

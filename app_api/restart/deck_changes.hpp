@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,8 @@ struct Change {
   /// A constant that takes effect also lists the keys that use it and only shape the initial state.
   std::vector<std::string> unaffected_users{};
   bool is_file = false;
+  /// The deck gives this key in place of the one that has changed.
+  std::optional<std::string> implied_by{};
 };
 
 /// Returns the physics keys and the constants that have another value now. Another way to write the same value is no

@@ -67,8 +67,8 @@ std::vector<po::option> parse_words(std::span<const std::string> words, const po
     std::vector<std::string> flags;
     for (const auto& option : known.options()) flags.push_back("--" + option->long_name());
     if (take_first) std::ranges::move(mpirun_option_names(), std::back_inserter(flags));
-    throw InputError(fmt::format("command line: unknown option {}; the nearest is {}, and --help lists all",
-                                 error.get_option_name(), deck::nearest(error.get_option_name(), flags)));
+    throw InputError(fmt::format("command line: unknown option {}{}; --help lists all", error.get_option_name(),
+                                 deck::suggestion(error.get_option_name(), flags)));
   } catch (const po::error& error) {
     throw InputError(fmt::format("command line: {}", error.what()));
   }

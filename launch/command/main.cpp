@@ -73,8 +73,8 @@ const Verb& find_verb(std::string_view name) {
   for (const Verb& each : verb_table) {
     if (!each.summary.empty()) names.emplace_back(each.name);
   }
-  throw InputError(fmt::format("command line: unknown verb {}; the nearest is {}, and --help lists all", name,
-                               deck::nearest(name, names)));
+  throw InputError(
+      fmt::format("command line: unknown verb {}{}; --help lists all", name, deck::suggestion(name, names)));
 }
 
 int dispatch(std::span<const std::string> words) {

@@ -68,6 +68,10 @@ Deck Deck::with(std::string_view argument) const {
   return copy;
 }
 
+void Deck::remove(std::string_view key) {
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.key == key; });
+}
+
 Deck::Deck(std::vector<Entry> entries, std::string name, std::span<const std::string> overrides)
     : name_(std::move(name)), entries_(std::move(entries)), constants_(built_in_constants()) {
   refuse_repeats(entries_);
@@ -116,15 +120,14 @@ void Deck::refuse_unused_new_constants(std::span<const Entry> added) const {
     for (const Entry& other : entries_) {
       if (is_constant(other) && &other != &entry) others.push_back(other.key);
     }
-    entry.refuse("the deck neither defines nor uses this constant" +
-                 (others.empty() ? "" : "; the nearest is " + nearest(entry.key, others)));
+    entry.refuse("the deck neither defines nor uses this constant" + suggestion(entry.key, others));
   }
 }
 
 /// Constants may come in any order. `waiting` names those that need this one, outermost first.
 void Deck::evaluate_constant(const Entry& entry, std::vector<std::string>& waiting) {
   const std::string name = constant_name(entry);
-  if (constants_.contains(name)) return;
+  if (constants_.contains(name) || profile_constants_.contains(name)) return;
   if (const auto first = std::ranges::find(waiting, name); first != waiting.end()) {
     entry.refuse(fmt::format("it depends on itself: {} -> {}", fmt::join(first, waiting.end(), " -> "), name));
   }
@@ -135,7 +138,15 @@ void Deck::evaluate_constant(const Entry& entry, std::vector<std::string>& waiti
     if (const Entry* needed = find(std::string(constants_section) + used)) evaluate_constant(*needed, waiting);
   }
   waiting.pop_back();
-  constants_.emplace(name, number(entry));
+  if (Expression(entry, constants_, profile_constants_).uses_variables()) {
+    profile_constants_.emplace(name, entry.value);
+  } else {
+    constants_.emplace(name, number(entry));
+  }
+}
+
+bool Deck::is_profile_constant(const Entry& entry) const {
+  return is_constant(entry) && profile_constants_.contains(constant_name(entry));
 }
 
 const Entry* Deck::find(std::string_view key) const {
@@ -144,8 +155,16 @@ const Entry* Deck::find(std::string_view key) const {
 }
 
 double Deck::number(const Entry& entry) const {
-  Expression expression(entry, constants_);
-  if (expression.uses_variables()) entry.refuse("this is one number, so it cannot depend on x, y, z or t");
+  Expression expression(entry, constants_, profile_constants_);
+  if (expression.uses_variables()) {
+    const std::string reason = "this is one number, so it cannot depend on x, y, z or t";
+    for (const std::string& name : names_in(entry.value)) {
+      if (!profile_constants_.contains(name)) continue;
+      const Entry& constant = *find(std::string(constants_section) + name);
+      entry.refuse(fmt::format("{}, as the constant {} = {} does ({})", reason, name, constant.value, constant.place));
+    }
+    entry.refuse(reason);
+  }
   const double value = expression({});
   if (std::isnan(value)) entry.refuse("the result is not a number; look for 0/0, or a root or log of a negative value");
   if (std::isinf(value)) entry.refuse("the result is infinite; look for a division by zero or an overflow");

@@ -26,7 +26,7 @@ struct Entry {
 
   /// Throws an `InputError` that gives the place, the entry and then the reason.
   [[noreturn]] void refuse(std::string_view reason) const;
-  /// Throws an `InputError` that calls the key unknown and offers the nearest of `valid_keys`.
+  /// Throws an `InputError` that calls the key unknown and offers the nearest of `valid_keys`, if it is close.
   [[noreturn]] void refuse_key(std::span<const std::string> valid_keys) const;
 
   /// The value as a list, each item an entry of its own.
@@ -38,6 +38,8 @@ struct Entry {
 };
 
 using Constants = std::map<std::string, double, std::less<>>;
+/// The text of each constant that depends on x, y, z or t.
+using ProfileConstants = std::map<std::string, std::string, std::less<>>;
 
 /// The entries of a deck with its overrides applied, and the values of its constants. It knows the syntax, and leaves
 /// the meaning of keys to its readers. Every fault throws an `InputError` that names its place.
@@ -49,6 +51,8 @@ class Deck {
   static Deck stored(const std::string& name, std::string_view text);
   /// A copy with one more override, which must not be of a constant.
   Deck with(std::string_view argument) const;
+  /// Takes out the entry of this key, which must not be a constant.
+  void remove(std::string_view key);
 
   const std::string& name() const { return name_; }
   /// In the order of the text, followed by those that only an override gives. No key comes twice.
@@ -58,8 +62,11 @@ class Deck {
   /// Null if the deck does not give this key.
   const Entry* find(std::string_view key) const;
 
-  /// The built-in constants and the deck's own.
+  /// The built-in constants, and those of the deck that are numbers.
   const Constants& constants() const { return constants_; }
+  const ProfileConstants& profile_constants() const { return profile_constants_; }
+  /// Whether the entry defines one of the `profile_constants`.
+  bool is_profile_constant(const Entry& entry) const;
   /// The value as an expression over the constants. The result is finite.
   double number(const Entry& entry) const;
   std::int64_t integer(const Entry& entry) const;
@@ -75,6 +82,7 @@ class Deck {
   std::vector<Entry> entries_;
   std::vector<Entry> overrides_;
   Constants constants_;
+  ProfileConstants profile_constants_;
 };
 
 /// The text of a deck file, or enough of an overlong one for `Deck` to refuse. Throws an `InputError` if unreadable.
@@ -86,7 +94,11 @@ std::optional<Deck> try_read_deck(const std::string& file, std::span<const std::
 /// The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
 std::size_t edit_distance(std::string_view a, std::string_view b);
 
-/// The candidate that the fewest slips of the keyboard turn into `name`, ignoring case. Empty if there are none.
+/// The candidate that the fewest slips of the keyboard turn into `name`, ignoring case. Empty unless one is close.
 std::string nearest(std::string_view name, std::span<const std::string> candidates);
+
+/// Returns `opening` and then the nearest candidate, or `otherwise` if none is close.
+std::string suggestion(std::string_view name, std::span<const std::string> candidates,
+                       std::string_view opening = "; the nearest is ", std::string_view otherwise = "");
 
 }  // namespace rondo::deck

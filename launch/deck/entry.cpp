@@ -82,8 +82,8 @@ void Entry::refuse(std::string_view reason) const {
 }
 
 void Entry::refuse_key(std::span<const std::string> valid_keys) const {
-  throw InputError(
-      fmt::format("{}: unknown key {}; the nearest valid one is {}", place, key, nearest(key, valid_keys)));
+  throw InputError(fmt::format("{}: unknown key {}{}", place, key,
+                               suggestion(key, valid_keys, "; the nearest valid one is ", "; --help lists the keys")));
 }
 
 std::vector<Entry> Entry::items() const {
@@ -119,7 +119,7 @@ bool Entry::boolean() const {
 std::size_t Entry::keyword(std::span<const std::string> keywords) const {
   const auto word = std::ranges::find(keywords, lower_case(trim(value)), lower_case);
   if (word == keywords.end()) {
-    refuse(fmt::format("expected one of {}; the nearest is {}", fmt::join(keywords, ", "), nearest(value, keywords)));
+    refuse(fmt::format("expected one of {}{}", fmt::join(keywords, ", "), suggestion(value, keywords)));
   }
   return word - keywords.begin();
 }

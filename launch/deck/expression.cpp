@@ -1,12 +1,17 @@
 #include "launch/deck/expression.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <muParser.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include <rondo/error.hpp>
+
+#include "launch/deck/functions.hpp"
+#include "launch/deck/syntax.hpp"
 #include "launch/deck/text.hpp"
 
 namespace rondo::deck {
@@ -57,21 +62,54 @@ Token token_at_start(std::string_view text) {
   return {Token::symbol, std::string(text.substr(0, length))};
 }
 
+bool ends_operand(const Token& token) {
+  return token.kind == Token::number || token.kind == Token::name || token.text == ")";
+}
+
+/// `and` and `or` are operators only after an operand, where no name can stand, so constants may have these names.
 std::vector<Token> tokenize(std::string text) {
   for (const auto& [other, usual] : operator_spellings) replace_all(text, other, usual);
   std::vector<Token> tokens;
-  for (std::string_view rest = trim(text); !rest.empty(); rest = trim(rest.substr(tokens.back().text.size()))) {
-    tokens.push_back(token_at_start(rest));
+  for (std::string_view rest = trim(text); !rest.empty();) {
+    Token token = token_at_start(rest);
+    rest = trim(rest.substr(token.text.size()));
+    if (!tokens.empty() && ends_operand(tokens.back()) && is_one_of(token.text, {"and", "or"})) {
+      token = {Token::symbol, token.text == "and" ? "&&" : "||"};
+    }
+    tokens.push_back(std::move(token));
   }
   return tokens;
 }
 
+/// Appends the tokens, with the text of each constant that is a profile in place of its name.
+void write_out(const Entry& entry, std::span<const Token> tokens, const ProfileConstants& profiles,
+               std::vector<Token>& written) {
+  for (const Token& token : tokens) {
+    if (written.size() >= max_value_bytes) {
+      entry.refuse(
+          fmt::format("with its constants written out, it has over {} names, numbers and signs", max_value_bytes));
+    }
+    const auto profile = token.kind == Token::name ? profiles.find(token.text) : profiles.end();
+    if (profile == profiles.end()) {
+      written.push_back(token);
+      continue;
+    }
+    written.push_back({Token::symbol, "("});
+    write_out(entry, tokenize(profile->second), profiles, written);
+    written.push_back({Token::symbol, ")"});
+  }
+}
+
 void check_symbols(const Entry& entry, std::span<const Token> tokens) {
-  for (const auto& [kind, text] : tokens) {
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const auto& [kind, text] = tokens[i];
     if (kind != Token::symbol) continue;
     // muparser would assign to the variable on its left.
     if (text == "=") entry.refuse("= cannot stand in an expression; compare with ==, and give each key its own line");
-    if (is_one_of(text, {";", "!", "%"})) entry.refuse(fmt::format("unexpected '{}'; a comment starts with #", text));
+    if (text == "%") entry.refuse("unexpected '%'; a comment starts with #, and a remainder is mod(a, b)");
+    if (text == ";" || (text == "!" && i > 0 && ends_operand(tokens[i - 1]))) {
+      entry.refuse(fmt::format("unexpected '{}'; a comment starts with #", text));
+    }
     if (text.find_first_not_of("+-*/^()<>=!&|?:,") != std::string::npos) {
       entry.refuse(fmt::format("'{}' cannot stand in an expression", text));
     }
@@ -80,20 +118,21 @@ void check_symbols(const Entry& entry, std::span<const Token> tokens) {
 
 void check_operators_between_operands(const Entry& entry, std::span<const Token> tokens) {
   const auto touch = [](const Token& left, const Token& right) {
-    return (left.kind == Token::number || left.kind == Token::name || left.text == ")") &&
-           (right.kind != Token::symbol || right.text == "(");
+    return ends_operand(left) && (right.kind != Token::symbol || right.text == "(");
   };
   const auto left = std::ranges::adjacent_find(tokens, touch);
   if (left == tokens.end()) return;
+  if (left->text == "not") entry.refuse("write ! for not, as in !(x < 1)");
   entry.refuse(fmt::format("expected one number, but no operator joins '{}' and '{}'{}", left[0].text, left[1].text,
                            left[1].kind == Token::name ? "; multiply with *, and leave units out" : ""));
 }
 
-/// muparser reads "1,5" as two results and returns the last, and "0 < x < 1" as "(0 < x) < 1".
+/// muparser reads "1,5" as two results and returns the last, "0 < x < 1" as "(0 < x) < 1", and "!x < 1" as "(!x) < 1".
 void check_commas_and_comparisons(const Entry& entry, std::span<const Token> tokens) {
   struct Bracket {
     bool holds_arguments = false;
     bool has_comparison = false;
+    bool has_negation = false;
   };
   std::vector<Bracket> open(1);
   bool after_function = false;
@@ -103,9 +142,12 @@ void check_commas_and_comparisons(const Entry& entry, std::span<const Token> tok
     if (text == "," && !open.back().holds_arguments) {
       entry.refuse("expected one number, without a decimal comma or thousands separator: write 0.5 and 1000");
     }
-    if (is_one_of(text, {",", "&&", "||", "?", ":"})) open.back().has_comparison = false;
-    if (is_one_of(text, {"<", ">", "<=", ">=", "==", "!="}) && std::exchange(open.back().has_comparison, true)) {
-      entry.refuse("comparisons do not chain; write a < x && x < b");
+    if (is_one_of(text, {",", "&&", "||", "?", ":"})) open.back() = {.holds_arguments = open.back().holds_arguments};
+    if (text == "!") open.back().has_negation = true;
+    if (is_one_of(text, {"<", ">", "<=", ">=", "==", "!="})) {
+      if (open.back().has_negation) entry.refuse("! before a comparison needs brackets: write !(a < b) or (!a) < b");
+      if (std::exchange(open.back().has_comparison, true))
+        entry.refuse("comparisons do not chain; write a < x && x < b");
     }
     after_function = kind == Token::function;
   }
@@ -125,50 +167,102 @@ void check_leading_zeros(const Entry& entry, std::span<const Token> tokens) {
   }
 }
 
-/// `advice` is for a name that is like none of those known.
 template <class Map>
-[[noreturn]] void refuse_unknown(const Entry& entry, std::string_view what, const std::string& name, const Map& known,
-                                 std::string_view advice) {
-  std::vector<std::string> names;
-  names.reserve(known.size());
-  for (const auto& definition : known) names.push_back(definition.first);
-  const std::string best = nearest(name, names);
-  if (2 * edit_distance(lower_case(name), lower_case(best)) > name.size())
-    entry.refuse(fmt::format("unknown {} {}; {}", what, name, advice));
+void append_keys(const Map& map, std::vector<std::string>& names) {
+  for (const auto& item : map) names.push_back(item.first);
+}
+
+/// `advice` is for a name that is like none of those known.
+[[noreturn]] void refuse_unknown(const Entry& entry, std::string_view what, const std::string& name,
+                                 std::span<const std::string> known, std::string_view advice) {
+  const std::string best = nearest(name, known);
+  if (best.empty()) entry.refuse(fmt::format("unknown {} {}; {}", what, name, advice));
   entry.refuse(fmt::format("unknown {} {}; the nearest is {}{}", what, name, best,
                            lower_case(best) == lower_case(name) ? " (letter case matters in expressions)" : ""));
 }
 
-[[noreturn]] void refuse_name(const Entry& entry, const std::string& name, Constants known) {
+[[noreturn]] void refuse_name(const Entry& entry, const std::string& name, const Constants& constants,
+                              const ProfileConstants& profiles, std::span<const std::string> variables) {
   if (name == "e") entry.refuse("unknown name e; the elementary charge is q_e, and Euler's number is exp(1)");
-  for (const std::string_view variable : variable_names) known.emplace(variable, 0);
+  std::vector<std::string> known(variables.begin(), variables.end());
+  append_keys(constants, known);
+  append_keys(profiles, known);
   refuse_unknown(entry, "name", name, known,
-                 "write a number in digits, or define the name under [constants] in a deck");
+                 variables.size() > variable_names.size()
+                     ? fmt::format("this key knows {} and the [constants]", fmt::join(variables, ", "))
+                     : "write a number in digits, or define the name under [constants] in a deck");
 }
+
+[[noreturn]] void refuse_function(const Entry& entry, const std::string& name, bool is_constant,
+                                  const mu::Parser& parser) {
+  if (is_constant) entry.refuse(fmt::format("{} is not a function; multiply with *", name));
+  if (name == "not") entry.refuse("write ! for not, as in !(x < 1)");
+  std::vector<std::string> known;
+  append_keys(parser.GetFunDef(), known);
+  refuse_unknown(entry, "function", name, known, "docs/decks.md lists the functions");
+}
+
+template <Bessel Kind>
+double checked_bessel(double order, double x) {
+  if (is_bessel_order(order)) return bessel(Kind, order, x);
+  throw mu::ParserError(fmt::format("a Bessel function takes its order first, a whole number from -{0} to {0}, not {1}",
+                                    highest_bessel_order, order));
+}
+
+double length_of(const double* components, int count) {
+  if (count < 2) throw mu::ParserError(std::string("hypot takes two arguments or more"));
+  double length = components[0];
+  for (int i = 1; i < count; ++i) length = std::hypot(length, components[i]);
+  return length;
+}
+
+double logical_not(double value) { return value == 0 ? 1 : 0; }
+double chosen(double condition, double if_true, double if_false) { return condition == 0 ? if_false : if_true; }
 
 void define_functions(mu::Parser& parser) {
   using Function = double (*)(double);
   parser.DefineFun("floor", static_cast<Function>(std::floor));
   parser.DefineFun("ceil", static_cast<Function>(std::ceil));
   parser.DefineFun("erf", static_cast<Function>(std::erf));
+  parser.DefineFun("pow", static_cast<double (*)(double, double)>(std::pow));
+  parser.DefineFun("if", chosen);
+  parser.DefineFun("mod", modulo);
+  parser.DefineFun("hypot", length_of);
+  parser.DefineFun("bessel_j", checked_bessel<Bessel::j>);
+  parser.DefineFun("bessel_y", checked_bessel<Bessel::y>);
+  parser.DefineFun("bessel_i", checked_bessel<Bessel::i>);
+  parser.DefineFun("bessel_k", checked_bessel<Bessel::k>);
+  parser.DefineInfixOprt("!", logical_not);
 }
 
-/// The bytecode knows a function only by its address. The two that have no name are the signs, and + gives "".
+/// The bytecode knows a function only by its address. Those that have no name are ! and the signs, and + gives "".
 std::string function_name(const mu::Parser& parser, const mu::generic_callable_type& function) {
   for (const auto& [name, callback] : parser.GetFunDef()) {
-    if (callback.GetAddr() == reinterpret_cast<void*>(function._pRawFun)) return name;
+    if (callback.GetAddr() == reinterpret_cast<void*>(function._pRawFun)) {
+      return name == "pow" ? "^" : name == "if" ? "?:" : name;
+    }
   }
+  if (reinterpret_cast<void*>(function._pRawFun) == reinterpret_cast<void*>(logical_not)) return "!";
   return function.call_fun<1>(1.0) < 0 ? "negate" : "";
 }
 
 }  // namespace
 
-Expression::Expression(const Entry& entry, const Constants& constants) : parser_(std::make_unique<mu::Parser>()) {
-  const std::vector<Token> tokens = tokenize(entry.value);
-  check_symbols(entry, tokens);
-  check_commas_and_comparisons(entry, tokens);
-  if (!entry.is_stored) check_leading_zeros(entry, tokens);
-  check_operators_between_operands(entry, tokens);
+Expression::Expression(const Entry& entry, const Constants& constants, const ProfileConstants& profiles,
+                       std::span<const std::string> extra_variables)
+    : parser_(std::make_unique<mu::Parser>()) {
+  if (extra_variables.size() > most_extra_variables) {
+    throw Error(fmt::format("the key {} has over {} extra variables", entry.key, most_extra_variables));
+  }
+  const std::vector<Token> own = tokenize(entry.value);
+  check_symbols(entry, own);
+  check_commas_and_comparisons(entry, own);
+  if (!entry.is_stored) check_leading_zeros(entry, own);
+  check_operators_between_operands(entry, own);
+  std::vector<Token> tokens;
+  write_out(entry, own, profiles, tokens);
+  std::vector<std::string> variables(variable_names.begin(), variable_names.end());
+  variables.insert(variables.end(), extra_variables.begin(), extra_variables.end());
 
   try {
     define_functions(*parser_);
@@ -179,18 +273,17 @@ Expression::Expression(const Entry& entry, const Constants& constants) : parser_
       // Its optimiser truncates constant operands of these to int, which makes 0.5 && 1 false.
       if (is_one_of(text, {"&&", "||"})) parser_->EnableOptimizer(false);
       if (kind == Token::function && !parser_->GetFunDef().contains(text)) {
-        if (constants.contains(text)) entry.refuse(fmt::format("{} is not a function; multiply with *", text));
-        refuse_unknown(entry, "function", text, parser_->GetFunDef(), "docs/decks.md lists the functions");
+        refuse_function(entry, text, constants.contains(text) || profiles.contains(text), *parser_);
       }
       if (kind != Token::name) continue;
 
-      if (const auto* const variable = std::ranges::find(variable_names, text); variable != variable_names.end()) {
-        parser_->DefineVar(text, &variables_[variable - variable_names.begin()]);
-        uses_variables_ = true;
-      } else if (const auto constant = constants.find(text); constant != constants.end()) {
+      if (const auto constant = constants.find(text); constant != constants.end()) {
         parser_->DefineConst(text, constant->second);
+      } else if (const auto variable = std::ranges::find(variables, text); variable != variables.end()) {
+        parser_->DefineVar(text, &variables_[variable - variables.begin()]);
+        uses_variables_ = true;
       } else {
-        refuse_name(entry, text, constants);
+        refuse_name(entry, text, constants, profiles, variables);
       }
     }
     parser_->SetExpr(formula);
@@ -205,7 +298,12 @@ Expression::~Expression() = default;
 
 double Expression::operator()(const Variables& variables) {
   variables_ = variables;
-  return parser_->Eval();
+  try {
+    return parser_->Eval();
+  } catch (const mu::ParserError&) {
+    // An order of a Bessel function that varies has left the whole numbers.
+    return NAN;
+  }
 }
 
 std::vector<Term> Expression::postfix() const {

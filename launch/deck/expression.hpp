@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,11 @@ namespace rondo::deck {
 
 inline constexpr std::array<std::string_view, 4> variable_names{"x", "y", "z", "t"};
 
-/// Values for `variable_names`.
-using Variables = std::array<double, variable_names.size()>;
+/// A key may give its expressions so many variables more.
+inline constexpr int most_extra_variables = 12;
+
+/// Values for `variable_names`, and then for the extra ones.
+using Variables = std::array<double, variable_names.size() + most_extra_variables>;
 
 /// One item of an expression in postfix order. It is an operation on the last `arguments` values, or else a variable
 /// or a number to push.
@@ -32,11 +36,14 @@ struct Term {
 /// muparser computes x^2, x^3 and x^4 of a variable by multiplying, which rounds otherwise than "^" does.
 inline constexpr std::string_view repeated_product = "^n";
 
-/// An entry's value, compiled as a function of x, y, z and t. One thread may evaluate it at a time.
+/// An entry's value, compiled as a function of x, y, z, t and any extra variables. One thread may evaluate it at a
+/// time.
 class Expression {
  public:
   /// Throws an `InputError` for whatever could not be evaluated, or would not mean what its writer thinks.
-  Expression(const Entry& entry, const Constants& constants);
+  /// A constant hides an extra variable of the same name.
+  Expression(const Entry& entry, const Constants& constants, const ProfileConstants& profiles = {},
+             std::span<const std::string> extra_variables = {});
   ~Expression();
 
   bool uses_variables() const { return uses_variables_; }

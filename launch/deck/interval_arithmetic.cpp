@@ -5,6 +5,8 @@
 #include <map>
 #include <numbers>
 
+#include "launch/deck/functions.hpp"
+
 namespace rondo::deck {
 namespace {
 
@@ -214,6 +216,60 @@ Enclosure general_power(Arguments a) {
   return with_jump(with_jump({{-size, size}}, a[0]), a[1]);
 }
 
+Enclosure rounded_down(const Enclosure& a) {
+  return stepped(a, [](double x) { return std::floor(x); });
+}
+
+Interval clamped(Interval a, Interval limits) {
+  return {std::clamp(a.lo, limits.lo, limits.hi), std::clamp(a.hi, limits.lo, limits.hi)};
+}
+
+Enclosure rest_of_division(Arguments a) {
+  Enclosure rest = a[0] - a[1] * rounded_down(a[0] * power(a[1], -1));
+  rest.value = clamped(rest.value, hull({}, a[1].value));
+  rest.centre = std::clamp(rest.centre, rest.value.lo, rest.value.hi);
+  return rest;
+}
+
+Enclosure length(Arguments a) {
+  Enclosure squares = exactly(0);
+  for (const Enclosure& component : a) squares = squares + power(component, 2);
+  return power(squares, 0.5);
+}
+
+/// Each derivative of J or Y is a mean of neighbouring orders. So `most`, which bounds those, also bounds the slope and
+/// the curvature.
+Enclosure oscillating_bessel(double (*function)(int, double), int n, const Enclosure& x, double most) {
+  const double reach = x.value.width() / 2;
+  const double middle = x.value.lo + reach;
+  const auto around = [&](double value, double slope) {
+    return clamped(between(value - reach * slope, value + reach * slope), {-most, most});
+  };
+  const Interval slopes = around((function(n - 1, middle) - function(n + 1, middle)) / 2, most);
+  return chain(x, around(function(n, middle), slopes.magnitude()), slopes,
+               function(n, std::clamp(x.centre, x.value.lo, x.value.hi)));
+}
+
+template <Bessel Kind>
+Enclosure enclose_bessel(Arguments a) {
+  const Enclosure& x = a[1];
+  const Enclosure unknown = with_jump(with_jump({all_reals}, a[0]), x);
+  if (a[0].value.width() > 0 || !is_bessel_order(a[0].centre)) return unknown;
+  const int n = static_cast<int>(a[0].centre);
+  if (Kind == Bessel::j) return oscillating_bessel(jn, n, x, 1);
+  if (Kind == Bessel::y) {
+    // The modulus of J + iY falls as x rises, and rises with the order.
+    const double most = std::hypot(jn(std::abs(n) + 2, x.value.lo), yn(std::abs(n) + 2, x.value.lo));
+    return most < unbounded ? oscillating_bessel(yn, n, x, most) : unknown;
+  }
+  const auto function = Kind == Bessel::i ? modified_bessel_i : modified_bessel_k;
+  const double half = Kind == Bessel::i ? 0.5 : -0.5;
+  return smooth(
+      x, [&](double at) { return function(n, at); },
+      [&](double at) { return half * (function(n - 1, at) + function(n + 1, at)); },
+      Kind == Bessel::i ? all_reals : not_negative);
+}
+
 }  // namespace
 
 IntervalOperation interval_operation(std::string_view name) {
@@ -232,14 +288,21 @@ IntervalOperation interval_operation(std::string_view name) {
       {"!=", [](Arguments a) { return is_true(a[0] - a[1]); }},
       {"&&", [](Arguments a) { return is_true(a[0]) * is_true(a[1]); }},
       {"||", [](Arguments a) { return exactly(1) - is_zero(a[0]) * is_zero(a[1]); }},
+      {"!", [](Arguments a) { return is_zero(a[0]); }},
       {"?:", conditional},
+      {"mod", rest_of_division},
+      {"hypot", length},
+      {"bessel_j", enclose_bessel<Bessel::j>},
+      {"bessel_y", enclose_bessel<Bessel::y>},
+      {"bessel_i", enclose_bessel<Bessel::i>},
+      {"bessel_k", enclose_bessel<Bessel::k>},
       {"sum", sum_of},
       {"avg", [](Arguments a) { return sum_of(a) * exactly(1.0 / static_cast<double>(a.size())); }},
       {"max", [](Arguments a) { return fold(a, larger); }},
       {"min",
        [](Arguments a) { return fold(a, [](const Enclosure& x, const Enclosure& y) { return -larger(-x, -y); }); }},
       {"sign", [](Arguments a) { return is_positive(a[0]) - is_positive(-a[0]); }},
-      {"floor", [](Arguments a) { return stepped(a[0], [](double x) { return std::floor(x); }); }},
+      {"floor", [](Arguments a) { return rounded_down(a[0]); }},
       {"ceil", [](Arguments a) { return stepped(a[0], [](double x) { return std::ceil(x); }); }},
       {"rint", [](Arguments a) { return stepped(a[0], [](double x) { return std::floor(x + 0.5); }); }},
       {"abs", smooth_operation([](double x) { return std::abs(x); }, [](double x) { return std::copysign(1.0, x); })},

@@ -20,6 +20,8 @@ Enclosure IntervalExpression::operator()(const std::array<Interval, variable_nam
       const std::size_t first = stack.size() - step.arguments;
       stack[first] = step.operation(std::span(stack).subspan(first));
       stack.resize(first + 1);
+    } else if (step.variable >= std::ssize(box)) {
+      stack.push_back({{-unbounded, unbounded}});
     } else if (step.variable >= 0) {
       const Interval range = box[step.variable];
       stack.push_back({range, range.lo + range.width() / 2});

@@ -8,7 +8,7 @@
 namespace rondo::deck {
 
 /// Bounds an expression over boxes of x, y, z and t. No feature is too thin to show in the bounds, as it can be for any
-/// number of samples. Any number of threads may use it at once.
+/// number of samples. Extra variables may have any value. Any number of threads may use it at once.
 class IntervalExpression {
  public:
   explicit IntervalExpression(const Expression& expression);

@@ -54,7 +54,7 @@ TEST(Intervals, HoldTheValuesAndTheSlopesInABox) {
     for (int trial = 0; trial < 4000; ++trial) {
       const Ranges box = random_box(engine, trial % 2 == 0 ? 2 : 0.1);
       const Enclosure bounds = intervals(box);
-      Variables from;
+      Variables from{};
       for (int i = 0; i < 4; ++i) from[i] = std::lerp(box[i].lo, box[i].hi, unit(engine));
       const int along = trial / 2 % 4;
       Variables to = from;

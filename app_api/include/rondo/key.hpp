@@ -35,6 +35,14 @@ enum class KeyRole {
 /// A function of this type gives a role that depends on other keys. `instance` is the name in place of a family's `*`.
 using KeyRoleIn = std::function<KeyRole(const Parameters&, const std::string& instance)>;
 
+/// A key whose value follows from another key, which a deck may give in its place.
+struct ImpliedKey {
+  /// It must hold one number, and is of the same family if it has a `*`.
+  std::string name;
+  /// The function may read any key that is not itself implied. `instance` is the name in place of the `*`.
+  std::function<double(const Parameters&, const std::string& instance)> value;
+};
+
 // g++ 16 would warn, wrongly and in every user's program, about the copy of the variant.
 #pragma GCC diagnostic push
 #ifndef __clang__
@@ -54,6 +62,10 @@ struct KeyRules {
   std::vector<std::string> keywords{};
   /// A key that is declared again, for another default, keeps its role.
   std::variant<KeyRole, KeyRoleIn> role = KeyRole::every_step;
+  /// A profile's expression may use up to 12 variables beside x, y, z and t. A deck's constant hides one of its name.
+  std::vector<std::string> variables{};
+  /// If the deck gives this key, it sets those of these that the deck leaves out. A restart compares their values.
+  std::vector<ImpliedKey> implies{};
 };
 #pragma GCC diagnostic pop
 
@@ -174,9 +186,12 @@ class Parameters {
     return detail::KeyTraits<T>::from(items(key));
   }
 
+  /// Compiles a part of a key's text as a profile, with the deck's constants and the key's bounds and variables.
+  Profile profile(const AnyKey& key, std::string_view text) const;
+
   /// Whether the deck or the command line gives this key.
   bool given(const AnyKey& key) const;
-  /// Whether the key is given or has a fallback, so that it can be read.
+  /// Whether the key is given, is implied or has a fallback, so that it can be read.
   bool has(const AnyKey& key) const;
 
   /// Returns the names that follow `section` in the deck, in its order and in lower case: "species" gives {"beam",
