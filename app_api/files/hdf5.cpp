@@ -225,6 +225,25 @@ std::vector<T> Hdf5Object::attribute(const std::string& name) const {
   return values;
 }
 
+std::string Hdf5Object::text(const std::string& name) const {
+  if (!*this) return {};
+  const Hdf5Object attribute = wrap(H5Aopen(id(), name.c_str(), H5P_DEFAULT));
+  const Hdf5Object type = wrap(H5Aget_type(attribute.id()));
+  if (H5Tget_class(type.id()) != H5T_STRING ||
+      H5Sget_simple_extent_npoints(wrap(H5Aget_space(attribute.id())).id()) != 1) {
+    throw Error(fmt::format("{}: the attribute {} is not one text", failure_, name));
+  }
+  if (H5Tis_variable_str(type.id()) > 0) {
+    char* letters = nullptr;
+    hdf5_checked(H5Aread(attribute.id(), type.id(), static_cast<void*>(&letters)), failure_);
+    const std::unique_ptr<char, herr_t (*)(void*)> owner(letters, H5free_memory);
+    return letters != nullptr ? letters : "";
+  }
+  std::string letters(H5Tget_size(type.id()), '\0');
+  hdf5_checked(H5Aread(attribute.id(), type.id(), letters.data()), failure_);
+  return letters.substr(0, letters.find('\0'));
+}
+
 #define RONDO_STORE_ELEMENTS_OF(T)                                                                              \
   template Hdf5Object Hdf5Object::add_placeholder<T>(const std::string&, const Extents&, const Extents&) const; \
   template Hdf5Object Hdf5Object::add(const std::string&, std::span<const T>) const;                            \

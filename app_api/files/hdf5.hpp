@@ -79,6 +79,8 @@ class Hdf5Object {
   bool has_attribute(const std::string& name) const;
   template <class T>
   std::vector<T> attribute(const std::string& name) const;
+  /// Reads an attribute of one text, whose length may be fixed or not.
+  std::string text(const std::string& name) const;
 
  private:
   class Id;

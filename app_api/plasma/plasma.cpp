@@ -15,6 +15,7 @@
 #include "app_api/solvers/field_solver_keys.hpp"
 #include "app_api/solvers/yee_dispersion.hpp"
 #include "app_api/sources/loading.hpp"
+#include "app_api/species/fixed_species.hpp"
 
 namespace rondo {
 namespace {
@@ -24,10 +25,13 @@ std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSp
   std::vector<double> expected(cells.size());
   detail::for_each_on_host(cells, [&](Index3 cell) {
     for (const SpeciesSpec& spec : specs) {
+      if (spec.is_fixed) continue;
       expected[cells.offset(cell)] += detail::expected_loaded(spec, grid.geometry(), {cell, cell + Index3{1, 1, 1}}, 1);
     }
   });
-  for (const SpeciesSpec& spec : specs) detail::count_table_rows(spec, grid, expected);
+  for (const SpeciesSpec& spec : specs) {
+    if (!spec.is_fixed) detail::count_table_rows(spec, grid, expected);
+  }
   return expected;
 }
 
@@ -36,7 +40,8 @@ std::vector<double> expected_by_cell(const Grid& grid, std::span<const SpeciesSp
 Plasma::Plasma(Job& job)
     : job_(job), grid_(job), balancer_(grid_), history_(std::make_shared<detail::PlasmaHistory>(job)) {
   Job::State::of(job).overlap_steps();
-  const std::vector<SpeciesSpec> specs = species_specs(job);
+  std::vector<SpeciesSpec> specs = species_specs(job);
+  std::ranges::stable_partition(specs, std::logical_not{}, &SpeciesSpec::is_fixed);
   // The solver is made once the grid has its boxes, but the balancer must count its transform before that.
   const bool will_transform = job[detail::FieldSolverKeys().solver] == detail::SolverKind::electrostatic;
   const std::shared_ptr<const void> future_transform =
@@ -68,8 +73,9 @@ Species& Plasma::species(std::string_view name) {
 }
 
 std::vector<const Particles*> Plasma::particles() const {
-  std::vector<const Particles*> all(species_.size());
-  std::ranges::transform(species_, all.begin(), [](const Species& one) { return &one.particles(); });
+  const std::span moving = detail::before_fixed(std::span(species_));
+  std::vector<const Particles*> all(moving.size());
+  std::ranges::transform(moving, all.begin(), [](const Species& one) { return &one.particles(); });
   return all;
 }
 
@@ -83,7 +89,8 @@ void Plasma::start() {
 }
 
 void Plasma::advance(const Step& step) {
-  const int parts = substeps_.count_for(species_, step, job_);
+  const std::span moving = detail::before_fixed(std::span(species_));
+  const int parts = substeps_.count_for(moving, step, job_);
   for (Species& one : species_) {
     const auto phase = job_.phase("inject");
     one.begin_step(step);
@@ -91,9 +98,9 @@ void Plasma::advance(const Step& step) {
   const double dt = step.dt / parts;
   for (int left = parts - 1; left >= 0; --left) advance_part({step.number, step.time - left * dt, dt}, step);
   const auto phase = job_.phase("balance");
-  substeps_.end_step(species_);
+  substeps_.end_step(moving);
   balancer_.update(particles(), Job::State::of(job_).clock().last_step() - step.number);
-  history_->prepare_next_row(species_, step);
+  history_->prepare_next_row(moving, step);
   observe(step);
 }
 
@@ -109,12 +116,13 @@ void Plasma::advance_part(const Step& part, const Step& whole) {
     return work();
   };
   const Surroundings around = during("deposit", [&] { return fields_->begin_step(species_, part); });
-  for (Species& one : species_) {
+  const std::span moving = detail::before_fixed(std::span(species_));
+  for (Species& one : moving) {
     during("push", [&] { history_->push(one, around, part.dt); });
     during("inject", [&] { one.inject(around, part); });
   }
   history_->share_moments();
-  during("migrate", [&] { Species::migrate_after_push(species_, around); });
+  during("migrate", [&] { Species::migrate_after_push(moving, around); });
   // A source may make ids and random draws from the step's number, so it runs once for each.
   if (part.time == whole.time) {
     const detail::GridState& state = detail::GridState::of(grid_);
@@ -128,6 +136,7 @@ void Plasma::advance_part(const Step& part, const Step& whole) {
 void Plasma::store_in(Checkpoint& checkpoint) {
   for (Species& one : species_) one.store_in(checkpoint);
   if (checkpoint.is_restoring()) balancer_.balance(particles());
+  if (checkpoint.is_restoring()) history_->forget_fixed_species();
   fields_->store_in(checkpoint);
   substeps_.store_in(checkpoint);
   for (const auto& measurement : measurements_) measurement->store_in(checkpoint);

@@ -13,6 +13,7 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/solvers/field_solver_keys.hpp"
+#include "app_api/solvers/no_fields.hpp"
 #include "app_api/species/periodic_unwrapping.hpp"
 
 namespace rondo::detail {
@@ -53,6 +54,7 @@ void set_columns(const job::RowValues& row, const SpeciesColumns& species, const
 }
 
 Reduced<double> field_energy_of(const Grid& grid, const FieldSolver& fields) {
+  if (dynamic_cast<const NoFields*>(&fields) != nullptr) return [] { return 0.0; };
   const auto* const yee = dynamic_cast<const Maxwell*>(&fields);
   const EnergyShare own = yee != nullptr ? yee->own_energy() : dynamic_cast<const Electrostatic&>(fields).own_energy();
   return [sum = GridState::of(grid).reduction->add_sums({&own.sum, 1}, grid.reproducible()), unit = own.unit] {
@@ -104,6 +106,11 @@ void PlasmaHistory::prepare_next_row(std::span<const Species> species, const Ste
 
 Reduced<std::optional<CentralMoments>> PlasmaHistory::moments_of(std::span<const Species> species, std::size_t number,
                                                                  const FieldSolver& fields) {
+  if (species[number].spec().is_fixed) {
+    if (!fixed_moments_.contains(number))
+      fixed_moments_[number] = moments_of_all(species[number], fields.surroundings());
+    return [moments = fixed_moments_[number]] { return moments; };
+  }
   const Grid& grid = species[number].particles().grid();
   const auto survey = surveys_.find(job_.step().number);
   const bool is_in_one_piece = !wraps_at_all(grid.geometry()) || (survey != surveys_.end() && survey->second[number]());

@@ -34,6 +34,8 @@ class PlasmaHistory {
   void share_moments();
   /// From now on the program may change particles or fields between steps, so no row can wait for a push.
   void expect_changes();
+  /// The moments of a fixed species are taken once. Call this if its particles have been replaced.
+  void forget_fixed_species() { fixed_moments_.clear(); }
 
  private:
   Reduced<std::optional<CentralMoments>> moments_of(std::span<const Species> species, std::size_t number,
@@ -45,6 +47,7 @@ class PlasmaHistory {
   /// These are the moments of the latest row, until they have been shared.
   std::vector<std::shared_ptr<RowMoments>> unshared_;
   bool expects_changes_ = false;
+  std::map<std::size_t, CentralMoments> fixed_moments_;
 };
 
 }  // namespace rondo::detail

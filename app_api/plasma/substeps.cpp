@@ -7,6 +7,8 @@
 
 #include "app_api/grid/grid_state.hpp"
 #include "app_api/keys/job_keys.hpp"
+#include "app_api/solvers/no_fields.hpp"
+#include "app_api/species/fixed_species.hpp"
 #include "app_api/species/time_scales.hpp"
 #include "app_api/timing/step_clock.hpp"
 
@@ -32,11 +34,12 @@ void Substeps::start(std::span<const Species> species, const FieldSolver& fields
   const Grid& grid = species.front().particles().grid();
   const double dt = parameters[job::job_keys.dt];
   const bool is_alone = is_lone_beam(species.size(), grid.geometry());
-  plasma_frequency_ = loaded_plasma_frequency(species, is_alone);
-  for (const Species& one : species) {
+  const bool oscillates = dynamic_cast<const NoFields*>(&fields) == nullptr;
+  if (oscillates) plasma_frequency_ = loaded_plasma_frequency(species, is_alone);
+  for (const Species& one : before_fixed(species)) {
     const double of_entry =
         plasma_frequency_of_entry(one.spec(), is_alone, grid.geometry(), static_cast<double>(steps) * dt);
-    plasma_frequency_ = std::max(plasma_frequency_, of_entry);
+    if (oscillates) plasma_frequency_ = std::max(plasma_frequency_, of_entry);
     gyrofrequency_of_entry_ = std::max(gyrofrequency_of_entry_, gyrofrequency_of_entry(one.spec(), grid.geometry()));
     gyrofrequency_ = std::max(gyrofrequency_, one.gyrofrequency(fields.surroundings()));
   }

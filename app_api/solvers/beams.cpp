@@ -12,6 +12,7 @@
 #include "app_api/grid/halo_fill.hpp"
 #include "app_api/solvers/extend_past_walls.hpp"
 #include "app_api/solvers/field_arithmetic.hpp"
+#include "app_api/sources/source_motion.hpp"
 #include "app_api/species/time_scales.hpp"
 
 namespace rondo::detail {
@@ -46,7 +47,10 @@ bool is_beam(const Species& species) {
   const auto [all, fast, squares, noise, x, y, z] =
       global_sums<7>("fast particles", species.particles().grid(), Chunk::needed_for(size), add_chunk);
   if (!(squares > 0.006 * constants::c * constants::c * all)) return false;
-  if (!spec.loading || spec.loading->thermal_speed == Vec3{}) return true;
+  if (!spec.loading || !is_warm(*spec.loading)) return true;
+  // Flows in different places may cancel in the sum.
+  if (!has_uniform_drift(*spec.loading) && is_fast(typical_motion(spec, species.particles().grid().geometry()).drift))
+    return true;
   const Vec3 flow{x, y, z};
   return is_fast(flow / fast) && dot(flow, flow) > 25 * noise;
 }
@@ -103,7 +107,7 @@ bool Beams::Beam::is_steady_flow(const Species& species) {
 
 void Beams::find(std::span<const Species> species, const Surroundings& around) {
   const auto is_open = [&](const Species& one) {
-    return one.spec().charge != 0 && !shielded_.contains(one.spec().name);
+    return one.spec().charge != 0 && !one.spec().is_fixed && !shielded_.contains(one.spec().name);
   };
   for (const Species& one : species) {
     if (is_open(one) && !contains(one.spec().name) && is_beam(one)) beams_[one.spec().name];
@@ -112,7 +116,7 @@ void Beams::find(std::span<const Species> species, const Surroundings& around) {
 
   // A slow species that was loaded with a drift may carry a beam's return current.
   for (const Species& one : species) {
-    if (is_open(one) && one.spec().loading && one.spec().loading->drift != Vec3{}) beams_[one.spec().name];
+    if (is_open(one) && one.spec().loading && has_drift(*one.spec().loading)) beams_[one.spec().name];
   }
   for (const Species& one : species) {
     if (!contains(one.spec().name) || !is_shielded(one, species, around)) continue;

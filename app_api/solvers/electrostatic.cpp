@@ -6,9 +6,12 @@
 
 #include "app_api/solvers/beams.hpp"
 #include "app_api/solvers/extend_past_walls.hpp"
+#include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/solvers/surface_gradient.hpp"
 #include "app_api/solvers/yee.hpp"
 #include "app_api/sources/loading.hpp"
+#include "app_api/sources/source_motion.hpp"
+#include "app_api/species/fixed_species.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo {
@@ -16,6 +19,7 @@ namespace {
 
 double squared_plasma_frequency(const Species& species) {
   const SpeciesSpec& spec = species.spec();
+  if (spec.is_fixed) return 0;
   const double density = detail::peak_density(spec, species.particles().grid().geometry());
   return density * spec.charge * spec.charge / (constants::epsilon0 * spec.mass);
 }
@@ -27,8 +31,9 @@ bool is_heated_by_the_grid(std::span<const Species> species) {
   if (densest == species.end() || !densest->spec().loading) return false;
   const Geometry& geometry = densest->particles().grid().geometry();
   const double frequency = std::sqrt(squared_plasma_frequency(*densest));
+  const Vec3 speeds = detail::typical_motion(densest->spec(), geometry).debye_speeds;
   for (int axis = 0; axis < 3; ++axis) {
-    const double speed = densest->spec().loading->thermal_speed[axis];
+    const double speed = speeds[axis];
     if (geometry.resolved(axis) && speed > 0 && geometry.spacing()[axis] * frequency > 2 * speed) return true;
   }
   return false;
@@ -94,6 +99,9 @@ void Electrostatic::start(std::span<Species> species) {
   for (Species& one : species) one.clear_electrodes(poisson_.electrodes().view());
   if (is_heated_by_the_grid(species))
     on_edges_.emplace(electric_.grid(), "electric on edges", Centring::edges).trust_halo();
+  if (const std::span<Species> fixed = species.subspan(detail::before_fixed(species).size()); !fixed.empty()) {
+    deposit_charge(fixed, fixed_charge_.emplace(electric_.grid(), "fixed_charge"));
+  }
   beams_->find(species, surroundings());
   collect(species);
   solve({});
@@ -106,7 +114,8 @@ Surroundings Electrostatic::begin_step(std::span<const Species> species, const S
 }
 
 void Electrostatic::collect(std::span<const Species> species) {
-  deposit_charge(species, charge_density_);
+  deposit_charge(fixed_charge_ ? detail::before_fixed(species) : species, charge_density_);
+  if (fixed_charge_) detail::add_multiple(charge_density_, 1, *fixed_charge_);
   beams_->collect(species, surroundings());
 }
 
@@ -146,6 +155,7 @@ Surroundings Electrostatic::surroundings() const {
 void Electrostatic::store_in(Checkpoint& checkpoint) {
   poisson_.store_in(checkpoint);
   charge_density_.store_in(checkpoint);
+  if (fixed_charge_) fixed_charge_->store_in(checkpoint);
   potential_.store_in(checkpoint);
   electric_.store_in(checkpoint);
   beams_->store_in(checkpoint);

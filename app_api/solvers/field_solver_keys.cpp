@@ -18,7 +18,9 @@
 #include "app_api/solvers/beam_potentials.hpp"
 #include "app_api/solvers/conductor_potentials.hpp"
 #include "app_api/solvers/conductors.hpp"
+#include "app_api/solvers/no_fields.hpp"
 #include "app_api/sources/sampler.hpp"
+#include "app_api/sources/source_motion.hpp"
 #include "app_api/species/species_keys.hpp"
 #include "app_api/species/walls.hpp"
 #include "app_api/spectral/four_step_line.hpp"
@@ -167,7 +169,22 @@ void check_electrostatic(const Parameters& parameters, const Geometry& geometry)
   if (parameters[keys.check_gauss]) parameters.refuse(keys.check_gauss, "it has no effect without fields.solver = yee");
 }
 
+bool solves_fields(const Parameters& parameters) { return parameters[FieldSolverKeys().solver] != SolverKind::none; }
+
+void refuse_idle_potentials(const Parameters& parameters) {
+  const FieldSolverKeys keys;
+  constexpr std::string_view reason = "it has no effect with fields.solver = none; fields.external_e does";
+  for (const auto& key : {keys.potential_lo, keys.potential_hi}) {
+    if (!detail::is_zero_vector(parameters[key])) parameters.refuse(key, reason);
+  }
+  for (const std::string& name : parameters.instances("electrode")) {
+    if (!parameters[keys.potential.of(name)].is_zero()) parameters.refuse(keys.potential.of(name), reason);
+  }
+}
+
 double doubles_per_node(const Parameters& parameters, const Geometry& geometry) {
+  // A snapshot has the charge density, and electrodes have their marks.
+  if (!solves_fields(parameters)) return 2;
   // A transpose there and one back, or the four of a long line. Among ranks each has buffers both ways.
   const double transposed = detail::FourStepLine<double>::shape_for(geometry, true) ? 8 : 2;
   const double transform = parameters.ranks() > 1 ? 2 + 2 * transposed : transposed;
@@ -189,11 +206,14 @@ double doubles_per_node(const Parameters& parameters, const Geometry& geometry) 
 
   // Yee's start takes one moving species at a time. A species that becomes a beam later cannot be foreseen.
   double beams = 0;
+  bool has_fixed = false;
   for (const SpeciesSpec& species : species_specs(parameters)) {
-    const Vec3 drift = parameters[detail::SpeciesKeys().drift.of(species.name)];
+    const Vec3 drift = detail::typical_motion(species, geometry).drift;
+    has_fixed = has_fixed || species.is_fixed;
     if (is_yee && drift != Vec3{}) beams = 1;
     if (!is_yee && (detail::is_fast(drift) || detail::enters_fast(species))) ++beams;
   }
+  if (has_fixed && !is_yee) ++fields;
   return fields + 2 * electrodes + solver + (beams > 0 ? 7 : 0) + beams * (8 + 4 * solver);
 }
 
@@ -201,6 +221,7 @@ MemoryEstimate check_field_solver(const Parameters& parameters) {
   const GridSpec spec = detail::grid_spec(parameters);
   const Geometry geometry(spec);
   (parameters[FieldSolverKeys().solver] == SolverKind::yee ? check_yee : check_electrostatic)(parameters, geometry);
+  if (!solves_fields(parameters)) refuse_idle_potentials(parameters);
   check_potentials(parameters, geometry);
   for (const SpeciesSpec& species : species_specs(parameters)) {
     check_boundary_names(parameters, species, geometry);
@@ -222,21 +243,35 @@ MemoryEstimate check_field_solver(const Parameters& parameters) {
 
 }  // namespace
 
+double detail::step_from_cfl(const Parameters& parameters, const std::string& /*instance*/) {
+  const Key<double> cfl = FieldSolverKeys().cfl;
+  const GridSpec spec = grid_spec(parameters);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!(spec.hi[axis] > spec.lo[axis])) parameters.refuse(cfl, "it needs grid.hi to lie above grid.lo on every axis");
+  }
+  const double dt = parameters[cfl] * courant_limit(Geometry({.cells = spec.cells, .lo = spec.lo, .hi = spec.hi}));
+  if (!std::isnormal(dt)) parameters.refuse(cfl, "it needs a grid of more than one cell; give time.dt");
+  return dt;
+}
+
 KeyGroup field_solver_keys() {
   const FieldSolverKeys keys;
-  // The yee solver never solves Gauss's law again, so its field fits only the shapes that have made it.
+  // The yee solver never solves Gauss's law again, so its field fits only the shapes that have made it. Neither solver
+  // deposits a fixed species again.
   Key<int> shape = detail::SpeciesKeys().shape;
-  shape.rules.role = [](const Parameters& parameters, const std::string& /*name*/) {
-    return parameters[FieldSolverKeys().solver] == SolverKind::yee ? KeyRole::fixed : KeyRole::every_step;
+  shape.rules.role = [](const Parameters& parameters, const std::string& name) {
+    const bool is_fixed = parameters[detail::SpeciesKeys().fixed.of(name)];
+    return is_fixed || parameters[FieldSolverKeys().solver] == SolverKind::yee ? KeyRole::fixed : KeyRole::every_step;
   };
   return {"fields",
-          {species_keys(), shape, keys.solver, keys.potential_lo, keys.potential_hi, keys.tolerance,
-           keys.absorbing_cells, keys.check_gauss, keys.inside, keys.potential},
+          {detail::species_keys_with(solves_fields), shape, keys.cfl, keys.solver, keys.potential_lo, keys.potential_hi,
+           keys.tolerance, keys.absorbing_cells, keys.check_gauss, keys.inside, keys.potential},
           check_field_solver};
 }
 
 std::unique_ptr<FieldSolver> make_field_solver(const Grid& grid, const Parameters& parameters) {
   const FieldSolverKeys keys;
+  if (!solves_fields(parameters)) return std::make_unique<detail::NoFields>(grid, poisson_spec(parameters).electrodes);
   if (parameters[keys.solver] == SolverKind::electrostatic)
     return std::make_unique<Electrostatic>(grid, poisson_spec(parameters));
   return std::make_unique<Maxwell>(grid, MaxwellSpec{poisson_spec(parameters), parameters[keys.absorbing_cells]});

@@ -4,12 +4,19 @@
 
 namespace rondo::detail {
 
-enum class SolverKind { electrostatic, yee };
+enum class SolverKind { electrostatic, yee, none };
+
+/// Returns the step that `time.cfl` stands for.
+double step_from_cfl(const Parameters& parameters, const std::string& instance);
 
 struct FieldSolverKeys {
-  Key<SolverKind> solver{"fields.solver",
-                         "Poisson's equation, or Maxwell's on the Yee grid",
-                         {.fallback = "electrostatic", .keywords = {"electrostatic", "yee"}, .role = KeyRole::fixed}};
+  Key<double> cfl{"time.cfl",
+                  "in place of time.dt, the step as a part of the Courant limit of light on this grid",
+                  {.optional = true, .above = 0, .implies = {{"time.dt", step_from_cfl}}}};
+  Key<SolverKind> solver{
+      "fields.solver",
+      "Poisson's equation, Maxwell's on the Yee grid, or no fields but the external ones",
+      {.fallback = "electrostatic", .keywords = {"electrostatic", "yee", "none"}, .role = KeyRole::fixed}};
   Key<std::array<Profile, 3>> potential_lo{
       "fields.potential_lo", "of the low wall of x, y and z, in V", {.fallback = "0 0 0"}};
   Key<std::array<Profile, 3>> potential_hi{

@@ -16,6 +16,7 @@
 #include "app_api/solvers/extend_past_walls.hpp"
 #include "app_api/solvers/voltage_sources.hpp"
 #include "app_api/solvers/yee_start.hpp"
+#include "app_api/species/fixed_species.hpp"
 
 namespace rondo {
 namespace {
@@ -145,6 +146,7 @@ Surroundings Maxwell::begin_step(std::span<const Species> species, const Step& s
   if (step.dt > courant_limit(geometry) * (1 + 1e-12)) {
     throw Error(fmt::format("a step of {:g} s is past the Courant limit of {:g} s", step.dt, courant_limit(geometry)));
   }
+  species = detail::before_fixed(species);
   layers_->watch(species, step, sources_->returns_along());
   // Charge that leaves through a wall can pass a whole cell in the step.
   double speed = c;

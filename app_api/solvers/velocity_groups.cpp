@@ -5,6 +5,7 @@
 
 #include "app_api/array/host_copy.hpp"
 #include "app_api/particles/kinematics.hpp"
+#include "app_api/sources/source_motion.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -180,7 +181,7 @@ VelocityGroup whole_species(const Species& species, const Surroundings& around) 
 }  // namespace
 
 bool is_warm_plasma(const SpeciesSpec& species) {
-  return species.loading && species.loading->thermal_speed != Vec3{} && !species.injection;
+  return species.loading && is_warm(*species.loading) && has_uniform_drift(*species.loading) && !species.injection;
 }
 
 std::vector<VelocityGroup> group_by_velocity(const Species& species, const Surroundings& around, bool is_steady_flow) {

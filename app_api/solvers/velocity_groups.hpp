@@ -19,7 +19,7 @@ struct VelocityGroup {
   int number = 0;
 };
 
-/// Whether a species is a warm plasma, whose currents apart from its mean flow are noise that induction would shield.
+/// Whether a species is a warm plasma with one drift. Its other currents are noise that induction would shield.
 bool is_warm_plasma(const SpeciesSpec& species);
 
 /// Splits a species into at most 16 groups, each of which one mean velocity describes: bunches of different energy

@@ -131,7 +131,9 @@ void require_resolved(const Species& bunch, const Maxwell& fields, const Paramet
 
 void require_resolved_bunch(std::span<const Species> species, const Maxwell& fields, const Parameters& parameters) {
   for (const Species& one : species) {
-    if (one.spec().is_resumed || is_warm_plasma(one.spec()) || is_among_other_charge(one, species)) continue;
+    if (one.spec().is_resumed || one.spec().is_fixed || is_warm_plasma(one.spec()) ||
+        is_among_other_charge(one, species))
+      continue;
     require_resolved(one, fields, parameters);
   }
 }

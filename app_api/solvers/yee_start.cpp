@@ -6,6 +6,7 @@
 #include "app_api/solvers/extend_past_walls.hpp"
 #include "app_api/solvers/field_arithmetic.hpp"
 #include "app_api/solvers/yee.hpp"
+#include "app_api/sources/source_motion.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -16,8 +17,8 @@ bool starts_with_current(const Species& species, bool is_alone) {
   const SpeciesSpec& spec = species.spec();
   if (spec.charge == 0) return false;
   if (spec.loading && !spec.bunch && !spec.table) {
-    const Vec3 drift = spec.loading->drift;
-    if (drift == Vec3{} || (spec.loading->thermal_speed != Vec3{} && !is_alone && !is_fast(drift))) return false;
+    const Vec3 drift = typical_motion(spec, species.particles().grid().geometry()).drift;
+    if (!has_drift(*spec.loading) || (is_warm(*spec.loading) && !is_alone && !is_fast(drift))) return false;
   }
   const ParticleView view = species.particles().view();
   const auto squared = KOKKOS_LAMBDA(std::int64_t p) { return dot(view.momentum(p), view.momentum(p)); };

@@ -10,6 +10,8 @@
 namespace rondo::detail {
 namespace {
 
+constexpr double root_of_two_pi = std::numbers::sqrt2 / std::numbers::inv_sqrtpi;
+
 double bell_curve(double d) { return std::exp(-d * d / 2); }
 
 /// Returns the integral of s exp(-(s - mean)^2 / 2) over s > mean + d.
@@ -84,6 +86,33 @@ Vec3 FluxDistribution::draw(const Sampler& sampler, std::uint64_t number) const 
         spread * (axis == axis_ ? flux_quantile(draws[axis], drift_ / factor / spread) : normal_quantile(draws[axis]));
   }
   return momentum;
+}
+
+JuettnerFlux::JuettnerFlux(int axis, double drift, double theta)
+    : axis_(axis),
+      drift_(drift),
+      spread_(constants::c * std::sqrt(theta)),
+      of_drift_(theta, 2),
+      of_spread_(theta, 1.5) {
+  const double drifting = root_of_two_pi * drift * of_drift_.area();
+  share_of_drift_ = drifting / (drifting + spread_ * of_spread_.area());
+}
+
+Vec3 JuettnerFlux::draw(const Sampler& sampler, std::uint64_t number) const {
+  for (int attempt = 0;; attempt += 2) {
+    const Vec3 trial = sampler.trial(number, attempt);
+    const std::optional<double> scale = (trial.x < share_of_drift_ ? of_drift_ : of_spread_).attempt(trial.y, trial.z);
+    if (!scale) continue;
+    const double spread = spread_ * std::sqrt(*scale);
+    const double mean = drift_ * *scale / spread;
+    if (sampler.trial(number, attempt + 1).x * (1 + root_of_two_pi * mean) > flux_above(-mean, mean)) continue;
+
+    Vec3 momentum = sampler.momentum(number);
+    for (int axis = 0; axis < 3; ++axis) {
+      momentum[axis] = spread * (axis == axis_ ? flux_quantile(momentum[axis], mean) : normal_quantile(momentum[axis]));
+    }
+    return momentum;
+  }
 }
 
 }  // namespace rondo::detail

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "app_api/sources/juettner_scale.hpp"
 #include "app_api/sources/sampler.hpp"
 
 namespace rondo::detail {
@@ -40,6 +41,28 @@ class FluxDistribution {
   double drift_;
   Vec3 spread_;
   std::vector<EnvelopeStep> envelope_;
+};
+
+/// The momenta with which a drifting Maxwell-Jüttner gas crosses a plane.
+///
+/// The gas over gamma is a mixture of normal distributions, whose scale w has the power 1. Each counts with its flux,
+/// which is at most w U + sqrt(w theta / 2 pi) c. So w is drawn from the powers 2 and 3/2, and kept in proportion to
+/// the true flux.
+class JuettnerFlux {
+ public:
+  /// The drift is the gamma v of the gas along the normal, in m/s, and not negative. Theta is kT / mc^2, and above 0.
+  JuettnerFlux(int axis, double drift, double theta);
+
+  /// The momentum's component along the normal is not negative.
+  Vec3 draw(const Sampler& sampler, std::uint64_t number) const;
+
+ private:
+  int axis_;
+  double drift_;
+  double spread_;
+  JuettnerScale of_drift_;
+  JuettnerScale of_spread_;
+  double share_of_drift_;
 };
 
 }  // namespace rondo::detail

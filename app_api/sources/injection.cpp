@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include <rondo/constants.hpp>
 
@@ -9,8 +11,39 @@
 #include "app_api/particles/kinematics.hpp"
 #include "app_api/sources/flux_distribution.hpp"
 #include "app_api/sources/ids.hpp"
+#include "app_api/sources/source_motion.hpp"
 
 namespace rondo::detail {
+namespace {
+
+/// Draws the momenta of entry. It keeps the distribution of the last particle for as long as the gas is the same.
+class EntryMomenta {
+ public:
+  explicit EntryMomenta(const SpeciesSpec& species) : species_(species) {}
+
+  Vec3 draw(const Sampler& sampler, std::uint64_t number, Vec3 position, double time) {
+    const Face face = species_.injection->face;
+    const Warmth warmth = warmth_at(*species_.injection, species_.mass, position, time);
+    if (warmth != std::exchange(warmth_, warmth)) {
+      if (warmth.theta > 0) {
+        juettner_.emplace(axis_of(face), directed_momentum(species_), warmth.theta);
+      } else {
+        normal_.emplace(axis_of(face), directed_momentum(species_), warmth.thermal_speed);
+      }
+    }
+    Vec3 momentum = warmth.theta > 0 ? juettner_->draw(sampler, number) : normal_->draw(sampler, number);
+    if (is_high(face)) momentum[axis_of(face)] = -momentum[axis_of(face)];
+    return momentum;
+  }
+
+ private:
+  const SpeciesSpec& species_;
+  std::optional<Warmth> warmth_;
+  std::optional<FluxDistribution> normal_;
+  std::optional<JuettnerFlux> juettner_;
+};
+
+}  // namespace
 
 double directed_momentum(const SpeciesSpec& species) {
   const double rest_energy = species.mass * constants::c * constants::c;
@@ -52,7 +85,7 @@ Arrivals Injector::arrivals(const SpeciesSpec& species, const Grid& grid, const 
 
   const Sampler sampler(Sampling::random, species, geometry, injection.per_cell);
   const Sampler second = sampler.second_set();
-  const FluxDistribution flux(axis, directed_momentum(species), injection.thermal_speed);
+  EntryMomenta momenta(species);
   const double area = geometry.cell_volume() / geometry.spacing()[axis];
   const double weight_per_current = area * step.dt / (std::abs(species.charge) * injection.per_cell);
   const std::uint64_t candidates = face.size() * injection.per_cell;
@@ -67,9 +100,9 @@ Arrivals Injector::arrivals(const SpeciesSpec& species, const Grid& grid, const 
       place[axis] = (slot + place[axis]) / count;
       const double weight = current_at(place) * weight_per_current;
       if (weight == 0) continue;
-      Vec3 momentum = flux.draw(draws, first_number + candidate);
-      if (is_high(injection.face)) momentum[axis] = -momentum[axis];
-      entering.particles.push_back({profile.position(cell, place), momentum, weight, first_id + candidate});
+      const Vec3 position = profile.position(cell, place);
+      const Vec3 momentum = momenta.draw(draws, first_number + candidate, position, step.time - step.dt * place[axis]);
+      entering.particles.push_back({position, momentum, weight, first_id + candidate});
       entering.flight_times.push_back(step.dt * place[axis]);
     }
   };
@@ -125,17 +158,23 @@ double expected_injected(const SpeciesSpec& species, const Geometry& geometry, c
   return fraction_where(species, geometry, cells, probes, has_weight) * columns * injection.per_cell * steps_inside;
 }
 
-double peak_injected_density(const SpeciesSpec& species, const Geometry& geometry, double end_time) {
-  if (!species.injection) return 0;
+PeakInflow peak_inflow(const SpeciesSpec& species, const Geometry& geometry, double end_time) {
+  if (!species.injection) return {};
   const Injection& injection = *species.injection;
-  double current = 0;
+  PeakInflow peak;
+  double most = 0;
   fraction_where(species, geometry, {{}, geometry.cells()}, 4096, [&](Vec3 point, double fraction) {
-    current =
-        std::max(current, injection.current_density(onto_face(point, injection.face, geometry), fraction * end_time));
+    point = onto_face(point, injection.face, geometry);
+    const double current = injection.current_density(point, fraction * end_time);
+    if (!(current > most)) return false;
+    most = current;
+    peak.debye_speeds = warmth_at(injection, species.mass, point, fraction * end_time).debye_speeds();
     return true;
   });
-  const double momentum = std::hypot(directed_momentum(species), injection.thermal_speed[axis_of(injection.face)]);
-  return momentum > 0 ? current / (std::abs(species.charge) * velocity_of({momentum, 0, 0}).x) : 0;
+  peak.speed =
+      velocity_of({std::hypot(directed_momentum(species), peak.debye_speeds[axis_of(injection.face)]), 0, 0}).x;
+  if (peak.speed > 0) peak.density = most / (std::abs(species.charge) * peak.speed);
+  return peak;
 }
 
 }  // namespace rondo::detail

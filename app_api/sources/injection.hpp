@@ -44,7 +44,16 @@ double ids_per_step(const Injection& injection, const Geometry& geometry);
 double expected_injected(const SpeciesSpec& species, const Geometry& geometry, const Box& cells, int probes,
                          const Step& last);
 
-/// Of the beam as it enters, in 1/m^3, from some values of the profile. 0 for one that starts at rest.
-double peak_injected_density(const SpeciesSpec& species, const Geometry& geometry, double end_time);
+/// A beam as it enters, where and when its current is highest.
+struct PeakInflow {
+  /// This is in 1/m^3, and 0 for a beam that starts at rest.
+  double density = 0;
+  /// This is along the normal, with the thermal motion.
+  double speed = 0;
+  Vec3 debye_speeds{};
+};
+
+/// Estimates that from some values of the profile. It is all 0 for a species that is not injected.
+PeakInflow peak_inflow(const SpeciesSpec& species, const Geometry& geometry, double end_time);
 
 }  // namespace rondo::detail

@@ -15,8 +15,8 @@
 #include "app_api/particles/particle_store.hpp"
 #include "app_api/sources/cell_integral.hpp"
 #include "app_api/sources/ids.hpp"
-#include "app_api/sources/sampler.hpp"
-#include "app_api/tables/reader.hpp"
+#include "app_api/sources/initial_momenta.hpp"
+#include "app_api/tables/particle_file.hpp"
 #include "app_api/tables/summary.hpp"
 
 namespace rondo::detail {
@@ -35,6 +35,7 @@ class CellLoader {
         cells_(particles.grid().cells()),
         first_id_(reserve_ids(particles.grid(), ids_for(loading_, geometry_))),
         sampler_(loading_.sampling, species, geometry_, loading_.per_cell),
+        momenta_(loading_, species),
         profile_(loading_, geometry_),
         representatives_(profile_.representatives(cells_)),
         kinds_(profile_.kinds(representatives_)) {}
@@ -69,8 +70,9 @@ class CellLoader {
  private:
   std::uint64_t first_number_in(Index3 cell) const { return profile_.domain().offset(cell) * loading_.per_cell; }
 
-  Vec3 momentum(const Sampler& sampler, std::uint64_t number) const {
-    return normal_vector(sampler.momentum(number), loading_.drift, loading_.thermal_speed);
+  Particle particle_at(Vec3 position, const Sampler& sampler, std::uint64_t number, double weight,
+                       std::uint64_t first_id) const {
+    return {position, momenta_.draw(sampler, number, sampler.momentum(number), position), weight, first_id + number};
   }
 
   /// Returns the representatives of the cells that are integrated.
@@ -131,7 +133,7 @@ class CellLoader {
       const Vec3 position = geometry_.position(cell, sampler_.place(number));
       const double weight = loading_.density(position) * volume;
       if (weight == 0) return {.weight = 0};
-      return {position, momentum(sampler_, number), weight, first_id_ + number};
+      return particle_at(position, sampler_, number, weight, first_id_);
     };
 
     const std::int64_t candidates = std::ssize(cells) * loading_.per_cell;
@@ -155,16 +157,16 @@ class CellLoader {
       for (int slot = 0; slot < loading_.per_cell; ++slot) {
         const std::uint64_t number = first_number_in(cell) + slot;
         if (integral.background() > 0) {
-          batch.push_back({geometry_.position(cell, sampler_.place(number)), momentum(sampler_, number),
-                           integral.background() * (volume / loading_.per_cell), first_id_ + number});
+          batch.push_back(particle_at(geometry_.position(cell, sampler_.place(number)), sampler_, number,
+                                      integral.background() * (volume / loading_.per_cell), first_id_));
         }
         if (slot < integral.count()) {
           Vec3 draws = second.place(number, integral.count());
           // With a slice of the excess each, even a few random particles have its centre.
           double& across = draws[integral.steepest_axis()];
           if (loading_.sampling == Sampling::random) across = (slot + across) / integral.count();
-          batch.push_back({geometry_.position(cell, integral.place(draws)), momentum(second, number),
-                           integral.excess() * volume / integral.count(), second_id + number});
+          batch.push_back(particle_at(geometry_.position(cell, integral.place(draws)), second, number,
+                                      integral.excess() * volume / integral.count(), second_id));
         }
         if (std::ssize(batch) >= loading_batch) particles_.add(std::exchange(batch, {}));
       }
@@ -178,6 +180,7 @@ class CellLoader {
   Box cells_;
   std::uint64_t first_id_;
   Sampler sampler_;
+  InitialMomenta<Loading> momenta_;
   CellProfile profile_;
   Box representatives_;
   std::vector<CellKind> kinds_;
@@ -240,30 +243,42 @@ Particle with_tail_of_image(Particle particle, const Bunch& bunch, const Geometr
   return particle;
 }
 
+/// A profile need not be valid beyond a wall, where particles are left out.
+Vec3 no_further_than_walls(Vec3 position, const Geometry& geometry) {
+  for (const Face face : all_faces) {
+    if (!geometry.has_walls(axis_of(face)) || geometry.boundary(face) == Boundary::neumann) continue;
+    double& place = position[axis_of(face)];
+    if ((place > position_of(face, geometry)) == is_high(face)) place = position_of(face, geometry);
+  }
+  return position;
+}
+
 void load_bunch(const SpeciesSpec& species, Particles& particles) {
   const Bunch& bunch = *species.bunch;
   const Geometry& geometry = particles.grid().geometry();
   const Sampler sampler(bunch.sampling, species, geometry, 1);
+  const InitialMomenta momenta(bunch, species);
   const Communicator& ranks = particles.grid().ranks();
   const std::int64_t share = (bunch.count + ranks.size() - 1) / ranks.size();
   const std::uint64_t first_id = reserve_ids(particles.grid(), static_cast<double>(bunch.count));
   load_anywhere(
       particles, share * ranks.rank(), std::min(bunch.count, share * (ranks.rank() + 1)), [&](std::int64_t n) {
-        const auto [place, momentum] = sampler.phase_space(n);
+        const auto [place, draws] = sampler.phase_space(n);
+        const Vec3 position = normal_vector(place, bunch.centre, bunch.size);
+        const Vec3 momentum =
+            momenta.draw(sampler, first_number_of(Source::bunch) + n, draws, no_further_than_walls(position, geometry));
         return with_tail_of_image(
-            {normal_vector(place, bunch.centre, bunch.size), normal_vector(momentum, bunch.drift, bunch.thermal_speed),
-             bunch.population / static_cast<double>(bunch.count), first_id + n},
-            bunch, geometry);
+            {position, momentum, bunch.population / static_cast<double>(bunch.count), first_id + n}, bunch, geometry);
       });
 }
 
 void load_table(const SpeciesSpec& species, Particles& particles) {
   const Grid& grid = particles.grid();
   std::vector<std::int64_t> rows;
-  std::optional<table::Reader> reader;
+  std::optional<table::ParticleFile> reader;
   if (grid.ranks().rank() == 0) {
-    rows = table::summarise(*species.table, grid.geometry(), grid.subdomains()).rows_by_subdomain;
-    reader.emplace(*species.table, grid.geometry());
+    rows = table::summarise(species, grid.geometry(), grid.subdomains()).rows_by_subdomain;
+    reader.emplace(species, grid.geometry());
   }
   // Arrays that grew as the rows came would be held twice while they were copied.
   std::int64_t own_rows = 0;
@@ -274,6 +289,7 @@ void load_table(const SpeciesSpec& species, Particles& particles) {
     std::optional<Particle> particle = reader->next();
     if (!particle) throw InputError(species.table->string() + ": the table changed while it was read");
     particle->id += first_id;
+    if (species.is_fixed) particle->momentum = {};
     return *particle;
   });
 }
@@ -307,8 +323,8 @@ void load(const SpeciesSpec& species, Particles& particles) {
 
 void count_table_rows(const SpeciesSpec& species, const Grid& grid, std::span<double> by_cell) {
   if (!species.table) return;
-  std::optional<table::Reader> reader;
-  if (grid.ranks().rank() == 0) reader.emplace(*species.table, grid.geometry());
+  std::optional<table::ParticleFile> reader;
+  if (grid.ranks().rank() == 0) reader.emplace(species, grid.geometry());
   const Box cells = grid.cells();
   deliver_in_batches(
       grid, species.name, [&] { return reader ? reader->next() : std::nullopt; },
@@ -376,7 +392,7 @@ double peak_density(const SpeciesSpec& species, const Geometry& geometry) {
 
 std::vector<rondo::Particle> rondo::read_particle_table(const std::filesystem::path& file, const Geometry& geometry) {
   std::vector<Particle> particles;
-  table::Reader reader(file, geometry);
+  table::ParticleFile reader({.name = "", .table = file}, geometry);
   while (const std::optional<Particle> particle = reader.next()) particles.push_back(*particle);
   return particles;
 }

@@ -58,7 +58,9 @@ Vec3 Sampler::place(std::uint64_t number, int count) const {
 }
 
 Vec3 Sampler::momentum(std::uint64_t number) const {
-  return sampling_ == Sampling::random ? random(number, Purpose::momentum) : halton(number);
+  if (sampling_ == Sampling::random) return random(number, Purpose::momentum);
+  const std::uint64_t term = halton_term(number);
+  return along_axes({radical_inverse<2>(term), radical_inverse<3>(term), radical_inverse<5>(term)});
 }
 
 std::array<Vec3, 2> Sampler::phase_space(std::uint64_t number) const {
@@ -67,6 +69,12 @@ std::array<Vec3, 2> Sampler::phase_space(std::uint64_t number) const {
   ++number;
   return {Vec3{radical_inverse<2>(number), radical_inverse<3>(number), radical_inverse<5>(number)},
           Vec3{radical_inverse<7>(number), radical_inverse<11>(number), radical_inverse<13>(number)}};
+}
+
+std::optional<double> Sampler::next_quiet_value(std::uint64_t number) const {
+  if (sampling_ == Sampling::random) return std::nullopt;
+  constexpr std::uint64_t of_bunch = first_number_of(Source::bunch);
+  return number >= of_bunch ? radical_inverse<17>(number - of_bunch + 1) : radical_inverse<7>(halton_term(number));
 }
 
 Vec3 Sampler::trial(std::uint64_t number, int attempt) const {
@@ -82,12 +90,11 @@ Sampler Sampler::second_set() const {
 // One sequence runs through a row of cells, so the tails are there even with few particles in each. Rows lie along the
 // longest axis, where waves most need its evenness. Further rows join it at random places: were they to follow on, rows
 // of 2^n particles would repeat one another's momenta, and their noise would add up to sheets of current.
-Vec3 Sampler::halton(std::uint64_t number) const {
+std::uint64_t Sampler::halton_term(std::uint64_t number) const {
   const Index3 cell = Box{{}, cells_}.at(static_cast<std::int64_t>(number / per_cell_));
   const std::uint64_t row = static_cast<std::uint64_t>(cell[axes_[2]]) * cells_[axes_[1]] + cell[axes_[1]];
   const auto start = static_cast<std::uint64_t>(row == 0 ? 0 : random(row, Purpose::row_start).x * 0x1p32);
-  const std::uint64_t term = start + static_cast<std::uint64_t>(cell[axes_[0]]) * per_cell_ + number % per_cell_ + 1;
-  return along_axes({radical_inverse<2>(term), radical_inverse<3>(term), radical_inverse<5>(term)});
+  return start + static_cast<std::uint64_t>(cell[axes_[0]]) * per_cell_ + number % per_cell_ + 1;
 }
 
 Vec3 Sampler::random(std::uint64_t number, Purpose purpose) const {

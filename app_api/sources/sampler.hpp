@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <optional>
 
 #include <rondo/random.hpp>
 #include <rondo/species_spec.hpp>
@@ -31,6 +32,9 @@ class Sampler {
   Vec3 momentum(std::uint64_t number) const;
   /// Returns six independent values for a particle of the bunch.
   std::array<Vec3, 2> phase_space(std::uint64_t number) const;
+  /// Returns one more coordinate of a quiet sequence, or nothing for a random one. The numbers of a bunch count from
+  /// `first_number_of` it here.
+  std::optional<double> next_quiet_value(std::uint64_t number) const;
 
   /// Returns one of any number of further draws for a candidate.
   Vec3 trial(std::uint64_t number, int attempt) const;
@@ -41,7 +45,7 @@ class Sampler {
   enum class Purpose { place, momentum, row_start, first_trial };
 
   Vec3 random(std::uint64_t number, Purpose purpose) const;
-  Vec3 halton(std::uint64_t number) const;
+  std::uint64_t halton_term(std::uint64_t number) const;
   Vec3 along_axes(Vec3 point) const;
 
   Sampling sampling_;

@@ -11,6 +11,7 @@
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
+#include "app_api/sources/source_motion.hpp"
 #include "app_api/species/push.hpp"
 #include "app_api/species/running_moments.hpp"
 #include "app_api/species/time_scales.hpp"
@@ -32,7 +33,13 @@ void check_spec(const SpeciesSpec& spec, const Geometry& geometry) {
   require(!spec.loading || spec.loading->per_cell > 0, "at least 1 particle per cell to load");
   require(!spec.bunch || (spec.bunch->count > 0 && spec.bunch->population > 0), "a bunch that is not empty");
   require(spec.shape >= 1 && spec.shape <= 3, "a shape of order 1, 2 or 3");
+  const auto has_one_warmth = [](const auto& source) {
+    return !source || source->temperature_ev.is_zero() || !detail::has_thermal_speed(*source);
+  };
+  require(has_one_warmth(spec.loading) && has_one_warmth(spec.bunch) && has_one_warmth(spec.injection),
+          "a temperature or a thermal speed, not both");
   if (!spec.injection) return;
+  require(!spec.is_fixed, "to move, since it is injected");
   require(spec.injection->per_cell > 0, "at least 1 particle per cell to inject");
   require(spec.injection->energy_ev >= 0, "an injection energy that is not negative");
   require(spec.charge != 0, "a charge to carry the injected current");
@@ -115,6 +122,7 @@ std::int64_t Species::append(std::span<const Particle> particles) {
 }
 
 void Species::add(std::span<const Particle> particles, const Surroundings& around) {
+  if (spec_.is_fixed) throw Error(fmt::format("the species '{}' is fixed, so it takes no new particles", spec_.name));
   // The fields at a particle are known only to the rank that owns its cell.
   Particles newcomers(particles_.grid(), spec_.name);
   newcomers.add(particles);
@@ -188,7 +196,9 @@ double Species::gyrofrequency(const Surroundings& around) const {
 
 double Species::unresolved_gyrofrequency() const { return detail::to_host(unresolved_gyrofrequency_, 1)[0]; }
 
-void Species::push(const Surroundings& around, double dt) { push(around, dt, {}); }
+void Species::push(const Surroundings& around, double dt) {
+  if (!spec_.is_fixed) push(around, dt, {});
+}
 
 detail::CentralMoments Species::measure_and_push(const Surroundings& around, double dt) {
   // A program's own forces depend on the length of the kick, so one gather cannot serve both.

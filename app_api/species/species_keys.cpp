@@ -12,6 +12,8 @@
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
+#include "app_api/sources/source_motion.hpp"
+#include "app_api/species/particle_kinds.hpp"
 #include "app_api/species/source_checks.hpp"
 #include "app_api/species/time_scales.hpp"
 #include "app_api/tables/summary.hpp"
@@ -33,6 +35,42 @@ double bunch_population(const Parameters& parameters, const std::string& name) {
   return population;
 }
 
+bool injects_with_own_warmth(const Parameters& parameters, const std::string& name, const SpeciesKeys& keys) {
+  return parameters.given(keys.inject_thermal_speed.of(name)) || parameters.given(keys.inject_temperature_ev.of(name));
+}
+
+/// Puts each component into the numbers if it is one, and otherwise into the profiles.
+void set_vector(const std::array<Profile, 3>& components, Vec3& numbers, std::array<Profile, 3>& profiles) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (components[axis].is_constant()) {
+      numbers[axis] = components[axis]({});
+    } else {
+      profiles[axis] = components[axis];
+    }
+  }
+}
+
+template <class AnySource>
+void set_warmth(const Parameters& parameters, const Key<std::array<Profile, 3>>& speed, const Key<Profile>& temperature,
+                AnySource& source) {
+  if (parameters.has(speed)) set_vector(parameters[speed], source.thermal_speed, source.thermal_speed_profile);
+  if (parameters.has(temperature)) source.temperature_ev = parameters[temperature];
+  if (source.temperature_ev.is_zero() || !detail::has_thermal_speed(source)) return;
+  parameters.refuse(temperature, fmt::format("give this or {}, not both", speed.name));
+}
+
+/// A background takes what the deck leaves open from the first plasma that moves. Where that is quiet, the two then
+/// have their particles at the same places, and cancel exactly.
+void copy_pattern_of_plasma(const Parameters& parameters, const SpeciesKeys& keys, SpeciesSpec& fixed) {
+  constexpr int most_per_cell = 16;
+  for (const std::string& name : parameters.instances("species")) {
+    if (parameters[keys.fixed.of(name)] || !parameters.has(keys.per_cell.of(name))) continue;
+    fixed.loading->per_cell = std::min(parameters[keys.per_cell.of(name)], most_per_cell);
+    if (!parameters.given(keys.shape.of(fixed.name))) fixed.shape = parameters[keys.shape.of(name)];
+    return;
+  }
+}
+
 SpeciesSpec species_spec(const Parameters& parameters, const std::string& name) {
   const SpeciesKeys keys;
   const auto get = [&](const auto& key) { return parameters[key.of(name)]; };
@@ -45,26 +83,61 @@ SpeciesSpec species_spec(const Parameters& parameters, const std::string& name) 
                    .external_b = parameters[keys.external_b],
                    .seed = static_cast<std::uint64_t>(parameters[keys.seed]),
                    .sort_every = get(keys.sort_every),
-                   .is_resumed = parameters.resuming()};
+                   .is_resumed = parameters.resuming(),
+                   .is_fixed = get(keys.fixed)};
   for (const std::string& part : parameters.members(keys.boundary_at.of(name))) {
     spec.boundary_at[part] = parameters[keys.boundary_at.of(name).of(part)];
   }
+  const auto set_motion = [&](auto& source) {
+    set_warmth(parameters, keys.thermal_speed.of(name), keys.temperature_ev.of(name), source);
+    set_vector(get(keys.drift), source.drift, source.drift_profile);
+    source.sampling = spec.is_fixed && !parameters.given(keys.loading.of(name)) ? Sampling::quiet : get(keys.loading);
+  };
   if (parameters.given(keys.density.of(name))) {
-    spec.loading = {get(keys.density), get(keys.per_cell), get(keys.thermal_speed), get(keys.drift), get(keys.loading)};
+    set_motion(spec.loading.emplace(Loading{.density = get(keys.density)}));
+    if (spec.is_fixed) copy_pattern_of_plasma(parameters, keys, spec);
+    if (!spec.is_fixed || parameters.has(keys.per_cell.of(name))) spec.loading->per_cell = get(keys.per_cell);
   }
   if (parameters.given(keys.bunch_count.of(name))) {
-    spec.bunch = {get(keys.bunch_count),   bunch_population(parameters, name),
-                  get(keys.bunch_centre),  get(keys.bunch_size),
-                  get(keys.thermal_speed), get(keys.drift),
-                  get(keys.loading)};
+    spec.bunch = {get(keys.bunch_count), bunch_population(parameters, name), get(keys.bunch_centre),
+                  get(keys.bunch_size)};
+    set_motion(*spec.bunch);
   }
   if (parameters.given(keys.table.of(name))) spec.table = get(keys.table);
+  if (parameters.has(keys.table_species.of(name))) spec.table_species = get(keys.table_species);
+  if (parameters.has(keys.table_iteration.of(name))) spec.table_iteration = get(keys.table_iteration);
   if (parameters.given(keys.face.of(name))) {
-    const bool has_own_spread = parameters.given(keys.inject_thermal_speed.of(name));
-    spec.injection = {get(keys.face), get(keys.current_density), get(keys.energy_ev), get(keys.inject_per_cell),
-                      get(has_own_spread ? keys.inject_thermal_speed : keys.thermal_speed)};
+    spec.injection = {get(keys.face), get(keys.current_density), get(keys.energy_ev), get(keys.inject_per_cell)};
+    const bool is_own = injects_with_own_warmth(parameters, name, keys);
+    set_warmth(parameters, (is_own ? keys.inject_thermal_speed : keys.thermal_speed).of(name),
+               (is_own ? keys.inject_temperature_ev : keys.temperature_ev).of(name), *spec.injection);
   }
   return spec;
+}
+
+void refuse_motion_of_fixed(const Parameters& parameters, const SpeciesSpec& spec) {
+  if (!spec.is_fixed) return;
+  const SpeciesKeys keys;
+  const auto refuse_if = [&](bool moves, const auto& key) {
+    if (moves) parameters.refuse(key.of(spec.name), "this species is fixed, so its particles cannot move");
+  };
+  refuse_if(!detail::is_zero_vector(parameters[keys.drift.of(spec.name)]), keys.drift);
+  refuse_if(!detail::is_zero_vector(parameters[keys.thermal_speed.of(spec.name)]), keys.thermal_speed);
+  refuse_if(!parameters[keys.temperature_ev.of(spec.name)].is_zero(), keys.temperature_ev);
+  refuse_if(spec.injection.has_value(), keys.face);
+}
+
+/// The deck's charge and mass count, so a file of other particles may be a slip.
+void warn_of_other_particles(const Parameters& parameters, const SpeciesSpec& spec, const table::Summary& table) {
+  const auto differs = [](std::optional<double> stored, double own) {
+    return stored && std::abs(*stored - own) > 1e-3 * std::abs(own);
+  };
+  if (spec.is_resumed || (!differs(table.charge, spec.charge) && !differs(table.mass, spec.mass))) return;
+  parameters.warn(
+      SpeciesKeys().table.of(spec.name),
+      fmt::format("its particles have {:g} C and {:g} kg; they keep their positions and velocities, and get "
+                  "this species' {:g} C and {:g} kg",
+                  table.charge.value_or(spec.charge), table.mass.value_or(spec.mass), spec.charge, spec.mass));
 }
 
 /// A key that would be ignored is a mistake, and the run would not be the one its author has in mind.
@@ -82,15 +155,22 @@ void refuse_idle_keys(const Parameters& parameters, const SpeciesSpec& spec) {
   need(keys.face, keys.energy_ev);
   need(keys.face, keys.inject_per_cell);
   need(keys.face, keys.inject_thermal_speed);
+  need(keys.face, keys.inject_temperature_ev);
+  need(keys.table, keys.table_species);
+  need(keys.table, keys.table_iteration);
   need(keys.bunch_count, keys.bunch_population);
   need(keys.bunch_count, keys.bunch_charge);
   need(keys.bunch_count, keys.bunch_centre);
   need(keys.bunch_count, keys.bunch_size);
   if (spec.bunch) return;
-  if (parameters[keys.drift.of(spec.name)] != Vec3{}) need(keys.density, keys.drift);
-  const Vec3 spread = parameters[keys.thermal_speed.of(spec.name)];
-  if (spread != Vec3{} && !(spec.injection && spec.injection->thermal_speed == spread))
-    need(keys.density, keys.thermal_speed);
+  if (!detail::is_zero_vector(parameters[keys.drift.of(spec.name)])) need(keys.density, keys.drift);
+  if (spec.injection && !injects_with_own_warmth(parameters, spec.name, keys)) return;
+  Injection unused;
+  set_warmth(parameters, keys.thermal_speed.of(spec.name), keys.temperature_ev.of(spec.name), unused);
+  const bool is_repeated =
+      spec.injection && detail::has_uniform_warmth(unused) && spec.injection->thermal_speed == unused.thermal_speed;
+  if (detail::has_thermal_speed(unused) && !is_repeated) need(keys.density, keys.thermal_speed);
+  if (!unused.temperature_ev.is_zero()) need(keys.density, keys.temperature_ev);
 }
 
 void refuse_impossible_injection(const Parameters& parameters, const SpeciesSpec& spec, const Geometry& geometry) {
@@ -128,11 +208,12 @@ void refuse_bunch_outside(const Parameters& parameters, const SpeciesSpec& spec,
 
 /// The species with the highest plasma frequency sets both scales.
 void warn_of_unresolved_scales(const Parameters& parameters, std::span<const SpeciesSpec> all,
-                               std::span<const double> peak_densities, const Geometry& geometry) {
+                               std::span<const double> peak_densities, const Geometry& geometry, double end_time) {
   const SpeciesSpec* fastest = nullptr;
   double frequency = 0;
   for (const SpeciesSpec& spec : all) {
-    const Vec3 drift = parameters[SpeciesKeys().drift.of(spec.name)] / constants::c;
+    if (spec.is_fixed) continue;
+    const Vec3 drift = detail::typical_motion(spec, geometry).drift / constants::c;
     const double inertia =
         spec.mass * std::pow(1 + dot(drift, drift), detail::is_lone_beam(all.size(), geometry) ? 1.5 : 0.5);
     const double own =
@@ -148,10 +229,16 @@ void warn_of_unresolved_scales(const Parameters& parameters, std::span<const Spe
                                 "is right to 1%, and above 1 each step is taken in parts",
                                 fastest->name, frequency, frequency * dt));
   }
-  const Key<Vec3> spread = SpeciesKeys().thermal_speed.of(fastest->name);
+  const Key<Profile> temperature = SpeciesKeys().temperature_ev.of(fastest->name);
+  const auto speed = SpeciesKeys().thermal_speed.of(fastest->name);
+  const AnyKey& spread = parameters[temperature].is_zero() ? static_cast<const AnyKey&>(speed) : temperature;
+  if (!parameters.given(spread)) return;
+  const Vec3 speeds = fastest->loading || fastest->bunch
+                          ? detail::typical_motion(*fastest, geometry).debye_speeds
+                          : detail::peak_inflow(*fastest, geometry, end_time).debye_speeds;
   for (int axis = 0; axis < 3; ++axis) {
     // A cold plasma is meant to be so.
-    const double debye_length = parameters[spread][axis] / frequency;
+    const double debye_length = speeds[axis] / frequency;
     const double cell = geometry.spacing()[axis];
     if (!geometry.resolved(axis) || debye_length == 0 || cell <= std::numbers::pi * debye_length) continue;
     return parameters.warn(spread,
@@ -161,7 +248,7 @@ void warn_of_unresolved_scales(const Parameters& parameters, std::span<const Spe
   }
 }
 
-MemoryEstimate check_species(const Parameters& parameters) {
+MemoryEstimate check_species(const Parameters& parameters, bool has_own_fields) {
   const GridSpec grid = detail::grid_spec(parameters);
   const Geometry geometry(grid);
   // Only rank 0 reports the fullest rank, so the others need not look at every block.
@@ -180,16 +267,18 @@ MemoryEstimate check_species(const Parameters& parameters) {
   for (const SpeciesSpec& spec : all) {
     refuse_bunch_outside(parameters, spec, geometry);
     const table::Summary table =
-        spec.table && parameters.is_root() ? table::summarise(*spec.table, geometry, subdomains) : table::Summary();
+        spec.table && parameters.is_root() ? table::summarise(spec, geometry, subdomains) : table::Summary();
     for (std::size_t rank = 0; rank < table.rows_by_subdomain.size(); ++rank) {
       table_rows[rank] += static_cast<double>(table.rows_by_subdomain[rank]);
       particles[rank] += static_cast<double>(table.rows_by_subdomain[rank]);
     }
+    warn_of_other_particles(parameters, spec, table);
+    refuse_motion_of_fixed(parameters, spec);
     refuse_idle_keys(parameters, spec);
     refuse_impossible_injection(parameters, spec, geometry);
     refuse_countless_particles(parameters, spec, geometry);
     peak_densities.push_back(std::max({detail::peak_density(spec, geometry), table.peak_density,
-                                       detail::peak_injected_density(spec, geometry, last.time)}));
+                                       detail::peak_inflow(spec, geometry, last.time).density}));
     // What enters in one step is no guess.
     if (steps > 0) injected -= detail::expected_injected(spec, geometry, {{}, geometry.cells()}, 16384, {1, dt, dt});
     for (std::size_t rank = 0; rank < subdomains.size(); ++rank) {
@@ -199,7 +288,7 @@ MemoryEstimate check_species(const Parameters& parameters) {
     }
   }
   detail::check_sources(parameters, all, geometry, last);
-  warn_of_unresolved_scales(parameters, all, peak_densities, geometry);
+  if (has_own_fields) warn_of_unresolved_scales(parameters, all, peak_densities, geometry, last.time);
 
   // Sorting needs a place and a spare column for each particle.
   constexpr double bytes_each = sizeof(Particle) + sizeof(std::int64_t) + sizeof(double);
@@ -221,40 +310,64 @@ KeyRole detail::role_of_seed(const Parameters& parameters, const std::string& /*
 
 KeyRole detail::role_of_thermal_speed(const Parameters& parameters, const std::string& name) {
   const SpeciesKeys keys;
-  const bool injects = parameters.given(keys.face.of(name)) && !parameters.given(keys.inject_thermal_speed.of(name));
+  const bool injects = parameters.given(keys.face.of(name)) && !injects_with_own_warmth(parameters, name, keys);
   return injects ? KeyRole::every_step : KeyRole::initial_state;
 }
 
+KeyRules detail::rules_of_particle() {
+  const auto value_of = [](double ParticleKind::* member) {
+    return [member](const Parameters& parameters, const std::string& name) {
+      return particle_kinds.at(static_cast<std::size_t>(parameters[SpeciesKeys().particle.of(name)])).*member;
+    };
+  };
+  KeyRules rules{.optional = true,
+                 .implies = {{"species.*.charge", value_of(&ParticleKind::charge)},
+                             {"species.*.mass", value_of(&ParticleKind::mass)}}};
+  for (const ParticleKind& kind : particle_kinds) rules.keywords.emplace_back(kind.name);
+  return rules;
+}
+
 KeyGroup species_keys() {
+  return detail::species_keys_with([](const Parameters&) { return true; });
+}
+
+KeyGroup detail::species_keys_with(const std::function<bool(const Parameters&)>& has_own_fields) {
   const SpeciesKeys keys;
-  return {"particles",
-          {grid_keys(),
-           keys.seed,
-           keys.external_e,
-           keys.external_b,
-           keys.charge,
-           keys.mass,
-           keys.boundary,
-           keys.boundary_at,
-           keys.shape,
-           keys.sort_every,
-           keys.density,
-           keys.per_cell,
-           keys.thermal_speed,
-           keys.drift,
-           keys.loading,
-           keys.bunch_count,
-           keys.bunch_population,
-           keys.bunch_charge,
-           keys.bunch_centre,
-           keys.bunch_size,
-           keys.table,
-           keys.face,
-           keys.current_density,
-           keys.energy_ev,
-           keys.inject_per_cell,
-           keys.inject_thermal_speed},
-          check_species};
+  return {
+      "particles",
+      {grid_keys(),
+       keys.seed,
+       keys.external_e,
+       keys.external_b,
+       keys.particle,
+       keys.charge,
+       keys.mass,
+       keys.fixed,
+       keys.boundary,
+       keys.boundary_at,
+       keys.shape,
+       keys.sort_every,
+       keys.density,
+       keys.per_cell,
+       keys.thermal_speed,
+       keys.temperature_ev,
+       keys.drift,
+       keys.loading,
+       keys.bunch_count,
+       keys.bunch_population,
+       keys.bunch_charge,
+       keys.bunch_centre,
+       keys.bunch_size,
+       keys.table,
+       keys.table_species,
+       keys.table_iteration,
+       keys.face,
+       keys.current_density,
+       keys.energy_ev,
+       keys.inject_per_cell,
+       keys.inject_thermal_speed,
+       keys.inject_temperature_ev},
+      [has_own_fields](const Parameters& parameters) { return check_species(parameters, has_own_fields(parameters)); }};
 }
 
 std::vector<SpeciesSpec> species_specs(const Parameters& parameters) {

@@ -4,9 +4,19 @@
 
 namespace rondo::detail {
 
-/// The seed, and the thermal speed of a species that has no other for it, also shape what is injected.
+/// The seed, and the thermal speed or temperature of a species that has no other for it, also shape what is injected.
 KeyRole role_of_seed(const Parameters& parameters, const std::string& instance);
 KeyRole role_of_thermal_speed(const Parameters& parameters, const std::string& name);
+
+/// Returns the rules of the key `particle`, which sets a species' charge and mass.
+KeyRules rules_of_particle();
+
+/// Returns `species_keys` for a simulation that may have no fields of the particles' own, and then no plasma
+/// oscillations.
+KeyGroup species_keys_with(const std::function<bool(const Parameters&)>& has_own_fields);
+
+/// A value of this type is a place in `particle_kinds`.
+enum class ParticleNumber : int {};
 
 struct SpeciesKeys {
   Key<std::int64_t> seed{
@@ -16,8 +26,12 @@ struct SpeciesKeys {
   Key<std::array<Profile, 3>> external_b{
       "fields.external_b", "a magnetic field beside the solved one, in T", {.fallback = "0 0 0"}};
 
-  Key<double> charge{"species.*.charge", "of one real particle, in C", {.role = KeyRole::fixed}};
-  Key<double> mass{"species.*.mass", "of one real particle, in kg", {.above = 0}};
+  Key<ParticleNumber> particle{"species.*.particle", "sets charge and mass, where those are not given",
+                               rules_of_particle()};
+  Key<double> charge{"species.*.charge", "of one real particle, in C; or give particle", {.role = KeyRole::fixed}};
+  Key<double> mass{"species.*.mass", "of one real particle, in kg; or give particle", {.above = 0}};
+  Key<bool> fixed{
+      "species.*.fixed", "whether it is a background that never moves", {.fallback = "false", .role = KeyRole::fixed}};
   Key<WallAction> boundary{"species.*.boundary",
                            "what walls do to the particles, except that a neumann face reflects",
                            {.fallback = "absorb", .keywords = {"absorb", "reflect"}}};
@@ -35,14 +49,18 @@ struct SpeciesKeys {
   Key<Profile> density{
       "species.*.density", "at the start, in 1/m^3", {.optional = true, .at_least = 0, .role = KeyRole::initial_state}};
   Key<int> per_cell{"species.*.per_cell",
-                    "macroparticles per cell, needed with density",
+                    "macroparticles per cell, needed with density unless fixed",
                     {.optional = true, .at_least = 1, .role = KeyRole::initial_state}};
-  Key<Vec3> thermal_speed{"species.*.thermal_speed",
-                          "the standard deviation of gamma v, in m/s",
-                          {.fallback = "0 0 0", .at_least = 0, .role = role_of_thermal_speed}};
-  Key<Vec3> drift{"species.*.drift",
-                  "the mean of gamma v at the start, in m/s",
-                  {.fallback = "0 0 0", .role = KeyRole::initial_state}};
+  Key<std::array<Profile, 3>> thermal_speed{"species.*.thermal_speed",
+                                            "the standard deviation of gamma v, in m/s",
+                                            {.fallback = "0 0 0", .at_least = 0, .role = role_of_thermal_speed}};
+  Key<Profile> temperature_ev{"species.*.temperature_ev",
+                              "of a Maxwell-Juettner gas in its rest frame, in eV, in place of thermal_speed",
+                              {.fallback = "0", .at_least = 0, .role = role_of_thermal_speed}};
+  Key<std::array<Profile, 3>> drift{
+      "species.*.drift",
+      "the mean of gamma v at the start, in m/s; with temperature_ev, the gamma v of the rest frame",
+      {.fallback = "0 0 0", .role = KeyRole::initial_state}};
   Key<Sampling> loading{"species.*.loading",
                         "how positions and momenta are drawn at the start",
                         {.fallback = "random", .keywords = {"random", "quiet"}, .role = KeyRole::initial_state}};
@@ -63,9 +81,16 @@ struct SpeciesKeys {
                        "the standard deviation of its positions in m, needed with bunch.count",
                        {.optional = true, .at_least = 0, .role = KeyRole::initial_state}};
 
-  Key<std::filesystem::path> table{"species.*.table",
-                                   "a CSV file of particles: x, y, z in m, ux, uy, uz (gamma v) in m/s, and weight",
-                                   {.optional = true, .role = KeyRole::initial_state}};
+  Key<std::filesystem::path> table{
+      "species.*.table",
+      "an openPMD file, or a CSV file of x, y, z in m, ux, uy, uz (gamma v) in m/s, and weight",
+      {.optional = true, .role = KeyRole::initial_state}};
+  Key<std::string> table_species{"species.*.table.species",
+                                 "which species of an openPMD file; without it, the only one or that of the same name",
+                                 {.optional = true, .role = KeyRole::initial_state}};
+  Key<std::int64_t> table_iteration{"species.*.table.iteration",
+                                    "which iteration of an openPMD file, if it has several",
+                                    {.optional = true, .at_least = 0, .role = KeyRole::initial_state}};
 
   Key<Face> face{"species.*.inject.face",
                  "the face through which particles enter",
@@ -79,9 +104,13 @@ struct SpeciesKeys {
   Key<int> inject_per_cell{"species.*.inject.per_cell",
                            "macroparticles per face cell and step, needed with inject.face",
                            {.optional = true, .at_least = 1}};
-  Key<Vec3> inject_thermal_speed{"species.*.inject.thermal_speed",
-                                 "the standard deviation of gamma v behind the face in m/s; without it, thermal_speed",
-                                 {.optional = true, .at_least = 0}};
+  Key<std::array<Profile, 3>> inject_thermal_speed{
+      "species.*.inject.thermal_speed",
+      "the standard deviation of gamma v behind the face in m/s; without it, thermal_speed",
+      {.optional = true, .at_least = 0}};
+  Key<Profile> inject_temperature_ev{"species.*.inject.temperature_ev",
+                                     "that of the gas behind the face in eV; without it, temperature_ev",
+                                     {.optional = true, .at_least = 0}};
 };
 
 }  // namespace rondo::detail

@@ -11,6 +11,7 @@
 #include "app_api/profiles/for_each_value.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/sampler.hpp"
+#include "app_api/species/fixed_species.hpp"
 #include "app_api/species/walls.hpp"
 
 namespace rondo::detail {
@@ -137,10 +138,11 @@ double gyrofrequency_ahead(const Species& species, const Step& step) {
 }
 
 void deposit_squared_plasma_frequency(std::span<const Species> species, bool is_alone, Field<double>& squares) {
+  const std::span<const Species> moving = before_fixed(species);
   double bound = 0;
-  for (const Species& one : species) bound += cell_bound(one.particles(), FrequencyTerm(one, is_alone));
+  for (const Species& one : moving) bound += cell_bound(one.particles(), FrequencyTerm(one, is_alone));
   Accumulator sum(squares, bound);
-  for (const Species& one : species) deposit(one.particles(), 1, sum.sink(), FrequencyTerm(one, is_alone));
+  for (const Species& one : moving) deposit(one.particles(), 1, sum.sink(), FrequencyTerm(one, is_alone));
   sum.finish();
 }
 
@@ -161,15 +163,14 @@ double gyrofrequency_of_entry(const SpeciesSpec& species, const Geometry& geomet
 
 double plasma_frequency_of_entry(const SpeciesSpec& species, bool is_alone, const Geometry& geometry, double end_time) {
   if (!species.injection) return 0;
-  const double density = peak_injected_density(species, geometry, end_time);
+  const PeakInflow peak = peak_inflow(species, geometry, end_time);
   const double on_face =
-      std::abs(species.charge) * std::sqrt(density / (constants::epsilon0 * inertia_of_entry(species)));
+      std::abs(species.charge) * std::sqrt(peak.density / (constants::epsilon0 * inertia_of_entry(species)));
   if (on_face == 0) return 0;
   // A slow beam is dense only on the face. A current that the first cell can carry crosses it at least as fast as
   // Child's law says.
   const int axis = axis_of(species.injection->face);
-  const double speed =
-      velocity_of({std::hypot(directed_momentum(species), species.injection->thermal_speed[axis]), 0, 0}).x;
+  const double speed = peak.speed;
   const double child_speed = std::cbrt(4.5 * speed * std::pow(on_face * geometry.spacing()[axis], 2));
   return on_face * std::sqrt(std::min(speed / std::min(child_speed, constants::c), 1.0)) /
          (is_alone ? inertia_of_entry(species) / species.mass : 1);

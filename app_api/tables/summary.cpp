@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "app_api/tables/reader.hpp"
+#include "app_api/tables/particle_file.hpp"
 
 namespace rondo::table {
 namespace {
@@ -21,14 +21,16 @@ Index3 cell_after_wrapping(Vec3 position, const Geometry& geometry) {
 
 }  // namespace
 
-Summary summarise(const std::filesystem::path& file, const Geometry& geometry, std::span<const Box> subdomains) {
+Summary summarise(const SpeciesSpec& species, const Geometry& geometry, std::span<const Box> subdomains) {
   Summary result{std::vector<std::int64_t>(subdomains.size())};
   const Box domain{{}, geometry.cells()};
   // Following only the first cells that the rows meet bounds the memory. The densest are likely to be among them.
   constexpr std::size_t most_cells = 1 << 16;
   std::unordered_map<std::int64_t, double> weights;
   auto owner = subdomains.begin();
-  Reader reader(file, geometry);
+  ParticleFile reader(species, geometry);
+  result.charge = reader.charge();
+  result.mass = reader.mass();
   while (const std::optional<Particle> particle = reader.next()) {
     const Index3 cell = cell_after_wrapping(particle->position, geometry);
     const auto holds_cell = [&](const Box& box) { return box.contains(cell); };

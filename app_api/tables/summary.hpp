@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include <rondo/geometry.hpp>
+#include <rondo/species_spec.hpp>
 
 namespace rondo::table {
 
@@ -14,9 +14,12 @@ struct Summary {
   std::vector<std::int64_t> rows_by_subdomain;
   /// This is the density in the fullest of the first 65,536 cells that the rows meet, in 1/m^3.
   double peak_density = 0;
+  /// An openPMD file may tell these, for one real particle.
+  std::optional<double> charge{};
+  std::optional<double> mass{};
 };
 
-/// Reads the whole table and keeps none of its rows. The subdomains must cover the grid.
-Summary summarise(const std::filesystem::path& file, const Geometry& geometry, std::span<const Box> subdomains);
+/// Reads the species' whole table and keeps none of its rows. The subdomains must cover the grid.
+Summary summarise(const SpeciesSpec& species, const Geometry& geometry, std::span<const Box> subdomains);
 
 }  // namespace rondo::table

@@ -49,6 +49,8 @@ class Electrostatic : public FieldSolver {
   Field<Vec3> electric_;
   /// For a plasma that the field on the nodes would heat.
   std::optional<Field<Vec3>> on_edges_;
+  /// The charge of the fixed species, which is deposited only once.
+  std::optional<Field<double>> fixed_charge_;
   std::unique_ptr<detail::Beams> beams_;
   double time_ = 0;
 };

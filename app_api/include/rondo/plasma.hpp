@@ -33,7 +33,7 @@ class Plasma {
   /// Runs in each step, once the particles have moved and before the fields follow.
   using Source = std::function<void(const Surroundings&, const Step&)>;
 
-  /// Loads the species.
+  /// Loads the species. They keep the deck's order, except that the fixed ones come last.
   explicit Plasma(Job& job);
 
   const Grid& grid() const { return grid_; }
@@ -60,6 +60,7 @@ class Plasma {
   void store_in(Snapshot& snapshot) const;
 
  private:
+  /// Returns the particles that take work in a step.
   std::vector<const Particles*> particles() const;
   void observe(const Step& step);
   void advance_part(const Step& part, const Step& whole);

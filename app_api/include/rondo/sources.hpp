@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -29,6 +30,12 @@ struct Loading {
   Vec3 thermal_speed{};
   Vec3 drift{};
   Sampling sampling = Sampling::random;
+  /// In place of a thermal speed, this makes a Maxwell-Jüttner gas. It is then the temperature in the gas's rest frame,
+  /// and the drift is the gamma v of that frame.
+  Profile temperature_ev{};
+  /// At each particle's place, these are added to `thermal_speed` and `drift`.
+  std::array<Profile, 3> thermal_speed_profile{};
+  std::array<Profile, 3> drift_profile{};
 };
 
 /// A Gaussian bunch of equal macroparticles that is there from the start. Those drawn beyond a wall are left out,
@@ -43,6 +50,10 @@ struct Bunch {
   Vec3 thermal_speed{};
   Vec3 drift{};
   Sampling sampling = Sampling::random;
+  /// These mean what they do in a `Loading`.
+  Profile temperature_ev{};
+  std::array<Profile, 3> thermal_speed_profile{};
+  std::array<Profile, 3> drift_profile{};
 };
 
 /// Particles that enter along the inward normal of a face. Each cell of the face has `per_cell` candidates a step.
@@ -57,14 +68,18 @@ struct Injection {
   /// The standard deviation of gamma v in the gas behind the face. Particles cross it in proportion to their
   /// velocity along the normal.
   Vec3 thermal_speed{};
+  /// These mean what they do in a `Loading`, at the place and time of entry. The gas drifts as `energy_ev` says.
+  Profile temperature_ev{};
+  std::array<Profile, 3> thermal_speed_profile{};
 };
 
 /// Gives each particle an id below 2^53 that no other on the grid has had or will get. The new ids follow from the
 /// present ones of all ranks, so they do not depend on which rank holds a particle if those are distinct. Collective.
 void assign_new_ids(const Grid& grid, std::span<Particle> particles);
 
-/// Returns the rows of a CSV file whose header names x, y, z in m, ux, uy, uz (gamma v) in m/s, and weight. Throws an
-/// `InputError` that names the line for whatever is not a particle of this domain.
+/// Returns the rows of a CSV file whose header names x, y, z in m, ux, uy, uz (gamma v) in m/s, and weight, or the
+/// particles of an openPMD file that has one species and one iteration. Throws an `InputError` that names the place for
+/// whatever is not a particle of this domain.
 std::vector<Particle> read_particle_table(const std::filesystem::path& file, const Geometry& geometry);
 
 }  // namespace rondo

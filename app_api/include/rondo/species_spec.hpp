@@ -41,6 +41,12 @@ struct SpeciesSpec {
   std::map<std::string, WallAction, std::less<>> boundary_at{};
   /// Whether a checkpoint will replace the loaded particles, so that it is no fault if there are none.
   bool is_resumed = false;
+  /// A fixed species is loaded at rest and never moves. Its particles must not change once the fields have started.
+  bool is_fixed = false;
+  /// These choose from a `table` that is an openPMD file. By default it must have one iteration, and either one species
+  /// or one of this species' name.
+  std::string table_species{};
+  std::optional<std::int64_t> table_iteration{};
 };
 
 namespace detail {
