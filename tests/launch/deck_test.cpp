@@ -133,6 +133,25 @@ TEST(DeckConstants, CannotBeRedefinedOrCircular) {
   EXPECT_THAT(deck_refusal("constants.2nd = 1"), HasSubstr("does not start with a digit"));
 }
 
+TEST(DeckConstants, MayBeProfiles) {
+  const Deck deck("a.inp", "[constants]\narea = pi * r^2\nr = x + 1\nhalf = 0.5");
+  EXPECT_EQ(Expression(entry_with("half * area / pi"), deck.constants(), deck.profile_constants())({3}), 8);
+  EXPECT_THAT(refusal_of([&] { deck.number(entry_with("2 * area")); }),
+              HasSubstr("cannot depend on x, y, z or t, as the constant area = pi * r^2 does (a.inp:2)"));
+
+  std::string doubling = "[constants]\na0 = x\n";
+  for (int i = 1; i < 100; ++i) doubling += fmt::format("a{0} = a{1} * a{1}\n", i, i - 1);
+  EXPECT_THAT(deck_refusal(doubling), HasSubstr("a10 = a9 * a9: with its constants written out, it has over 4096"));
+}
+
+TEST(DeckConstants, WinOverOperatorsFunctionsAndExtraVariables) {
+  const Deck deck("a.inp", "[constants]\nand = 2\nor = 3\nif = 5\nmod = 7\npow = 11\nux = 13\nall = and*or*if*mod*pow");
+  EXPECT_EQ(deck.constants().at("all"), 2310);
+  EXPECT_EQ(deck.number(entry_with("(and and or) + mod(mod, if)")), 3);
+  EXPECT_EQ(Expression(entry_with("ux + uy + t"), deck.constants(), {}, Strings{"ux", "uy"})({0, 0, 0, 100, 1, 2}),
+            115);
+}
+
 TEST(DeckConstants, BuiltInOnesAgreeWithEachOther) {
   EXPECT_EQ(number_of("pi"), std::numbers::pi);
   EXPECT_NEAR(number_of("epsilon0 * mu0 * c^2"), 1, 1e-11);
@@ -152,30 +171,65 @@ TEST(DeckNumbers, MeanWhatAPhysicistMeans) {
   for (const auto& [text, value] : cases) EXPECT_EQ(number_of(text), value) << text;
 }
 
+TEST(DeckNumbers, TakeLogicAndFunctionsOfSeveralArguments) {
+  const std::vector<std::pair<std::string, double>> cases{
+      {"pow(2, -2)", 0.25}, {"if(1 < 2, 3, 1/0)", 3}, {"if(0, 3, 4)", 4},
+      {"mod(7.5, 2)", 1.5}, {"mod(-1, 3)", 2},        {"mod(1, -3)", -2},
+      {"hypot(3, -4)", 5},  {"hypot(3, 4, 12)", 13},  {"!0", 1},
+      {"!0.5", 0},          {"!(2 < 1) * 3", 3},      {"2 * !0 + 1", 3},
+      {"!1 || 1", 1},       {"1 != !1", 1},           {"0.5 and (2 > 1)", 1},
+      {"1 or 1 and 0", 1},  {"1 < 2 and 3 < 2", 0}};
+  for (const auto& [text, value] : cases) EXPECT_EQ(number_of(text), value) << text;
+}
+
+TEST(DeckNumbers, HaveTheBesselFunctionsOfTheTables) {
+  // Abramowitz and Stegun, tables 9.1, 9.5, 9.8 and 9.11.
+  const std::vector<std::pair<std::string, double>> cases{
+      {"bessel_j(0, 2.4048255577)", 0}, {"bessel_j(1, 1)", 0.4400505857},   {"bessel_j(-1, 1)", -0.4400505857},
+      {"bessel_y(0, 1)", 0.0882569642}, {"bessel_i(1, -1)", -0.5651591040}, {"bessel_k(0, 1)", 0.4210244382},
+      {"bessel_k(-2, 1)", 1.6248388986}};
+  for (const auto& [text, value] : cases) EXPECT_NEAR(number_of(text), value, 1e-10) << text;
+
+  // The Wronskian ties the series for I to the integral for K.
+  Expression wronskian(entry_with("x * (bessel_i(y, x) * bessel_k(y + 1, x) + bessel_i(y + 1, x) * bessel_k(y, x))"),
+                       {});
+  for (const double order : {0, 1, 7, 40}) {
+    for (double x = 1e-4; x < 700; x *= 1.7) EXPECT_NEAR(wronskian({x, order}), 1, 1e-13) << order << ", " << x;
+  }
+}
+
 TEST(DeckNumbers, FaultsNameTheirCause) {
-  const std::vector<std::pair<std::string, std::string>> cases{{"0,5", "decimal comma"},
-                                                               {"2*(0,5)", "decimal comma"},
-                                                               {"1,000", "thousands separator"},
-                                                               {"max(1,000, 2)", "1,000 may be two arguments"},
-                                                               {"10 000", "no operator joins '10' and '000'"},
-                                                               {"5 mm", "leave units out"},
-                                                               {"2pi", "multiply with *"},
-                                                               {"pi (2)", "pi is not a function"},
-                                                               {"0 < 2 < 1", "do not chain"},
-                                                               {"x = 1", "compare with =="},
-                                                               {"1 ; s", "a comment starts with #"},
-                                                               {"2*\u03C0", "'\u03C0' cannot stand"},
-                                                               {"1/0", "infinite"},
-                                                               {"sqrt(-1)", "not a number"},
-                                                               {"1e999", "not a valid expression"},
-                                                               {"1.2.3", "not a valid expression"},
-                                                               {"2 *", "not a valid expression"},
-                                                               {"1)", "not a valid expression"},
-                                                               {"(1", "bracket is not closed"},
-                                                               {"_pi", "unknown name _pi; the nearest is pi"},
-                                                               {"sqr(2)", "unknown function sqr; the nearest is sqrt"},
-                                                               {"-e", "the elementary charge is q_e"},
-                                                               {"2 * x", "cannot depend on x"}};
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"0,5", "decimal comma"},
+      {"2*(0,5)", "decimal comma"},
+      {"1,000", "thousands separator"},
+      {"max(1,000, 2)", "1,000 may be two arguments"},
+      {"10 000", "no operator joins '10' and '000'"},
+      {"5 mm", "leave units out"},
+      {"2pi", "multiply with *"},
+      {"pi (2)", "pi is not a function"},
+      {"0 < 2 < 1", "do not chain"},
+      {"x = 1", "compare with =="},
+      {"1 ; s", "a comment starts with #"},
+      {"2*\u03C0", "'\u03C0' cannot stand"},
+      {"1/0", "infinite"},
+      {"sqrt(-1)", "not a number"},
+      {"1e999", "not a valid expression"},
+      {"1.2.3", "not a valid expression"},
+      {"2 *", "not a valid expression"},
+      {"1)", "not a valid expression"},
+      {"(1", "bracket is not closed"},
+      {"_pi", "unknown name _pi; the nearest is pi"},
+      {"sqr(2)", "unknown function sqr; the nearest is sqrt"},
+      {"-e", "the elementary charge is q_e"},
+      {"1 ! s", "a comment starts with #"},
+      {"!1 < 2", "! before a comparison needs brackets"},
+      {"not (1 < 2)", "write ! for not"},
+      {"7 % 2", "mod(a, b)"},
+      {"bessel_j(2.4, 0)", "takes its order first"},
+      {"hypot(1)", "two arguments or more"},
+      {"gamma(2)", "unknown function gamma; docs/decks.md lists"},
+      {"2 * x", "cannot depend on x"}};
   for (const auto& fault : cases) {
     EXPECT_THAT(refusal_of([&] { number_of(fault.first); }),
                 AllOf(HasSubstr("a.inp:1: k = " + fault.first), HasSubstr(fault.second)));
@@ -241,6 +295,7 @@ TEST(DeckWords, NearestSeesSlipsAndWrongSections) {
   EXPECT_EQ(nearest("time.td", keys), "time.dt");
   EXPECT_EQ(nearest("grid.steps", keys), "time.steps");
   EXPECT_EQ(nearest("grid.app", keys), "app");
+  for (const std::string far : {"grid.size", "time.ms0", "colour", "a"}) EXPECT_EQ(nearest(far, keys), "") << far;
 }
 
 }  // namespace

@@ -28,6 +28,12 @@ constexpr std::array interval_formulas{"x + y - 2 * z / t",
                                        "sinh(x) + cosh(y) + tanh(z) + erf(t)",
                                        "asinh(x) + acosh(y) + atanh(z / 3)",
                                        "min(x, y, 1) + max(z, t) + sum(x, 2) - avg(y, z, t)",
+                                       "mod(x, 0.6) + mod(y, z) + hypot(x, y, t)",
+                                       "if(!(x > 0), pow(y, 2), z)",
+                                       "bessel_j(0, 3 * x) + bessel_j(-3, y)",
+                                       "bessel_y(0, x) + bessel_y(2, 4 * y)",
+                                       "bessel_i(0, x) + bessel_i(1, y)",
+                                       "bessel_k(0, x) + bessel_k(3, y)",
                                        "x^2 - 2 * x * y + y^2"};
 
 Enclosure enclose(const std::string& formula, const Ranges& box) {

@@ -1,0 +1,3 @@
+rondo_python_test(test_openpmd_input.py)
+rondo_python_test(test_plain_keys.py)
+rondo_python_test(test_temperatures.py)

@@ -62,6 +62,19 @@ constexpr std::array formula_texts{"x",
                                    "acosh(x)",
                                    "atanh(x)",
                                    "erf(x)",
+                                   "pow(x, y)",
+                                   "pow(x, 2)",
+                                   "if(x, y, z)",
+                                   "if(t, y, z)",
+                                   "mod(x, y)",
+                                   "hypot(x, y, z)",
+                                   "!x",
+                                   "x and y or z",
+                                   "bessel_j(1, x)",
+                                   "bessel_j(x, y)",
+                                   "bessel_y(-1, x)",
+                                   "bessel_i(2, x)",
+                                   "bessel_k(2, x)",
                                    "abs(x)",
                                    "sign(x)",
                                    "rint(x)",
@@ -174,6 +187,20 @@ TEST(Formula, HasRegistersForTheLongestValuesThatADeckAllows) {
   std::string tree = "x*y";
   for (int depth = 0; depth < 5; ++depth) tree = fmt::format("({0})?({0}):({0})", tree);
   for (const std::string& text : {nested, tree}) expect_values_of_muparser(text, trial_points(10));
+}
+
+TEST(Formula, SeesTheExtraVariablesOfItsKey) {
+  const std::vector<std::string> names{"a", "b", "unused"};
+  const auto formula = std::make_shared<detail::Formula>(
+      deck::Expression(formula_entry("x + a * b^2 + t"), {}, {}, names), detail::AllowedValues{});
+  EXPECT_TRUE(formula->uses_variable(1) && !formula->uses_variable(2));
+  EXPECT_EQ((*formula)(detail::FormulaPoint{{1, 0, 0}, {2, 3}}, 100), 119);
+  const Storage<double> values = allocate<double>("values", 70);
+  detail::for_each_value(
+      "test", detail::profile_of(formula), 100, 70,
+      KOKKOS_LAMBDA(std::int64_t i) { return detail::FormulaPoint{{1, 0, 0}, {static_cast<double>(i), 3}}; },
+      KOKKOS_LAMBDA(std::int64_t i, double value) { values(i) = value; });
+  EXPECT_EQ(detail::to_host(values, 70)[69], 101 + 69 * 9);
 }
 
 TEST(Formula, ComputesWhatDependsOnlyOnTimeOnce) {
