@@ -30,14 +30,14 @@ std::vector<std::string> keys_to_offer(std::string_view unknown, std::span<const
   const auto dots = [](std::string_view name) { return std::ranges::count(name, '.'); };
   std::vector<std::string> offers{"app"};
   for (const AnyKey& key : keys) {
-    // Any word fits the end of such a key, so it would be close to every unknown one.
-    if (key.name.ends_with('*') && dots(key.name) != dots(unknown)) continue;
     const auto dots_before_instance = dots(key.name.substr(0, key.name.find('*')));
     std::string_view rest = unknown;
     for (int dot = 0; dot < dots_before_instance; ++dot) rest.remove_prefix(rest.find('.') + 1);
     const bool names_instance = dots(unknown) > dots_before_instance;
     const std::string member = job::member_name(key.name, names_instance ? rest.substr(0, rest.find('.')) : "NAME");
-    offers.push_back(job::member_name(member, unknown.substr(unknown.rfind('.') + 1)));
+    const std::string offer = job::member_name(member, unknown.substr(unknown.rfind('.') + 1));
+    // Any word fits a `*` at the end, so that word tells nothing.
+    if (!member.ends_with('*') || is_slip_of(unknown, offer)) offers.push_back(offer);
   }
 
   // Any name is valid in those sections, so one is offered only if it is the section that seems misspelt.

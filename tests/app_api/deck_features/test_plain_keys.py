@@ -108,7 +108,8 @@ def test_a_restart_compares_the_values_that_keys_imply(terminal: Terminal) -> No
 @pytest.mark.parametrize("solver", ["electrostatic", "yee"])
 def test_electrons_oscillate_about_a_fixed_background(terminal: Terminal, solver: str) -> None:
     pic = Pic(terminal, SLAB)
-    gauss = f"fields.check_gauss={solver == 'yee'}"
+    # The quantum of a reproducible deposit would be the larger part of Gauss's error.
+    gauss = ["reproducible=false", f"fields.check_gauss={solver == 'yee'}"]
     pic.run(
         f"fields.solver={solver}",
         gauss,
