@@ -112,7 +112,7 @@ def test_electrons_oscillate_about_a_fixed_background(terminal: Terminal, solver
     gauss = ["reproducible=false", f"fields.check_gauss={solver == 'yee'}"]
     pic.run(
         f"fields.solver={solver}",
-        gauss,
+        *gauss,
         "species.e.drift=0,0,1e5*sin(4*pi*z)*(n>0)",
         "time.steps=600",
         "checkpoint.every=0",
@@ -166,6 +166,7 @@ def test_without_a_solver_particles_feel_only_external_fields_and_electrodes(ter
         (["grid.hi=1,1,2*n"], "cannot depend on x, y, z or t, as the constant n = n0 * (abs(z - 0.5) < 0.25) does (a."),
         (["species.e.particle=electrons"], "the nearest is electron"),
         (["species.e.colour=red"], "unknown key species.e.colour; --help lists the keys"),
+        (["species.e.inject.energy=1"], "the nearest valid one is species.e.inject.energy_ev"),
         (["time.cfl=1", "time.dt=1"], "time.cfl = 1: it has no effect beside time.dt"),
         (["time.cfl=1.01", "fields.solver=yee"], "time.cfl = 1.01: 1.05281e-10 s is past the Courant limit"),
         (["grid.cells=1,1,1"], "time.cfl = 0.5: it needs a grid of more than one cell"),
