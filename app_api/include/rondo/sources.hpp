@@ -33,9 +33,10 @@ struct Loading {
   /// In place of a thermal speed, this makes a Maxwell-Jüttner gas. It is then the temperature in the gas's rest frame,
   /// and the drift is the gamma v of that frame.
   Profile temperature_ev{};
-  /// At each particle's place, these are added to `thermal_speed` and `drift`.
-  std::array<Profile, 3> thermal_speed_profile{};
-  std::array<Profile, 3> drift_profile{};
+  /// At each particle's place, these are added to `thermal_speed` and `drift`. The zeros are spelled out, since empty
+  /// braces crash g++ 12 in a template.
+  std::array<Profile, 3> thermal_speed_profile{0, 0, 0};
+  std::array<Profile, 3> drift_profile{0, 0, 0};
 };
 
 /// A Gaussian bunch of equal macroparticles that is there from the start. Those drawn beyond a wall are left out,
@@ -52,8 +53,8 @@ struct Bunch {
   Sampling sampling = Sampling::random;
   /// These mean what they do in a `Loading`.
   Profile temperature_ev{};
-  std::array<Profile, 3> thermal_speed_profile{};
-  std::array<Profile, 3> drift_profile{};
+  std::array<Profile, 3> thermal_speed_profile{0, 0, 0};
+  std::array<Profile, 3> drift_profile{0, 0, 0};
 };
 
 /// Particles that enter along the inward normal of a face. Each cell of the face has `per_cell` candidates a step.
@@ -70,7 +71,7 @@ struct Injection {
   Vec3 thermal_speed{};
   /// These mean what they do in a `Loading`, at the place and time of entry. The gas drifts as `energy_ev` says.
   Profile temperature_ev{};
-  std::array<Profile, 3> thermal_speed_profile{};
+  std::array<Profile, 3> thermal_speed_profile{0, 0, 0};
 };
 
 /// Gives each particle an id below 2^53 that no other on the grid has had or will get. The new ids follow from the
