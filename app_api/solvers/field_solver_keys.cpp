@@ -182,6 +182,17 @@ void refuse_idle_potentials(const Parameters& parameters) {
   }
 }
 
+/// Yee's start takes one moving species at a time. A species that becomes a beam later cannot be foreseen.
+double count_beams(std::span<const SpeciesSpec> all, const Geometry& geometry, bool is_yee) {
+  double beams = 0;
+  for (const SpeciesSpec& species : all) {
+    const Vec3 drift = detail::typical_motion(species, geometry).drift;
+    if (is_yee && drift != Vec3{}) beams = 1;
+    if (!is_yee && (detail::is_fast(drift) || detail::enters_fast(species))) ++beams;
+  }
+  return beams;
+}
+
 double doubles_per_node(const Parameters& parameters, const Geometry& geometry) {
   // A snapshot has the charge density, and electrodes have their marks.
   if (!solves_fields(parameters)) return 2;
@@ -204,16 +215,9 @@ double doubles_per_node(const Parameters& parameters, const Geometry& geometry) 
   const double electrodes = parameters.instances("electrode").empty() ? 0 : 1;
   const double solver = 4 * electrodes + padding * (transform + green);
 
-  // Yee's start takes one moving species at a time. A species that becomes a beam later cannot be foreseen.
-  double beams = 0;
-  bool has_fixed = false;
-  for (const SpeciesSpec& species : species_specs(parameters)) {
-    const Vec3 drift = detail::typical_motion(species, geometry).drift;
-    has_fixed = has_fixed || species.is_fixed;
-    if (is_yee && drift != Vec3{}) beams = 1;
-    if (!is_yee && (detail::is_fast(drift) || detail::enters_fast(species))) ++beams;
-  }
-  if (has_fixed && !is_yee) ++fields;
+  const std::vector<SpeciesSpec> species = species_specs(parameters);
+  const double beams = count_beams(species, geometry, is_yee);
+  if (!is_yee && std::ranges::any_of(species, &SpeciesSpec::is_fixed)) ++fields;
   return fields + 2 * electrodes + solver + (beams > 0 ? 7 : 0) + beams * (8 + 4 * solver);
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 import h5py
 import numpy as np
 import pytest
-from pic_runs import C, M_E, Q_E, Pic
+from support.pic_runs import C, M_E, Q_E, Pic
 from support.terminal import Terminal
 
 WARPX = Path(__file__).with_name("warpx_2d.h5")

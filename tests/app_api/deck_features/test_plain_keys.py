@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pic_runs import C, EPSILON0, M_E, Q_E, Pic
+from support.pic_runs import C, EPSILON0, M_E, Q_E, Pic
 from support.terminal import Terminal
 
 SLAB = """

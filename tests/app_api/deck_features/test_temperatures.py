@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from pic_runs import C, REST_EV, Pic
+from support.pic_runs import C, REST_EV, Pic
 from support.terminal import Terminal
 
 BOX = """
@@ -32,7 +32,8 @@ def expect_mean(values: Any, expected: float) -> None:
 
 def boosted_gas(theta: float, drift: float) -> tuple[Any, Any, Any]:
     """A quadrature of the gas in its rest frame, boosted: the momenta along and across the drift, and their shares."""
-    nodes, weights = np.polynomial.legendre.leggauss(400)
+    legendre: Any = np.polynomial.legendre
+    nodes, weights = legendre.leggauss(400)
     size = (nodes[:, None] + 1) / 2 * np.sqrt(40 * theta * (40 * theta + 2))
     gamma = np.hypot(1, size)
     boost = np.hypot(1, drift)
