@@ -57,6 +57,17 @@ void Job::record(std::string_view name, std::span<const double> values, std::str
   state_.history().defer(name, values, unit, true);
 }
 
+void Job::set_unit(std::string_view name, std::string_view unit) { state_.history().set_unit(name, unit); }
+
+void Job::set_axes(std::string_view name, const std::vector<ArrayAxis>& axes) { state_.history().set_axes(name, axes); }
+
+ResultTable::ResultTable(Job& job, const std::string& name, std::vector<std::string> columns)
+    : job_(&job), number_(Job::State::of(job).tables().add_table(name, std::move(columns))) {}
+
+void ResultTable::add(double time, std::uint64_t order, std::span<const Cell> cells) const {
+  Job::State::of(*job_).tables().add_row(number_, job_->step().number, time, order, cells);
+}
+
 void Job::set_dt(double dt) {
   if (!(dt > 0)) {
     throw Error(

@@ -50,6 +50,7 @@ void Job::State::begin_loop(std::vector<detail::StoredPart> parts) {
   } else {
     if (snapshots_.is_due(clock_)) parts_.require_finite("the run cannot start");
     close_step();
+    tables_.write();
     write_snapshot_if_due();
   }
   if (parts_.can_checkpoint()) schedule_.begin_loop();
@@ -63,6 +64,7 @@ void Job::State::begin_loop(std::vector<detail::StoredPart> parts) {
 
 void Job::State::advance() {
   close_step();
+  if (clock_.is_due(job::TableRows::steps_between_writes) || clock_.is_over()) tables_.write();
   output_.poll();
   write_snapshot_if_due();
   write_checkpoint_if_due(agree_on_step());
@@ -99,6 +101,7 @@ void Job::State::end_loop() {
 void Job::State::finish() {
   if (is_step_open_) close_step();
   rows_.write_held();
+  tables_.write();
   output_.finish();
   values_->refuse_profile_faults();
   const std::vector<job::PhaseTime> times = write_phase_times();
@@ -123,6 +126,7 @@ void Job::State::resume() {
   checkpoints_.restore(plan_, parts_, clock_);
   first_step_ = clock_.step().number;
   is_step_open_ = false;
+  tables_.discard();
   end_set_up();
   if (!is_root()) return;
   checkpoints_.reopen_results(plan_);
@@ -168,7 +172,7 @@ void Job::State::write_snapshot_if_due() {
   if (!snapshots_.is_due(clock_)) return;
   rows_.write_held();
   const Phase phase(*this, "snapshot");
-  snapshots_.write(parts_, clock_.step());
+  snapshots_.write(parts_, clock_);
 }
 
 void Job::State::write_checkpoint_if_due(job::CheckpointReason reason) {
@@ -177,6 +181,7 @@ void Job::State::write_checkpoint_if_due(job::CheckpointReason reason) {
   if (reason == CheckpointReason::none) return;
   {
     const Phase phase(*this, "checkpoint");
+    tables_.write();
     checkpoints_.write(parts_, clock_);
     // A request often comes ahead of a kill, so it is not left to the following steps either.
     if (reason != CheckpointReason::routine) output_.finish();

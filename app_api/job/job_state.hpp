@@ -11,6 +11,7 @@
 #include "app_api/job/history_rows.hpp"
 #include "app_api/job/progress_line.hpp"
 #include "app_api/job/snapshot_output.hpp"
+#include "app_api/job/table_rows.hpp"
 #include "app_api/timing/checkpoint_schedule.hpp"
 #include "app_api/timing/phase_timer.hpp"
 
@@ -44,6 +45,8 @@ class Job::State {
   job::PhaseTimer& phases() { return phases_; }
   job::History& history() { return files_.history; }
   job::HistoryRows& rows() { return rows_; }
+  job::TableRows& tables() { return tables_; }
+  job::SnapshotOutput& snapshots() { return snapshots_; }
   const std::shared_ptr<detail::StepReduction>& step_reduction() const { return step_reduction_; }
   const std::filesystem::path& results_path() { return files_.results.path(); }
 
@@ -107,6 +110,7 @@ class Job::State {
   job::ResultFiles files_{parameters_, values_->deck(), is_restart_};
   job::OutputQueue output_{runtime_, parameters_, files_};
   job::HistoryRows rows_{files_, world().rank()};
+  job::TableRows tables_{world(), files_};
   std::shared_ptr<detail::StepReduction> step_reduction_ = std::make_shared<detail::StepReduction>(world());
   job::StartPlan plan_;
   job::StoredParts parts_{world()};

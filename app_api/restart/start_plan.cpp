@@ -54,7 +54,7 @@ std::vector<SavedTable> saved_tables(const storage::Hdf5Object& tables, const st
     throw InputError(
         fmt::format("cannot resume: the rows before the checkpoint are in neither {} nor {}.csv; copy the whole of the "
                     "folder checkpoints, or add {}=history to go on without them",
-                    (checkpoints.path() / row_log_of(name)).string(), name, job_keys.allow_lost.name));
+                    (checkpoints.path() / row_log_of(name)).string(), saved.back().name(), job_keys.allow_lost.name));
   }
   return saved;
 }

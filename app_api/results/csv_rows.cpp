@@ -64,7 +64,22 @@ void LineWriter::flush() {
   lines_.clear();
 }
 
-std::string row_log_of(std::string_view name) { return fmt::format(".{}.rows", name); }
+bool is_plain_name(std::string_view name) {
+  const auto is_plain = [](char c) { return deck::is_word(c) || !deck::is_ascii(c) || c == '.' || c == '+' || c == '-'; };
+  return !name.empty() && name.front() != '.' && std::ranges::all_of(name, is_plain);
+}
+
+std::string flat_name(std::string name) {
+  std::ranges::replace(name, '/', '%');
+  return name;
+}
+
+std::string name_from_flat(std::string name) {
+  std::ranges::replace(name, '%', '/');
+  return name;
+}
+
+std::string row_log_of(std::string_view name) { return fmt::format(".{}.rows", flat_name(std::string(name))); }
 
 std::string as_csv_cell(std::string_view text) {
   std::string cell(text);

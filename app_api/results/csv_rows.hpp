@@ -53,6 +53,12 @@ class LineWriter {
   std::string lines_;
 };
 
+/// Whether the name is made of what a deck allows in its keys, and so can be that of a file.
+bool is_plain_name(std::string_view name);
+/// A table may be named FOLDER/NAME. These turn such a name into one without a slash, and back.
+std::string flat_name(std::string name);
+std::string name_from_flat(std::string name);
+
 /// Returns the name of the row log: the file beside the checkpoints that holds the earlier rows of the table `name`.
 /// Each checkpoint appends to it.
 std::string row_log_of(std::string_view name);

@@ -36,6 +36,22 @@ void History::note_unit(std::string_view name, std::string_view unit) {
   units_are_written_ = false;
 }
 
+void History::set_unit(std::string_view name, std::string_view unit) {
+  const auto [known, is_new] = units_.try_emplace(std::string(name));
+  if (is_new || known->second != unit) units_are_written_ = false;
+  known->second = unit;
+}
+
+void History::set_axes(std::string_view name, std::span<const ArrayAxis> axes) {
+  if (!is_plain_name(name)) throw Error(fmt::format("cannot set the axes of '{}': no array can have that name", name));
+  std::string text = "quantity,unit,first,last,count\n";
+  for (const ArrayAxis& axis : axes) {
+    text += fmt::format("{},{},{},{},{}\n", as_csv_cell(axis.quantity), as_csv_cell(axis.unit), axis.first, axis.last,
+                        axis.count);
+  }
+  new_axes_[fmt::format("{}/{}.csv", axes_folder, name)] = text;
+}
+
 void History::set(std::string_view column, double value, std::string_view unit) {
   table("history").set(column, value);
   note_unit(column, unit);
@@ -63,11 +79,15 @@ void History::set_deferred() {
 }
 
 bool History::needs_new_files() const {
-  return !units_are_written_ ||
+  return !units_are_written_ || !new_axes_.empty() ||
          std::ranges::any_of(tables_, [](const auto& table) { return table.second.needs_new_file(); });
 }
 
 void History::write_rows(const storage::Folder& results, const Step& step, bool is_due) {
+  for (const auto& [file, text] : std::exchange(new_axes_, {})) {
+    results.make_subfolder(axes_folder);
+    storage::write_file(results, file, written_axes_[file] = text);
+  }
   if (HistoryTable& history = table("history"); is_due || !history.is_row_blank())
     history.write_row(results, step.number, step.time);
   for (HistoryTable* array : std::exchange(arrays_set_, {})) array->write_row(results, step.number, step.time);
@@ -76,13 +96,15 @@ void History::write_rows(const storage::Folder& results, const Step& step, bool 
 
 std::string History::units_table() const {
   std::string text = "column,unit\n";
-  for (const auto& [name, unit] : units_) text += fmt::format("{},{}\n", name, as_csv_cell(unit));
+  for (const auto& [name, unit] : units_) text += fmt::format("{},{}\n", as_csv_cell(name), as_csv_cell(unit));
   return text;
 }
 
 void History::repair(const storage::Folder& results) {
   for (auto& [name, history] : tables_) history.repair(results);
   if (units_are_written_) storage::repair_file(results, units_file, units_table());
+  if (!written_axes_.empty()) results.make_subfolder(axes_folder);
+  for (const auto& [file, text] : written_axes_) storage::repair_file(results, file, text);
 }
 
 void History::finish(const storage::Folder& results) {

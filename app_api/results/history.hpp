@@ -6,13 +6,15 @@
 #include <string>
 #include <vector>
 
-#include <rondo/step.hpp>
+#include <rondo/job.hpp>
 
 #include "app_api/results/history_table.hpp"
 
 namespace rondo::job {
 
-/// The tables of a results folder: history.csv, one for each array, and their units. Only rank 0 writes them.
+inline constexpr std::string_view axes_folder = "axes";
+
+/// The tables of a results folder: history.csv, one for each array and `ResultTable`, and their units and axes. Only rank 0 writes them.
 class History {
  public:
   /// Throws unless an array can have a file of this name.
@@ -24,6 +26,12 @@ class History {
   void defer(std::string_view name, std::span<const double> values, std::string_view unit, bool is_array);
   void set_deferred();
   void drop_deferred() { deferred_count_ = 0; }
+
+  void set_unit(std::string_view name, std::string_view unit);
+  void set_axes(std::string_view name, std::span<const ArrayAxis> axes);
+
+  /// Makes the table if there is none of this name.
+  HistoryTable& table(std::string_view name);
 
   /// Whether `write_rows` would make or replace a file.
   bool needs_new_files() const;
@@ -46,7 +54,6 @@ class History {
     bool is_array = false;
   };
 
-  HistoryTable& table(std::string_view name);
   void note_unit(std::string_view name, std::string_view unit);
   std::string units_table() const;
 
@@ -54,6 +61,9 @@ class History {
   std::set<HistoryTable*> arrays_set_;
   std::map<std::string, std::string, std::less<>> units_{{"time", "s"}};
   bool units_are_written_ = false;
+  /// The text of each file of axes goes by the file's name, and moves to the second map once it is written.
+  std::map<std::string, std::string> new_axes_;
+  std::map<std::string, std::string> written_axes_;
   /// Only the first `deferred_count_` are in use. The others keep their memory, so that the next step allocates none.
   std::vector<Deferred> deferred_;
   std::size_t deferred_count_ = 0;

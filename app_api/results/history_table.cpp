@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -41,31 +42,42 @@ void HistoryTable::set_numbered(std::span<const double> values) {
   row_.resize(columns_.size(), not_recorded);
 }
 
+void HistoryTable::set_columns(const std::vector<std::string>& columns) {
+  if (columns_.empty()) {
+    for (const std::string& column : columns) set(column, not_recorded);
+  }
+  if (columns_ == columns) return;
+  throw Error(fmt::format("{} has the columns {}, and cannot take rows of {}", file_name(), fmt::join(columns_, ", "),
+                          fmt::join(columns, ", ")));
+}
+
 bool HistoryTable::is_row_blank() const {
   return !row_.empty() && std::ranges::all_of(row_, [](double value) { return std::isnan(value); });
 }
 
 void HistoryTable::write_row(const storage::Folder& results, std::int64_t step, double time) {
-  if (needs_new_file()) is_file_intact(results) ? write_file(results) : replace_changed_file(results);
-
   // fmt prints the shortest text that reads back as the same double.
   std::string line = fmt::format("{},{}", step, time);
   for (const double value : row_) fmt::format_to(std::back_inserter(line), ",{}", value);
   line += '\n';
-  for (std::string_view rest = line; !rest.empty();) {
+  write_lines(results, line, fmt::format("step {}", step));
+  std::ranges::fill(row_, not_recorded);
+}
+
+void HistoryTable::write_lines(const storage::Folder& results, std::string_view lines, std::string_view what) {
+  if (needs_new_file()) is_file_intact(results) ? write_file(results) : replace_changed_file(results);
+  for (std::string_view rest = lines; !rest.empty();) {
     const ssize_t count = TEMP_FAILURE_RETRY(write(file_.get(), rest.data(), rest.size()));
     if (count < 0) {
       const std::string reason = std::generic_category().message(errno);
       // A row that is cut short would read as a wrong number.
       std::ignore = ftruncate(file_.get(), bytes_written_);
-      throw Error(fmt::format("cannot write step {} to {}: {}", step, (results.path() / file_name()).string(), reason));
+      throw Error(fmt::format("cannot write {} to {}: {}", what, (results.path() / file_name()).string(), reason));
     }
     rest.remove_prefix(count);
   }
-  bytes_written_ += std::ssize(line);
-  line.pop_back();
-  note_row(results, line);
-  std::ranges::fill(row_, not_recorded);
+  bytes_written_ += std::ssize(lines);
+  for_each_line(lines, [&](std::string_view row) { note_row(results, row); });
 }
 
 void HistoryTable::note_row(const storage::Folder& results, std::string_view row) {
@@ -90,6 +102,7 @@ void HistoryTable::write_file(const storage::Folder& results) {
   std::string header = "step,time";
   for (const std::string& column : columns_) header += ',' + column;
 
+  if (const std::size_t slash = name_.find('/'); slash != std::string::npos) results.make_subfolder(name_.substr(0, slash));
   storage::PartialFile partial(results, file_name());
   LineWriter lines(partial.descriptor(), partial.what());
   lines.add(header + '\n');

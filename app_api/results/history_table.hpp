@@ -11,7 +11,7 @@
 
 namespace rondo::job {
 
-/// The table in history.csv, or in the file of an array. Each row is in the file before the next step begins, and the
+/// The table in history.csv, or in the file of an array or a `ResultTable`. Each row is in the file before the next step begins, and the
 /// file holds only whole rows. The rows come from a copy whenever they are needed again, so they outlast whatever
 /// becomes of the file.
 class HistoryTable {
@@ -25,11 +25,16 @@ class HistoryTable {
   /// Sets the cells of a table whose columns are 0, 1, 2...
   void set_numbered(std::span<const double> values);
 
+  /// Gives the table its columns, and throws if it has others.
+  void set_columns(const std::vector<std::string>& columns);
+
   /// Whether the table has columns, and the next row has a value in none of them.
   bool is_row_blank() const;
   /// Whether the next row comes with a new file, as the first does and one with a new column.
   bool needs_new_file() const { return !file_ || columns_written_ < columns_.size(); }
   void write_row(const storage::Folder& results, std::int64_t step, double time);
+  /// Appends whole lines, of which there may be none. An error calls them `what`.
+  void write_lines(const storage::Folder& results, std::string_view lines, std::string_view what);
   /// Writes the file as it was at a checkpoint, so that new rows follow those.
   void restore(const storage::Folder& results, const SavedTable& saved);
 

@@ -16,7 +16,7 @@ void RowBackup::move_to_file(const storage::Folder& results) {
   const std::string what = results.describe("keep a copy of", table_file_);
   if (!file_) {
     // Network file systems have no O_TMPFILE.
-    const std::string name = results.unused_name('.' + table_file_);
+    const std::string name = results.unused_name('.' + flat_name(table_file_));
     file_ = results.open(name, O_RDWR | O_CREAT | O_EXCL);
     checked(file_.get(), what);
     results.remove(name);

@@ -9,7 +9,7 @@ namespace rondo::job {
 
 void SavedTable::save(const storage::Hdf5Object& tables, const std::string& name, const std::string& header,
                       const RowChecksum& earlier_rows, const std::string& latest_rows) {
-  const storage::Hdf5Object dataset = tables.add<char>(name, header + '\n' + latest_rows);
+  const storage::Hdf5Object dataset = tables.add<char>(flat_name(name), header + '\n' + latest_rows);
   dataset.set("earlier_rows", earlier_rows.rows());
   dataset.set("crc32", earlier_rows.value());
 }
@@ -22,8 +22,8 @@ bool SavedTable::ends_with_step(const storage::Hdf5Object& tables, const std::st
 
 SavedTable::SavedTable(const storage::Hdf5Object& tables, std::string name, const storage::Folder& results,
                        const storage::Folder& checkpoints)
-    : name_(std::move(name)) {
-  const storage::Hdf5Object dataset = tables[name_];
+    : name_(name_from_flat(std::move(name))) {
+  const storage::Hdf5Object dataset = tables[flat_name(name_)];
   const std::vector<char> bytes = dataset.read<char>();
   const std::string_view text(bytes.data(), bytes.size());
   header_ = text.substr(0, text.find('\n'));
@@ -49,6 +49,7 @@ void SavedTable::look_for_earlier_rows(const storage::Folder& folder, const std:
 }
 
 void SavedTable::drop_row_of(std::int64_t step) {
+  if (name_.find('/') != std::string::npos) return;
   const std::size_t start = ('\n' + latest_rows_).rfind(fmt::format("\n{},", step));
   if (start != std::string::npos) latest_rows_.resize(start);
 }

@@ -25,7 +25,8 @@ class SavedTable {
   /// Whether neither the row log nor the table's own file has the earlier rows. The table then has only the latest.
   bool has_lost_rows() const { return earlier_rows_ > 0 && !earlier_file_; }
 
-  /// Drops the last row, if it is of this step.
+  /// Drops the last row, if it is of this step. A `ResultTable` keeps it, since its rows do not depend on where a run
+  /// ends.
   void drop_row_of(std::int64_t step);
   void for_each_row(const TakeRow& take) const;
 

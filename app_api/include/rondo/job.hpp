@@ -5,6 +5,7 @@
 #include <functional>
 #include <iterator>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,15 @@
 #include <rondo/stored.hpp>
 
 namespace rondo {
+
+/// What the values of a recorded array stand for along one axis: `count` points or centres of bins, evenly spaced.
+struct ArrayAxis {
+  std::string quantity;
+  std::string unit;
+  double first = 0;
+  double last = 0;
+  std::int64_t count = 0;
+};
 
 /// A simulation under way: its parameters, its ranks, its clock and its results. `run` makes the only one.
 ///
@@ -64,6 +74,11 @@ class Job : public Parameters {
   void record(std::string_view column, double value, std::string_view unit = {});
   /// Records an array likewise, as a row of NAME.csv.
   void record(std::string_view name, std::span<const double> values, std::string_view unit = {});
+  /// Sets the unit with which plots label a column or an array, whatever `record` is given. It is any text, or none for
+  /// a pure number. A program that does not work in SI also sets those of "time" and "length".
+  void set_unit(std::string_view name, std::string_view unit);
+  /// Lets plots draw an array as a curve over one axis, or as a map over two. The first axis runs fastest.
+  void set_axes(std::string_view name, const std::vector<ArrayAxis>& axes);
 
   /// Names what the rank does until the result is destroyed, for the closing summary and for the report of a failure.
   /// Phases nest, and time counts towards the innermost.

@@ -1,0 +1,73 @@
+#include <rondo/particle_expression.hpp>
+
+#include "app_api/profiles/for_each_value.hpp"
+
+namespace rondo {
+namespace {
+
+// These are places in `particle_variables`. All up to the energy follow from the momentum.
+constexpr int energy_variable = 7;
+constexpr int weight_variable = 8;
+constexpr int id_variable = 9;
+
+}  // namespace
+
+std::vector<std::string> particle_variables() {
+  return {"ux", "uy", "uz", "vx", "vy", "vz", "gamma", "energy_ev", "weight", "id"};
+}
+
+bool ParticleExpression::needs_momenta() const {
+  for (int variable = 0; variable <= energy_variable && profile_.formula() != nullptr; ++variable) {
+    if (profile_.formula()->uses_variable(variable)) return true;
+  }
+  return kernel_ != nullptr;
+}
+
+bool ParticleExpression::needs_mass() const {
+  return kernel_ || (profile_.formula() != nullptr && profile_.formula()->uses_variable(energy_variable));
+}
+
+Storage<double> ParticleExpression::values(const ParticleSelection& particles, double time) const {
+  Storage<double> results = allocate<double>("particle expression", particles.size());
+  if (kernel_) {
+    kernel_(particles, results);
+    return results;
+  }
+  const bool has_motion = needs_momenta();
+  const auto point_of = KOKKOS_LAMBDA(std::int64_t i) {
+    const ParticleState one = particles[i];
+    detail::FormulaPoint point{one.position, {}};
+    if (has_motion) {
+      const Vec3 u = one.momentum;
+      const Vec3 v = one.velocity();
+      point = {one.position, {u.x, u.y, u.z, v.x, v.y, v.z, one.gamma(), one.energy_ev()}};
+    }
+    point.variables[weight_variable] = one.weight;
+    point.variables[id_variable] = static_cast<double>(one.id);
+    return point;
+  };
+  detail::for_each_value(
+      "particle expression", profile_, time, particles.size(), point_of,
+      KOKKOS_LAMBDA(std::int64_t i, double value) { results(i) = value; });
+  return results;
+}
+
+ParticleSelection ParticleSelection::where(const ParticleExpression& filter, double time) const {
+  if (filter.selects_all() || size_ == 0) return *this;
+  const ParticleSelection all = *this;
+  const Storage<double> values = filter.values(all, time);
+  const Storage<std::int64_t> places = allocate<std::int64_t>("selected particles", size_);
+  ParticleSelection some = all;
+  some.places_ = places;
+  Kokkos::parallel_scan(
+      "select particles", Range(0, size_),
+      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& before, bool is_final) {
+        const bool is_selected = values(i) > 0;
+        if (is_selected && is_final) places(before) = all.place(i);
+        before += is_selected ? 1 : 0;
+      },
+      some.size_);
+  return some;
+}
+
+}  // namespace rondo
