@@ -13,7 +13,7 @@ void CheckpointOutput::write(const StoredParts& parts, const StepClock& clock) {
   const Parameters parameters(values_);
   const std::int64_t step = clock.step().number;
   parts.require_finite(fmt::format("no checkpoint was written in step {}", step));
-  queue_.add(OutputKind::checkpoint, step, [&](storage::FileWriter& writer) {
+  queue_.add(OutputKind::checkpoint, files_.checkpoints, step, [&](storage::FileWriter& writer) {
     if (world_.rank() > 0) return parts.save(writer);
     const storage::Hdf5Object& file = writer.root();
     file.add<char>("deck", values_->resolved_deck());

@@ -370,6 +370,8 @@ bool KeyValues::is_text(const std::string& name) const {
 
 bool KeyValues::is_formula(const std::string& name) const {
   const auto found = settings_.find(name);
+  // A text that has variables is a list of expressions.
+  if (is_text(name) && !found->second.key.rules.variables.empty()) return true;
   return found != settings_.end() && found->second.key.type.kind == KeyKind::profile &&
          evaluated(found->second.items).empty();
 }

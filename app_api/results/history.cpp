@@ -16,9 +16,8 @@ constexpr std::string_view units_file = "units.csv";
 }  // namespace
 
 void History::check_array_name(std::string_view name) {
-  const bool is_taken = name == "history" || name == "units" || name == "phases";
   const auto is_plain = [](char c) { return deck::is_word(c) || c == '.'; };
-  if (!name.empty() && name.front() != '.' && !is_taken && std::ranges::all_of(name, is_plain)) return;
+  if (!name.empty() && name.front() != '.' && !is_reserved(name) && std::ranges::all_of(name, is_plain)) return;
   throw Error(
       fmt::format("cannot record the array '{}': it needs a name other than history, units or phases, made of letters, "
                   "digits, _ and dots",

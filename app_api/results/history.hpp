@@ -17,6 +17,8 @@ inline constexpr std::string_view axes_folder = "axes";
 /// The tables of a results folder: history.csv, one for each array and `ResultTable`, and their units and axes. Only rank 0 writes them.
 class History {
  public:
+  /// Whether NAME.csv is one of the files that every run has.
+  static bool is_reserved(std::string_view name) { return name == "history" || name == "units" || name == "phases"; }
   /// Throws unless an array can have a file of this name.
   static void check_array_name(std::string_view name);
 

@@ -95,7 +95,7 @@ OutputQueue::~OutputQueue() {
   }
 }
 
-void OutputQueue::add(OutputKind kind, std::int64_t step, const std::function<void(storage::FileWriter&)>& fill) {
+void OutputQueue::add(OutputKind kind, storage::StepFolder& steps, std::int64_t step, const std::function<void(storage::FileWriter&)>& fill) {
   const Communicator& world = runtime_.world();
   const bool is_checkpoint = kind == OutputKind::checkpoint;
   if (!ranks_) {
@@ -113,7 +113,6 @@ void OutputQueue::add(OutputKind kind, std::int64_t step, const std::function<vo
   file->step = step;
   if (world.rank() == 0) {
     files_.repair();
-    storage::StepFolder& steps = is_checkpoint ? files_.checkpoints : files_.snapshots;
     file->folder = steps.open_for_writing(files_.folder()).duplicate();
     file->partial.emplace(*file->folder, storage::file_name_of_step(step));
   }

@@ -5,7 +5,7 @@ namespace rondo::job {
 void ResultFiles::repair() {
   results.repair();
   history.repair(folder());
-  snapshots.notice_loss(folder());
+  for (auto& [name, steps] : series) steps.notice_loss(folder());
   checkpoints.notice_loss(folder());
   last_repair_ = std::chrono::steady_clock::now();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 
 #include "app_api/results/history.hpp"
 #include "app_api/results/results_folder.hpp"
@@ -25,7 +26,8 @@ class ResultFiles {
 
   ResultsFolder results;
   History history;
-  storage::StepFolder snapshots{"snapshots"};
+  /// These are the snapshots and each average, by the name of their folder.
+  std::map<std::string, storage::StepFolder> series;
   storage::CheckpointFolder checkpoints;
 
  private:

@@ -63,9 +63,8 @@ class KeptNodes {
 }  // namespace
 
 template <class Real>
-void Snapshot::Writer::add_field(const std::string& name, const FieldLabel& label, const Grid& grid,
-                                 const detail::PatchOf<Real>& patch) {
-  if (!selection_.fields.selects(name)) return;
+void Snapshot::Writer::write_field(const std::string& name, const FieldLabel& label, const Grid& grid,
+                                 const detail::PatchOf<Real>& patch, const std::vector<std::string>& value_names) {
   if (!consequence_.empty()) storage::require_finite(name, grid, patch, consequence_);
   storage::require_whole_world(grid, world_, name);
   const KeptNodes kept_nodes(grid.geometry(), selection_.field_stride);
@@ -88,6 +87,7 @@ void Snapshot::Writer::add_field(const std::string& name, const FieldLabel& labe
         patch.width == 3 ? meshes_.add_group(records[i]) : add_dataset(meshes_, records[i]);
     kept_nodes.describe_mesh(mesh, label);
     storage::note_original_name(mesh, records[i], name + suffixes[i]);
+    if (!value_names.empty()) mesh.set("names", value_names);
     if (patch.width == 3) {
       for (const char* axis : {"x", "y", "z"}) components.push_back(add_dataset(mesh, axis));
     } else {
@@ -106,10 +106,10 @@ void Snapshot::Writer::add_field(const std::string& name, const FieldLabel& labe
   storage::write_field(*file_, grid, name, kept, parts, chunks, file_->offsets_of(components));
 }
 
-template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&, const Grid&,
-                                          const detail::PatchOf<float>&);
-template void Snapshot::Writer::add_field(const std::string&, const FieldLabel&, const Grid&,
-                                          const detail::PatchOf<double>&);
+template void Snapshot::Writer::write_field(const std::string&, const FieldLabel&, const Grid&,
+                                          const detail::PatchOf<float>&, const std::vector<std::string>&);
+template void Snapshot::Writer::write_field(const std::string&, const FieldLabel&, const Grid&,
+                                          const detail::PatchOf<double>&, const std::vector<std::string>&);
 
 template <class Real>
 void detail::AnyField<Real>::store_in(Snapshot& snapshot, const FieldLabel& label) const {

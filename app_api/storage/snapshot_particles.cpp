@@ -17,21 +17,23 @@ constexpr std::array<const char*, 3> component_names{"x", "y", "z"};
 constexpr Random thinning{.stream = 0x7468696e};
 
 /// Returns the records of some particles in a row, as far as the deck selects them, with the values that a snapshot
-/// shows.
+/// shows. `filter` has the filter's value for each of the rank's particles, or none if all pass.
 std::vector<double> shown_records(const detail::ParticleStore& store, const storage::SpeciesProperties* kind,
-                                  const storage::SnapshotSelection& selection, double time, std::int64_t first,
+                                  const storage::SnapshotSelection& selection, const Storage<double>& filter, std::int64_t first,
                                   std::int64_t length) {
   std::vector<double> records = store.records(first, length);
   const std::vector<Vec3> momenta = kind != nullptr
                                         ? detail::to_host(Storage<Vec3>(kind->momenta.data() + first, length), length)
                                         : std::vector<Vec3>();
+  const std::vector<double> passes =
+      filter.size() > 0 ? detail::to_host(Storage<double>(filter.data() + first, length), length) : std::vector<double>();
   const std::size_t columns = store.columns();
   std::size_t shown = 0;
   for (std::int64_t p = 0; p < length; ++p) {
     const std::span<double> record = std::span(records).subspan(p * columns, columns);
     Particle particle = detail::particle_in(record);
     if (selection.particle_fraction < 1 && thinning.uniform(particle.id).x >= selection.particle_fraction) continue;
-    if (selection.particle_filter(particle.position, time) <= 0) continue;
+    if (!passes.empty() && passes[p] <= 0) continue;
     particle.weight /= selection.particle_fraction;
     if (kind != nullptr) particle.momentum = kind->mass * momenta[p];
     std::memcpy(record.data(), &particle, sizeof particle);
@@ -42,9 +44,12 @@ std::vector<double> shown_records(const detail::ParticleStore& store, const stor
   return records;
 }
 
-bool selects_all_particles(const storage::SnapshotSelection& selection) {
-  return selection.particle_fraction == 1 && selection.particle_filter.is_constant() &&
-         selection.particle_filter({}) > 0;
+Storage<double> filter_values(const detail::ParticleStore& store, const storage::SpeciesProperties* kind,
+                              const ParticleExpression& filter, double time) {
+  if (filter.selects_all()) return {};
+  return filter.values(kind != nullptr ? ParticleSelection(store.view(), store.size, kind->mass, kind->momenta)
+                                       : ParticleSelection(store.view(), store.size, 0),
+                       time);
 }
 
 /// Writes records as the particles from `first` on, into a dataset for each column. An id is a double only here.
@@ -129,18 +134,21 @@ class SpeciesGroup {
 }  // namespace
 
 void Snapshot::Writer::add_particles(const detail::ParticleStore& store, const storage::SpeciesProperties* kind) {
-  if (selection_.species.selects(store.name) && !consequence_.empty()) storage::require_finite(store, consequence_);
-  if (!wants_particles(store.name)) return;
+  if (!selection_.species.selects(store.name) || !contents_.particles) return;
+  if (kind == nullptr) selection_.massless = store.name;
+  if (!consequence_.empty()) storage::require_finite(store, consequence_);
+  if (is_dry_run()) return;
   storage::require_whole_world(store.grid, world_, store.name);
+  const Storage<double> filter = filter_values(store, kind, selection_.particle_filter, time_);
   const auto for_each_piece = [&](const auto& take) {
     for (std::int64_t first = 0; first < store.size; first += storage::particles_per_piece) {
       const std::int64_t length = std::min(storage::particles_per_piece, store.size - first);
-      const std::vector<double> records = shown_records(store, kind, selection_, time_, first, length);
+      const std::vector<double> records = shown_records(store, kind, selection_, filter, first, length);
       take(records, records.size() / store.columns());
     }
   };
   std::uint64_t count = store.size;
-  if (!selects_all_particles(selection_)) {
+  if (selection_.particle_fraction < 1 || filter.size() > 0) {
     count = 0;
     for_each_piece([&](std::span<const double> /*records*/, std::size_t length) { count += length; });
   }

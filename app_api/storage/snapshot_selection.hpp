@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <string>
 
 #include <rondo/box.hpp>
 #include <rondo/key.hpp>
+#include <rondo/particle_expression.hpp>
 
 namespace rondo::storage {
 
@@ -19,6 +19,8 @@ class NameFilter {
 
   /// Whether the deck selects the name. It also notes that the program offers it.
   bool selects(std::string_view name);
+  /// Does the same for what the framework offers beside the program's parts. That gives way to a part of the same name.
+  bool selects_extra(const std::string& name, bool is_among_all);
   /// Whether the deck lists this name itself, and not as one of `all`.
   bool lists(std::string_view name) const;
   const std::set<std::string>& offered() const { return offered_; }
@@ -27,9 +29,10 @@ class NameFilter {
 
  private:
   AnyKey key_;
-  /// There is no set if the deck selects all.
-  std::optional<std::set<std::string>> wanted_;
+  bool selects_all_ = false;
+  std::set<std::string> listed_;
   std::set<std::string> offered_;
+  std::set<std::string> programs_own_;
 };
 
 /// When the deck wants snapshots, and what it wants in them.
@@ -39,13 +42,18 @@ struct SnapshotSelection {
   /// Refuses what the deck asks for and the program has not offered.
   void require_all_offered(const Parameters& parameters) const;
 
-  /// A snapshot is due once in so many steps, or never if it is 0.
-  std::int64_t every;
+  bool wants_any() const { return fields_every > 0 || particles_every > 0; }
+
+  /// Each is due once in so many steps, or never if that is 0.
+  std::int64_t fields_every;
+  std::int64_t particles_every;
   NameFilter fields;
   NameFilter species;
   Index3 field_stride;
   double particle_fraction;
-  Profile particle_filter;
+  ParticleExpression particle_filter;
+  /// This names selected particles that are no species, if the program offers any.
+  std::string massless;
 };
 
 }  // namespace rondo::storage

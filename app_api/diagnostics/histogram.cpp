@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include <rondo/histogram.hpp>
+
+#include "app_api/array/host_copy.hpp"
+#include "app_api/diagnostics/definition.hpp"
+#include "app_api/job/job_state.hpp"
+#include "launch/deck/text.hpp"
+
+namespace rondo {
+namespace {
+
+/// One axis of a histogram in a kernel. By default it has one bin, which takes every particle.
+struct BinAxis {
+  /// Returns -1 for a particle outside the range.
+  KOKKOS_FUNCTION int bin_of(std::int64_t i) const {
+    if (values.size() == 0) return 0;
+    if (!(values(i) >= lo && values(i) <= hi)) return -1;
+    const int bin = static_cast<int>((values(i) - lo) / (hi - lo) * bins);
+    return bin < bins ? bin : bins - 1;
+  }
+
+  Storage<double> values{};
+  double lo = 0;
+  double hi = 1;
+  int bins = 1;
+};
+
+/// On a reproducible grid the weights are rounded so that no sum of them is. Collective.
+double rounder_of_weights(const ParticleSelection& particles, const Grid& grid) {
+  if (!grid.reproducible()) return 0;
+  return detail::rounder_for(global_sum(
+      "histogram weight", grid, particles.size(), KOKKOS_LAMBDA(std::int64_t i) { return fabs(particles[i].weight); }));
+}
+
+std::vector<double> own_bins(const ParticleSelection& particles, const BinAxis& first, const BinAxis& second,
+                             double rounder) {
+  const Storage<double> sums("histogram", static_cast<std::size_t>(first.bins) * second.bins);
+  Kokkos::parallel_for(
+      "histogram", Range(0, particles.size()), KOKKOS_LAMBDA(std::int64_t i) {
+        const int column = first.bin_of(i);
+        const int row = second.bin_of(i);
+        if (column < 0 || row < 0) return;
+        Kokkos::atomic_add(&sums(row * first.bins + column), (particles[i].weight + rounder) - rounder);
+      });
+  return detail::to_host(sums, static_cast<std::int64_t>(sums.size()));
+}
+
+void require_valid_histogram(const HistogramSpec& spec) {
+  double bins = 1;
+  bool has_ranges = true;
+  for (const HistogramAxis& axis : spec.axes) {
+    bins *= std::max(axis.bins, 0);
+    has_ranges = has_ranges && axis.lo < axis.hi && std::isfinite(axis.hi - axis.lo);
+  }
+  if (spec.axes.empty() || spec.axes.size() > 2 || !has_ranges || bins < 1 || bins > Histogram::most_bins ||
+      spec.every < 1) {
+    throw InputError(
+        fmt::format("the histogram {} needs one or two axes, each with lo below hi, 1 to {} bins in all, and an "
+                    "`every` of at least 1",
+                    spec.name, Histogram::most_bins));
+  }
+  if (job::History::is_reserved(spec.name))
+    throw InputError(fmt::format("a histogram cannot be named {}, since {}.csv is taken", spec.name, spec.name));
+}
+
+}  // namespace
+
+Histogram::Histogram(Job& job, HistogramSpec spec, const Particles& particles, double mass)
+    : job_(job), spec_(std::move(spec)), particles_(particles), mass_(mass) {
+  require_valid_histogram(spec_);
+  std::vector<ArrayAxis> axes;
+  for (const HistogramAxis& axis : spec_.axes) {
+    const double half_bin = (axis.hi - axis.lo) / axis.bins / 2;
+    axes.push_back({axis.quantity, axis.unit, axis.lo + half_bin, axis.hi - half_bin, axis.bins});
+  }
+  job.set_axes(spec_.name, axes);
+}
+
+Histogram::Histogram(Job& job, HistogramSpec spec, const Species& species, const FieldSolver& solver)
+    : Histogram(job, std::move(spec), species.particles(), species.spec().mass) {
+  const auto needs_momenta = [](const HistogramAxis& axis) { return axis.value.needs_momenta(); };
+  if (spec_.filter.needs_momenta() || std::ranges::any_of(spec_.axes, needs_momenta))
+    momenta_ = [&species, &solver] { return species.centred_momenta(solver.surroundings()); };
+}
+
+void Histogram::record() {
+  Job::State& state = Job::State::of(job_);
+  if (!job_.recording() || !state.clock().is_due(spec_.every)) return;
+  const double time = job_.step().time;
+  const ParticleSelection counted =
+      ParticleSelection(particles_, mass_, momenta_ ? momenta_() : Storage<Vec3>()).where(spec_.filter, time);
+  std::array<BinAxis, 2> axes;
+  for (std::size_t i = 0; i < spec_.axes.size(); ++i) {
+    const HistogramAxis& axis = spec_.axes[i];
+    axes.at(i) = {axis.value.values(counted, time), axis.lo, axis.hi, axis.bins};
+  }
+  const std::vector<double> own = own_bins(counted, axes[0], axes[1], rounder_of_weights(counted, particles_.grid()));
+  const auto set_row = [name = spec_.name, all = state.step_reduction()->add_each(own, Sum{})](
+                           const job::RowValues& row) { row.set(name, all()); };
+  state.rows().add_reduced(job_.step().number, set_row);
+}
+
+void Histogram::store_in(Checkpoint& checkpoint) {
+  std::string text;
+  for (const HistogramAxis& axis : spec_.axes)
+    text += fmt::format("{};{};{};{};", axis.quantity, axis.lo, axis.hi, axis.bins);
+  std::erase_if(text, deck::is_blank);
+  detail::keep_axes(checkpoint, "histogram." + spec_.name, text);
+}
+
+}  // namespace rondo
