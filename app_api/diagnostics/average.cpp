@@ -32,9 +32,8 @@ Average::Average(Job& job, Grid grid, AverageSpec spec, std::vector<MeasuredFiel
   const std::int64_t length = spec_.steps > 0 ? spec_.steps : spec_.every;
   if (fields_.empty() || spec_.every < 0 || spec_.steps < 0 || spec_.sample_every < 1 ||
       (spec_.every > 0 && length > spec_.every) || (length > 0 && spec_.sample_every > length)) {
-    throw InputError(
-        fmt::format("the average {} needs a field, and 1 <= sample_every <= steps <= every as far as those are given",
-                    spec_.name));
+    throw InputError(fmt::format(
+        "the average {} needs a field, and 1 <= sample_every <= steps <= every as far as those are given", spec_.name));
   }
   Job::State::of(job).snapshots().add_series("average_" + spec_.name, {spec_.every});
   for (const MeasuredField& field : fields_) {

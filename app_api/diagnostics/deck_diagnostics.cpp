@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include <rondo/average.hpp>
 #include <rondo/histogram.hpp>
@@ -16,9 +17,9 @@
 #include "app_api/diagnostics/snapshot_extras.hpp"
 #include "app_api/grid/decomposition.hpp"
 #include "app_api/grid/grid_keys.hpp"
+#include "app_api/job/job_state.hpp"
+#include "app_api/keys/declared_keys.hpp"
 #include "app_api/keys/job_keys.hpp"
-#include "app_api/results/history.hpp"
-#include "app_api/storage/snapshot_selection.hpp"
 #include "launch/deck/deck.hpp"
 #include "launch/deck/text.hpp"
 
@@ -33,8 +34,9 @@ struct ProbeKeys {
                   "the points of a line; without it, they are a cell apart",
                   {.optional = true, .at_least = 2, .at_most = most_probe_points}};
   Key<std::string> of{"probe.*.of", "a list of fields; without it, phi and E, or E and B", {.optional = true}};
-  Key<std::int64_t> every{
-      "probe.*.every", "the steps between the rows of a line; without it, the history's", {.optional = true, .at_least = 1}};
+  Key<std::int64_t> every{"probe.*.every",
+                          "the steps between the rows of a line; without it, the history's",
+                          {.optional = true, .at_least = 1}};
 };
 
 struct HistogramKeys {
@@ -55,8 +57,9 @@ struct AverageKeys {
   Key<std::int64_t> steps{"average.*.steps",
                           "a file covers the last so many steps before it; without it, all since the file before",
                           {.optional = true, .at_least = 1}};
-  Key<std::int64_t> every{
-      "average.*.every", "the steps between files; without it, there is one at the end", {.optional = true, .at_least = 1}};
+  Key<std::int64_t> every{"average.*.every",
+                          "the steps between files; without it, there is one at the end",
+                          {.optional = true, .at_least = 1}};
   Key<std::int64_t> sample_every{
       "average.*.sample_every", "only every n-th step counts", {.fallback = "1", .at_least = 1}};
 };
@@ -107,8 +110,8 @@ ProbeSpec probe_spec(const Parameters& parameters, const std::string& name, cons
     return parameters[key.of(name)];
   };
   if (parameters.has(keys.at.of(name))) {
-    for (const AnyKey& of_line :
-         std::initializer_list<AnyKey>{keys.from.of(name), keys.to.of(name), keys.points.of(name), keys.every.of(name)}) {
+    for (const AnyKey& of_line : std::initializer_list<AnyKey>{keys.from.of(name), keys.to.of(name),
+                                                               keys.points.of(name), keys.every.of(name)}) {
       if (parameters.given(of_line)) parameters.refuse(of_line, "this is for a line, but `at` makes the probe a point");
     }
     return {name, point(keys.at)};
@@ -155,7 +158,8 @@ HistogramSpec histogram_spec(const Parameters& parameters, const std::string& na
     parameters.refuse(of, fmt::format("the run writes {}.csv itself; give the histogram another name", name));
   const std::vector<double> range = numbers_in_key(parameters, keys.range.of(name));
   if (range.size() != 2 && range.size() != 4)
-    parameters.refuse(keys.range.of(name), "expected the lowest and the highest value, for one axis or for each of two");
+    parameters.refuse(keys.range.of(name),
+                      "expected the lowest and the highest value, for one axis or for each of two");
   // The range tells the number of axes, so that a single expression may have blanks in it.
   const std::vector<std::string> quantities =
       range.size() == 2 ? std::vector{parameters[of]} : items_in_key(parameters, of);
@@ -170,9 +174,12 @@ HistogramSpec histogram_spec(const Parameters& parameters, const std::string& na
   if (bins.empty() || bins.size() > quantities.size() || !std::ranges::all_of(bins, is_count))
     parameters.refuse(keys.bins.of(name), "expected one whole number above 0, or one for each axis");
   if (const double all = bins.front() * (quantities.size() == 2 ? bins.back() : 1); all > Histogram::most_bins)
-    parameters.refuse(keys.bins.of(name), fmt::format("that is {:g} bins, and {} is the most", all, Histogram::most_bins));
+    parameters.refuse(keys.bins.of(name),
+                      fmt::format("that is {:g} bins, and {} is the most", all, Histogram::most_bins));
 
-  HistogramSpec spec{name, {}, ParticleExpression(parameters[keys.filter.of(name)]),
+  HistogramSpec spec{name,
+                     {},
+                     ParticleExpression(parameters[keys.filter.of(name)]),
                      steps_between_rows(parameters, keys.every.of(name))};
   for (std::size_t i = 0; i < quantities.size(); ++i) {
     const double lo = range[2 * i];
@@ -221,7 +228,8 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
     for (const MeasuredField& field : listed_fields(parameters, ProbeKeys().of.of(name), offered)) {
       columns += points * field.width;
       bytes_on_each_rank += points * field.width * bytes_of_probe_value;
-      if (field.combine) doubles_while_reading = std::max(doubles_while_reading, numbers_at_a_node(field) + field.width);
+      if (field.combine)
+        doubles_while_reading = std::max(doubles_while_reading, numbers_at_a_node(field) + field.width);
     }
   }
   for (const std::string& name : parameters.instances("histogram")) {
@@ -236,7 +244,8 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
     average_spec(parameters, name);
     for (const MeasuredField& field : listed_fields(parameters, AverageKeys().of.of(name), offered)) {
       doubles_kept += numbers_at_a_node(field);
-      doubles_while_reading = std::max(doubles_while_reading, numbers_at_a_node(field) + (field.combine ? field.width : 0));
+      doubles_while_reading =
+          std::max(doubles_while_reading, numbers_at_a_node(field) + (field.combine ? field.width : 0));
     }
   }
 
@@ -246,6 +255,18 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
   }
   return {bytes_on_each_rank * parameters.ranks() + columns * bytes_of_column,
           bytes_on_each_rank + columns * bytes_of_column};
+}
+
+/// A program that does not take `plasma_keys` may have sections of the same name, with a meaning of its own.
+std::vector<std::string> declared_instances(const Job& job, const std::string& section) {
+  std::vector<std::string> names = job.instances(section);
+  if (names.empty()) return names;
+  for (const KeyGroup keys = diagnostic_keys(); const KeyGroup& member : keys.members) {
+    AnyKey key = *member.key;
+    key.name = job::member_name(key.name, names.front());
+    if (key.name.starts_with(section) && !Job::State::of(job).declares(key)) return {};
+  }
+  return names;
 }
 
 }  // namespace

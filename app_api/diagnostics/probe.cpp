@@ -118,7 +118,11 @@ struct Probe::Sums {
 };
 
 Probe::Probe(Job& job, Grid grid, ProbeSpec spec, std::vector<MeasuredField> fields)
-    : job_(job), grid_(std::move(grid)), spec_(std::move(spec)), fields_(std::move(fields)), sums_(std::make_shared<Sums>()) {
+    : job_(job),
+      grid_(std::move(grid)),
+      spec_(std::move(spec)),
+      fields_(std::move(fields)),
+      sums_(std::make_shared<Sums>()) {
   if (spec_.points < 1 || spec_.points > detail::most_probe_points || spec_.every < 1 || fields_.empty()) {
     throw InputError(fmt::format("the probe {} needs a field, 1 to {} points, and an `every` of at least 1", spec_.name,
                                  detail::most_probe_points));

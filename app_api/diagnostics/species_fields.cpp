@@ -18,8 +18,9 @@ FieldValues velocity_moment_of(const Species& species, const Storage<Vec3>& mome
     const Vec3 v = velocity_of(u);
     return view.weight(p) * (moment == VelocityMoment::velocity ? v : Vec3{u.x * v.x, u.y * v.y, u.z * v.z});
   };
-  return new_values<Vec3>(species.particles().grid(), "moment",
-                          [&](Field<Vec3>& field) { deposit(species.particles(), species.spec().shape, field, amount); });
+  return new_values<Vec3>(species.particles().grid(), "moment", [&](Field<Vec3>& field) {
+    deposit(species.particles(), species.spec().shape, field, amount);
+  });
 }
 
 /// Reproducible deposits round to about 1e-12 of the peak. At a node with next to no weight, that would be all there is

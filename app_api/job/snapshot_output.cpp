@@ -22,7 +22,8 @@ SnapshotOutput::SnapshotOutput(const Parameters& parameters, const Communicator&
 
 void SnapshotOutput::add_series(const std::string& folder, std::vector<std::int64_t> periods) {
   if (!is_plain_name(folder) || !series_.emplace(folder, Series{std::move(periods)}).second) {
-    throw Error(fmt::format("the folder '{}' needs a name of its own, made of letters, digits, _, +, - and dots", folder));
+    throw Error(
+        fmt::format("the folder '{}' needs a name of its own, made of letters, digits, _, +, - and dots", folder));
   }
   files_.series.try_emplace(folder, folder);
 }

@@ -14,7 +14,8 @@ namespace rondo::job {
 
 inline constexpr std::string_view axes_folder = "axes";
 
-/// The tables of a results folder: history.csv, one for each array and `ResultTable`, and their units and axes. Only rank 0 writes them.
+/// The tables of a results folder: history.csv, one for each array and `ResultTable`, and their units and axes. Only
+/// rank 0 writes them.
 class History {
  public:
   /// Whether NAME.csv is one of the files that every run has.

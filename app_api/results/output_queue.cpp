@@ -95,7 +95,8 @@ OutputQueue::~OutputQueue() {
   }
 }
 
-void OutputQueue::add(OutputKind kind, storage::StepFolder& steps, std::int64_t step, const std::function<void(storage::FileWriter&)>& fill) {
+void OutputQueue::add(OutputKind kind, storage::StepFolder& steps, std::int64_t step,
+                      const std::function<void(storage::FileWriter&)>& fill) {
   const Communicator& world = runtime_.world();
   const bool is_checkpoint = kind == OutputKind::checkpoint;
   if (!ranks_) {

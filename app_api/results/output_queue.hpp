@@ -32,7 +32,8 @@ class OutputQueue {
   ~OutputQueue();
 
   /// Begins the file of a step, and returns once `fill` has copied the data. Collective.
-  void add(OutputKind kind, storage::StepFolder& steps, std::int64_t step, const std::function<void(storage::FileWriter&)>& fill);
+  void add(OutputKind kind, storage::StepFolder& steps, std::int64_t step,
+           const std::function<void(storage::FileWriter&)>& fill);
   /// Moves the files on without waiting. On rank 0 it throws if any rank has failed to write.
   void poll();
   /// Waits until all files have their names. Collective.

@@ -64,7 +64,7 @@ class KeptNodes {
 
 template <class Real>
 void Snapshot::Writer::write_field(const std::string& name, const FieldLabel& label, const Grid& grid,
-                                 const detail::PatchOf<Real>& patch, const std::vector<std::string>& value_names) {
+                                   const detail::PatchOf<Real>& patch, const std::vector<std::string>& value_names) {
   if (!consequence_.empty()) storage::require_finite(name, grid, patch, consequence_);
   storage::require_whole_world(grid, world_, name);
   const KeptNodes kept_nodes(grid.geometry(), selection_.field_stride);
@@ -107,9 +107,9 @@ void Snapshot::Writer::write_field(const std::string& name, const FieldLabel& la
 }
 
 template void Snapshot::Writer::write_field(const std::string&, const FieldLabel&, const Grid&,
-                                          const detail::PatchOf<float>&, const std::vector<std::string>&);
+                                            const detail::PatchOf<float>&, const std::vector<std::string>&);
 template void Snapshot::Writer::write_field(const std::string&, const FieldLabel&, const Grid&,
-                                          const detail::PatchOf<double>&, const std::vector<std::string>&);
+                                            const detail::PatchOf<double>&, const std::vector<std::string>&);
 
 template <class Real>
 void detail::AnyField<Real>::store_in(Snapshot& snapshot, const FieldLabel& label) const {

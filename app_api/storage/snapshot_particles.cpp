@@ -19,14 +19,15 @@ constexpr Random thinning{.stream = 0x7468696e};
 /// Returns the records of some particles in a row, as far as the deck selects them, with the values that a snapshot
 /// shows. `filter` has the filter's value for each of the rank's particles, or none if all pass.
 std::vector<double> shown_records(const detail::ParticleStore& store, const storage::SpeciesProperties* kind,
-                                  const storage::SnapshotSelection& selection, const Storage<double>& filter, std::int64_t first,
-                                  std::int64_t length) {
+                                  const storage::SnapshotSelection& selection, const Storage<double>& filter,
+                                  std::int64_t first, std::int64_t length) {
   std::vector<double> records = store.records(first, length);
   const std::vector<Vec3> momenta = kind != nullptr
                                         ? detail::to_host(Storage<Vec3>(kind->momenta.data() + first, length), length)
                                         : std::vector<Vec3>();
-  const std::vector<double> passes =
-      filter.size() > 0 ? detail::to_host(Storage<double>(filter.data() + first, length), length) : std::vector<double>();
+  const std::vector<double> passes = filter.size() > 0
+                                         ? detail::to_host(Storage<double>(filter.data() + first, length), length)
+                                         : std::vector<double>();
   const std::size_t columns = store.columns();
   std::size_t shown = 0;
   for (std::int64_t p = 0; p < length; ++p) {

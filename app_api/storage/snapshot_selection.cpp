@@ -29,8 +29,9 @@ struct SnapshotKeys {
   Key<double> particle_fraction{"output.particle_fraction",
                                 "the share of the particles that a snapshot has, with their weights raised to match",
                                 {.fallback = "1", .above = 0, .at_most = 1}};
-  Key<Profile> particle_filter{
-      "output.particle_filter", "a snapshot has the particles for which this is above 0", {.fallback = "1", .variables = particle_variables()}};
+  Key<Profile> particle_filter{"output.particle_filter",
+                               "a snapshot has the particles for which this is above 0",
+                               {.fallback = "1", .variables = particle_variables()}};
 };
 
 const SnapshotKeys& snapshot_key_table() {
@@ -48,7 +49,8 @@ const Key<std::int64_t>& cadence_key(const Parameters& parameters, const Key<std
 KeyGroup snapshot_keys() {
   const SnapshotKeys& keys = snapshot_key_table();
   return {"snapshots",
-          {keys.every, keys.fields_every, keys.particles_every, keys.fields, keys.species, keys.field_stride, keys.particle_fraction, keys.particle_filter}};
+          {keys.every, keys.fields_every, keys.particles_every, keys.fields, keys.species, keys.field_stride,
+           keys.particle_fraction, keys.particle_filter}};
 }
 
 NameFilter::NameFilter(const Parameters& parameters, const Key<std::string>& key) : key_(key) {

@@ -53,13 +53,17 @@ class Snapshot::Writer {
   Writer(storage::SnapshotSelection& selection, Communicator world, const Step& step, storage::FileWriter& writer,
          storage::SnapshotContents contents = {});
 
-  bool wants_field(std::string_view name) { return selection_.fields.selects(name) && contents_.fields && !is_dry_run(); }
+  bool wants_field(std::string_view name) {
+    return selection_.fields.selects(name) && contents_.fields && !is_dry_run();
+  }
   /// The framework adds such a field with `write_field`. `NameFilter::selects_extra` says which it is.
   bool wants_extra_field(const std::string& name, bool is_among_all) {
     return selection_.fields.selects_extra(name, is_among_all) && contents_.fields && !is_dry_run();
   }
   bool lists_field(std::string_view name) const { return selection_.fields.lists(name); }
-  bool wants_particles(std::string_view name) { return selection_.species.selects(name) && contents_.particles && !is_dry_run(); }
+  bool wants_particles(std::string_view name) {
+    return selection_.species.selects(name) && contents_.particles && !is_dry_run();
+  }
 
   /// Writes the field if the deck selects it.
   template <class Real>
