@@ -219,6 +219,7 @@ def test_the_same_bits_on_any_ranks_and_after_a_restart(run, terminal, solver):
     common = f"@ {solver} reproducible=true grid.cells=6,4,8 time.dt=4e-12 output.history_every=5 checkpoint.every=19"
     whole = contents(run(deck, f"{common} time.steps=40", out="whole"))
     out = run(deck, f"{common} time.steps=32", ranks=3)
+    (out / "checkpoints" / "step_00000032.h5").unlink()
     run(deck, f"--restart {common} time.steps=40", ranks=2)
     assert contents(out) == whole
     assert terminal.files_in("out/average_a") == [
