@@ -66,7 +66,7 @@ of = E B rho beam.flux beam.temperature
 of = r, vz
 range = 0 3e-3 5e7 7e7
 bins = 5 7
-filter = x > 0 && energy_ev > 10.1e3
+filter = x > 0 && energy_ev > 10.01e3
 [average.a]
 of = E beam.density beam.temperature
 every = 12
