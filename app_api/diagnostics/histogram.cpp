@@ -18,7 +18,9 @@ struct BinAxis {
   /// Returns -1 for a particle outside the range.
   KOKKOS_FUNCTION int bin_of(std::int64_t i) const {
     if (values.size() == 0) return 0;
-    if (!(values(i) >= lo && values(i) <= hi)) return -1;
+    // NaN passes neither comparison.
+    const bool is_in_range = values(i) >= lo && values(i) <= hi;
+    if (!is_in_range) return -1;
     const int bin = static_cast<int>((values(i) - lo) / (hi - lo) * bins);
     return bin < bins ? bin : bins - 1;
   }

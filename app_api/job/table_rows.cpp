@@ -93,7 +93,7 @@ void TableRows::write_sorted(std::span<const Row> rows, std::string_view text) {
   for (const Table& table : tables_) files_.history.table(table.name).set_columns(table.columns);
   files_.repair_if_due(true);
   for (std::size_t i = 0; i < tables_.size(); ++i)
-    files_.history.table(tables_[i].name).write_lines(files_.folder(), lines[i], "rows");
+    files_.history.table(tables_[i].name).write_lines(files_.folder(), lines[i], "cannot write rows");
 }
 
 }  // namespace rondo::job

@@ -60,11 +60,11 @@ void HistoryTable::write_row(const storage::Folder& results, std::int64_t step, 
   std::string line = fmt::format("{},{}", step, time);
   for (const double value : row_) fmt::format_to(std::back_inserter(line), ",{}", value);
   line += '\n';
-  write_lines(results, line, fmt::format("step {}", step));
+  write_lines(results, line, fmt::format("cannot write step {}", step));
   std::ranges::fill(row_, not_recorded);
 }
 
-void HistoryTable::write_lines(const storage::Folder& results, std::string_view lines, std::string_view what) {
+void HistoryTable::write_lines(const storage::Folder& results, std::string_view lines, std::string_view failure) {
   if (needs_new_file()) is_file_intact(results) ? write_file(results) : replace_changed_file(results);
   for (std::string_view rest = lines; !rest.empty();) {
     const ssize_t count = TEMP_FAILURE_RETRY(write(file_.get(), rest.data(), rest.size()));
@@ -72,7 +72,7 @@ void HistoryTable::write_lines(const storage::Folder& results, std::string_view 
       const std::string reason = std::generic_category().message(errno);
       // A row that is cut short would read as a wrong number.
       std::ignore = ftruncate(file_.get(), bytes_written_);
-      throw Error(fmt::format("cannot write {} to {}: {}", what, (results.path() / file_name()).string(), reason));
+      throw Error(fmt::format("{} to {}: {}", failure, (results.path() / file_name()).string(), reason));
     }
     rest.remove_prefix(count);
   }

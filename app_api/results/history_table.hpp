@@ -33,8 +33,8 @@ class HistoryTable {
   /// Whether the next row comes with a new file, as the first does and one with a new column.
   bool needs_new_file() const { return !file_ || columns_written_ < columns_.size(); }
   void write_row(const storage::Folder& results, std::int64_t step, double time);
-  /// Appends whole lines, of which there may be none. An error calls them `what`.
-  void write_lines(const storage::Folder& results, std::string_view lines, std::string_view what);
+  /// Appends whole lines, of which there may be none. An error begins with `failure`.
+  void write_lines(const storage::Folder& results, std::string_view lines, std::string_view failure);
   /// Writes the file as it was at a checkpoint, so that new rows follow those.
   void restore(const storage::Folder& results, const SavedTable& saved);
 

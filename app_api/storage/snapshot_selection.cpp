@@ -40,7 +40,7 @@ const SnapshotKeys& snapshot_key_table() {
 }
 
 /// Returns the key that sets the cadence of the fields or of the particles.
-const Key<std::int64_t>& cadence_key(const Parameters& parameters, const Key<std::int64_t>& own) {
+Key<std::int64_t> cadence_key(const Parameters& parameters, const Key<std::int64_t>& own) {
   return parameters.has(own) ? own : snapshot_key_table().every;
 }
 
