@@ -184,6 +184,8 @@ void record(rondo::Job& job, Flow& flow) {
 }
 
 void taylor_green(rondo::Job& job) {
+  job.set_unit("time", "");
+  job.set_unit("length", "");
   Flow flow(job);
   if (flow.grid.geometry().nodes() != flow.grid.geometry().cells())
     throw rondo::InputError("fields.boundary must be periodic");
