@@ -37,9 +37,11 @@ add_library(rondo_launcher STATIC protocol/channel.cpp
             agent/watched_rank.cpp
             launcher/agent_table.cpp launcher/cluster.cpp launcher/connection_plan.cpp launcher/launcher.cpp
             launcher/parts.cpp launcher/rank_starter.cpp launcher/retries.cpp
+            scan/combinations.cpp scan/core_share.cpp scan/deck_difference.cpp scan/final_values.cpp
+            scan/process_pool.cpp scan/program_reports.cpp
             command/command_line.cpp command/help.cpp command/internal_verbs.cpp command/job_request.cpp
             command/mpirun_options.cpp command/new_project.cpp command/plan_and_check.cpp command/plot.cpp
-            command/program_lookup.cpp command/run.cpp)
+            command/program_lookup.cpp command/run.cpp command/scan.cpp)
 # Every shared library less is start-up time saved on every host, so a static Boost is taken if there is one.
 get_target_property(program_options Boost::program_options LOCATION)
 string(REGEX REPLACE "\\.so[.0-9]*$" .a program_options ${program_options})

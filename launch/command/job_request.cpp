@@ -129,6 +129,7 @@ JobRequest::JobRequest(const CommandLine& line, Syntax syntax) {
     const FoundProgram program(line.operands, folder_given(line.flags), reads_arguments);
     options = resolve_options(deck_of(program), line.flags);
     parts = {part_for(program, options)};
+    deck = program.deck();
     return;
   }
 

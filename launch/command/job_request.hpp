@@ -19,6 +19,8 @@ struct JobRequest {
   /// There is at least one. If there are no operands, it has no command.
   std::vector<Part> parts;
   Options options;
+  /// With its overrides, if the job has one part and that has a deck.
+  std::optional<deck::Deck> deck;
 };
 
 }  // namespace rondo::launch

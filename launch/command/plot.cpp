@@ -12,7 +12,7 @@
 namespace rondo::launch::verbs {
 
 int plot(const CommandLine& line) {
-  if (line.operands.size() != 1) throw InputError("command line: name one results folder to plot, such as beam.out");
+  if (line.operands.empty()) throw InputError("command line: name one results folder to plot, such as beam.out, or several");
   const auto value_of = [&](const std::string& name) { return line.given.contains(name) ? line.given.at(name) : ""; };
   const std::string step = value_of("step");
   if (line.given.contains("step") && (step.empty() || !std::ranges::all_of(step, deck::is_digit))) {
@@ -23,7 +23,8 @@ int plot(const CommandLine& line) {
   if (!is_directory(program)) throw Error(fmt::format("this installation is not whole: it lacks {}", program.string()));
   const std::string python = variable_or("RONDO_PYTHON", "python3");
   // -B leaves no cache files in the installation.
-  const std::vector<std::string> command = {python, "-B", program, line.operands[0], value_of("output"), step};
+  std::vector<std::string> command = {python, "-B", program, value_of("output"), step};
+  command.insert(command.end(), line.operands.begin(), line.operands.end());
   execvp(python.c_str(), argv_of(command).data());
   throw_errno(fmt::format("run {}, which `rondo plot` needs (RONDO_PYTHON names another)", python));
 }

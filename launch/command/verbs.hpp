@@ -7,6 +7,7 @@ namespace rondo::launch::verbs {
 
 int run(const CommandLine& line);
 int mpiexec(const CommandLine& line);
+int scan(const CommandLine& line);
 int check(const CommandLine& line);
 int plan(const CommandLine& line);
 int bench(const CommandLine& line);

@@ -1,0 +1,75 @@
+#include "launch/scan/program_reports.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include <rondo/error.hpp>
+
+#include "launch/deck/syntax.hpp"
+#include "launch/deck/text.hpp"
+
+namespace rondo::launch {
+namespace {
+
+/// The rest of the first line that holds `opening`, or nothing.
+std::string rest_of_line(std::string_view text, std::string_view opening) {
+  const std::size_t at = text.find(opening);
+  if (at == std::string_view::npos) return "";
+  text.remove_prefix(at + opening.size());
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+}  // namespace
+
+/// A key's line is like "  species.NAME.drift  (3 x number; default 0 0 0)".
+KeyTypes::KeyTypes(const std::string& help) {
+  std::istringstream lines(help);
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t bracket = line.find("  (");
+    if (line.find_first_not_of(' ') != 2 || bracket == std::string::npos || bracket < 2) continue;
+    std::string pattern = line.substr(2, bracket - 2);
+    for (const std::string_view chosen : {"NAME", "PART"}) deck::replace_all(pattern, chosen, "*");
+    const std::string rules = line.substr(bracket + 3);
+    declarations_.push_back({pattern, rules.substr(0, rules.find_first_of(",;"))});
+  }
+}
+
+std::string_view KeyTypes::type_of(const std::string& key) const {
+  const auto found = std::ranges::find_if(declarations_, [&](const Declaration& each) {
+    return std::ranges::count(each.pattern, '.') == std::ranges::count(key, '.') &&
+           fnmatch(each.pattern.c_str(), key.c_str(), 0) == 0;
+  });
+  return found != declarations_.end() ? std::string_view(found->type) : "";
+}
+
+bool KeyTypes::takes_one_value(const std::string& key) const {
+  if (key.starts_with(deck::constants_section)) return true;
+  const std::string_view type = type_of(key);
+  const bool is_vector = type.substr(std::min(type.find_first_not_of("0123456789"), type.size())).starts_with(" x ");
+  return !type.empty() && type != "text" && !is_vector;
+}
+
+CheckReport::CheckReport(const std::string& text)
+    : results(rest_of_line(text, ". Results would go to ")),
+      has_finished(!rest_of_line(text, " has already finished, at step ").empty()) {
+  if (results.empty()) throw Error("the check has named no results folder:\n" + text);
+  std::istringstream total(rest_of_line(text, "\n  all  "));
+  double amount = 0;
+  if (char prefix = 0; total >> amount >> prefix) {
+    memory_bytes = amount * std::pow(1024, std::string_view(" KMGTP").find(prefix));
+  }
+}
+
+/// The launcher reports a failure after all other output.
+std::string_view failure_in(std::string_view output) {
+  constexpr std::string_view opening = "\nrondo: ";
+  if (const std::size_t at = output.rfind(opening); at != std::string_view::npos) output.remove_prefix(at + 1);
+  if (output.starts_with(opening.substr(1))) output.remove_prefix(opening.size() - 1);
+  if (output.ends_with('\n')) output.remove_suffix(1);
+  return output;
+}
+
+}  // namespace rondo::launch

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What a scan learns from the text that a simulation prints. The launcher links no simulation, and the two have the same
+// version.
+
+namespace rondo::launch {
+
+/// The types of a simulation's keys, from its --help.
+class KeyTypes {
+ public:
+  /// Knows only the constants.
+  KeyTypes() = default;
+  explicit KeyTypes(const std::string& help);
+
+  /// False for a vector, for an unknown key, and for text, which the program may read as a list.
+  bool takes_one_value(const std::string& key) const;
+  bool is_file(const std::string& key) const { return type_of(key) == "file"; }
+
+ private:
+  struct Declaration {
+    /// With a * in place of each name that a deck chooses.
+    std::string pattern;
+    std::string type;
+  };
+
+  std::string_view type_of(const std::string& key) const;
+
+  std::vector<Declaration> declarations_;
+};
+
+/// What a `rondo check` that passed has printed.
+struct CheckReport {
+  CheckReport() = default;
+  explicit CheckReport(const std::string& text);
+
+  /// As seen from the folder in which the ranks start.
+  std::filesystem::path results;
+  /// It is 0 if the program gives no estimate.
+  double memory_bytes = 0;
+  /// Whether a restart would have nothing left to do.
+  bool has_finished = false;
+};
+
+/// The lines of a job's output from the report of its failure on.
+std::string_view failure_in(std::string_view output);
+
+}  // namespace rondo::launch
