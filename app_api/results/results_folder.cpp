@@ -1,6 +1,5 @@
 #include "app_api/results/results_folder.hpp"
 
-#include <boost/crc.hpp>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "app_api/files/partial_file.hpp"
 #include "app_api/keys/job_keys.hpp"
 #include "app_api/storage/checkpoint_folder.hpp"
+#include "launch/deck/file_names.hpp"
 #include "launch/deck/text.hpp"
 #include "launch/rank/restart_support.hpp"
 
@@ -27,22 +27,6 @@ constexpr std::string_view finished_file = "finished.txt";
 /// A folder that cannot be renamed keeps its earlier results in subfolders of this name and a number.
 constexpr std::string_view earlier_results = "earlier";
 const char* const job_id_name = "id of the job";
-
-/// Returns `text` with nothing that a shell or a file system treats specially, and short enough to leave room in a
-/// name. If that loses anything, a checksum keeps different texts apart.
-std::string safe_in_file_name(const std::string& text) {
-  constexpr std::size_t longest = 120;
-  std::string safe = text.substr(0, longest);
-  const auto is_safe = [](char c) {
-    return deck::is_word(c) || std::string_view(".,=+-").find(c) != std::string::npos;
-  };
-  std::ranges::replace_if(safe, std::not_fn(is_safe), '_');
-  if (safe == text) return safe;
-
-  boost::crc_32_type checksum;
-  checksum.process_bytes(text.data(), text.size());
-  return fmt::format("{}_{:08x}", safe, checksum.checksum());
-}
 
 /// Returns the names in the folder, less what stays there from run to run.
 std::vector<std::string> contents_of(const storage::Folder& folder) {
@@ -93,9 +77,9 @@ ResultsFolder::ResultsFolder(const Parameters& parameters, const deck::Deck& dec
   }
   deck::replace_all(overrides, ", ", ",");
   deck::replace_all(overrides, " ", ",");
-  current_path_ = named_path_ = parameters.given(job_keys.directory)
-                                    ? parameters[job_keys.directory]
-                                    : fs::path(deck.name()).stem().string() + safe_in_file_name(overrides) + ".out";
+  current_path_ = named_path_ = parameters.given(job_keys.directory) ? parameters[job_keys.directory]
+                                                                     : fs::path(deck.name()).stem().string() +
+                                                                           deck::safe_in_file_name(overrides) + ".out";
 }
 
 const fs::path& ResultsFolder::path() {

@@ -12,7 +12,8 @@
 namespace rondo::launch::verbs {
 
 int plot(const CommandLine& line) {
-  if (line.operands.empty()) throw InputError("command line: name one results folder to plot, such as beam.out, or several");
+  if (line.operands.empty())
+    throw InputError("command line: name one results folder to plot, such as beam.out, or several");
   const auto value_of = [&](const std::string& name) { return line.given.contains(name) ? line.given.at(name) : ""; };
   const std::string step = value_of("step");
   if (line.given.contains("step") && (step.empty() || !std::ranges::all_of(step, deck::is_digit))) {

@@ -28,13 +28,13 @@ std::vector<std::string> split_at_commas(const std::string& argument, const deck
 
 }  // namespace
 
-Combinations::Combinations(std::span<const std::string> arguments,
-                           const std::function<bool(const std::string&)>& takes_one_value) {
+Combinations::Combinations(std::span<const std::string> arguments, const KeyTypes& types) {
   for (const std::string& argument : arguments) {
     const deck::Entry entry = deck::parse_override(argument);
     const auto earlier = std::ranges::find(axes_, entry.key, &Axis::key);
     Axis& axis = earlier != axes_.end() ? *earlier : axes_.emplace_back(Axis{entry.key, {}});
-    for (std::string& one : takes_one_value(entry.key) ? split_at_commas(argument, entry) : std::vector{argument}) {
+    for (std::string& one :
+         types.takes_one_value(entry.key) ? split_at_commas(argument, entry) : std::vector{argument}) {
       if (std::ranges::count(axis.overrides, one) > 0) entry.refuse(fmt::format("the scan has {} twice", one));
       axis.overrides.push_back(std::move(one));
     }

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "launch/scan/program_reports.hpp"
 
 namespace rondo::launch {
 
@@ -13,7 +14,7 @@ class Combinations {
  public:
   static constexpr std::size_t most = 10'000;
 
-  Combinations(std::span<const std::string> arguments, const std::function<bool(const std::string&)>& takes_one_value);
+  Combinations(std::span<const std::string> arguments, const KeyTypes& types);
 
   std::size_t size() const { return size_; }
   /// The keys that have several values, in the order given. The last one changes fastest.

@@ -13,7 +13,7 @@ namespace rondo::launch {
 namespace {
 
 bool shapes_results(std::string_view key) {
-  constexpr std::array<std::string_view, 6> others{"app",    "launch",     "comm",
+  constexpr std::array<std::string_view, 6> others{"app",        "launch",     "comm",
                                                    "checkpoint", "grid.ranks", "output.buffer_mib"};
   return std::ranges::count(others, key) + std::ranges::count(others, key.substr(0, key.find('.'))) == 0;
 }

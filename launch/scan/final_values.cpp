@@ -1,12 +1,13 @@
 #include "launch/scan/final_values.hpp"
 
-#include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
+#include <sstream>
 
 #include "launch/deck/text.hpp"
 #include "topology/base/descriptor.hpp"
@@ -16,11 +17,21 @@ namespace {
 
 std::vector<std::string> cells_of(const std::string& line) {
   std::vector<std::string> cells;
-  return boost::split(cells, line, [](char c) { return c == ','; });
+  std::istringstream stream(line);
+  for (std::string cell; std::getline(stream, cell, ',');) cells.push_back(cell);
+  return cells;
+}
+
+bool looks_like_formula(const std::string& cell) {
+  char* end = nullptr;
+  std::strtod(cell.c_str(), &end);
+  return *end != '\0' && cell.find_first_of("=+-@") == 0;
 }
 
 std::string csv_line(std::vector<std::string> cells) {
   for (std::string& cell : cells) {
+    // A spreadsheet would evaluate it otherwise.
+    if (looks_like_formula(cell)) cell.insert(cell.begin(), '\'');
     if (cell.find_first_of(",\"\r\n") == std::string::npos) continue;
     deck::replace_all(cell, "\"", "\"\"");
     cell = fmt::format("\"{}\"", cell);
@@ -28,15 +39,15 @@ std::string csv_line(std::vector<std::string> cells) {
   return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
-}  // namespace
-
-void FinalValues::add_run(std::vector<std::string> key_values, std::filesystem::path results) {
-  rows_.push_back({std::move(key_values), std::move(results)});
+const char* status_of(const ScanRun& run) {
+  if (run.is_pending()) return "unfinished";
+  return run.state == ScanRun::State::finished ? "finished" : "failed";
 }
 
-bool FinalValues::set_finished(std::size_t row) {
-  rows_[row].status = "finished";
-  std::ifstream history(rows_[row].results / "history.csv");
+}  // namespace
+
+bool FinalValues::read_last_row(const ScanRun& run) {
+  std::ifstream history(run.results / "history.csv");
   std::string header;
   std::string last;
   if (!std::getline(history, header)) return false;
@@ -48,28 +59,29 @@ bool FinalValues::set_finished(std::size_t row) {
   if (cells.size() != names.size()) return false;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (std::ranges::count(columns_, names[i]) == 0) columns_.push_back(names[i]);
-    rows_[row].values[names[i]] = cells[i];
+    values_[&run - runs_.data()][names[i]] = cells[i];
   }
   return true;
 }
 
 void FinalValues::write(const std::filesystem::path& file) const {
-  const std::filesystem::path draft = fmt::format("{}.{}.part", file.string(), getpid());
-  std::ofstream stream(draft);
+  const std::filesystem::path partial = fmt::format("{}.{}.part", file.string(), getpid());
+  std::ofstream stream(partial);
   std::vector<std::string> cells = keys_;
   cells.insert(cells.end(), columns_.begin(), columns_.end());
   cells.insert(cells.end(), {"status", "results"});
   stream << csv_line(cells);
-  for (const Row& row : rows_) {
-    cells = row.key_values;
-    for (const std::string& column : columns_) cells.push_back(row.values.contains(column) ? row.values.at(column) : "nan");
-    cells.insert(cells.end(), {row.status, row.results.string()});
+  for (std::size_t row = 0; row < runs_.size(); ++row) {
+    cells = runs_[row].key_values;
+    for (const std::string& column : columns_)
+      cells.push_back(values_[row].contains(column) ? values_[row].at(column) : "nan");
+    cells.insert(cells.end(), {status_of(runs_[row]), runs_[row].results.string()});
     stream << csv_line(cells);
   }
   stream.close();
-  if (stream && std::rename(draft.c_str(), file.c_str()) == 0) return;
+  if (stream && std::rename(partial.c_str(), file.c_str()) == 0) return;
   const int error = errno;
-  std::remove(draft.c_str());
+  std::remove(partial.c_str());
   errno = error;
   throw_errno("write " + file.string());
 }

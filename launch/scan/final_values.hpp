@@ -2,8 +2,11 @@
 
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
+
+#include "launch/scan/scan.hpp"
 
 namespace rondo::launch {
 
@@ -11,28 +14,22 @@ namespace rondo::launch {
 /// results folder. The histories may differ in their columns.
 class FinalValues {
  public:
-  explicit FinalValues(std::vector<std::string> keys) : keys_(std::move(keys)) {}
+  /// The runs must outlive the table.
+  FinalValues(std::vector<std::string> keys, std::span<const ScanRun> runs)
+      : keys_(std::move(keys)), runs_(runs), values_(runs.size()) {}
 
-  /// Rows are numbered from 0 in the order in which they are added.
-  void add_run(std::vector<std::string> key_values, std::filesystem::path results);
-  /// Takes the last row of the run's history. Returns false if that cannot be read.
-  bool set_finished(std::size_t row);
-  void set_status(std::size_t row, std::string status) { rows_[row].status = std::move(status); }
+  /// Returns false if the run's history cannot be read.
+  bool read_last_row(const ScanRun& run);
 
   /// Replaces the file whole, or throws and leaves it as it was.
   void write(const std::filesystem::path& file) const;
 
  private:
-  struct Row {
-    std::vector<std::string> key_values;
-    std::filesystem::path results;
-    std::string status = "unfinished";
-    std::map<std::string, std::string> values = {};
-  };
-
   std::vector<std::string> keys_;
+  std::span<const ScanRun> runs_;
   std::vector<std::string> columns_{"step", "time"};
-  std::vector<Row> rows_;
+  /// For each run, by column.
+  std::vector<std::map<std::string, std::string>> values_;
 };
 
 }  // namespace rondo::launch

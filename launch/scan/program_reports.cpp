@@ -10,6 +10,9 @@
 
 #include "launch/deck/syntax.hpp"
 #include "launch/deck/text.hpp"
+#include "launch/os/files.hpp"
+#include "launch/report/failure.hpp"
+#include "launch/scan/process_pool.hpp"
 
 namespace rondo::launch {
 namespace {
@@ -37,6 +40,16 @@ KeyTypes::KeyTypes(const std::string& help) {
   }
 }
 
+KeyTypes KeyTypes::of_program(const std::string& program) {
+  const CapturedOutput help;
+  ProcessPool pool;
+  pool.start(std::vector<std::string>{program, "--help"}, help.file, [](int /*status*/) {});
+  pool.wait_for_all();
+  if (const int signal = pool.stop_signal(); signal != 0)
+    throw PlannedStop(exit_status::of_signal(signal), "the scan was stopped by " + signal_name(signal));
+  return KeyTypes(help.text());
+}
+
 std::string_view KeyTypes::type_of(const std::string& key) const {
   const auto found = std::ranges::find_if(declarations_, [&](const Declaration& each) {
     return std::ranges::count(each.pattern, '.') == std::ranges::count(key, '.') &&
@@ -54,7 +67,8 @@ bool KeyTypes::takes_one_value(const std::string& key) const {
 
 CheckReport::CheckReport(const std::string& text)
     : results(rest_of_line(text, ". Results would go to ")),
-      has_finished(!rest_of_line(text, " has already finished, at step ").empty()) {
+      has_finished(!rest_of_line(text, " has already finished, at step ").empty()),
+      starts_afresh(text.find(", so the run starts at step 0\n") != std::string::npos) {
   if (results.empty()) throw Error("the check has named no results folder:\n" + text);
   std::istringstream total(rest_of_line(text, "\n  all  "));
   double amount = 0;
@@ -63,13 +77,12 @@ CheckReport::CheckReport(const std::string& text)
   }
 }
 
-/// The launcher reports a failure after all other output.
 std::string_view failure_in(std::string_view output) {
-  constexpr std::string_view opening = "\nrondo: ";
-  if (const std::size_t at = output.rfind(opening); at != std::string_view::npos) output.remove_prefix(at + 1);
-  if (output.starts_with(opening.substr(1))) output.remove_prefix(opening.size() - 1);
   if (output.ends_with('\n')) output.remove_suffix(1);
-  return output;
+  constexpr std::string_view opening = "\nrondo: ";
+  if (const std::size_t at = output.rfind(opening); at != std::string_view::npos)
+    return output.substr(at + opening.size());
+  return output.substr(output.starts_with(opening.substr(1)) ? opening.size() - 1 : output.rfind('\n') + 1);
 }
 
 }  // namespace rondo::launch
