@@ -1,4 +1,4 @@
-"""`rondo plot` runs this with RESULTS, OUTPUT and STEP. The last two are empty unless the user gave them."""
+"""`rondo plot` runs this with OUTPUT, STEP and each RESULTS. The first two are empty unless the user gave them."""
 
 import importlib.util
 import os

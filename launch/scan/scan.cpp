@@ -18,7 +18,7 @@ namespace rondo::launch {
 namespace {
 
 /// The deck names the program, and can be read once its constants have one value each.
-ScanJob first_readable_job(std::span<const std::string> overrides, const Scan::ReadJob& read_job) {
+ScanJob any_readable_job(std::span<const std::string> overrides, const Scan::ReadJob& read_job) {
   const Combinations of_constants(overrides, KeyTypes());
   for (std::size_t index = of_constants.size() - 1;; --index) {
     try {
@@ -50,7 +50,7 @@ ScanRun run_with(std::vector<std::string> overrides, const Scan& scan) {
 
 Scan::Scan(std::vector<std::string> leading, std::span<const std::string> overrides, ReadJob reader)
     : leading_words(std::move(leading)), read_job(std::move(reader)) {
-  const ScanJob first = first_readable_job(overrides, read_job);
+  const ScanJob first = any_readable_job(overrides, read_job);
   types = KeyTypes::of_program(first.program);
   const Combinations combinations(overrides, types);
   keys = combinations.scanned_keys();

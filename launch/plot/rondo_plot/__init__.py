@@ -1,1 +1,1 @@
-"""Draws a results folder. docs/plots.md says what each picture shows."""
+"""Draws a results folder, or compares several. docs/plots.md says what each picture shows."""

@@ -1,29 +1,31 @@
-"""What all pictures share: their style, their panels, and axes that know their units."""
+"""What all pictures share: their style, their panels, legends and ticks."""
 
 import io
 import math
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullFormatter, NullLocator
 
-from .text import label
-from .units import Array, Scale, scale_for, superscript, unscaled
+from .units import superscript
 
 DOTS_PER_INCH = 130
-MOST_LINES = 10
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Picture:
     name: str
     caption: str
-    png: bytes
+    content: bytes
+    inches_wide: float
+    format: str = "png"
 
 
 def set_style() -> None:
@@ -36,7 +38,8 @@ def set_style() -> None:
             "axes.titlesize": 10,
             "axes.titley": 1,
             "legend.fontsize": 8,
-            "legend.frameon": False,
+            "legend.edgecolor": "none",
+            "legend.framealpha": 0.7,
             "grid.color": "#e6e6e6",
             "axes.axisbelow": True,
             "axes.edgecolor": "#888888",
@@ -61,28 +64,43 @@ class Sheet:
         bars: Collection[int] = (),
         left: float = 0.85,
         bar: float = 0.95,
+        legend: Sequence[tuple[Any, str]] = (),
     ) -> None:
-        """The columns of `bars` have the room `bar` for a colour bar. `left` is the room for each panel's labels."""
+        """The columns of `bars` have the room `bar` for a colour bar. `left` is the room for each panel's labels.
+
+        A `legend` for all panels stands above them.
+        """
         below, above = 0.55, 0.35
         cells = [left + width + bar * (column in bars) for column, width in enumerate(widths)]
         row_height, rows = below + height + above, math.ceil(count / len(widths))
-        size = np.array([sum(cells) + 0.25, rows * row_height + (0.3 if title else 0)])
-        self._figure = Figure(figsize=size)
-        self._figure.suptitle(title, y=1 - 0.1 / size[1])
+        entry_width = 0.6 + 0.068 * max((len(name) for _, name in legend), default=0)
+        width = max(sum(cells), entry_width) + 0.25
+        legend_columns = max(1, min(len(legend), int(width / entry_width)))
+        legend_height = 0.18 * math.ceil(len(legend) / legend_columns) + 0.1 * bool(legend)
+        size = np.array([width, rows * row_height + legend_height + (0.3 if title else 0)])
+        self.figure = Figure(figsize=size)
+        self.title = self.figure.suptitle(title, y=1 - 0.1 / size[1])
+        if legend:
+            anchor = (0.5, (rows * row_height + legend_height) / size[1])
+            add_legend(self.figure, legend, loc="upper center", bbox_to_anchor=anchor, ncol=legend_columns)
         self.panels: list[Any] = []
         for index in range(count):
             row, column = divmod(index, len(widths))
             box = [sum(cells[:column]) + left, (rows - 1 - row) * row_height + below, widths[column], height]
-            self.panels.append(self._figure.add_axes(box / np.tile(size, 2)))
+            self.panels.append(self.figure.add_axes(box / np.tile(size, 2)))
 
     def finish(self, name: str, caption: str) -> Picture:
         stream = io.BytesIO()
-        self._figure.savefig(stream, format="png", dpi=DOTS_PER_INCH)
-        return Picture(name, caption, stream.getvalue())
+        self.figure.savefig(stream, format="png", dpi=DOTS_PER_INCH)
+        return Picture(name, caption, stream.getvalue(), self.figure.get_figwidth())
 
 
 def columns_for(count: int) -> int:
     return 2 if count == 4 else min(count, 3)
+
+
+def chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def add_colour_bar(axes: Any, image: Any, text: str) -> Any:
@@ -90,68 +108,30 @@ def add_colour_bar(axes: Any, image: Any, text: str) -> Any:
     return axes.figure.colorbar(image, cax=axes.inset_axes((1 + 0.08 * inch, 0, 0.12 * inch, 1)), label=text)
 
 
-def logarithmic_range(values: Array) -> tuple[float, float] | None:
-    """If a linear axis would show many of these as zero. It leaves out the few that are only round-off."""
-    positive = values[values > 0]
-    if positive.size < 4 or (values < 0).any() or np.percentile(positive, 25) >= 1e-3 * positive.max():
-        return None
-    return max(positive.min(), 1e-2 * np.percentile(positive, 10)), positive.max()
+def add_legend(parent: Any, entries: Sequence[tuple[Any, str]], **placement: Any) -> None:
+    """Each entry is what was drawn, and its name. `parent` is a panel or a figure."""
+    legend = parent.legend([drawn for drawn, _ in entries], ["name"] * len(entries), **{"loc": "best", **placement})
+    # Set afterwards, since matplotlib drops a label that starts with an underscore.
+    for text, (_, name) in zip(legend.get_texts(), entries):
+        text.set_text(name)
+
+
+def decade_label(value: float, _position: int) -> str:
+    return f"{'−' * bool(value < 0)}10{superscript(round(math.log10(abs(value))))}" if value else "0"
 
 
 def label_decades(axis: Any) -> None:
     """matplotlib's own labels for a logarithmic axis are mathtext, which is off."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"10{superscript(round(math.log10(value)))}"))
+    axis.set_major_formatter(FuncFormatter(decade_label))
     axis.set_minor_formatter(NullFormatter())
 
 
-def draw_lines(
-    axes: Any,
-    x: Array,
-    lines: dict[str, Array],
-    quantity: str,
-    unit: str,
-    colours: Sequence[Any] = (),
-    linear: bool = False,
-) -> None:
-    """With a legend if there are several. A NaN is a row that recorded nothing, so the line goes on past it."""
-    ranges = [span for values in lines.values() if (span := logarithmic_range(values))]
-    logarithmic = not linear and len(ranges) == len(lines)
-    scale = unscaled(unit) if logarithmic else scale_for(unit, *lines.values())
-    for index, values in enumerate(lines.values()):
-        known = np.isfinite(values)
-        # Dashes let a line show through those that lie on it.
-        style = {"color": colours[index]} if colours else {"linestyle": ("-", "--", "-.")[index % 3]}
-        axes.plot(x[known], values[known] / scale.factor, marker="." if known.sum() < 20 else "", **style)
-    if logarithmic:
-        axes.set_yscale("log", nonpositive="mask")
-        axes.set_ylim(np.min(ranges) / 3, np.max(ranges) * 3)
-        label_decades(axes.yaxis)
-    axes.set_ylabel(scale.axis_label(quantity))
-    axes.grid(True)
-    if len(lines) > 1:
-        # Set afterwards, since matplotlib drops a label that starts with an underscore.
-        legend = axes.legend(axes.get_lines(), ["line"] * len(lines))
-        for text, name in zip(legend.get_texts(), lines):
-            text.set_text(label(name, 30))
-
-
-def colours_for(scale: Scale, *arrays: Array) -> dict[str, Any]:
-    """White is zero where the sign changes, or is negative throughout."""
-    finite = np.concatenate([each[np.isfinite(each)] for each in arrays]) / scale.factor
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
-    ripple = 1e-3 * max(-low, high)
-    if low >= -ripple and high > 0:
-        return {"cmap": "inferno", "vmin": low if low < high else 0, "vmax": high}
-    if high <= ripple and low < 0:
-        return {"cmap": "Blues_r", "vmin": low, "vmax": 0}
-    size = max(-low, high) or 1
-    return {"cmap": "RdBu_r", "vmin": -size, "vmax": size}
-
-
-def edges_of(centres: Array) -> tuple[float, float]:
-    half_step = (centres[-1] - centres[0]) / (2 * (len(centres) - 1)) if len(centres) > 1 else 0.5
-    return centres[0] - half_step, centres[-1] + half_step
-
-
-def moment(step: float, time: float) -> str:
-    return f"step {step:.0f}, t = {scale_for('s', np.array([time])).show(time)}"
+def label_signed_decades(axis: Any, nearest: float) -> None:
+    """For an axis that is linear from 0 to `nearest`, a power of ten, and logarithmic beyond."""
+    low, high = sorted(axis.get_view_interval())
+    powers = range(round(math.log10(nearest)), math.floor(math.log10(max(-low, high, nearest))) + 1)
+    stride = math.ceil(len(powers) / (4 if low < -nearest and high > nearest else 8))
+    sizes = [10.0**power for power in powers[::-stride]]
+    axis.set_major_locator(FixedLocator(sorted([0, *sizes, *(-size for size in sizes)])))
+    axis.set_minor_locator(NullLocator())
+    label_decades(axis)

@@ -9,8 +9,10 @@ from pathlib import Path
 import matplotlib
 
 from .canvas import Picture, set_style
+from .comparison import Comparison
 from .page import OPENING, page
-from .report import BadRequest, Report
+from .report import BadRequest
+from .run_report import RunReport
 from .text import file_stem, printable, reason
 
 
@@ -39,7 +41,7 @@ def file_names(pictures: list[Picture]) -> list[str]:
     taken: dict[str, str] = {}
     for picture in pictures:
         stem = file_stem(picture.name)
-        candidates = (f"{stem}.png" if number == 1 else f"{stem}.{number}.png" for number in itertools.count(1))
+        candidates = (f"{stem}{f'.{number}' * (number > 1)}.{picture.format}" for number in itertools.count(1))
         name = next(name for name in candidates if name.lower() not in taken)
         taken[name.lower()] = name
     return list(taken.values())
@@ -55,38 +57,43 @@ def replace_file(file: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def plot(results: Path, output: Path, step: int | None) -> int:
+def plot(folders: list[Path], output: Path | None, step: int | None) -> int:
+    for folder in folders:
+        check_results(folder)
+    folders = list({folder.resolve(): folder for folder in folders}.values())
+    if len(folders) > 1 and step is not None:
+        raise BadRequest("--step chooses a snapshot of one run, and a comparison draws no snapshots")
+    output = output or (folders[0] / "plots" if len(folders) == 1 else Path("comparison"))
     index = output / "index.html"
-    check_results(results)
     check_output(index)
     set_style()
-    report = Report(results, step)
+    report = RunReport(folders[0], step) if len(folders) == 1 else Comparison(folders)
     for note in report.notes:
         say(note)
     pictures = [picture for section in report.sections.values() for picture in section]
     if not pictures:
-        say(f"{results} has nothing to draw")
+        say(f"{folders[0]} has nothing to draw" if len(folders) == 1 else "these runs have nothing to compare")
         return 1
 
     try:
         output.mkdir(parents=True, exist_ok=True)
         for name, picture in zip(file_names(pictures), pictures):
-            replace_file(output / name, picture.png)
+            replace_file(output / name, picture.content)
         replace_file(index, page(report).encode())
     except OSError as error:
         say(f"cannot write into {output}: {reason(error)}; --output chooses another folder")
         return 1
-    print(printable(f"Wrote {index}, and its {len(pictures)} picture{'s' * (len(pictures) > 1)} beside it as PNG."))
+    print(printable(f"Wrote {index}, and its {len(pictures)} picture{'s' * (len(pictures) > 1)} beside it."))
     return 0
 
 
-def run(results: str, output: str, step: str) -> int:
+def run(output: str, step: str, *results: str) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if matplotlib.__version_info__ < (3, 6):
         say(f"cannot plot with matplotlib {matplotlib.__version__}; set RONDO_PYTHON to a Python with 3.6 or later")
         return 1
     try:
-        return plot(Path(results), Path(output or Path(results, "plots")), int(step) if step else None)
+        return plot([Path(each) for each in results], Path(output) if output else None, int(step) if step else None)
     except BadRequest as error:
         say(str(error))
         return 2

@@ -1,143 +1,178 @@
 """Pictures of fields: lines in one dimension, maps in two, and the three middle planes in three."""
 
-import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
-from .canvas import Picture, Sheet, add_colour_bar, colours_for, columns_for, draw_lines, edges_of, moment
-from .snapshots import Cut, Mesh, Snapshot
+from .canvas import Picture, Sheet, columns_for
+from .geometry import Geometry, View
+from .lines import Line, Panel, Quantity, colours_in_order, draw_panel, is_blank, separate
+from .scales import Colours, colours_for
+from .snapshots import Cut, Snapshot
 from .text import label
-from .units import Array, Scale, scale_for
+from .units import Array, largest_size, scale_for, shown
 
-# A plane that is longer than this for its width is not drawn to scale.
-MOST_ELONGATION = 6
+POTENTIAL = "phi"
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A field at one time, cut along each of its main axes for each component."""
+    """A field at one time. Each component has a cut for each view of the geometry."""
 
-    step: int
-    time: float
+    name: str
+    moment: str
     unit: str
+    geometry: Geometry
     cuts: dict[str, list[Cut]]
 
-    def is_zero(self, component: str) -> bool:
-        return not any(cut.values.any() for cut in self.cuts[component])
-
     @property
-    def dimensions(self) -> int:
-        return len(next(iter(self.cuts.values()))[0].positions)
+    def components(self) -> list[str]:
+        """Those that are not zero in all cuts."""
+        return [name for name, cuts in self.cuts.items() if not all(is_blank(cut.values) for cut in cuts)]
+
+    def quantity(self, component: str) -> str:
+        return label(f"{self.name}_{component}" if component else self.name, 22)
 
 
-def pairs_of(lengths: dict[str, float]) -> list[tuple[str, ...]]:
-    """The largest plane is first. An axis that is much the longer lies across the page."""
-    pairs = sorted(itertools.combinations(sorted(lengths), 2), key=lambda pair: -lengths[pair[0]] * lengths[pair[1]])
-    return [(b, a) if lengths[b] > 1.5 * lengths[a] else (a, b) for a, b in pairs]
-
-
-def read_frame(snapshot: Snapshot, name: str) -> Frame:
-    mesh = Mesh(snapshot.meshes[name])
+def read_frame(snapshot: Snapshot, name: str, geometry: Geometry) -> Frame | None:
+    if name not in snapshot.meshes:
+        return None
+    mesh = snapshot.mesh(name)
     if not mesh.axes:
         raise ValueError("its grid has a single point")
-    views = pairs_of(mesh.lengths) or [tuple(mesh.axes)]
-    cuts = {component: [mesh.cut(component, axes) for axes in views] for component in mesh.components}
-    return Frame(snapshot.step, snapshot.time, mesh.unit, cuts)
+    geometry = geometry.for_grid(mesh.spans)
+    cuts = {component: [mesh.cut(component, view) for view in geometry.views] for component in mesh.components}
+    return Frame(name, snapshot.moment, mesh.unit, geometry, cuts)
 
 
-def quantity_name(name: str, component: str) -> str:
-    return label(f"{name}_{component}" if component else name)
+def edges_of(centres: Array) -> tuple[float, float]:
+    half_step = (centres[-1] - centres[0]) / (2 * (len(centres) - 1)) if len(centres) > 1 else 0.5
+    return centres[0] - half_step, centres[-1] + half_step
 
 
-def shape_on_page(cut: Cut) -> float:
-    """Its width over its height."""
-    across, up = (np.ptp(edges_of(positions)) for positions in cut.positions.values())
-    return min(float(across / up), MOST_ELONGATION)
+def view_of(cut: Cut) -> View:
+    return tuple(cut.positions)
 
 
-def draw_plane(axes: Any, cut: Cut, scale: Scale, colours: dict[str, Any]) -> Any:
-    (across, x), (up, y) = cut.positions.items()
-    to_scale = shape_on_page(cut) < MOST_ELONGATION
-    lengths = [scale_for("m", x, y) if to_scale else scale_for("m", each) for each in (x, y)]
-    axes.set(xlabel=lengths[0].axis_label(label(across)), ylabel=lengths[1].axis_label(label(up)))
-    return axes.imshow(
-        cut.values.T / scale.factor,
-        origin="lower",
-        extent=(*edges_of(x / lengths[0].factor), *edges_of(y / lengths[1].factor)),
-        aspect="auto",
-        **colours,
-    )
+def draw_equipotentials(axes: Any, cut: Cut, factors: list[float], levels: Array, **style: Any) -> None:
+    """Without those of the extremes, which would trace round-off on a conductor."""
+    finite = cut.values[np.isfinite(cut.values)]
+    margin = 1e-6 * np.ptp(levels)
+    inner = levels[(levels > finite.min(initial=np.inf) + margin) & (levels < finite.max(initial=-np.inf) - margin)]
+    if inner.size:
+        points = (each / factor for each, factor in zip(cut.positions.values(), factors))
+        axes.contour(*points, cut.values.T, inner, linestyles="solid", zorder=1.5, **style)
+
+
+def potential_levels(cuts: list[Cut]) -> Array:
+    finite = np.concatenate([cut.values[np.isfinite(cut.values)] for cut in cuts])
+    return np.asarray(MaxNLocator(16, steps=[1, 2, 2.5, 5, 10]).tick_values(finite.min(), finite.max()))
+
+
+def draw_plane(axes: Any, cut: Cut, geometry: Geometry, colours: Colours) -> tuple[Any, list[float]]:
+    """Returns the image, and the factors by which positions are divided."""
+    factors = [scale.factor for scale in geometry.set_up_axes(axes, view_of(cut))]
+    extent = [edge for points, factor in zip(cut.positions.values(), factors) for edge in edges_of(points / factor)]
+    values = cut.values.T / colours.scale.factor
+    return axes.imshow(values, origin="lower", extent=extent, aspect="auto", **colours.keywords), factors
 
 
 def place_of(cut: Cut) -> str:
     spread = max(np.ptp(positions) for positions in cut.positions.values())
     # The middle of a domain that is centred on zero is zero but for round-off.
     places = {axis: 0 if abs(at) < 1e-12 * spread else at for axis, at in cut.place.items()}
-    return ", ".join(f"{label(axis)} = {scale_for('m', np.array([at])).show(at)}" for axis, at in places.items())
+    return ", ".join(f"{label(axis)} = {shown(at, cut.length_unit)}" for axis, at in places.items())
 
 
-def draw_row(row: list[Any], cuts: list[Cut], quantity: str, unit: str) -> None:
+def draw_row(row: list[Any], cuts: list[Cut], frame: Frame, component: str) -> None:
     """With one scale of colours."""
-    planes: list[Array] = [cut.values for cut in cuts]
-    scale = scale_for(unit, *planes)
-    colours = colours_for(scale, *planes)
+    colours = colours_for(frame.unit, *(cut.values for cut in cuts))
     for axes, cut in zip(row, cuts):
-        image = draw_plane(axes, cut, scale, colours)
-    add_colour_bar(row[-1], image, scale.axis_label(quantity))
+        image, factors = draw_plane(axes, cut, frame.geometry, colours)
+        if frame.name == POTENTIAL:
+            draw_equipotentials(axes, cut, factors, potential_levels(cuts), colors="#909090", linewidths=0.6)
+        frame.geometry.draw_electrodes(axes, view_of(cut), factors)
+    colours.add_bar(row[-1], image, frame.quantity(component))
 
 
-def sheet_for_planes(first_row: list[Cut], count: int, title: str, bars: list[int]) -> Sheet:
-    shapes = [shape_on_page(cut) for cut in first_row]
-    height = min(2.8, (11.5 - 0.7 * len(shapes) - 0.95 * len(bars)) / sum(shapes))
-    return Sheet([height * shape for shape in shapes], height, count, title, bars, left=0.7)
+def remarks_on(frame: Frame, components: list[str]) -> str:
+    zero = [frame.quantity(each) for each in frame.cuts if each not in components]
+    where = " in these planes" if len(frame.geometry.spans) == 3 else ""
+    remarks = f" Zero{where}: {', '.join(zero)}." if zero else ""
+    if frame.name == POTENTIAL and len(frame.geometry.spans) > 1:
+        spacing = np.diff(potential_levels(frame.cuts[components[0]]))[0]
+        remarks += f" Equipotentials are {shown(spacing, frame.unit)} apart."
+    return remarks + " Electrodes are grey." * bool(frame.geometry.electrodes)
 
 
-def planes_picture(name: str, frame: Frame) -> Picture:
+def planes_picture(stem: str, frame: Frame) -> Picture:
     """In two dimensions the components stand side by side. In three, each has a row."""
-    when = moment(frame.step, frame.time)
-    every_cut = [cut for cuts in frame.cuts.values() for cut in cuts]
-    planes = len(every_cut) // len(frame.cuts)
-    first_row = every_cut[:3] if planes > 1 or shape_on_page(every_cut[0]) < 1.6 else every_cut[:1]
-    bars = list(range(planes - 1, len(first_row), planes))
-    sheet = sheet_for_planes(first_row, len(every_cut), f"{label(name)} at {when}", bars)
-    for index, (component, cuts) in enumerate(frame.cuts.items()):
-        draw_row(sheet.panels[index * planes :][:planes], cuts, quantity_name(name, component), frame.unit)
+    geometry, components = frame.geometry, frame.components
+    every_cut = [cut for component in components for cut in frame.cuts[component]]
+    planes = len(geometry.views)
+    first_row = every_cut[:3] if planes > 1 or geometry.shape_on_page(geometry.views[0]) < 1.6 else every_cut[:1]
+    title = f"{label(frame.name)} at {frame.moment}"
+    bars = range(planes - 1, len(first_row), planes)
+    sheet = geometry.sheet_for([view_of(cut) for cut in first_row], len(every_cut), title, bars)
+    for index, component in enumerate(components):
+        draw_row(sheet.panels[index * planes :][:planes], frame.cuts[component], frame, component)
     for axes, cut in zip(sheet.panels, every_cut):
         axes.set_title(place_of(cut))
-    return sheet.finish(f"field-{name}", f"{name} at {when}.")
+    return sheet.finish(f"{stem}-{frame.name}", f"{frame.name} at {frame.moment}.{remarks_on(frame, components)}")
 
 
-def evolution_picture(name: str, frames: list[Frame]) -> Picture:
+def evolution_picture(stem: str, frames: list[Frame]) -> Picture:
     """The largest plane of a scalar field, at several times."""
-    cuts = [frame.cuts[""][0] for frame in frames]
-    columns = 2 if len(cuts) == 4 and shape_on_page(cuts[0]) > 1.5 else len(cuts)
+    last, cuts = frames[-1], [frame.cuts[""][0] for frame in frames]
+    view = view_of(cuts[0])
+    columns = 2 if len(cuts) == 4 and last.geometry.shape_on_page(view) > 1.5 else len(cuts)
     where = f" at {place_of(cuts[0])}" if cuts[0].place else ""
-    sheet = sheet_for_planes(cuts[:columns], len(cuts), label(name) + where, [columns - 1])
-    draw_row(sheet.panels, cuts, label(name), frames[-1].unit)
+    sheet = last.geometry.sheet_for([view] * columns, len(cuts), label(last.name) + where, [columns - 1])
+    draw_row(sheet.panels, cuts, last, "")
     for axes, frame in zip(sheet.panels, frames):
-        axes.set_title(moment(frame.step, frame.time))
-    return sheet.finish(f"field-{name}-in-time", f"{name}{where}, in the course of the run.")
+        axes.set_title(frame.moment)
+    return sheet.finish(f"{stem}-{last.name}-in-time", f"{last.name}{where}, in the course of the run.")
 
 
-def lines_picture(name: str, frames: list[Frame]) -> Picture:
+def lines_picture(stem: str, frames: list[Frame]) -> Picture:
     last = frames[-1]
-    # In one dimension, most components of most fields are zero.
-    shown = [each for each in last.cuts if not all(frame.is_zero(each) for frame in frames)] or [*last.cuts][:1]
-    colours = list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(frames))[::-1]))
-    when = f"at {moment(last.step, last.time)}" if len(frames) == 1 else "in the course of the run"
-    sheet = Sheet(
-        [5.5] if len(shown) == 1 else [3.1] * columns_for(len(shown)), 2.4, len(shown), f"{label(name)} {when}"
-    )
-    for axes, component in zip(sheet.panels, shown):
-        ((axis, positions),) = last.cuts[component][0].positions.items()
-        length = scale_for("m", positions)
-        lines = {moment(frame.step, frame.time): frame.cuts[component][0].values for frame in frames}
-        draw_lines(
-            axes, positions / length.factor, lines, quantity_name(name, component), last.unit, colours, linear=True
-        )
-        axes.set_xlabel(length.axis_label(label(axis)))
-    rest = " Its other components are zero." if len(shown) < len(last.cuts) else ""
-    return sheet.finish(f"field-{name}", f"{name} {when}.{rest}")
+    (view,) = last.geometry.views
+    components = [each for each in last.cuts if any(each in frame.components for frame in frames)]
+    panels = []
+    for component in components:
+        cuts = [frame.cuts[component][0] for frame in frames]
+        lines = [
+            Line(frame.moment * (len(frames) > 1), cut.positions[view[0]], cut.values, {"color": colour})
+            for frame, cut, colour in zip(frames, cuts, colours_in_order(len(frames)))
+        ]
+        across = Quantity(view[0], last.geometry.length_unit)
+        panels += separate(Panel("", across, Quantity(last.quantity(component), last.unit), lines, is_linear=True))
+    when = f"at {last.moment}" if len(frames) == 1 else "in the course of the run"
+    widths = [5.5] if len(panels) == 1 else [3.1] * columns_for(len(panels))
+    sheet = Sheet(widths, 2.4, len(panels), f"{label(last.name)} {when}")
+    for axes, panel in zip(sheet.panels, panels):
+        draw_panel(axes, panel)
+        last.geometry.draw_electrodes(axes, view, [scale_for(panel.across.unit, panel.lines[0].x).factor])
+    return sheet.finish(f"{stem}-{last.name}", f"{last.name} {when}.{remarks_on(last, components)}")
+
+
+def has_changed(frames: list[Frame]) -> bool:
+    first, *later = (frame.cuts[""][0].values for frame in frames)
+    return any(each.shape != first.shape or largest_size(each - first) > 1e-3 * largest_size(first) for each in later)
+
+
+def field_pictures(stem: str, frames: list[Frame]) -> Iterator[Picture]:
+    """Of one field at rising times. There is none if it is zero at all of them."""
+    last = frames[-1]
+    if not any(frame.components for frame in frames):
+        return
+    if len(last.geometry.spans) == 1:
+        yield lines_picture(stem, frames)
+        return
+    if last.components:
+        yield planes_picture(stem, last)
+    if "" in last.cuts and has_changed(frames):
+        yield evolution_picture(stem, frames)

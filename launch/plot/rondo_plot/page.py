@@ -2,9 +2,9 @@
 
 import base64
 import html
-import struct
+import itertools
 
-from .canvas import DOTS_PER_INCH, Picture
+from .canvas import Picture
 from .report import Report
 from .text import printable
 
@@ -25,6 +25,9 @@ figcaption { color: #555; font-size: 0.9rem; }
 img { max-width: 100%; height: auto; }
 ul { background: #fff8e1; border-left: 4px solid #f0b400; padding: 0.6rem 2rem; }
 pre { background: #f6f6f6; padding: 1rem; overflow-x: auto; }
+.table { overflow-x: auto; }
+table { border-collapse: collapse; font-size: 0.85rem; white-space: nowrap; }
+th, td { border-bottom: 1px solid #ddd; padding: 0.2rem 0.7rem; text-align: left; }
 </style>
 """
 
@@ -34,15 +37,26 @@ def escaped(text: str) -> str:
 
 
 def figure(picture: Picture) -> str:
-    # A CSS inch has 96 pixels. A PNG gives its width at byte 16.
-    width = struct.unpack_from(">I", picture.png, 16)[0] * 96 // DOTS_PER_INCH
-    source = "data:image/png;base64," + base64.b64encode(picture.png).decode()
+    # A CSS inch has 96 pixels.
+    width = round(96 * picture.inches_wide)
+    source = f"data:image/{picture.format};base64," + base64.b64encode(picture.content).decode()
     caption = escaped(picture.caption)
     return f'<figure><img width="{width}" alt="{caption}" src="{source}"><figcaption>{caption}</figcaption></figure>\n'
 
 
+def table(rows: list[list[str]]) -> str:
+    """The first row has the headings."""
+    lines = (
+        "<tr>" + "".join(f"<{tag}>{escaped(cell)}</{tag}>" for cell in row) + "</tr>\n"
+        for tag, row in zip(itertools.chain(["th"], itertools.repeat("td")), rows)
+    )
+    return f'<div class="table"><table>\n{"".join(lines)}</table></div>\n'
+
+
 def page(report: Report) -> str:
     sections = {heading: "".join(map(figure, pictures)) for heading, pictures in report.sections.items() if pictures}
+    if report.runs:
+        sections["Runs"] = table(report.runs)
     if report.deck:
         sections["Deck"] = "<pre>" + "\n".join(map(escaped, report.deck.expandtabs().splitlines())) + "</pre>\n"
     anchors = {heading: heading.lower().replace(" ", "-") for heading in sections}

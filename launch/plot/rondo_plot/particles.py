@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import PowerNorm
 
-from .canvas import Picture, Sheet, add_colour_bar, columns_for, moment
-from .fields import pairs_of
-from .snapshots import Sample, Snapshot
+from .canvas import Picture, Sheet, add_colour_bar, columns_for
+from .geometry import Geometry, spans_around
+from .snapshots import Sample
 from .text import label
 from .units import Array, scale_for
 
@@ -29,34 +29,52 @@ class Coordinate:
         return low - margin, high + margin
 
 
-def projections(sample: Sample, grid_axes: list[str]) -> list[tuple[Coordinate, Coordinate]]:
+Projection = tuple[Coordinate, Coordinate]
+
+
+def projections(sample: Sample, geometry: Geometry) -> list[Projection]:
     """Along an axis that drops out of the grid, momenta mean something and positions do not."""
-    lengths = {axis: float(np.ptp(values)) for axis, values in sample.positions.items()}
-    axes = [axis for axis in lengths if axis in grid_axes] or [axis for axis in lengths if lengths[axis] > 0] or ["x"]
-    longest = max(axes, key=lambda axis: lengths[axis])
-    position = {axis: Coordinate(axis, "m", sample.positions[axis]) for axis in axes}
-    pairs = [(position[a], position[b]) for a, b in pairs_of({axis: lengths[axis] for axis in axes})]
+    if not geometry.spans:
+        geometry = Geometry(spans_around(sample.positions) or {"x": (0, 1)})
+    position = {axis: Coordinate(axis, sample.length_unit, sample.positions[axis]) for axis in geometry.spans}
+    pairs = [(position[view[0]], position[view[1]]) for view in geometry.views if len(view) == 2]
     for axis, values in sample.momenta.items():
-        if axis in axes or np.ptp(values) > 0:
+        if values.any() and (axis in position or np.ptp(values) > 0):
             momentum = Coordinate(f"{sample.momentum_symbol}_{axis}", sample.momentum_unit, values)
-            pairs.append((position[axis if axis in axes else longest], momentum))
-    return pairs
+            pairs.append((position[axis if axis in position else geometry.views[0][0]], momentum))
+    # Particles that are at rest on a line still have their places.
+    at_rest = Coordinate(sample.momentum_symbol, sample.momentum_unit, np.zeros(len(sample.weights)))
+    return pairs or [(position[geometry.views[0][0]], at_rest)]
 
 
-def draw_projection(axes: Any, across: Coordinate, up: Coordinate, weights: Array) -> None:
-    x, y = (scale_for(each.unit, each.values) for each in (across, up))
-    spans = np.array([across.span(), up.span()]) / [[x.factor], [y.factor]]
-    points = (across.values / x.factor, up.values / y.factor)
+def set_up_projection(axes: Any, projection: Projection) -> list[float]:
+    """Labels a panel and sets its limits. Returns the factors by which the coordinates must be divided."""
+    scales = [scale_for(each.unit, each.values) for each in projection]
+    for side, each, scale in zip("xy", projection, scales):
+        limits = np.array(each.span()) / scale.factor
+        axes.set(**{f"{side}label": scale.axis_label(label(each.name)), f"{side}lim": limits})
+    return [scale.factor for scale in scales]
+
+
+def dot_style(count: int) -> dict[str, Any]:
+    size = 4 if count < 200 else 2.5 if count < 2000 else 1.5
+    return {"marker": ".", "linestyle": "", "markersize": size, "markeredgewidth": 0}
+
+
+def draw_projection(axes: Any, projection: Projection, weights: Array, geometry: Geometry) -> None:
+    factors = set_up_projection(axes, projection)
+    points = [each.values / factor for each, factor in zip(projection, factors)]
     if len(weights) <= MOST_DOTS:
-        axes.plot(*points, ".", markersize=4 if len(weights) < 200 else 1.5, markeredgewidth=0)
+        axes.plot(*points, **dot_style(len(weights)))
     else:
+        spans = [axes.get_xlim(), axes.get_ylim()]
         bins = int(np.clip(np.sqrt(len(weights)) / 4, 50, 250))
         counts = np.histogram2d(*points, bins=bins, range=spans, weights=weights)[0]
         scale = scale_for("", counts)
         image = axes.imshow(
             np.where(counts == 0, np.nan, counts).T / scale.factor,
             origin="lower",
-            extent=spans.flatten(),
+            extent=np.ravel(spans),
             aspect="auto",
             interpolation="nearest",
             cmap="magma_r",
@@ -64,18 +82,28 @@ def draw_projection(axes: Any, across: Coordinate, up: Coordinate, weights: Arra
             norm=PowerNorm(0.5, vmin=0),
         )
         add_colour_bar(axes, image, scale.axis_label("particles per bin"))
-    axes.set(xlim=spans[0], ylim=spans[1], xlabel=x.axis_label(label(across.name)), ylabel=y.axis_label(label(up.name)))
+    # In three dimensions, particles that pass beside a cut through an electrode would seem to pass through it.
+    if len(geometry.spans) < 3:
+        view = tuple(each.name for each in projection if each.name in geometry.spans)
+        geometry.draw_electrodes(axes, view if projection[0].name in view else (), factors)
 
 
-def particles_picture(name: str, sample: Sample, snapshot: Snapshot, grid_axes: list[str]) -> Picture:
-    if not all(np.isfinite(each).all() for each in (*sample.positions.values(), *sample.momenta.values())):
+def projections_sheet(title: str, pairs: list[Projection], weights: Array, geometry: Geometry) -> Sheet:
+    if not all(np.isfinite(each.values).all() for pair in pairs for each in pair):
         raise ValueError("a position or a momentum is not finite")
-    pairs = projections(sample, grid_axes)
-    when = moment(snapshot.step, snapshot.time)
     widths = [5.5] if len(pairs) == 1 else [2.6] * columns_for(len(pairs))
-    bars = range(len(widths)) if len(sample.weights) > MOST_DOTS else ()
-    sheet = Sheet(widths, 2.4, len(pairs), f"{label(name)} at {when}", bars, left=0.75)
-    for axes, (across, up) in zip(sheet.panels, pairs):
-        draw_projection(axes, across, up, sample.weights)
-    share = f", of which one in {sample.stride} is drawn" if sample.stride > 1 else ""
-    return sheet.finish(f"particles-{name}", f"{name} at {when}: {sample.count:,} macroparticles{share}.")
+    bars = range(len(widths)) if len(weights) > MOST_DOTS else ()
+    sheet = Sheet(widths, 2.4, len(pairs), title, bars, left=0.85)
+    for axes, pair in zip(sheet.panels, pairs):
+        draw_projection(axes, pair, weights, geometry)
+    return sheet
+
+
+def share_drawn(stride: int) -> str:
+    return f", of which one in {stride} is drawn" if stride > 1 else ""
+
+
+def particles_picture(name: str, sample: Sample, moment: str, geometry: Geometry) -> Picture:
+    sheet = projections_sheet(f"{label(name)} at {moment}", projections(sample, geometry), sample.weights, geometry)
+    caption = f"{name} at {moment}: {sample.count:,} macroparticles{share_drawn(sample.stride)}."
+    return sheet.finish(f"particles-{name}", caption)

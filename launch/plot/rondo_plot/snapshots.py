@@ -4,25 +4,28 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from .units import Array, unit_of_dimension
+from .units import Array, Units
 
 MOST_POINTS_IN_A_LINE = 100_000
 MOST_POINTS_ALONG_A_PLANE = 1000
 MOST_PARTICLES = 2_000_000
 
 
-def find_snapshots(results: Path) -> dict[int, Path]:
+def find_snapshots(folder: Path) -> dict[int, Path]:
     """By step, in rising order."""
-    folder = results / "snapshots"
     names = (re.fullmatch(r"step_([0-9]+)\.h5", file.name) for file in folder.iterdir()) if folder.exists() else ()
     return dict(sorted((int(name[1]), folder / name[0]) for name in names if name))
+
+
+def texts_of(attribute: Any) -> list[str]:
+    return [each.decode(errors="replace") if isinstance(each, bytes) else each for each in np.atleast_1d(attribute)]
 
 
 def shape_of(component: Any) -> tuple[int, ...]:
@@ -52,36 +55,41 @@ class Cut:
     values: Array
     # Where it lies on the other axes.
     place: dict[str, float]
+    length_unit: str
 
 
 class Mesh:
-    def __init__(self, record: Any) -> None:
+    def __init__(self, name: str, record: Any, units: Units) -> None:
+        self._length_unit = units.length
         self._attributes = record.attrs
-        self._labels = [name.decode() if isinstance(name, bytes) else name for name in record.attrs["axisLabels"]]
+        self._labels = texts_of(record.attrs["axisLabels"])
         self.components = components_of(record)
-        self.unit = unit_of_dimension(record.attrs["unitDimension"])
+        self.unit = units.of_field(name, record.attrs["unitDimension"])
         if not self.components:
             raise ValueError("it has no component")
         counts = shape_of(next(iter(self.components.values())))
-        self.lengths = {
-            axis: float(count * spacing)
-            for axis, count, spacing in zip(self._labels, counts, record.attrs["gridSpacing"])
+        starts, spacings = (
+            record.attrs[key] * record.attrs["gridUnitSI"] for key in ("gridGlobalOffset", "gridSpacing")
+        )
+        self.spans = {
+            axis: (float(start), float(start + count * spacing))
+            for axis, count, start, spacing in zip(self._labels, counts, starts, spacings)
             if count > 1
         }
 
     @property
     def axes(self) -> list[str]:
         """Those with more than one point."""
-        return sorted(self.lengths)
+        return sorted(self.spans)
 
-    def cut(self, name: str, axes: tuple[str, ...]) -> Cut:
-        """Through the middle of the other axes."""
+    def cut(self, name: str, axes: tuple[str, ...], coarsening: int = 1) -> Cut:
+        """Through the middle of the other axes. `coarsening` lowers the bound on its points along an axis."""
         component = self.components[name]
         most = MOST_POINTS_IN_A_LINE if len(axes) == 1 else MOST_POINTS_ALONG_A_PLANE
         selection: list[Any] = []
         positions, place = {}, {}
         for index, (axis, count) in enumerate(zip(self._labels, shape_of(component))):
-            stride = math.ceil(count / most)
+            stride = math.ceil(coarsening * count / most)
             selection.append(slice(0, count, stride) if axis in axes else count // 2)
             if axis in axes:
                 positions[axis] = self._position(component, index, np.arange(0, count, stride))
@@ -89,7 +97,7 @@ class Mesh:
                 place[axis] = float(self._position(component, index, np.array(count // 2)))
         order = [list(positions).index(axis) for axis in axes]
         values = read_in_si(component, tuple(selection)).transpose(order)
-        return Cut({axis: positions[axis] for axis in axes}, values, place)
+        return Cut({axis: positions[axis] for axis in axes}, values, place, self._length_unit)
 
     def _position(self, component: Any, axis: int, nodes: Array) -> Array:
         in_cells = nodes + component.attrs["position"][axis]
@@ -104,23 +112,32 @@ class Sample:
     count: int
     stride: int
     positions: dict[str, Array]
+    length_unit: str
     momenta: dict[str, Array]
     momentum_symbol: str
     momentum_unit: str
     weights: Array
 
+    def thinned(self, most: int) -> "Sample":
+        stride = sampling_stride(len(self.weights), most)
+        positions, momenta = (
+            {axis: v[::stride].copy() for axis, v in each.items()} for each in (self.positions, self.momenta)
+        )
+        weights = self.weights[::stride] * stride
+        return replace(self, stride=self.stride * stride, positions=positions, momenta=momenta, weights=weights)
 
-def sampling_stride(count: int) -> int:
+
+def sampling_stride(count: int, most: int) -> int:
     """A prime, so as not to keep step with the particles of a cell or the cells of a row."""
-    stride = max(1, math.ceil(count / MOST_PARTICLES))
+    stride = max(1, math.ceil(count / most))
     while stride == 2 or any(stride % factor == 0 for factor in range(2, math.isqrt(stride) + 1)):
         stride += 1
     return stride
 
 
-def sample_particles(species: Any) -> Sample:
+def sample_particles(species: Any, units: Units, most: int | None = None) -> Sample:
     count = shape_of(species["position/x"])[0]
-    stride = sampling_stride(count)
+    stride = sampling_stride(count, most or MOST_PARTICLES)
 
     def read(record: str) -> dict[str, Array]:
         selection = (slice(0, count, stride),)
@@ -129,14 +146,14 @@ def sample_particles(species: Any) -> Sample:
     offsets = read("positionOffset")
     positions = {axis: values + offsets[axis] for axis, values in read("position").items()}
     # Decks give momenta as γv, so that is what is drawn if it can be had.
-    symbol, unit = "γv", "m/s"
+    symbol, unit = "γv", units.speed
     if "proper_velocity" in species:
         momenta = read("proper_velocity")
     elif "mass" in species and (masses := read("mass")[""]).all():
         momenta = {axis: values / masses for axis, values in read("momentum").items()}
     else:
         symbol, unit, momenta = "p", "kg m/s", read("momentum")
-    return Sample(count, stride, positions, momenta, symbol, unit, read("weighting")[""] * stride)
+    return Sample(count, stride, positions, units.length, momenta, symbol, unit, read("weighting")[""] * stride)
 
 
 def by_original_name(group: Any) -> dict[str, Any]:
@@ -150,16 +167,27 @@ def by_original_name(group: Any) -> dict[str, Any]:
 
 
 class Snapshot:
-    def __init__(self, file: Any, step: int) -> None:
+    def __init__(self, file: Any, step: int, units: Units) -> None:
         iteration = file[f"data/{step}"]
         self.step = step
-        self.time = float(iteration.attrs["time"] * iteration.attrs["timeUnitSI"])
+        self.units = units
+        self.moment = units.moment(step, float(iteration.attrs["time"] * iteration.attrs["timeUnitSI"]))
         self.meshes: dict[str, Any] = by_original_name(iteration.get("meshes", {}))
         self.species: dict[str, Any] = by_original_name(iteration.get("particles", {}))
+        # It has the number of each node's electrode, from 1 on. A program's own field of that name has no such names.
+        has_electrodes = "electrodes" in self.meshes and "names" in self.meshes["electrodes"].attrs
+        self.electrodes = self.mesh("electrodes") if has_electrodes else None
+        self.electrode_names = texts_of(self.meshes.pop("electrodes").attrs["names"]) if has_electrodes else []
+        if "averageFirstStep" in iteration.attrs:
+            first, last = (int(iteration.attrs[f"average{end}Step"]) for end in ("First", "Last"))
+            self.moment = f"steps {first} to {last}, averaged"
+
+    def mesh(self, name: str) -> Mesh:
+        return Mesh(name, self.meshes[name], self.units)
 
 
 @contextmanager
-def open_snapshot(file: Path, step: int) -> Iterator[Snapshot]:
+def open_snapshot(file: Path, step: int, units: Units) -> Iterator[Snapshot]:
     # Many clusters' file systems have no locks, and a lock would be in the way of a run that is writing.
     with h5py.File(file, "r", locking=False) as opened:
-        yield Snapshot(opened, step)
+        yield Snapshot(opened, step, units)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .units import Array
+from .text import label
+from .units import Array, Units
 
 MOST_NUMBERS = 4_000_000
 
@@ -28,6 +29,17 @@ class Table:
     values: Array
     # Of a table that is too large to hold, every `stride`th row is kept, and the last.
     stride: int
+    units: Units
+
+    def column(self, name: str) -> Array:
+        return self.values[:, self.columns.index(name)]
+
+    def moment(self, row: int = -1) -> str:
+        return self.units.moment(self.steps[row], self.times[row])
+
+    @property
+    def thinning(self) -> str:
+        return f" One row in {self.stride} is drawn." if self.stride > 1 else ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,15 @@ class Phase:
     name: str
     seconds: float
     seconds_waiting: float
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What the elements of a recorded array stand for: evenly spaced points, or the centres of bins."""
+
+    quantity: str
+    unit: str
+    points: Array
 
 
 def whole_lines(file: Path) -> Iterator[str]:
@@ -52,7 +73,8 @@ def numbers(line_number: int, cells: list[str], count: int) -> Array:
         raise BadTable(line_number, "has a value that is not a number") from None
 
 
-def read_table(file: Path) -> Table:
+def read_table(file: Path, units: Units, tables: int = 1) -> Table:
+    """So many `tables` are held at once, and share the bound on memory."""
     row_count = sum(1 for _ in whole_lines(file)) - 1
     if row_count < 1:
         raise ValueError("it has no whole row yet")
@@ -61,7 +83,7 @@ def read_table(file: Path) -> Table:
     if header[:2] != ["step", "time"]:
         raise BadTable(1, "does not start with step,time")
 
-    stride = math.ceil(row_count * len(header) / MOST_NUMBERS)
+    stride = math.ceil(tables * row_count * len(header) / MOST_NUMBERS)
     rows = np.array(
         [
             numbers(index + 2, line.split(","), len(header))
@@ -72,7 +94,7 @@ def read_table(file: Path) -> Table:
     if not np.isfinite(rows[:, :2]).all():
         raise ValueError("a step or a time is not finite")
     values = rows[:, 2:]
-    return Table(header[2:], rows[:, 0], rows[:, 1], np.where(np.isfinite(values), values, np.nan), stride)
+    return Table(header[2:], rows[:, 0], rows[:, 1], np.where(np.isfinite(values), values, np.nan), stride, units)
 
 
 def read_rows(file: Path, header: list[str]) -> list[list[str]]:
@@ -85,8 +107,28 @@ def read_rows(file: Path, header: list[str]) -> list[list[str]]:
     return rows[1:]
 
 
-def read_units(file: Path) -> dict[str, str]:
-    return {column: unit for column, unit in read_rows(file, ["column", "unit"])}
+def read_units(results: Path) -> Units:
+    file = results / "units.csv"
+    return Units({name: unit for name, unit in read_rows(file, ["column", "unit"])} if file.exists() else {})
+
+
+def read_axes(results: Path, name: str, elements: int) -> list[Axis]:
+    """The first runs fastest. There are none unless the program gave them."""
+    file = results / "axes" / f"{name}.csv"
+    if not file.exists():
+        return []
+    rows = read_rows(file, ["quantity", "unit", "first", "last", "count"])
+    ranges = [numbers(number, row[2:], 3) for number, row in enumerate(rows, start=2)]
+    if len(rows) > 2 or math.prod(count for _, _, count in ranges) != elements:
+        raise ValueError(f"axes/{file.name} does not give one or two axes with its {elements} elements")
+    return [
+        Axis(row[0], label(row[1]), np.linspace(first, last, int(count)))
+        for row, (first, last, count) in zip(rows, ranges)
+    ]
+
+
+def array_names(results: Path) -> list[str]:
+    return sorted({file.stem for file in results.glob("*.csv")} - {"history", "units", "phases"})
 
 
 def read_phases(file: Path) -> list[Phase]:

@@ -8,7 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from .canvas import Picture, Sheet, add_colour_bar
+from .canvas import Picture, Sheet, add_colour_bar, add_legend
 from .text import label
 from .trace import BEGIN, END, STEP, RankTrace, number_of_ranks, value_at, whole_window
 from .units import Array, scale_for
@@ -100,12 +100,8 @@ def draw_detail(axes: Any, ranks: list[RankTrace], window: tuple[float, float]) 
 
     entries = {colour: label(ranks[0].phase_names[index], 18) for colour, index in enumerate(named)}
     entries |= {FURTHER: "further work" if named else "working", WAITING: "waiting"}
-    entries = {colour: name for colour, name in entries.items() if (image == colour).any()}
-    patches = [Patch(color=COLOURS[colour]) for colour in entries]
-    # Set afterwards, since matplotlib drops a label that starts with an underscore.
-    legend = axes.legend(patches, ["phase"] * len(patches), loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
-    for text, name in zip(legend.get_texts(), entries.values()):
-        text.set_text(name)
+    seen_entries = [(Patch(color=COLOURS[colour]), name) for colour, name in entries.items() if (image == colour).any()]
+    add_legend(axes, seen_entries, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
 
 
 def timeline_picture(ranks: list[RankTrace]) -> Picture:

@@ -2,11 +2,13 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .text import label
 
 Array = NDArray[Any]
 
@@ -24,20 +26,12 @@ DERIVED_UNITS: dict[tuple[float, ...], str] = {
     (-1, 1, -2, 0): "J/m³",
     (1, 0, -1, 0): "m/s",
 }
-TAKE_A_PREFIX = {"m", "s", "A", "C", "J", "T", "V", "W", "eV", "Hz", "V/m", "C/m³", "A/m²", "J/m³"}
+TAKE_A_PREFIX = {"m", "s", "A", "C", "J", "T", "V", "W", "eV", "Hz", "rad", "V/m", "C/m³", "A/m²", "J/m³"}
 PREFIXES = {-15: "f", -12: "p", -9: "n", -6: "µ", -3: "m", 3: "k", 6: "M", 9: "G", 12: "T"}
 
 
 def superscript(power: float) -> str:
     return f"{power:g}".translate(str.maketrans("-.0123456789", "⁻·⁰¹²³⁴⁵⁶⁷⁸⁹"))
-
-
-def unit_of_dimension(powers: Array) -> str:
-    if not any(powers[4:]) and tuple(powers[:4]) in DERIVED_UNITS:
-        return DERIVED_UNITS[tuple(powers[:4])]
-    return " ".join(
-        unit + ("" if power == 1 else superscript(power)) for unit, power in zip(BASE_UNITS, powers) if power
-    )
 
 
 def largest_size(*arrays: Array) -> float:
@@ -74,3 +68,50 @@ def scale_for(unit: str, *arrays: Array) -> Scale:
     return (
         plain if power == -3 and size >= 0.01 else Scale(10.0**power, f"×10{superscript(power)} {plain.unit}".strip())
     )
+
+
+def shown(value: float, unit: str) -> str:
+    return scale_for(unit, np.array([value])).show(value)
+
+
+def to_the_power(unit: str, power: float) -> str:
+    return unit if power == 1 else (unit if unit.isalpha() else f"({unit})") + superscript(power)
+
+
+@dataclass(frozen=True)
+class Units:
+    """What a run's units.csv says. A program that does not work in SI names its units of time and length there."""
+
+    by_name: dict[str, str] = field(default_factory=dict)
+
+    def of(self, name: str, otherwise: str = "") -> str:
+        return label(self.by_name.get(name, otherwise))
+
+    @property
+    def time(self) -> str:
+        return self.of("time", "s")
+
+    @property
+    def length(self) -> str:
+        return self.of("length", "m")
+
+    @property
+    def speed(self) -> str:
+        return self.of_dimension(np.array([1, 0, -1, 0]))
+
+    @property
+    def frequency(self) -> str:
+        return "Hz" if self.time == "s" else self.of_dimension(np.array([0, 0, -1, 0]))
+
+    def of_dimension(self, powers: Array) -> str:
+        bases = (self.length, BASE_UNITS[1], self.time, *BASE_UNITS[3:])
+        if bases == BASE_UNITS and not any(powers[4:]) and tuple(powers[:4]) in DERIVED_UNITS:
+            return DERIVED_UNITS[tuple(powers[:4])]
+        return " ".join(to_the_power(unit, power) for unit, power in zip(bases, powers) if unit and power)
+
+    def of_field(self, name: str, powers: Array) -> str:
+        """A dimension cannot name a unit that is not SI, so such a program may name it as it does a column's."""
+        return self.of(name) if "length" in self.by_name and name in self.by_name else self.of_dimension(powers)
+
+    def moment(self, step: float, time: float) -> str:
+        return f"step {step:.0f}, t = {shown(time, self.time)}"

@@ -40,6 +40,18 @@ def most_awaited(ranks: list[RankTrace], shares: Array) -> RankTrace:
     return max(ranks, key=lambda each: (shares[each.rank], each.worked))
 
 
+def draw_rest(axes: Any, shares: Array) -> None:
+    """One more bar, beyond the ranks, for the waiting that leads to none. With it the bars add up to all waiting."""
+    count, rest = len(shares), max(0, 1 - shares.sum())
+    width = max(0.8, count / 25)
+    place = count - 1 + max(1.3, count / 6)
+    axes.bar([place], [100 * rest], width, color="C7")
+    ticks = [int(tick) for tick in MaxNLocator(5, integer=True).tick_values(0, count - 1) if 0 <= tick < count]
+    axes.set_xticks([*ticks, place], [*map(str, ticks), "none"])
+    axes.set_xlim(right=place + width)
+    axes.set(ylabel="share of all waiting (%)", ylim=(0, 120 * max(shares.max(), rest)))
+
+
 def waits_picture(ranks: list[RankTrace]) -> Picture:
     count = number_of_ranks(ranks)
     waited = sum(each.waited for each in ranks)
@@ -73,8 +85,9 @@ def waits_picture(ranks: list[RankTrace]) -> Picture:
     times.set(title="Time of each rank", ylabel=scale.axis_label("time"), ylim=(0, 1.2 * lived.max() / scale.factor))
     directly.set_title("Waited for directly")
     at_end.set_title("At the end of a chain of waits")
-    for axes, shares in ((directly, direct), (at_end, chains)):
-        axes.set(ylabel="share of all waiting (%)", ylim=(0, 120 * max(shares.max(), 1e-4)))
+    if waited:
+        draw_rest(directly, direct)
+        draw_rest(at_end, chains)
 
     caption = f"The ranks waited for {waited / (lived.sum() or 1):.0%} of their time."
     if chains.any():
@@ -89,6 +102,11 @@ def waits_picture(ranks: list[RankTrace]) -> Picture:
         )
         caption += (
             f" More of it leads to rank {top.rank} on {label(top.host)} than to any other: {chains[top.rank]:.0%}."
+        )
+    if waited:
+        caption += (
+            f" {max(0, 1 - chains.sum()):.0%} leads to no rank at work: the ranks wait for each other while messages"
+            " are on their way, or a brief wait names none."
         )
     if any(each.whole_from > each.begin for each in ranks):
         begin, end = whole_window(ranks)

@@ -1,0 +1,125 @@
+"""The domain and its electrodes. All pictures of a run take their planes from here, and so lie the same way round."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .canvas import Sheet
+from .decks import Deck
+from .snapshots import Cut, Snapshot
+from .text import label
+from .units import Array, Scale, scale_for
+
+# A plane that is longer than this for its width is not drawn to scale.
+MOST_ELONGATION = 6
+
+# One axis or two, of which the first lies across the page.
+View = tuple[str, ...]
+Spans = dict[str, tuple[float, float]]
+
+
+def spans_in(deck: Deck) -> Spans:
+    """Of the axes that have more than one cell."""
+    cells, lows, highs = (deck.numbers(f"grid.{key}") for key in ("cells", "lo", "hi"))
+    return {axis: (low, high) for axis, count, low, high in zip("xyz", cells, lows, highs) if count > 1}
+
+
+def spans_around(positions: dict[str, Array]) -> Spans:
+    """For particles of which no grid is known."""
+    return {axis: (values.min(), values.max()) for axis, values in positions.items() if np.ptp(values) > 0}
+
+
+@dataclass(frozen=True)
+class Geometry:
+    spans: Spans
+    length_unit: str = "m"
+    electrode_names: list[str] = field(default_factory=list)
+    # The number of each node's electrode, in the middle of the other axes.
+    electrodes: dict[View, Cut] = field(default_factory=dict)
+
+    def length(self, axis: str) -> float:
+        return self.spans[axis][1] - self.spans[axis][0]
+
+    @property
+    def views(self) -> list[View]:
+        """The largest plane is first. An axis that is much the longer lies across the page."""
+        pairs = itertools.combinations(sorted(self.spans), 2)
+        by_area = sorted(pairs, key=lambda pair: -self.length(pair[0]) * self.length(pair[1]))
+        planes: list[View] = [(b, a) if self.length(b) > 1.5 * self.length(a) else (a, b) for a, b in by_area]
+        return planes or [(axis,) for axis in self.spans]
+
+    def for_grid(self, spans: Spans) -> "Geometry":
+        """A program may have further grids, on other axes."""
+        return self if spans.keys() == self.spans.keys() else Geometry(spans, self.length_unit)
+
+    def with_electrodes_of(self, snapshot: Snapshot) -> "Geometry | None":
+        if not (mesh := snapshot.electrodes):
+            return None
+        cuts = {view: mesh.cut("", view) for view in self.views}
+        return Geometry(self.spans, self.length_unit, snapshot.electrode_names, cuts)
+
+    def shape_on_page(self, view: View) -> float:
+        """Its width over its height."""
+        return min(self.length(view[0]) / self.length(view[1]), MOST_ELONGATION)
+
+    def sheet_for(
+        self, first_row: list[View], count: int, title: str, bars: Iterable[int], height: float = 2.8
+    ) -> Sheet:
+        shapes, columns = [self.shape_on_page(view) for view in first_row], list(bars)
+        height = min(height, (11.5 - 0.7 * len(shapes) - 0.95 * len(columns)) / sum(shapes))
+        return Sheet([height * shape for shape in shapes], height, count, title, columns, left=0.7)
+
+    def set_up_axes(self, axes: Any, view: View) -> list[Scale]:
+        """Labels a panel and makes it show the whole domain. Returns the scale of each axis of the view."""
+        ends = [np.array(self.spans[axis]) for axis in view]
+        is_to_scale = len(view) > 1 and self.shape_on_page(view) < MOST_ELONGATION
+        scales = [scale_for(self.length_unit, *(ends if is_to_scale else [each])) for each in ends]
+        for side, axis, span, scale in zip("xy", view, ends, scales):
+            axes.set(**{f"{side}label": scale.axis_label(label(axis)), f"{side}lim": span / scale.factor})
+        return scales
+
+    def draw_electrodes(self, axes: Any, view: View, factors: list[float], is_named: bool = False) -> list[Any]:
+        """Each node fills the box around it. Returns what was drawn, and leaves the panel's limits as they are."""
+        cut = self.electrodes.get(view)
+        if cut is None or not cut.values.any():
+            return []
+        earlier, limits = set(axes.get_children()), {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+        # A free node beyond each end closes the outlines.
+        points = [
+            np.pad(each / factor, 1, "reflect", reflect_type="odd")
+            for each, factor in zip(cut.positions.values(), factors)
+        ]
+        numbers = np.pad(cut.values.round().astype(int), 1)
+        if len(view) == 1:
+            middles = (points[0][1:] + points[0][:-1]) / 2
+            for low, high in middles[np.flatnonzero(np.diff(numbers > 0))].reshape(-1, 2):
+                axes.axvspan(low, high, facecolor="#b0b0b0", edgecolor="#404040", linewidth=0.7, zorder=1.5)
+            del limits["ylim"]
+        else:
+            axes.contourf(*points, (numbers > 0).T, [0.5, 1.5], colors="#b0b0b0", zorder=1.8)
+            axes.contour(*points, (numbers > 0).T, [0.5], colors="#404040", linewidths=0.7, zorder=1.8)
+        axes.set(**limits)
+        if is_named:
+            self._name_electrodes(axes, points, numbers)
+        return [each for each in axes.get_children() if each not in earlier]
+
+    def _name_electrodes(self, axes: Any, points: list[Array], numbers: Array) -> None:
+        """Each at the one of its nodes that is nearest to its centre, and turned away from the panel's edges."""
+        for number, name in enumerate(self.electrode_names, start=1):
+            nodes = np.argwhere(numbers == number)
+            if len(nodes) == 0:
+                continue
+            node = nodes[np.square(nodes - nodes.mean(axis=0)).sum(axis=1).argmin()]
+            thirds = [*(3 * node // numbers.shape), 1]
+            place = [each[index] for each, index in zip(points, node)]
+            axes.text(
+                *[*place, np.mean(axes.get_ylim())][:2],
+                label(name, 16),
+                fontsize=8,
+                ha=("left", "center", "right")[thirds[0]],
+                va=("bottom", "center", "top")[thirds[1]],
+                bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1.2},
+            )

@@ -1,0 +1,136 @@
+"""Panels of lines, in which no line flattens another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from .canvas import Picture, Sheet, add_legend, chunks, columns_for, label_decades
+from .scales import MOST_LINEAR_RATIO, logarithmic_range, set_vertical_scale
+from .text import label
+from .units import Array, largest_size, scale_for, unscaled
+
+MOST_LINES = 10
+MOST_PANELS = 18
+# Lines share a panel only if each takes up this much of its height.
+LEAST_HEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    unit: str = ""
+    # If it takes only the values 0, 1, 2..., these may be their names.
+    categories: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Line:
+    """A NaN is a row that recorded nothing, so the line goes on past it."""
+
+    name: str
+    x: Array
+    y: Array
+    style: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    across: Quantity
+    up: Quantity
+    lines: Sequence[Line]
+    is_linear: bool = False
+    # Whether each point is a run, so that the points may have to be told apart as lines are.
+    has_runs_as_points: bool = False
+
+
+def is_blank(values: Array) -> bool:
+    return largest_size(values) == 0
+
+
+def colours_in_order(count: int) -> list[Any]:
+    """From light to dark."""
+    return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count)[::-1]))
+
+
+def fit_together(lines: Sequence[Line], is_linear: bool) -> bool:
+    ranges = [None if is_linear else logarithmic_range(line.y) for line in lines]
+    if any(ranges):
+        return all(ranges)
+    curves = [line.y[np.isfinite(line.y)] for line in lines if not is_blank(line.y)]
+    height = np.ptp(np.concatenate(curves)) if curves else 0
+    # What there is to see of a constant is its distance from zero.
+    own_heights = (np.ptp(y) if np.ptp(y) > 1e-9 * largest_size(y) else largest_size(y) for y in curves)
+    return all(own >= LEAST_HEIGHT * height for own in own_heights)
+
+
+def separate(panel: Panel) -> list[Panel]:
+    """As many panels as it takes to show each line."""
+    groups: list[list[Line]] = []
+    for line in panel.lines:
+        fitting = (each for each in groups if len(each) < MOST_LINES and fit_together([*each, line], panel.is_linear))
+        if group := next(fitting, None):
+            group.append(line)
+        else:
+            groups.append([line])
+    return [replace(panel, lines=group) for group in groups]
+
+
+def set_horizontal_scale(axes: Any, panel: Panel) -> float:
+    """Returns the factor by which the values must be divided."""
+    x = np.concatenate([line.x for line in panel.lines])
+    scale = scale_for(panel.across.unit, x)
+    if names := panel.across.categories:
+        scale = unscaled("")
+        stride = -(-len(names) // 8)
+        longest = max(6, 44 // len(names[::stride]))
+        axes.set_xticks(range(0, len(names), stride), [label(name, longest) for name in names[::stride]], fontsize=7)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+    elif panel.has_runs_as_points and 0 < MOST_LINEAR_RATIO * x.min() < x.max() and np.median(x) < x.max() / 4:
+        scale = unscaled(panel.across.unit)
+        axes.set_xscale("log")
+        label_decades(axes.xaxis)
+    else:
+        is_whole = np.array_equal(x / scale.factor, np.round(x / scale.factor))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=is_whole))
+    axes.set_xlabel(scale.axis_label(label(panel.across.name)))
+    return scale.factor
+
+
+def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> None:
+    curves = [line.y for line in panel.lines if np.isfinite(line.y).any()]
+    if panel.has_runs_as_points:
+        # Values that cross zero along a line do not call for decades, as those of one sign may.
+        points = np.concatenate(curves)
+        points = points[np.isfinite(points)]
+        curves = list(points[:, None]) if (points > 0).all() or (points < 0).all() else curves
+    scale = set_vertical_scale(axes, curves, panel.up.unit, panel.is_linear)
+    x_factor = set_horizontal_scale(axes, panel)
+    entries = []
+    for index, line in enumerate(panel.lines):
+        known = np.isfinite(line.y)
+        # Dashes let a line show through those that lie on it.
+        style = {"marker": "." * bool(known.sum() < 20), **(line.style or {"linestyle": ("-", "--", "-.")[index % 3]})}
+        (drawn,) = axes.plot(line.x[known] / x_factor, line.y[known] / scale.factor, **style)
+        entries.append((drawn, label(line.name, 30)))
+    axes.set_title(label(panel.title))
+    axes.set_ylabel(scale.axis_label("−" * (scale.factor < 0) + label(panel.up.name, 22)))
+    axes.grid(True)
+    if has_legend and any(line.name for line in panel.lines):
+        add_legend(axes, entries)
+
+
+def panel_pictures(
+    name: str, caption: str, panels: Sequence[Panel], title: str = "", legend: Sequence[tuple[Any, str]] = ()
+) -> Iterator[Picture]:
+    """A `legend` takes the place of the panels' own."""
+    for some in chunks(panels, MOST_PANELS):
+        widths = [5] if len(some) == 1 else [3.1] * columns_for(len(some))
+        sheet = Sheet(widths, 2.4 if len(some) == 1 else 2, len(some), title, left=0.95, legend=legend)
+        for axes, panel in zip(sheet.panels, some):
+            draw_panel(axes, panel, has_legend=not legend)
+        yield sheet.finish(name, caption)
