@@ -71,6 +71,7 @@ endif()
 if(RONDO_FRAMEWORK AND RONDO_EXAMPLES)
   add_subdirectory(examples)
   add_subdirectory(launch/plot)
+  add_subdirectory(launch/scan)
 endif()
 # A program of a user's does not link the sanitizers.
 if(RONDO_FRAMEWORK AND RONDO_EXAMPLES AND RONDO_MPI AND RONDO_INSTALL AND NOT RONDO_SANITIZE)

@@ -35,7 +35,7 @@ class Moving:
     """What changes in a panel and what lies over that, and how to bring it to the frame of a step."""
 
     artists: list[Any]
-    show: Callable[[int], None]
+    show: Callable[[int], object]
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,8 @@ def rendered_frames(sheet: Sheet, panels: list[Moving], moments: list[str]) -> I
 
 def as_gif(frames: list[Any]) -> bytes:
     """All frames share a palette, or the colours would flicker. The last one stays for longer."""
-    palette = frames[-1].quantize(method=Image.Quantize.FASTOCTREE)
-    first, *later = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    palette = frames[-1].quantize(method=Image.FASTOCTREE)
+    first, *later = (frame.quantize(palette=palette, dither=Image.NONE) for frame in frames)
     stream = io.BytesIO()
     durations = [FRAME_MILLISECONDS] * len(later) + [5 * FRAME_MILLISECONDS]
     first.save(stream, "GIF", save_all=True, append_images=later, duration=durations, loop=0)
@@ -164,6 +164,6 @@ def animation_picture(series: Series, fields: list[Frame], species: list[str], g
     panels += [
         moving_species(next(axes), name, [each.samples[name] for each in contents], geometry) for name in species
     ]
-    content = as_gif(list(rendered_frames(sheet, panels, [each.moment for each in contents])))
+    gif = as_gif(list(rendered_frames(sheet, panels, [each.moment for each in contents])))
     caption = f"{len(contents)} snapshots, from {contents[0].moment} to {contents[-1].moment}."
-    return Picture("animation", caption, content, sheet.figure.get_figwidth(), "gif")
+    return Picture("animation", caption, gif, sheet.figure.get_figwidth(), "gif")

@@ -1,4 +1,4 @@
-"""Reads the resolved.inp of a results folder. Its comments give the values of expressions, so none is evaluated here."""
+"""Reads the resolved.inp of a results folder. Its comments give the values of expressions, so it evaluates none."""
 
 import math
 import re

@@ -129,7 +129,7 @@ def panel_pictures(
 ) -> Iterator[Picture]:
     """A `legend` takes the place of the panels' own."""
     for some in chunks(panels, MOST_PANELS):
-        widths = [5] if len(some) == 1 else [3.1] * columns_for(len(some))
+        widths = [5.0] if len(some) == 1 else [3.1] * columns_for(len(some))
         sheet = Sheet(widths, 2.4 if len(some) == 1 else 2, len(some), title, left=0.95, legend=legend)
         for axes, panel in zip(sheet.panels, some):
             draw_panel(axes, panel, has_legend=not legend)

@@ -27,7 +27,7 @@ def numbered_lines(file: Path) -> Iterator[tuple[int, str]]:
 
 
 def header_of(file: Path) -> list[str]:
-    header = next(csv.reader(whole_lines(file)), [])
+    header: list[str] = next(csv.reader(whole_lines(file)), [])
     if missing := [name for name in ("id", *NUMBERS) if name not in header]:
         raise BadTable(1, f"lacks the column {missing[0]}")
     return header

@@ -69,7 +69,7 @@ def draw_projection(axes: Any, projection: Projection, weights: Array, geometry:
     else:
         spans = [axes.get_xlim(), axes.get_ylim()]
         bins = int(np.clip(np.sqrt(len(weights)) / 4, 50, 250))
-        counts = np.histogram2d(*points, bins=bins, range=spans, weights=weights)[0]
+        counts = np.histogram2d(points[0], points[1], bins=bins, range=spans, weights=weights)[0]
         scale = scale_for("", counts)
         image = axes.imshow(
             np.where(counts == 0, np.nan, counts).T / scale.factor,

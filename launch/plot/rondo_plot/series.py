@@ -35,7 +35,7 @@ class Series:
         return next(filter(None, (self.read(step, reader) for step in reversed(self.steps))), None)
 
     def steps_with(self, has_it: Callable[[Snapshot], bool], most: int, first: int = 0) -> list[int]:
-        """Evenly spaced, from the snapshot of the index `first` to the last. Fields and particles may be in different snapshots."""
+        """Evenly spaced from the index `first` on. One that lacks what is wanted gives way to an earlier one."""
         chosen: list[int] = []
         count = min(most, len(self.steps) - first)
         edges = [first, *(np.linspace(first, len(self.steps) - 1, count).round().astype(int) + 1)]

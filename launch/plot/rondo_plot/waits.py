@@ -1,6 +1,7 @@
 """Which rank the others wait for."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator

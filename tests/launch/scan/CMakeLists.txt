@@ -1,0 +1,1 @@
+rondo_python_test(scan_test.py)
