@@ -7,6 +7,7 @@
 
 #include <rondo/error.hpp>
 
+#include "launch/os/files.hpp"
 #include "launch/scan/program_reports.hpp"
 
 namespace rondo::launch {
@@ -53,6 +54,13 @@ std::optional<std::string> changed_key(const deck::Deck& before, const deck::Dec
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string> key_changed_in(const std::filesystem::path& results, const deck::Deck& now,
+                                          const KeyTypes& types) {
+  const std::filesystem::path stored = results / "resolved.inp";
+  const std::optional<std::string> text = read_file(stored);
+  return text ? changed_key(deck::Deck::stored(stored, *text), now, types) : std::nullopt;
 }
 
 }  // namespace rondo::launch

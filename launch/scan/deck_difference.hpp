@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -15,5 +16,9 @@ std::string evaluated_value(const deck::Deck& deck, const deck::Entry& entry);
 /// A key that could make the results of two decks differ. Input files are left to a restart, which knows their
 /// contents.
 std::optional<std::string> changed_key(const deck::Deck& before, const deck::Deck& now, const KeyTypes& types);
+
+/// The same, between the deck that a results folder holds and this one.
+std::optional<std::string> key_changed_in(const std::filesystem::path& results, const deck::Deck& now,
+                                          const KeyTypes& types);
 
 }  // namespace rondo::launch

@@ -58,20 +58,13 @@ class ScanChecker {
     run.results = run.job->options.folder.value_or("") / report.results;
     run.memory_bytes = report.memory_bytes;
     if (report.starts_afresh) run.state = ScanRun::State::fresh;
-    if (report.has_finished) {
+    if (report.has_finished && run.state == ScanRun::State::resumable) {
       // A restart also counts a run as finished that went further, or that wrote other output.
-      if (const std::optional<std::string> key = key_changed_since_end(run))
+      if (const std::optional<std::string> key = key_changed_in(run.results, run.job->deck, scan_.types))
         return start_afresh(run, *key + " has changed");
       run.state = ScanRun::State::finished;
     }
     claim_folder(run);
-  }
-
-  std::optional<std::string> key_changed_since_end(const ScanRun& run) const {
-    const std::filesystem::path stored = run.results / "resolved.inp";
-    const std::optional<std::string> text = read_file(stored);
-    if (!text || run.state != ScanRun::State::resumable) return std::nullopt;
-    return changed_key(deck::Deck::stored(stored, *text), run.job->deck, scan_.types);
   }
 
   void start_afresh(ScanRun& run, std::string reason) {

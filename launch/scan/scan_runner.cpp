@@ -105,7 +105,10 @@ class ScanRunner {
   void take_end(ScanRun& run, int status, const std::string& output) {
     show_warnings(output);
     if (status == 0) {
-      if (take_final_values(run)) {
+      if (const std::optional<std::string> key = key_changed_in(run.results, run.job->deck, scan_.types)) {
+        run.state = ScanRun::State::failed;
+        console_.report(fmt::format("{} has run with another {} than the scan began with", run.name, *key));
+      } else if (take_final_values(run)) {
         say(fmt::format("Finished {} ({} of {}), in {}", run.name, count(ScanRun::State::finished), scan_.runs.size(),
                         run.results.string()));
       }

@@ -119,7 +119,7 @@ def rendered_frames(sheet: Sheet, panels: list[Moving], moments: list[str]) -> I
 
 def as_gif(frames: list[Any]) -> bytes:
     """All frames share a palette, or the colours would flicker. The last one stays for longer."""
-    palette = frames[-1].quantize(method=Image.FASTOCTREE)
+    palette = frames[-1].quantize()
     first, *later = (frame.quantize(palette=palette, dither=Image.NONE) for frame in frames)
     stream = io.BytesIO()
     durations = [FRAME_MILLISECONDS] * len(later) + [5 * FRAME_MILLISECONDS]

@@ -1,6 +1,7 @@
 """The domain and its electrodes. All pictures of a run take their planes from here, and so lie the same way round."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -45,9 +46,9 @@ class Geometry:
 
     @property
     def views(self) -> list[View]:
-        """The largest plane is first. An axis that is much the longer lies across the page."""
-        pairs = itertools.combinations(sorted(self.spans), 2)
-        by_area = sorted(pairs, key=lambda pair: -self.length(pair[0]) * self.length(pair[1]))
+        """The largest plane is first. z, along which beams go, lies across the page unless another is much longer."""
+        pairs = itertools.combinations(sorted(self.spans, key=lambda axis: (axis != "z", axis)), 2)
+        by_area = sorted(pairs, key=lambda pair: -round(math.log(self.length(pair[0]) * self.length(pair[1])), 6))
         planes: list[View] = [(b, a) if self.length(b) > 1.5 * self.length(a) else (a, b) for a, b in by_area]
         return planes or [(axis,) for axis in self.spans]
 
