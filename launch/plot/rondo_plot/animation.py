@@ -10,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from .canvas import Picture, Sheet
-from .fields import Frame, draw_plane, place_of, view_of
+from .fields import ROUND_OFF, Frame, draw_plane, place_of, view_of
 from .geometry import Geometry
 from .lines import Line, Panel, Quantity, draw_panel
 from .particles import Projection, dot_style, projections, set_up_projection
@@ -18,7 +18,7 @@ from .scales import colours_for
 from .series import Series
 from .snapshots import Cut, Sample, Snapshot, sample_particles
 from .text import label
-from .units import largest_size, scale_for
+from .units import largest_size
 
 MOST_FRAMES = 40
 MOST_PANELS = 6
@@ -51,6 +51,12 @@ def strongest_component(frame: Frame) -> str:
     return max(frame.cuts, key=lambda component: largest_size(frame.cuts[component][0].values))
 
 
+def is_worth_a_panel(frame: Frame) -> bool:
+    """A field may vanish in the largest plane by symmetry."""
+    sizes = [largest_size(cut.values) for cut in frame.cuts[strongest_component(frame)]]
+    return sizes[0] > ROUND_OFF * max(sizes)
+
+
 def moving_field(axes: Any, frame: Frame, cuts: list[Cut]) -> Moving:
     geometry, view, quantity = frame.geometry, view_of(cuts[0]), frame.quantity(strongest_component(frame))
     if len(view) == 1:
@@ -58,10 +64,10 @@ def moving_field(axes: Any, frame: Frame, cuts: list[Cut]) -> Moving:
         ends = np.array([extreme([line.y for line in lines]) for extreme in (np.nanmin, np.nanmax)])
         across = Quantity(view[0], geometry.length_unit)
         extent = Line("", lines[0].x[[0, -1]], ends, {"marker": ""})
-        draw_panel(axes, Panel(quantity, across, Quantity(quantity, frame.unit), [extent], is_linear=True))
-        curve, x, y = axes.lines[0], scale_for(across.unit, lines[0].x), scale_for(frame.unit, ends)
-        geometry.draw_electrodes(axes, view, [x.factor])
-        return Moving([curve], lambda index: curve.set_data(lines[index].x / x.factor, lines[index].y / y.factor))
+        placement = draw_panel(axes, Panel(quantity, across, Quantity(quantity, frame.unit), [extent], is_linear=True))
+        curve = axes.lines[0]
+        geometry.draw_electrodes(axes, view, [placement.x_factor])
+        return Moving([curve], lambda index: curve.set_data(*placement.of(lines[index])))
     colours = colours_for(frame.unit, *(cut.values for cut in cuts))
     image, factors = draw_plane(axes, cuts[0], geometry, colours)
     colours.add_bar(axes, image, quantity)
@@ -119,8 +125,15 @@ def rendered_frames(sheet: Sheet, panels: list[Moving], moments: list[str]) -> I
 
 def as_gif(frames: list[Any]) -> bytes:
     """All frames share a palette, or the colours would flicker. The last one stays for longer."""
-    palette = frames[-1].quantize()
+    # Each colour counts once, since the background would otherwise take most of the palette.
+    used = {colour for frame in (frames[0], frames[-1]) for _, colour in frame.getcolors(frame.width * frame.height)}
+    palette = Image.fromarray(np.array([sorted(used)], dtype=np.uint8)).quantize()
     first, *later = (frame.quantize(palette=palette, dither=Image.NONE) for frame in frames)
+    # The nearest colour to the background is not quite white.
+    colours = np.reshape(first.getpalette(), (-1, 3))
+    colours[first.getpixel((0, 0))] = 255
+    for frame in (first, *later):
+        frame.putpalette(colours.ravel().tolist())
     stream = io.BytesIO()
     durations = [FRAME_MILLISECONDS] * len(later) + [5 * FRAME_MILLISECONDS]
     first.save(stream, "GIF", save_all=True, append_images=later, duration=durations, loop=0)
@@ -129,7 +142,7 @@ def as_gif(frames: list[Any]) -> bytes:
 
 def animation_picture(series: Series, fields: list[Frame], species: list[str], geometry: Geometry) -> Picture | None:
     """`fields` are those of the last snapshot. If particles are in fewer snapshots than fields, they are left out."""
-    fields = [frame for frame in fields if frame.components and len(frame.geometry.spans) == len(geometry.spans)]
+    fields = [frame for frame in fields if is_worth_a_panel(frame) and len(frame.geometry.spans) == len(geometry.spans)]
     species = species[:MOST_SPECIES]
     fields = fields[: MOST_PANELS - len(species)]
 

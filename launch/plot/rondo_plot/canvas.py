@@ -44,6 +44,7 @@ def set_style() -> None:
             "axes.axisbelow": True,
             "axes.edgecolor": "#888888",
             "axes.formatter.limits": (-4, 5),
+            "axes.formatter.offset_threshold": 6,
             "lines.linewidth": 1.4,
             "agg.path.chunksize": 10_000,
         }

@@ -12,7 +12,7 @@ from .arrays import RecordedArray, read_array
 from .decks import Deck, read_deck
 from .differences import Difference, differences_between
 from .histories import by_owner, left_out, named_for, own_part
-from .lines import MOST_LINES, Line, Panel, Quantity, colours_in_order, is_blank, panel_pictures
+from .lines import MOST_LINES, Line, Panel, Quantity, colours_in_order, dashes, is_blank, panel_pictures
 from .report import Report
 from .tables import Table, array_names, read_table, read_units
 from .text import label
@@ -38,8 +38,7 @@ class Run:
 def styles_in_order(count: int) -> list[dict[str, Any]]:
     if count > MOST_LINES:
         return [{"color": colour, "linewidth": 1} for colour in colours_in_order(count)]
-    # Dashes let a line show through those that lie on it.
-    return [{"color": f"C{index}", "linestyle": ("-", "--", "-.")[index % 3]} for index in range(count)]
+    return [{"color": f"C{index}", **dashes(index)} for index in range(count)]
 
 
 def legend_of(names: list[str], styles: list[dict[str, Any]]) -> list[tuple[Any, str]]:

@@ -9,13 +9,14 @@ from matplotlib.ticker import MaxNLocator
 
 from .canvas import Picture, Sheet, columns_for
 from .geometry import Geometry, View
-from .lines import Line, Panel, Quantity, colours_in_order, draw_panel, is_blank, separate
+from .lines import Line, Panel, Quantity, colours_in_order, draw_panel, separate
 from .scales import Colours, colours_for
 from .snapshots import Cut, Snapshot
 from .text import label
-from .units import Array, largest_size, scale_for, shown
+from .units import Array, largest_size, shown
 
 POTENTIAL = "phi"
+ROUND_OFF = 1e-12
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ class Frame:
 
     @property
     def components(self) -> list[str]:
-        """Those that are not zero in all cuts."""
-        return [name for name, cuts in self.cuts.items() if not all(is_blank(cut.values) for cut in cuts)]
+        """Those that are more than round-off in some cut."""
+        sizes = {name: largest_size(*(cut.values for cut in cuts)) for name, cuts in self.cuts.items()}
+        return [name for name, size in sizes.items() if size > ROUND_OFF * max(sizes.values())]
 
     def quantity(self, component: str) -> str:
         return label(f"{self.name}_{component}" if component else self.name, 22)
@@ -154,8 +156,7 @@ def lines_picture(stem: str, frames: list[Frame]) -> Picture:
     widths = [5.5] if len(panels) == 1 else [3.1] * columns_for(len(panels))
     sheet = Sheet(widths, 2.4, len(panels), f"{label(last.name)} {when}")
     for axes, panel in zip(sheet.panels, panels):
-        draw_panel(axes, panel)
-        last.geometry.draw_electrodes(axes, view, [scale_for(panel.across.unit, panel.lines[0].x).factor])
+        last.geometry.draw_electrodes(axes, view, [draw_panel(axes, panel).x_factor])
     return sheet.finish(f"{stem}-{last.name}", f"{last.name} {when}.{remarks_on(last, components)}")
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from .canvas import Picture, Sheet, add_legend, chunks, columns_for, label_decades
 from .scales import MOST_LINEAR_RATIO, logarithmic_range, set_vertical_scale
 from .text import label
-from .units import Array, largest_size, scale_for, unscaled
+from .units import Array, largest_size, scale_for, shown, unscaled
 
 MOST_LINES = 10
 MOST_PANELS = 18
@@ -55,6 +55,11 @@ def is_blank(values: Array) -> bool:
 def colours_in_order(count: int) -> list[Any]:
     """From light to dark."""
     return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count)[::-1]))
+
+
+def dashes(index: int) -> dict[str, Any]:
+    """Each of the first ten lines has shorter ones than the line before, which so shows through if it lies beneath."""
+    return {"linestyle": (0, (7 * 0.8 ** (index - 1), 1.5)) if index else "-"}
 
 
 def fit_together(lines: Sequence[Line], is_linear: bool) -> bool:
@@ -101,27 +106,50 @@ def set_horizontal_scale(axes: Any, panel: Panel) -> float:
     return scale.factor
 
 
-def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> None:
-    curves = [line.y for line in panel.lines if np.isfinite(line.y).any()]
+@dataclass(frozen=True)
+class Placement:
+    """From the values of a line to the numbers on a panel's axes."""
+
+    x_factor: float
+    y_factor: float
+    y_origin: float
+
+    def of(self, line: Line) -> tuple[Array, Array]:
+        known = np.isfinite(line.y)
+        return line.x[known] / self.x_factor, (line.y[known] - self.y_origin) / self.y_factor
+
+
+def origin_of(curves: list[Array]) -> float:
+    """It is the first value if all are so near to that one that ticks would differ only in their sixth digit."""
+    values = np.concatenate(curves)
+    values = values[np.isfinite(values)]
+    return float(values[0]) if 0 < np.ptp(values) < 1e-4 * largest_size(values) else 0
+
+
+def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> Placement:
+    curves = [line.y for line in panel.lines if np.isfinite(line.y).any()] or [np.zeros(1)]
+    origin = origin_of(curves)
+    curves = [curve - origin for curve in curves]
     if panel.has_runs_as_points:
         # Values that cross zero along a line do not call for decades, as those of one sign may.
         points = np.concatenate(curves)
         points = points[np.isfinite(points)]
         curves = list(points[:, None]) if (points > 0).all() or (points < 0).all() else curves
-    scale = set_vertical_scale(axes, curves, panel.up.unit, panel.is_linear)
-    x_factor = set_horizontal_scale(axes, panel)
+    scale = set_vertical_scale(axes, curves, panel.up.unit, panel.is_linear or bool(origin))
+    placement = Placement(set_horizontal_scale(axes, panel), scale.factor, origin)
     entries = []
     for index, line in enumerate(panel.lines):
-        known = np.isfinite(line.y)
-        # Dashes let a line show through those that lie on it.
-        style = {"marker": "." * bool(known.sum() < 20), **(line.style or {"linestyle": ("-", "--", "-.")[index % 3]})}
-        (drawn,) = axes.plot(line.x[known] / x_factor, line.y[known] / scale.factor, **style)
+        x, y = placement.of(line)
+        style = {"marker": "." * (len(x) < 20), **(line.style or dashes(index))}
+        (drawn,) = axes.plot(x, y, **style)
         entries.append((drawn, label(line.name, 30)))
     axes.set_title(label(panel.title))
-    axes.set_ylabel(scale.axis_label("−" * (scale.factor < 0) + label(panel.up.name, 22)))
+    quantity = scale.axis_label("−" * (scale.factor < 0) + label(panel.up.name, 22))
+    axes.set_ylabel(f"{quantity}:\nchange from {shown(origin, panel.up.unit, 6)}" if origin else quantity)
     axes.grid(True)
     if has_legend and any(line.name for line in panel.lines):
         add_legend(axes, entries)
+    return placement
 
 
 def panel_pictures(

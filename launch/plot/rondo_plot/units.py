@@ -48,8 +48,8 @@ class Scale:
     def axis_label(self, quantity: str) -> str:
         return f"{quantity} ({self.unit})" if quantity and self.unit else quantity or self.unit
 
-    def show(self, value: float) -> str:
-        return f"{value / self.factor:.4g} {self.unit}".replace(" ×", "×").strip()
+    def show(self, value: float, digits: int = 4) -> str:
+        return f"{value / self.factor:.{digits}g} {self.unit}".replace(" ×", "×").strip()
 
 
 def unscaled(unit: str) -> Scale:
@@ -70,8 +70,8 @@ def scale_for(unit: str, *arrays: Array) -> Scale:
     )
 
 
-def shown(value: float, unit: str) -> str:
-    return scale_for(unit, np.array([value])).show(value)
+def shown(value: float, unit: str, digits: int = 4) -> str:
+    return scale_for(unit, np.array([value])).show(value, digits)
 
 
 def to_the_power(unit: str, power: float) -> str:

@@ -32,12 +32,17 @@ def test_the_page_holds_the_pictures_of_a_real_run(terminal: Terminal) -> None:
     )
     assert outcome.stderr == ""
     pictures = [name for name in terminal.files_in("beam.out/plots") if name != "index.html"]
-    assert {"history.png", "history-beam.png", "field-E.png", "particles-beam.png", "phases.png"} <= set(pictures)
+    assert {
+        "history.png",
+        "animation.gif",
+        "history-beam.png",
+        "field-E.png",
+        "particles-beam.png",
+        "phases.png",
+    } <= set(pictures)
 
     page = terminal.read("beam.out/plots/index.html")
-    held = [
-        base64.b64decode(source.removeprefix("data:image/png;base64,")) for source in re.findall('src="(.*?)"', page)
-    ]
+    held = [base64.b64decode(source.partition(";base64,")[2]) for source in re.findall('src="(.*?)"', page)]
     assert sorted(held) == sorted((terminal.folder / "beam.out/plots" / name).read_bytes() for name in pictures)
     assert all(link.startswith("#") for link in re.findall('href="(.*?)"', page))
 
@@ -54,6 +59,28 @@ def test_a_run_that_was_cut_short_is_drawn_as_far_as_it_got(terminal: Terminal) 
     assert "still going or was cut short" in notes
     page = terminal.read("r/plots/index.html")
     assert "reaches step 1," in page and "phi at step 10," in page and "step_00000020.h5 is left out" in page
+
+
+def test_a_run_is_drawn_while_it_goes_on(terminal: Terminal) -> None:
+    outcome = terminal.run(
+        """rondo run -n 1 --timeout 300 "$SOURCE/examples/decks/heat.inp" time.end=1e9 output.history_every=50 \
+             output.snapshot_every=1e9 2>log & run=$!
+           until grep -qs ^200, heat.out/history.csv; do sleep 0.01; done
+           kill -TSTP $run; rondo plot heat.out; kill -TERM $run; kill -CONT $run; wait $run""",
+        status=143,
+    )
+    assert outcome.stderr == "rondo: the run is still going or was cut short, so it has no time by phase\n"
+    assert terminal.files_in("heat.out/plots") == ["field-temperature.png", "history.png", "index.html"]
+
+
+def test_the_runs_of_a_scan_are_compared(terminal: Terminal) -> None:
+    terminal.run(
+        """cp "$SOURCE/examples/decks/heat.inp" '<b>$x$.inp'
+           rondo scan '<b>$x$.inp' 'heat.initial=x<y,x>y' grid.cells=8,8,1; rondo plot *.out"""
+    )
+    assert terminal.files_in("comparison") == ["final.png", "history.png", "index.html"]
+    page = terminal.read("comparison/index.html")
+    assert "The decks differ in heat.initial." in page and "<td>x&lt;y</td><td>&lt;b&gt;$x$_" in page
 
 
 def test_the_step_and_the_output_can_be_chosen(terminal: Terminal) -> None:
@@ -92,6 +119,7 @@ def test_names_stay_text(terminal: Terminal) -> None:
     "script, status, message",
     [
         ("rondo plot", 2, "name one results folder"),
+        ("cp -r r s; rondo plot r s --step 1", 2, "a comparison draws no snapshots"),
         ("rondo plot r --step -1", 2, "--step = -1: it must be a whole number"),
         ("rondo plot r --ouput x", 2, "the nearest is --output"),
         ("rondo plot absent", 2, "there is no folder absent"),

@@ -1,4 +1,4 @@
-"""Writes openPMD files with known contents, of shapes and sizes that a short run would not give."""
+"""Writes results with known contents, of shapes and sizes that a short run would not give."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +12,9 @@ VOLT = (2, 1, -3, -1, 0, 0, 0)
 
 
 @contextmanager
-def snapshot(results: Path, step: int) -> Iterator[Any]:
-    (results / "snapshots").mkdir(parents=True, exist_ok=True)
-    with h5py.File(results / f"snapshots/step_{step:08}.h5", "w") as file:
+def snapshot(results: Path, step: int, folder: str = "snapshots") -> Iterator[Any]:
+    (results / folder).mkdir(parents=True, exist_ok=True)
+    with h5py.File(results / f"{folder}/step_{step:08}.h5", "w") as file:
         iteration = file.create_group(f"data/{step}")
         iteration.attrs.update(time=step * 1e-9, timeUnitSI=1.0)
         yield iteration
@@ -61,3 +61,12 @@ def add_species(iteration: Any, name: str, count: int, mass: float | None = 2.0,
     add_constant(species, "weighting", 5, count)
     if mass:
         add_constant(species, "mass", mass, count)
+
+
+def write_rows(file: Path, header: str, rows: Any) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def write_table(file: Path, times: Any, columns: dict[str, Any]) -> None:
+    write_rows(file, ",".join(["step", "time", *columns]), zip(range(len(times)), times, *columns.values()))

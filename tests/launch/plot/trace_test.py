@@ -11,6 +11,8 @@ import pytest
 from rondo_plot import trace, waits
 from support.terminal import BUILD, SOURCE, Terminal
 
+pytest_plugins = ["figures"]
+
 PROBE = f"{BUILD}/tests/bin/probe"
 
 
@@ -66,6 +68,19 @@ def test_waits_name_their_ranks_and_the_plot_follows_the_chain(terminal: Termina
     page = terminal.read("probe.trace/plots/index.html")
     assert "leads to rank 1 on" in page and "<li>" not in page
     assert terminal.files_in("probe.trace/plots")[1:] == ["trace-messages.png", "trace-timeline.png", "trace-waits.png"]
+
+
+def test_the_bars_add_up_to_all_waiting(drawn: dict[str, Any]) -> None:
+    """For a quarter of the time, ranks 0 and 1 wait for each other. For the rest, 0 waits for 1, and that for 2."""
+    spans = [[(0, 1, 1), (1, 4, 1)], [(0, 1, 0), (1, 4, 2)], []]
+    ranks = []
+    for rank, own in enumerate(spans):
+        peers = trace.table_of([(peer, peer, 0, 0, end - begin) for begin, end, peer in own], 5)
+        tables = (trace.table_of([], 4), trace.table_of(own, 3), trace.table_of([], 2), peers)
+        ranks.append(trace.RankTrace(rank, "host", 0, 4, 4 * bool(own), 0, [], *tables))
+    assert "25% leads to no rank" in waits.waits_picture(ranks).caption
+    _, direct, chains = ([bar.get_height() for bar in axes.patches] for axes in drawn["trace-waits"].axes)
+    assert direct == pytest.approx([12.5, 50, 37.5, 0]) and chains == pytest.approx([0, 0, 75, 25])
 
 
 def test_a_long_run_keeps_its_start_its_end_and_its_totals(terminal: Terminal) -> None:

@@ -1,0 +1,123 @@
+"""The pictures of probes, histograms, monitors, averages, absorbed particles, tracks and electrodes."""
+
+from pathlib import Path
+from typing import Any
+
+import made_up
+import numpy as np
+import pytest
+from figures import captions, labels, legend, titles
+from rondo_plot import particle_tables
+from rondo_plot.run_report import RunReport
+
+pytest_plugins = ["figures"]
+
+AXES = "quantity,unit,first,last,count"
+PARTICLES = "step,time,id,x,y,z,ux,uy,uz,weight,energy_ev"
+# That of made_up.add_mesh, for 9 by 5 nodes.
+GRID = "grid.cells = 4 1 8\ngrid.lo = -2e-3 0 -2e-3\ngrid.hi = 2*a, 1, 6*a  # 0.002 1 0.006\n"
+
+
+def test_a_spectrum_gives_the_frequencies_and_amplitudes_of_sines(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    """The last row comes early, as that of a run may."""
+    t = np.append(np.arange(400), 399.3) * 1e-11
+    signal = 70 + 3 * np.sin(2 * np.pi * 4.321e9 * t) + 0.5 * np.cos(2 * np.pi * 11.1e9 * t)
+    made_up.write_table(tmp_path / "history.csv", t, {"p.e_z": signal, "p.phi": 5 + 0 * t, "beam.count": signal})
+    (tmp_path / "resolved.inp").write_text("probe.p.at = 0 0 0\n")
+    (tmp_path / "units.csv").write_text("column,unit\np.e_z,V/m\n")
+    assert "up to 50 GHz" in captions(RunReport(tmp_path, None))["spectrum-p"]
+
+    assert "spectrum-beam" not in drawn and labels(drawn["spectrum-p"]) == [("frequency (GHz)", "amplitude (V/m)")]
+    frequencies, amplitudes = drawn["spectrum-p"].axes[0].lines[0].get_xydata().T
+    for frequency, amplitude in ((4.321, 3), (11.1, 0.5)):
+        peak = np.where(abs(frequencies - frequency) < 2, amplitudes, 0).argmax()
+        assert (frequencies[peak], amplitudes[peak]) == pytest.approx((frequency, amplitude), rel=3e-3)
+    assert titles(drawn["spectrum-p"])[0].startswith("e_z: peak at 4.3")
+
+
+def test_arrays_stand_on_their_axes(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    (tmp_path / "resolved.inp").write_text("histogram.h.of = z, uz\n")
+    for name in ("h", "line.phi", "wrong"):
+        made_up.write_rows(tmp_path / f"{name}.csv", "step,time,0,1,2,3,4,5", [[0] * 8, [1, 1, 1, 2, 3, 4, 5, 6]])
+    made_up.write_rows(tmp_path / "axes/h.csv", AXES, [("z", "m", 1e-3, 3e-3, 3), ('"max(uz,0)"', "", 10, 20, 2)])
+    made_up.write_rows(tmp_path / "axes/line.phi.csv", AXES, [("x", "m", 6, 1, 6)])
+    made_up.write_rows(tmp_path / "axes/wrong.csv", AXES, [("x", "m", 0, 1, 5)])
+    assert any("axes/wrong.csv does not give" in note for note in RunReport(tmp_path, None).notes)
+
+    assert labels(drawn["array-h"]) == [("z (mm)", "max(uz,0)")]
+    (mesh,) = drawn["array-h"].axes[0].collections
+    assert mesh.get_array().reshape(2, 3).tolist() == [[1, 2, 3], [4, 5, 6]]
+    assert mesh.get_coordinates()[[0, -1], [0, -1]].tolist() == [[0.5, 5], [3.5, 25]]
+    assert drawn["array-line.phi"].axes[1].lines[0].get_xydata().tolist() == [[7 - n, n] for n in range(1, 7)]
+
+
+def test_a_monitor_has_its_history_and_its_phase_space(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    (tmp_path / "resolved.inp").write_text(GRID + "monitor.exit.z = 5e-3\n")
+    ones = np.ones(2)
+    columns = {"exit.e.size_x": ones, "exit.e.beta_x": ones, "exit.ions.current": ones}
+    made_up.write_table(tmp_path / "history.csv", np.arange(2), columns)
+    rows = [(1, n * 1e-9, n, n * 1e-3, 0, 5e-3, n * 1e3, 0, 1e6, 1, 50) for n in (1, 2)]
+    made_up.write_rows(tmp_path / "crossings/exit.e.csv", PARTICLES, rows)
+    made_up.write_rows(tmp_path / "crossings/exit.ions.csv", PARTICLES, [])
+    assert "empty: crossings/exit.ions.csv." in RunReport(tmp_path, None).summary
+
+    assert titles(drawn["history-exit.e"]) == ["exit.e.size_x", "exit.e.beta_x"] and "history-exit.ions" in drawn
+    assert labels(drawn["crossings-exit.e"]) == [("x (mm)", "x′ (mrad)"), ("t (ns)", "energy (eV)")]
+    assert drawn["crossings-exit.e"].axes[0].lines[0].get_xydata() == pytest.approx(np.array([[1, 1], [2, 2]]), 1e-5)
+
+
+def test_absorbed_particles_go_by_surface_and_keep_their_weight(
+    tmp_path: Path, drawn: dict[str, Any], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(particle_tables, "MOST_ROWS", 100)
+    (tmp_path / "resolved.inp").write_text(GRID)
+    rows = [(1, 0, n, 0, 0, 0, 0, 0, 1, 2, n, "z_hi" if n < 210 else "_plate") for n in range(300)]
+    made_up.write_rows(tmp_path / "absorbed/e.csv", PARTICLES + ",surface", rows)
+    RunReport(tmp_path, None)
+    assert legend(drawn["absorbed-e"]) == ["z_hi", "_plate"]
+    assert [line.get_ydata().sum() for line in drawn["absorbed-e"].axes[-1].lines] == pytest.approx([420, 180])
+
+
+def test_the_geometry_has_electrodes_equipotentials_and_tracks(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    (tmp_path / "resolved.inp").write_text(GRID)
+    z, x = np.indices((9, 5))
+    with made_up.snapshot(tmp_path, 0) as iteration:
+        made_up.add_mesh(iteration, "phi", "zx", {"": 200.0 * z})
+        made_up.add_mesh(iteration, "electrodes", "zx", {"": 2 * ((z == 5) & (x >= 3))})
+        iteration["meshes/electrodes"].attrs["names"] = np.array(["elsewhere", "plate"], dtype="S")
+    # The second particle goes through a periodic face, and a float could not tell its id from the first's.
+    places = {2**60: (0, 0, 0), 2**60 + 1: (1e-3, 1.9e-3, -1.9e-3)}
+    rows = [(n, n, id, xs[n], 0, n * 1e-3, 0, 0, 1, 1, 5) for n in range(3) for id, xs in places.items()]
+    made_up.write_rows(tmp_path / "tracks/t.csv", PARTICLES, rows)
+    assert "equipotentials 100 V apart" in captions(RunReport(tmp_path, None))["geometry"]
+
+    assert "field-electrodes" not in drawn and labels(drawn["tracks-t"])[-1] == ("t (s)", "energy (eV)")
+    (axes,) = drawn["geometry"].axes
+    assert labels(drawn["geometry"]) == [("z (mm)", "x (mm)")] and axes.get_xlim() == (-2, 6)
+    assert [(text.get_text(), text.get_position()[0]) for text in axes.texts] == [("plate", pytest.approx(3))]
+    paths = [(each.get_zorder(), path.vertices) for each in axes.collections for path in each.get_paths()]
+    plate = np.concatenate([points for order, points in paths if order == 1.8])
+    assert [*plate.min(axis=0), *plate.max(axis=0)] == pytest.approx([2.5, 0.5, 3.5, 2.5])
+    assert [points[0, 0] for order, points in paths if order == 1.5] == pytest.approx(np.arange(-1.5, 6, 0.5))
+    assert axes.lines[1].get_ydata() == pytest.approx([1, 1.9, np.nan, -1.9], nan_ok=True)
+
+
+def test_long_tracks_keep_their_ends(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(particle_tables, "MOST_ROWS", 8)
+    monkeypatch.setattr(particle_tables, "MOST_TRACKS", 2)
+    made_up.write_rows(tmp_path / "t.csv", PARTICLES, [(n, n, id, *[0] * 8) for n in range(11) for id in range(6)])
+    tracks = particle_tables.read_tracks(tmp_path / "t.csv")
+    assert tracks.count == 6 and [list(each["time"]) for each in tracks.drawn] == [[0, 1, 4, 7, 10]] * 2
+
+
+def test_an_average_is_drawn_with_its_steps(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    with made_up.snapshot(tmp_path, 20, "average_late") as iteration:
+        iteration.attrs.update(averageFirstStep=11, averageLastStep=20)
+        made_up.add_mesh(iteration, "phi", "x", {"": np.arange(6)})
+        made_up.add_mesh(iteration, "electrodes", "x", {"": np.array([0, 0, 1, 1, 0, 0])})
+        iteration["meshes/electrodes"].attrs["names"] = np.array(["grid"], dtype="S")
+    assert "steps 11 to 20, averaged" in captions(RunReport(tmp_path, None))["average-late-phi"]
+    (axes,) = drawn["average-late-phi"].axes
+    (span,) = axes.patches
+    corners = axes.transData.inverted().transform(span.get_verts())[:, 0]
+    assert (corners.min(), corners.max()) == pytest.approx((-0.5, 1.5))
