@@ -35,6 +35,13 @@ class Frame:
         sizes = {name: largest_size(*(cut.values for cut in cuts)) for name, cuts in self.cuts.items()}
         return [name for name, size in sizes.items() if size > ROUND_OFF * max(sizes.values())]
 
+    @property
+    def has_equipotentials(self) -> bool:
+        if self.name != POTENTIAL or list(self.cuts) != [""] or len(self.geometry.spans) < 2:
+            return False
+        values = np.concatenate([cut.values.ravel() for cut in self.cuts[""]])
+        return bool(np.ptp(values) > 1e-6 * largest_size(values))
+
     def quantity(self, component: str) -> str:
         return label(f"{self.name}_{component}" if component else self.name, 22)
 
@@ -45,7 +52,7 @@ def read_frame(snapshot: Snapshot, name: str, geometry: Geometry) -> Frame | Non
     mesh = snapshot.mesh(name)
     if not mesh.axes:
         raise ValueError("its grid has a single point")
-    geometry = geometry.for_grid(mesh.spans)
+    geometry = geometry.for_mesh(mesh)
     cuts = {component: [mesh.cut(component, view) for view in geometry.views] for component in mesh.components}
     return Frame(name, snapshot.moment, mesh.unit, geometry, cuts)
 
@@ -78,6 +85,9 @@ def draw_plane(axes: Any, cut: Cut, geometry: Geometry, colours: Colours) -> tup
     """Returns the image, and the factors by which positions are divided."""
     factors = [scale.factor for scale in geometry.set_up_axes(axes, view_of(cut))]
     extent = [edge for points, factor in zip(cut.positions.values(), factors) for edge in edges_of(points / factor)]
+    # The cells of a periodic axis end half a cell short of the domain.
+    for side, low, high in zip("xy", extent[::2], extent[1::2]):
+        axes.set(**{f"{side}lim": np.clip(getattr(axes, f"get_{side}lim")(), low, high)})
     values = cut.values.T / colours.scale.factor
     return axes.imshow(values, origin="lower", extent=extent, aspect="auto", **colours.keywords), factors
 
@@ -94,7 +104,7 @@ def draw_row(row: list[Any], cuts: list[Cut], frame: Frame, component: str) -> N
     colours = colours_for(frame.unit, *(cut.values for cut in cuts))
     for axes, cut in zip(row, cuts):
         image, factors = draw_plane(axes, cut, frame.geometry, colours)
-        if frame.name == POTENTIAL:
+        if frame.has_equipotentials:
             draw_equipotentials(axes, cut, factors, potential_levels(cuts), colors="#909090", linewidths=0.6)
         frame.geometry.draw_electrodes(axes, view_of(cut), factors)
     colours.add_bar(row[-1], image, frame.quantity(component))
@@ -104,7 +114,7 @@ def remarks_on(frame: Frame, components: list[str]) -> str:
     zero = [frame.quantity(each) for each in frame.cuts if each not in components]
     where = " in these planes" if len(frame.geometry.spans) == 3 else ""
     remarks = f" Zero{where}: {', '.join(zero)}." if zero else ""
-    if frame.name == POTENTIAL and len(frame.geometry.spans) > 1:
+    if frame.has_equipotentials:
         spacing = np.diff(potential_levels(frame.cuts[components[0]]))[0]
         remarks += f" Equipotentials are {shown(spacing, frame.unit)} apart."
     return remarks + " Electrodes are grey." * bool(frame.geometry.electrodes)

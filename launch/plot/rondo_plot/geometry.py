@@ -10,7 +10,7 @@ import numpy as np
 
 from .canvas import Sheet
 from .decks import Deck
-from .snapshots import Cut, Snapshot
+from .snapshots import Cut, Mesh, Snapshot
 from .text import label
 from .units import Array, Scale, scale_for
 
@@ -52,9 +52,13 @@ class Geometry:
         planes: list[View] = [(b, a) if self.length(b) > 1.5 * self.length(a) else (a, b) for a, b in by_area]
         return planes or [(axis,) for axis in self.spans]
 
-    def for_grid(self, spans: Spans) -> "Geometry":
-        """A program may have further grids, on other axes."""
-        return self if spans.keys() == self.spans.keys() else Geometry(spans, self.length_unit)
+    def for_mesh(self, mesh: Mesh) -> "Geometry":
+        """A program may have further grids. The wall nodes of this one reach up to a cell beyond the domain."""
+        is_on_this = mesh.spans.keys() == self.spans.keys() and all(
+            np.abs(np.subtract(span, self.spans[axis])).max() < 1.01 * mesh.spacings[axis]
+            for axis, span in mesh.spans.items()
+        )
+        return self if is_on_this else Geometry(mesh.spans, self.length_unit)
 
     def with_electrodes_of(self, snapshot: Snapshot) -> "Geometry | None":
         if not (mesh := snapshot.electrodes):

@@ -114,7 +114,7 @@ class RunReport(Report):
         geometry, potential = self._geometry, self._fields.get(POTENTIAL)
         if len(geometry.spans) < 2 or not (geometry.electrodes or tracks):
             return
-        if potential and (potential.components != [""] or potential.geometry.views != geometry.views):
+        if potential and not (potential.has_equipotentials and potential.geometry.spans == geometry.spans):
             potential = None
         with self.noting_faults("the geometry"):
             self.sections["Geometry"].append(geometry_picture(geometry, potential, tracks, self._samples))

@@ -76,6 +76,7 @@ class Mesh:
             for axis, count, start, spacing in zip(self._labels, counts, starts, spacings)
             if count > 1
         }
+        self.spacings = dict(zip(self._labels, map(float, spacings)))
 
     @property
     def axes(self) -> list[str]:

@@ -9,7 +9,7 @@ import pytest
 from figures import labels, legend
 from rondo_plot.comparison import Comparison
 
-pytest_plugins = ["figures"]
+pytest_plugins = ["unrendered"]
 
 
 def run(folder: Path, deck: str, final: float, has_finished: bool = True) -> Path:

@@ -12,7 +12,7 @@ from PIL import Image
 from rondo_plot import snapshots, tables, units
 from rondo_plot.run_report import RunReport
 
-pytest_plugins = ["figures"]
+pytest_plugins = ["unrendered"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from figures import captions, labels, legend, titles
 from rondo_plot import particle_tables
 from rondo_plot.run_report import RunReport
 
-pytest_plugins = ["figures"]
+pytest_plugins = ["unrendered"]
 
 AXES = "quantity,unit,first,last,count"
 PARTICLES = "step,time,id,x,y,z,ux,uy,uz,weight,energy_ev"

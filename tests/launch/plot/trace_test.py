@@ -11,7 +11,7 @@ import pytest
 from rondo_plot import trace, waits
 from support.terminal import BUILD, SOURCE, Terminal
 
-pytest_plugins = ["figures"]
+pytest_plugins = ["unrendered"]
 
 PROBE = f"{BUILD}/tests/bin/probe"
 
