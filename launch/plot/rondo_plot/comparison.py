@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from .arrays import RecordedArray, read_array
 from .decks import Deck, read_deck
 from .differences import Difference, differences_between
-from .histories import by_owner, left_out, named_for, own_part
+from .histories import by_owner, left_out, named_for, own_part, place_of_owner, title_of
 from .lines import MOST_LINES, Line, Panel, Quantity, colours_in_order, dashes, is_blank, panel_pictures
 from .report import Report
 from .tables import Table, array_names, read_table, read_units
@@ -93,7 +93,7 @@ class Comparison(Report):
         time = Quantity("t", self._runs[0].history.units.time)
         deck = Deck("", {key: value for run in self._runs for key, value in run.deck.settings.items()})
         for owner, columns in by_owner(self._columns, deck).items():
-            overlays, blank = [], []
+            overlays, blank = {}, []
             for column in columns:
                 lines = [
                     Line(name, run.history.times, run.history.column(column), style)
@@ -103,12 +103,16 @@ class Comparison(Report):
                 if all(is_blank(line.y) for line in lines):
                     blank.append(own_part(column, owner))
                 else:
-                    overlays.append(Panel(column, time, self._quantity(column, own_part(column, owner)), lines))
+                    quantity = self._quantity(column, own_part(column, owner))
+                    overlays[column] = Panel(title_of(column, deck), time, quantity, lines)
+            title = place_of_owner(owner, [run.deck for run in self._runs], self._runs[0].history.units)
             whose = f" of {owner}" if owner else ""
             legend = legend_of(self._names, self._styles)
             caption = f"The histories{whose}.{left_out(blank)}"
-            self.sections["Histories"] += panel_pictures(named_for(owner, "history"), caption, overlays, legend=legend)
-            self._add_final_values(owner, overlays)
+            self.sections["Histories"] += panel_pictures(
+                named_for(owner, "history"), caption, list(overlays.values()), title, legend
+            )
+            self._add_final_values(owner, title, overlays)
 
     def _series(self) -> dict[str, list[int]]:
         """The runs that differ only in the first key make a line. Keys that all vary together make just one."""
@@ -120,7 +124,7 @@ class Comparison(Report):
         vary_together = len({first.texts[index] for index in finished}) == len(finished) == len(series)
         return {"": sorted(finished, key=first.order)} if vary_together and finished else series
 
-    def _add_final_values(self, owner: str, overlays: list[Panel]) -> None:
+    def _add_final_values(self, owner: str, title: str, overlays: dict[str, Panel]) -> None:
         first, series = self._against[0], self._series()
         categories = [] if first.numbers else list(dict.fromkeys(first.texts))
         x = np.array(first.numbers or [categories.index(text) for text in first.texts])
@@ -128,15 +132,15 @@ class Comparison(Report):
         marks = {"marker": "o", "markersize": 4, **({"linestyle": ""} if categories else {})}
         styles = [{**style, **marks} for style in styles_in_order(len(series))]
         panels = []
-        for overlay in overlays:
-            y = np.array([run.final_value(overlay.title) for run in self._runs])
+        for column, overlay in overlays.items():
+            y = np.array([run.final_value(column) for run in self._runs])
             lines = [Line(name, x[runs], y[runs], style) for (name, runs), style in zip(series.items(), styles)]
             if not all(is_blank(line.y) for line in lines):
                 across = Quantity(first.name, categories=categories)
                 panels.append(replace(overlay, across=across, lines=lines, has_runs_as_points=True))
         legend = legend_of(list(series), styles) if any(series) else []
         caption = f"The last row of each history{f', for {owner}' if owner else ''}, against {first.key}."
-        self.sections["Final values"] += panel_pictures(named_for(owner, "final"), caption, panels, legend=legend)
+        self.sections["Final values"] += panel_pictures(named_for(owner, "final"), caption, panels, title, legend)
 
     def _add_arrays(self) -> None:
         """The last row of each, if that is a curve."""

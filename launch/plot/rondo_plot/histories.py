@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from .canvas import Picture
 from .decks import Deck
 from .lines import Line, Panel, Quantity, is_blank, panel_pictures, separate
 from .tables import Table
+from .text import label
+from .units import Units, shown
 
 
 def by_owner(columns: Iterable[str], deck: Deck) -> dict[str, list[str]]:
@@ -28,6 +30,30 @@ def own_part(column: str, owner: str) -> str:
 def family_of(part: str) -> str:
     """size_x is one of size, and absorbed.z_hi one of absorbed."""
     return part.split(".")[0] if "." in part else re.sub(r"(?<=.)_[xyz]$", "", part)
+
+
+def place_of_owner(owner: str, decks: Sequence[Deck], units: Units) -> str:
+    """A heading that says where its columns were measured. A place that differs between the decks is left unsaid."""
+
+    def place(key: str) -> list[str]:
+        values, *others = {deck.numbers(key) for deck in decks}
+        return [] if others else [shown(value, units.length) for value in values]
+
+    name, _, species = owner.partition(".")
+    if species:
+        planes = "".join(f", {axis} = {at}" for axis in "xyz" for at in place(f"monitor.{name}.{axis}"))
+        return f"{label(species)} at the monitor {label(name)}{planes}"
+    if owner in decks[0].instances("probe"):
+        point = ", ".join(place(f"probe.{name}.at"))
+        return f"The probe {label(name)}" + f" at ({point})" * bool(point)
+    return ""
+
+
+def title_of(name: str, deck: Deck) -> str:
+    """The moments of a whole species are easily taken for those of the beam that leaves."""
+    owner, _, part = name.partition(".")
+    is_of_all = owner in deck.instances("species") and family_of(part) in ("centre", "size", "emittance")
+    return label(name, 24) + " of all in the domain" if is_of_all else name
 
 
 def named_for(owner: str, stem: str) -> str:
@@ -54,10 +80,13 @@ def history_pictures(table: Table, deck: Deck) -> Iterator[Picture]:
     """A picture for the columns of each owner, and in it a panel for each family of columns that share a unit."""
     for owner, columns in by_owner(table.columns, deck).items():
         blank = [column for column in columns if is_blank(table.column(column))]
-        panels = list(family_panels(table, owner, [column for column in columns if column not in blank]))
+        drawn = [column for column in columns if column not in blank]
+        panels = [replace(panel, title=title_of(panel.title, deck)) for panel in family_panels(table, owner, drawn)]
         caption = f"The history{f' of {owner}' if owner else ''}.{table.thinning}"
         caption += left_out([own_part(column, owner) for column in blank])
-        yield from panel_pictures(named_for(owner, "history"), caption, panels)
+        yield from panel_pictures(
+            named_for(owner, "history"), caption, panels, place_of_owner(owner, [deck], table.units)
+        )
 
 
 def blank_owners(table: Table, deck: Deck) -> list[str]:

@@ -143,7 +143,7 @@ def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> Placement:
         style = {"marker": "." * (len(x) < 20), **(line.style or dashes(index))}
         (drawn,) = axes.plot(x, y, **style)
         entries.append((drawn, label(line.name, 30)))
-    axes.set_title(label(panel.title))
+    axes.set_title(label(panel.title, 46))
     quantity = scale.axis_label("−" * (scale.factor < 0) + label(panel.up.name, 22))
     axes.set_ylabel(f"{quantity}:\nchange from {shown(origin, panel.up.unit, 6)}" if origin else quantity)
     axes.grid(True)

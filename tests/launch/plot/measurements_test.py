@@ -52,9 +52,9 @@ def test_arrays_stand_on_their_axes(tmp_path: Path, drawn: dict[str, Any]) -> No
 
 
 def test_a_monitor_has_its_history_and_its_phase_space(tmp_path: Path, drawn: dict[str, Any]) -> None:
-    (tmp_path / "resolved.inp").write_text(GRID + "monitor.exit.z = 5e-3\n")
+    (tmp_path / "resolved.inp").write_text(GRID + "monitor.exit.z = 5e-3\nspecies.e.mass = 1\n")
     ones = np.ones(2)
-    columns = {"exit.e.size_x": ones, "exit.e.beta_x": ones, "exit.ions.current": ones}
+    columns = {"exit.e.size_x": ones, "exit.e.beta_x": ones, "exit.ions.current": ones, "e.size_x": ones}
     made_up.write_table(tmp_path / "history.csv", np.arange(2), columns)
     rows = [(1, n * 1e-9, n, n * 1e-3, 0, 5e-3, n * 1e3, 0, 1e6, 1, 50) for n in (1, 2)]
     made_up.write_rows(tmp_path / "crossings/exit.e.csv", PARTICLES, rows)
@@ -62,6 +62,8 @@ def test_a_monitor_has_its_history_and_its_phase_space(tmp_path: Path, drawn: di
     assert "empty: crossings/exit.ions.csv." in RunReport(tmp_path, None).summary
 
     assert titles(drawn["history-exit.e"]) == ["exit.e.size_x", "exit.e.beta_x"] and "history-exit.ions" in drawn
+    assert drawn["history-exit.e"].texts[0].get_text() == "e at the monitor exit, z = 5 mm"
+    assert titles(drawn["history-e"]) == ["e.size_x of all in the domain"]
     assert labels(drawn["crossings-exit.e"]) == [("x (mm)", "x′ (mrad)"), ("t (ns)", "energy (eV)")]
     assert drawn["crossings-exit.e"].axes[0].lines[0].get_xydata() == pytest.approx(np.array([[1, 1], [2, 2]]), 1e-5)
 

@@ -72,7 +72,7 @@ def test_waits_name_their_ranks_and_the_plot_follows_the_chain(terminal: Termina
 
 def test_the_bars_add_up_to_all_waiting(drawn: dict[str, Any]) -> None:
     """For a quarter of the time, ranks 0 and 1 wait for each other. For the rest, 0 waits for 1, and that for 2."""
-    spans = [[(0, 1, 1), (1, 4, 1)], [(0, 1, 0), (1, 4, 2)], []]
+    spans: list[Any] = [[(0, 1, 1), (1, 4, 1)], [(0, 1, 0), (1, 4, 2)], []]
     ranks = []
     for rank, own in enumerate(spans):
         peers = trace.table_of([(peer, peer, 0, 0, end - begin) for begin, end, peer in own], 5)
