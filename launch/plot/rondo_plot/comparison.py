@@ -92,7 +92,7 @@ class Comparison(Report):
     def _add_histories(self) -> None:
         time = Quantity("t", self._runs[0].history.units.time)
         deck = Deck("", {key: value for run in self._runs for key, value in run.deck.settings.items()})
-        for owner, columns in by_owner(self._columns, deck).items():
+        for owner, columns in by_owner(self._columns).items():
             overlays, blank = {}, []
             for column in columns:
                 lines = [

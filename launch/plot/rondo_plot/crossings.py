@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from .canvas import Picture, Sheet, columns_for
+from .decks import Deck
 from .geometry import Geometry
 from .lines import MOST_LINES, Line, Panel, Quantity, draw_panel
 from .particle_tables import Columns, Events
@@ -21,8 +22,15 @@ def energy_against_time(columns: Columns, units: Units) -> Projection:
     return Coordinate("t", units.time, columns["time"]), Coordinate("energy", "eV", columns["energy_ev"])
 
 
-def crossings_picture(name: str, events: Events, normal: str, geometry: Geometry, units: Units) -> Picture:
+def normal_of(monitor: str, columns: Columns, deck: Deck) -> str:
+    """That of a program's own monitor is the axis along which the particles move, but all have one place."""
+    named = [axis for axis in "xyz" if f"monitor.{monitor}.{axis}" in deck.settings]
+    return min(named or "xyz", key=lambda axis: (not columns[f"u{axis}"].any(), np.ptp(columns[axis])))
+
+
+def crossings_picture(name: str, events: Events, deck: Deck, geometry: Geometry, units: Units) -> Picture:
     columns = events.columns
+    normal = normal_of(name.split(".")[0], columns, deck)
     across = [axis for axis in geometry.spans or "xyz" if axis != normal]
     position = {axis: Coordinate(axis, units.length, columns[axis]) for axis in across}
     views = [view for view in geometry.views if sorted(view) == across] or [tuple(across)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .canvas import Picture
@@ -12,10 +12,13 @@ from .tables import Table
 from .text import label
 from .units import Units, shown
 
+BY_SURFACE = ("absorbed", "current", "power")
 
-def by_owner(columns: Iterable[str], deck: Deck) -> dict[str, list[str]]:
+
+def by_owner(columns: Sequence[str]) -> dict[str, list[str]]:
     """The owner of beam.size_x is beam, and at the monitor exit that of exit.beam.size_x is exit.beam."""
-    monitors = deck.instances("monitor")
+    # A program may make a monitor that its deck does not name, so a column that each has gives it away.
+    monitors = {column.split(".")[0] for column in columns if re.fullmatch(r"[^.]+\.[^.]+\.energy_spread_ev", column)}
     owners = defaultdict(list)
     for column in columns:
         parts = column.split(".")[:-1]
@@ -28,8 +31,9 @@ def own_part(column: str, owner: str) -> str:
 
 
 def family_of(part: str) -> str:
-    """size_x is one of size, and absorbed.z_hi one of absorbed."""
-    return part.split(".")[0] if "." in part else re.sub(r"(?<=.)_[xyz]$", "", part)
+    """size_x is one of size, absorbed.z_hi one of absorbed, and a probe's beam.flux_x one of beam.flux."""
+    first = part.split(".")[0]
+    return first if first in BY_SURFACE else re.sub(r"(?<=.)_[xyz]$", "", part)
 
 
 def place_of_owner(owner: str, decks: Sequence[Deck], units: Units) -> str:
@@ -78,7 +82,7 @@ def family_panels(table: Table, owner: str, columns: list[str]) -> Iterator[Pane
 
 def history_pictures(table: Table, deck: Deck) -> Iterator[Picture]:
     """A picture for the columns of each owner, and in it a panel for each family of columns that share a unit."""
-    for owner, columns in by_owner(table.columns, deck).items():
+    for owner, columns in by_owner(table.columns).items():
         blank = [column for column in columns if is_blank(table.column(column))]
         drawn = [column for column in columns if column not in blank]
         panels = [replace(panel, title=title_of(panel.title, deck)) for panel in family_panels(table, owner, drawn)]
@@ -89,11 +93,11 @@ def history_pictures(table: Table, deck: Deck) -> Iterator[Picture]:
         )
 
 
-def blank_owners(table: Table, deck: Deck) -> list[str]:
+def blank_owners(table: Table) -> list[str]:
     """Those that get no picture. Columns that have no owner stand for themselves."""
     return [
         name
-        for owner, columns in by_owner(table.columns, deck).items()
+        for owner, columns in by_owner(table.columns).items()
         if all(is_blank(table.column(column)) for column in columns)
         for name in ([owner] if owner else columns)
     ]

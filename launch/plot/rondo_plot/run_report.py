@@ -65,7 +65,7 @@ class RunReport(Report):
         with self.noting_faults("history.csv"):
             history = read_table(self._results / "history.csv", self._units)
             self.summary = f"The history reaches {history.moment()}."
-            self._blank += blank_owners(history, self._deck)
+            self._blank += blank_owners(history)
             self.sections["History"] += history_pictures(history, self._deck)
             self.sections["Measurements"] += spectrum_pictures(history, self._deck)
 
@@ -89,11 +89,7 @@ class RunReport(Report):
                         draw(file.stem, events)
 
     def _add_crossings(self, name: str, events: Events) -> None:
-        monitor = name.split(".")[0]
-        normals = [axis for axis in "xyz" if f"monitor.{monitor}.{axis}" in self._deck.settings]
-        if not normals:
-            raise ValueError(f"resolved.inp does not give the plane of the monitor {monitor}")
-        self.sections["Measurements"].append(crossings_picture(name, events, normals[0], self._geometry, self._units))
+        self.sections["Measurements"].append(crossings_picture(name, events, self._deck, self._geometry, self._units))
 
     def _add_absorbed(self, name: str, events: Events) -> None:
         self.sections["Measurements"].append(absorbed_picture(name, events, self._geometry, self._units))

@@ -13,6 +13,7 @@ from .text import label
 from .units import Array, largest_size, shown
 
 LEAST_ROWS = 16
+LEAST_PERIODS = 3
 
 
 def spectrum_of(times: Array, values: Array) -> tuple[Array, Array] | None:
@@ -31,11 +32,13 @@ def spectrum_of(times: Array, values: Array) -> tuple[Array, Array] | None:
     return np.fft.rfftfreq(padded, spacing), 2 * np.abs(transform) / window.sum()
 
 
-def spectrum_panel(table: Table, column: str, part: str) -> Panel | None:
+def spectrum_panel(table: Table, column: str, part: str, least_periods: int) -> Panel | None:
     spectrum = spectrum_of(table.times, table.column(column))
     if spectrum is None:
         return None
     frequencies, amplitudes = spectrum
+    if frequencies[amplitudes.argmax()] * np.ptp(table.times) < least_periods:
+        return None
     # What lies beyond the last peak would squeeze all peaks into a corner.
     end = int(1.5 * np.flatnonzero(amplitudes >= 1e-3 * amplitudes.max())[-1]) + 2
     line = Line("", frequencies[:end], np.maximum(amplitudes[:end], 1e-6 * amplitudes.max()), {"linewidth": 1})
@@ -45,13 +48,18 @@ def spectrum_panel(table: Table, column: str, part: str) -> Panel | None:
 
 
 def spectrum_pictures(table: Table, deck: Deck) -> Iterator[Picture]:
-    owners = by_owner(table.columns, deck)
-    for probe in deck.instances("probe"):
-        panels = (spectrum_panel(table, column, own_part(column, probe)) for column in owners.get(probe, []))
+    """A program may make a probe that its deck does not name, so what oscillates under any unknown name counts too."""
+    known = {"", *(name for section in ("species", "electrode", "monitor") for name in deck.instances(section))}
+    for probe, columns in by_owner(table.columns).items():
+        is_probe = probe in deck.instances("probe")
+        if not is_probe and probe.split(".")[0] in known:
+            continue
+        least_periods = 0 if is_probe else LEAST_PERIODS
+        panels = (spectrum_panel(table, column, own_part(column, probe), least_periods) for column in columns)
         if drawn := list(filter(None, panels)):
             highest = shown(0.5 / float(np.median(np.diff(table.times))), table.units.frequency)
             caption = (
-                f"The spectra of the probe {probe}, without the mean and under a Hann window. The rows resolve"
+                f"The spectra of {probe}, without the mean and under a Hann window. The rows resolve"
                 f" frequencies up to {highest}; a higher one appears as a lower.{table.thinning}"
             )
             yield from panel_pictures(f"spectrum-{probe}", caption, drawn, f"Spectra of {label(probe)}")

@@ -22,12 +22,14 @@ def test_a_spectrum_gives_the_frequencies_and_amplitudes_of_sines(tmp_path: Path
     """The last row comes early, as that of a run may."""
     t = np.append(np.arange(400), 399.3) * 1e-11
     signal = 70 + 3 * np.sin(2 * np.pi * 4.321e9 * t) + 0.5 * np.cos(2 * np.pi * 11.1e9 * t)
-    made_up.write_table(tmp_path / "history.csv", t, {"p.e_z": signal, "p.phi": 5 + 0 * t, "beam.count": signal})
-    (tmp_path / "resolved.inp").write_text("probe.p.at = 0 0 0\n")
+    columns = {"p.e_z": signal, "p.phi": 5 + 0 * t, "beam.count": signal}
+    made_up.write_table(tmp_path / "history.csv", t, {**columns, "own.u": signal, "mean.u": t})
+    (tmp_path / "resolved.inp").write_text("probe.p.at = 0 0 0\nspecies.beam.mass = 1\n")
     (tmp_path / "units.csv").write_text("column,unit\np.e_z,V/m\n")
     assert "up to 50 GHz" in captions(RunReport(tmp_path, None))["spectrum-p"]
 
-    assert "spectrum-beam" not in drawn and labels(drawn["spectrum-p"]) == [("frequency (GHz)", "amplitude (V/m)")]
+    assert [name for name in drawn if "spectrum" in name] == ["spectrum-p", "spectrum-own"]
+    assert labels(drawn["spectrum-p"]) == [("frequency (GHz)", "amplitude (V/m)")]
     frequencies, amplitudes = drawn["spectrum-p"].axes[0].lines[0].get_xydata().T
     for frequency, amplitude in ((4.321, 3), (11.1, 0.5)):
         peak = np.where(abs(frequencies - frequency) < 2, amplitudes, 0).argmax()
@@ -54,7 +56,7 @@ def test_arrays_stand_on_their_axes(tmp_path: Path, drawn: dict[str, Any]) -> No
 def test_a_monitor_has_its_history_and_its_phase_space(tmp_path: Path, drawn: dict[str, Any]) -> None:
     (tmp_path / "resolved.inp").write_text(GRID + "monitor.exit.z = 5e-3\nspecies.e.mass = 1\n")
     ones = np.ones(2)
-    columns = {"exit.e.size_x": ones, "exit.e.beta_x": ones, "exit.ions.current": ones, "e.size_x": ones}
+    columns = {"exit.e.size_x": ones, "exit.e.beta_x": ones, "exit.ions.energy_spread_ev": ones, "e.size_x": ones}
     made_up.write_table(tmp_path / "history.csv", np.arange(2), columns)
     rows = [(1, n * 1e-9, n, n * 1e-3, 0, 5e-3, n * 1e3, 0, 1e6, 1, 50) for n in (1, 2)]
     made_up.write_rows(tmp_path / "crossings/exit.e.csv", PARTICLES, rows)
