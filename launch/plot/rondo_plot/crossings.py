@@ -66,6 +66,7 @@ def absorbed_picture(name: str, events: Events, geometry: Geometry, units: Units
         if view in geometry.views:
             factors = [scale.factor for scale in geometry.set_up_axes(axes, view)]
             geometry.draw_electrodes(axes, view, factors)
+            axes.set_box_aspect(1 / geometry.shape_on_page(view))
         else:
             factors = set_up_projection(axes, pair)
         for index, rows in enumerate(groups.values()):

@@ -16,6 +16,7 @@ from .units import Array, Scale, scale_for
 
 # A plane that is longer than this for its width is not drawn to scale.
 MOST_ELONGATION = 6
+NAME_STYLE = {"fontsize": 8, "bbox": {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1.2}}
 
 # One axis or two, of which the first lies across the page.
 View = tuple[str, ...]
@@ -123,8 +124,7 @@ class Geometry:
             axes.text(
                 *[*place, np.mean(axes.get_ylim())][:2],
                 label(name, 16),
-                fontsize=8,
                 ha=("left", "center", "right")[thirds[0]],
                 va=("bottom", "center", "top")[thirds[1]],
-                bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1.2},
+                **NAME_STYLE,
             )

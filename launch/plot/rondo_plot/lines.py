@@ -142,6 +142,8 @@ def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> Placement:
         x, y = placement.of(line)
         style = {"marker": "." * (len(x) < 20), **(line.style or dashes(index))}
         (drawn,) = axes.plot(x, y, **style)
+        # Panels side by side cover the same times, whatever rows their lines lack.
+        axes.update_datalim(np.outer(line.x / placement.x_factor, [1, 0]), updatey=False)
         entries.append((drawn, label(line.name, 30)))
     axes.set_title(label(panel.title, 46))
     quantity = scale.axis_label("−" * (scale.factor < 0) + label(panel.up.name, 22))

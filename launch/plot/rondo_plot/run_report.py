@@ -113,7 +113,7 @@ class RunReport(Report):
         if potential and not (potential.has_equipotentials and potential.geometry.spans == geometry.spans):
             potential = None
         with self.noting_faults("the geometry"):
-            self.sections["Geometry"].append(geometry_picture(geometry, potential, tracks, self._samples))
+            self.sections["Geometry"].append(geometry_picture(self._deck, geometry, potential, tracks, self._samples))
 
     def _add_phases(self) -> None:
         if not (self._results / "phases.csv").exists():

@@ -1,12 +1,14 @@
 """Pictures of tracks, alone and among the electrodes and equipotentials."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
 from .canvas import Picture, Sheet, add_colour_bar, add_legend, columns_for
+from .decks import Deck
 from .fields import Frame, draw_equipotentials, place_of, potential_levels
-from .geometry import Geometry
+from .geometry import NAME_STYLE, Geometry, View
 from .particle_tables import Columns, Tracks
 from .particles import MOST_DOTS, Coordinate, dot_style, set_up_projection
 from .snapshots import Sample
@@ -14,7 +16,7 @@ from .text import label
 from .units import Array, Units, scale_for, shown
 
 # These stand out from the pale blues and greens of the potential.
-TRACK_COLOURS = ("#d62728", "#6a1b9a", "#ef6c00", "#5d4037", "#c2185b", "#000000")
+TRACK_COLOURS = ("#d62728", "#6a1b9a", "#ef6c00", "#5d4037", "#c2185b")
 
 
 def with_gaps(track: Columns, name: str, geometry: Geometry) -> Array:
@@ -68,8 +70,30 @@ def draw_potential(sheet: Sheet, potential: Frame, factors: list[list[float]]) -
     add_colour_bar(sheet.panels[-1], bands, scale.axis_label(potential.name))
 
 
+def draw_measuring_places(axes: Any, view: View, factors: list[float], deck: Deck) -> bool:
+    """Returns whether the deck has any monitor or probe that this view can show."""
+    style = {"color": "black", "linewidth": 0.8, "markersize": 4, "scalex": False, "scaley": False, "clip_on": False}
+    names = []
+    for name, (side, axis) in itertools.product(deck.instances("monitor"), enumerate(view)):
+        for at in deck.numbers(f"monitor.{name}.{axis}"):
+            ends = np.array([axes.get_xlim(), axes.get_ylim()])
+            ends[side] = at / factors[side]
+            axes.plot(*ends, linestyle="--", **style)
+            names.append((name, ends[:, 0]))
+    for name in deck.instances("probe"):
+        if points := [point for key in ("at", "from", "to") if len(point := deck.numbers(f"probe.{name}.{key}")) == 3]:
+            ends = np.array(
+                [[point["xyz".index(axis)] / factor for point in points] for axis, factor in zip(view, factors)]
+            )
+            axes.plot(*ends, marker="o", linestyle=":", **style)
+            names.append((name, ends[:, 0]))
+    for name, place in names:
+        axes.annotate(label(name, 16), place, (4, 4), textcoords="offset points", **NAME_STYLE)
+    return bool(names)
+
+
 def geometry_picture(
-    geometry: Geometry, potential: Frame | None, tracks: dict[str, Tracks], samples: dict[str, Sample]
+    deck: Deck, geometry: Geometry, potential: Frame | None, tracks: dict[str, Tracks], samples: dict[str, Sample]
 ) -> Picture:
     """Without tracks, it shows the particles of a snapshot."""
     views = geometry.views
@@ -95,6 +119,8 @@ def geometry_picture(
                 sample = samples[name].thinned(MOST_DOTS // len(samples))
                 x, y = (sample.positions[axis] / factor for axis, factor in zip(view, own))
                 (entries[name],) = axes.plot(x, y, color=colour, **dot_style(len(x)))
+    if sum(draw_measuring_places(axes, view, own, deck) for axes, view, own in zip(sheet.panels, views, factors)):
+        parts.append("monitors and probes in black")
     if len(entries) > 1:
         add_legend(sheet.panels[0], [(drawn, label(name, 30)) for name, drawn in entries.items()], markerscale=4)
     if entries:

@@ -83,7 +83,7 @@ def test_absorbed_particles_go_by_surface_and_keep_their_weight(
 
 
 def test_the_geometry_has_electrodes_equipotentials_and_tracks(tmp_path: Path, drawn: dict[str, Any]) -> None:
-    (tmp_path / "resolved.inp").write_text(GRID)
+    (tmp_path / "resolved.inp").write_text(GRID + "monitor.m.z = 4e-3\nprobe.p.at = 1e-3 0 2e-3\n")
     z, x = np.indices((9, 5))
     with made_up.snapshot(tmp_path, 0) as iteration:
         made_up.add_mesh(iteration, "phi", "zx", {"": 200.0 * z})
@@ -98,7 +98,8 @@ def test_the_geometry_has_electrodes_equipotentials_and_tracks(tmp_path: Path, d
     assert "field-electrodes" not in drawn and labels(drawn["tracks-t"])[-1] == ("t (s)", "energy (eV)")
     (axes,) = drawn["geometry"].axes
     assert labels(drawn["geometry"]) == [("z (mm)", "x (mm)")] and axes.get_xlim() == (-2, 6)
-    assert [(text.get_text(), text.get_position()[0]) for text in axes.texts] == [("plate", pytest.approx(3))]
+    assert [text.get_text() for text in axes.texts] == ["plate", "m", "p"]
+    assert [line.get_xydata().tolist() for line in axes.lines[2:]] == [[[4, -2], [4, 2]], [[2, 1]]]
     paths = [(each.get_zorder(), path.vertices) for each in axes.collections for path in each.get_paths()]
     plate = np.concatenate([points for order, points in paths if order == 1.8])
     assert [*plate.min(axis=0), *plate.max(axis=0)] == pytest.approx([2.5, 0.5, 3.5, 2.5])
