@@ -1,7 +1,7 @@
 """Pictures of recorded arrays, such as histograms and line probes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,8 @@ def read_array(results: Path, name: str, units: Units, deck: Deck, tables: int =
 def colours_of(array: RecordedArray, values: Array) -> Colours:
     # A field along a line has nodes and tails, whose decades say nothing. Those of a spectrum or a histogram do.
     span = logarithmic_range(values) if array.is_histogram or not array.axes else None
-    return colours_for(array.quantity.unit, values, faintest=span[0] if span else None)
+    colours = colours_for(array.quantity.unit, values, faintest=span[0] if span else None)
+    return replace(colours, name="magma_r", is_zero_blank=True) if array.is_histogram else colours
 
 
 def draw_map(axes: Any, across: Axis, up: Axis, values: Array, colours: Colours) -> Any:
@@ -65,7 +66,8 @@ def draw_map(axes: Any, across: Axis, up: Axis, values: Array, colours: Colours)
     axes.set(xlabel=x.axis_label(label(across.quantity)), ylabel=y.axis_label(label(up.quantity)))
     points = across.points[columns] / x.factor, up.points[rows] / y.factor
     kept = values[np.ix_(rows, columns)] / colours.scale.factor
-    return axes.pcolormesh(*points, kept, shading="nearest", **colours.keywords)
+    masked = np.ma.masked_where((kept == 0) & colours.is_zero_blank, kept)
+    return axes.pcolormesh(*points, masked, shading="nearest", **colours.keywords)
 
 
 def elements_pictures(array: RecordedArray) -> Iterator[Picture]:
@@ -84,11 +86,11 @@ def curve_pictures(array: RecordedArray) -> Iterator[Picture]:
     sheet = Sheet([3.6, 3.6], 2.4, 2, bars=[0])
     whole = sheet.panels[0]
     colours = colours_of(array, table.values)
-    image = draw_map(whole, Axis("t", table.units.time, table.times), array.first_axis, table.values.T, colours)
+    image = draw_map(whole, array.first_axis, Axis("t", table.units.time, table.times), table.values, colours)
     colours.add_bar(whole, image, label(array.quantity.name, 22))
-    whole.set(title=label(array.name), xlim=table.times[[0, -1]] / scale_for(table.units.time, table.times).factor)
+    whole.set(title=label(array.name), ylim=table.times[[0, -1]] / scale_for(table.units.time, table.times).factor)
     if not array.axes:
-        whole.yaxis.set_major_locator(MaxNLocator(integer=True))
+        whole.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     draw_panel(sheet.panels[1], last)
     yield sheet.finish(name, f"{array.name} in the course of the run, and its last row.{table.thinning}")
 

@@ -93,7 +93,7 @@ def projections_sheet(title: str, pairs: list[Projection], weights: Array, geome
         raise ValueError("a position or a momentum is not finite")
     widths = [5.5] if len(pairs) == 1 else [2.6] * columns_for(len(pairs))
     bars = range(len(widths)) if len(weights) > MOST_DOTS else ()
-    sheet = Sheet(widths, 2.4, len(pairs), title, bars, left=0.85)
+    sheet = Sheet(widths, 2.4, len(pairs), title, bars, bar=1.1)
     for axes, pair in zip(sheet.panels, pairs):
         draw_projection(axes, pair, weights, geometry)
     return sheet

@@ -64,6 +64,7 @@ class Colours:
     scale: Scale
     name: str
     norm: Any
+    is_zero_blank: bool = False
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -79,9 +80,13 @@ def faintest_to_show(values: Array, is_signed: bool) -> float | None:
     """If a few values are so large that linear colours would hide the rest. A Gaussian's tails do not count as such."""
     sizes = np.abs(values)
     sizes = sizes[sizes > 1e-6 * sizes.max(initial=0)]
-    if sizes.size < 16 or np.percentile(sizes, 99 if is_signed else 80) >= 0.02 * sizes.max():
+    if sizes.size < 16:
         return None
-    return float(np.percentile(sizes, 50 if is_signed else 5))
+    if is_signed:
+        # Peaks at the corners of electrodes would hide the rest. Further decades would only bring out noise.
+        is_peaked = np.percentile(sizes, 99) < 0.25 * sizes.max()
+        return max(float(np.percentile(sizes, 75)), 0.01 * float(sizes.max())) if is_peaked else None
+    return float(np.percentile(sizes, 5)) if np.percentile(sizes, 80) < 0.02 * sizes.max() else None
 
 
 def colours_for(unit: str, *arrays: Array, faintest: float | None = None) -> Colours:

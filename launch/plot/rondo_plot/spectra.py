@@ -32,17 +32,27 @@ def spectrum_of(times: Array, values: Array) -> tuple[Array, Array] | None:
     return np.fft.rfftfreq(padded, spacing), 2 * np.abs(transform) / window.sum()
 
 
+def peak_of(frequencies: Array, amplitudes: Array) -> float:
+    """The top of a parabola through the highest point and its neighbours."""
+    top = int(amplitudes.argmax())
+    if not 0 < top < len(amplitudes) - 1:
+        return float(frequencies[top])
+    before, at, after = amplitudes[top - 1 : top + 2]
+    return float(frequencies[top] + frequencies[1] * (before - after) / (2 * (before - 2 * at + after)))
+
+
 def spectrum_panel(table: Table, column: str, part: str, least_periods: int) -> Panel | None:
     spectrum = spectrum_of(table.times, table.column(column))
     if spectrum is None:
         return None
     frequencies, amplitudes = spectrum
-    if frequencies[amplitudes.argmax()] * np.ptp(table.times) < least_periods:
+    peak = peak_of(frequencies, amplitudes)
+    if peak * np.ptp(table.times) < least_periods:
         return None
     # What lies beyond the last peak would squeeze all peaks into a corner.
     end = int(1.5 * np.flatnonzero(amplitudes >= 1e-3 * amplitudes.max())[-1]) + 2
-    line = Line("", frequencies[:end], np.maximum(amplitudes[:end], 1e-6 * amplitudes.max()), {"linewidth": 1})
-    title = f"{part}: peak at {shown(frequencies[amplitudes.argmax()], table.units.frequency)}"
+    line = Line("", frequencies[1:end], np.maximum(amplitudes[1:end], 1e-6 * amplitudes.max()), {"linewidth": 1})
+    title = f"{part}: peak at {shown(peak, table.units.frequency)}"
     across = Quantity("frequency", table.units.frequency)
     return Panel(title, across, Quantity("amplitude", table.units.of(column)), [line])
 

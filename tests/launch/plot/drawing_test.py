@@ -64,7 +64,7 @@ def test_a_wide_array_is_a_map_and_its_last_row(tmp_path: Path, drawn: dict[str,
     (tmp_path / "spectrum.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
     (tmp_path / "units.csv").write_text("column,unit\nspectrum,J\n")
     RunReport(tmp_path, None)
-    assert labels(drawn["array-spectrum"]) == [("t (s)", "element"), ("element", "spectrum (J)")]
+    assert labels(drawn["array-spectrum"]) == [("element", "t (s)"), ("element", "spectrum (J)")]
 
 
 def test_planes_lie_the_right_way_round(tmp_path: Path, drawn: dict[str, Any]) -> None:

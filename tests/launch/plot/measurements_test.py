@@ -34,7 +34,7 @@ def test_a_spectrum_gives_the_frequencies_and_amplitudes_of_sines(tmp_path: Path
     for frequency, amplitude in ((4.321, 3), (11.1, 0.5)):
         peak = np.where(abs(frequencies - frequency) < 2, amplitudes, 0).argmax()
         assert (frequencies[peak], amplitudes[peak]) == pytest.approx((frequency, amplitude), rel=3e-3)
-    assert titles(drawn["spectrum-p"])[0].startswith("e_z: peak at 4.3")
+    assert titles(drawn["spectrum-p"]) == ["e_z: peak at 4.321 GHz"]
 
 
 def test_arrays_stand_on_their_axes(tmp_path: Path, drawn: dict[str, Any]) -> None:
