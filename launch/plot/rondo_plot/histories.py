@@ -77,7 +77,8 @@ def family_panels(table: Table, owner: str, columns: list[str]) -> Iterator[Pane
     for (family, unit), lines in families.items():
         for panel in separate(Panel(prefix + family, Quantity("t", table.units.time), Quantity(family, unit), lines)):
             first, *others = panel.lines
-            yield panel if others else replace(panel, title=prefix + first.name, lines=[replace(first, name="")])
+            alone = Panel(prefix + first.name, panel.across, Quantity(first.name, unit), [replace(first, name="")])
+            yield panel if others else alone
 
 
 def history_pictures(table: Table, deck: Deck) -> Iterator[Picture]:

@@ -51,7 +51,8 @@ def set_vertical_scale(axes: Any, curves: Sequence[Array], unit: str, is_linear:
         return unscaled(unit)
 
     lows = [span[0] if span else np.abs(curve[np.abs(curve) > 0]).min() for span, curve in zip(ranges, curves)]
-    axes.set_yscale("log", nonpositive="mask")
+    # A line drops out of the panel at a zero, so that a value between two zeros still shows.
+    axes.set_yscale("log", nonpositive="clip")
     axes.set_ylim(min(lows) / 2, max(sizes) * 2)
     label_decades(axes.yaxis)
     return Scale(sign, unscaled(unit).unit)
@@ -84,7 +85,7 @@ def faintest_to_show(values: Array, is_signed: bool) -> float | None:
         return None
     if is_signed:
         # Peaks at the corners of electrodes would hide the rest. Further decades would only bring out noise.
-        is_peaked = np.percentile(sizes, 99) < 0.25 * sizes.max()
+        is_peaked = np.percentile(sizes, 99) < sizes.max() / 3
         return max(float(np.percentile(sizes, 75)), 0.01 * float(sizes.max())) if is_peaked else None
     return float(np.percentile(sizes, 5)) if np.percentile(sizes, 80) < 0.02 * sizes.max() else None
 

@@ -34,7 +34,8 @@ def draw_tracks(
     for track in tracks.drawn:
         x, y = (with_gaps(track, name, geometry) / factor for name, factor in zip(names, factors))
         width = 1.2 if len(tracks.drawn) <= 10 else 0.6
-        (line,) = axes.plot(x, y, linewidth=width, marker="." * (len(x) == 1), **style)
+        # The dot at its end shows a track that is seen along its way.
+        (line,) = axes.plot(x, y, linewidth=width, marker=".", markersize=3, markevery=[-1], **style)
     return line
 
 
