@@ -137,10 +137,11 @@ def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> Placement:
         curves = list(points[:, None]) if (points > 0).all() or (points < 0).all() else curves
     scale = set_vertical_scale(axes, curves, panel.up.unit, panel.is_linear or bool(origin))
     placement = Placement(set_horizontal_scale(axes, panel), scale.factor, origin)
+    most_points = max(int(np.isfinite(line.y).sum()) for line in panel.lines)
     entries = []
     for index, line in enumerate(panel.lines):
         x, y = placement.of(line)
-        style = {"marker": "." * (len(x) < 20), **(line.style or dashes(index))}
+        style = {"marker": "." * (len(x) == 1 or most_points < 20), **(line.style or dashes(index))}
         (drawn,) = axes.plot(x, y, **style)
         # Panels side by side cover the same times, whatever rows their lines lack.
         axes.update_datalim(np.outer(line.x / placement.x_factor, [1, 0]), updatey=False)
