@@ -4,8 +4,6 @@ namespace rondo::detail {
 
 KeyGroup diagnostic_keys() { return {"diagnostics", {}}; }
 
-std::vector<std::unique_ptr<Measurement>> diagnostics_of(Job&, const Grid&, std::span<Species>, const FieldSolver&) {
-  return {};
-}
+std::vector<std::unique_ptr<Measurement>> diagnostics_of(Job&, const Grid&, std::span<Species>, const FieldSolver&) { return {}; }
 
 }  // namespace rondo::detail

@@ -4,8 +4,6 @@ namespace rondo::detail {
 
 KeyGroup monitor_keys() { return {"monitors", {}}; }
 
-std::vector<std::unique_ptr<Measurement>> monitors_of(Job&, const Grid&, std::span<Species>, const FieldSolver&) {
-  return {};
-}
+std::vector<std::unique_ptr<Measurement>> monitors_of(Job&, const Grid&, std::span<Species>, const FieldSolver&) { return {}; }
 
 }  // namespace rondo::detail

@@ -12,7 +12,6 @@ namespace rondo::detail {
 KeyGroup monitor_keys();
 
 /// Returns those that the deck asks for.
-std::vector<std::unique_ptr<Measurement>> monitors_of(Job& job, const Grid& grid, std::span<Species> species,
-                                                      const FieldSolver& fields);
+std::vector<std::unique_ptr<Measurement>> monitors_of(Job& job, const Grid& grid, std::span<Species> species, const FieldSolver& fields);
 
 }  // namespace rondo::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <rondo/step.hpp>
 #include <rondo/stored.hpp>
+#include <rondo/step.hpp>
 
 namespace rondo {
 

@@ -66,7 +66,7 @@ def draw_map(axes: Any, across: Axis, up: Axis, values: Array, colours: Colours)
     axes.set(xlabel=x.axis_label(label(across.quantity)), ylabel=y.axis_label(label(up.quantity)))
     points = across.points[columns] / x.factor, up.points[rows] / y.factor
     kept = values[np.ix_(rows, columns)] / colours.scale.factor
-    masked = np.ma.masked_where((kept == 0) & colours.is_zero_blank, kept)
+    masked = np.where((kept == 0) & colours.is_zero_blank, np.nan, kept)
     return axes.pcolormesh(*points, masked, shading="nearest", **colours.keywords)
 
 
