@@ -119,7 +119,7 @@ TEST_F(Command, AsksTheProgramOfADeckForItsKeys) {
 }
 
 TEST_F(Command, GivesHelpOnEveryVerb) {
-  for (const std::string verb : {"new", "run", "check", "plan", "bench", "doctor", "status", "plot"}) {
+  for (const std::string verb : {"new", "run", "scan", "check", "plan", "bench", "doctor", "status", "plot"}) {
     EXPECT_THAT(run("rondo " + verb + " --help").out, StartsWith("Usage:\n  rondo " + verb));
   }
   EXPECT_THAT(run("rondo bench pair --help").out, HasSubstr("--timeout SECONDS  (number, in s; default none)"));
