@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include <rondo/particles.hpp>
@@ -16,6 +17,19 @@ inline double position_of(Face face, const Geometry& geometry) {
 
 inline Vec3 onto_face(Vec3 point, Face face, const Geometry& geometry) {
   point[axis_of(face)] = position_of(face, geometry);
+  return point;
+}
+
+KOKKOS_INLINE_FUNCTION bool is_finite_point(Vec3 point) { return fabs(point.x + point.y + point.z) <= DBL_MAX; }
+
+KOKKOS_INLINE_FUNCTION Vec3 wrapped_into_domain(Vec3 point, const Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const double lo = geometry.lo()[axis];
+    const double hi = geometry.hi()[axis];
+    if (lo <= point[axis] && point[axis] <= hi) continue;
+    const double image = point[axis] - (hi - lo) * floor((point[axis] - lo) / (hi - lo));
+    point[axis] = image < lo ? lo : image > hi ? hi : image;
+  }
   return point;
 }
 

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 
 #include <rondo/detail/chunks.hpp>
 
 #include "app_api/array/pages.hpp"
+#include "app_api/particles/domain_faces.hpp"
 #include "app_api/particles/tiles.hpp"
 
 // Kernels route the particles that stay between the walls and go to a neighbour. The host routes the rest.
@@ -67,25 +67,12 @@ std::int64_t list_strays(const ParticleStore& all, std::int64_t first) {
   return marked_strays + count;
 }
 
-KOKKOS_INLINE_FUNCTION bool is_finite_point(Vec3 point) { return fabs(point.x + point.y + point.z) <= DBL_MAX; }
-
 KOKKOS_INLINE_FUNCTION bool is_between_the_walls(Vec3 point, const Geometry& geometry) {
   for (int axis = 0; axis < 3; ++axis) {
     if (geometry.has_walls(axis) && (point[axis] < geometry.lo()[axis] || point[axis] > geometry.hi()[axis]))
       return false;
   }
   return true;
-}
-
-KOKKOS_INLINE_FUNCTION Vec3 wrapped_into_domain(Vec3 point, const Geometry& geometry) {
-  for (int axis = 0; axis < 3; ++axis) {
-    const double lo = geometry.lo()[axis];
-    const double hi = geometry.hi()[axis];
-    if (lo <= point[axis] && point[axis] <= hi) continue;
-    const double image = point[axis] - (hi - lo) * floor((point[axis] - lo) / (hi - lo));
-    point[axis] = image < lo ? lo : image > hi ? hi : image;
-  }
-  return point;
 }
 
 /// Returns the destination of each of the first `count` places.

@@ -48,9 +48,13 @@ class Motion {
 
   /// Returns one particle's momentum after a kick in the fields that `gather_fields` has given.
   KOKKOS_FUNCTION Vec3 kicked(Chunk chunk, int i, const ChunkForces& fields, double time) const {
-    const Vec3 acceleration =
-        added_forces_.size() == 0 ? fields.acceleration[i] : with_added_forces(chunk, i, fields, time);
-    return higuera_cary(particles_.momentum(chunk.first + i), acceleration, fields.gyration[i], time);
+    return higuera_cary(particles_.momentum(chunk.first + i), acceleration(chunk, i, fields, time), fields.gyration[i],
+                        time);
+  }
+
+  /// Returns the acceleration in that kick, with the program's forces.
+  KOKKOS_FUNCTION Vec3 acceleration(Chunk chunk, int i, const ChunkForces& fields, double time) const {
+    return added_forces_.size() == 0 ? fields.acceleration[i] : with_added_forces(chunk, i, fields, time);
   }
 
   /// Raises `highest` to the chunk's highest gyrofrequency, if that is above `threshold`.

@@ -17,14 +17,67 @@ class Obstacles {
   KOKKOS_FUNCTION bool hold(Vec3 point) const { return at(electrodes_.nearest_node(point)) >= 0; }
 
   /// Follows a particle along the straight path that it has just taken. An electrode that reflects turns it round. One
-  /// that absorbs stops it just inside. Walls are left to the migration, so a path goes on into the mirror image of the
-  /// domain.
-  KOKKOS_FUNCTION void stop(const ParticleView& particles, std::int64_t p, Vec3 from) const {
+  /// that absorbs stops it just inside. Either calls `note()` first. Walls are left to the migration, so a path goes on
+  /// into the mirror image of the domain.
+  template <class Note>
+  KOKKOS_FUNCTION void stop(const ParticleView& particles, std::int64_t p, Vec3 from, const Note& note) const {
     const Index3 node = electrodes_.nearest_node(from);
-    if (const Index3 end = electrodes_.nearest_node(particles.position(p));
-        node.x != end.x || node.y != end.y || node.z != end.z) {
-      follow(particles, p, from, node);
+    const Index3 last = electrodes_.nearest_node(particles.position(p));
+    if (node.x == last.x && node.y == last.y && node.z == last.z) return;
+    const PathEnd end = follow_in_kernel(from, particles.position(p), particles.momentum(p));
+    if (!end.is_changed) return;
+    note();
+    particles.set_position(p, end.position);
+    particles.set_momentum(p, end.momentum);
+  }
+
+  struct PathEnd {
+    Vec3 position;
+    Vec3 momentum;
+    bool is_changed = false;
+    /// This electrode has stopped the particle, after this share of the path.
+    int electrode = -1;
+    double share = 1;
+  };
+
+  /// Walks from box to box (Amanatides and Woo, Eurographics 1987). Lengths are in cells. Where the path meets an
+  /// electrode, `turns(electrode, axis, share)` tells whether that reflects it.
+  template <class Turns>
+  KOKKOS_FUNCTION PathEnd follow(Vec3 from, Vec3 to, Vec3 momentum, const Turns& turns) const {
+    Index3 node = electrodes_.nearest_node(from);
+    Vec3 place = geometry_.in_cells(from);
+    Vec3 ahead = geometry_.in_cells(to) - place;
+    // A run that has blown up is the migration's to report.
+    if (!(dot(ahead, ahead) < 1e16)) return {to, momentum};
+
+    int electrode = at(node);
+    bool has_turned = false;
+    double left = 1;
+    while (electrode == no_electrode) {
+      const auto [axis, share] = exit_from(node, place, ahead);
+      if (axis < 0) break;
+      Index3 next = node;
+      next[axis] += ahead[axis] > 0 ? 1 : -1;
+      place += ahead * share;
+      ahead *= 1 - share;
+      left *= 1 - share;
+      if (const int met = at(next); met >= 0 && turns(met, axis, 1 - left)) {
+        ahead[axis] = -ahead[axis];
+        momentum[axis] = -momentum[axis];
+        has_turned = true;
+      } else {
+        node = next;
+        electrode = met;
+      }
     }
+    if (electrode < 0 && !has_turned) return {to, momentum};
+
+    if (electrode < 0) place += ahead;
+    if (electrode != outside) place = within_box(node, place);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (geometry_.resolved(axis)) from[axis] = geometry_.position({}, place)[axis];
+    }
+    return electrode < 0 ? PathEnd{from, momentum, true} : PathEnd{from, momentum, true, electrode, 1 - left};
   }
 
  private:
@@ -65,42 +118,10 @@ class Obstacles {
     return first;
   }
 
-  /// Walks from box to box (Amanatides and Woo, Eurographics 1987). Lengths are in cells.
-  [[gnu::noinline]] KOKKOS_FUNCTION void follow(const ParticleView& particles, std::int64_t p, Vec3 from,
-                                                Index3 node) const {
-    Vec3 place = geometry_.in_cells(from);
-    Vec3 ahead = geometry_.in_cells(particles.position(p)) - place;
-    // A run that has blown up is the migration's to report.
-    if (!(dot(ahead, ahead) < 1e16)) return;
-
-    Vec3 momentum = particles.momentum(p);
-    int electrode = at(node);
-    bool has_turned = false;
-    while (electrode == no_electrode) {
-      const auto [axis, share] = exit_from(node, place, ahead);
-      if (axis < 0) break;
-      Index3 next = node;
-      next[axis] += ahead[axis] > 0 ? 1 : -1;
-      place += ahead * share;
-      ahead *= 1 - share;
-      if (const int met = at(next); met >= 0 && electrode_actions_(met) == WallAction::reflect) {
-        ahead[axis] = -ahead[axis];
-        momentum[axis] = -momentum[axis];
-        has_turned = true;
-      } else {
-        node = next;
-        electrode = met;
-      }
-    }
-    if (electrode < 0 && !has_turned) return;
-
-    if (electrode < 0) place += ahead;
-    if (electrode != outside) place = within_box(node, place);
-    for (int axis = 0; axis < 3; ++axis) {
-      if (geometry_.resolved(axis)) from[axis] = geometry_.position({}, place)[axis];
-    }
-    particles.set_position(p, from);
-    particles.set_momentum(p, momentum);
+  [[gnu::noinline]] KOKKOS_FUNCTION PathEnd follow_in_kernel(Vec3 from, Vec3 to, Vec3 momentum) const {
+    return follow(from, to, momentum, [&](int electrode, int /*axis*/, double /*share*/) {
+      return electrode_actions_(electrode) == WallAction::reflect;
+    });
   }
 
   /// Rounding must not carry a particle into the next box.

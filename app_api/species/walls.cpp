@@ -68,8 +68,7 @@ std::optional<WallHit> Walls::reflect(Particle& particle) const {
   while (const std::optional<Face> face = face_crossed(particle, geometry_)) {
     const int axis = axis_of(*face);
     const int electrode = electrode_on(*face, particle);
-    if (electrode < 0 ? !reflects_[static_cast<int>(*face)]
-                      : action_at(electrodes_.marks().specs[electrode], species_) == WallAction::absorb) {
+    if (electrode < 0 ? !reflects_[static_cast<int>(*face)] : !electrode_reflects(electrode)) {
       return WallHit{*face, electrode};
     }
     if (reflects_[2 * axis] && reflects_[2 * axis + 1]) {
@@ -89,6 +88,10 @@ int Walls::electrode_at(Index3 node) const {
         geometry_.has_walls(axis) ? std::clamp(node[axis], 0, nodes - 1) : (node[axis] % nodes + nodes) % nodes;
   }
   return electrodes_.at_any_node(node);
+}
+
+bool Walls::electrode_reflects(int electrode) const {
+  return action_at(electrodes_.marks().specs[electrode], species_) == WallAction::reflect;
 }
 
 int Walls::electrode_on(Face face, const Particle& particle) const {

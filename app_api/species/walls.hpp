@@ -22,8 +22,13 @@ bool reflects(Face face, const SpeciesSpec& species, const Geometry& geometry, b
 /// Throws if the species has an action for a name that is neither a face nor an electrode.
 void require_known_boundaries(const SpeciesSpec& species, const ElectrodeView& electrodes);
 
+/// Surfaces are numbered through the faces, and then through the electrodes.
+constexpr int surface_of_electrode(int electrode) { return static_cast<int>(all_faces.size()) + electrode; }
+
 /// Where a particle has left the domain.
 struct WallHit {
+  int surface() const { return electrode < 0 ? static_cast<int>(face) : surface_of_electrode(electrode); }
+
   Face face;
   /// The electrode that covers that part of the face of injection, or -1.
   int electrode;
@@ -39,6 +44,9 @@ class Walls {
 
   /// The electrode at a node of the domain, or at its periodic image. Otherwise -1.
   int electrode_at(Index3 node) const;
+  bool electrode_reflects(int electrode) const;
+  /// The host can read this view.
+  const ElectrodeView& electrodes() const { return electrodes_; }
 
  private:
   int electrode_on(Face face, const Particle& particle) const;

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <vector>
+
+#include <rondo/crossings.hpp>
+
+#include "app_api/array/host_copy.hpp"
+
+// A push or an injection picks out the few particles that may have met a plane, a wall or an electrode, and logs their
+// flights. The host then follows each of those.
+
+namespace rondo::detail {
+
+/// A particle's straight path through a step, before any wall or electrode has acted on it.
+struct Flight {
+  /// The position is that of the step's end, and the momentum that of its middle.
+  Particle particle;
+  Vec3 start;
+  /// These are the forces that have kicked it, as `higuera_cary` takes them.
+  Vec3 acceleration;
+  Vec3 gyration;
+  /// The flight ends with the step, and is shorter than that for a particle that has entered.
+  double duration = 0;
+  bool has_entered = false;
+  bool meets_electrode = false;
+};
+
+/// Tells a kernel which flights to log, beside those that meet an electrode. By default it wants none at all.
+struct FlightWatch {
+  KOKKOS_FUNCTION bool is_out_of_bounds(Vec3 end) const {
+    return end.x < lo.x || end.x > hi.x || end.y < lo.y || end.y > hi.y || end.z < lo.z || end.z > hi.z;
+  }
+
+  KOKKOS_FUNCTION static bool touches(double plane, double start, double end) {
+    return (start - plane) * (end - plane) <= 0;
+  }
+
+  KOKKOS_FUNCTION bool wants(Vec3 start, Vec3 end) const {
+    for (std::size_t n = 0; n < planes.size(); ++n) {
+      if (touches(planes(n).position, start[planes(n).axis], end[planes(n).axis])) return true;
+    }
+    return is_out_of_bounds(end);
+  }
+
+  bool is_on = false;
+  /// A flight that ends within these bounds has not been absorbed by a wall, and has met no image of a plane.
+  Vec3 lo{};
+  Vec3 hi{};
+  Storage<Plane> planes{};
+};
+
+KOKKOS_INLINE_FUNCTION Particle particle_at(const ParticleView& view, std::int64_t p) {
+  return {view.position(p), view.momentum(p), view.weight(p), view.id(p)};
+}
+
+/// Collects flights on the host, in any order.
+class FlightLog {
+ public:
+  /// What a Kokkos kernel captures to add flights.
+  struct Writer {
+    KOKKOS_FUNCTION void add(const Flight& flight) const {
+      slots[Kokkos::atomic_fetch_add(count, std::int64_t{1})] = flight;
+    }
+
+    Flight* slots = nullptr;
+    std::int64_t* count = nullptr;
+  };
+
+  /// A kernel may add up to `most` flights between these two calls.
+  Writer open(std::int64_t most) {
+    grow_to_hold(slots_, "flights", most);
+    if (count_.size() == 0) count_ = Storage<std::int64_t>("flight count", 1);
+    return {slots_.data(), count_.data()};
+  }
+  void close() {
+    const std::int64_t count = to_host(count_, 1)[0];
+    if (count == 0) return;
+    add(to_host(slots_, count));
+    Kokkos::deep_copy(count_, 0);
+  }
+
+  void add(std::span<const Flight> flights) { flights_.insert(flights_.end(), flights.begin(), flights.end()); }
+  std::span<const Flight> flights() const { return flights_; }
+  void clear() { flights_.clear(); }
+
+ private:
+  std::vector<Flight> flights_;
+  Storage<Flight> slots_;
+  Storage<std::int64_t> count_;
+};
+
+}  // namespace rondo::detail

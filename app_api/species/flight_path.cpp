@@ -1,0 +1,162 @@
+#include "app_api/species/flight_path.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "app_api/particles/kinematics.hpp"
+
+namespace rondo::detail {
+namespace {
+
+Vec3 with_signs(Vec3 vector, Vec3 signs) { return {vector.x * signs.x, vector.y * signs.y, vector.z * signs.z}; }
+
+Vec3 folded_into_domain(Vec3 point, const Geometry& geometry) {
+  Particle particle{point};
+  reflect_off_walls(particle, geometry);
+  return wrapped_into_domain(particle.position, geometry);
+}
+
+/// A plane has one image in each copy of the domain along its axis. The image has the number of its copy.
+class PlaneImages {
+ public:
+  PlaneImages(Plane plane, const Geometry& geometry)
+      : plane_(plane.position),
+        lo_(geometry.lo()[plane.axis]),
+        hi_(geometry.hi()[plane.axis]),
+        has_walls_(geometry.has_walls(plane.axis)) {}
+
+  bool is_mirrored(std::int64_t copy) const { return has_walls_ && copy % 2 != 0; }
+
+  double position_in(std::int64_t copy) const {
+    return (is_mirrored(copy) ? lo_ + hi_ - plane_ : plane_) + static_cast<double>(copy) * (hi_ - lo_);
+  }
+
+  std::int64_t copy_of(double unfolded, double folded) const {
+    if (!has_walls_) return std::llround((unfolded - folded) / (hi_ - lo_));
+    return unfolded == folded ? 0 : static_cast<std::int64_t>(std::floor((unfolded - lo_) / (hi_ - lo_)));
+  }
+
+  /// Returns the first image that lies above a point. A point on a wall is on the domain's side of a plane there.
+  std::int64_t next_above(std::int64_t copy, double folded) const {
+    const bool is_above = folded >= plane_ && plane_ < hi_;
+    return copy + (is_above != is_mirrored(copy) ? 1 : 0);
+  }
+
+ private:
+  double plane_;
+  double lo_;
+  double hi_;
+  bool has_walls_;
+};
+
+}  // namespace
+
+bool lies_on(Plane plane, Face face, const Geometry& geometry) {
+  if (plane.axis != axis_of(face)) return false;
+  return plane.position == position_of(geometry.has_walls(plane.axis) ? face : face_of(plane.axis, false), geometry);
+}
+
+FlightPath::FlightPath(const Flight& flight, const FlightScene& scene)
+    : flight_(flight), scene_(scene), stride_(flight.particle.position - flight.start), pushed_(flight.particle) {
+  const int electrode = flight.meets_electrode ? follow_past_electrodes() : -1;
+  Particle reflected = pushed_;
+  const std::optional<WallHit> hit = scene.walls.reflect(reflected);
+  migrated_ = wrapped_into_domain(reflected.position, scene.geometry);
+  if (hit) {
+    const int axis = axis_of(hit->face);
+    const double wall = position_of(hit->face, scene.geometry);
+    face_hit_ = hit->face;
+    last_share_ = std::max(0.0, last_share_ - std::abs((reflected.position[axis] - wall) / stride_[axis]));
+    std::erase_if(corners_, [&](const Corner& corner) { return corner.share > last_share_; });
+    landing_ = Landing{particle_at(last_share_, axis, last_copy(axis)), time_at(last_share_), hit->surface()};
+    landing_->particle.position[axis] = wall;
+  } else if (electrode >= 0) {
+    landing_ = Landing{particle_at(last_share_, -1, 0), time_at(last_share_), surface_of_electrode(electrode)};
+  }
+}
+
+int FlightPath::follow_past_electrodes() {
+  const auto turns = [&](int electrode, int axis, double share) {
+    if (!scene_.walls.electrode_reflects(electrode)) return false;
+    Corner corner = point_at(share);
+    corner.signs[axis] = -corner.signs[axis];
+    corners_.push_back(corner);
+    return true;
+  };
+  const Obstacles::PathEnd end = scene_.obstacles.follow(flight_.start, pushed_.position, pushed_.momentum, turns);
+  pushed_.position = end.position;
+  pushed_.momentum = end.momentum;
+  last_share_ = end.share;
+  return end.electrode;
+}
+
+FlightPath::Corner FlightPath::point_at(double share) const {
+  Corner last{0, flight_.start, {1, 1, 1}};
+  for (const Corner& corner : corners_) {
+    if (corner.share <= share) last = corner;
+  }
+  return {share, last.position + with_signs(stride_, last.signs) * (share - last.share), last.signs};
+}
+
+double FlightPath::time_at(double share) const { return scene_.end_time - (1 - share) * flight_.duration; }
+
+Particle FlightPath::particle_at(double share, int axis, std::int64_t copy) const {
+  const Corner point = point_at(share);
+  const double since_middle = scene_.dt / 2 - (1 - share) * flight_.duration;
+  const Vec3 kicked = higuera_cary(flight_.particle.momentum, flight_.acceleration, flight_.gyration, since_middle);
+  const Vec3 momentum = with_signs(kicked, point.signs);
+
+  Particle particle{point.position, momentum, flight_.particle.weight, flight_.particle.id};
+  reflect_off_walls(particle, scene_.geometry);
+  particle.position = wrapped_into_domain(particle.position, scene_.geometry);
+  // On a wall, rounding would decide which copy the point is in.
+  if (axis >= 0 && scene_.geometry.has_walls(axis)) particle.momentum[axis] = momentum[axis] * (copy % 2 == 0 ? 1 : -1);
+  return particle;
+}
+
+std::int64_t FlightPath::last_copy(int axis) const {
+  const Corner end = point_at(last_share_);
+  const double lo = scene_.geometry.lo()[axis];
+  const double lengths = (end.position[axis] - lo) / (scene_.geometry.hi()[axis] - lo);
+  return std::llround(lengths) - (stride_[axis] * end.signs[axis] > 0 ? 1 : 0);
+}
+
+void FlightPath::add_crossings(Plane plane, std::vector<Crossing>& crossings) const {
+  const Geometry& geometry = scene_.geometry;
+  const int axis = plane.axis;
+  const PlaneImages images(plane, geometry);
+  const auto add = [&](double share, std::int64_t copy, int direction) {
+    crossings.push_back({particle_at(share, axis, copy), time_at(share), direction});
+    crossings.back().particle.position[axis] = plane.position;
+  };
+
+  double share = 0;
+  double position = flight_.start[axis];
+  std::int64_t next = images.next_above(0, position);
+  const auto go_to = [&](double end_share, double end, std::int64_t copy, double folded) {
+    const std::int64_t last = images.next_above(copy, folded);
+    const int way = last > next ? 1 : -1;
+    for (; next != last; next += way) {
+      const std::int64_t image = way > 0 ? next : next - 1;
+      const double part = end == position ? 0 : (images.position_in(image) - position) / (end - position);
+      add(share + (end_share - share) * std::clamp(part, 0.0, 1.0), image, images.is_mirrored(image) ? -way : way);
+    }
+    share = end_share;
+    position = end;
+  };
+  const auto go_to_point = [&](double end_share, Vec3 end, Vec3 folded) {
+    go_to(end_share, end[axis], images.copy_of(end[axis], folded[axis]), folded[axis]);
+  };
+
+  if (flight_.has_entered && lies_on(plane, scene_.entry, geometry)) add(0, 0, is_high(scene_.entry) ? -1 : 1);
+  for (const Corner& corner : corners_) {
+    go_to_point(corner.share, corner.position, folded_into_domain(corner.position, geometry));
+  }
+  if (!landing_) return go_to_point(1, pushed_.position, migrated_);
+  const Vec3 end = point_at(last_share_).position;
+  if (!face_hit_ || axis_of(*face_hit_) != axis) return go_to_point(last_share_, end, landing_->particle.position);
+  go_to(last_share_, end[axis], last_copy(axis), landing_->particle.position[axis]);
+  if (lies_on(plane, *face_hit_, geometry)) add(last_share_, last_copy(axis), is_high(*face_hit_) ? 1 : -1);
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "app_api/species/flight.hpp"
+#include "app_api/species/obstacles.hpp"
+#include "app_api/species/walls.hpp"
+
+namespace rondo::detail {
+
+/// What the flights of one species have in common in one step.
+struct FlightScene {
+  const Geometry& geometry;
+  const Walls& walls;
+  /// These must have been made with the electrodes of `walls`, which the host can read.
+  const Obstacles& obstacles;
+  /// The face of injection counts only for flights that have entered.
+  Face entry;
+  double end_time;
+  double dt;
+};
+
+/// A flight as it goes on through reflections and periodic faces, up to the step's end or to what absorbs it.
+///
+/// The path is *unfolded*: at a face it goes straight on into the next copy of the domain, which is a mirror image
+/// beyond a wall. So it has corners only at electrodes. A *share* is the part of the flight's time that has passed.
+class FlightPath {
+ public:
+  /// The flight must end at a finite point.
+  FlightPath(const Flight& flight, const FlightScene& scene);
+
+  /// This is the particle as the push leaves it, and as the migration will find it.
+  const Particle& pushed() const { return pushed_; }
+  const std::optional<Landing>& landing() const { return landing_; }
+
+  /// Each side of the plane is told from the very coordinates that the particle has between steps, so that no crossing
+  /// counts in two steps or in none. A plane on a periodic face must be given by the low one.
+  void add_crossings(Plane plane, std::vector<Crossing>& crossings) const;
+
+ private:
+  struct Corner {
+    double share;
+    Vec3 position;
+    /// A component is -1 if electrodes have reversed it, from this corner on.
+    Vec3 signs;
+  };
+
+  /// Returns the electrode that absorbs the particle, or -1.
+  int follow_past_electrodes();
+  Corner point_at(double share) const;
+  double time_at(double share) const;
+  /// Returns the particle as it is in the domain. Its motion along `axis` is taken to be in this copy of it.
+  Particle particle_at(double share, int axis, std::int64_t copy) const;
+  /// Returns the copy of the domain in which the particle reaches the wall that absorbs it.
+  std::int64_t last_copy(int axis) const;
+
+  const Flight& flight_;
+  const FlightScene& scene_;
+  Vec3 stride_;
+  /// Neither the start nor the end is among these.
+  std::vector<Corner> corners_;
+  double last_share_ = 1;
+  Particle pushed_;
+  /// This is where the migration will put the particle, unless it lands.
+  Vec3 migrated_;
+  std::optional<Face> face_hit_;
+  std::optional<Landing> landing_;
+};
+
+/// Whether the plane lies on this face, or on its periodic image.
+bool lies_on(Plane plane, Face face, const Geometry& geometry);
+
+}  // namespace rondo::detail

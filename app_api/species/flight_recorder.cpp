@@ -1,0 +1,108 @@
+#include "app_api/species/flight_recorder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "app_api/species/flight_path.hpp"
+
+namespace rondo::detail {
+
+std::optional<Plane> plane_within(Plane plane, const Geometry& geometry) {
+  if (plane.axis < 0 || plane.axis > 2 || !geometry.resolved(plane.axis)) return std::nullopt;
+  const double lo = geometry.lo()[plane.axis];
+  const double hi = geometry.hi()[plane.axis];
+  for (const double face : {lo, hi}) {
+    if (std::abs(plane.position - face) > 1e-9 * geometry.spacing()[plane.axis]) continue;
+    plane.position = geometry.has_walls(plane.axis) ? face : lo;
+  }
+  return lo <= plane.position && plane.position <= hi ? std::optional(plane) : std::nullopt;
+}
+
+std::shared_ptr<std::vector<Crossing>> FlightRecorder::watch_plane(Plane plane, const Geometry& geometry) {
+  const std::optional<Plane> within = plane_within(plane, geometry);
+  if (!within) {
+    throw Error(fmt::format("the plane at {} m along axis {} must cut the domain across an axis with more than one cell",
+                            plane.position, plane.axis));
+  }
+  images_.push_back(*within);
+  if (!geometry.has_walls(plane.axis) && lies_on(*within, face_of(plane.axis, true), geometry)) {
+    images_.push_back({plane.axis, geometry.hi()[plane.axis]});
+  }
+  images_in_kernels_ = to_kernels<Plane>(images_);
+  planes_.push_back({*within, std::make_shared<std::vector<Crossing>>()});
+  return planes_.back().crossings;
+}
+
+std::shared_ptr<std::vector<Landing>> FlightRecorder::watch_landings() {
+  return landings_.emplace_back(std::make_shared<std::vector<Landing>>());
+}
+
+FlightWatch FlightRecorder::watch(const Species& species, const ElectrodeView& electrodes) {
+  std::erase_if(planes_, [](const WatchedPlane& watched) { return watched.crossings.use_count() == 1; });
+  std::erase_if(landings_, [](const auto& list) { return list.use_count() == 1; });
+  if (planes_.empty() && landings_.empty()) return {};
+
+  const SpeciesSpec& spec = species.spec();
+  const Geometry& geometry = species.particles().grid().geometry();
+  const auto may_absorb = [&](Face face) {
+    const bool may_have_electrode = electrodes.count() > 0 && spec.injection && spec.injection->face == face;
+    return geometry.has_walls(axis_of(face)) &&
+           (may_have_electrode || !reflects(face, spec, geometry, bool(species.wall_rule_)));
+  };
+  FlightWatch watch{.is_on = true, .planes = planes_.empty() ? Storage<Plane>() : images_in_kernels_};
+  for (const Face face : all_faces) {
+    const int axis = axis_of(face);
+    const bool has_plane = std::ranges::any_of(planes_, [&](const auto& one) { return one.plane.axis == axis; });
+    // The image of the opposite wall lies a whole length beyond a wall that reflects.
+    const double margin = has_plane || may_absorb(face)               ? 0
+                          : may_absorb(face_of(axis, !is_high(face))) ? (geometry.hi() - geometry.lo())[axis] / 2
+                                                                      : std::numeric_limits<double>::infinity();
+    (is_high(face) ? watch.hi : watch.lo)[axis] = position_of(face, geometry) + (is_high(face) ? margin : -margin);
+  }
+  return watch;
+}
+
+void FlightRecorder::follow_logged(const Species& species, const Surroundings& around, double dt) {
+  if (log_.flights().empty()) return;
+  const SpeciesSpec& spec = species.spec();
+  const Geometry& geometry = species.particles().grid().geometry();
+  const bool has_rule = bool(species.wall_rule_);
+  const Walls walls(spec, geometry, around.electrodes, has_rule);
+  const Obstacles obstacles(spec, geometry, walls.electrodes(), has_rule);
+  const FlightScene scene{geometry, walls, obstacles, spec.injection ? spec.injection->face : Face{}, around.time + dt,
+                          dt};
+
+  for (const Flight& flight : log_.flights()) {
+    // A run that has blown up is the migration's to report. A particle with no weight counts nowhere.
+    if (!is_finite_point(flight.particle.position) || flight.particle.weight == 0) continue;
+    const FlightPath path(flight, scene);
+    for (const WatchedPlane& watched : planes_) path.add_crossings(watched.plane, *watched.crossings);
+    if (!path.landing()) continue;
+    if (has_rule && path.landing()->surface < surface_of_electrode(0)) {
+      awaiting_rule_.emplace(key_of(path.pushed()), *path.landing());
+    } else {
+      for (const auto& list : landings_) list->push_back(*path.landing());
+    }
+  }
+  log_.clear();
+}
+
+void FlightRecorder::note_wall_rule(const Particle& pushed, const Particle& returned, const Geometry& geometry) {
+  const auto found = awaiting_rule_.find(key_of(pushed));
+  if (found == awaiting_rule_.end()) return;
+  Landing landing = found->second;
+  landing.returned = returned;
+  for (const auto& list : landings_) list->push_back(landing);
+
+  const Face face = all_faces.at(landing.surface);
+  for (const WatchedPlane& watched : planes_) {
+    if (returned.weight == 0 || !lies_on(watched.plane, face, geometry)) continue;
+    watched.crossings->push_back({returned, landing.time, is_high(face) ? -1 : 1});
+    watched.crossings->back().particle.position = landing.particle.position;
+  }
+}
+
+}  // namespace rondo::detail
