@@ -5,6 +5,7 @@
 #include <rondo/crossings.hpp>
 
 #include "app_api/array/host_copy.hpp"
+#include "app_api/species/obstacles.hpp"
 
 // A push or an injection picks out the few particles that may have met a plane, a wall or an electrode, and logs their
 // flights. The host then follows each of those.
@@ -21,15 +22,13 @@ struct Flight {
   Vec3 gyration;
   /// The flight ends with the step, and is shorter than that for a particle that has entered.
   double duration = 0;
-  bool has_entered = false;
   bool meets_electrode = false;
+  bool has_entered = false;
 };
 
 /// Tells a kernel which flights to log, beside those that meet an electrode. By default it wants none at all.
 struct FlightWatch {
-  KOKKOS_FUNCTION bool is_out_of_bounds(Vec3 end) const {
-    return end.x < lo.x || end.x > hi.x || end.y < lo.y || end.y > hi.y || end.z < lo.z || end.z > hi.z;
-  }
+  KOKKOS_FUNCTION bool is_out_of_bounds(int axis, double end) const { return end < lo[axis] || end > hi[axis]; }
 
   KOKKOS_FUNCTION static bool touches(double plane, double start, double end) {
     return (start - plane) * (end - plane) <= 0;
@@ -39,13 +38,30 @@ struct FlightWatch {
     for (std::size_t n = 0; n < planes.size(); ++n) {
       if (touches(planes(n).position, start[planes(n).axis], end[planes(n).axis])) return true;
     }
-    return is_out_of_bounds(end);
+    return is_out_of_bounds(0, end.x) || is_out_of_bounds(1, end.y) || is_out_of_bounds(2, end.z);
+  }
+
+  /// Lets the electrodes act on a particle that has just flown, and before that calls `log(meets_electrode)` if the
+  /// flight is wanted.
+  template <class Log>
+  KOKKOS_FUNCTION void stop_and_log(const Obstacles& obstacles, const ParticleView& view, std::int64_t p, Vec3 start,
+                                    bool has_entered, const Log& log) const {
+    bool is_settled = !is_on;
+    const auto log_once = [&](bool meets_electrode) {
+      if (!is_settled) log(meets_electrode);
+      is_settled = true;
+    };
+    if (!obstacles.empty()) {
+      if (has_entered && obstacles.hold(start)) log_once(true);
+      obstacles.stop(view, p, start, [&] { log_once(true); });
+    }
+    if (!is_settled && wants(start, view.position(p))) log_once(false);
   }
 
   bool is_on = false;
   /// A flight that ends within these bounds has not been absorbed by a wall, and has met no image of a plane.
-  Vec3 lo{};
-  Vec3 hi{};
+  double lo[3]{};
+  double hi[3]{};
   Storage<Plane> planes{};
 };
 

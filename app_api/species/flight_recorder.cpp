@@ -52,7 +52,7 @@ FlightWatch FlightRecorder::watch(const Species& species, const ElectrodeView& e
     return geometry.has_walls(axis_of(face)) &&
            (may_have_electrode || !reflects(face, spec, geometry, bool(species.wall_rule_)));
   };
-  FlightWatch watch{.is_on = true, .planes = planes_.empty() ? Storage<Plane>() : images_in_kernels_};
+  FlightWatch watch{.is_on = !planes_.empty() || electrodes.count() > 0 || std::ranges::any_of(all_faces, may_absorb), .planes = planes_.empty() ? Storage<Plane>() : images_in_kernels_};
   for (const Face face : all_faces) {
     const int axis = axis_of(face);
     const bool has_plane = std::ranges::any_of(planes_, [&](const auto& one) { return one.plane.axis == axis; });

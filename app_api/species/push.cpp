@@ -5,10 +5,10 @@
 namespace rondo::detail {
 namespace {
 
-void push_in_kokkos(const Particles& particles, const Push& push) {
-  const ParticleView view = particles.view();
+void push_in_kokkos(const ParticleView& view, std::int64_t first, std::int64_t end, const Push& push,
+                    FlightLog::Writer log) {
   for_each_chunk(
-      "push", 0, particles.size(), KOKKOS_LAMBDA(Chunk chunk) {
+      "push", first, end, KOKKOS_LAMBDA(Chunk chunk) {
         ChunkForces forces;
         push.motion.gather(chunk, push.kick_time, forces);
         push.motion.note_gyrofrequency(chunk, forces, push.gyration_threshold, push.highest_gyrofrequency);
@@ -18,10 +18,23 @@ void push_in_kokkos(const Particles& particles, const Push& push) {
           const Vec3 from = view.position(p);
           const Vec3 velocity = velocity_of(view.momentum(p));
           view.set_position(p, push.motion.drift(from, velocity, push.dt));
-          if (!push.obstacles.empty()) push.obstacles.stop(view, p, from);
+          push.watch.stop_and_log(push.obstacles, view, p, from, false, [&](bool meets_electrode) {
+            log.add({particle_at(view, p), from, forces.acceleration[i], forces.gyration[i], push.dt, meets_electrode});
+          });
           if (push.charge != 0) push.current.flow(push.charge * view.weight(p), from, view.position(p), velocity);
         }
       });
+}
+
+/// A kernel needs room to log every flight, so it takes a limited number of particles.
+void push_in_batches(const Particles& particles, const Push& push, FlightLog& log) {
+  if (!push.watch.is_on) return push_in_kokkos(particles.view(), 0, particles.size(), push, {});
+  constexpr std::int64_t batch = 1 << 20;
+  for (std::int64_t first = 0; first < particles.size(); first += batch) {
+    const std::int64_t count = std::min(batch, particles.size() - first);
+    push_in_kokkos(particles.view(), first, first + count, push, log.open(count));
+    log.close();
+  }
 }
 
 void kick_chunk(const Push& push, const TileMotion& motion, ParticleRange chunk, ChunkForces& forces) {
@@ -31,8 +44,26 @@ void kick_chunk(const Push& push, const TileMotion& motion, ParticleRange chunk,
   motion.kick(chunk, forces, push.kick_time);
 }
 
+ChunkMask find_touching_planes(const FlightWatch& watch, const ChunkVectors& from, const ParticleView& view,
+                               ParticleRange chunk) {
+  ChunkMask touching = 0;
+  for (const Plane plane : std::span(watch.planes.data(), watch.planes.size())) {
+    const double* const starts = from.components[plane.axis];
+    const double* const ends = &view.columns()(plane.axis, chunk.first);
+    // The first loop vectorises, and most chunks need no second one.
+    std::int64_t count = 0;
+    for (int i = 0; i < chunk.length; ++i) count += FlightWatch::touches(plane.position, starts[i], ends[i]);
+    for (int i = 0; count > 0 && i < chunk.length; ++i) {
+      touching |= ChunkMask{FlightWatch::touches(plane.position, starts[i], ends[i])} << i;
+    }
+  }
+  return touching;
+}
+
 /// The rare particle that may have met an electrode, or flies too far for the window, goes to the Kokkos functions.
-void move_chunk(const Push& push, const TileWindow& tile, const ParticleView& view, ParticleRange chunk) {
+/// Returns those that have left `own_cells`.
+ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleView& view, ParticleRange chunk,
+                     const ChunkForces& forces, const PlaceBounds& own_cells, std::vector<Flight>& log) {
   const VectorKernels& kernels = tile.kernels();
   const Window& window = tile.window();
   ChunkVectors from;
@@ -45,18 +76,38 @@ void move_chunk(const Push& push, const TileWindow& tile, const ParticleView& vi
     for (const int axis : std::span(window.axes, tile.dimensions())) start[axis] = from.components[axis][i];
     return start;
   };
+  ChunkMask logged = 0;
+  const auto add_to_log = [&](int i, bool meets_electrode) {
+    log.push_back({particle_at(view, chunk.first + i), start_of(i), forces.acceleration[i], forces.gyration[i], push.dt,
+                   meets_electrode});
+    logged |= ChunkMask{1} << i;
+  };
   if (!push.obstacles.empty()) {
-    for_each_bit(kernels.find_changed_nodes(window, chunk, flights),
-                 [&](int i) { push.obstacles.stop(view, chunk.first + i, start_of(i)); });
+    for_each_bit(kernels.find_changed_nodes(window, chunk, flights), [&](int i) {
+      push.obstacles.stop(view, chunk.first + i, start_of(i), [&] {
+        if (push.watch.is_on) add_to_log(i, true);
+      });
+    });
   }
-  if (push.charge == 0) return;
-  for_each_bit(kernels.deposit_current(window, chunk, flights, push.charge), [&](int i) {
-    const std::int64_t p = chunk.first + i;
-    push.current.flow(push.charge * view.weight(p), start_of(i), view.position(p), velocity_of(view.momentum(p)));
+  if (push.charge != 0) {
+    for_each_bit(kernels.deposit_current(window, chunk, flights, push.charge), [&](int i) {
+      const std::int64_t p = chunk.first + i;
+      push.current.flow(push.charge * view.weight(p), start_of(i), view.position(p), velocity_of(view.momentum(p)));
+    });
+  }
+
+  const ChunkMask leavers = kernels.find_outside(window, chunk, own_cells, tile.dimensions());
+  if (!push.watch.is_on) return leavers;
+  for_each_bit(find_touching_planes(push.watch, from, view, chunk) & ~logged, [&](int i) { add_to_log(i, false); });
+  for_each_bit(leavers & ~logged, [&](int i) {
+    const auto is_out = [&](int axis) { return push.watch.is_out_of_bounds(axis, view.columns()(axis, chunk.first + i)); };
+    if (std::ranges::any_of(std::span(window.axes, tile.dimensions()), is_out)) add_to_log(i, false);
   });
+  return leavers;
 }
 
-void push_in_tiles(ParticleStore& store, const Push& push, std::span<RunningMoments> moments) {
+void push_in_tiles(ParticleStore& store, const Push& push, std::span<RunningMoments> moments, FlightLog& log) {
+  std::vector<std::vector<Flight>> logs(tile_parts());
   const Sink<Vec3>& sink = push.current.sink();
   const ParticleView view = store.view();
   for_each_group(store, push.motion.order(), sink.rounder(),
@@ -69,19 +120,18 @@ void push_in_tiles(ParticleStore& store, const Push& push, std::span<RunningMome
                      motion.gather(chunk, push.kick_time, forces);
                      if (!moments.empty()) moments[part].add(tile, motion, chunk, forces);
                      kick_chunk(push, motion, chunk, forces);
-                     move_chunk(push, tile, view, chunk);
-                     store.tiles->mark(chunk.first,
-                                       tile.kernels().find_outside(tile.window(), chunk, own_cells, tile.dimensions()));
+                     store.tiles->mark(chunk.first, move_chunk(push, tile, view, chunk, forces, own_cells, logs[part]));
                    });
                    if (push.charge != 0) tile.drain_into(sink);
                  });
+  for (const std::vector<Flight>& flights : logs) log.add(flights);
 }
 
 }  // namespace
 
-void push_particles(const Particles& particles, const Push& push, std::span<RunningMoments> moments) {
+void push_particles(const Particles& particles, const Push& push, std::span<RunningMoments> moments, FlightLog& log) {
   ParticleStore& store = ParticleStore::of(particles);
-  store.tiles ? push_in_tiles(store, push, moments) : push_in_kokkos(particles, push);
+  store.tiles ? push_in_tiles(store, push, moments, log) : push_in_batches(particles, push, log);
 }
 
 }  // namespace rondo::detail

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "app_api/species/current_deposit.hpp"
+#include "app_api/species/flight.hpp"
 #include "app_api/species/motion.hpp"
 #include "app_api/species/obstacles.hpp"
 
@@ -20,12 +21,14 @@ struct Push {
   /// The push raises `highest_gyrofrequency`, in kernel memory, to any that it finds above the threshold.
   double gyration_threshold;
   double* highest_gyrofrequency;
+  FlightWatch watch;
 };
 
 class RunningMoments;
 
 /// Uses the vector kernels if the particles have tiles, and marks those that leave theirs. Each thread then adds the
-/// particles, as they were before, to its `moments`, if there are any. Without tiles it is one Kokkos kernel.
-void push_particles(const Particles& particles, const Push& push, std::span<RunningMoments> moments);
+/// particles, as they were before, to its `moments`, if there are any. Without tiles it is a Kokkos kernel. Both log the
+/// flights that the watch wants.
+void push_particles(const Particles& particles, const Push& push, std::span<RunningMoments> moments, FlightLog& log);
 
 }  // namespace rondo::detail

@@ -11,6 +11,7 @@
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
+#include "app_api/species/flight_recorder.hpp"
 #include "app_api/species/push.hpp"
 #include "app_api/species/running_moments.hpp"
 #include "app_api/species/time_scales.hpp"
@@ -105,7 +106,14 @@ Species::Species(Grid grid, SpeciesSpec spec) : spec_(std::move(spec)), particle
   detail::load(spec_, particles_);
   detail::ParticleStore::of(particles_).keep_in_tiles();
   if (spec_.injection) injector_ = std::make_shared<detail::Injector>();
+  recorder_ = std::make_shared<detail::FlightRecorder>();
 }
+
+std::shared_ptr<std::vector<Crossing>> Species::watch_plane(Plane plane) {
+  return recorder_->watch_plane(plane, particles_.grid().geometry());
+}
+
+std::shared_ptr<std::vector<Landing>> Species::watch_landings() { return recorder_->watch_landings(); }
 
 std::int64_t Species::append(std::span<const Particle> particles) {
   for (const Particle& particle : particles) weights_counted_[0].add(particle.weight);
@@ -214,8 +222,10 @@ void Species::push(const Surroundings& around, double dt, std::span<detail::Runn
        .kick_time = lag_ + dt / 2,
        .dt = dt,
        .gyration_threshold = is_announced ? detail::resolved_angle / whole_step_.dt : 1 / std::abs(dt),
-       .highest_gyrofrequency = unresolved_gyrofrequency_.data()},
-      moments);
+       .highest_gyrofrequency = unresolved_gyrofrequency_.data(),
+       .watch = recorder_->watch(*this, around.electrodes)},
+      moments, recorder_->log());
+  recorder_->follow_logged(*this, around, dt);
   lag_ = dt / 2;
   if (is_announced || unresolved_gyrofrequency() == 0) return;
   throw Error(fmt::format(
@@ -243,6 +253,8 @@ void Species::inject(const Surroundings& around, const Step& step) {
   const ParticleView view = particles_.view();
   const Storage<double> flight_times = detail::to_kernels<double>(arrivals.flight_times);
   const detail::Obstacles obstacles(spec_, geometry, around.electrodes, bool(wall_rule_));
+  const detail::FlightWatch watch = recorder_->watch(*this, around.electrodes);
+  const detail::FlightLog::Writer log = recorder_->log().open(particles_.size() - first);
   detail::for_each_chunk(
       "enter", first, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
         ChunkForces forces;
@@ -254,13 +266,18 @@ void Species::inject(const Surroundings& around, const Step& step) {
           const Vec3 velocity = detail::velocity_of(motion.kicked(chunk, i, forces, flight / 2));
           const Vec3 entry_point = view.position(p);
           view.set_position(p, motion.drift(entry_point, velocity, flight));
+          const Vec3 acceleration = motion.acceleration(chunk, i, forces, flight - step.dt / 2);
           view.set_momentum(p, motion.kicked(chunk, i, forces, flight - step.dt / 2));
-          if (!obstacles.empty()) obstacles.stop(view, p, entry_point);
+          watch.stop_and_log(obstacles, view, p, entry_point, true, [&](bool meets_electrode) {
+            log.add({detail::particle_at(view, p), entry_point, acceleration, forces.gyration[i], flight, meets_electrode, true});
+          });
           if (charge == 0) continue;
           const ChargeTransfer entry = to_wall(-charge * view.weight(p), view.position(p), face, geometry);
           current.shrink(entry.charge, entry.position, entry.node, entry.along);
         }
       });
+  recorder_->log().close();
+  recorder_->follow_logged(*this, around, step.dt);
 }
 
 struct Species::Migration {
@@ -296,22 +313,26 @@ Species::Migration Species::begin_migration(const Surroundings& around, bool lea
 
   const detail::Walls walls(spec_, geometry, around.electrodes, bool(wall_rule_));
   const auto meet_walls = [&](Particle& particle) {
+    const Particle pushed = particle;
     // Deposits are mirrored at walls, so the current of a reflection has been deposited already.
     const std::optional<detail::WallHit> hit = walls.reflect(particle);
     if (!hit) return;
     const auto hand_over = [&](double sign) {
-      const std::size_t sink = hit->electrode < 0 ? static_cast<int>(hit->face) : all_faces.size() + hit->electrode;
-      weights_counted_[1 + sink].add(sign * particle.weight);
+      weights_counted_[1 + hit->surface()].add(sign * particle.weight);
       if (!around.current) return;
       require_near(particle, hit->face, grid);
       charge_transfers.push_back(
           to_wall(sign * spec_.charge * particle.weight, particle.position, hit->face, geometry));
     };
     hand_over(1);
-    if (wall_rule_ && hit->electrode < 0) wall_rule_(particle, hit->face);
-    if (!detail::face_crossed(particle, geometry)) hand_over(-1);
+    if (!wall_rule_ || hit->electrode >= 0) return;
+    wall_rule_(particle, hit->face);
+    const bool is_back = !detail::face_crossed(particle, geometry);
+    if (is_back) hand_over(-1);
+    recorder_->note_wall_rule(pushed, is_back ? particle : Particle{.weight = 0}, geometry);
   };
   detail::Departures departures = detail::ParticleStore::of(particles_).find_departures(meet_walls, leavers_are_marked);
+  recorder_->end_migration();
   return {std::move(departures), std::move(charge_transfers)};
 }
 
@@ -379,6 +400,22 @@ Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {
                     [&](int i) { momenta(chunk.first + i) = forces.kick(i, view.momentum(chunk.first + i), lag); });
       });
   return momenta;
+}
+
+std::vector<Particle> Species::centred_particles(std::span<const std::int64_t> places, const Surroundings& around) const {
+  const detail::Motion motion(*this, around);
+  const ParticleView view = particles_.view();
+  const double lag = lag_;
+  const Storage<std::int64_t> list = detail::to_kernels(places);
+  const Storage<Particle> centred = allocate<Particle>("centred particles", std::ssize(places));
+  Kokkos::parallel_for(
+      "centre particles", Range(0, std::ssize(places)), KOKKOS_LAMBDA(std::int64_t n) {
+        ChunkForces forces;
+        motion.gather(Chunk(0, list(n), list(n) + 1), lag, forces);
+        centred(n) = detail::particle_at(view, list(n));
+        centred(n).momentum = forces.kick(0, centred(n).momentum, lag);
+      });
+  return detail::to_host(centred, std::ssize(places));
 }
 
 void Species::store_in(Checkpoint& checkpoint) {

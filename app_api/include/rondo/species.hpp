@@ -3,11 +3,13 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <rondo/accumulator.hpp>
+#include <rondo/crossings.hpp>
 #include <rondo/detail/added_forces.hpp>
 #include <rondo/electrodes.hpp>
 #include <rondo/job.hpp>
@@ -51,6 +53,7 @@ struct SpeciesTotals {
 
 namespace detail {
 
+class FlightRecorder;
 class Injector;
 class Motion;
 class RowMoments;
@@ -102,6 +105,11 @@ class Species {
   /// by at most a cell.
   void set_wall_rule(WallRule rule) { wall_rule_ = std::move(rule); }
 
+  /// Each returns a list to which the steps add this rank's crossings or landings, in no order, for as long as the
+  /// caller holds it. The caller empties it. The plane must cut the domain across an axis that is resolved.
+  std::shared_ptr<std::vector<Crossing>> watch_plane(Plane plane);
+  std::shared_ptr<std::vector<Landing>> watch_landings();
+
   /// Adds particles on this rank, with their momenta at the time of the positions, and counts them as injected. They
   /// carry no current until the next push, so with a Maxwell solver they must be neutral together. Collective.
   void add(std::span<const Particle> particles, const Surroundings& around);
@@ -132,14 +140,19 @@ class Species {
   SpeciesTotals totals() const;
   /// Returns this rank's shares of the counts behind `totals`, which take no look at the particles.
   std::vector<ExactSum> own_totals() const;
+  /// Returns this rank's share of the real particles that each surface has absorbed, numbered as in a `Landing`.
+  std::span<const ExactSum> own_absorbed() const { return std::span(weights_counted_).subspan(1); }
   /// Returns this rank's momenta at the time of the positions.
   Storage<Vec3> centred_momenta(const Surroundings& around) const;
+  /// Returns the particles at a few places, with such momenta.
+  std::vector<Particle> centred_particles(std::span<const std::int64_t> places, const Surroundings& around) const;
 
   /// Both of these are collective. A snapshot has the momenta at the time of the positions.
   void store_in(Checkpoint& checkpoint);
   void store_in(Snapshot& snapshot, const Surroundings& around) const;
 
  private:
+  friend detail::FlightRecorder;
   friend detail::Motion;
   friend detail::RowMoments;
   friend class Plasma;
@@ -164,6 +177,7 @@ class Species {
   SpeciesSpec spec_;
   Particles particles_;
   std::shared_ptr<detail::Injector> injector_;
+  std::shared_ptr<detail::FlightRecorder> recorder_;
   std::vector<std::function<void(const Particles&, std::int64_t first, double time, const ForceSums& sums)>> forces_;
   WallRule wall_rule_;
   double lag_ = 0;
