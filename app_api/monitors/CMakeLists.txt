@@ -1,1 +1,2 @@
-target_sources(rondo_app_api PRIVATE deck_monitors.cpp)
+target_sources(rondo_app_api PRIVATE crossing_sums.cpp deck_monitors.cpp particle_rows.cpp particle_tracks.cpp
+               plane_monitor.cpp row_interval.cpp surfaces.cpp)

@@ -9,9 +9,10 @@
 
 namespace rondo::detail {
 
+/// Returns the `monitor` and `track` keys, and those that save absorbed particles.
 KeyGroup monitor_keys();
 
-/// Returns those that the deck asks for.
+/// Returns the currents at the surfaces, and whatever else the deck asks for.
 std::vector<std::unique_ptr<Measurement>> monitors_of(Job& job, const Grid& grid, std::span<Species> species,
                                                       const FieldSolver& fields);
 

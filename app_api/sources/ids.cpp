@@ -15,9 +15,6 @@ namespace rondo {
 namespace detail {
 namespace {
 
-/// A one-to-one map that spreads any ids evenly, so that ranks get equal shares of them to sort.
-std::uint64_t scrambled(std::uint64_t id) { return id * 0x9e3779b97f4a7c15; }
-
 /// Returns a new id for each of this rank's old ones. They are numbered in the order of the scrambled old ids of all
 /// ranks.
 std::vector<std::uint64_t> new_ids_for(const Grid& grid, std::span<const std::uint64_t> old_ids) {

@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+
+#include <rondo/monitors.hpp>
+
+#include "app_api/array/host_copy.hpp"
+#include "app_api/monitors/particle_rows.hpp"
+#include "app_api/particles/particle_store.hpp"
+#include "app_api/sources/ids.hpp"
+
+namespace rondo {
+namespace {
+
+/// A hash table of ids with open addressing. It is mostly empty, so one look rules out nearly any other id.
+struct IdTable {
+  static constexpr std::uint64_t no_id = ~std::uint64_t{0};
+
+  static Storage<std::uint64_t> slots_for(std::span<const std::uint64_t> ids) {
+    std::vector<std::uint64_t> slots(std::bit_ceil(std::max<std::size_t>(16 * ids.size(), 2048)), no_id);
+    for (const std::uint64_t id : ids) slots[slot_of(id, slots.data(), slots.size())] = id;
+    return detail::to_kernels<std::uint64_t>(slots);
+  }
+
+  /// Returns the slot that has the id, or else the empty one that would.
+  KOKKOS_FUNCTION static std::size_t slot_of(std::uint64_t id, const std::uint64_t* slots, std::size_t count) {
+    std::size_t slot = (detail::scrambled(id) >> 32) & (count - 1);
+    while (slots[slot] != no_id && slots[slot] != id) slot = (slot + 1) & (count - 1);
+    return slot;
+  }
+
+  KOKKOS_FUNCTION bool contains(std::uint64_t id) const {
+    return slots(slot_of(id, slots.data(), slots.size())) != no_id;
+  }
+
+  Storage<std::uint64_t> slots;
+};
+
+/// Returns the places of the particles that are in the table, in any order.
+std::vector<std::int64_t> places_of_tracked(const Particles& particles, const IdTable& table) {
+  const ParticleView view = particles.view();
+  const Storage<std::int64_t> places = detail::ParticleStore::of(particles).places;
+  const Storage<std::int64_t> count("tracked", 1);
+  Kokkos::parallel_for(
+      "find tracked", Range(0, particles.size()), KOKKOS_LAMBDA(std::int64_t p) {
+        if (table.contains(view.id(p))) places(Kokkos::atomic_fetch_add(count.data(), std::int64_t{1})) = p;
+      });
+  return detail::to_host(places, detail::to_host(count, 1)[0]);
+}
+
+std::vector<std::uint64_t> ids_not_tracked(const ParticleSelection& selection, const IdTable& table) {
+  const Storage<std::uint64_t> ids = allocate<std::uint64_t>("candidates", selection.size());
+  Kokkos::parallel_for(
+      "list candidates", Range(0, selection.size()), KOKKOS_LAMBDA(std::int64_t i) {
+        const std::uint64_t id = selection[i].id;
+        ids(i) = table.contains(id) ? IdTable::no_id : id;
+      });
+  std::vector<std::uint64_t> found = detail::to_host(ids, selection.size());
+  std::erase(found, IdTable::no_id);
+  return found;
+}
+
+/// The choice is spread evenly over the ids, and is the same whichever ranks have them.
+void keep_at_most(std::vector<std::uint64_t>& ids, std::int64_t most) {
+  if (std::ssize(ids) <= most) return;
+  std::ranges::nth_element(ids, ids.begin() + most, {}, detail::scrambled);
+  ids.resize(most);
+}
+
+}  // namespace
+
+ParticleTracks::ParticleTracks(Job& job, Species& species, const FieldSolver& fields, TrackSpec spec)
+    : job_(job),
+      species_(species),
+      fields_(fields),
+      spec_(std::move(spec)),
+      landings_(species.watch_landings()),
+      table_(detail::particle_table(job, "tracks/" + spec_.name)) {
+  if (spec_.every < 1) throw Error(fmt::format("the tracks '{}' need at least 1 step between their rows", spec_.name));
+  set_chosen(spec_.ids);
+}
+
+void ParticleTracks::set_chosen(std::vector<std::uint64_t> ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  chosen_ = std::move(ids);
+  chosen_slots_ = IdTable::slots_for(chosen_);
+}
+
+void ParticleTracks::choose_more(const Step& step) {
+  const std::int64_t room = spec_.count.value_or(std::numeric_limits<std::int64_t>::max()) - std::ssize(chosen_);
+  if (!spec_.ids.empty() || room <= 0) return;
+  const Particles& particles = species_.particles();
+  const ParticleSelection all(particles, species_.spec().mass,
+                              spec_.filter.needs_momenta() ? species_.centred_momenta(fields_.surroundings()) : Storage<Vec3>());
+  std::vector<std::uint64_t> own = ids_not_tracked(all.where(spec_.filter, step.time), {chosen_slots_});
+  keep_at_most(own, room);
+  const Communicator& ranks = particles.grid().ranks();
+  if (ranks.allreduce(std::ssize(own)) == 0) return;
+  std::vector<std::uint64_t> ids = ranks.allgatherv(own);
+  keep_at_most(ids, room);
+  ids.insert(ids.end(), chosen_.begin(), chosen_.end());
+  set_chosen(std::move(ids));
+}
+
+void ParticleTracks::observe(const Step& step) {
+  const double mass = species_.spec().mass;
+  for (const Landing& landing : *landings_) {
+    if (!std::ranges::binary_search(chosen_, landing.particle.id)) continue;
+    detail::add_particle_row(table_, landing.time, landing.particle, mass);
+  }
+  landings_->clear();
+  if (step.number % spec_.every != 0) return;
+
+  choose_more(step);
+  const std::vector<std::int64_t> places = places_of_tracked(species_.particles(), {chosen_slots_});
+  for (const Particle& particle : species_.centred_particles(places, fields_.surroundings())) {
+    detail::add_particle_row(table_, step.time, particle, mass);
+  }
+
+  if (step.number > 0 || spec_.ids.empty() || species_.spec().injection || job_.resuming()) return;
+  const std::int64_t found = species_.particles().grid().ranks().allreduce(std::ssize(places));
+  if (found >= std::ssize(chosen_) || !job_.is_root()) return;
+  fmt::print(stderr, "warning: track.{}: species.{} starts with only {} of the {} ids; a snapshot has those that exist\n",
+             spec_.name, species_.spec().name, found, chosen_.size());
+}
+
+void ParticleTracks::store_in(Checkpoint& checkpoint) {
+  if (!spec_.ids.empty()) return;
+  // What the set-up of a resumed run has chosen is never kept, since the checkpoint replaces those particles.
+  const std::string name = fmt::format("track.{}.{}.ids", spec_.name, species_.spec().name);
+  if (checkpoint.is_restoring()) chosen_.clear();
+  if (checkpoint.holds(name)) checkpoint.keep(name, chosen_);
+  if (checkpoint.is_restoring()) set_chosen(chosen_);
+}
+
+}  // namespace rondo

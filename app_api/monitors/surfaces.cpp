@@ -1,0 +1,118 @@
+// The two measurements of what lands on walls and electrodes.
+
+#include "app_api/monitors/surfaces.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <rondo/monitors.hpp>
+
+#include "app_api/job/job_state.hpp"
+#include "app_api/monitors/exact_products.hpp"
+#include "app_api/monitors/particle_rows.hpp"
+#include "app_api/particles/kinematics.hpp"
+
+namespace rondo {
+
+std::vector<std::string> detail::surface_names(const Geometry& geometry, std::span<const ElectrodeSpec> electrodes) {
+  std::vector<std::string> names;
+  names.reserve(all_faces.size() + electrodes.size());
+  for (const Face face : all_faces) names.emplace_back(geometry.has_walls(axis_of(face)) ? name_of(face) : "");
+  for (const ElectrodeSpec& electrode : electrodes) names.push_back(electrode.name);
+  return names;
+}
+
+SurfaceCurrents::SurfaceCurrents(Job& job, Species& species, std::span<const ElectrodeSpec> electrodes)
+    : job_(job), species_(species), landings_(species.watch_landings()) {
+  for (std::string& name : detail::surface_names(species.particles().grid().geometry(), electrodes)) {
+    surfaces_.push_back({std::move(name)});
+  }
+}
+
+void SurfaceCurrents::observe(const Step& /*step*/) {
+  const auto energy_of = [&](const Particle& particle) {
+    return particle.weight * species_.spec().mass * detail::kinetic_energy_per_mass(particle.momentum);
+  };
+  for (const Landing& landing : *landings_) {
+    surfaces_.at(landing.surface).energy.add(energy_of(landing.particle) - energy_of(landing.returned));
+  }
+  landings_->clear();
+}
+
+void SurfaceCurrents::record() {
+  const std::optional<detail::RowInterval::Row> interval = interval_.close(job_);
+  if (!interval) return;
+  const std::span<const ExactSum> absorbed = species_.own_absorbed();
+  std::vector<std::string> names;
+  std::vector<ExactSum> shares;
+  shares.reserve(2 * surfaces_.size());
+  for (std::size_t i = 0; i < std::min(surfaces_.size(), absorbed.size()); ++i) {
+    Surface& surface = surfaces_[i];
+    if (surface.name.empty()) continue;
+    names.push_back(surface.name);
+    detail::add_multiple(shares.emplace_back(absorbed[i]), surface.weight_before, -1);
+    shares.push_back(surface.energy);
+    if (!interval->starts_next) continue;
+    surface.weight_before = absorbed[i];
+    surface.energy = {};
+  }
+
+  Job::State& state = Job::State::of(job_);
+  const double seconds = interval->seconds;
+  // The first row has no time to take a mean over, and would have to wait for its sums.
+  const detail::Reduced<std::vector<double>> sums =
+      seconds > 0 ? state.step_reduction()->add_sums(shares, job_.reproducible()) : nullptr;
+  const auto set_row = [names, sums, seconds, species = species_.spec().name,
+                        charge = species_.spec().charge](const job::RowValues& row) {
+    const std::vector<double> totals = sums ? sums() : std::vector<double>();
+    // Adding 0 turns -0 into 0.
+    const auto rate = [&](std::size_t i, double factor) { return sums ? factor * totals[i] / seconds + 0.0 : 0; };
+    for (std::size_t i = 0; i < names.size(); ++i) row.set(species + ".current." + names[i], rate(2 * i, charge), "A");
+    for (std::size_t i = 0; i < names.size(); ++i) row.set(species + ".power." + names[i], rate(2 * i + 1, 1), "W");
+  };
+  state.rows().add_reduced(job_.step().number, set_row);
+}
+
+void SurfaceCurrents::store_in(Checkpoint& checkpoint) {
+  const std::string name = species_.spec().name + ".row";
+  const bool is_held = interval_.store_in(checkpoint, name + ".since", job_);
+  const std::span<const ExactSum> absorbed = species_.own_absorbed();
+  for (std::size_t i = 0; i < std::min(surfaces_.size(), absorbed.size()); ++i) {
+    Surface& surface = surfaces_[i];
+    if (surface.name.empty()) continue;
+    if (is_held) {
+      checkpoint.keep(fmt::format("{}.absorbed_before.{}", name, i), surface.weight_before);
+      checkpoint.keep(fmt::format("{}.energy.{}", name, i), surface.energy);
+    } else {
+      surface.weight_before = absorbed[i];
+    }
+  }
+}
+
+AbsorbedParticles::AbsorbedParticles(Job& job, Species& species, std::span<const ElectrodeSpec> electrodes,
+                                     std::span<const std::string> only)
+    : mass_(species.spec().mass),
+      landings_(species.watch_landings()),
+      surfaces_(detail::surface_names(species.particles().grid().geometry(), electrodes)),
+      table_(detail::particle_table(job, "absorbed/" + species.spec().name, true)) {
+  for (const std::string& name : only) {
+    if (!name.empty() && std::ranges::count(surfaces_, name) > 0) continue;
+    throw Error(fmt::format("'{}' cannot be absorbed at '{}', which is no wall or electrode", species.spec().name, name));
+  }
+  for (std::string& name : surfaces_) {
+    if (!only.empty() && std::ranges::count(only, name) == 0) name.clear();
+  }
+}
+
+void AbsorbedParticles::observe(const Step& /*step*/) {
+  for (const Landing& landing : *landings_) {
+    Particle absorbed = landing.particle;
+    absorbed.weight -= landing.returned.weight;
+    const std::string& surface = surfaces_.at(landing.surface);
+    if (absorbed.weight != 0 && !surface.empty()) detail::add_particle_row(table_, landing.time, absorbed, mass_, surface);
+  }
+  landings_->clear();
+}
+
+}  // namespace rondo
