@@ -50,6 +50,8 @@ class Job::State {
   const std::shared_ptr<detail::StepReduction>& step_reduction() const { return step_reduction_; }
   const std::filesystem::path& results_path() { return files_.results.path(); }
 
+  /// Whether the program has given this key to `run`.
+  bool declares(const AnyKey& key) const { return values_->role_of(key.name, parameters_).has_value(); }
   bool is_check() const { return purpose_ != Purpose::run; }
   bool starts_afresh() const { return plan_.kind == job::StartPlan::Kind::afresh; }
   bool has_reached_loop() const { return has_reached_loop_; }

@@ -12,5 +12,6 @@
 #include <rondo/job.hpp>
 #include <rondo/maxwell.hpp>
 #include <rondo/moments.hpp>
+#include <rondo/monitors.hpp>
 #include <rondo/plasma.hpp>
 #include <rondo/random.hpp>
