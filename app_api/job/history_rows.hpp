@@ -22,7 +22,9 @@ class RowValues {
   void set(std::string_view column, double value, std::string_view unit = {}) const;
   void set(std::string_view name, std::span<const double> values, std::string_view unit = {}) const;
   /// Makes sure that the history has the column, although this row has no value for it.
-  void leave_blank(std::string_view column, std::string_view unit) const { history_.set(column, std::numeric_limits<double>::quiet_NaN(), unit); }
+  void leave_blank(std::string_view column, std::string_view unit) const {
+    history_.set(column, std::numeric_limits<double>::quiet_NaN(), unit);
+  }
 
  private:
   History& history_;

@@ -42,7 +42,8 @@ void CrossingSums::add(const Particle& particle, double energy_ev, int sign) {
     add_position(of_axis, position);
     if (!geometry_.has_walls(axis)) {
       const double period = geometry_.hi()[axis] - geometry_.lo()[axis];
-      add_position(of_axis + (moved_x - x), position < geometry_.lo()[axis] + period / 2 ? position + period : position);
+      add_position(of_axis + (moved_x - x),
+                   position < geometry_.lo()[axis] + period / 2 ? position + period : position);
     }
     of_axis += sums_of_axis;
   }

@@ -30,11 +30,13 @@ struct MonitorKeys {
                                    {.fallback = "both", .keywords = {"both", "positive", "negative"}}};
   Key<bool> save{"monitor.*.save", "whether each crossing goes into crossings/NAME.SPECIES.csv", {.fallback = "false"}};
 
-  Key<std::string> absorbed{"output.absorbed",
-                            "the species whose absorbed particles go into absorbed/SPECIES.csv: a list of names, all or none",
-                            {.fallback = "none"}};
-  Key<std::string> absorbed_at{
-      "output.absorbed_at", "the walls and electrodes at which they are saved: a list of names, or all", {.fallback = "all"}};
+  Key<std::string> absorbed{
+      "output.absorbed",
+      "the species whose absorbed particles go into absorbed/SPECIES.csv: a list of names, all or none",
+      {.fallback = "none"}};
+  Key<std::string> absorbed_at{"output.absorbed_at",
+                               "the walls and electrodes at which they are saved: a list of names, or all",
+                               {.fallback = "all"}};
 
   Key<std::string> tracked{"track.*.species",
                            "the species of the particles in tracks/NAME.csv, needed if there are several",
@@ -75,7 +77,8 @@ Plane plane_of_monitor(const Parameters& parameters, const std::string& name, co
     parameters.refuse(key, fmt::format("that is outside the domain, which reaches from {} to {} m along {}",
                                        geometry.lo()[axis], geometry.hi()[axis], axis_names[axis]));
   }
-  if (!plane) parameters.refuse(keys.place[2].of(name), "a monitor needs one of x, y and z, for the place of its plane");
+  if (!plane)
+    parameters.refuse(keys.place[2].of(name), "a monitor needs one of x, y and z, for the place of its plane");
   return *plane;
 }
 
@@ -187,7 +190,8 @@ std::vector<std::unique_ptr<Measurement>> monitors_of(Job& job, const Grid& grid
   const auto named = [&](const std::string& name) -> Species& {
     return *std::ranges::find(species, name, [](const Species& one) { return one.spec().name; });
   };
-  for (const auto& [name, spec] : wanted.monitors) all.push_back(std::make_unique<PlaneMonitor>(job, named(name), spec));
+  for (const auto& [name, spec] : wanted.monitors)
+    all.push_back(std::make_unique<PlaneMonitor>(job, named(name), spec));
   for (const std::string& name : wanted.absorbed) {
     all.push_back(std::make_unique<AbsorbedParticles>(job, named(name), fields.electrodes(), wanted.absorbed_at));
   }

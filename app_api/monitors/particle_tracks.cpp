@@ -93,8 +93,9 @@ void ParticleTracks::choose_more(const Step& step) {
   const std::int64_t room = spec_.count.value_or(std::numeric_limits<std::int64_t>::max()) - std::ssize(chosen_);
   if (!spec_.ids.empty() || room <= 0) return;
   const Particles& particles = species_.particles();
-  const ParticleSelection all(particles, species_.spec().mass,
-                              spec_.filter.needs_momenta() ? species_.centred_momenta(fields_.surroundings()) : Storage<Vec3>());
+  const ParticleSelection all(
+      particles, species_.spec().mass,
+      spec_.filter.needs_momenta() ? species_.centred_momenta(fields_.surroundings()) : Storage<Vec3>());
   std::vector<std::uint64_t> own = ids_not_tracked(all.where(spec_.filter, step.time), {chosen_slots_});
   keep_at_most(own, room);
   const Communicator& ranks = particles.grid().ranks();
@@ -123,7 +124,8 @@ void ParticleTracks::observe(const Step& step) {
   if (step.number > 0 || spec_.ids.empty() || species_.spec().injection || job_.resuming()) return;
   const std::int64_t found = species_.particles().grid().ranks().allreduce(std::ssize(places));
   if (found >= std::ssize(chosen_) || !job_.is_root()) return;
-  fmt::print(stderr, "warning: track.{}: species.{} starts with only {} of the {} ids; a snapshot has those that exist\n",
+  fmt::print(stderr,
+             "warning: track.{}: species.{} starts with only {} of the {} ids; a snapshot has those that exist\n",
              spec_.name, species_.spec().name, found, chosen_.size());
 }
 

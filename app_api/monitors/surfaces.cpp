@@ -98,7 +98,8 @@ AbsorbedParticles::AbsorbedParticles(Job& job, Species& species, std::span<const
       table_(detail::particle_table(job, "absorbed/" + species.spec().name, true)) {
   for (const std::string& name : only) {
     if (!name.empty() && std::ranges::count(surfaces_, name) > 0) continue;
-    throw Error(fmt::format("'{}' cannot be absorbed at '{}', which is no wall or electrode", species.spec().name, name));
+    throw Error(
+        fmt::format("'{}' cannot be absorbed at '{}', which is no wall or electrode", species.spec().name, name));
   }
   for (std::string& name : surfaces_) {
     if (!only.empty() && std::ranges::count(only, name) == 0) name.clear();
@@ -110,7 +111,8 @@ void AbsorbedParticles::observe(const Step& /*step*/) {
     Particle absorbed = landing.particle;
     absorbed.weight -= landing.returned.weight;
     const std::string& surface = surfaces_.at(landing.surface);
-    if (absorbed.weight != 0 && !surface.empty()) detail::add_particle_row(table_, landing.time, absorbed, mass_, surface);
+    if (absorbed.weight != 0 && !surface.empty())
+      detail::add_particle_row(table_, landing.time, absorbed, mass_, surface);
   }
   landings_->clear();
 }

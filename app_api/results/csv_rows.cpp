@@ -65,7 +65,9 @@ void LineWriter::flush() {
 }
 
 bool is_plain_name(std::string_view name) {
-  const auto is_plain = [](char c) { return deck::is_word(c) || !deck::is_ascii(c) || c == '.' || c == '+' || c == '-'; };
+  const auto is_plain = [](char c) {
+    return deck::is_word(c) || !deck::is_ascii(c) || c == '.' || c == '+' || c == '-';
+  };
   return !name.empty() && name.front() != '.' && std::ranges::all_of(name, is_plain);
 }
 

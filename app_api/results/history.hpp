@@ -14,7 +14,8 @@ namespace rondo::job {
 
 inline constexpr std::string_view axes_folder = "axes";
 
-/// The tables of a results folder: history.csv, one for each array and `ResultTable`, and their units and axes. Only rank 0 writes them.
+/// The tables of a results folder: history.csv, one for each array and `ResultTable`, and their units and axes. Only
+/// rank 0 writes them.
 class History {
  public:
   /// Throws unless an array can have a file of this name.

@@ -102,7 +102,8 @@ void HistoryTable::write_file(const storage::Folder& results) {
   std::string header = "step,time";
   for (const std::string& column : columns_) header += ',' + column;
 
-  if (const std::size_t slash = name_.find('/'); slash != std::string::npos) results.make_subfolder(name_.substr(0, slash));
+  if (const std::size_t slash = name_.find('/'); slash != std::string::npos)
+    results.make_subfolder(name_.substr(0, slash));
   storage::PartialFile partial(results, file_name());
   LineWriter lines(partial.descriptor(), partial.what());
   lines.add(header + '\n');

@@ -11,9 +11,9 @@
 
 namespace rondo::job {
 
-/// The table in history.csv, or in the file of an array or a `ResultTable`. Each row is in the file before the next step begins, and the
-/// file holds only whole rows. The rows come from a copy whenever they are needed again, so they outlast whatever
-/// becomes of the file.
+/// The table in history.csv, or in the file of an array or a `ResultTable`. Each row is in the file before the next
+/// step begins, and the file holds only whole rows. The rows come from a copy whenever they are needed again, so they
+/// outlast whatever becomes of the file.
 class HistoryTable {
  public:
   /// The file NAME.csv is made with the first row.

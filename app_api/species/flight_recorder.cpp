@@ -24,8 +24,9 @@ std::optional<Plane> plane_within(Plane plane, const Geometry& geometry) {
 std::shared_ptr<std::vector<Crossing>> FlightRecorder::watch_plane(Plane plane, const Geometry& geometry) {
   const std::optional<Plane> within = plane_within(plane, geometry);
   if (!within) {
-    throw Error(fmt::format("the plane at {} m along axis {} must cut the domain across an axis with more than one cell",
-                            plane.position, plane.axis));
+    throw Error(
+        fmt::format("the plane at {} m along axis {} must cut the domain across an axis with more than one cell",
+                    plane.position, plane.axis));
   }
   images_.push_back(*within);
   if (!geometry.has_walls(plane.axis) && lies_on(*within, face_of(plane.axis, true), geometry)) {
@@ -52,7 +53,8 @@ FlightWatch FlightRecorder::watch(const Species& species, const ElectrodeView& e
     return geometry.has_walls(axis_of(face)) &&
            (may_have_electrode || !reflects(face, spec, geometry, bool(species.wall_rule_)));
   };
-  FlightWatch watch{.is_on = !planes_.empty() || electrodes.count() > 0 || std::ranges::any_of(all_faces, may_absorb), .planes = planes_.empty() ? Storage<Plane>() : images_in_kernels_};
+  FlightWatch watch{.is_on = !planes_.empty() || electrodes.count() > 0 || std::ranges::any_of(all_faces, may_absorb),
+                    .planes = planes_.empty() ? Storage<Plane>() : images_in_kernels_};
   for (const Face face : all_faces) {
     const int axis = axis_of(face);
     const bool has_plane = std::ranges::any_of(planes_, [&](const auto& one) { return one.plane.axis == axis; });
@@ -72,8 +74,8 @@ void FlightRecorder::follow_logged(const Species& species, const Surroundings& a
   const bool has_rule = bool(species.wall_rule_);
   const Walls walls(spec, geometry, around.electrodes, has_rule);
   const Obstacles obstacles(spec, geometry, walls.electrodes(), has_rule);
-  const FlightScene scene{geometry, walls, obstacles, spec.injection ? spec.injection->face : Face{}, around.time + dt,
-                          dt};
+  const FlightScene scene{geometry,         walls, obstacles, spec.injection ? spec.injection->face : Face{},
+                          around.time + dt, dt};
 
   for (const Flight& flight : log_.flights()) {
     // A run that has blown up is the migration's to report. A particle with no weight counts nowhere.

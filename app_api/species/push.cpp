@@ -100,7 +100,9 @@ ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleVie
   if (!push.watch.is_on) return leavers;
   for_each_bit(find_touching_planes(push.watch, from, view, chunk) & ~logged, [&](int i) { add_to_log(i, false); });
   for_each_bit(leavers & ~logged, [&](int i) {
-    const auto is_out = [&](int axis) { return push.watch.is_out_of_bounds(axis, view.columns()(axis, chunk.first + i)); };
+    const auto is_out = [&](int axis) {
+      return push.watch.is_out_of_bounds(axis, view.columns()(axis, chunk.first + i));
+    };
     if (std::ranges::any_of(std::span(window.axes, tile.dimensions()), is_out)) add_to_log(i, false);
   });
   return leavers;

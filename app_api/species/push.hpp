@@ -27,8 +27,8 @@ struct Push {
 class RunningMoments;
 
 /// Uses the vector kernels if the particles have tiles, and marks those that leave theirs. Each thread then adds the
-/// particles, as they were before, to its `moments`, if there are any. Without tiles it is a Kokkos kernel. Both log the
-/// flights that the watch wants.
+/// particles, as they were before, to its `moments`, if there are any. Without tiles it is a Kokkos kernel. Both log
+/// the flights that the watch wants.
 void push_particles(const Particles& particles, const Push& push, std::span<RunningMoments> moments, FlightLog& log);
 
 }  // namespace rondo::detail

@@ -269,7 +269,8 @@ void Species::inject(const Surroundings& around, const Step& step) {
           const Vec3 acceleration = motion.acceleration(chunk, i, forces, flight - step.dt / 2);
           view.set_momentum(p, motion.kicked(chunk, i, forces, flight - step.dt / 2));
           watch.stop_and_log(obstacles, view, p, entry_point, true, [&](bool meets_electrode) {
-            log.add({detail::particle_at(view, p), entry_point, acceleration, forces.gyration[i], flight, meets_electrode, true});
+            log.add({detail::particle_at(view, p), entry_point, acceleration, forces.gyration[i], flight,
+                     meets_electrode, true});
           });
           if (charge == 0) continue;
           const ChargeTransfer entry = to_wall(-charge * view.weight(p), view.position(p), face, geometry);
@@ -402,7 +403,8 @@ Storage<Vec3> Species::centred_momenta(const Surroundings& around) const {
   return momenta;
 }
 
-std::vector<Particle> Species::centred_particles(std::span<const std::int64_t> places, const Surroundings& around) const {
+std::vector<Particle> Species::centred_particles(std::span<const std::int64_t> places,
+                                                 const Surroundings& around) const {
   const detail::Motion motion(*this, around);
   const ParticleView view = particles_.view();
   const double lag = lag_;

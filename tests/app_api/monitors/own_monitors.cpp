@@ -9,7 +9,8 @@
 namespace {
 
 const rondo::Key<double> place{"monitor.*.place", "along z, in m"};
-const rondo::Key<bool> tiles{"test.tiles", "whether the vector kernels push, or those of a device", {.fallback = "true"}};
+const rondo::Key<bool> tiles{
+    "test.tiles", "whether the vector kernels push, or those of a device", {.fallback = "true"}};
 const rondo::Key<double> albedo{"test.albedo", "the share that z_hi sends back at half the speed", {.optional = true}};
 
 void simulate(rondo::Job& job) {
@@ -17,12 +18,13 @@ void simulate(rondo::Job& job) {
   rondo::Species& species = plasma.species("e");
   if (!job[tiles]) rondo::detail::ParticleStore::of(species.particles()).tiles.reset();
   if (job.given(albedo)) {
-    species.set_wall_rule([share = job[albedo], wall = plasma.grid().geometry().hi().z](rondo::Particle& particle, rondo::Face face) {
-      if (face != rondo::Face::z_hi) return;
-      particle.position.z = wall;
-      particle.momentum.z *= -0.5;
-      particle.weight *= share;
-    });
+    species.set_wall_rule(
+        [share = job[albedo], wall = plasma.grid().geometry().hi().z](rondo::Particle& particle, rondo::Face face) {
+          if (face != rondo::Face::z_hi) return;
+          particle.position.z = wall;
+          particle.momentum.z *= -0.5;
+          particle.weight *= share;
+        });
   }
 
   for (const std::string& name : job.instances("monitor")) {
@@ -44,4 +46,6 @@ void simulate(rondo::Job& job) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return rondo::run(argc, argv, simulate, {rondo::field_solver_keys(), place, tiles, albedo}); }
+int main(int argc, char** argv) {
+  return rondo::run(argc, argv, simulate, {rondo::field_solver_keys(), place, tiles, albedo});
+}

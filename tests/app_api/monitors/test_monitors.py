@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from support.terminal import Terminal
 
-C, Q_E, M_E = 299792458.0, 1.602176634e-19, 9.1093837015e-31
+C, Q_E, M_E = 299792458.0, 1.602176634e-19, 9.1093837139e-31
 
 
 def table(terminal, name):
@@ -131,6 +131,24 @@ z = {0.5 + way * distance / 2}
         assert last[f"beta_{axis}"] == approx(beta + distance**2 / beta, rel=0.01)
         assert last[f"alpha_{axis}"] == approx(-distance / beta, rel=0.01)
         assert last[f"size_{axis}"] == approx(waist * np.hypot(1, distance / beta), rel=0.01)
+
+
+def test_a_laminar_beam_has_emittance_in_the_domain_and_none_at_a_plane(terminal):
+    """A linear lens turns the line that a cold beam is in phase space, by another angle at each z."""
+    deck = f"""{FREE}inject.face = z_lo
+inject.current_density = 1e-30
+inject.energy_ev = 0.5 * 1e-30 / q_e
+inject.per_cell = 4
+[monitor.exit]
+z = 1
+"""
+    history = run(terminal, deck, "fields.external_e=0.5-x,0,0 time.dt=0.02 time.steps=80 output.history_every=20")
+    size = history["exit.e.size_x"][-1]
+    assert size == approx(np.cos(1) / np.sqrt(12), rel=0.03)
+    # Over the phases from 0 to 1, x goes as their cosine and u as their sine.
+    area = np.sqrt(1 / 4 - (np.sin(2) / 4) ** 2 - (np.sin(1) ** 2 / 2) ** 2) / 12
+    assert history["e.emittance_x"][-1] * C == approx(area, rel=0.03)
+    assert history["exit.e.emittance_x"][-1] * C < 0.01 * area
 
 
 def test_a_tiny_beam_far_from_the_axis_keeps_its_digits(terminal):
