@@ -81,7 +81,10 @@ void SurfaceCharge::solve(InverseLaplacian& inverse, const Field<double>* held, 
 
   const auto miss = KOKKOS_LAMBDA(Index3 node) { return (wanted ? wanted(node) : 0) - phi(node); };
   const auto size_of = [](const Field<double>& values) { return std::max(max(values), -min(values)); };
-  const double scale = std::max(size_of(field), held != nullptr ? size_of(*held) : 0);
+  // Between grounded electrodes with no charge left, each solve would shrink what the last has missed, until its square
+  // underflowed.
+  constexpr double least_scale = 1e-100;
+  const double scale = std::max({size_of(field), held != nullptr ? size_of(*held) : 0, least_scale});
   double last_squares = 0;
   for (int iteration = 0;; ++iteration) {
     if (floats) {

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from pytest import approx
-from support.terminal import Terminal
 
 C, Q_E, M_E = 299792458.0, 1.602176634e-19, 9.1093837139e-31
 
@@ -17,9 +16,9 @@ def table(terminal, name):
     }
 
 
-def run(terminal: Terminal, deck, overrides="", ranks=1, folder="out"):
+def run(terminal, deck, overrides="", ranks=1, folder="out", options=""):
     terminal.write("deck.inp", deck)
-    terminal.run(f"rondo run -n {ranks} deck.inp output.directory={folder} {overrides}")
+    terminal.run(f"rondo run -n {ranks} {options} deck.inp output.directory={folder} {overrides}")
     return table(terminal, f"{folder}/history.csv")
 
 
@@ -124,7 +123,7 @@ z = {0.5 + way * distance / 2}
     last = {name.removeprefix("m.e."): values[-1] for name, values in history.items()}
     assert last["count"] == 4000
     assert integral(history, "m.e.current") == approx(way * 1e-30, rel=1e-12, abs=0)
-    assert last["centre_x"] == approx(centre, abs=1e-5)
+    assert last["centre_x"] == approx(centre, abs=last["size_x"] / np.sqrt(4000))
     for axis, waist in [("x", size), ("y", 2 * size)]:
         beta = waist * speed / spread
         assert last[f"emittance_{axis}"] == approx(waist * spread / C, rel=0.01, abs=0)
@@ -362,12 +361,19 @@ def test_all_files_are_the_same_on_any_ranks_and_after_restarts(terminal, solver
     run(terminal, WATCHED, dense, folder="whole")
     # The first part ends between two rows. The third goes back past rows that the second has written.
     run(terminal, WATCHED, f"{dense} time.steps=10 checkpoint.every=10", ranks=3)
-    run(terminal, WATCHED, f"{dense} --restart time.steps=45 checkpoint.every=25", ranks=2)
+    run(terminal, WATCHED, f"{dense} time.steps=45 checkpoint.every=25", ranks=2, options="--restart")
     terminal.run("rm -f out/checkpoints/step_00000045.h5 out/finished.txt")
-    run(terminal, WATCHED, f"{dense} --restart", ranks=4)
+    run(terminal, WATCHED, dense, ranks=4, options="--restart")
     for name in ["history.csv", "crossings/m.e.csv", "absorbed/e.csv", "tracks/some.csv"]:
         assert terminal.read(f"out/{name}") == terminal.read(f"whole/{name}"), name
     assert len(set(table(terminal, "out/tracks/some.csv")["id"])) == 30
+
+
+def test_a_run_goes_on_after_a_grounded_electrode_has_absorbed_everything(terminal):
+    write_particles(terminal, np.array([[0.4, 0.4, 0.5]]), np.array([[0, 0, 1]]))
+    history = run(terminal, LISTED + "[electrode.plate]\ninside = z > 0.8\n", "time.dt=0.1 time.steps=60")
+    assert integral(history, "e.current.plate") == approx(1e-30, abs=0)
+    assert history["field_energy"][-1] < 1e-30 * history["field_energy"][0]
 
 
 def test_measuring_does_not_alter_the_run(terminal):
