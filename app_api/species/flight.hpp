@@ -22,7 +22,7 @@ struct Flight {
   Vec3 gyration;
   /// The flight ends with the step, and is shorter than that for a particle that has entered.
   double duration = 0;
-  bool meets_electrode = false;
+  ElectrodeContact contact{};
   bool has_entered = false;
 };
 
@@ -41,21 +41,21 @@ struct FlightWatch {
     return is_out_of_bounds(0, end.x) || is_out_of_bounds(1, end.y) || is_out_of_bounds(2, end.z);
   }
 
-  /// Lets the electrodes act on a particle that has just flown, and before that calls `log(meets_electrode)` if the
+  /// Lets the electrodes act on a particle that has just flown, and before that calls `log(contact)` if the
   /// flight is wanted.
   template <class Log>
   KOKKOS_FUNCTION void stop_and_log(const Obstacles& obstacles, const ParticleView& view, std::int64_t p, Vec3 start,
                                     bool has_entered, const Log& log) const {
     bool is_settled = !is_on;
-    const auto log_once = [&](bool meets_electrode) {
-      if (!is_settled) log(meets_electrode);
+    const auto log_once = [&](ElectrodeContact contact) {
+      if (!is_settled) log(contact);
       is_settled = true;
     };
     if (!obstacles.empty()) {
-      if (has_entered && obstacles.hold(start)) log_once(true);
-      obstacles.stop(view, p, start, [&] { log_once(true); });
+      if (has_entered && obstacles.hold(start)) log_once({obstacles.electrode_holding(start), 0});
+      obstacles.stop(view, p, start, log_once);
     }
-    if (!is_settled && wants(start, view.position(p))) log_once(false);
+    if (!is_settled && wants(start, view.position(p))) log_once({});
   }
 
   bool is_on = false;

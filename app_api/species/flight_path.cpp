@@ -57,8 +57,17 @@ bool lies_on(Plane plane, Face face, const Geometry& geometry) {
 }
 
 FlightPath::FlightPath(const Flight& flight, const FlightScene& scene)
-    : flight_(flight), scene_(scene), stride_(flight.particle.position - flight.start), pushed_(flight.particle) {
-  const int electrode = flight.meets_electrode ? follow_past_electrodes() : -1;
+    : flight_(flight),
+      scene_(scene),
+      stride_(flight.particle.position - flight.start),
+      last_share_(flight.contact.share),
+      pushed_(flight.particle) {
+  const int electrode = flight.contact.electrode;
+  if (flight.contact.has_turned) {
+    find_corners();
+  } else if (electrode >= 0) {
+    pushed_.position = point_at(last_share_).position;
+  }
   Particle reflected = pushed_;
   const std::optional<WallHit> hit = scene.walls.reflect(reflected);
   migrated_ = wrapped_into_domain(reflected.position, scene.geometry);
@@ -75,7 +84,7 @@ FlightPath::FlightPath(const Flight& flight, const FlightScene& scene)
   }
 }
 
-int FlightPath::follow_past_electrodes() {
+void FlightPath::find_corners() {
   const auto turns = [&](int electrode, int axis, double share) {
     if (!scene_.walls.electrode_reflects(electrode)) return false;
     Corner corner = point_at(share);
@@ -86,8 +95,6 @@ int FlightPath::follow_past_electrodes() {
   const Obstacles::PathEnd end = scene_.obstacles.follow(flight_.start, pushed_.position, pushed_.momentum, turns);
   pushed_.position = end.position;
   pushed_.momentum = end.momentum;
-  last_share_ = end.share;
-  return end.electrode;
 }
 
 FlightPath::Corner FlightPath::point_at(double share) const {

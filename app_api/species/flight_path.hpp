@@ -30,7 +30,7 @@ class FlightPath {
   /// The flight must end at a finite point.
   FlightPath(const Flight& flight, const FlightScene& scene);
 
-  /// This is the particle as the push leaves it, and as the migration will find it.
+  /// This is the particle as the migration will find it, unless an electrode has stopped it.
   const Particle& pushed() const { return pushed_; }
   const std::optional<Landing>& landing() const { return landing_; }
 
@@ -46,8 +46,8 @@ class FlightPath {
     Vec3 signs;
   };
 
-  /// Returns the electrode that absorbs the particle, or -1.
-  int follow_past_electrodes();
+  /// Walks the path again, since a kernel has no room to log its corners.
+  void find_corners();
   Corner point_at(double share) const;
   double time_at(double share) const;
   /// Returns the particle as it is in the domain. Its motion along `axis` is taken to be in this copy of it.
@@ -60,7 +60,7 @@ class FlightPath {
   Vec3 stride_;
   /// Neither the start nor the end is among these.
   std::vector<Corner> corners_;
-  double last_share_ = 1;
+  double last_share_;
   Particle pushed_;
   /// This is where the migration will put the particle, unless it lands.
   Vec3 migrated_;

@@ -4,6 +4,14 @@
 
 namespace rondo::detail {
 
+/// What electrodes do to a particle on its path.
+struct ElectrodeContact {
+  /// This electrode stops it, after this share of the path.
+  int electrode = -1;
+  double share = 1;
+  bool has_turned = false;
+};
+
 /// The electrodes as one species meets them, for use in kernels. A node of an electrode fills the box of the points
 /// that are nearest to it. On the face of injection, an electrode that is one node thick is part of the wall and fills
 /// none.
@@ -14,19 +22,20 @@ class Obstacles {
   KOKKOS_FUNCTION bool empty() const { return electrodes_.count() == 0; }
 
   /// The point must lie in the domain.
-  KOKKOS_FUNCTION bool hold(Vec3 point) const { return at(electrodes_.nearest_node(point)) >= 0; }
+  KOKKOS_FUNCTION bool hold(Vec3 point) const { return electrode_holding(point) >= 0; }
+  KOKKOS_FUNCTION int electrode_holding(Vec3 point) const { return at(electrodes_.nearest_node(point)); }
 
   /// Follows a particle along the straight path that it has just taken. An electrode that reflects turns it round. One
-  /// that absorbs stops it just inside. Either calls `note()` first. Walls are left to the migration, so a path goes on
-  /// into the mirror image of the domain.
+  /// that absorbs stops it just inside. Either calls `note(contact)` first. Walls are left to the migration, so a path
+  /// goes on into the mirror image of the domain.
   template <class Note>
   KOKKOS_FUNCTION void stop(const ParticleView& particles, std::int64_t p, Vec3 from, const Note& note) const {
     const Index3 node = electrodes_.nearest_node(from);
     const Index3 last = electrodes_.nearest_node(particles.position(p));
     if (node.x == last.x && node.y == last.y && node.z == last.z) return;
     const PathEnd end = follow_in_kernel(from, particles.position(p), particles.momentum(p));
-    if (!end.is_changed) return;
-    note();
+    if (end.contact.electrode < 0 && !end.contact.has_turned) return;
+    note(end.contact);
     particles.set_position(p, end.position);
     particles.set_momentum(p, end.momentum);
   }
@@ -34,10 +43,7 @@ class Obstacles {
   struct PathEnd {
     Vec3 position;
     Vec3 momentum;
-    bool is_changed = false;
-    /// This electrode has stopped the particle, after this share of the path.
-    int electrode = -1;
-    double share = 1;
+    ElectrodeContact contact{};
   };
 
   /// Walks from box to box (Amanatides and Woo, Eurographics 1987). Lengths are in cells. Where the path meets an
@@ -77,7 +83,7 @@ class Obstacles {
     for (int axis = 0; axis < 3; ++axis) {
       if (geometry_.resolved(axis)) from[axis] = geometry_.position({}, place)[axis];
     }
-    return electrode < 0 ? PathEnd{from, momentum, true} : PathEnd{from, momentum, true, electrode, 1 - left};
+    return {from, momentum, {electrode < 0 ? no_electrode : electrode, electrode < 0 ? 1 : 1 - left, has_turned}};
   }
 
  private:

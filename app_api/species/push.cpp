@@ -1,6 +1,7 @@
 #include "app_api/species/push.hpp"
 
 #include "app_api/species/running_moments.hpp"
+#include "app_api/species/tile_watch.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -18,8 +19,8 @@ void push_in_kokkos(const ParticleView& view, std::int64_t first, std::int64_t e
           const Vec3 from = view.position(p);
           const Vec3 velocity = velocity_of(view.momentum(p));
           view.set_position(p, push.motion.drift(from, velocity, push.dt));
-          push.watch.stop_and_log(push.obstacles, view, p, from, false, [&](bool meets_electrode) {
-            log.add({particle_at(view, p), from, forces.acceleration[i], forces.gyration[i], push.dt, meets_electrode});
+          push.watch.stop_and_log(push.obstacles, view, p, from, false, [&](ElectrodeContact contact) {
+            log.add({particle_at(view, p), from, forces.acceleration[i], forces.gyration[i], push.dt, contact});
           });
           if (push.charge != 0) push.current.flow(push.charge * view.weight(p), from, view.position(p), velocity);
         }
@@ -44,26 +45,11 @@ void kick_chunk(const Push& push, const TileMotion& motion, ParticleRange chunk,
   motion.kick(chunk, forces, push.kick_time);
 }
 
-ChunkMask find_touching_planes(const FlightWatch& watch, const ChunkVectors& from, const ParticleView& view,
-                               ParticleRange chunk) {
-  ChunkMask touching = 0;
-  for (const Plane plane : std::span(watch.planes.data(), watch.planes.size())) {
-    const double* const starts = from.components[plane.axis];
-    const double* const ends = &view.columns()(plane.axis, chunk.first);
-    // The first loop vectorises, and most chunks need no second one.
-    std::int64_t count = 0;
-    for (int i = 0; i < chunk.length; ++i) count += FlightWatch::touches(plane.position, starts[i], ends[i]);
-    for (int i = 0; count > 0 && i < chunk.length; ++i) {
-      touching |= ChunkMask{FlightWatch::touches(plane.position, starts[i], ends[i])} << i;
-    }
-  }
-  return touching;
-}
-
 /// The rare particle that may have met an electrode, or flies too far for the window, goes to the Kokkos functions.
 /// Returns those that have left `own_cells`.
 ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleView& view, ParticleRange chunk,
-                     const ChunkForces& forces, const PlaceBounds& own_cells, std::vector<Flight>& log) {
+                     const ChunkForces& forces, const PlaceBounds& own_cells, const TileWatch& watch,
+                     std::vector<Flight>& log) {
   const VectorKernels& kernels = tile.kernels();
   const Window& window = tile.window();
   ChunkVectors from;
@@ -77,15 +63,15 @@ ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleVie
     return start;
   };
   ChunkMask logged = 0;
-  const auto add_to_log = [&](int i, bool meets_electrode) {
+  const auto add_to_log = [&](int i, ElectrodeContact contact) {
     log.push_back({particle_at(view, chunk.first + i), start_of(i), forces.acceleration[i], forces.gyration[i], push.dt,
-                   meets_electrode});
+                   contact});
     logged |= ChunkMask{1} << i;
   };
   if (!push.obstacles.empty()) {
     for_each_bit(kernels.find_changed_nodes(window, chunk, flights), [&](int i) {
-      push.obstacles.stop(view, chunk.first + i, start_of(i), [&] {
-        if (push.watch.is_on) add_to_log(i, true);
+      push.obstacles.stop(view, chunk.first + i, start_of(i), [&](ElectrodeContact contact) {
+        if (push.watch.is_on) add_to_log(i, contact);
       });
     });
   }
@@ -97,14 +83,7 @@ ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleVie
   }
 
   const ChunkMask leavers = kernels.find_outside(window, chunk, own_cells, tile.dimensions());
-  if (!push.watch.is_on) return leavers;
-  for_each_bit(find_touching_planes(push.watch, from, view, chunk) & ~logged, [&](int i) { add_to_log(i, false); });
-  for_each_bit(leavers & ~logged, [&](int i) {
-    const auto is_out = [&](int axis) {
-      return push.watch.is_out_of_bounds(axis, view.columns()(axis, chunk.first + i));
-    };
-    if (std::ranges::any_of(std::span(window.axes, tile.dimensions()), is_out)) add_to_log(i, false);
-  });
+  for_each_bit(watch.find_wanted(chunk, from, view, leavers) & ~logged, [&](int i) { add_to_log(i, {}); });
   return leavers;
 }
 
@@ -112,20 +91,21 @@ void push_in_tiles(ParticleStore& store, const Push& push, std::span<RunningMome
   std::vector<std::vector<Flight>> logs(tile_parts());
   const Sink<Vec3>& sink = push.current.sink();
   const ParticleView view = store.view();
-  for_each_group(store, push.motion.order(), sink.rounder(),
-                 [&](int part, TileWindow& tile, const Tiles::Group& group) {
-                   const TileMotion motion(push.motion, tile);
-                   const PlaceBounds own_cells = store.tiles->bounds_of(std::max(group.tile, 0));
-                   if (push.charge != 0) tile.expect_drain_into(sink);
-                   tile.for_each_chunk(group.chunks, true, [&](ParticleRange chunk) {
-                     ChunkForces forces;
-                     motion.gather(chunk, push.kick_time, forces);
-                     if (!moments.empty()) moments[part].add(tile, motion, chunk, forces);
-                     kick_chunk(push, motion, chunk, forces);
-                     store.tiles->mark(chunk.first, move_chunk(push, tile, view, chunk, forces, own_cells, logs[part]));
-                   });
-                   if (push.charge != 0) tile.drain_into(sink);
-                 });
+  for_each_group(
+      store, push.motion.order(), sink.rounder(), [&](int part, TileWindow& tile, const Tiles::Group& group) {
+        const TileMotion motion(push.motion, tile);
+        const PlaceBounds own_cells = store.tiles->bounds_of(std::max(group.tile, 0));
+        const TileWatch watch(push.watch, tile, push.motion.order(), push.dt);
+        if (push.charge != 0) tile.expect_drain_into(sink);
+        tile.for_each_chunk(group.chunks, true, [&](ParticleRange chunk) {
+          ChunkForces forces;
+          motion.gather(chunk, push.kick_time, forces);
+          if (!moments.empty()) moments[part].add(tile, motion, chunk, forces);
+          kick_chunk(push, motion, chunk, forces);
+          store.tiles->mark(chunk.first, move_chunk(push, tile, view, chunk, forces, own_cells, watch, logs[part]));
+        });
+        if (push.charge != 0) tile.drain_into(sink);
+      });
   for (const std::vector<Flight>& flights : logs) log.add(flights);
 }
 

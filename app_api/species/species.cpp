@@ -268,9 +268,9 @@ void Species::inject(const Surroundings& around, const Step& step) {
           view.set_position(p, motion.drift(entry_point, velocity, flight));
           const Vec3 acceleration = motion.acceleration(chunk, i, forces, flight - step.dt / 2);
           view.set_momentum(p, motion.kicked(chunk, i, forces, flight - step.dt / 2));
-          watch.stop_and_log(obstacles, view, p, entry_point, true, [&](bool meets_electrode) {
-            log.add({detail::particle_at(view, p), entry_point, acceleration, forces.gyration[i], flight,
-                     meets_electrode, true});
+          watch.stop_and_log(obstacles, view, p, entry_point, true, [&](detail::ElectrodeContact contact) {
+            log.add(
+                {detail::particle_at(view, p), entry_point, acceleration, forces.gyration[i], flight, contact, true});
           });
           if (charge == 0) continue;
           const ChargeTransfer entry = to_wall(-charge * view.weight(p), view.position(p), face, geometry);
