@@ -13,6 +13,7 @@
 #include "app_api/monitors/surfaces.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/species/flight_recorder.hpp"
+#include "app_api/species/species_keys.hpp"
 #include "app_api/storage/snapshot_selection.hpp"
 #include "launch/deck/deck.hpp"
 
@@ -140,8 +141,9 @@ DeckMonitors read_monitors(const Parameters& parameters, const Geometry& geometr
   for (const std::string& name : parameters.instances("monitor")) {
     const MonitorSpec spec{name, plane_of_monitor(parameters, name, geometry), parameters[keys.direction.of(name)],
                            parameters[keys.save.of(name)]};
-    const std::vector<std::string> species = species_selected(parameters, keys.species.of(name));
-    if (species.empty()) parameters.refuse(keys.species.of(name), "the monitor has no species to measure");
+    std::vector<std::string> species = species_selected(parameters, keys.species.of(name));
+    std::erase_if(species, [&](const std::string& one) { return parameters[SpeciesKeys().fixed.of(one)]; });
+    if (species.empty()) parameters.refuse(keys.species.of(name), "the monitor has no species that moves");
     for (const std::string& one : species) wanted.monitors.emplace_back(one, spec);
   }
   for (const std::string& name : parameters.instances("track")) {
@@ -181,7 +183,9 @@ std::vector<std::unique_ptr<Measurement>> monitors_of(Job& job, const Grid& grid
   std::vector<std::unique_ptr<Measurement>> all;
   const std::vector<std::string> surfaces = surface_names(grid.geometry(), fields.electrodes());
   if (!std::ranges::all_of(surfaces, &std::string::empty)) {
-    for (Species& one : species) all.push_back(std::make_unique<SurfaceCurrents>(job, one, fields.electrodes()));
+    for (Species& one : species) {
+      if (!one.spec().is_fixed) all.push_back(std::make_unique<SurfaceCurrents>(job, one, fields.electrodes()));
+    }
   }
   // A program that does without these keys may use their sections for its own.
   if (!Job::State::of(job).declares(MonitorKeys().absorbed_at)) return all;

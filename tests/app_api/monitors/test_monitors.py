@@ -55,8 +55,7 @@ boundary_lo = neumann neumann conductor
 boundary_hi = neumann neumann conductor
 potential_hi = 0 0 3200
 [species.beam]
-charge = -q_e
-mass = m_e
+particle = electron
 inject.face = z_lo
 inject.current_density = (sqrt(x^2 + y^2) < radius) * 1e-6 / (pi * radius^2)
 inject.energy_ev = 10e3
@@ -308,8 +307,7 @@ external_b = 0 0.02 0
 [electrode.rod]
 inside = (x - 0.006)^2 + (z - 0.012)^2 < 0.0022^2
 [species.e]
-charge = -q_e
-mass = m_e
+particle = electron
 density = 1
 per_cell = 4
 thermal_speed = 1e8 1e8 1e8
@@ -334,7 +332,7 @@ filter = (energy_ev > 1.5e5) * (t > 2e-11)
 """
 
 
-@pytest.mark.parametrize("solver", ["electrostatic", "yee"])
+@pytest.mark.parametrize("solver", ["electrostatic", "yee", "none"])
 def test_charge_and_energy_balance_at_walls_and_electrodes(terminal, solver):
     """Only a magnetic field acts, so the particles keep their energy."""
     history = run(terminal, WATCHED, f"fields.solver={solver} reproducible=false", ranks=3)
