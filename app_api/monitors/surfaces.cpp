@@ -11,7 +11,7 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/monitors/exact_products.hpp"
 #include "app_api/monitors/particle_rows.hpp"
-#include "app_api/particles/kinematics.hpp"
+#include "app_api/species/flight_recorder.hpp"
 
 namespace rondo {
 
@@ -24,21 +24,11 @@ std::vector<std::string> detail::surface_names(const Geometry& geometry, std::sp
 }
 
 SurfaceCurrents::SurfaceCurrents(Job& job, Species& species, std::span<const ElectrodeSpec> electrodes)
-    : job_(job), species_(species), landings_(species.watch_landings()) {
-  for (std::string& name : detail::surface_names(species.particles().grid().geometry(), electrodes)) {
-    surfaces_.push_back({std::move(name)});
-  }
-}
-
-void SurfaceCurrents::observe(const Step& /*step*/) {
-  const auto energy_of = [&](const Particle& particle) {
-    return particle.weight * species_.spec().mass * detail::kinetic_energy_per_mass(particle.momentum);
-  };
-  for (const Landing& landing : *landings_) {
-    surfaces_.at(landing.surface).energy.add(energy_of(landing.particle) - energy_of(landing.returned));
-  }
-  landings_->clear();
-}
+    : job_(job),
+      species_(species),
+      names_(detail::surface_names(species.particles().grid().geometry(), electrodes)),
+      weights_before_(names_.size()),
+      energies_(detail::FlightRecorder::of(species).watch_energy(names_.size())) {}
 
 void SurfaceCurrents::record() {
   const std::optional<detail::RowInterval::Row> interval = interval_.close(job_);
@@ -46,16 +36,15 @@ void SurfaceCurrents::record() {
   const std::span<const ExactSum> absorbed = species_.own_absorbed();
   std::vector<std::string> names;
   std::vector<ExactSum> shares;
-  shares.reserve(2 * surfaces_.size());
-  for (std::size_t i = 0; i < std::min(surfaces_.size(), absorbed.size()); ++i) {
-    Surface& surface = surfaces_[i];
-    if (surface.name.empty()) continue;
-    names.push_back(surface.name);
-    detail::add_multiple(shares.emplace_back(absorbed[i]), surface.weight_before, -1);
-    shares.push_back(surface.energy);
+  shares.reserve(2 * names_.size());
+  for (std::size_t i = 0; i < std::min(names_.size(), absorbed.size()); ++i) {
+    if (names_[i].empty()) continue;
+    names.push_back(names_[i]);
+    detail::add_multiple(shares.emplace_back(absorbed[i]), weights_before_[i], -1);
+    shares.push_back((*energies_)[i]);
     if (!interval->starts_next) continue;
-    surface.weight_before = absorbed[i];
-    surface.energy = {};
+    weights_before_[i] = absorbed[i];
+    (*energies_)[i] = {};
   }
 
   Job::State& state = Job::State::of(job_);
@@ -78,14 +67,13 @@ void SurfaceCurrents::store_in(Checkpoint& checkpoint) {
   const std::string name = species_.spec().name + ".row";
   const bool is_held = interval_.store_in(checkpoint, name + ".since", job_);
   const std::span<const ExactSum> absorbed = species_.own_absorbed();
-  for (std::size_t i = 0; i < std::min(surfaces_.size(), absorbed.size()); ++i) {
-    Surface& surface = surfaces_[i];
-    if (surface.name.empty()) continue;
+  for (std::size_t i = 0; i < std::min(names_.size(), absorbed.size()); ++i) {
+    if (names_[i].empty()) continue;
     if (is_held) {
-      checkpoint.keep(fmt::format("{}.absorbed_before.{}", name, i), surface.weight_before);
-      checkpoint.keep(fmt::format("{}.energy.{}", name, i), surface.energy);
+      checkpoint.keep(fmt::format("{}.absorbed_before.{}", name, i), weights_before_[i]);
+      checkpoint.keep(fmt::format("{}.energy.{}", name, i), (*energies_)[i]);
     } else {
-      surface.weight_before = absorbed[i];
+      weights_before_[i] = absorbed[i];
     }
   }
 }

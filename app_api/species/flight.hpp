@@ -1,10 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include <rondo/crossings.hpp>
 
-#include "app_api/array/host_copy.hpp"
 #include "app_api/species/obstacles.hpp"
 
 // A push or an injection picks out the few particles that may have met a plane, a wall or an electrode, and logs their
@@ -68,41 +65,5 @@ struct FlightWatch {
 KOKKOS_INLINE_FUNCTION Particle particle_at(const ParticleView& view, std::int64_t p) {
   return {view.position(p), view.momentum(p), view.weight(p), view.id(p)};
 }
-
-/// Collects flights on the host, in any order.
-class FlightLog {
- public:
-  /// What a Kokkos kernel captures to add flights.
-  struct Writer {
-    KOKKOS_FUNCTION void add(const Flight& flight) const {
-      slots[Kokkos::atomic_fetch_add(count, std::int64_t{1})] = flight;
-    }
-
-    Flight* slots = nullptr;
-    std::int64_t* count = nullptr;
-  };
-
-  /// A kernel may add up to `most` flights between these two calls.
-  Writer open(std::int64_t most) {
-    grow_to_hold(slots_, "flights", most);
-    if (count_.size() == 0) count_ = Storage<std::int64_t>("flight count", 1);
-    return {slots_.data(), count_.data()};
-  }
-  void close() {
-    const std::int64_t count = to_host(count_, 1)[0];
-    if (count == 0) return;
-    add(to_host(slots_, count));
-    Kokkos::deep_copy(count_, 0);
-  }
-
-  void add(std::span<const Flight> flights) { flights_.insert(flights_.end(), flights.begin(), flights.end()); }
-  std::span<const Flight> flights() const { return flights_; }
-  void clear() { flights_.clear(); }
-
- private:
-  std::vector<Flight> flights_;
-  Storage<Flight> slots_;
-  Storage<std::int64_t> count_;
-};
 
 }  // namespace rondo::detail

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "app_api/species/flight_path.hpp"
+#include "app_api/particles/kinematics.hpp"
 
 namespace rondo::detail {
 
@@ -41,17 +41,22 @@ std::shared_ptr<std::vector<Landing>> FlightRecorder::watch_landings() {
   return landings_.emplace_back(std::make_shared<std::vector<Landing>>());
 }
 
+std::shared_ptr<std::vector<ExactSum>> FlightRecorder::watch_energy(std::size_t surfaces) {
+  return energies_.emplace_back(std::make_shared<std::vector<ExactSum>>(surfaces));
+}
+
 FlightWatch FlightRecorder::watch(const Species& species, const ElectrodeView& electrodes) {
   std::erase_if(planes_, [](const WatchedPlane& watched) { return watched.crossings.use_count() == 1; });
   std::erase_if(landings_, [](const auto& list) { return list.use_count() == 1; });
-  if (planes_.empty() && landings_.empty()) return {};
+  std::erase_if(energies_, [](const auto& sums) { return sums.use_count() == 1; });
+  if (planes_.empty() && landings_.empty() && energies_.empty()) return {};
 
   const SpeciesSpec& spec = species.spec();
   const Geometry& geometry = species.particles().grid().geometry();
   const auto may_absorb = [&](Face face) {
     const bool may_have_electrode = electrodes.count() > 0 && spec.injection && spec.injection->face == face;
     return geometry.has_walls(axis_of(face)) &&
-           (may_have_electrode || !reflects(face, spec, geometry, bool(species.wall_rule_)));
+           (may_have_electrode || !reflects(face, spec, geometry, has_wall_rule(species)));
   };
   FlightWatch watch{.is_on = !planes_.empty() || electrodes.count() > 0 || std::ranges::any_of(all_faces, may_absorb),
                     .planes = planes_.empty() ? Storage<Plane>() : images_in_kernels_};
@@ -67,29 +72,23 @@ FlightWatch FlightRecorder::watch(const Species& species, const ElectrodeView& e
   return watch;
 }
 
-void FlightRecorder::follow_logged(const Species& species, const Surroundings& around, double dt) {
-  if (log_.flights().empty()) return;
-  const SpeciesSpec& spec = species.spec();
-  const Geometry& geometry = species.particles().grid().geometry();
-  const bool has_rule = bool(species.wall_rule_);
-  const Walls walls(spec, geometry, around.electrodes, has_rule);
-  const Obstacles obstacles(spec, geometry, walls.electrodes(), has_rule);
-  const FlightScene scene{geometry,         walls, obstacles, spec.injection ? spec.injection->face : Face{},
-                          around.time + dt, dt};
-
-  for (const Flight& flight : log_.flights()) {
-    // A run that has blown up is the migration's to report. A particle with no weight counts nowhere.
-    if (!is_finite_point(flight.particle.position) || flight.particle.weight == 0) continue;
-    const FlightPath path(flight, scene);
-    for (const WatchedPlane& watched : planes_) path.add_crossings(watched.plane, *watched.crossings);
-    if (!path.landing()) continue;
-    if (has_rule && path.landing()->surface < surface_of_electrode(0)) {
-      awaiting_rule_.emplace(key_of(path.pushed()), *path.landing());
-    } else {
-      for (const auto& list : landings_) list->push_back(*path.landing());
-    }
+void FlightRecorder::note(const FlightPath& path, bool has_wall_rule) {
+  for (const WatchedPlane& watched : planes_) path.add_crossings(watched.plane, *watched.crossings);
+  if (!path.landing()) return;
+  if (has_wall_rule && path.landing()->surface < surface_of_electrode(0)) {
+    awaiting_rule_.emplace(key_of(path.pushed()), *path.landing());
+  } else {
+    report(*path.landing());
   }
-  log_.clear();
+}
+
+void FlightRecorder::report(const Landing& landing) {
+  for (const auto& list : landings_) list->push_back(landing);
+  const auto energy_of = [&](const Particle& particle) {
+    return particle.weight == 0 ? 0 : particle.weight * mass_ * kinetic_energy_per_mass(particle.momentum);
+  };
+  for (const auto& sums : energies_)
+    sums->at(landing.surface).add(energy_of(landing.particle) - energy_of(landing.returned));
 }
 
 void FlightRecorder::note_wall_rule(const Particle& pushed, const Particle& returned, const Geometry& geometry) {
@@ -97,7 +96,7 @@ void FlightRecorder::note_wall_rule(const Particle& pushed, const Particle& retu
   if (found == awaiting_rule_.end()) return;
   Landing landing = found->second;
   landing.returned = returned;
-  for (const auto& list : landings_) list->push_back(landing);
+  report(landing);
 
   const Face face = all_faces.at(landing.surface);
   for (const WatchedPlane& watched : planes_) {

@@ -7,7 +7,7 @@
 
 #include <rondo/species.hpp>
 
-#include "app_api/species/flight.hpp"
+#include "app_api/species/flight_path.hpp"
 
 namespace rondo::detail {
 
@@ -15,19 +15,28 @@ namespace rondo::detail {
 /// long as someone else holds it.
 class FlightRecorder {
  public:
+  static FlightRecorder& of(const Species& species) { return *species.recorder_; }
+  static bool has_wall_rule(const Species& species) { return bool(species.wall_rule_); }
+
+  explicit FlightRecorder(double mass) : mass_(mass) {}
+
   std::shared_ptr<std::vector<Crossing>> watch_plane(Plane plane, const Geometry& geometry);
   std::shared_ptr<std::vector<Landing>> watch_landings();
+  /// Returns a sum for each surface, of the kinetic energy that lands on it, in J.
+  std::shared_ptr<std::vector<ExactSum>> watch_energy(std::size_t surfaces);
 
   /// Returns what the next kernel is to write into the log.
   FlightWatch watch(const Species& species, const ElectrodeView& electrodes);
-  FlightLog& log() { return log_; }
-  /// Follows the flights in the log, which are of the step of length `dt` that begins in these surroundings.
-  void follow_logged(const Species& species, const Surroundings& around, double dt);
+  void note(const FlightPath& path, bool has_wall_rule);
 
   /// A landing at a face with a wall rule is complete only once the rule has run. `pushed` is the particle as the
   /// migration has found it, and `returned` has no weight unless the rule has put it back.
   void note_wall_rule(const Particle& pushed, const Particle& returned, const Geometry& geometry);
   void end_migration() { awaiting_rule_.clear(); }
+
+  /// Each `FlightLog` reuses this kernel memory.
+  Storage<Flight> slots;
+  Storage<std::int64_t> slots_used;
 
  private:
   using ParticleKey = std::tuple<std::uint64_t, double, double, double>;
@@ -41,12 +50,15 @@ class FlightRecorder {
     return {particle.id, particle.position.x, particle.position.y, particle.position.z};
   }
 
+  void report(const Landing& landing);
+
+  double mass_;
   std::vector<WatchedPlane> planes_;
   /// This has all planes that were ever watched, and a periodic face twice.
   std::vector<Plane> images_;
   Storage<Plane> images_in_kernels_;
   std::vector<std::shared_ptr<std::vector<Landing>>> landings_;
-  FlightLog log_;
+  std::vector<std::shared_ptr<std::vector<ExactSum>>> energies_;
   std::map<ParticleKey, Landing> awaiting_rule_;
 };
 

@@ -124,7 +124,7 @@ class Obstacles {
     return first;
   }
 
-  [[gnu::noinline]] KOKKOS_FUNCTION PathEnd follow_in_kernel(Vec3 from, Vec3 to, Vec3 momentum) const {
+  [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION PathEnd follow_in_kernel(Vec3 from, Vec3 to, Vec3 momentum) const {
     return follow(from, to, momentum, [&](int electrode, int /*axis*/, double /*share*/) {
       return electrode_actions_(electrode) == WallAction::reflect;
     });

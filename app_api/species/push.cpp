@@ -49,7 +49,7 @@ void kick_chunk(const Push& push, const TileMotion& motion, ParticleRange chunk,
 /// Returns those that have left `own_cells`.
 ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleView& view, ParticleRange chunk,
                      const ChunkForces& forces, const PlaceBounds& own_cells, const TileWatch& watch,
-                     std::vector<Flight>& log) {
+                     PendingFlights& pending) {
   const VectorKernels& kernels = tile.kernels();
   const Window& window = tile.window();
   ChunkVectors from;
@@ -64,8 +64,9 @@ ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleVie
   };
   ChunkMask logged = 0;
   const auto add_to_log = [&](int i, ElectrodeContact contact) {
-    log.push_back({particle_at(view, chunk.first + i), start_of(i), forces.acceleration[i], forces.gyration[i], push.dt,
-                   contact});
+    const std::int64_t p = chunk.first + i;
+    const Particle particle{view.position(p), view.momentum(p), view.weight(p)};
+    pending.add({particle, start_of(i), forces.acceleration[i], forces.gyration[i], push.dt, contact}, p);
     logged |= ChunkMask{1} << i;
   };
   if (!push.obstacles.empty()) {
@@ -88,7 +89,7 @@ ChunkMask move_chunk(const Push& push, const TileWindow& tile, const ParticleVie
 }
 
 void push_in_tiles(ParticleStore& store, const Push& push, std::span<RunningMoments> moments, FlightLog& log) {
-  std::vector<std::vector<Flight>> logs(tile_parts());
+  std::vector<PendingFlights> pending(tile_parts());
   const Sink<Vec3>& sink = push.current.sink();
   const ParticleView view = store.view();
   for_each_group(
@@ -102,11 +103,12 @@ void push_in_tiles(ParticleStore& store, const Push& push, std::span<RunningMome
           motion.gather(chunk, push.kick_time, forces);
           if (!moments.empty()) moments[part].add(tile, motion, chunk, forces);
           kick_chunk(push, motion, chunk, forces);
-          store.tiles->mark(chunk.first, move_chunk(push, tile, view, chunk, forces, own_cells, watch, logs[part]));
+          store.tiles->mark(chunk.first, move_chunk(push, tile, view, chunk, forces, own_cells, watch, pending[part]));
         });
         if (push.charge != 0) tile.drain_into(sink);
+        if (pending[part].are_many()) pending[part].move_into(log, view);
       });
-  for (const std::vector<Flight>& flights : logs) log.add(flights);
+  for (PendingFlights& flights : pending) flights.move_into(log, view);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "app_api/species/current_deposit.hpp"
-#include "app_api/species/flight.hpp"
+#include "app_api/species/flight_log.hpp"
 #include "app_api/species/motion.hpp"
 #include "app_api/species/obstacles.hpp"
 

@@ -12,7 +12,6 @@
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
 #include "app_api/sources/source_motion.hpp"
-#include "app_api/species/flight_recorder.hpp"
 #include "app_api/species/push.hpp"
 #include "app_api/species/running_moments.hpp"
 #include "app_api/species/time_scales.hpp"
@@ -113,7 +112,7 @@ Species::Species(Grid grid, SpeciesSpec spec) : spec_(std::move(spec)), particle
   detail::load(spec_, particles_);
   detail::ParticleStore::of(particles_).keep_in_tiles();
   if (spec_.injection) injector_ = std::make_shared<detail::Injector>();
-  recorder_ = std::make_shared<detail::FlightRecorder>();
+  recorder_ = std::make_shared<detail::FlightRecorder>(spec_.mass);
 }
 
 std::shared_ptr<std::vector<Crossing>> Species::watch_plane(Plane plane) {
@@ -223,6 +222,7 @@ detail::CentralMoments Species::measure_and_push(const Surroundings& around, dou
 void Species::push(const Surroundings& around, double dt, std::span<detail::RunningMoments> moments) {
   const Geometry& geometry = particles_.grid().geometry();
   const bool is_announced = whole_step_.dt > 0;
+  detail::FlightLog log(*this, around, dt);
   detail::push_particles(
       particles_,
       {.motion = {*this, around},
@@ -233,9 +233,8 @@ void Species::push(const Surroundings& around, double dt, std::span<detail::Runn
        .dt = dt,
        .gyration_threshold = is_announced ? detail::resolved_angle / whole_step_.dt : 1 / std::abs(dt),
        .highest_gyrofrequency = unresolved_gyrofrequency_.data(),
-       .watch = recorder_->watch(*this, around.electrodes)},
-      moments, recorder_->log());
-  recorder_->follow_logged(*this, around, dt);
+       .watch = log.watch()},
+      moments, log);
   lag_ = dt / 2;
   if (is_announced || unresolved_gyrofrequency() == 0) return;
   throw Error(fmt::format(
@@ -263,8 +262,9 @@ void Species::inject(const Surroundings& around, const Step& step) {
   const ParticleView view = particles_.view();
   const Storage<double> flight_times = detail::to_kernels<double>(arrivals.flight_times);
   const detail::Obstacles obstacles(spec_, geometry, around.electrodes, bool(wall_rule_));
-  const detail::FlightWatch watch = recorder_->watch(*this, around.electrodes);
-  const detail::FlightLog::Writer log = recorder_->log().open(particles_.size() - first);
+  detail::FlightLog log(*this, around, step.dt);
+  const detail::FlightWatch watch = log.watch();
+  const detail::FlightLog::Writer writer = log.open(particles_.size() - first);
   detail::for_each_chunk(
       "enter", first, particles_.size(), KOKKOS_LAMBDA(Chunk chunk) {
         ChunkForces forces;
@@ -279,7 +279,7 @@ void Species::inject(const Surroundings& around, const Step& step) {
           const Vec3 acceleration = motion.acceleration(chunk, i, forces, flight - step.dt / 2);
           view.set_momentum(p, motion.kicked(chunk, i, forces, flight - step.dt / 2));
           watch.stop_and_log(obstacles, view, p, entry_point, true, [&](detail::ElectrodeContact contact) {
-            log.add(
+            writer.add(
                 {detail::particle_at(view, p), entry_point, acceleration, forces.gyration[i], flight, contact, true});
           });
           if (charge == 0) continue;
@@ -287,8 +287,7 @@ void Species::inject(const Surroundings& around, const Step& step) {
           current.shrink(entry.charge, entry.position, entry.node, entry.along);
         }
       });
-  recorder_->log().close();
-  recorder_->follow_logged(*this, around, step.dt);
+  log.close();
 }
 
 struct Species::Migration {

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "app_api/particles/tile_window.hpp"
-#include "app_api/species/flight.hpp"
+#include "app_api/species/flight_log.hpp"
 
 namespace rondo::detail {
 
@@ -61,6 +62,29 @@ class TileWatch {
   PlaceBounds bounds_{};
   bool is_near_bounds_ = false;
   bool is_near_planes_ = false;
+};
+
+/// The flights that one thread has yet to add to the log. A push reads no ids, so each would miss the cache. They are
+/// read later, many at once.
+class PendingFlights {
+ public:
+  void add(const Flight& without_id, std::int64_t place) {
+    flights_.push_back(without_id);
+    places_.push_back(place);
+  }
+
+  bool are_many() const { return flights_.size() >= 128; }
+
+  void move_into(FlightLog& log, const ParticleView& view) {
+    for (std::size_t i = 0; i < places_.size(); ++i) flights_[i].particle.id = view.id(places_[i]);
+    log.add(flights_);
+    flights_.clear();
+    places_.clear();
+  }
+
+ private:
+  std::vector<Flight> flights_;
+  std::vector<std::int64_t> places_;
 };
 
 }  // namespace rondo::detail

@@ -78,26 +78,18 @@ class SurfaceCurrents : public Measurement {
  public:
   SurfaceCurrents(Job& job, Species& species, std::span<const ElectrodeSpec> electrodes);
 
-  void observe(const Step& step) override;
   void record() override;
   void store_in(Checkpoint& checkpoint) override;
   using Measurement::store_in;
 
  private:
-  /// The sums are this rank's shares.
-  struct Surface {
-    std::string name;
-    /// This is the weight that the surface had absorbed at the row before.
-    ExactSum weight_before{};
-    /// This is the kinetic energy that has landed since, in J.
-    ExactSum energy{};
-  };
-
   Job& job_;
   const Species& species_;
-  std::shared_ptr<std::vector<Landing>> landings_;
-  /// They are numbered as in a `Landing`. A face that is no wall has no name.
-  std::vector<Surface> surfaces_;
+  /// These three are numbered as the surfaces of a `Landing`. A face that is no wall has no name.
+  std::vector<std::string> names_;
+  /// This rank's shares of the weight that was absorbed up to the row before, and of the energy that has landed since.
+  std::vector<ExactSum> weights_before_;
+  std::shared_ptr<std::vector<ExactSum>> energies_;
   detail::RowInterval interval_;
 };
 

@@ -436,10 +436,15 @@ def run_own_program(terminal, deck, overrides, folder="out"):
     return table(terminal, f"{folder}/history.csv")
 
 
-def test_the_kernels_of_a_device_find_what_the_vector_kernels_do(terminal):
+@pytest.mark.parametrize("shape", [1, 2, 3])
+def test_the_kernels_of_a_device_find_what_the_vector_kernels_do(terminal, shape):
+    """The vector kernels skip tiles that are out of reach. One plane lies just above a tile, and one just below."""
+    overrides = (
+        f"grid.cells=12,2,40 species.e.shape={shape} time.steps=20 monitor.m.place=0.0042 monitor.n.place=0.0158"
+    )
     for tiles in ["true", "false"]:
-        run_own_program(terminal, HOT, f"monitor.m.place=0.005 test.tiles={tiles}", folder=tiles)
-    for name in ["crossings/m.e.csv", "absorbed/e.csv", "tracks/back.csv"]:
+        run_own_program(terminal, HOT, f"{overrides} test.tiles={tiles}", folder=tiles)
+    for name in ["crossings/m.e.csv", "crossings/n.e.csv", "absorbed/e.csv", "tracks/back.csv"]:
         vector, device = table(terminal, f"true/{name}"), table(terminal, f"false/{name}")
         assert len(vector["id"]) > 20 and np.array_equal(vector["id"], device["id"])
         for column in ["time", "x", "z", "energy_ev"]:
