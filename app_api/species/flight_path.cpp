@@ -61,27 +61,35 @@ FlightPath::FlightPath(const Flight& flight, const FlightScene& scene)
       scene_(scene),
       stride_(flight.particle.position - flight.start),
       last_share_(flight.contact.share),
-      pushed_(flight.particle) {
-  const int electrode = flight.contact.electrode;
+      pushed_(flight.particle),
+      surface_(flight.contact.electrode < 0 ? -1 : surface_of_electrode(flight.contact.electrode)) {
   if (flight.contact.has_turned) {
     find_corners();
-  } else if (electrode >= 0) {
+  } else if (surface_ >= 0) {
     pushed_.position = point_at(last_share_).position;
   }
-  Particle reflected = pushed_;
-  const std::optional<WallHit> hit = scene.walls.reflect(reflected);
-  migrated_ = wrapped_into_domain(reflected.position, scene.geometry);
-  if (hit) {
-    const int axis = axis_of(hit->face);
-    const double wall = position_of(hit->face, scene.geometry);
-    face_hit_ = hit->face;
-    last_share_ = std::max(0.0, last_share_ - std::abs((reflected.position[axis] - wall) / stride_[axis]));
-    std::erase_if(corners_, [&](const Corner& corner) { return corner.share > last_share_; });
-    landing_ = Landing{particle_at(last_share_, axis, last_copy(axis)), time_at(last_share_), hit->surface()};
-    landing_->particle.position[axis] = wall;
-  } else if (electrode >= 0) {
-    landing_ = Landing{particle_at(last_share_, -1, 0), time_at(last_share_), surface_of_electrode(electrode)};
-  }
+  Particle particle = pushed_;
+  const std::optional<WallHit> hit = scene.walls.reflect(particle);
+  reflected_ = particle.position;
+  if (!hit) return;
+  face_hit_ = hit->face;
+  surface_ = hit->surface();
+  const int axis = axis_of(hit->face);
+  const double overshoot = reflected_[axis] - position_of(hit->face, scene.geometry);
+  last_share_ = std::max(0.0, last_share_ - std::abs(overshoot / stride_[axis]));
+  std::erase_if(corners_, [&](const Corner& corner) { return corner.share > last_share_; });
+}
+
+Landing FlightPath::landing() const {
+  if (!face_hit_) return {particle_at(last_share_, -1, 0), time_at(last_share_), surface_};
+  const int axis = axis_of(*face_hit_);
+  Particle particle = particle_at(last_share_, axis, last_copy(axis));
+  particle.position = onto_face(particle.position, *face_hit_, scene_.geometry);
+  return {particle, time_at(last_share_), surface_};
+}
+
+double FlightPath::landing_energy_per_mass() const {
+  return flight_.particle.weight * kinetic_energy_per_mass(kicked_to(last_share_));
 }
 
 void FlightPath::find_corners() {
@@ -107,11 +115,15 @@ FlightPath::Corner FlightPath::point_at(double share) const {
 
 double FlightPath::time_at(double share) const { return scene_.end_time - (1 - share) * flight_.duration; }
 
+Vec3 FlightPath::kicked_to(double share) const {
+  const double since_middle = scene_.dt / 2 - (1 - share) * flight_.duration;
+  if (flight_.gyration == Vec3{}) return flight_.particle.momentum + flight_.acceleration * since_middle;
+  return higuera_cary(flight_.particle.momentum, flight_.acceleration, flight_.gyration, since_middle);
+}
+
 Particle FlightPath::particle_at(double share, int axis, std::int64_t copy) const {
   const Corner point = point_at(share);
-  const double since_middle = scene_.dt / 2 - (1 - share) * flight_.duration;
-  const Vec3 kicked = higuera_cary(flight_.particle.momentum, flight_.acceleration, flight_.gyration, since_middle);
-  const Vec3 momentum = with_signs(kicked, point.signs);
+  const Vec3 momentum = with_signs(kicked_to(share), point.signs);
 
   Particle particle{point.position, momentum, flight_.particle.weight, flight_.particle.id};
   reflect_off_walls(particle, scene_.geometry);
@@ -159,10 +171,11 @@ void FlightPath::add_crossings(Plane plane, std::vector<Crossing>& crossings) co
   for (const Corner& corner : corners_) {
     go_to_point(corner.share, corner.position, folded_into_domain(corner.position, geometry));
   }
-  if (!landing_) return go_to_point(1, pushed_.position, migrated_);
+  if (surface_ < 0) return go_to_point(1, pushed_.position, wrapped_into_domain(reflected_, geometry));
   const Vec3 end = point_at(last_share_).position;
-  if (!face_hit_ || axis_of(*face_hit_) != axis) return go_to_point(last_share_, end, landing_->particle.position);
-  go_to(last_share_, end[axis], last_copy(axis), landing_->particle.position[axis]);
+  if (!face_hit_ || axis_of(*face_hit_) != axis)
+    return go_to_point(last_share_, end, folded_into_domain(end, geometry));
+  go_to(last_share_, end[axis], last_copy(axis), position_of(*face_hit_, geometry));
   if (lies_on(plane, *face_hit_, geometry)) add(last_share_, last_copy(axis), is_high(*face_hit_) ? 1 : -1);
 }
 

@@ -33,7 +33,12 @@ class FlightPath {
 
   /// This is the particle as the migration will find it, unless an electrode has stopped it.
   const Particle& pushed() const { return pushed_; }
-  const std::optional<Landing>& landing() const { return landing_; }
+  /// Returns the surface that absorbs the particle, or -1.
+  int surface() const { return surface_; }
+  /// These two are for a particle that is absorbed. The second is cheaper, and returns the kinetic energy of all its
+  /// real particles over the mass of one.
+  Landing landing() const;
+  double landing_energy_per_mass() const;
 
   /// Each side of the plane is told from the very coordinates that the particle has between steps, so that no crossing
   /// counts in two steps or in none. A plane on a periodic face must be given by the low one.
@@ -51,6 +56,8 @@ class FlightPath {
   void find_corners();
   Corner point_at(double share) const;
   double time_at(double share) const;
+  /// Returns the momentum as it would be without any reflection.
+  Vec3 kicked_to(double share) const;
   /// Returns the particle as it is in the domain. Its motion along `axis` is taken to be in this copy of it.
   Particle particle_at(double share, int axis, std::int64_t copy) const;
   /// Returns the copy of the domain in which the particle reaches the wall that absorbs it.
@@ -63,10 +70,10 @@ class FlightPath {
   std::vector<Corner> corners_;
   double last_share_;
   Particle pushed_;
-  /// This is where the migration will put the particle, unless it lands.
-  Vec3 migrated_;
+  /// This is where the walls put the particle, unless it lands.
+  Vec3 reflected_;
   std::optional<Face> face_hit_;
-  std::optional<Landing> landing_;
+  int surface_;
 };
 
 /// Whether the plane lies on this face, or on its periodic image.

@@ -74,21 +74,13 @@ FlightWatch FlightRecorder::watch(const Species& species, const ElectrodeView& e
 
 void FlightRecorder::note(const FlightPath& path, bool has_wall_rule) {
   for (const WatchedPlane& watched : planes_) path.add_crossings(watched.plane, *watched.crossings);
-  if (!path.landing()) return;
-  if (has_wall_rule && path.landing()->surface < surface_of_electrode(0)) {
-    awaiting_rule_.emplace(key_of(path.pushed()), *path.landing());
-  } else {
-    report(*path.landing());
+  if (path.surface() < 0) return;
+  if (has_wall_rule && path.surface() < surface_of_electrode(0)) {
+    awaiting_rule_.emplace(key_of(path.pushed()), path.landing());
+    return;
   }
-}
-
-void FlightRecorder::report(const Landing& landing) {
-  for (const auto& list : landings_) list->push_back(landing);
-  const auto energy_of = [&](const Particle& particle) {
-    return particle.weight == 0 ? 0 : particle.weight * mass_ * kinetic_energy_per_mass(particle.momentum);
-  };
-  for (const auto& sums : energies_)
-    sums->at(landing.surface).add(energy_of(landing.particle) - energy_of(landing.returned));
+  for (const auto& list : landings_) list->push_back(path.landing());
+  for (const auto& sums : energies_) sums->at(path.surface()).add(mass_ * path.landing_energy_per_mass());
 }
 
 void FlightRecorder::note_wall_rule(const Particle& pushed, const Particle& returned, const Geometry& geometry) {
@@ -96,7 +88,11 @@ void FlightRecorder::note_wall_rule(const Particle& pushed, const Particle& retu
   if (found == awaiting_rule_.end()) return;
   Landing landing = found->second;
   landing.returned = returned;
-  report(landing);
+  for (const auto& list : landings_) list->push_back(landing);
+  const auto energy_of = [&](const Particle& particle) {
+    return mass_ * particle.weight * kinetic_energy_per_mass(particle.momentum);
+  };
+  for (const auto& sums : energies_) sums->at(landing.surface).add(energy_of(landing.particle) - energy_of(returned));
 
   const Face face = all_faces.at(landing.surface);
   for (const WatchedPlane& watched : planes_) {

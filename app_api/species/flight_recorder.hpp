@@ -50,8 +50,6 @@ class FlightRecorder {
     return {particle.id, particle.position.x, particle.position.y, particle.position.z};
   }
 
-  void report(const Landing& landing);
-
   double mass_;
   std::vector<WatchedPlane> planes_;
   /// This has all planes that were ever watched, and a periodic face twice.

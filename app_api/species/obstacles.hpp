@@ -91,7 +91,7 @@ class Obstacles {
   static constexpr int outside = -2;
 
   /// The electrode that fills the box of a node, which may be a periodic or mirror image.
-  KOKKOS_FUNCTION int at(Index3 node) const {
+  [[gnu::flatten]] KOKKOS_FUNCTION int at(Index3 node) const {
     for (int axis = 0; axis < 3; ++axis) {
       const int cells = geometry_.cells()[axis];
       int& index = node[axis];
