@@ -14,6 +14,7 @@
 #include <rondo/job.hpp>
 #include <rondo/maxwell.hpp>
 #include <rondo/moments.hpp>
+#include <rondo/monitors.hpp>
 #include <rondo/plasma.hpp>
 #include <rondo/probe.hpp>
 #include <rondo/random.hpp>
