@@ -63,7 +63,12 @@ double handover_seconds(Cpus cpus, int trips) {
 }
 
 std::array<rondo::Descriptor, 2> connected_sockets() {
-  const auto open = [] { return rondo::Descriptor(checked(::socket(AF_INET, SOCK_STREAM, 0), "open a socket")); };
+  const auto open = [] {
+    rondo::Descriptor socket(checked(::socket(AF_INET, SOCK_STREAM, 0), "open a socket"));
+    // The default may pace its packets, which is no limit of the machine's.
+    checked(::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, "reno", 4), "set TCP_CONGESTION");
+    return socket;
+  };
   sockaddr_in address{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
   auto* name = reinterpret_cast<sockaddr*>(&address);
   socklen_t length = sizeof address;
@@ -77,8 +82,6 @@ std::array<rondo::Descriptor, 2> connected_sockets() {
   for (const rondo::Descriptor& end : ends) {
     const int on = 1;
     checked(::setsockopt(end.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "set TCP_NODELAY");
-    // The default may pace its packets, which is no limit of the machine's.
-    checked(::setsockopt(end.get(), IPPROTO_TCP, TCP_CONGESTION, "reno", 4), "set TCP_CONGESTION");
   }
   return ends;
 }

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from .contestants import Mpi, Rondo, Threaded, WarpX
@@ -108,10 +109,11 @@ class Field:
 
     def _transforms_on_hosts(self) -> Iterator[Contest]:
         mpis = [mpi for mpi in self.mpis if (mpi.folder / "fftw_probe").exists() and self.has_bed]
-        for per_host in (2, 4):
-            ours = self.rondo.run_on_hosts(self.cpus, per_host, "fft_probe", "128", "complex").readings
-            rivals = {"FFTW-MPI": mpi.run_on_hosts(self.cpus, per_host, "fftw_probe", "128", "complex") for mpi in mpis}
-            yield Contest(f"FFT on 3 hosts of {per_host} ranks, 128³ complex", ours, _trials(rivals), {"transform": 1})
+        for per_host, size in product((2, 4), ("48", "128")):
+            ours = self.rondo.run_on_hosts(self.cpus, per_host, "fft_probe", size, "complex").readings
+            rivals = {"FFTW-MPI": mpi.run_on_hosts(self.cpus, per_host, "fftw_probe", size, "complex") for mpi in mpis}
+            title = f"FFT on 3 hosts of {per_host} ranks, {size}³ complex"
+            yield Contest(title, ours, _trials(rivals), {"transform": 1})
 
     def _kinds_of_transform(self) -> Iterator[Contest]:
         for kind, aim in (("real", 1 / 0.6), ("complex float", 1 / 0.6), ("sine", None), ("cosine", None)):

@@ -15,7 +15,10 @@ class OutgoingConnection final : public PendingConnection {
 
   void connect() {
     close_after(attempt_.connect_seconds);
-    socket.async_connect({asio::ip::make_address(attempt_.address.text()), attempt_.port},
+    const asio::ip::tcp::endpoint listener(asio::ip::make_address(attempt_.address.text()), attempt_.port);
+    // If the socket cannot be opened, the connect tries again and reports why.
+    if (ErrorCode error; !socket.open(listener.protocol(), error)) avoid_pacing(socket.native_handle());
+    socket.async_connect(listener,
                          [this, keep = shared_from_this()](ErrorCode error) {
                            if (error == boost::system::errc::address_not_available)
                              return fail("no local port is free in net.ipv4.ip_local_port_range");

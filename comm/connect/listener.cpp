@@ -21,6 +21,7 @@ PendingConnection::ErrorCode try_to_listen(tcp::acceptor& acceptor, std::uint16_
   if (protocol == tcp::v4()) acceptor.open(protocol);
   if (protocol == tcp::v6()) acceptor.set_option(asio::ip::v6_only(false));
   ::fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
+  avoid_pacing(acceptor.native_handle());
   // Connections of an earlier listener may still hold the port.
   acceptor.set_option(tcp::acceptor::reuse_address(true));
   // The kernel cuts the backlog down to net.core.somaxconn.

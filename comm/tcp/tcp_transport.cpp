@@ -33,16 +33,6 @@ ssize_t send_parts(const Descriptor& socket, FrameSlice parts) {
   return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL);
 }
 
-/// BBR spreads packets out at the rate that it has seen lately, and so delays the bursts in which ranks talk. Any other
-/// algorithm is left as the site chose it. Reno is the one that every user may ask for.
-void avoid_pacing(const Descriptor& socket) {
-  std::array<char, 16> algorithm{};
-  socklen_t length = algorithm.size() - 1;
-  ::getsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, algorithm.data(), &length);
-  if (std::string_view(algorithm.data()).starts_with("bbr"))
-    ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
-}
-
 /// Tells whether the latest packet or probe has had no answer. The kernel of a busy or stopped peer still answers.
 bool is_unanswered(const Descriptor& socket) {
   tcp_info info{};
@@ -67,7 +57,6 @@ TcpTransport::TcpTransport(double host_timeout_seconds, std::function<void(std::
 void TcpTransport::add(ProcessId peer, std::string host, Descriptor socket) {
   Connection& connection =
       connections_.emplace(peer, Connection{peer, std::move(socket), std::move(host)}).first->second;
-  avoid_pacing(connection.socket);
   reset_on_close(connection.socket.get());
   set_events(events_, EPOLL_CTL_ADD, connection.socket, EPOLLIN, &connection);
 }
