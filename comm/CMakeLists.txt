@@ -1,5 +1,5 @@
 rondo_library(comm
-  base/call_site.cpp base/code_location.cpp base/host_map.cpp base/source_lines.cpp
+  base/call_site.cpp base/code_location.cpp base/host_map.cpp base/rank_hosts.cpp base/source_lines.cpp
   memory/memory_registry.cpp memory/node_memory.cpp
   wait/adaptive_waiter.cpp wait/wake_socket.cpp
   protocol/signature.cpp

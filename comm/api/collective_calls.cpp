@@ -347,10 +347,15 @@ Request Communicator::start_scan_erased(SendView in, ReceiveView out, const deta
 }
 
 std::vector<int> Communicator::nodes(Caller caller) const {
+  std::vector<int> nodes(size_);
+  // A rank counts as a host of its own while that is not known, so any other count of hosts is the true one.
+  if (const comm::RankHosts& hosts = context_->first_hosts(); hosts.hosts() < size_) {
+    for (int rank = 0; rank < size_; ++rank) nodes[rank] = hosts.host_of(rank);
+    return nodes;
+  }
   // The first process that a node ran serves as its name.
   const std::vector<comm::ProcessId> names = allgather(context_->engine().router().shm().node().process_at(0), caller);
   std::unordered_map<comm::ProcessId, int> numbers;
-  std::vector<int> nodes(size_);
   std::ranges::transform(names, nodes.begin(),
                          [&](comm::ProcessId name) { return numbers.try_emplace(name, numbers.size()).first->second; });
   return nodes;

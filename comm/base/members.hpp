@@ -1,31 +1,39 @@
 #pragma once
 
+#include "comm/base/packed_table.hpp"
 #include "comm/base/process_list.hpp"
 
 namespace rondo::comm {
 
 /// The processes of a communicator, by rank. Those of a world, or every n-th of them, take the same room in any job.
+/// Any others take a table, which duplicates of the communicator share.
 class Members {
  public:
-  Members(Group group) : ends_{group.size} {
-    list_.runs.push_back({static_cast<std::uint32_t>(group.first), static_cast<std::uint32_t>(group.size)});
-  }
-  Members(const std::vector<ProcessId>& processes) : list_(processes) {
-    for (const ProcessList::Run& run : list_.runs) ends_.push_back((ends_.empty() ? 0 : ends_.back()) + run.count);
+  Members(Group group) : run_{static_cast<std::uint32_t>(group.first), static_cast<std::uint32_t>(group.size)} {}
+  Members(const std::vector<ProcessId>& processes) {
+    const ProcessList list(processes);
+    run_ = list.runs.at(0);
+    run_.count = processes.size();
+    if (list.runs.size() > 1) table_ = PackedTable(processes);
   }
 
-  int size() const { return ends_.back(); }
-  ProcessId operator[](int rank) const {
-    if (rank < ends_.front()) return ProcessId{list_.runs.front().at(rank)};
-    const std::size_t run = std::ranges::upper_bound(ends_, rank) - ends_.begin();
-    return ProcessId{list_.runs[run].at(rank - ends_[run - 1])};
+  int size() const { return static_cast<int>(run_.count); }
+  ProcessId operator[](int rank) const { return ProcessId{table_.empty() ? run_.at(rank) : table_[rank]}; }
+  bool contains(ProcessId process) const {
+    return std::ranges::any_of(std::views::iota(0, size()), [&](int rank) { return (*this)[rank] == process; });
   }
-  const ProcessList& list() const { return list_; }
+
+  ProcessList list() const {
+    ProcessList all;
+    if (table_.empty()) all.runs.push_back(run_);
+    for (int rank = 0; !table_.empty() && rank < size(); ++rank) all.push_back((*this)[rank]);
+    return all;
+  }
 
  private:
-  ProcessList list_;
-  /// The rank after the last of each run.
-  std::vector<int> ends_;
+  /// Beside a table, only its count has a meaning.
+  ProcessList::Run run_;
+  PackedTable table_;
 };
 
 }  // namespace rondo::comm

@@ -136,10 +136,10 @@ struct LongParts {
 
 }  // namespace
 
-std::size_t longest_routed_part(const HostMap& map) {
+std::size_t longest_routed_part(const RankHosts& map) {
   // A leader does the work of all its ranks, in every step. Three ranks would save no message.
-  if (map.hosts() == 1 || map.ranks <= 3) return 0;
-  return longest_parts_of_host * map.hosts() / map.ranks / std::bit_width<unsigned>(map.hosts() - 1);
+  if (map.hosts() == 1 || map.ranks() <= 3) return 0;
+  return longest_parts_of_host * map.hosts() / map.ranks() / std::bit_width<unsigned>(map.hosts() - 1);
 }
 
 Task deliver(Collective& c, Outgoing outgoing, Incoming incoming, Pattern pattern) {

@@ -21,7 +21,7 @@ struct Pattern {
 /// steps. Any other part is a message from its sender to its receiver.
 Task deliver(Collective& c, Outgoing outgoing, Incoming incoming, Pattern pattern);
 /// Returns the length of the longest part of an all-to-all that goes by way of the leaders, or 0 if none does.
-std::size_t longest_routed_part(const HostMap& map);
+std::size_t longest_routed_part(const RankHosts& map);
 Task alltoall(Collective& c, ConstBytes outgoing, Bytes incoming);
 
 /// The parts are numbered as the neighbours are. It waits for no other rank.

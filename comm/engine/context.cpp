@@ -7,14 +7,14 @@
 
 namespace rondo::comm {
 
-Context::Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, HostMap hosts)
+Context::Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, RankHosts hosts)
     : engine_(std::move(engine)),
       id_(id),
       members_(std::move(members)),
       rank_(rank),
       size_(members_.size()),
       first_hosts_(std::move(hosts)) {
-  engine_->groups()[id_] = &members_.list();
+  engine_->groups()[id_] = &members_;
 }
 
 bool Context::shares_regions() {
@@ -29,7 +29,7 @@ const Hierarchy& Context::make_hierarchy() {
   const auto is_local = [&](int rank) { return engine_->router().are_local(std::array{members_[rank]}); };
   if (!is_local(rank_)) {
     set_hosts(HostMap::host_for_each(size_));
-  } else if (!first_hosts_.runs.empty()) {
+  } else if (first_hosts_.is_known()) {
     set_hosts(first_hosts_);
   } else if (std::ranges::all_of(std::views::iota(0, size_), is_local)) {
     set_hosts(HostMap::one_host(size_));
@@ -45,7 +45,7 @@ const Hierarchy& Context::flat_hierarchy() {
   return *flat_hierarchy_;
 }
 
-void Context::set_hosts(HostMap hosts) {
+void Context::set_hosts(RankHosts hosts) {
   hierarchy_ = Hierarchy(std::move(hosts), rank_);
   knows_hosts_ = true;
 }

@@ -14,11 +14,11 @@ namespace rondo::comm {
 class Context {
  public:
   /// If the members' hosts are not given, the first collective finds them out.
-  Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, HostMap hosts = {});
+  Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, RankHosts hosts = {});
   ~Context() { engine_->groups().erase(id_); }
 
   /// Makes another communicator of this process.
-  std::shared_ptr<Context> derive(ContextId id, Members members, int rank, HostMap hosts = {}) const {
+  std::shared_ptr<Context> derive(ContextId id, Members members, int rank, RankHosts hosts = {}) const {
     return std::make_shared<Context>(engine_, id, std::move(members), rank, std::move(hosts));
   }
 
@@ -51,12 +51,12 @@ class Context {
   /// In this one, each rank always counts as a host of its own.
   const Hierarchy& flat_hierarchy();
   /// The hosts as the first collective sees them. Unlike the hierarchy, this is the same on all ranks at all times.
-  const HostMap& first_hosts() {
+  const RankHosts& first_hosts() {
     hierarchy();
     return first_hosts_;
   }
   bool knows_hosts() const { return knows_hosts_; }
-  void set_hosts(HostMap hosts);
+  void set_hosts(RankHosts hosts);
 
   // The ranks of a host get a `CollectiveBuffer` at their first collective, if they are several.
   CollectiveBuffer* shared_buffer() { return shared_buffer_ ? &*shared_buffer_ : nullptr; }
@@ -76,7 +76,7 @@ class Context {
   std::uint32_t started_ = 0;
   std::uint32_t finished_ = 0;
   std::optional<bool> shares_regions_;
-  HostMap first_hosts_;
+  RankHosts first_hosts_;
   bool knows_hosts_ = false;
   std::optional<Hierarchy> hierarchy_;
   std::optional<Hierarchy> flat_hierarchy_;

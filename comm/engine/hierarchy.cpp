@@ -15,14 +15,14 @@ void append_subtree(std::vector<Subtree>& subtrees, Subtree next, int ranks) {
   subtrees.push_back(next);
 }
 
-Hierarchy::Hierarchy(HostMap map, int rank)
+Hierarchy::Hierarchy(RankHosts map, int rank)
     : map_(std::move(map)),
       hosts_(map_.hosts()),
       host_(map_.host_of(rank)),
       is_in_blocks_(map_.is_in_blocks()),
       local_ranks_(map_.ranks_of(host_)),
       local_rank_(local_rank_of(rank)) {
-  for (const int local : local_ranks_) append_subtree(local_subtrees_, {local, 1}, map_.ranks);
+  for (const int local : local_ranks_) append_subtree(local_subtrees_, {local, 1}, map_.ranks());
   if (hosts_ > 1 && is_leader()) find_links();
 }
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "comm/base/host_map.hpp"
+#include "comm/base/rank_hosts.hpp"
 
 namespace rondo::comm {
 
@@ -35,9 +35,9 @@ class Hierarchy {
     bool leads_to(int host) const { return (first_host <= host && host < end_host) != is_upward; }
   };
 
-  Hierarchy(HostMap map, int rank);
+  Hierarchy(RankHosts map, int rank);
 
-  const HostMap& map() const { return map_; }
+  const RankHosts& map() const { return map_; }
   int hosts() const { return hosts_; }
   int host() const { return host_; }
   int host_of(int rank) const { return map_.host_of(rank); }
@@ -64,7 +64,7 @@ class Hierarchy {
  private:
   void find_links();
 
-  HostMap map_;
+  RankHosts map_;
   int hosts_;
   int host_;
   bool is_in_blocks_;

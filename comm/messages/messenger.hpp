@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "comm/base/process_list.hpp"
+#include "comm/base/members.hpp"
 #include "comm/base/settings.hpp"
 #include "comm/messages/credit_pool.hpp"
 #include "comm/messages/matcher.hpp"
@@ -54,7 +54,7 @@ class Messenger final : FrameSink {
 
   const Traffic& traffic() const { return traffic_; }
   /// The members of each communicator of this process, any of whom might satisfy a receive from any source.
-  std::unordered_map<ContextId, const ProcessList*>& groups() { return groups_; }
+  std::unordered_map<ContextId, const Members*>& groups() { return groups_; }
   /// Counts the frames sent to these processes, less those handled from them, and may wrap round. A get or put that is
   /// under way counts as a frame from this process to itself.
   std::uint32_t balance_with(const ProcessList& processes);
@@ -192,7 +192,7 @@ class Messenger final : FrameSink {
   std::uint64_t handles_issued_ = 0;
   std::unordered_map<Handle, OutgoingMessage> outgoing_;
   std::unordered_map<Handle, IncomingMessage> incoming_;
-  std::unordered_map<ContextId, const ProcessList*> groups_;
+  std::unordered_map<ContextId, const Members*> groups_;
 };
 
 }  // namespace rondo::comm

@@ -25,7 +25,7 @@ WaitState Selector::wait_state(std::string_view name, Messenger& messenger) cons
   if (sender) {
     wait_state.unblock_conditions.push_back({.processes = {*sender}});
   } else if (group != messenger.groups().end()) {
-    wait_state.unblock_conditions.push_back({UnblockCondition::Needs::any, *group->second});
+    wait_state.unblock_conditions.push_back({UnblockCondition::Needs::any, group->second->list()});
   } else {
     // The program has dropped the communicator, and with it the knowledge of who might send.
     wait_state.unblock_conditions.emplace_back();

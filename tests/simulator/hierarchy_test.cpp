@@ -52,7 +52,7 @@ std::vector<Words> inputs_of(int ranks, std::size_t count) {
 TEST(HostMap, AnswersAsATableWouldAndIsOneRunForAnEvenPlacement) {
   for (int ranks = 1; ranks <= 40; ++ranks) {
     for (const Placement& labels : placements_of(ranks)) {
-      const comm::HostMap map = comm::HostMap::of(labels);
+      const comm::RankHosts map = comm::HostMap::of(labels);
       std::vector<int> firsts;
       for (int rank = 0; rank < ranks; ++rank) {
         const int first = std::ranges::find(labels, labels[rank]) - labels.begin();
@@ -69,6 +69,16 @@ TEST(HostMap, AnswersAsATableWouldAndIsOneRunForAnEvenPlacement) {
   }
   EXPECT_EQ(comm::HostMap::of(in_blocks(200, 24)).runs.size(), 1);
   EXPECT_EQ(comm::HostMap::of(placed(4'801, [](int rank) { return rank % 200; })).runs.size(), 1);
+}
+
+TEST(PackedTable, KeepsNumbersOfEveryWidthAcrossItsWords) {
+  for (int width = 0; width <= 32; ++width) {
+    const auto mask = static_cast<std::uint32_t>((std::uint64_t{1} << width) - 1);
+    std::vector<std::uint32_t> numbers(130, mask);
+    for (std::uint32_t i = 1; i < numbers.size(); i += 2) numbers[i] = i * 0x9e3779b9 & mask;
+    const comm::PackedTable table(numbers);
+    for (std::size_t i = 0; i < numbers.size(); ++i) ASSERT_EQ(table[i], numbers[i]) << width << " bits";
+  }
 }
 
 void expect_model_under_any_placement(const CollectiveKind& kind, const std::vector<Words>& inputs,
