@@ -9,6 +9,7 @@
 #include "comm/api/internals.hpp"
 #include "comm/collectives/broadcasts.hpp"
 #include "comm/collectives/exchanges.hpp"
+#include "comm/collectives/preconnect.hpp"
 #include "comm/collectives/reductions.hpp"
 #include "comm/collectives/scans.hpp"
 
@@ -21,6 +22,17 @@ using comm::Incoming;
 using comm::Outgoing;
 using comm::Pattern;
 using comm::Signature;
+
+comm::Task after_ring(Collective& c, comm::Task algorithm) {
+  const std::function<void(int, int)> no_report = [](int /*step*/, int /*steps*/) {};
+  co_await comm::connect_ring(c, c.engine().deferred_ring()->pacing, no_report);
+  co_await algorithm;
+}
+
+/// Short parts go by way of the hosts' leaders, and need few connections.
+bool needs_all_pairs(comm::Context& context, SendView equal_parts) {
+  return equal_parts.bytes.size() / context.size() > comm::longest_routed_part(context.first_hosts());
+}
 
 /// One rank's arguments to a collective.
 class Arguments {
@@ -87,6 +99,13 @@ class Arguments {
     collective->hold(held_);
     collective->start(algorithm(*collective, std::forward<Rest>(rest)...));
     return {context_->engine(), collective.release()};
+  }
+
+  /// Starts an algorithm in which every rank may talk to every other, behind the ring if that is due.
+  template <class Algorithm, class... Rest>
+  Request start_among_all_pairs(Algorithm algorithm, Rest... rest) const {
+    if (!context_->claim_ring()) return start(algorithm, std::move(rest)...);
+    return start([&](Collective& c) { return after_ring(c, algorithm(c, std::move(rest)...)); });
   }
 
   template <class... Values>
@@ -216,9 +235,7 @@ Request Communicator::start_allgatherv(SendView mine, ReceiveView all, std::span
 }
 
 void Communicator::alltoall(SendView outgoing, ReceiveView incoming, Caller caller) const {
-  // Short parts go by way of the hosts' leaders, and need few connections.
-  if (outgoing.bytes.size() / size_ > comm::longest_routed_part(context_->first_hosts()))
-    comm::Internals::connect_all_pairs(*this);
+  if (needs_all_pairs(*context_, outgoing)) comm::Internals::connect_all_pairs(*this);
   start_alltoall(outgoing, incoming, caller).wait(caller);
 }
 
@@ -228,6 +245,7 @@ Request Communicator::start_alltoall(SendView outgoing, ReceiveView incoming, Ca
   if (!incoming.bytes.empty() && outgoing.bytes.data() == incoming.bytes.data())
     call.refuse("`outgoing` and `incoming` are the same buffer");
   call.need(incoming, "incoming", outgoing.bytes.size());
+  if (needs_all_pairs(*context_, outgoing)) return call.start_among_all_pairs(comm::alltoall, outgoing.bytes, incoming.bytes);
   return call.start(comm::alltoall, outgoing.bytes, incoming.bytes);
 }
 
@@ -241,7 +259,7 @@ void Communicator::alltoallv(SendView outgoing, std::span<const Block> outgoing_
 Request Communicator::start_alltoallv(SendView outgoing, std::span<const Block> outgoing_blocks, ReceiveView incoming,
                                       std::span<const Block> incoming_blocks, Caller caller) const {
   const Arguments call(context_, Signature(CallKind::alltoallv, outgoing.type), caller);
-  return call.start(comm::deliver, call.block_parts(outgoing, "outgoing", outgoing_blocks),
+  return call.start_among_all_pairs(comm::deliver, call.block_parts(outgoing, "outgoing", outgoing_blocks),
                     call.block_parts(incoming, "incoming", incoming_blocks), Pattern{});
 }
 

@@ -1,7 +1,5 @@
 #include "comm/api/endpoint.hpp"
 
-#include <set>
-
 #include "comm/collectives/preconnect.hpp"
 #include "comm/collectives/reductions.hpp"
 #include "comm/connect/cluster_network.hpp"
@@ -34,19 +32,8 @@ void Endpoint::preconnect(const Communicator& ranks, const RingPacing& pacing,
   collective.run(connect_ring(collective, pacing, progress));
 }
 
-void Endpoint::put_off_preconnect(int harmless_peers, std::function<void(const Communicator&)> connect) const {
-  const Group world{world_.context_->members()[0], world_.size()};
-  engine().on_all_pairs() = [=, connect = std::move(connect), seen = std::set<ProcessList>(),
-                             has_all = false](const Communicator& ranks) mutable {
-    // A ring waits for all its ranks, so they agree on which rings came before this call.
-    const ProcessList& members = ranks.context_->members().list();
-    if (has_all || ranks.size() - 1 <= harmless_peers || !seen.insert(members).second) return;
-    // The ranks of another world may have no ring to run.
-    const auto is_of_world = [world](ProcessId process) { return world.contains(process); };
-    if (!std::ranges::all_of(members, is_of_world)) return;
-    connect(ranks);
-    has_all = ranks.size() == world.size;
-  };
+void Endpoint::put_off_preconnect(const RingPacing& pacing, std::function<void(const Communicator&)> connect) const {
+  engine().deferred_ring() = DeferredRing{pacing, {world_.context_->members()[0], world_.size()}, std::move(connect)};
 }
 
 Intercommunicator Endpoint::link_to_children(const Communicator& parents, Group children) const {

@@ -31,9 +31,9 @@ class Endpoint {
   void preconnect(const RingPacing& pacing, const std::function<void(int step, int steps)>& progress) const {
     preconnect(world_, pacing, progress);
   }
-  /// Has `connect` called once for each communicator within the world that needs all pairs, and in which a rank has
-  /// more than `harmless_peers`. Every rank of the world must do the same.
-  void put_off_preconnect(int harmless_peers, std::function<void(const Communicator&)> connect) const;
+  /// Leaves the ring to each communicator within the world that needs all pairs, and in which a rank has more than the
+  /// `harmless_peers`. A blocking call has `connect` run it. Every rank of the world must do the same.
+  void put_off_preconnect(const RingPacing& pacing, std::function<void(const Communicator&)> connect) const;
 
   /// These make the two ends of a spawn. The children must have been added to their nodes.
   Intercommunicator link_to_children(const Communicator& parents, Group children) const;

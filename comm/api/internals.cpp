@@ -28,7 +28,12 @@ std::string_view Internals::transport_to(const Communicator& communicator, int r
 }
 
 void Internals::connect_all_pairs(const Communicator& ranks) {
-  if (const auto& connect = ranks.context_->engine().on_all_pairs()) connect(ranks);
+  Context& context = *ranks.context_;
+  if (!context.claim_ring()) return;
+  DeferredRing& ring = *context.engine().deferred_ring();
+  if (ring.has_connected_world || !ring.connected.insert(context.members().list()).second) return;
+  ring.run(ranks);
+  ring.has_connected_world = ranks.size() == ring.world.size;
 }
 
 void Internals::on_long_wait(const Communicator& any, std::function<bool()> task) {

@@ -41,6 +41,10 @@ class Context {
   /// Tells whether this process can map the regions of any other member.
   bool shares_regions();
 
+  /// A collective that needs all pairs calls this when it is started. It tells whether a ring that was put off is due,
+  /// which it is at most once.
+  bool claim_ring();
+
   // Collectives run one at a time, in the order in which they were started.
   std::uint32_t start_collective() { return started_++; }
   bool is_turn_of(std::uint32_t sequence) const { return finished_ == sequence; }
@@ -78,6 +82,7 @@ class Context {
   std::optional<bool> shares_regions_;
   RankHosts first_hosts_;
   bool knows_hosts_ = false;
+  bool is_ring_claimed_ = false;
   std::optional<Hierarchy> hierarchy_;
   std::optional<Hierarchy> flat_hierarchy_;
   std::optional<CollectiveBuffer> shared_buffer_;

@@ -8,15 +8,12 @@
 
 #include "comm/base/pool.hpp"
 #include "comm/base/settings.hpp"
+#include "comm/engine/deferred_ring.hpp"
 #include "comm/engine/wait_reporter.hpp"
 #include "comm/messages/messenger.hpp"
 #include "comm/messages/router.hpp"
 #include "comm/trace/tracer.hpp"
 #include "comm/wait/waiter.hpp"
-
-namespace rondo {
-class Communicator;
-}
 
 namespace rondo::comm {
 
@@ -58,7 +55,7 @@ class Engine {
   }
 
   /// This is empty unless the ring has been put off. See `Internals::connect_all_pairs`.
-  std::function<void(const Communicator&)>& on_all_pairs() { return on_all_pairs_; }
+  std::optional<DeferredRing>& deferred_ring() { return deferred_ring_; }
 
   /// See `Internals::on_long_wait`.
   std::function<bool()>& on_long_wait() { return on_long_wait_; }
@@ -131,7 +128,7 @@ class Engine {
   std::vector<BackgroundOperation*> background_;
   std::uint32_t last_context_number_ = static_cast<std::uint32_t>(PredefinedContext::last);
   WaitReporter wait_reporter_{*this};
-  std::function<void(const Communicator&)> on_all_pairs_;
+  std::optional<DeferredRing> deferred_ring_;
   std::function<bool()> on_long_wait_;
 };
 

@@ -50,7 +50,7 @@ void Runtime::Process::preconnect() {
 void Runtime::Process::preconnect_on_demand() {
   const std::optional<comm::RingPacing>& ring = world_info().ring;
   if (!ring || !ring->harmless_peers) return preconnect();
-  endpoint_.put_off_preconnect(*ring->harmless_peers, [this](const Communicator& ranks) { run_ring(ranks); });
+  endpoint_.put_off_preconnect(*ring, [this](const Communicator& ranks) { run_ring(ranks); });
 }
 
 void Runtime::Process::run_ring(const Communicator& ranks) {

@@ -57,7 +57,7 @@ struct Scenario {
   /// The host of each rank. Hosts are numbered from 0.
   std::vector<int> hosts = {};
   comm::Settings settings = {};
-  /// Without it, connections are lazy.
+  /// Without it, connections are lazy. With `harmless_peers`, it is put off as in a simulation.
   std::optional<comm::RingPacing> ring = std::nullopt;
   Conditions conditions = {};
   std::optional<Stop> stop = std::nullopt;

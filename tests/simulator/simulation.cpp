@@ -81,7 +81,11 @@ class Simulation {
     try {
       comm::Endpoint endpoint(processes_[index_of(id)].engine, world, hosts);
       endpoint.engine().wait_reporter().report_to(&processes_[index_of(id)].link);
-      if (scenario_.ring) endpoint.preconnect(*scenario_.ring, [](int /*step*/, int /*steps*/) {});
+      const auto run_ring = [this](const Communicator& ranks) {
+        comm::Endpoint::preconnect(ranks, *scenario_.ring, [](int /*step*/, int /*steps*/) {});
+      };
+      if (const auto& ring = scenario_.ring)
+        ring->harmless_peers ? endpoint.put_off_preconnect(*ring, run_ring) : run_ring(endpoint.world());
       Rank rank(*this, id, endpoint, parents.empty() ? std::nullopt : std::optional(endpoint.link_to_parents(parents)));
       body(rank);
       endpoint.finalize();

@@ -66,5 +66,37 @@ TEST_F(SimulatedConnectStorm, PacedRingKeepsItsWindowWhileARankIsStopped) {
   for (const HostCounts& host : outcome.hosts) EXPECT_LE(host.longest_queue, ring.window);
 }
 
+/// Starts an all-to-all on each of two communicators, in an order that differs from rank to rank.
+void start_two_alltoalls(Rank& rank) {
+  constexpr int each = 64;
+  const std::array ranks{rank.world(), rank.world().dup()};
+  const int size = ranks[0].size();
+  const std::vector<int> outgoing(each * size, ranks[0].rank());
+  const std::vector<Block> blocks = adjacent_blocks(std::vector<std::size_t>(size, each));
+  std::array incoming{outgoing, outgoing};
+  std::array<Request, 2> requests;
+  for (const int which : {ranks[0].rank() % 2, 1 - ranks[0].rank() % 2}) {
+    requests[which] = which == 0 ? ranks[0].start_alltoall(outgoing, incoming[0])
+                                 : ranks[1].start_alltoallv(outgoing, blocks, incoming[1], blocks);
+  }
+  wait_all(requests);
+  for (int from = 0; from < size; ++from) EXPECT_EQ(incoming[0][from * each], from);
+  EXPECT_EQ(incoming[0], incoming[1]);
+}
+
+TEST_F(SimulatedConnectStorm, StartedAlltoallsRunTheRingThatWasPutOff) {
+  scenario.hosts.resize(4 * ranks_per_host);
+  const auto longest_queue = [&] {
+    const Outcome outcome = simulate(scenario, start_two_alltoalls);
+    EXPECT_EQ(outcome.ending, Ending::completed) << outcome.report;
+    return std::ranges::max(outcome.hosts, {}, &HostCounts::longest_queue).longest_queue;
+  };
+  // Each of the two rings has its window.
+  EXPECT_GT(longest_queue(), 2 * ring.window);
+  scenario.ring = ring;
+  scenario.ring->harmless_peers = 16;
+  EXPECT_LE(longest_queue(), 2 * ring.window);
+}
+
 }  // namespace
 }  // namespace rondo::sim
