@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 #include <optional>
+#include <utility>
 
 #include "comm/base/settings.hpp"
 #include "comm/messages/matcher.hpp"
@@ -40,30 +41,50 @@ class CreditPool {
   bool try_grant(ProcessId peer) {
     if (grant_ == 0 || free_ - grant_ < reserve_) return false;
     free_ -= grant_;
-    holders_.push_back(peer);
+    grants_.push_back({peer});
     return true;
   }
 
-  /// Notes that a peer has gone without any grant. Now and then this returns the holder of the oldest grant, who is to
-  /// be asked for it. More peers may talk than there are grants, and asking each time would then only add frames.
-  std::optional<ProcessId> note_refusal() {
-    if (holders_.empty() || ++refusals_ % refusals_per_recall != 0) return std::nullopt;
-    const ProcessId oldest = holders_.front();
-    holders_.pop_front();
-    return oldest;
+  struct Grant {
+    ProcessId holder;
+    /// It is set from a recall until its answer.
+    bool is_recalled = false;
+
+    bool operator==(const Grant&) const = default;
+  };
+
+  /// Notes that a peer has gone without any grant. Now and then this returns the oldest grant, which counts as recalled
+  /// and as the newest from then on. More peers may talk than there are grants, and asking each time would then only
+  /// add frames.
+  std::optional<Grant> note_refusal() {
+    if (grants_.empty() || ++refusals_ % refusals_per_recall != 0) return std::nullopt;
+    grants_.splice(grants_.end(), grants_, grants_.begin());
+    return std::exchange(grants_.back(), {grants_.back().holder, true});
   }
-  /// Call it when that holder still uses the grant.
-  void note_kept(ProcessId holder) { holders_.push_back(holder); }
+  /// Call it when the holder of a recalled grant still uses it.
+  void note_kept(ProcessId holder) {
+    if (const auto grant = recalled_from(holder); grant != grants_.end()) grant->is_recalled = false;
+  }
+  /// Frees a recalled grant, unless that has been done.
+  bool try_take_back(ProcessId holder) {
+    const auto grant = recalled_from(holder);
+    if (grant == grants_.end()) return false;
+    grants_.erase(grant);
+    free_ += grant_;
+    return true;
+  }
 
  private:
   static constexpr std::uint32_t refusals_per_recall = 8;
+
+  std::list<Grant>::iterator recalled_from(ProcessId holder) { return std::ranges::find(grants_, Grant{holder, true}); }
 
   std::int64_t free_;
   /// Grants leave this much to single messages.
   std::int64_t reserve_;
   std::int32_t grant_;
-  /// Each grant that has not been recalled has an entry, the oldest first.
-  std::list<ProcessId> holders_;
+  /// The oldest comes first.
+  std::list<Grant> grants_;
   std::uint32_t refusals_ = 0;
 };
 

@@ -25,9 +25,22 @@ void Messenger::grant_credit(ProcessId peer) {
   if (credit_pool_.try_grant(peer)) {
     counts.granted += credit_pool_.grant();
     counts.owed += credit_pool_.grant();
-  } else if (const std::optional<ProcessId> holder = counts.granted == 0 ? credit_pool_.note_refusal() : std::nullopt) {
-    send_control(*holder, FrameKind::recall_grant, {}, {});
+  } else if (const auto oldest = counts.granted == 0 ? credit_pool_.note_refusal() : std::nullopt) {
+    recall(*oldest);
   }
+}
+
+void Messenger::recall(CreditPool::Grant grant) {
+  const auto has_holder = [&](const auto& group) { return group.second->contains(grant.holder); };
+  if (std::ranges::any_of(groups_, has_holder)) {
+    if (!grant.is_recalled) send_control(grant.holder, FrameKind::recall_grant, {}, {});
+    return;
+  }
+  // A holder that shares no communicator with this process has probably ended, and would never answer. If it does talk
+  // again, it pays the grant off from the credits that it is owed.
+  credit_pool_.try_take_back(grant.holder);
+  peers_[grant.holder].granted -= credit_pool_.grant();
+  peers_[grant.holder].owed -= credit_pool_.grant();
 }
 
 void Messenger::continue_recall(const Header& header) {
@@ -35,8 +48,9 @@ void Messenger::continue_recall(const Header& header) {
   const std::int32_t grant = credit_pool_.grant();
   if (header.kind == FrameKind::grant_kept) return credit_pool_.note_kept(header.sender);
   if (header.kind == FrameKind::grant_released) {
-    counts.granted -= grant;
-    return credit_pool_.put_back(grant);
+    // If the grant was taken back without this answer, the holder has nothing left to pay off.
+    credit_pool_.try_take_back(header.sender) ? counts.granted -= grant : counts.owed += grant;
+    return;
   }
   const bool is_unused = counts.spent + grant <= 0;
   if (is_unused) counts.spent += grant;

@@ -138,7 +138,10 @@ void Messenger::return_credits(const Header& message, std::size_t bytes) {
   if (counts.owed >> message.return_exponent != 0 && counts.owed >= counts.granted / 4) send_credits(message);
 }
 
-std::uint32_t Messenger::take_owed(ProcessId peer) { return std::exchange(peers_[peer].owed, 0); }
+std::uint32_t Messenger::take_owed(ProcessId peer) {
+  std::int32_t& owed = peers_[peer].owed;
+  return owed > 0 ? std::exchange(owed, 0) : 0;
+}
 
 [[gnu::noinline]] void Messenger::send_control(ProcessId to, FrameKind kind, Header::Handles handles,
                                                ConstBytes payload, Operation* completes) {

@@ -72,7 +72,8 @@ class Messenger final : FrameSink {
     /// The credits that this process has spent on eager messages to the peer, and not yet got back. Grants count as got
     /// back, so this may be negative.
     std::int32_t spent = 0;
-    /// The credits that the peer spent on messages that were matched here, and has not yet been given back.
+    /// The credits that the peer spent on messages that were matched here, and has not yet been given back. It is
+    /// negative while the peer counts on a grant that it has lost.
     std::int32_t owed = 0;
     /// What the peer holds of this process's `CreditPool`.
     std::int32_t granted = 0;
@@ -147,6 +148,7 @@ class Messenger final : FrameSink {
   // These are in credits.cpp.
   void send_credits(const Header& message);
   void grant_credit(ProcessId peer);
+  void recall(CreditPool::Grant grant);
   void continue_recall(const Header& header);
   static std::int32_t credits_to_prefetch(std::size_t bytes);
   void prefetch_if_short(ProcessId sender, ConstBytes payload);

@@ -116,6 +116,21 @@ TEST_F(ScarceCredit, IsTakenBackFromPeersThatHaveFallenSilent) {
   });
 }
 
+TEST_F(ScarceCredit, IsTakenBackFromChildrenThatHaveEnded) {
+  run([](Rank& rank) {
+    const Communicator alone = rank.world().split(rank.world().rank());
+    if (rank.world().rank() == 0) {
+      constexpr int children = 12;
+      const Intercommunicator link = rank.spawn(alone, std::vector(children, 1), [](Rank& child) {
+        child.parents()->send(message_of(2), 0);
+      });
+      for (int from = 0; from < children; ++from) EXPECT_EQ(link.receive_vector<char>(from), message_of(2));
+      rank.compute(1);
+    }
+    expect_eager_after(12, rank);
+  });
+}
+
 TEST_F(ScarceCredit, KeepsAFloodFromEveryRankWithinTheLimit) {
   constexpr int each = 6;
   std::size_t bytes_sent = 0;
