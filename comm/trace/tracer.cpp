@@ -14,11 +14,9 @@ constexpr int brief_waits_per_interval = 256;
 /// A wait gets no event before the first of these, and always gets one after the second.
 constexpr Nanoseconds briefest_wait = 3000;
 constexpr Nanoseconds long_wait = 100'000;
-/// Once brief waits get no more events, the clock is read for one in this many.
-constexpr int waits_per_clock_reading = 32;
 
 /// Describing brief waits may take one part in this many of the time. What is not used is saved up for an interval.
-constexpr int time_per_description = 500;
+constexpr int time_per_description = 1000;
 /// Any wait is described once it has lasted this many times as long as that takes.
 constexpr int wait_per_description = 100;
 
@@ -29,7 +27,7 @@ Tracer::Tracer(Mapping<std::byte> memory, const TraceLimits& limits, Clock clock
       buffer_(memory_.get(), limits),
       clock_(clock),
       waiter_(waiter),
-      seconds_waited_(waiter.seconds_waited()) {
+      waited_before_(waiter.waited()) {
   buffer_.open(read_clock());
 }
 
@@ -38,6 +36,7 @@ Nanoseconds Tracer::read_clock() {
   if (std::exchange(interval_, now / event_interval) != now / event_interval) {
     messages_left_ = messages_per_interval;
     waits_left_ = brief_waits_per_interval;
+    if (wait_ == nullptr) next_look_ = shortest_wait_with_event();
   }
   if (waited_without_event_ != 0) buffer_.add_waiting(now - std::exchange(waited_without_event_, 0), now);
   return now;
@@ -57,19 +56,15 @@ void Tracer::add_event(ProcessId peer, const Envelope& envelope, std::optional<s
                .is_arrival = !bytes});
 }
 
-Nanoseconds Tracer::length_of_wait() const {
-  return static_cast<Nanoseconds>((waiter_.seconds_waited() - seconds_waited_) * 1e9);
-}
+Nanoseconds Tracer::shortest_wait_with_event() const { return waits_left_ > 0 ? briefest_wait : long_wait; }
 
 void Tracer::look_at_wait(WaitStage stage, const std::function<WaitState()>& describe) {
-  if (!std::exchange(is_idle_, true)) last_sender_ = TraceSpan::unknown_peer;
   const Nanoseconds lasted = length_of_wait();
   has_slept_ = stage == WaitStage::ready_to_sleep;
   if (wait_ == nullptr) {
-    // A sleep may be long, and the wait may end with no look after it.
-    if (!has_slept_ && lasted < (waits_left_ > 0 ? briefest_wait : long_wait)) return;
     wait_ = &buffer_.begin_wait(read_clock() - lasted);
     waits_left_ = std::max(0, waits_left_ - 1);
+    next_look_ = 0;
     awaited_.clear();
     described_after_.reset();
   }
@@ -98,21 +93,9 @@ void Tracer::find_awaited(const std::function<WaitState()>& describe, Nanosecond
   next_description_ = std::max(next_description_, now - event_interval) + time_per_description * description_cost_;
 }
 
-void Tracer::end_wait() {
-  is_idle_ = false;
-  wait_ != nullptr ? end_event(*std::exchange(wait_, nullptr)) : count_brief_wait();
-  seconds_waited_ = waiter_.seconds_waited();
-}
-
-void Tracer::count_brief_wait() {
-  const Nanoseconds lasted = length_of_wait();
-  if (lasted == 0) return;
-  buffer_.totals_of(static_cast<ProcessId>(last_sender_)).waited += lasted;
-  waited_without_event_ += lasted;
-  if (++brief_waits_ % waits_per_clock_reading == 0) read_clock();
-}
-
-void Tracer::end_event(TraceSpan& wait) {
+void Tracer::end_event() {
+  TraceSpan& wait = *std::exchange(wait_, nullptr);
+  next_look_ = shortest_wait_with_event();
   // Of several processes, the wait was for the one that ended it.
   if (awaited_.size() != 1) {
     const std::optional<ProcessId> waker = has_slept_ ? waiter_.waker() : std::nullopt;

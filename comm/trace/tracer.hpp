@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "comm/hangs/wait_report.hpp"
@@ -45,29 +46,41 @@ class Tracer {
   /// Call it after `Waiter::idle`. `describe` gives a `WaitState`.
   template <class Describe>
   void note_idle(std::uint64_t idle_polls, WaitStage stage, const Describe& describe) {
-    if (stage != WaitStage::spinning || idle_polls % polls_per_look == polls_per_look - 1)
-      look_at_wait(stage, std::cref(describe));
+    if (stage == WaitStage::spinning && idle_polls % polls_per_look != polls_per_look - 1) return;
+    if (!std::exchange(is_idle_, true)) last_sender_ = TraceSpan::unknown_peer;
+    // A sleep may be long, and the wait may end with no look after it.
+    if (length_of_wait() >= next_look_ || stage == WaitStage::ready_to_sleep) look_at_wait(stage, std::cref(describe));
   }
 
   void note_progress() {
-    if (is_idle_) end_wait();
+    if (!std::exchange(is_idle_, false)) return;
+    wait_ != nullptr ? end_event() : count_brief_wait();
+    waited_before_ = waiter_.waited();
   }
 
  private:
   static constexpr std::uint64_t polls_per_look = 32;
   /// While messages get no events, the clock is read once for this many, to see whether a new interval has begun.
   static constexpr std::uint64_t messages_per_look = 256;
+  /// Once brief waits get no more events, the clock is read for one in this many.
+  static constexpr std::uint64_t waits_per_clock_reading = 64;
 
   bool is_event_due(std::uint64_t number) const { return messages_left_ > 0 || number % messages_per_look == 0; }
   Nanoseconds read_clock();
+  Nanoseconds shortest_wait_with_event() const;
   /// An arrival has no length.
   [[gnu::noinline]] void add_event(ProcessId peer, const Envelope& envelope, std::optional<std::size_t> bytes);
   [[gnu::noinline]] void look_at_wait(WaitStage stage, const std::function<WaitState()>& describe);
   void find_awaited(const std::function<WaitState()>& describe, Nanoseconds lasted);
-  Nanoseconds length_of_wait() const;
-  [[gnu::noinline]] void end_wait();
-  void count_brief_wait();
-  void end_event(TraceSpan& wait);
+  Nanoseconds length_of_wait() const { return (waiter_.waited() - waited_before_).count(); }
+  [[gnu::noinline]] void end_event();
+
+  void count_brief_wait() {
+    const Nanoseconds lasted = length_of_wait();
+    buffer_.totals_of(static_cast<ProcessId>(last_sender_)).waited += lasted;
+    waited_without_event_ += lasted;
+    if (++brief_waits_ % waits_per_clock_reading == 0) read_clock();
+  }
 
   Mapping<std::byte> memory_;
   TraceBuffer buffer_;
@@ -81,6 +94,8 @@ class Tracer {
   int last_sender_ = TraceSpan::unknown_peer;
 
   bool is_idle_ = false;
+  /// A wait needs no work until it has lasted so long.
+  Nanoseconds next_look_ = 0;
   std::uint64_t brief_waits_ = 0;
   /// The sum of the brief waits since the clock was last read.
   Nanoseconds waited_without_event_ = 0;
@@ -94,7 +109,7 @@ class Tracer {
   Nanoseconds next_description_ = 0;
   Nanoseconds description_cost_ = 1000;
   /// What the waiter had counted when the last wait ended.
-  double seconds_waited_;
+  std::chrono::nanoseconds waited_before_;
 };
 
 }  // namespace rondo::comm

@@ -103,7 +103,7 @@ void AdaptiveWaiter::yield(NodeLoad::Cpu& cpu) {
 
 void AdaptiveWaiter::tick() {
   const Clock::time_point before = std::exchange(now_, Clock::now());
-  if (started_) waited_ += now_ - before;
+  if (started_) count_as_waited(now_ - before);
   if (!started_) started_ = now_;
 }
 

@@ -29,7 +29,6 @@ class AdaptiveWaiter final : public Waiter {
   void wake(WakeAddress other) override { wake_socket_.wake(other); }
   WakeAddress address() const override { return wake_socket_.address(); }
   std::optional<ProcessId> waker() const override { return waker_; }
-  double seconds_waited() const override { return std::chrono::duration<double>(waited_).count(); }
 
  private:
   NodeLoad::Cpu& this_cpu() const;
@@ -52,7 +51,6 @@ class AdaptiveWaiter final : public Waiter {
   std::optional<Clock::time_point> started_;
   Clock::time_point now_;
   Clock::time_point no_yield_before_ = Clock::now();
-  Clock::duration waited_{};
   std::optional<ProcessId> waker_;
 };
 

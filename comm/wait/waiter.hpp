@@ -42,7 +42,14 @@ class Waiter {
   virtual std::optional<ProcessId> waker() const { return std::nullopt; }
   void wake_self() { wake(address()); }
 
-  virtual double seconds_waited() const = 0;
+  std::chrono::nanoseconds waited() const { return waited_; }
+  double seconds_waited() const { return std::chrono::duration<double>(waited_).count(); }
+
+ protected:
+  void count_as_waited(std::chrono::nanoseconds time) { waited_ += time; }
+
+ private:
+  std::chrono::nanoseconds waited_{};
 };
 
 }  // namespace rondo::comm

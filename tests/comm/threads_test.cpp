@@ -54,7 +54,6 @@ class DeepSleeper final : public Waiter {
   void watch(int descriptor) override { wake_socket_.watch(descriptor); }
   void wake(WakeAddress other) override { wake_socket_.wake(other); }
   WakeAddress address() const override { return wake_socket_.address(); }
-  double seconds_waited() const override { return 0; }
 
  private:
   static constexpr std::chrono::seconds longest{60};

@@ -34,7 +34,6 @@ class FibreWaiter final : public comm::Waiter {
   void watch(int descriptor) override;
   void wake(comm::WakeAddress other) override { all_[static_cast<std::size_t>(other)]->wake(); }
   comm::WakeAddress address() const override { return static_cast<comm::WakeAddress>(self_); }
-  double seconds_waited() const override { return 0; }
 
  private:
   void run_at(double time);
