@@ -9,6 +9,9 @@
 
 namespace rondo::detail {
 
+/// Returns the index from 0 up to `period` that is an image of this one.
+inline int first_image(int index, int period) { return (index % period + period) % period; }
+
 /// Cuts a box into nearly equal blocks, numbered fastest along x. Where there are too few indices, some are empty.
 std::vector<Box> cut(const Box& whole, Index3 blocks);
 /// Returns one of those blocks, given its place along each axis.

@@ -31,7 +31,7 @@ std::vector<std::vector<HaloLink>> links_along(int axis, const GridSpec& spec, i
     std::map<int, std::int64_t> stored = {{layer, owned[layer].extent(axis)}};
     for (int depth = 0; depth < halo_of(spec)[axis]; ++depth) {
       for (const int node : {owned[layer].lo[axis] - 1 - depth, end + depth}) {
-        const int wrapped = (node % length + length) % length;
+        const int wrapped = first_image(node, length);
         if (wrapped == node || !geometry.has_walls(axis)) ++stored[layer_ending_at.upper_bound(wrapped)->second];
       }
     }

@@ -11,9 +11,6 @@
 namespace rondo::detail {
 namespace {
 
-/// Returns the index from 0 up to `period` that is an image of this one.
-int first_image(int index, int period) { return (index % period + period) % period; }
-
 bool meets_an_image(const Box& subdomain, const Box& cells, Index3 period) {
   for (int axis = 0; axis < 3; ++axis) {
     // The first image of `cells` that ends past the start of the subdomain is the one that may meet it.

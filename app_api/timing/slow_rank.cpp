@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "app_api/redistribute/broadcast_text.hpp"
 
@@ -15,6 +14,24 @@ constexpr double least_share_of_excess = 0.15;
 constexpr double least_seconds_of_excess = 0.1;
 /// Another rank counts as slow too if it has this share of the slowest one's excess.
 constexpr double share_of_slowest = 0.75;
+
+/// The work of one rank or, once added, of several.
+struct RankWork {
+  friend RankWork operator+(const RankWork& a, const RankWork& b) {
+    RankWork both = a.surely_worked >= b.surely_worked ? a : b;
+    both.worked_by_all = a.worked_by_all + b.worked_by_all;
+    both.seconds = std::max(a.seconds, b.seconds);
+    return both;
+  }
+
+  // These three are of the first rank that has surely worked longest.
+  std::int64_t rank;
+  double surely_worked;
+  double worked;
+
+  double worked_by_all;
+  double seconds;
+};
 
 std::string phase_of_most_excess(std::span<const PhaseTime> own, std::span<const PhaseTime> means) {
   const auto excess = [&](const PhaseTime& phase) {
@@ -35,11 +52,11 @@ std::string describe_slow_rank(const Runtime& runtime, const PhaseTimer& timer, 
   const double worked = steps.seconds_worked();
   const double surely_worked = worked - timer.seconds_without_core();
 
-  const double most = world.allreduce(surely_worked, Max{});
-  const int slowest = world.allreduce(surely_worked == most ? world.rank() : std::numeric_limits<int>::max(), Min{});
-  const double of_others = world.allreduce(world.rank() == slowest ? 0.0 : worked) / (world.size() - 1);
-  const double excess = most - of_others;
-  const double seconds = world.allreduce(steps.seconds, Max{});
+  const RankWork all = world.allreduce(RankWork{world.rank(), surely_worked, worked, worked, steps.seconds});
+  const auto slowest = static_cast<int>(all.rank);
+  const double of_others = (all.worked_by_all - all.worked) / (world.size() - 1);
+  const double excess = all.surely_worked - of_others;
+  const double seconds = all.seconds;
   if (excess < std::max(least_seconds_of_excess, least_share_of_excess * seconds)) return "";
   const int slow_ranks = world.allreduce(surely_worked - of_others >= share_of_slowest * excess ? 1 : 0);
   if (2 * slow_ranks > world.size()) return "";

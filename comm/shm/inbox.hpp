@@ -50,7 +50,7 @@ class Inbox {
     // A stale tail only makes the exchange fail.
     std::uint64_t tail = tail_.load(std::memory_order_relaxed);
     do {
-      if ((tail & ~asleep) + count > head_.load() + slot_count) return PushResult::no_room;
+      if (!fits(tail, count)) return PushResult::no_room;
     } while (!tail_.compare_exchange_weak(tail, (tail & ~asleep) + count));
 
     const std::uint64_t position = tail & ~asleep;
@@ -64,9 +64,7 @@ class Inbox {
   }
 
   /// Another writer may take the room before this one does.
-  bool has_room_for(std::size_t bytes) const {
-    return (tail_.load() & ~asleep) + slots_for(bytes) <= head_.load() + slot_count;
-  }
+  bool has_room_for(std::size_t bytes) const { return fits(tail_.load(), slots_for(bytes)); }
 
   /// Asks to be named at the reader's next `make_room`. Room may have come meanwhile, so push again before sleeping.
   void ask_for_room(int writer) {
@@ -150,6 +148,8 @@ class Inbox {
 
   static std::uint64_t lap_of(std::uint64_t position) { return static_cast<std::uint32_t>(position / slot_count + 1); }
   static std::uint64_t slots_for(std::size_t bytes) { return bytes == 0 ? 1 : (bytes + cell_bytes - 1) / cell_bytes; }
+
+  bool fits(std::uint64_t tail, std::uint64_t slots) const { return (tail & ~asleep) + slots <= head_.load() + slot_count; }
 
   std::byte* payload_at(std::uint64_t position, std::size_t bytes) {
     const std::size_t index = position % slot_count;
