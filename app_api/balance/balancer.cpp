@@ -70,7 +70,7 @@ class Balancer::State {
                                            JoinWorkloads{});
     const detail::StepModel model(grid_);
     const auto helps = [&](const detail::PeakLoad& peak) {
-      return model.time(peak) * detail::least_gain < model.time(now.peak);
+      return detail::gains_enough(model.time(now.peak), model.time(peak));
     };
     if (now.total_work == 0 || !helps(model.ideal(now.total_work))) return;
     const detail::Proposal proposal(grid_, costs_of(std::move(particles_by_cell)), model, ranks().nodes());
@@ -103,13 +103,13 @@ class Balancer::State {
     if (!policy_.is_look_due(step, steps_left)) return;
 
     detail::GridState& state = detail::GridState::of(grid_);
-    if (!first_subdomains_) first_subdomains_ = state.subdomains;
+    if (!policy_.has_left_first()) first_subdomains_ = state.subdomains;
     const std::vector<double> costs = costs_of(count_by_cell(particles));
-    const detail::PeakLoad on_first = load_on(*first_subdomains_, grid_, costs);
-    const detail::Proposal proposal(grid_, costs, model, ranks().nodes());
+    std::optional<detail::Proposal> proposal;
     using enum detail::MovePolicy::Action;
-    const auto action = policy_.choose(work_of(on_first), work_of(proposal.peak()));
-    if (action == move) grid_.move_to(proposal.subdomains());
+    const auto action = policy_.choose([&] { return work_of(load_on(*first_subdomains_, grid_, costs)); },
+                                       [&] { return work_of(proposal.emplace(grid_, costs, model, ranks().nodes()).peak()); });
+    if (action == move) grid_.move_to(proposal->subdomains());
     if (action == move_to_first) state.move_to(*first_subdomains_, state.spec.halo, Caller::current());
   }
 

@@ -21,10 +21,17 @@ bool MovePolicy::pays(double saving) const {
   return !steps_left_ || saving * static_cast<double>(*steps_left_) > time_of_move();
 }
 
+SubdomainWork MovePolicy::expected_on_first() const {
+  if (!on_first_) return step_.now;
+  // If particles have gone since the last look, the first subdomains would have had fewer too.
+  const double share_left = step_.mean < mean_at_last_look_ ? step_.mean / mean_at_last_look_ : 1;
+  return {share_left * on_first_->busiest, on_first_->transforms};
+}
+
 bool MovePolicy::is_look_due(const StepWork& step, std::optional<std::int64_t> steps_left) {
   step_ = step;
   steps_left_ = steps_left;
-  const double saving = time_on(on_first_.value_or(step.now)) - time_on(step.now);
+  const double saving = time_on(expected_on_first()) - time_on(step.now);
   const double allowance = share_of_run * (time_on(step.now) + std::min(saving, 0.0) + fixed_work_of_step);
   // The counts leave out some of what a step does, so only half of a saving is trusted.
   budget_ += allowance + std::min(saving, saving / 2);
@@ -33,27 +40,31 @@ bool MovePolicy::is_look_due(const StepWork& step, std::optional<std::int64_t> s
   const double busiest = step.now.busiest;
   lost_ += std::max({busiest - reachable_ * step.mean, (busiest - least_gain * step.mean) / 10, 0.0});
 
-  if (funds() < 2 * time_of_move()) return -saving > allowance && pays(-saving);
+  if (can_only_return()) return -saving > allowance && pays(-saving);
   return lost_ > time_of_move() && pays(busiest - step.mean);
 }
 
-MovePolicy::Action MovePolicy::choose(const SubdomainWork& on_first, const SubdomainWork& on_new) {
-  if (on_first_) on_first_ = on_first;
-  if (funds() < 2 * time_of_move()) {
+MovePolicy::Action MovePolicy::choose(const std::function<SubdomainWork()>& find_on_first,
+                                      const std::function<SubdomainWork()>& find_on_new) {
+  if (on_first_) on_first_ = find_on_first();
+  const SubdomainWork on_first = on_first_.value_or(step_.now);
+  mean_at_last_look_ = step_.mean;
+  if (can_only_return()) {
     if (time_on(on_first) >= time_on(step_.now)) return note(Action::stay, step_.now);
     on_first_.reset();
     return note(Action::move_to_first, on_first);
   }
+  const SubdomainWork on_new = find_on_new();
   const double now = step_.now.busiest + step_.now.transforms;
   const double then = on_new.busiest + on_new.transforms;
-  if (then * least_gain >= now || !pays(now - then)) return note(Action::stay, step_.now);
+  if (!gains_enough(now, then) || !pays(now - then)) return note(Action::stay, step_.now);
   on_first_ = on_first;
   return note(Action::move, on_new);
 }
 
 MovePolicy::Action MovePolicy::note(Action action, const SubdomainWork& chosen) {
   budget_ -= action == Action::stay ? time_of_move() / 2 : time_of_move();
-  reachable_ = chosen.busiest / step_.mean;
+  reachable_ = step_.mean > 0 ? chosen.busiest / step_.mean : 1;
   lost_ = 0;
   return action;
 }

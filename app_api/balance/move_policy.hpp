@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include <rondo/balance.hpp>
@@ -9,6 +10,8 @@ namespace rondo::detail {
 
 /// A smaller gain is lost to the longer borders of uneven boxes.
 inline constexpr double least_gain = 1.03;
+
+inline bool gains_enough(double time_now, double time_then) { return time_then * least_gain < time_now; }
 
 /// The parts of a step that depend on the subdomains, in particles.
 struct SubdomainWork {
@@ -37,7 +40,10 @@ class MovePolicy {
 
   /// Tells whether to find out the work on other subdomains, and to `choose` among them.
   bool is_look_due(const StepWork& step, std::optional<std::int64_t> steps_left);
-  Action choose(const SubdomainWork& on_first, const SubdomainWork& on_new);
+  /// Until a move, and after a return, the first subdomains are the present ones.
+  bool has_left_first() const { return on_first_.has_value(); }
+  /// The two functions find the work on the first subdomains and on the best new ones. Each is called only if needed.
+  Action choose(const std::function<SubdomainWork()>& find_on_first, const std::function<SubdomainWork()>& find_on_new);
 
  private:
   /// Ranks that take turns on a core use each other's waits, so this is the time of the busiest core for each of them.
@@ -46,6 +52,8 @@ class MovePolicy {
   /// Whether the steps that are left would repay a move.
   bool pays(double saving) const;
   double funds() const { return budget_ + budget_ahead_; }
+  bool can_only_return() const { return funds() < 2 * time_of_move(); }
+  SubdomainWork expected_on_first() const;
   Action note(Action action, const SubdomainWork& chosen);
 
   MoveCost cost_;
@@ -59,6 +67,7 @@ class MovePolicy {
   double budget_ahead_ = 0;
   /// The work on the first subdomains at the last look. It is empty while the grid is on them.
   std::optional<SubdomainWork> on_first_;
+  double mean_at_last_look_ = 0;
 };
 
 }  // namespace rondo::detail

@@ -66,7 +66,7 @@ struct MadeUpRun {
       outcome.seconds += particles + 10'000 * ranks_per_core;
       const auto left = knows_length ? std::optional<std::int64_t>(steps - step) : std::nullopt;
       if (!balances || !policy.is_look_due(work, left)) continue;
-      const MovePolicy::Action action = policy.choose(work_on(first), {work.mean});
+      const MovePolicy::Action action = policy.choose([&] { return work_on(first); }, [&] { return detail::SubdomainWork{work.mean}; });
       const double move_seconds = misjudged * (cost.steps * particles + cost.fixed * ranks_per_core);
       outcome.seconds += action == MovePolicy::Action::stay ? move_seconds / 2 : move_seconds;
       if (action == MovePolicy::Action::stay) continue;
@@ -98,6 +98,16 @@ TEST(MovePolicy, NeverSlowsARunByATenthEvenIfMovesCostHalfAsMuchAgain) {
       }
     }
   }
+}
+
+TEST(MovePolicy, CountsNoSavingForParticlesThatHaveGone) {
+  // A large bunch is shared out, and then leaves. The little that is left jumps about faster than moves can repay.
+  const auto below = [](double point, int step) {
+    if (step <= 20) return 2'400'000 * std::min(point / 0.05, 1.0);
+    if (step <= 300) return 1000 * std::min(point / 0.05, 1.0);
+    return 60'000 * std::clamp((point - 0.6 - 0.2 * (step % 2)) / 0.02, 0.0, 1.0);
+  };
+  EXPECT_LT((MadeUpRun{.below = below, .steps = 20'000}.slowdown()), 1.1);
 }
 
 TEST(MovePolicy, MovesOnceForALoadThatStays) {
