@@ -1,8 +1,11 @@
 // A migration is a `MessageRound` between neighbours. A rank that shares memory with the sender copies the particles
 // straight from the sender's array into its own, by a list of their places. Any other rank gets them in one message.
+// Several stores may share a round, and then share its messages.
 //
 // If some particle goes further, or a rank loses very many, the ranks first tell each other how many will come. The
 // particles then move in batches, and the senders give their memory back as they go.
+
+#include "app_api/particles/migration.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +14,6 @@
 #include <map>
 #include <numeric>
 
-#include "app_api/particles/routing.hpp"
 #include "app_api/particles/tiles.hpp"
 
 namespace rondo::detail {
@@ -64,98 +66,149 @@ Partners announce(ParticleStore& store, const Departures& departures, Caller cal
   return partners;
 }
 
-/// One round, in which some of the departures leave.
-class MigrationRound {
+/// The particles that leave one store in a round, listed by their receivers.
+class Leavers {
  public:
-  MigrationRound(ParticleStore& store, Caller caller)
-      : store_(store),
-        peers_(*GridState::of(store.grid).peers),
-        buffers_(store.migration_buffers),
-        shared_array_(store.hold_array()),
-        round_(GridState::of(store.grid).peers, store.call("migrate", caller), particle_bytes()) {}
-
-  void run(const Partners& partners, std::span<const std::int64_t> places, std::span<const int> ranks) {
-    const std::vector<std::int64_t> starts = list_by_receiver(partners.receivers, places, ranks);
-    for (std::size_t i = 0; i < partners.receivers.size(); ++i) {
-      send(partners.receivers[i], buffers_.places.get() + starts[i], starts[i + 1] - starts[i]);
-    }
-    // Arrivals go behind the last particle, so they overwrite nothing that another rank still reads.
-    for (const int sender : partners.senders) receive(sender);
-    round_.finish();
-    store_.remove(places);
-  }
-
- private:
-  std::size_t particle_bytes() const { return store_.columns() * sizeof(double); }
-
-  /// Sorts the places into the buffer. Returns where each receiver's begin, and where the last ones end.
-  std::vector<std::int64_t> list_by_receiver(std::span<const int> receivers, std::span<const std::int64_t> places,
-                                             std::span<const int> ranks) {
+  /// The spans are borrowed. `receivers` holds all of `ranks` that are somewhere, in rising order.
+  Leavers(ParticleStore& store, std::span<const std::int64_t> places, std::span<const int> ranks,
+          std::span<const int> receivers)
+      : store_(store), places_(places), starts_(receivers.size() + 1), shared_array_(store.hold_array()) {
     const auto position_of = [&](int rank) { return std::ranges::lower_bound(receivers, rank) - receivers.begin(); };
-    std::vector<std::int64_t> starts(receivers.size() + 1);
     for (const int rank : ranks) {
-      if (rank != Departures::nowhere) ++starts[position_of(rank) + 1];
+      if (rank != Departures::nowhere) ++starts_[position_of(rank) + 1];
     }
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    if (starts.back() == 0) return starts;
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    if (starts_.back() == 0) return;
 
-    if (buffers_.places_capacity < starts.back()) {
-      buffers_.places = peers_.allocate<std::int64_t>("departures", 2 * starts.back(), peers_.shares_memory_with_any());
-      buffers_.places_capacity = 2 * starts.back();
+    MigrationBuffers& buffers = store.migration_buffers;
+    if (buffers.places_capacity < starts_.back()) {
+      Peers& peers = *GridState::of(store.grid).peers;
+      buffers.places = peers.allocate<std::int64_t>("departures", 2 * starts_.back(), peers.shares_memory_with_any());
+      buffers.places_capacity = 2 * starts_.back();
     }
-    const HostCopy<std::int64_t> list(buffers_.places.get(), starts.back());
-    std::vector<std::int64_t> next = starts;
+    const HostCopy<std::int64_t> list(buffers.places.get(), starts_.back());
+    std::vector<std::int64_t> next = starts_;
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (ranks[i] != Departures::nowhere) list.data()[next[position_of(ranks[i])]++] = places[i];
     }
     list.write_back();
-    return starts;
   }
 
-  void send(int to, const std::int64_t* places, std::int64_t count) {
-    MessageBuffer& buffer = buffers_.outgoing[to];
-    const ParticleColumns own = store_.view().columns();
-    if (count > 0 && peers_.shares_memory_with(to)) {
-      buffer.resize(peers_.ranks(), sizeof(SharedParticles));
-      buffer.on_host<SharedParticles>()[0] = {peers_.address_of(own.data).value(), own.pitch,
-                                              peers_.address_of(places).value(), count};
+  ParticleStore& store() const { return store_; }
+  // These two take a place among the receivers.
+  std::int64_t count_for(std::size_t receiver) const { return starts_[receiver + 1] - starts_[receiver]; }
+  const std::int64_t* places_for(std::size_t receiver) const {
+    return store_.migration_buffers.places.get() + starts_[receiver];
+  }
+  void remove() const { store_.remove(places_); }
+
+ private:
+  ParticleStore& store_;
+  std::span<const std::int64_t> places_;
+  /// Where each receiver's places begin in the store's buffer, and where the last ones end.
+  std::vector<std::int64_t> starts_;
+  /// Arrivals may move the store to a larger array while other ranks read this one.
+  std::shared_ptr<const void> shared_array_;
+};
+
+void append_arrivals(ParticleStore& store, const ParticleColumns& from, const std::int64_t* places,
+                     std::int64_t count) {
+  const std::int64_t first = store.extend(count);
+  copy_particles(store, from, places, store.view().columns(), first, count);
+}
+
+/// One round, in which particles leave some stores. It goes by the name of the first, and uses its buffers.
+///
+/// A message without particles is empty. Any other has `SharedParticles` for each store, or else the count of each and
+/// then the values of each.
+class MigrationRound {
+ public:
+  MigrationRound(std::span<const Leavers> leavers, Caller caller)
+      : leavers_(leavers),
+        peers_(*GridState::of(first().grid).peers),
+        round_(GridState::of(first().grid).peers, first().call("migrate", caller),
+               sizeof(double) * sum_over_stores([](const Leavers& some) { return some.store().columns(); })) {}
+
+  void run(const Partners& partners) {
+    for (std::size_t i = 0; i < partners.receivers.size(); ++i) send(partners.receivers[i], i);
+    // Arrivals go behind the last particle, so they overwrite nothing that another rank still reads.
+    for (const int sender : partners.senders) receive(sender);
+    round_.finish();
+    for (const Leavers& some : leavers_) some.remove();
+  }
+
+ private:
+  ParticleStore& first() const { return leavers_.front().store(); }
+  template <class Term>
+  std::int64_t sum_over_stores(const Term& term) const {
+    return std::transform_reduce(leavers_.begin(), leavers_.end(), std::int64_t{0}, std::plus{}, term);
+  }
+
+  void send(int to, std::size_t receiver) {
+    MessageBuffer& buffer = first().migration_buffers.outgoing[to];
+    const std::int64_t values =
+        sum_over_stores([&](const Leavers& some) { return some.count_for(receiver) * some.store().columns(); });
+    if (values > 0 && peers_.shares_memory_with(to)) {
+      put_addresses(buffer, receiver);
       return round_.start_send(to, buffer, MessageRound::Payload::addresses);
     }
-    buffer.resize(peers_.ranks(), count * particle_bytes());
-    if (count > 0) {
-      copy_particles(store_, own, places, {buffer.in_kernels<double>(), count}, 0, count);
-      buffer.copy_to_host();
-    }
+    buffer.resize(peers_.ranks(), values > 0 ? (leavers_.size() + values) * sizeof(double) : 0);
+    if (values > 0) put_values(buffer, receiver);
     round_.start_send(to, buffer, MessageRound::Payload::values);
   }
 
-  void receive(int from) {
-    MessageBuffer& buffer = buffers_.incoming;
-    round_.receive(from, buffer);
-    if (buffer.payload_bytes() == 0) return;
-    if (peers_.shares_memory_with(from)) {
-      const SharedParticles shared = buffer.on_host<SharedParticles>()[0];
-      append({round_.map_as<double>(from, shared.array), shared.pitch},
-             round_.map_as<std::int64_t>(from, shared.places), shared.count);
-    } else {
-      const auto count = static_cast<std::int64_t>(buffer.payload_bytes() / particle_bytes());
-      buffer.copy_to_kernels();
-      append({buffer.in_kernels<double>(), count}, nullptr, count);
-    }
+  void put_addresses(MessageBuffer& buffer, std::size_t receiver) const {
+    buffer.resize(peers_.ranks(), leavers_.size() * sizeof(SharedParticles));
+    std::ranges::transform(leavers_, buffer.on_host<SharedParticles>().begin(), [&](const Leavers& some) {
+      const ParticleColumns own = some.store().view().columns();
+      if (some.count_for(receiver) == 0) return SharedParticles{};
+      return SharedParticles{peers_.address_of(own.data).value(), own.pitch,
+                             peers_.address_of(some.places_for(receiver)).value(), some.count_for(receiver)};
+    });
   }
 
-  void append(const ParticleColumns& from, const std::int64_t* places, std::int64_t count) {
-    const std::int64_t first = store_.extend(count);
-    copy_particles(store_, from, places, store_.view().columns(), first, count);
+  void put_values(const MessageBuffer& buffer, std::size_t receiver) const {
+    double* next = buffer.in_kernels<double>() + leavers_.size();
+    for (const Leavers& some : leavers_) {
+      const std::int64_t count = some.count_for(receiver);
+      if (count == 0) continue;
+      copy_particles(some.store(), some.store().view().columns(), some.places_for(receiver), {next, count}, 0, count);
+      next += count * some.store().columns();
+    }
+    buffer.copy_to_host();
+    for (std::size_t i = 0; i < leavers_.size(); ++i) buffer.on_host<std::int64_t>()[i] = leavers_[i].count_for(receiver);
+  }
+
+  void receive(int from) {
+    MessageBuffer& buffer = first().migration_buffers.incoming;
+    round_.receive(from, buffer);
+    if (buffer.payload_bytes() == 0) return;
+    peers_.shares_memory_with(from) ? take_in_place(buffer, from) : take_values(buffer);
     // The next message overwrites the buffer.
     Kokkos::fence();
   }
 
-  ParticleStore& store_;
+  void take_in_place(const MessageBuffer& buffer, int from) {
+    for (std::size_t i = 0; i < leavers_.size(); ++i) {
+      const SharedParticles shared = buffer.on_host<SharedParticles>()[i];
+      if (shared.count == 0) continue;
+      append_arrivals(leavers_[i].store(), {round_.map_as<double>(from, shared.array), shared.pitch},
+                      round_.map_as<std::int64_t>(from, shared.places), shared.count);
+    }
+  }
+
+  void take_values(const MessageBuffer& buffer) const {
+    buffer.copy_to_kernels();
+    double* next = buffer.in_kernels<double>() + leavers_.size();
+    for (std::size_t i = 0; i < leavers_.size(); ++i) {
+      const std::int64_t count = buffer.on_host<std::int64_t>()[i];
+      if (count > 0) append_arrivals(leavers_[i].store(), {next, count}, nullptr, count);
+      next += count * leavers_[i].store().columns();
+    }
+  }
+
+  std::span<const Leavers> leavers_;
   Peers& peers_;
-  MigrationBuffers& buffers_;
-  /// Arrivals may move the store to a larger array while other ranks read this one.
-  std::shared_ptr<const void> shared_array_;
   MessageRound round_;
 };
 
@@ -187,7 +240,49 @@ bool redirect_to_neighbours(const GridState& state, Departures& departures) {
   return !next_towards.empty();
 }
 
+void require_in_reach(const ParticleStore& store, const Departures& departures, std::span<const int> neighbours) {
+  const auto far = std::ranges::find_if_not(departures.ranks, [&](int rank) { return is_in_reach(rank, neighbours); });
+  if (far == departures.ranks.end()) return;
+  const Particle particle = store.particles_at({&departures.places[far - departures.ranks.begin()], 1}).front();
+  throw Error(fmt::format(
+      "particle {} of '{}' is further from the cells of rank {} than light goes in a step; call migrate after "
+      "moving particles",
+      particle.id, store.name, store.grid.ranks().rank()));
+}
+
+void send_in_batches(const PendingMigration& migration, Caller caller) {
+  const auto& [store, departures, rounds] = migration;
+  const std::size_t batch = batch_of(store);
+  const Partners partners = announce(store, departures, caller.inside("migrate"));
+  // The last particles go first, so that closing their gaps moves none of those that have yet to go.
+  std::size_t end = departures.places.size();
+  for (std::uint64_t round = 0; round < rounds; ++round) {
+    const std::size_t count = std::min(batch, end);
+    end -= count;
+    MigrationRound(std::array{Leavers(store, std::span(departures.places).subspan(end, count),
+                                      std::span(departures.ranks).subspan(end, count), partners.receivers)},
+                   caller)
+        .run(partners);
+    if (departures.places.size() > batch) store.release_unused_pages();
+  }
+  store.migration_buffers = {};
+}
+
 }  // namespace
+
+void send_departures(std::span<const PendingMigration> migrations, Caller caller) {
+  const std::vector<int> neighbours = GridState::of(migrations.front().store.grid).halo.receivers();
+  std::vector<Leavers> near;
+  for (const PendingMigration& one : migrations) {
+    if (one.announced_rounds > 0) {
+      send_in_batches(one, caller);
+    } else {
+      require_in_reach(one.store, one.departures, neighbours);
+      near.emplace_back(one.store, one.departures.places, one.departures.ranks, neighbours);
+    }
+  }
+  if (!near.empty()) MigrationRound(near, caller).run({neighbours, neighbours});
+}
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the marks of the tiles
 Departures ParticleStore::find_departures(const Particles::WallRule& rule, bool leavers_are_marked) {
@@ -203,33 +298,7 @@ std::uint64_t ParticleStore::announced_rounds_for(const Departures& departures) 
 }
 
 void ParticleStore::send(const Departures& departures, std::uint64_t announced_rounds, Caller caller) {
-  if (announced_rounds == 0) {
-    const std::vector<int> neighbours = GridState::of(grid).halo.receivers();
-    const auto far =
-        std::ranges::find_if_not(departures.ranks, [&](int rank) { return is_in_reach(rank, neighbours); });
-    if (far != departures.ranks.end()) {
-      const Particle particle = particles_at({&departures.places[far - departures.ranks.begin()], 1}).front();
-      throw Error(fmt::format(
-          "particle {} of '{}' is further from the cells of rank {} than light goes in a step; call migrate after "
-          "moving particles",
-          particle.id, name, grid.ranks().rank()));
-    }
-    return MigrationRound(*this, caller).run({neighbours, neighbours}, departures.places, departures.ranks);
-  }
-
-  const std::size_t batch = batch_of(*this);
-  const Partners partners = announce(*this, departures, caller.inside("migrate"));
-  // The last particles go first, so that closing their gaps moves none of those that have yet to go.
-  std::size_t end = departures.places.size();
-  for (std::uint64_t round = 0; round < announced_rounds; ++round) {
-    const std::size_t count = std::min(batch, end);
-    end -= count;
-    MigrationRound(*this, caller)
-        .run(partners, std::span(departures.places).subspan(end, count),
-             std::span(departures.ranks).subspan(end, count));
-    if (departures.places.size() > batch) release_unused_pages();
-  }
-  migration_buffers = {};
+  send_departures(std::array{PendingMigration{*this, departures, announced_rounds}}, caller);
 }
 
 void ParticleStore::migrate(const Particles::WallRule& rule, Caller caller, std::int64_t first) {

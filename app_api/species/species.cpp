@@ -6,8 +6,8 @@
 
 #include <rondo/species.hpp>
 
+#include "app_api/particles/migration.hpp"
 #include "app_api/particles/packed_particles.hpp"
-#include "app_api/particles/routing.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/sources/injection.hpp"
 #include "app_api/sources/loading.hpp"
@@ -256,7 +256,9 @@ void Species::migrate(const Surroundings& around) {
   Migration migration = begin_migration(around, false);
   const std::uint64_t own_rounds = detail::ParticleStore::of(particles_).announced_rounds_for(migration.departures);
   detail::StaleHalos& halos = *detail::GridState::of(particles_.grid()).stale_halos;
-  finish_migration(around, migration, halos.agree(Caller(Caller::current()).inside("migrate"), own_rounds));
+  const std::uint64_t rounds = halos.agree(Caller(Caller::current()).inside("migrate"), own_rounds);
+  detail::ParticleStore::of(particles_).send(migration.departures, rounds, Caller::current());
+  finish_migration(around, migration);
 }
 
 void Species::migrate_after_push(std::span<Species> species, const Surroundings& around) {
@@ -269,7 +271,12 @@ void Species::migrate_after_push(std::span<Species> species, const Surroundings&
   }
   detail::StepReduction& reduction = *detail::GridState::of(species.front().particles_.grid()).reduction;
   if (!around.current) rounds = reduction.wait_for(reduction.add_each(rounds, Max{}));
-  for (std::size_t i = 0; i < species.size(); ++i) species[i].finish_migration(around, migrations[i], rounds[i]);
+  std::vector<detail::PendingMigration> pending;
+  pending.reserve(species.size());
+  for (std::size_t i = 0; i < species.size(); ++i)
+    pending.push_back({detail::ParticleStore::of(species[i].particles_), migrations[i].departures, rounds[i]});
+  detail::send_departures(pending, Caller::current());
+  for (std::size_t i = 0; i < species.size(); ++i) species[i].finish_migration(around, migrations[i]);
 }
 
 Species::Migration Species::begin_migration(const Surroundings& around, bool leavers_are_marked) {
@@ -299,9 +306,8 @@ Species::Migration Species::begin_migration(const Surroundings& around, bool lea
   return {std::move(departures), std::move(charge_transfers)};
 }
 
-void Species::finish_migration(const Surroundings& around, Migration& migration, std::uint64_t announced_rounds) {
+void Species::finish_migration(const Surroundings& around, Migration& migration) {
   detail::ParticleStore& store = detail::ParticleStore::of(particles_);
-  store.send(migration.departures, announced_rounds, Caller::current());
   store.sort_into_tiles();
 
   const Geometry& geometry = particles_.grid().geometry();

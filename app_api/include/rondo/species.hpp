@@ -147,7 +147,8 @@ class Species {
   /// on anything first if they deposit a current, since a step is then too short for a particle to pass a neighbour.
   static void migrate_after_push(std::span<Species> species, const Surroundings& around);
   Migration begin_migration(const Surroundings& around, bool leavers_are_marked);
-  void finish_migration(const Surroundings& around, Migration& migration, std::uint64_t announced_rounds);
+  /// Call this once the departures have been sent.
+  void finish_migration(const Surroundings& around, Migration& migration);
   /// Makes the particles that enter during the step.
   void draw_arrivals(const Step& step);
   /// Adds particles on this rank and counts them. Returns the place of the first.

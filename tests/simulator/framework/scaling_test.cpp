@@ -220,8 +220,8 @@ class Scaling : public testing::Test {
 };
 
 TEST_F(Scaling, AYeeStepCostsTheSameOnAnyRanks) {
-  // The rounds are a migration for each species, the sum of the current, and the halo of the electric field.
-  constexpr int rounds = 4;
+  // The rounds are one migration for all species, the sum of the current, and the halo of the electric field.
+  constexpr int rounds = 3;
   constexpr int neighbours = 26;
   // A host's leader has a parent and at most three children on each of five levels of the tree.
   constexpr int most_for_the_reduction = 16;
