@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include <rondo/constants.hpp>
 #include <rondo/deposit.hpp>
@@ -249,28 +250,45 @@ detail::EnergyShare Maxwell::own_energy() const {
   return own;
 }
 
-double Maxwell::gauss_error(std::span<const Species> species) const {
+std::function<double()> Maxwell::gauss_error_later(std::span<const Species> species) const {
   const Grid& grid = electric_.grid();
   const Geometry geometry = grid.geometry();
   const ElectrodeView electrodes = electrodes_.view();
-  Field<double> errors(grid, "Gauss error");
-  deposit_charge(species, errors);
-  const bool is_periodic = geometry.nodes() == geometry.cells() && electrodes.count() == 0;
-  const double volume = geometry.cell_volume() * static_cast<double>(Box{{}, geometry.cells()}.size());
-  const double mean = is_periodic ? integral(errors) / volume : 0;
+  Field<double> density(grid, "charge density");
+  deposit_charge(species, density);
+  const FieldView<const double> rho = std::as_const(density).view();
+  ExactSum own_density;
+  if (geometry.nodes() == geometry.cells() && electrodes.count() == 0)
+    detail::sum_over_nodes("mean charge", grid, rho, {&own_density, 1});
 
+  // The mean is not known yet, but the worst node is one of the two at which the excess is extreme.
   const detail::Yee yee(grid, electrodes);
+  const Box nodes = grid.nodes();
   const Box outside_layers = layers_->outside();
   const FieldView<const Vec3> e = electric_.view();
-  const FieldView<double> error = errors.view();
-  for_each_index(
-      "Gauss error", grid.nodes(), KOKKOS_LAMBDA(Index3 node) {
+  Kokkos::MinMaxScalar<double> own;
+  Kokkos::parallel_reduce(
+      "Gauss error", Range(0, nodes.size()),
+      KOKKOS_LAMBDA(std::int64_t i, Kokkos::MinMaxScalar<double>& so_far) {
+        const Index3 node = nodes.at(i);
         const double divergence = yee.behind(e, node, 0).x + yee.behind(e, node, 1).y + yee.behind(e, node, 2).z;
         const bool counts =
             outside_layers.contains(node) && !detail::is_on_conductor(geometry, node) && electrodes.at_node(node) < 0;
-        error(node) = counts ? fabs(epsilon0 * divergence - (error(node) - mean)) : 0;
-      });
-  return max(errors);
+        // A maximum passes over NaN, and would hide a run that has failed. Infinity carries it through.
+        const double excess = counts ? fmin(epsilon0 * divergence - rho(node), HUGE_VAL) : 0;
+        so_far.min_val = fmin(so_far.min_val, excess);
+        so_far.max_val = fmax(so_far.max_val, excess);
+      },
+      Kokkos::MinMax<double>(own));
+
+  detail::StepReduction& reduction = *detail::GridState::of(grid).reduction;
+  return [sum = reduction.add_sums({&own_density, 1}, grid.reproducible()),
+          extremes = reduction.add_each(std::vector{own.max_val, -own.min_val}, Max{}),
+          cells = static_cast<double>(Box{{}, geometry.cells()}.size())] {
+    const double mean = sum().front() / cells;
+    const std::vector<double> most = extremes();
+    return std::max(most[0] + mean, most[1] - mean);
+  };
 }
 
 }  // namespace rondo

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -55,7 +56,9 @@ class Maxwell : public FieldSolver {
 
   /// The most by which epsilon0 div E misses the charge density, in C/m^3, off conductors, electrodes and absorbing
   /// layers. In a periodic box without electrodes, the mean charge does not count. Collective.
-  double gauss_error(std::span<const Species> species) const;
+  double gauss_error(std::span<const Species> species) const { return gauss_error_later(species)(); }
+  /// Measures now, and leaves the agreement of the ranks to the step's reduction. Both calls are collective.
+  std::function<double()> gauss_error_later(std::span<const Species> species) const;
 
   /// On the edges and the faces of the cells, and the current of the last step on the edges.
   const Field<Vec3>& electric() const { return electric_; }

@@ -307,7 +307,7 @@ INSTANTIATE_TEST_SUITE_P(
                     PlasmaDeck{"BeamBetweenWalls",
                                fmt::format("{}boundary = conductor conductor absorbing\n{}", yee, beam_and_bunch),
                                false},
-                    PlasmaDeck{"RandomPlasma", fmt::format("{}{}", yee, random_plasma), false},
+                    PlasmaDeck{"RandomPlasma", fmt::format("{}check_gauss = true\n{}", yee, random_plasma), false},
                     PlasmaDeck{"SeparatePlates",
                                fmt::format("{}boundary = periodic periodic conductor\n{}", yee, random_plasma), true}),
     [](const auto& deck) { return deck.param.name; });
