@@ -107,8 +107,9 @@ class Balancer::State {
     const std::vector<double> costs = costs_of(count_by_cell(particles));
     std::optional<detail::Proposal> proposal;
     using enum detail::MovePolicy::Action;
-    const auto action = policy_.choose([&] { return work_of(load_on(*first_subdomains_, grid_, costs)); },
-                                       [&] { return work_of(proposal.emplace(grid_, costs, model, ranks().nodes()).peak()); });
+    const auto action =
+        policy_.choose([&] { return work_of(load_on(*first_subdomains_, grid_, costs)); },
+                       [&] { return work_of(proposal.emplace(grid_, costs, model, ranks().nodes()).peak()); });
     if (action == move) grid_.move_to(proposal->subdomains());
     if (action == move_to_first) state.move_to(*first_subdomains_, state.spec.halo, Caller::current());
   }

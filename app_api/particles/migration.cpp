@@ -176,7 +176,8 @@ class MigrationRound {
       next += count * some.store().columns();
     }
     buffer.copy_to_host();
-    for (std::size_t i = 0; i < leavers_.size(); ++i) buffer.on_host<std::int64_t>()[i] = leavers_[i].count_for(receiver);
+    for (std::size_t i = 0; i < leavers_.size(); ++i)
+      buffer.on_host<std::int64_t>()[i] = leavers_[i].count_for(receiver);
   }
 
   void receive(int from) {

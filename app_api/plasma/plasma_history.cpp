@@ -121,8 +121,8 @@ void PlasmaHistory::record(const Grid& grid, std::span<const Species> species, c
   Job::State::of(job_).rows().add_reduced(job_.step().number, set_row);
   if (job_[FieldSolverKeys().check_gauss]) {
     const Reduced<double> error = dynamic_cast<const Maxwell&>(fields).gauss_error_later(species);
-    Job::State::of(job_).rows().add_reduced(job_.step().number,
-                                            [error](const job::RowValues& row) { row.set("gauss_error", error(), "C/m^3"); });
+    Job::State::of(job_).rows().add_reduced(
+        job_.step().number, [error](const job::RowValues& row) { row.set("gauss_error", error(), "C/m^3"); });
   }
 }
 

@@ -37,7 +37,7 @@ void append_pieces(std::vector<Pieces<Real>>& all, const std::vector<Pieces<Real
 RankPlaces places_of(const Communicator& ranks) {
   // Gathering needs shared memory. Without it, as on a device, each rank counts as a host of its own.
   const comm::RankHosts map = kernels_run_on_host ? comm::Internals::context_of(ranks).hierarchy().map()
-                                                : comm::HostMap::host_for_each(ranks.size());
+                                                  : comm::HostMap::host_for_each(ranks.size());
   return {ranks.rank(), map.ranks_of(map.host_of(ranks.rank())), [map](int rank) { return map.host_of(rank); },
           map.hosts()};
 }

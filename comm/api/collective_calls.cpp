@@ -245,7 +245,8 @@ Request Communicator::start_alltoall(SendView outgoing, ReceiveView incoming, Ca
   if (!incoming.bytes.empty() && outgoing.bytes.data() == incoming.bytes.data())
     call.refuse("`outgoing` and `incoming` are the same buffer");
   call.need(incoming, "incoming", outgoing.bytes.size());
-  if (needs_all_pairs(*context_, outgoing)) return call.start_among_all_pairs(comm::alltoall, outgoing.bytes, incoming.bytes);
+  if (needs_all_pairs(*context_, outgoing))
+    return call.start_among_all_pairs(comm::alltoall, outgoing.bytes, incoming.bytes);
   return call.start(comm::alltoall, outgoing.bytes, incoming.bytes);
 }
 
@@ -260,7 +261,7 @@ Request Communicator::start_alltoallv(SendView outgoing, std::span<const Block> 
                                       std::span<const Block> incoming_blocks, Caller caller) const {
   const Arguments call(context_, Signature(CallKind::alltoallv, outgoing.type), caller);
   return call.start_among_all_pairs(comm::deliver, call.block_parts(outgoing, "outgoing", outgoing_blocks),
-                    call.block_parts(incoming, "incoming", incoming_blocks), Pattern{});
+                                    call.block_parts(incoming, "incoming", incoming_blocks), Pattern{});
 }
 
 void Communicator::neighbour_allgather(const Neighbours& neighbours, SendView mine, ReceiveView incoming,

@@ -18,13 +18,12 @@ class OutgoingConnection final : public PendingConnection {
     const asio::ip::tcp::endpoint listener(asio::ip::make_address(attempt_.address.text()), attempt_.port);
     // If the socket cannot be opened, the connect tries again and reports why.
     if (ErrorCode error; !socket.open(listener.protocol(), error)) avoid_pacing(socket.native_handle());
-    socket.async_connect(listener,
-                         [this, keep = shared_from_this()](ErrorCode error) {
-                           if (error == boost::system::errc::address_not_available)
-                             return fail("no local port is free in net.ipv4.ip_local_port_range");
-                           if (error && error != asio::error::operation_aborted) return fail(error.message());
-                           socket.is_open() ? exchange_challenges() : fail("no answer");
-                         });
+    socket.async_connect(listener, [this, keep = shared_from_this()](ErrorCode error) {
+      if (error == boost::system::errc::address_not_available)
+        return fail("no local port is free in net.ipv4.ip_local_port_range");
+      if (error && error != asio::error::operation_aborted) return fail(error.message());
+      socket.is_open() ? exchange_challenges() : fail("no answer");
+    });
   }
 
  private:

@@ -29,7 +29,8 @@ bool Context::claim_ring() {
   const std::optional<DeferredRing>& ring = engine_->deferred_ring();
   if (!ring || std::exchange(is_ring_claimed_, true) || size_ - 1 <= *ring->pacing.harmless_peers) return false;
   // The ranks of another world may have no ring to run.
-  return std::ranges::all_of(std::views::iota(0, size_), [&](int rank) { return ring->world.contains(members_[rank]); });
+  return std::ranges::all_of(std::views::iota(0, size_),
+                             [&](int rank) { return ring->world.contains(members_[rank]); });
 }
 
 const Hierarchy& Context::make_hierarchy() {

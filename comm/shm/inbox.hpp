@@ -149,7 +149,9 @@ class Inbox {
   static std::uint64_t lap_of(std::uint64_t position) { return static_cast<std::uint32_t>(position / slot_count + 1); }
   static std::uint64_t slots_for(std::size_t bytes) { return bytes == 0 ? 1 : (bytes + cell_bytes - 1) / cell_bytes; }
 
-  bool fits(std::uint64_t tail, std::uint64_t slots) const { return (tail & ~asleep) + slots <= head_.load() + slot_count; }
+  bool fits(std::uint64_t tail, std::uint64_t slots) const {
+    return (tail & ~asleep) + slots <= head_.load() + slot_count;
+  }
 
   std::byte* payload_at(std::uint64_t position, std::size_t bytes) {
     const std::size_t index = position % slot_count;

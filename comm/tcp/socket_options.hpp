@@ -27,7 +27,8 @@ inline void avoid_pacing(int socket) {
   std::array<char, 16> algorithm{};
   socklen_t length = algorithm.size() - 1;
   ::getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, algorithm.data(), &length);
-  if (std::string_view(algorithm.data()).starts_with("bbr")) ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
+  if (std::string_view(algorithm.data()).starts_with("bbr"))
+    ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
 }
 
 }  // namespace rondo::comm

@@ -66,7 +66,8 @@ struct MadeUpRun {
       outcome.seconds += particles + 10'000 * ranks_per_core;
       const auto left = knows_length ? std::optional<std::int64_t>(steps - step) : std::nullopt;
       if (!balances || !policy.is_look_due(work, left)) continue;
-      const MovePolicy::Action action = policy.choose([&] { return work_on(first); }, [&] { return detail::SubdomainWork{work.mean}; });
+      const MovePolicy::Action action =
+          policy.choose([&] { return work_on(first); }, [&] { return detail::SubdomainWork{work.mean}; });
       const double move_seconds = misjudged * (cost.steps * particles + cost.fixed * ranks_per_core);
       outcome.seconds += action == MovePolicy::Action::stay ? move_seconds / 2 : move_seconds;
       if (action == MovePolicy::Action::stay) continue;

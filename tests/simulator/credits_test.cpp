@@ -121,9 +121,8 @@ TEST_F(ScarceCredit, IsTakenBackFromChildrenThatHaveEnded) {
     const Communicator alone = rank.world().split(rank.world().rank());
     if (rank.world().rank() == 0) {
       constexpr int children = 12;
-      const Intercommunicator link = rank.spawn(alone, std::vector(children, 1), [](Rank& child) {
-        child.parents()->send(message_of(2), 0);
-      });
+      const Intercommunicator link =
+          rank.spawn(alone, std::vector(children, 1), [](Rank& child) { child.parents()->send(message_of(2), 0); });
       for (int from = 0; from < children; ++from) EXPECT_EQ(link.receive_vector<char>(from), message_of(2));
       rank.compute(1);
     }
