@@ -65,10 +65,14 @@ Reduced<double> field_energy_of(const Grid& grid, const FieldSolver& fields) {
 Reduced<std::vector<double>> particles_per_rank(const Grid& grid, std::span<const Species> species) {
   constexpr int most_columns = 256;
   const Communicator& ranks = grid.ranks();
-  std::vector<double> counts(std::min(ranks.size(), most_columns));
-  double& own = counts[ranks.rank() * std::ssize(counts) / ranks.size()];
-  for (const Species& one : species) own += static_cast<double>(one.particles().size());
-  return GridState::of(grid).reduction->add_each(counts, Max{});
+  std::int64_t own = 0;
+  for (const Species& one : species) own += one.particles().size();
+  std::vector<std::uint32_t> counts(std::min(ranks.size(), most_columns));
+  counts[ranks.rank() * std::ssize(counts) / ranks.size()] = std::min<std::int64_t>(own, UINT32_MAX);
+  return [reduced = GridState::of(grid).reduction->add_each(counts, Max{})] {
+    const std::vector<std::uint32_t> most = reduced();
+    return std::vector<double>(most.begin(), most.end());
+  };
 }
 
 bool may_join_moments(const Grid& grid) { return !grid.reproducible() && grid.ranks().size() > 1; }

@@ -182,8 +182,11 @@ Reduced<bool> fills_periodic_axes_later(const Particles& particles) {
     for (std::size_t i = 0; i < own.size(); ++i) own[i] = static_cast<double>(stride * sample[i]) * 0x1p-52 * weight;
   }
   const Grid& grid = particles.grid();
-  return [all = GridState::of(grid).reduction->add_each(own, Sum{}), geometry = grid.geometry()] {
-    const std::vector<double> weights = all();
+  // A sample has few digits, and this is the largest part of the step's reduction.
+  const std::vector<float> rounded(own.begin(), own.end());
+  return [all = GridState::of(grid).reduction->add_each(rounded, Sum{}), geometry = grid.geometry()] {
+    const std::vector<float> sums = all();
+    const std::vector<double> weights(sums.begin(), sums.end());
     const double total = std::reduce(weights.begin(), weights.begin() + cut_bins);
     if (!std::isnormal(total)) return false;
     std::vector<std::int64_t> histograms(weights.size());

@@ -18,7 +18,7 @@ Scratch Partials::pack() {
   sort();
   std::vector<Subtree> joined;
   for (const Operand& operand : operands_) append_subtree(joined, operand.subtree, collective_.size());
-  Scratch packed(collective_, joined.size() * (bytes_ + sizeof(Subtree)));
+  Scratch packed = Scratch::for_list(collective_, joined.size() * (bytes_ + sizeof(Subtree)));
   const Operand* next = operands_.data();
   for (std::size_t i = 0; i < joined.size(); ++i) {
     fold_from(next, joined[i].count, packed.bytes().subspan(i * bytes_, bytes_));

@@ -20,7 +20,7 @@ Task receive_from(Collective& c, Bytes data, int from) {
 
 Task receive_new(Collective& c, Scratch& message, int from) {
   co_await c.message_from(from);
-  message = Scratch(c, c.probe(Subtag::main, from)->bytes);
+  message = Scratch::for_list(c, c.probe(Subtag::main, from)->bytes);
   co_await receive_from(c, message.bytes(), from);
 }
 

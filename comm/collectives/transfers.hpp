@@ -17,6 +17,14 @@ class Scratch {
  public:
   Scratch() = default;
   Scratch(Collective& c, std::size_t bytes) : storage_(pool_of(c).scratch(bytes)), size_(bytes) {}
+  /// Makes room for a list that leaders pass on. Unless the hosts have their ranks in blocks, such a list grows with
+  /// the job, and so its memory is not kept for the next call.
+  static Scratch for_list(Collective& c, std::size_t bytes) {
+    Scratch list;
+    list.storage_ = c.hierarchy().is_in_blocks() ? pool_of(c).scratch(bytes) : pool_of(c).bytes(bytes);
+    list.size_ = bytes;
+    return list;
+  }
 
   Bytes bytes() const { return {storage_.get(), size_}; }
 

@@ -232,7 +232,7 @@ TEST_F(Scaling, AYeeStepCostsTheSameOnAnyRanks) {
     EXPECT_EQ(one.least(&Counts::messages), rounds * neighbours);
     EXPECT_LE(one.most(&Counts::messages), rounds * neighbours + most_for_the_reduction);
     EXPECT_LT(one.least(&Counts::bytes), 1.02 * runs.front().least(&Counts::bytes));
-    EXPECT_LT(one.most(&Counts::bytes), one.least(&Counts::bytes) + most_for_the_reduction * 7000);
+    EXPECT_LT(one.most(&Counts::bytes), one.least(&Counts::bytes) + most_for_the_reduction * 4000);
     EXPECT_EQ(one.most(&Counts::collectives), 1);
     EXPECT_EQ(one.most(&Counts::blocking), 0);
     EXPECT_LT(one.connections_per_rank, neighbours);
