@@ -53,8 +53,8 @@ std::span<const int> part_of_ranks(std::span<const int> ranks, std::size_t part,
 /// Routes all pieces that go from one host to another.
 void route_between_hosts(TransposeRoutes& routes, const RankPlaces& places, std::vector<RoutedPiece> pieces,
                          std::int64_t bytes_per_index) {
-  // Beyond this length, more ranks share the copying and the streams.
-  constexpr std::int64_t longest_message = 256 << 10;
+  // Beyond this length, more ranks share the copying and the streams. Up to it, TCP needs no handshake.
+  constexpr std::int64_t longest_message = 60 << 10;
   std::ranges::sort(pieces, {}, [](const RoutedPiece& piece) { return std::pair(piece.target, piece.source); });
   const std::vector<int> sources = distinct_ranks(pieces, &RoutedPiece::source);
   const std::vector<int> targets = distinct_ranks(pieces, &RoutedPiece::target);

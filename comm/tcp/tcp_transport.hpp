@@ -28,6 +28,8 @@ class TcpTransport final : public Transport {
   void add(ProcessId peer, std::string host, Descriptor socket);
 
   std::string_view name() const override { return "tcp"; }
+  /// The first read of any message passes through a buffer of this length, so a handshake would save no copy.
+  FrameSizes sizes() const override { return {.eager_bytes = max_payload}; }
   bool try_send(ProcessId to, const Header& header, ConstBytes payload) override;
   bool poll(FrameSink& sink);
   /// Reads the connection that was read last. If its frame is there, that takes one system call, and `poll` two.

@@ -100,7 +100,7 @@ std::vector<Option> make_option_table() {
       option_row("comm.wait", KeywordType<comm::WaitMode>{{"adaptive", "spin", "yield", "sleep"}},
                  "what a rank does while it waits", &Options::comm, &Settings::wait),
       option_row("comm.eager_limit",
-                 DescribedDefault<BytesType>{{comm::max_eager_bytes}, "64K in shared memory, else 32K"},
+                 DescribedDefault<BytesType>{{comm::max_eager_bytes}, "32K over RDMA, else 64K"},
                  "the longest message that may travel before its receive is posted", &Options::comm,
                  &Settings::eager_limit_bytes),
       option_row("comm.unmatched_limit", BytesType{},

@@ -55,7 +55,7 @@ int messages_between_hosts(TransposeJob job) {
 
 TEST(TransposeRoutes, OfAllRanksFitTogetherAndGatherOnlyShortPieces) {
   // 36 slabs on three hosts have 6 * 12 * 12 pieces between hosts, of 576 B, 4.5 KiB and 70 KiB.
-  for (const auto& [edge, expected] : {std::pair{36, 6}, {72, 6 * 3}, {180, 6 * 144}}) {
+  for (const auto& [edge, expected] : {std::pair{36, 6 * 2}, {72, 6 * 11}, {180, 6 * 144}}) {
     for (const bool is_dealt : {false, true}) {
       EXPECT_EQ(messages_between_hosts({edge, {1, 1, 36}, {1, 36, 1}, 12, is_dealt}), expected) << edge;
     }
