@@ -68,10 +68,14 @@ Reduced<double> field_energy_of(const Grid& grid, const FieldSolver& fields) {
 Reduced<std::vector<double>> particles_per_rank(const Grid& grid, std::span<const Species> species) {
   constexpr int most_columns = 256;
   const Communicator& ranks = grid.ranks();
-  std::vector<double> counts(std::min(ranks.size(), most_columns));
-  double& own = counts[ranks.rank() * std::ssize(counts) / ranks.size()];
-  for (const Species& one : species) own += static_cast<double>(one.particles().size());
-  return GridState::of(grid).reduction->add_each(counts, Max{});
+  std::int64_t own = 0;
+  for (const Species& one : species) own += one.particles().size();
+  std::vector<std::uint32_t> counts(std::min(ranks.size(), most_columns));
+  counts[ranks.rank() * std::ssize(counts) / ranks.size()] = std::min<std::int64_t>(own, UINT32_MAX);
+  return [reduced = GridState::of(grid).reduction->add_each(counts, Max{})] {
+    const std::vector<std::uint32_t> most = reduced();
+    return std::vector<double>(most.begin(), most.end());
+  };
 }
 
 }  // namespace
@@ -153,7 +157,9 @@ void PlasmaHistory::record(const Grid& grid, std::span<const Species> species, c
   };
   Job::State::of(job_).rows().add_reduced(job_.step().number, set_row);
   if (job_[FieldSolverKeys().check_gauss]) {
-    job_.record("gauss_error", dynamic_cast<const Maxwell&>(fields).gauss_error(species), "C/m^3");
+    const Reduced<double> error = dynamic_cast<const Maxwell&>(fields).gauss_error_later(species);
+    Job::State::of(job_).rows().add_reduced(
+        job_.step().number, [error](const job::RowValues& row) { row.set("gauss_error", error(), "C/m^3"); });
   }
 }
 

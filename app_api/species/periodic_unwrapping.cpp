@@ -193,8 +193,13 @@ bool fills_periodic_axes(const Particles& particles) {
 
 Reduced<bool> fills_periodic_axes_later(const Particles& particles) {
   const Grid& grid = particles.grid();
-  return [weights = GridState::of(grid).reduction->add_each(sampled_weights(particles), Sum{}),
-          geometry = grid.geometry()] { return are_filled(weights(), geometry); };
+  // A sample has few digits, and this is the largest part of the step's reduction.
+  const std::vector<double> own = sampled_weights(particles);
+  const std::vector<float> rounded(own.begin(), own.end());
+  return [all = GridState::of(grid).reduction->add_each(rounded, Sum{}), geometry = grid.geometry()] {
+    const std::vector<float> weights = all();
+    return are_filled(std::vector<double>(weights.begin(), weights.end()), geometry);
+  };
 }
 
 Vec3 PeriodicUnwrapping::wrapped(Vec3 position, const Geometry& geometry) const {

@@ -7,14 +7,14 @@
 
 namespace rondo::comm {
 
-Context::Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, HostMap hosts)
+Context::Context(std::shared_ptr<Engine> engine, ContextId id, Members members, int rank, RankHosts hosts)
     : engine_(std::move(engine)),
       id_(id),
       members_(std::move(members)),
       rank_(rank),
       size_(members_.size()),
       first_hosts_(std::move(hosts)) {
-  engine_->groups()[id_] = &members_.list();
+  engine_->groups()[id_] = &members_;
 }
 
 bool Context::shares_regions() {
@@ -25,11 +25,19 @@ bool Context::shares_regions() {
   return *shares_regions_;
 }
 
+bool Context::claim_ring() {
+  const std::optional<DeferredRing>& ring = engine_->deferred_ring();
+  if (!ring || std::exchange(is_ring_claimed_, true) || size_ - 1 <= *ring->pacing.harmless_peers) return false;
+  // The ranks of another world may have no ring to run.
+  return std::ranges::all_of(std::views::iota(0, size_),
+                             [&](int rank) { return ring->world.contains(members_[rank]); });
+}
+
 const Hierarchy& Context::make_hierarchy() {
   const auto is_local = [&](int rank) { return engine_->router().are_local(std::array{members_[rank]}); };
   if (!is_local(rank_)) {
     set_hosts(HostMap::host_for_each(size_));
-  } else if (!first_hosts_.runs.empty()) {
+  } else if (first_hosts_.is_known()) {
     set_hosts(first_hosts_);
   } else if (std::ranges::all_of(std::views::iota(0, size_), is_local)) {
     set_hosts(HostMap::one_host(size_));
@@ -45,7 +53,7 @@ const Hierarchy& Context::flat_hierarchy() {
   return *flat_hierarchy_;
 }
 
-void Context::set_hosts(HostMap hosts) {
+void Context::set_hosts(RankHosts hosts) {
   hierarchy_ = Hierarchy(std::move(hosts), rank_);
   knows_hosts_ = true;
 }

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "comm/base/process_list.hpp"
+#include "comm/base/members.hpp"
 #include "comm/base/settings.hpp"
 #include "comm/messages/credit_pool.hpp"
 #include "comm/messages/matcher.hpp"
@@ -54,7 +54,7 @@ class Messenger final : FrameSink {
 
   const Traffic& traffic() const { return traffic_; }
   /// The members of each communicator of this process, any of whom might satisfy a receive from any source.
-  std::unordered_map<ContextId, const ProcessList*>& groups() { return groups_; }
+  std::unordered_map<ContextId, const Members*>& groups() { return groups_; }
   /// Counts the frames sent to these processes, less those handled from them, and may wrap round. A get or put that is
   /// under way counts as a frame from this process to itself.
   std::uint32_t balance_with(const ProcessList& processes);
@@ -72,7 +72,8 @@ class Messenger final : FrameSink {
     /// The credits that this process has spent on eager messages to the peer, and not yet got back. Grants count as got
     /// back, so this may be negative.
     std::int32_t spent = 0;
-    /// The credits that the peer spent on messages that were matched here, and has not yet been given back.
+    /// The credits that the peer spent on messages that were matched here, and has not yet been given back. It is
+    /// negative while the peer counts on a grant that it has lost.
     std::int32_t owed = 0;
     /// What the peer holds of this process's `CreditPool`.
     std::int32_t granted = 0;
@@ -147,6 +148,7 @@ class Messenger final : FrameSink {
   // These are in credits.cpp.
   void send_credits(const Header& message);
   void grant_credit(ProcessId peer);
+  void recall(CreditPool::Grant grant);
   void continue_recall(const Header& header);
   static std::int32_t credits_to_prefetch(std::size_t bytes);
   void prefetch_if_short(ProcessId sender, ConstBytes payload);
@@ -192,7 +194,7 @@ class Messenger final : FrameSink {
   std::uint64_t handles_issued_ = 0;
   std::unordered_map<Handle, OutgoingMessage> outgoing_;
   std::unordered_map<Handle, IncomingMessage> incoming_;
-  std::unordered_map<ContextId, const ProcessList*> groups_;
+  std::unordered_map<ContextId, const Members*> groups_;
 };
 
 }  // namespace rondo::comm

@@ -220,8 +220,8 @@ class Scaling : public testing::Test {
 };
 
 TEST_F(Scaling, AYeeStepCostsTheSameOnAnyRanks) {
-  // The rounds are a migration for each species, the sum of the current, and the halo of the electric field.
-  constexpr int rounds = 4;
+  // The rounds are one migration for all species, the sum of the current, and the halo of the electric field.
+  constexpr int rounds = 3;
   constexpr int neighbours = 26;
   // A host's leader has a parent and at most three children on each of five levels of the tree.
   constexpr int most_for_the_reduction = 16;
@@ -232,7 +232,7 @@ TEST_F(Scaling, AYeeStepCostsTheSameOnAnyRanks) {
     EXPECT_EQ(one.least(&Counts::messages), rounds * neighbours);
     EXPECT_LE(one.most(&Counts::messages), rounds * neighbours + most_for_the_reduction);
     EXPECT_LT(one.least(&Counts::bytes), 1.02 * runs.front().least(&Counts::bytes));
-    EXPECT_LT(one.most(&Counts::bytes), one.least(&Counts::bytes) + most_for_the_reduction * 7000);
+    EXPECT_LT(one.most(&Counts::bytes), one.least(&Counts::bytes) + most_for_the_reduction * 4000);
     EXPECT_EQ(one.most(&Counts::collectives), 1);
     EXPECT_EQ(one.most(&Counts::blocking), 0);
     EXPECT_LT(one.connections_per_rank, neighbours);
@@ -307,7 +307,7 @@ INSTANTIATE_TEST_SUITE_P(
                     PlasmaDeck{"BeamBetweenWalls",
                                fmt::format("{}boundary = conductor conductor absorbing\n{}", yee, beam_and_bunch),
                                false},
-                    PlasmaDeck{"RandomPlasma", fmt::format("{}{}", yee, random_plasma), false},
+                    PlasmaDeck{"RandomPlasma", fmt::format("{}check_gauss = true\n{}", yee, random_plasma), false},
                     PlasmaDeck{"SeparatePlates",
                                fmt::format("{}boundary = periodic periodic conductor\n{}", yee, random_plasma), true}),
     [](const auto& deck) { return deck.param.name; });
