@@ -1,6 +1,7 @@
 rondo_library(app_api)
 target_link_libraries(rondo_app_api PUBLIC Rondo::launch rondo_kokkos
                       PRIVATE rondo_deck Boost::program_options ${RONDO_HDF5_LIBRARY} PkgConfig::sodium fmt::fmt)
+set_target_properties(rondo_app_api PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 # The kernels in the headers must round in a user's program as they do in the library.
 target_compile_options(rondo_app_api INTERFACE -ffp-contract=off)
 

@@ -14,6 +14,8 @@ rondo_library(launch os/local_socket.cpp report/console.cpp report/failure.cpp r
               rank/agent_client.cpp rank/crash_handler.cpp rank/membership.cpp rank/process.cpp rank/restart_support.cpp
               rank/runtime.cpp rank/self_launch.cpp rank/stack_trace.cpp rank/foreign_job.cpp rank/foreign_launcher.cpp)
 set_target_properties(rondo_launch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+# It runs when a job starts and ends, so full optimisation would not repay its time.
+target_compile_options(rondo_launch PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(rondo_launch PUBLIC Rondo::comm PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(rondo_launch PUBLIC RONDO_VERSION="${PROJECT_VERSION}"
                            PRIVATE RONDO_LAUNCHER="${RONDO_LAUNCHER}")
