@@ -56,6 +56,8 @@ struct FlightWatch {
   }
 
   bool is_on = false;
+  /// Sums of energy need none.
+  bool needs_ids = false;
   /// A flight that ends within these bounds has not been absorbed by a wall, and has met no image of a plane.
   double lo[3]{};
   double hi[3]{};

@@ -100,9 +100,9 @@ void FlightPath::find_corners() {
     corners_.push_back(corner);
     return true;
   };
-  const Obstacles::PathEnd end = scene_.obstacles.follow(flight_.start, pushed_.position, pushed_.momentum, turns);
-  pushed_.position = end.position;
-  pushed_.momentum = end.momentum;
+  const Index3 node = scene_.walls.electrodes().nearest_node(flight_.start);
+  pushed_.position = scene_.obstacles.follow(flight_.start, node, pushed_.position, turns).position;
+  pushed_.momentum = with_signs(pushed_.momentum, point_at(1).signs);
 }
 
 FlightPath::Corner FlightPath::point_at(double share) const {

@@ -59,6 +59,7 @@ FlightWatch FlightRecorder::watch(const Species& species, const ElectrodeView& e
            (may_have_electrode || !reflects(face, spec, geometry, has_wall_rule(species)));
   };
   FlightWatch watch{.is_on = !planes_.empty() || electrodes.count() > 0 || std::ranges::any_of(all_faces, may_absorb),
+                    .needs_ids = !planes_.empty() || !landings_.empty() || has_wall_rule(species),
                     .planes = planes_.empty() ? Storage<Plane>() : images_in_kernels_};
   for (const Face face : all_faces) {
     const int axis = axis_of(face);

@@ -32,29 +32,23 @@ class Obstacles {
   KOKKOS_FUNCTION void stop(const ParticleView& particles, std::int64_t p, Vec3 from, const Note& note) const {
     const Index3 node = electrodes_.nearest_node(from);
     const Index3 last = electrodes_.nearest_node(particles.position(p));
-    if (node.x == last.x && node.y == last.y && node.z == last.z) return;
-    const PathEnd end = follow_in_kernel(from, particles.position(p), particles.momentum(p));
-    if (end.contact.electrode < 0 && !end.contact.has_turned) return;
-    note(end.contact);
-    particles.set_position(p, end.position);
-    particles.set_momentum(p, end.momentum);
+    if (node.x != last.x || node.y != last.y || node.z != last.z) follow_and_stop(particles, p, from, node, note);
   }
 
   struct PathEnd {
-    Vec3 position;
-    Vec3 momentum;
+    /// This is set only if an electrode has stopped or turned the particle.
+    Vec3 position{};
     ElectrodeContact contact{};
   };
 
-  /// Walks from box to box (Amanatides and Woo, Eurographics 1987). Lengths are in cells. Where the path meets an
-  /// electrode, `turns(electrode, axis, share)` tells whether that reflects it.
+  /// Walks from box to box (Amanatides and Woo, Eurographics 1987). The first box is that of `node`, and lengths are in
+  /// cells. Where the path meets an electrode, `turns(electrode, axis, share)` tells whether that reflects it.
   template <class Turns>
-  KOKKOS_FUNCTION PathEnd follow(Vec3 from, Vec3 to, Vec3 momentum, const Turns& turns) const {
-    Index3 node = electrodes_.nearest_node(from);
+  KOKKOS_FUNCTION PathEnd follow(Vec3 from, Index3 node, Vec3 to, const Turns& turns) const {
     Vec3 place = geometry_.in_cells(from);
     Vec3 ahead = geometry_.in_cells(to) - place;
     // A run that has blown up is the migration's to report.
-    if (!(dot(ahead, ahead) < 1e16)) return {to, momentum};
+    if (!(dot(ahead, ahead) < 1e16)) return {};
 
     int electrode = at(node);
     bool has_turned = false;
@@ -69,21 +63,20 @@ class Obstacles {
       left *= 1 - share;
       if (const int met = at(next); met >= 0 && turns(met, axis, 1 - left)) {
         ahead[axis] = -ahead[axis];
-        momentum[axis] = -momentum[axis];
         has_turned = true;
       } else {
         node = next;
         electrode = met;
       }
     }
-    if (electrode < 0 && !has_turned) return {to, momentum};
+    if (electrode < 0 && !has_turned) return {};
 
     if (electrode < 0) place += ahead;
     if (electrode != outside) place = within_box(node, place);
     for (int axis = 0; axis < 3; ++axis) {
       if (geometry_.resolved(axis)) from[axis] = geometry_.position({}, place)[axis];
     }
-    return {from, momentum, {electrode < 0 ? no_electrode : electrode, electrode < 0 ? 1 : 1 - left, has_turned}};
+    return {from, {electrode < 0 ? no_electrode : electrode, electrode < 0 ? 1 : 1 - left, has_turned}};
   }
 
  private:
@@ -124,10 +117,21 @@ class Obstacles {
     return first;
   }
 
-  [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION PathEnd follow_in_kernel(Vec3 from, Vec3 to, Vec3 momentum) const {
-    return follow(from, to, momentum, [&](int electrode, int /*axis*/, double /*share*/) {
-      return electrode_actions_(electrode) == WallAction::reflect;
+  template <class Note>
+  [[gnu::noinline]] KOKKOS_FUNCTION void follow_and_stop(const ParticleView& particles, std::int64_t p, Vec3 from,
+                                                         Index3 node, const Note& note) const {
+    Index3 turns;
+    const PathEnd end = follow(from, node, particles.position(p), [&](int electrode, int axis, double /*share*/) {
+      if (electrode_actions_(electrode) != WallAction::reflect) return false;
+      ++turns[axis];
+      return true;
     });
+    if (end.contact.electrode < 0 && !end.contact.has_turned) return;
+    note(end.contact);
+    Vec3 momentum = particles.momentum(p);
+    for (int axis = 0; axis < 3; ++axis) momentum[axis] *= turns[axis] % 2 == 0 ? 1 : -1;
+    particles.set_position(p, end.position);
+    particles.set_momentum(p, momentum);
   }
 
   /// Rounding must not carry a particle into the next box.

@@ -76,7 +76,8 @@ class PendingFlights {
   bool are_many() const { return flights_.size() >= 128; }
 
   void move_into(FlightLog& log, const ParticleView& view) {
-    for (std::size_t i = 0; i < places_.size(); ++i) flights_[i].particle.id = view.id(places_[i]);
+    for (std::size_t i = 0; log.watch().needs_ids && i < places_.size(); ++i)
+      flights_[i].particle.id = view.id(places_[i]);
     log.add(flights_);
     flights_.clear();
     places_.clear();
