@@ -91,7 +91,7 @@ std::optional<std::uint64_t> id_in(std::string_view text) {
   };
   if (std::uint64_t id = 0; reads(id)) return id;
   double number = 0;
-  if (!reads(number) || !(0 <= number && number < id_limit) || number != std::floor(number)) return std::nullopt;
+  if (!reads(number) || number < 0 || number >= id_limit || number != std::floor(number)) return std::nullopt;
   return static_cast<std::uint64_t>(number);
 }
 
