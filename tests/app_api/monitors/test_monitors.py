@@ -1,13 +1,20 @@
 """Monitors, currents at surfaces, absorbed particles and tracks, held to orbits and balances that are known exactly."""
 
+from typing import Any
+
 import numpy as np
 import pytest
+from numpy.typing import NDArray
 from pytest import approx
+from support.terminal import Terminal
+
+Array = NDArray[Any]
+Table = dict[str, Array]
 
 C, Q_E, M_E = 299792458.0, 1.602176634e-19, 9.1093837139e-31
 
 
-def table(terminal, name):
+def table(terminal: Terminal, name: str) -> Table:
     """Returns the columns of a CSV file, by their names."""
     header, *rows = (line.split(",") for line in terminal.read(name).splitlines())
     return {
@@ -16,28 +23,30 @@ def table(terminal, name):
     }
 
 
-def run(terminal, deck, overrides="", ranks=1, folder="out", options=""):
+def run(
+    terminal: Terminal, deck: str, overrides: str = "", ranks: int = 1, folder: str = "out", options: str = ""
+) -> Table:
     terminal.write("deck.inp", deck)
     terminal.run(f"rondo run -n {ranks} {options} deck.inp output.directory={folder} {overrides}")
     return table(terminal, f"{folder}/history.csv")
 
 
-def write_particles(terminal, positions, momenta):
+def write_particles(terminal: Terminal, positions: Array, momenta: Array) -> None:
     """Their ids are the numbers of their rows."""
     rows = (",".join(map(str, [*x, *u, 1])) for x, u in zip(positions.tolist(), momenta.tolist()))
     terminal.write("rows.csv", "x,y,z,ux,uy,uz,weight\n" + "\n".join(rows) + "\n")
 
 
-def vectors(columns, prefix=""):
+def vectors(columns: Table, prefix: str = "") -> Array:
     return np.stack([columns[prefix + axis] for axis in "xyz"], axis=1)
 
 
-def integral(history, column):
-    return np.sum(history[column][1:] * np.diff(history["time"]))
+def integral(history: Table, column: str) -> float:
+    return float(np.sum(history[column][1:] * np.diff(history["time"])))
 
 
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
 
 
 MEASURED_BEAM = """app = pic
@@ -72,7 +81,7 @@ history_every = 20
 """
 
 
-def test_a_beam_keeps_its_current_and_emittance_and_gains_the_voltage(terminal):
+def test_a_beam_keeps_its_current_and_emittance_and_gains_the_voltage(terminal: Terminal) -> None:
     history = run(terminal, MEASURED_BEAM, ranks=2)
     last = {name: values[-1] for name, values in history.items()}
     thermal_ev = M_E * 1e5**2 / Q_E
@@ -105,7 +114,7 @@ LISTED = FREE + "table = rows.csv\n"
 
 
 @pytest.mark.parametrize("centre, way", [(0.3, 1), (0.9995, -1)])
-def test_twiss_parameters_follow_a_drift(terminal, centre, way):
+def test_twiss_parameters_follow_a_drift(terminal: Terminal, centre: float, way: int) -> None:
     """The second bunch lies across a periodic face, and flies down the axis."""
     size, spread, speed, distance = 1e-3, 0.4, 100, 0.5
     deck = f"""{FREE}bunch.count = 4000
@@ -131,7 +140,7 @@ z = {0.5 + way * distance / 2}
         assert last[f"size_{axis}"] == approx(waist * np.hypot(1, distance / beta), rel=0.01)
 
 
-def test_a_laminar_beam_has_emittance_in_the_domain_and_none_at_a_plane(terminal):
+def test_a_laminar_beam_has_emittance_in_the_domain_and_none_at_a_plane(terminal: Terminal) -> None:
     """A linear lens turns the line that a cold beam is in phase space, by another angle at each z."""
     deck = f"""{FREE}inject.face = z_lo
 inject.current_density = 1e-30
@@ -149,7 +158,7 @@ z = 1
     assert history["exit.e.emittance_x"][-1] * C < 0.01 * area
 
 
-def test_a_tiny_beam_far_from_the_axis_keeps_its_digits(terminal):
+def test_a_tiny_beam_far_from_the_axis_keeps_its_digits(terminal: Terminal) -> None:
     offsets = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]]) * 2.0**-30
     positions = np.array([[0.75 + x, 0.5, 0.5] for x, _ in offsets])
     write_particles(terminal, positions, np.array([[u, 0, 1] for _, u in offsets]))
@@ -159,7 +168,7 @@ def test_a_tiny_beam_far_from_the_axis_keeps_its_digits(terminal):
     assert history["m.e.size_y"][-1] == 0 and np.isnan(history["m.e.beta_y"][-1])
 
 
-def helix(positions, momenta, acceleration, frequency, time):
+def helix(positions: Array, momenta: Array, acceleration: float, frequency: float, time: Array) -> tuple[Array, Array]:
     """Returns the position and the velocity in uniform fields along z."""
     turn = np.exp(-1j * frequency * time)
     across = momenta[:, 0] + 1j * momenta[:, 1]
@@ -172,7 +181,7 @@ def helix(positions, momenta, acceleration, frequency, time):
     )
 
 
-def helices(terminal):
+def helices(terminal: Terminal) -> tuple[Array, Array]:
     random = np.random.default_rng(1)
     positions = random.uniform([0.4, 0.4, 0.05], [0.6, 0.6, 0.3], (300, 3))
     momenta = random.uniform([-0.1, -0.1, 0.5], [0.1, 0.1, 1], (300, 3))
@@ -183,7 +192,7 @@ def helices(terminal):
 HELIX = LISTED + "[monitor.m]\nz = 0.6\nsave = true\n[output]\nabsorbed = e\n"
 
 
-def errors_at_plane(found, plane, positions, momenta, frequency):
+def errors_at_plane(found: Table, plane: float, positions: Array, momenta: Array, frequency: float) -> Array:
     assert sorted(found["id"]) == list(range(len(positions)))
     positions, momenta = positions[found["id"].astype(int)], momenta[found["id"].astype(int)]
     time = (np.sqrt(momenta[:, 2] ** 2 + 4 * (plane - positions[:, 2])) - momenta[:, 2]) / 2
@@ -193,7 +202,7 @@ def errors_at_plane(found, plane, positions, momenta, frequency):
 
 
 @pytest.mark.parametrize("electrode, surface", [("", 1), ("'electrode.plate.inside=z>0.85'", 0.85)])
-def test_crossings_and_landings_are_right_to_second_order(terminal, electrode, surface):
+def test_crossings_and_landings_are_right_to_second_order(terminal: Terminal, electrode: str, surface: float) -> None:
     positions, momenta = helices(terminal)
     errors = []
     for dt in [0.05, 0.025]:
@@ -206,7 +215,7 @@ def test_crossings_and_landings_are_right_to_second_order(terminal, electrode, s
     assert errors[0] / errors[1] == approx(np.full((2, 3), 4), rel=0.15)
 
 
-def test_a_step_in_parts_gives_what_short_steps_do(terminal):
+def test_a_step_in_parts_gives_what_short_steps_do(terminal: Terminal) -> None:
     positions, momenta = helices(terminal)
     terminal.write("deck.inp", HELIX)
     fields = "fields.external_e=0,0,2 fields.external_b=0,0,10 time.dt=0.25 time.end=1"
@@ -216,7 +225,7 @@ def test_a_step_in_parts_gives_what_short_steps_do(terminal):
         assert (errors < [1e-4, 5e-4, 3e-3]).all()
 
 
-def passages(start, speed, images, end):
+def passages(start: float, speed: float, images: list[tuple[float, int]], end: float) -> list[tuple[float, float]]:
     """Returns the times and the directions in which a straight path meets a plane's images, in order of time."""
     times = [((place - start) / speed, sign * np.sign(speed)) for place, sign in images]
     return sorted((time, sign) for time, sign in times if 0 < time < end)
@@ -232,7 +241,9 @@ def passages(start, speed, images, end):
         ("species.e.boundary=reflect 'electrode.p.inside=z>0.75' species.e.boundary.p=reflect", 0, 0.75, 0.7),
     ],
 )
-def test_fast_particles_cross_as_often_as_their_paths_do(terminal, overrides, lo, hi, plane):
+def test_fast_particles_cross_as_often_as_their_paths_do(
+    terminal: Terminal, overrides: str, lo: float, hi: float, plane: float
+) -> None:
     """Some go through the domain several times in a step."""
     random = np.random.default_rng(2)
     positions, momenta = random.uniform(0.01, 0.7, (40, 3)), random.uniform(-4, 4, (40, 3))
@@ -261,7 +272,7 @@ def test_fast_particles_cross_as_often_as_their_paths_do(terminal, overrides, lo
     assert integral(history, "down.e.current") / 1e-30 == approx(signs.count(-1))
 
 
-def test_a_particle_that_ends_a_step_on_the_plane_crosses_once(terminal):
+def test_a_particle_that_ends_a_step_on_the_plane_crosses_once(terminal: Terminal) -> None:
     write_particles(terminal, np.array([[0.5, 0.5, 0.25], [0.5, 0.5, 0.75]]), np.array([[0, 0, 1], [0, 0, -1]]))
     deck = LISTED.replace("charge = 1e-30", "charge = 0") + "[monitor.m]\nz = 0.5\nsave = true\n[monitor.w]\nz = 1\n"
     history = run(terminal, deck, "time.dt=0.125 time.steps=8")
@@ -269,7 +280,7 @@ def test_a_particle_that_ends_a_step_on_the_plane_crosses_once(terminal):
     assert history["w.e.count"].sum() == 1
 
 
-def test_particles_that_enter_and_leave_in_one_step_are_measured(terminal):
+def test_particles_that_enter_and_leave_in_one_step_are_measured(terminal: Terminal) -> None:
     """They enter from above, slow down, and pass the whole domain in a tenth of a step."""
     deck = f"""{FREE}inject.face = z_hi
 inject.current_density = 1e-30
@@ -333,12 +344,12 @@ filter = (energy_ev > 1.5e5) * (t > 2e-11)
 
 
 @pytest.mark.parametrize("solver", ["electrostatic", "yee", "none"])
-def test_charge_and_energy_balance_at_walls_and_electrodes(terminal, solver):
+def test_charge_and_energy_balance_at_walls_and_electrodes(terminal: Terminal, solver: str) -> None:
     """Only a magnetic field acts, so the particles keep their energy."""
     history = run(terminal, WATCHED, f"fields.solver={solver} reproducible=false", ranks=3)
     absorbed = table(terminal, "out/absorbed/e.csv")
     assert set(absorbed["surface"]) == {"x_hi", "z_lo", "z_hi", "rod"}
-    landed = 0
+    landed = 0.0
     for surface in ["x_lo", "x_hi", "z_lo", "z_hi", "rod"]:
         charge = history[f"e.absorbed.{surface}"]
         means = np.diff(charge) / np.diff(history["time"])
@@ -354,7 +365,7 @@ def test_charge_and_energy_balance_at_walls_and_electrodes(terminal, solver):
 
 
 @pytest.mark.parametrize("solver", ["electrostatic", "yee"])
-def test_all_files_are_the_same_on_any_ranks_and_after_restarts(terminal, solver):
+def test_all_files_are_the_same_on_any_ranks_and_after_restarts(terminal: Terminal, solver: str) -> None:
     dense = f"fields.solver={solver} species.e.density=1e16"
     run(terminal, WATCHED, dense, folder="whole")
     # The first part ends between two rows. The third goes back past rows that the second has written.
@@ -367,20 +378,20 @@ def test_all_files_are_the_same_on_any_ranks_and_after_restarts(terminal, solver
     assert len(set(table(terminal, "out/tracks/some.csv")["id"])) == 30
 
 
-def test_a_run_goes_on_after_a_grounded_electrode_has_absorbed_everything(terminal):
+def test_a_run_goes_on_after_a_grounded_electrode_has_absorbed_everything(terminal: Terminal) -> None:
     write_particles(terminal, np.array([[0.4, 0.4, 0.5]]), np.array([[0, 0, 1]]))
     history = run(terminal, LISTED + "[electrode.plate]\ninside = z > 0.8\n", "time.dt=0.1 time.steps=60")
     assert integral(history, "e.current.plate") == approx(1e-30, abs=0)
     assert history["field_energy"][-1] < 1e-30 * history["field_energy"][0]
 
 
-def test_measuring_does_not_alter_the_run(terminal):
+def test_measuring_does_not_alter_the_run(terminal: Terminal) -> None:
     plain = run(terminal, HOT, "species.e.density=1e16")
     watched = run(terminal, WATCHED, "species.e.density=1e16")
     assert all(np.array_equal(watched[name], values) for name, values in plain.items())
 
 
-def test_a_checkpoint_of_the_release_goes_on_with_currents_and_a_new_monitor(terminal):
+def test_a_checkpoint_of_the_release_goes_on_with_currents_and_a_new_monitor(terminal: Terminal) -> None:
     terminal.run(
         """kept=$SOURCE/tests/app_api/storage/format_3/electrostatic; mkdir -p out/checkpoints
         cp "$kept"/*.h5 "$kept"/.*.rows out/checkpoints
@@ -390,7 +401,7 @@ def test_a_checkpoint_of_the_release_goes_on_with_currents_and_a_new_monitor(ter
     history = table(terminal, "out/history.csv")
     assert list(history["step"][10:]) == [10, 12, 16, 20]
 
-    def mean_rate(column):
+    def mean_rate(column: str) -> object:
         return approx(np.diff(history[column][10:]) / np.diff(history["time"][10:]), rel=1e-10, abs=0)
 
     assert history["beam.absorbed.plate"][10] != 0
@@ -399,7 +410,7 @@ def test_a_checkpoint_of_the_release_goes_on_with_currents_and_a_new_monitor(ter
     assert (history["entry.beam.current"] + history["beam.current.z_lo"])[11:] == mean_rate("beam.injected")
 
 
-def test_tracks_follow_a_gyration_to_the_wall(terminal):
+def test_tracks_follow_a_gyration_to_the_wall(terminal: Terminal) -> None:
     positions, momenta = helices(terminal)
     deck = f"""{LISTED}[track.listed]
 ids = 7, 100.0, 299
@@ -430,14 +441,14 @@ filter = uz > 2.1
     assert list(fast["step"][first_rows]) == list(first_step[is_in_time])
 
 
-def run_own_program(terminal, deck, overrides, folder="out"):
+def run_own_program(terminal: Terminal, deck: str, overrides: str, folder: str = "out") -> Table:
     terminal.write("deck.inp", deck.replace("app = pic\n", ""))
     terminal.run(f'rondo run -n 2 "$BUILD/tests/bin/own_monitors" deck.inp output.directory={folder} {overrides}')
     return table(terminal, f"{folder}/history.csv")
 
 
 @pytest.mark.parametrize("shape", [1, 2, 3])
-def test_the_kernels_of_a_device_find_what_the_vector_kernels_do(terminal, shape):
+def test_the_kernels_of_a_device_find_what_the_vector_kernels_do(terminal: Terminal, shape: int) -> None:
     """The vector kernels skip tiles that are out of reach. One plane lies just above a tile, and one just below."""
     overrides = (
         f"grid.cells=12,2,40 species.e.shape={shape} time.steps=20 monitor.m.place=0.0042 monitor.n.place=0.0158"
@@ -451,7 +462,7 @@ def test_the_kernels_of_a_device_find_what_the_vector_kernels_do(terminal, shape
             assert device[column] == approx(vector[column], rel=1e-9, abs=0)
 
 
-def test_what_a_wall_rule_puts_back_is_not_absorbed(terminal):
+def test_what_a_wall_rule_puts_back_is_not_absorbed(terminal: Terminal) -> None:
     write_particles(terminal, np.array([[0.5, 0.5, 0.5]]), np.array([[0, 0, 1]]))
     history = run_own_program(terminal, LISTED, "monitor.w.place=1 test.albedo=0.25 time.dt=0.2 time.steps=15")
     absorbed = table(terminal, "out/absorbed/e.csv")
@@ -477,12 +488,12 @@ def test_what_a_wall_rule_puts_back_is_not_absorbed(terminal):
         ("track.t.count=1 species.i.charge=0 species.i.mass=1", "name one species; this deck has e, i"),
     ],
 )
-def test_a_check_refuses_what_cannot_be_measured(terminal, overrides, message):
+def test_a_check_refuses_what_cannot_be_measured(terminal: Terminal, overrides: str, message: str) -> None:
     terminal.write("deck.inp", HOT)
     assert message in terminal.run(f"pic --check deck.inp {overrides}", status=2).stderr
 
 
-def test_ids_that_no_particle_has_get_a_warning(terminal):
+def test_ids_that_no_particle_has_get_a_warning(terminal: Terminal) -> None:
     helices(terminal)
     terminal.write("deck.inp", LISTED + "[track.t]\nids = 5 300\n[time]\ndt = 1\nsteps = 1\n")
     assert "starts with only 1 of the 2 ids" in terminal.run("rondo check deck.inp 2>&1").stdout
