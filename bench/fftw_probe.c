@@ -1,5 +1,5 @@
 /* The time of one transform of a cube with FFTW-MPI: measured plans, a transposed spectrum, and the best of ten pairs
-   of a forward and a backward one. Usage: fftw_probe N complex|real */
+   of a forward and a backward one. Usage: fftw_probe N complex|real [PAIRS] */
 #include <fftw3-mpi.h>
 #include <math.h>
 #include <stdio.h>
@@ -26,8 +26,9 @@ int main(int argc, char** argv) {
                                : fftw_mpi_plan_dft_3d(n, n, n, y, x, world, FFTW_BACKWARD, back);
   memset(x, 0, count * sizeof *x);
 
+  const long pairs = argc > 3 ? strtol(argv[3], NULL, 10) : 10;
   double best = INFINITY;
-  for (int trial = 0; trial < 10; ++trial) {
+  for (long trial = 0; trial < pairs; ++trial) {
     MPI_Barrier(world);
     const double start = MPI_Wtime();
     fftw_execute(forward);

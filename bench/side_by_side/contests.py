@@ -109,9 +109,11 @@ class Field:
 
     def _transforms_on_hosts(self) -> Iterator[Contest]:
         mpis = [mpi for mpi in self.mpis if (mpi.folder / "fftw_probe").exists() and self.has_bed]
-        for per_host, size in product((2, 4), ("48", "128")):
-            ours = self.rondo.run_on_hosts(self.cpus, per_host, "fft_probe", size, "complex").readings
-            rivals = {"FFTW-MPI": mpi.run_on_hosts(self.cpus, per_host, "fftw_probe", size, "complex") for mpi in mpis}
+        # Ten small transforms would be over before the kernel has spread the new ranks over the cores.
+        for per_host, (size, pairs) in product((2, 4), (("48", "200"), ("128", "10"))):
+            ours = self.rondo.run_on_hosts(self.cpus, per_host, "fft_probe", size, "complex", "double", pairs).readings
+            probe = self.cpus, per_host, "fftw_probe", size, "complex", pairs
+            rivals = {"FFTW-MPI": mpi.run_on_hosts(*probe) for mpi in mpis}
             title = f"FFT on 3 hosts of {per_host} ranks, {size}³ complex"
             yield Contest(title, ours, _trials(rivals), {"transform": 1})
 
