@@ -102,13 +102,12 @@ TEST(MovePolicy, NeverSlowsARunByATenthEvenIfMovesCostHalfAsMuchAgain) {
 }
 
 TEST(MovePolicy, CountsNoSavingForParticlesThatHaveGone) {
-  // A large bunch is shared out, and then leaves. The little that is left jumps about faster than moves can repay.
+  // A large bunch is shared out, and nearly all of it leaves. What comes later jumps about, so no move repays itself.
   const auto below = [](double point, int step) {
-    if (step <= 20) return 2'400'000 * std::min(point / 0.05, 1.0);
-    if (step <= 300) return 1000 * std::min(point / 0.05, 1.0);
-    return 60'000 * std::clamp((point - 0.6 - 0.2 * (step % 2)) / 0.02, 0.0, 1.0);
+    if (step <= 1000) return (step <= 20 ? 2'400'000 : 10) * std::min(point / 0.05, 1.0);
+    return 600'000 * std::clamp((point - (step * 5 % 11 + 1.2) / 12) / 0.001, 0.0, 1.0);
   };
-  EXPECT_LT((MadeUpRun{.below = below, .steps = 20'000}.slowdown()), 1.1);
+  EXPECT_LT((MadeUpRun{.below = below, .steps = 3000}.slowdown()), 1.1);
 }
 
 TEST(MovePolicy, MovesOnceForALoadThatStays) {
