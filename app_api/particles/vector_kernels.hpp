@@ -53,7 +53,7 @@ struct WindowLayout {
 };
 
 /// E and then B at one node or particle, in a cache line.
-struct alignas(64) FieldValues {
+struct alignas(64) FieldComponents {
   double components[8];
 };
 
@@ -80,7 +80,7 @@ struct Window {
   double last[3];
   /// A particle on the domain's high face takes its fields from the last cell.
   double last_gathered[3];
-  FieldValues* fields;
+  FieldComponents* fields;
   /// This holds a density, or the components of a current one after the other.
   double* sums;
   /// Each amount x is added as (x + rounder) - rounder.
@@ -92,8 +92,8 @@ struct GatherSettings {
   /// So many of the first components are interpolated, and the others are zero.
   int components = 0;
   /// For each axis, a component has 1 if it lies half a cell from its node.
-  FieldValues is_staggered[3]{};
-  FieldValues uniform{};
+  FieldComponents is_staggered[3]{};
+  FieldComponents uniform{};
   double charge_per_mass = 0;
 };
 
