@@ -212,7 +212,7 @@ TEST(Transpose, SendsEachLongFieldOfABatchApartBetweenHosts) {
 }
 
 TEST(Transpose, OfShortPiecesIsOneMessageBetweenTwoHosts) {
-  const Grid grid = slabs_with_pieces_of(4);
+  const Grid grid = slabs_with_pieces_of(2);
   const std::vector<int> hosts = grid.ranks().nodes();
   const std::int64_t on_host = std::ranges::count(hosts, hosts[grid.ranks().rank()]);
   if (!peers_of(grid).shares_memory_with_any()) return;
