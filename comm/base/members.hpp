@@ -20,6 +20,7 @@ class Members {
   int size() const { return static_cast<int>(run_.count); }
   ProcessId operator[](int rank) const { return ProcessId{table_.empty() ? run_.at(rank) : table_[rank]}; }
   bool contains(ProcessId process) const {
+    if (table_.empty() && run_.step == 1) return static_cast<std::uint32_t>(process) - run_.first < run_.count;
     return std::ranges::any_of(std::views::iota(0, size()), [&](int rank) { return (*this)[rank] == process; });
   }
 
