@@ -22,7 +22,7 @@ class RunningMoments {
 
  private:
   /// Joins the sums to the total, and leaves them zero.
-  void drain();
+  void move_origin(const MomentOrigin& next);
 
   double mass_;
   double lag_;
@@ -30,6 +30,7 @@ class RunningMoments {
   /// The sums can take so much more weight about this origin.
   double weight_left_ = 0;
   alignas(64) ChunkArray sums_[moment_count]{};
+  /// Its means count from the origin too, so that their differences keep their digits.
   CentralMoments total_;
 };
 

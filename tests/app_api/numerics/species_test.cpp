@@ -221,7 +221,8 @@ TEST(Species, EntersWarmWithTheMomentsOfAFlux) {
   }
 }
 
-// So many particles take their origin from a sample, which must not hide a bunch or cost digits.
+// So many particles are searched for a bunch by a sample, and summed about several origins. Neither may hide a bunch or
+// cost digits.
 TEST(Species, MeasuresManyParticlesAsTwoPassesDo) {
   const Grid grid({.cells = {64, 1, 1}, .hi = {1, 1, 1}}, world().split(world().rank()));
   const auto check = [&](double lo, double width, const std::function<double(int)>& weight_of) {
