@@ -10,6 +10,11 @@ target_compile_definitions(test_support PRIVATE RONDO_SOURCE_DIR="${PROJECT_SOUR
                            RONDO_BINARY_DIR="${PROJECT_BINARY_DIR}")
 rondo_compile(test_support)
 
+# Guarding each temporary of a test's own assertions would take a fifth of its time to compile.
+if(RONDO_SANITIZE MATCHES address)
+  set(lighter_checks -fno-sanitize-address-use-after-scope)
+endif()
+
 # rondo_test(NAME SOURCES ... LIBRARIES ... [TIMEOUT seconds] [CORES n]) registers each GoogleTest case as a test of
 # its own.
 function(rondo_test name)
@@ -23,8 +28,9 @@ function(rondo_test name)
   rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support GTest::gtest_main)
   # Optimising a test's own code fully takes longer than all of its runs. So does sanitizing one that only runs commands.
   if(arg_LIBRARIES)
-    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Og>)
+    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Og> ${lighter_checks})
   else()
+    set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
     target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
@@ -36,7 +42,7 @@ endfunction()
 function(rondo_parallel_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "RANKS;TCP_RANKS;SOURCES;LIBRARIES")
   rondo_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} test_support Rondo::launch)
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1> ${lighter_checks})
   foreach(ranks IN LISTS arg_RANKS)
     add_test(NAME ${name}.${ranks}_ranks COMMAND rondo run -n ${ranks} $<TARGET_FILE:${name}>)
     set_tests_properties(${name}.${ranks}_ranks PROPERTIES TIMEOUT 300)

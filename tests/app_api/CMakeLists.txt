@@ -8,9 +8,8 @@ rondo_program(bare SOURCES bare_main.cpp LIBRARIES bare_simulation)
 
 rondo_test(job_test SOURCES job_test.cpp)
 add_dependencies(job_test bare toy rondo)
-rondo_test(numbering_test SOURCES move_policy_test.cpp numbering_test.cpp transpose_routes_test.cpp LIBRARIES Rondo::app_api)
-rondo_test(constants_test SOURCES constants_test.cpp random_test.cpp LIBRARIES Rondo::app_api)
-rondo_test(table_test SOURCES table_test.cpp LIBRARIES Rondo::app_api fmt::fmt)
+rondo_test(framework_test SOURCES constants_test.cpp move_policy_test.cpp numbering_test.cpp random_test.cpp table_test.cpp
+           transpose_routes_test.cpp LIBRARIES Rondo::app_api fmt::fmt)
 add_subdirectory(numerics)
 add_subdirectory(redistribute)
 if(RONDO_EXAMPLES)

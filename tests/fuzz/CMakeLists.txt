@@ -1,13 +1,13 @@
-# scripts/fuzz builds this with Clang. Any other build only compiles it, for the warnings and clang-tidy.
+# scripts/fuzz builds this with Clang. A plain build only compiles it, for the warnings and clang-tidy.
 set(sources deck_target.cpp handshake_targets.cpp host_targets.cpp main.cpp wire_targets.cpp)
 if(RONDO_SANITIZE MATCHES fuzzer)
   add_executable(fuzz ${sources})
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+elseif(RONDO_SANITIZE)
+  return()
 else()
   add_library(fuzz OBJECT ${sources})
+  target_compile_options(fuzz PRIVATE -O0)
 endif()
 target_link_libraries(fuzz PRIVATE rondo_launcher)
 rondo_compile(fuzz)
-if(NOT RONDO_SANITIZE MATCHES fuzzer)
-  target_compile_options(fuzz PRIVATE -O0 -fno-sanitize=all)
-endif()

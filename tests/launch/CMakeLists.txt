@@ -6,5 +6,4 @@ rondo_test(launch_test SOURCES command_test.cpp console_test.cpp failure_test.cp
            LIBRARIES rondo_launcher PkgConfig::hwloc)
 add_dependencies(launch_test rondo probe cluster_probe cpi spawn_merge)
 
-rondo_test(deck_test SOURCES deck_test.cpp LIBRARIES rondo_deck)
-rondo_test(intervals_test SOURCES intervals_test.cpp LIBRARIES rondo_deck)
+rondo_test(deck_test SOURCES deck_test.cpp intervals_test.cpp LIBRARIES rondo_deck)

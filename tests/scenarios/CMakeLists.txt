@@ -8,21 +8,10 @@ rondo_test(scenario_test SOURCES one_node_endings_test.cpp one_node_resources_te
            LIBRARIES Rondo::topology PkgConfig::hwloc)
 add_dependencies(scenario_test rondo probe openmp_probe)
 
-rondo_test(remote_test SOURCES remote_start_test.cpp schedulers_test.cpp ship_test.cpp TIMEOUT 180)
-add_dependencies(remote_test rondo cpi probe cluster_probe)
-
-rondo_test(launchers_test SOURCES foreign_launchers_test.cpp parts_test.cpp)
-add_dependencies(launchers_test rondo cpi probe cluster_probe)
-
-rondo_test(networks_test SOURCES networks_test.cpp)
-add_dependencies(networks_test rondo probe cluster_probe spawn_merge)
-
-rondo_test(doctor_test SOURCES doctor_test.cpp)
-add_dependencies(doctor_test rondo)
-
 rondo_program(hang_probe SOURCES hang_probe.cpp LIBRARIES Rondo::launch fmt::fmt)
-rondo_test(hangs_test SOURCES hangs_test.cpp random_kills_test.cpp status_test.cpp TIMEOUT 300)
-add_dependencies(hangs_test rondo hang_probe probe)
+rondo_test(clusters_test SOURCES doctor_test.cpp foreign_launchers_test.cpp hangs_test.cpp networks_test.cpp parts_test.cpp
+           random_kills_test.cpp remote_start_test.cpp schedulers_test.cpp ship_test.cpp status_test.cpp TIMEOUT 300)
+add_dependencies(clusters_test rondo cluster_probe cpi hang_probe probe spawn_merge)
 
 # Sanitized programs are too slow in an emulator.
 if(NOT RONDO_SANITIZE)

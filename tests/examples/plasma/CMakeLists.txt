@@ -1,8 +1,6 @@
 rondo_program(plasma_loop SOURCES plasma_loop.cpp LIBRARIES Rondo::app_api)
-rondo_test(pic_test SOURCES beams_test.cpp pic_test.cpp rows_test.cpp TIMEOUT 600)
+target_compile_options(plasma_loop PRIVATE -O0)
+rondo_test(pic_test SOURCES beams_test.cpp boundaries_test.cpp conductors_test.cpp pic_test.cpp push_test.cpp
+           rows_test.cpp self_fields_test.cpp sources_test.cpp TIMEOUT 600)
 add_dependencies(pic_test ionisation pic plasma_loop rondo)
-rondo_test(physics_test SOURCES boundaries_test.cpp conductors_test.cpp push_test.cpp self_fields_test.cpp TIMEOUT 300)
-add_dependencies(physics_test pic rondo)
-rondo_test(sources_test SOURCES sources_test.cpp)
-add_dependencies(sources_test pic rondo)
 rondo_python_test(test_ids.py)

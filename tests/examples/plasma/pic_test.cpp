@@ -269,8 +269,12 @@ TEST_F(Pic, WritesTheColumnsOfEachSpecies) {
         "{0}.emittance_x,{0}.emittance_y,{0}.emittance_z,{0}.kinetic_energy",
         name);
   };
+  const auto flows = [](std::string_view name) {
+    return fmt::format("{0}.current.z_lo,{0}.current.z_hi,{0}.power.z_lo,{0}.power.z_hi", name);
+  };
   EXPECT_EQ(lines_of(shell.read("out/history.csv")).front(),
-            "step,time,field_energy,kinetic_energy," + columns("ions") + "," + columns("gas"));
+            fmt::format("step,time,field_energy,kinetic_energy,{},{},{},{}", columns("ions"), columns("gas"),
+                        flows("ions"), flows("gas")));
 }
 
 TEST_F(Pic, RefusesAnInconsistentDeckBeforeItRuns) {
