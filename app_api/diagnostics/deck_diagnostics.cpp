@@ -1,7 +1,6 @@
 #include "app_api/diagnostics/deck_diagnostics.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,8 +19,8 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/keys/declared_keys.hpp"
 #include "app_api/keys/job_keys.hpp"
+#include "app_api/species/species_by_name.hpp"
 #include "launch/deck/deck.hpp"
-#include "launch/deck/text.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -133,17 +132,6 @@ ProbeSpec probe_spec(const Parameters& parameters, const std::string& name, cons
   return spec;
 }
 
-/// Returns the place among the deck's species of the one that a histogram counts.
-std::size_t counted_species(const Parameters& parameters, const std::string& name) {
-  const Key<std::string> key = HistogramKeys().species.of(name);
-  const std::vector<std::string> all = parameters.instances("species");
-  if (!parameters.has(key) && all.size() == 1) return 0;
-  const auto found = parameters.has(key) ? std::ranges::find(all, deck::lower_case(parameters[key])) : all.end();
-  if (found != all.end()) return found - all.begin();
-  parameters.refuse(key, all.empty() ? "the deck has no species"
-                                     : fmt::format("name one of the deck's species: {}", fmt::join(all, ", ")));
-}
-
 std::string unit_of_quantity(const std::string& quantity) {
   if (quantity == "energy_ev") return "eV";
   const bool ends_with_axis = axis_names.find(quantity.back()) != std::string_view::npos;
@@ -233,7 +221,7 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
     }
   }
   for (const std::string& name : parameters.instances("histogram")) {
-    counted_species(parameters, name);
+    one_species_in(parameters, HistogramKeys().species.of(name));
     const HistogramSpec spec = histogram_spec(parameters, name);
     double bins = 1;
     for (const HistogramAxis& axis : spec.axes) bins *= axis.bins;
@@ -291,8 +279,8 @@ std::vector<std::unique_ptr<Measurement>> diagnostics_of(Job& job, const Grid& g
                                           listed_fields(job, ProbeKeys().of.of(name), offered)));
   }
   for (const std::string& name : declared_instances(job, "histogram")) {
-    all.push_back(
-        std::make_unique<Histogram>(job, histogram_spec(job, name), species[counted_species(job, name)], fields));
+    const Species& counted = species_named(species, one_species_in(job, HistogramKeys().species.of(name)));
+    all.push_back(std::make_unique<Histogram>(job, histogram_spec(job, name), counted, fields));
   }
   for (const std::string& name : declared_instances(job, "average")) {
     all.push_back(std::make_unique<Average>(job, grid, average_spec(job, name),

@@ -1,7 +1,6 @@
 #include "app_api/monitors/deck_monitors.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -13,6 +12,7 @@
 #include "app_api/monitors/surfaces.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/species/flight_recorder.hpp"
+#include "app_api/species/species_by_name.hpp"
 #include "app_api/species/species_keys.hpp"
 #include "app_api/storage/snapshot_selection.hpp"
 #include "launch/deck/deck.hpp"
@@ -117,15 +117,6 @@ TrackSpec track_spec(const Parameters& parameters, const std::string& name) {
   return spec;
 }
 
-std::string species_of_track(const Parameters& parameters, const std::string& name) {
-  const Key<std::string> key = MonitorKeys().tracked.of(name);
-  const std::vector<std::string> all = parameters.instances("species");
-  const std::vector<std::string> names = parameters.given(key) ? species_selected(parameters, key) : all;
-  if (names.size() == 1) return names.front();
-  parameters.refuse(key, fmt::format("name one species; this deck has {}",
-                                     all.empty() ? "none" : fmt::to_string(fmt::join(all, ", "))));
-}
-
 /// What a deck asks for, each with the name of its species.
 struct DeckMonitors {
   std::vector<std::pair<std::string, MonitorSpec>> monitors;
@@ -147,7 +138,7 @@ DeckMonitors read_monitors(const Parameters& parameters, const Geometry& geometr
     for (const std::string& one : species) wanted.monitors.emplace_back(one, spec);
   }
   for (const std::string& name : parameters.instances("track")) {
-    wanted.tracks.emplace_back(species_of_track(parameters, name), track_spec(parameters, name));
+    wanted.tracks.emplace_back(one_species_in(parameters, keys.tracked.of(name)), track_spec(parameters, name));
   }
 
   std::vector<std::string> surfaces = surface_names(geometry, {});
@@ -191,16 +182,14 @@ std::vector<std::unique_ptr<Measurement>> monitors_of(Job& job, const Grid& grid
   if (!Job::State::of(job).declares(MonitorKeys().absorbed_at)) return all;
 
   const DeckMonitors wanted = read_monitors(job, grid.geometry());
-  const auto named = [&](const std::string& name) -> Species& {
-    return *std::ranges::find(species, name, [](const Species& one) { return one.spec().name; });
-  };
   for (const auto& [name, spec] : wanted.monitors)
-    all.push_back(std::make_unique<PlaneMonitor>(job, named(name), spec));
+    all.push_back(std::make_unique<PlaneMonitor>(job, species_named(species, name), spec));
   for (const std::string& name : wanted.absorbed) {
-    all.push_back(std::make_unique<AbsorbedParticles>(job, named(name), fields.electrodes(), wanted.absorbed_at));
+    all.push_back(std::make_unique<AbsorbedParticles>(job, species_named(species, name), fields.electrodes(),
+                                                      wanted.absorbed_at));
   }
   for (const auto& [name, spec] : wanted.tracks) {
-    all.push_back(std::make_unique<ParticleTracks>(job, named(name), fields, spec));
+    all.push_back(std::make_unique<ParticleTracks>(job, species_named(species, name), fields, spec));
   }
   return all;
 }

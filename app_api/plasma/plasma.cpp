@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include <rondo/maxwell.hpp>
@@ -16,6 +14,7 @@
 #include "app_api/solvers/yee_dispersion.hpp"
 #include "app_api/sources/loading.hpp"
 #include "app_api/species/fixed_species.hpp"
+#include "app_api/species/species_by_name.hpp"
 
 namespace rondo {
 namespace {
@@ -66,10 +65,7 @@ std::span<Species> Plasma::species() {
 
 Species& Plasma::species(std::string_view name) {
   history_->expect_changes();
-  const auto found = std::ranges::find(species_, name, [](const Species& one) { return one.spec().name; });
-  if (found == species_.end())
-    throw InputError(fmt::format("this simulation needs a section [species.{}] in its deck", name));
-  return *found;
+  return detail::species_named(species_, name);
 }
 
 std::vector<const Particles*> Plasma::particles() const {

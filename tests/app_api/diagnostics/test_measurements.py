@@ -228,6 +228,21 @@ def test_the_same_bits_on_any_ranks_and_after_a_restart(run, terminal, solver):
     assert np.count_nonzero(array(out, "phase")[-1]) > 2
 
 
+def test_each_measurement_finds_its_species_after_a_fixed_one(run):
+    deck = GAS.replace(
+        "[species.gas]", "[species.ions]\ncharge = 0\nmass = 1\nfixed = true\ndensity = 7\n[species.gas]"
+    )
+    for name in ["ions", "gas"]:
+        deck += f"[histogram.{name}]\nspecies = {name}\nof = z\nrange = 0 1\nbins = 1\n"
+        deck += f"[track.{name}]\nspecies = {name}\ncount = 1\n"
+    deck += "[probe.p]\nat = 0.5 0 0.5\nof = ions.density\n"
+    out = run(deck, "@ species.gas.per_cell=4 fields.solver=none", ranks=2)
+    for name, population in [("ions", 7), ("gas", 1e6)]:
+        assert_allclose(array(out, name), np.full((5, 1), population), rtol=1e-12)
+        assert_allclose([float(row["weight"]) for row in table(out / "tracks" / f"{name}.csv")], [population / 64] * 5)
+    assert_allclose(column(out, "p.ions.density"), 7, rtol=0.2)
+
+
 def test_a_restart_that_changes_a_measurement(run, terminal):
     deck = GAS + "[histogram.u]\nof = ux\nrange = 0 1e7\n[average.a]\nof = gas.density\nsteps = 3\n"
     common = "species.gas.per_cell=2 checkpoint.every=4"

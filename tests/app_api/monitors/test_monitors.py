@@ -474,7 +474,7 @@ def test_what_a_wall_rule_puts_back_is_not_absorbed(terminal):
         ("track.t.every=2", "choose the particles with ids, count or filter"),
         ("track.t.ids=1 track.t.count=2", "give no count or filter"),
         ("track.t.ids=2.5", "'2.5' is no id"),
-        ("track.t.count=1 species.i.charge=0 species.i.mass=1", "name one species; this deck has e, i"),
+        ("track.t.count=1 species.i.charge=0 species.i.mass=1", "name one of the deck's species: e, i"),
     ],
 )
 def test_a_check_refuses_what_cannot_be_measured(terminal, overrides, message):
