@@ -59,8 +59,11 @@ std::vector<std::string> names_selected(const Parameters& parameters, const Key<
   return names;
 }
 
-std::vector<std::string> species_selected(const Parameters& parameters, const Key<std::string>& key) {
-  return names_selected(parameters, key, parameters.instances("species"));
+/// A fixed species meets no plane and no surface, so it is left out.
+std::vector<std::string> moving_species_selected(const Parameters& parameters, const Key<std::string>& key) {
+  std::vector<std::string> names = names_selected(parameters, key, parameters.instances("species"));
+  std::erase_if(names, [&](const std::string& name) { return parameters[SpeciesKeys().fixed.of(name)]; });
+  return names;
 }
 
 Plane plane_of_monitor(const Parameters& parameters, const std::string& name, const Geometry& geometry) {
@@ -132,8 +135,7 @@ DeckMonitors read_monitors(const Parameters& parameters, const Geometry& geometr
   for (const std::string& name : parameters.instances("monitor")) {
     const MonitorSpec spec{name, plane_of_monitor(parameters, name, geometry), parameters[keys.direction.of(name)],
                            parameters[keys.save.of(name)]};
-    std::vector<std::string> species = species_selected(parameters, keys.species.of(name));
-    std::erase_if(species, [&](const std::string& one) { return parameters[SpeciesKeys().fixed.of(one)]; });
+    const std::vector<std::string> species = moving_species_selected(parameters, keys.species.of(name));
     if (species.empty()) parameters.refuse(keys.species.of(name), "the monitor has no species that moves");
     for (const std::string& one : species) wanted.monitors.emplace_back(one, spec);
   }
@@ -143,7 +145,7 @@ DeckMonitors read_monitors(const Parameters& parameters, const Geometry& geometr
 
   std::vector<std::string> surfaces = surface_names(geometry, {});
   std::ranges::copy(parameters.instances("electrode"), std::back_inserter(surfaces));
-  wanted.absorbed = species_selected(parameters, keys.absorbed);
+  wanted.absorbed = moving_species_selected(parameters, keys.absorbed);
   wanted.absorbed_at = names_selected(parameters, keys.absorbed_at, surfaces);
   if (wanted.absorbed.empty() && parameters.given(keys.absorbed_at) && !parameters.given(keys.absorbed)) {
     parameters.refuse(keys.absorbed_at, "it has no effect without output.absorbed");

@@ -374,6 +374,12 @@ def test_a_run_goes_on_after_a_grounded_electrode_has_absorbed_everything(termin
     assert history["field_energy"][-1] < 1e-30 * history["field_energy"][0]
 
 
+def test_a_fixed_species_has_no_tables(terminal):
+    ions = "species.i.particle=proton species.i.fixed=true species.i.density=1"
+    run(terminal, WATCHED, f"{ions} track.some.species=e time.steps=1")
+    assert (terminal.files_in("out/absorbed"), terminal.files_in("out/crossings")) == (["e.csv"], ["m.e.csv"])
+
+
 def test_measuring_does_not_alter_the_run(terminal):
     plain = run(terminal, HOT, "species.e.density=1e16")
     watched = run(terminal, WATCHED, "species.e.density=1e16")
