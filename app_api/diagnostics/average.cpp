@@ -25,6 +25,13 @@ void add_multiple_on_nodes(const detail::Patch& sums, double factor, const detai
 
 std::int64_t next_multiple(std::int64_t from, std::int64_t of) { return (from + of - 1) / of * of; }
 
+void warn_if_never_sampled(Job& job, const std::string& name, std::int64_t first_sample) {
+  const std::int64_t last_step = Job::State::of(job).clock().last_step();
+  if (first_sample <= last_step || last_step == 0 || job.resuming() || !job.is_root()) return;
+  fmt::print(stderr, "warning: average.{} gets no file, since it begins with step {} and the run ends with step {}\n",
+             name, first_sample, last_step);
+}
+
 }  // namespace
 
 Average::Average(Job& job, Grid grid, AverageSpec spec, std::vector<MeasuredField> fields)
@@ -54,7 +61,7 @@ std::int64_t Average::first_sample_for(std::int64_t step) const {
 }
 
 void Average::observe(const Step& step) {
-  if (step.number == 0) return;
+  if (step.number == 0) return warn_if_never_sampled(job_, spec_.name, first_sample_for(1));
   if (step.number % spec_.sample_every == 0 && (samples_ > 0 || step.number >= first_sample_for(step.number)))
     add_sample(step);
   const bool ends_period = spec_.every > 0 && step.number % spec_.every == 0;

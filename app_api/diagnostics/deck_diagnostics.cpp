@@ -82,7 +82,10 @@ std::vector<double> numbers_in_key(const Parameters& parameters, const Key<std::
 
 std::vector<MeasuredField> listed_fields(const Parameters& parameters, const Key<std::string>& key,
                                          const PlasmaFields& offered) {
-  if (!parameters.has(key) && !offered.solved().empty()) return {offered.solved().begin(), offered.solved().end()};
+  if (!parameters.has(key)) {
+    if (offered.solved().empty()) parameters.refuse(key, "name the fields; " + offered.absence_of("phi, E or B"));
+    return {offered.solved().begin(), offered.solved().end()};
+  }
   std::vector<MeasuredField> fields;
   std::set<const MeasuredField*> seen;
   for (const std::string& name : items_in_key(parameters, key)) {

@@ -283,6 +283,7 @@ def test_snapshots_have_their_cadences_a_filter_and_the_electrodes(run, terminal
     [
         ("probe.middle.at=0,0,1", "z = 1 lies outside the domain"),
         ("probe.middle.of=J", "has no J; it offers phi, E, B, rho, beam.density"),
+        ("fields.solver=none fields.potential_hi=0,0,0", "has no phi, E or B; it offers rho, beam.density"),
         ("probe.middle.points=5", "this is for a line"),
         ("probe.l.from=0,0,0", "a probe needs `at`"),
         ("probe.l.from=0,0,0 probe.l.to=0,0,0", "has no length"),
@@ -301,6 +302,12 @@ def test_snapshots_have_their_cadences_a_filter_and_the_electrodes(run, terminal
 def test_a_check_refuses(terminal, arguments, message):
     terminal.write("deck.inp", BEAM)
     assert message in terminal.run(f"rondo check deck.inp {arguments}", status=2).stderr
+
+
+def test_an_average_that_the_run_does_not_reach_gets_a_warning(terminal):
+    terminal.write("deck.inp", BEAM + "[average.a]\nof = phi\nevery = 300\n")
+    assert "begins with step 201 and the run ends" in terminal.run("rondo check deck.inp average.a.steps=100").stderr
+    assert "average.a" not in terminal.run("rondo check deck.inp average.a.steps=101").stderr
 
 
 def test_a_program_measures_its_own_fields_and_particles(terminal):
