@@ -19,7 +19,11 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/keys/declared_keys.hpp"
 #include "app_api/keys/job_keys.hpp"
+#include "app_api/sources/injection.hpp"
+#include "app_api/sources/loading.hpp"
 #include "app_api/species/species_by_name.hpp"
+#include "app_api/tables/summary.hpp"
+#include "app_api/timing/step_clock.hpp"
 #include "launch/deck/deck.hpp"
 
 namespace rondo::detail {
@@ -201,6 +205,29 @@ int numbers_at_a_node(const MeasuredField& field) {
   return std::reduce(field.part_widths.begin(), field.part_widths.end());
 }
 
+/// Returns what a row of the histogram takes while it lasts: the momenta, the filter's list and each axis's values.
+MemoryEstimate memory_of_row(const Parameters& parameters, const HistogramSpec& spec, const Geometry& geometry) {
+  const std::vector<SpeciesSpec> all = species_specs(parameters);
+  const SpeciesSpec& species =
+      *std::ranges::find(all, one_species_in(parameters, HistogramKeys().species.of(spec.name)), &SpeciesSpec::name);
+  const Box cells{{}, geometry.cells()};
+  const std::int64_t steps = job::StepClock(parameters).last_step();
+  const double dt = parameters[job::job_keys.dt];
+  constexpr int samples = 16384;
+  const double injected =
+      expected_injected(species, geometry, cells, samples, {steps, static_cast<double>(steps) * dt, dt});
+  double particles = expected_loaded(species, geometry, cells, samples) + injected;
+  if (species.table && parameters.is_root())
+    particles += static_cast<double>(table::summarise(species, geometry, {&cells, 1}).rows_by_subdomain.front());
+
+  const auto needs_momenta = [](const HistogramAxis& axis) { return axis.value.needs_momenta(); };
+  const bool has_momenta = spec.filter.needs_momenta() || std::ranges::any_of(spec.axes, needs_momenta);
+  const auto bytes =
+      static_cast<double>((has_momenta ? sizeof(Vec3) : 0) + (spec.filter.selects_all() ? 0 : sizeof(std::int64_t)) +
+                          spec.axes.size() * sizeof(double));
+  return {bytes * particles, bytes * particles / parameters.ranks(), bytes * injected};
+}
+
 MemoryEstimate check_diagnostics(const Parameters& parameters) {
   // Rank 0 keeps the name, the value and the text of each column of an array. Every rank has the values that are on
   // their way, and a probe's up to eight terms for each.
@@ -213,6 +240,7 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
   double bytes_on_each_rank = 0;
   int doubles_kept = 0;
   int doubles_while_reading = 0;
+  MemoryEstimate largest_row;
 
   for (const std::string& name : parameters.instances("probe")) {
     const int points = probe_spec(parameters, name, Geometry(grid)).points;
@@ -224,8 +252,9 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
     }
   }
   for (const std::string& name : parameters.instances("histogram")) {
-    one_species_in(parameters, HistogramKeys().species.of(name));
     const HistogramSpec spec = histogram_spec(parameters, name);
+    const MemoryEstimate row = memory_of_row(parameters, spec, Geometry(grid));
+    if (row.total_bytes > largest_row.total_bytes) largest_row = row;
     double bins = 1;
     for (const HistogramAxis& axis : spec.axes) bins *= axis.bins;
     columns += bins;
@@ -244,8 +273,8 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
     const Box block{{}, largest_block({{}, grid.cells}, choose_blocks(grid, parameters.ranks()))};
     bytes_on_each_rank += static_cast<double>(block.grown(halo_of(grid)).size()) * doubles * sizeof(double);
   }
-  return {bytes_on_each_rank * parameters.ranks() + columns * bytes_of_column,
-          bytes_on_each_rank + columns * bytes_of_column};
+  return {bytes_on_each_rank * parameters.ranks() + columns * bytes_of_column + largest_row.total_bytes,
+          bytes_on_each_rank + columns * bytes_of_column + largest_row.fullest_rank_bytes, largest_row.guessed_bytes};
 }
 
 /// A program that does not take `plasma_keys` may have sections of the same name, with a meaning of its own.
