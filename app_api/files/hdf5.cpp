@@ -133,6 +133,13 @@ Hdf5Object Hdf5Object::add_placeholder(const std::string& name, const Extents& s
   return wrap(H5Dcreate2(id(), name.c_str(), type_of<T>(), space(shape).id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT));
 }
 
+// By default, HDF5 makes room at the first write, and reads its fill value of 0 until then.
+Hdf5Object Hdf5Object::add_zeros(const std::string& name, const Extents& shape) const {
+  if (!*this) return {};
+  return wrap(
+      H5Dcreate2(id(), name.c_str(), type_of<double>(), space(shape).id(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+}
+
 template <class T>
 Hdf5Object Hdf5Object::add(const std::string& name, std::span<const T> values) const {
   Hdf5Object dataset = add_placeholder<T>(name, {values.size()});

@@ -37,6 +37,8 @@ class Hdf5Object {
   /// in the order of their places, and all have the full size.
   template <class T>
   Hdf5Object add_placeholder(const std::string& name, const Extents& shape, const Extents& chunk = {}) const;
+  /// Adds a dataset of doubles that reads as zeros, and takes no room in the file.
+  Hdf5Object add_zeros(const std::string& name, const Extents& shape) const;
   /// Adds a dataset of one axis, with its contents.
   template <class T>
   Hdf5Object add(const std::string& name, std::span<const T> values) const;

@@ -165,11 +165,11 @@ void Electrostatic::store_in(Checkpoint& checkpoint) {
 
 void Electrostatic::store_in(Snapshot& snapshot) const {
   electric_.store_in(snapshot, {"E", units::volt / units::metre});
-  if (beams_->magnetic()) {
-    beams_->magnetic()->store_in(snapshot, {"B", units::tesla});
-  } else if (Snapshot::Writer::of(snapshot).lists_field("B")) {
-    // A species may become a beam later.
-    Field<Vec3>(electric_.grid(), "B").store_in(snapshot, {.unit = units::tesla});
+  // A species may become a beam later, and ParaView needs each of a series' fields in every step.
+  if (Snapshot::Writer& writer = Snapshot::Writer::of(snapshot); writer.wants_extra_field("B", true)) {
+    const FieldLabel label{"B", units::tesla, Centring::nodes};
+    beams_->magnetic() ? writer.write_field(label.name, label, electric_.grid(), beams_->magnetic()->patch())
+                       : writer.write_zero_vector(label, electric_.grid().geometry());
   }
   potential_.store_in(snapshot, {"phi", units::volt});
 }

@@ -106,6 +106,18 @@ void Snapshot::Writer::write_field(const std::string& name, const FieldLabel& la
   storage::write_field(*file_, grid, name, kept, parts, chunks, file_->offsets_of(components));
 }
 
+void Snapshot::Writer::write_zero_vector(const FieldLabel& label, const Geometry& geometry) {
+  const KeptNodes kept_nodes(geometry, selection_.field_stride);
+  const std::string record = mesh_names_.add(label.name);
+  const storage::Hdf5Object mesh = meshes_.add_group(record);
+  kept_nodes.describe_mesh(mesh, label);
+  storage::note_original_name(mesh, record, label.name);
+  for (int i = 0; i < 3; ++i) {
+    const storage::Hdf5Object zeros = mesh.add_zeros(std::string(1, "xyz"[i]), kept_nodes.shape(kept_nodes.all().hi));
+    kept_nodes.describe_component(zeros, label.centring, i);
+  }
+}
+
 template void Snapshot::Writer::write_field(const std::string&, const FieldLabel&, const Grid&,
                                             const detail::PatchOf<float>&, const std::vector<std::string>&);
 template void Snapshot::Writer::write_field(const std::string&, const FieldLabel&, const Grid&,

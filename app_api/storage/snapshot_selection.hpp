@@ -21,13 +21,14 @@ class NameFilter {
   bool selects(std::string_view name);
   /// Does the same for what the framework offers beside the program's parts. That gives way to a part of the same name.
   bool selects_extra(const std::string& name, bool is_among_all);
-  /// Whether the deck lists this name itself, and not as one of `all`.
-  bool lists(std::string_view name) const;
   const std::set<std::string>& offered() const { return offered_; }
   /// Refuses the key if it names something that has not been offered.
   void require_all_offered(const Parameters& parameters) const;
 
  private:
+  /// Whether the deck lists this name itself, and not as one of `all`.
+  bool lists(std::string_view name) const;
+
   AnyKey key_;
   bool selects_all_ = false;
   std::set<std::string> listed_;

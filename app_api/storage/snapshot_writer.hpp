@@ -60,7 +60,6 @@ class Snapshot::Writer {
   bool wants_extra_field(const std::string& name, bool is_among_all) {
     return selection_.fields.selects_extra(name, is_among_all) && contents_.fields && !is_dry_run();
   }
-  bool lists_field(std::string_view name) const { return selection_.fields.lists(name); }
   bool wants_particles(std::string_view name) {
     return selection_.species.selects(name) && contents_.particles && !is_dry_run();
   }
@@ -71,6 +70,8 @@ class Snapshot::Writer {
                  const detail::PatchOf<Real>& patch) {
     if (selection_.fields.selects(name) && contents_.fields) write_field(name, label, grid, patch);
   }
+  /// Writes a vector that is 0 at every node. Its values take no room in the file.
+  void write_zero_vector(const FieldLabel& label, const Geometry& geometry);
   /// `value_names` are what the values 1, 2... stand for, in a field of labels.
   template <class Real>
   void write_field(const std::string& name, const FieldLabel& label, const Grid& grid,

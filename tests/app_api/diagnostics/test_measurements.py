@@ -183,7 +183,7 @@ of = gas.temperature
     assert_allclose(array(out, "plane")[0] / 125e3, [1, 0, 0, 0, 1, 1, 1, 0], rtol=0.04)
 
     meshes = iteration(out, "snapshots", 4)["meshes"]
-    assert set(meshes) == {"E", "phi", "rho", "gas_density", "gas_flux", "gas_temperature"}
+    assert set(meshes) == {"E", "B", "phi", "rho", "gas_density", "gas_flux", "gas_temperature"}
     assert_allclose(np.mean(meshes["gas_density"]), 1e6, rtol=1e-12)
     assert_allclose(np.mean(meshes["gas_flux/x"]), 3e12, rtol=0.005)
     for temperature in meshes["gas_temperature"], iteration(out, "average_a", 4)["meshes/gas_temperature"]:
@@ -278,6 +278,18 @@ def test_snapshots_have_their_cadences_a_filter_and_the_electrodes(run, terminal
     assert_allclose(fields["meshes/phi"][()][marks[()] == 1], 2000, rtol=1e-6)
 
 
+def test_every_snapshot_has_the_same_meshes_when_a_species_becomes_a_beam(run):
+    deck = BEAM.replace("inject.energy_ev = 10e3", "inject.energy_ev = 1").replace("0 0 3200", "0 0 1e5")
+    out = run(deck, "@ grid.cells=4,6,8 time.steps=40 output.snapshot_every=40 output.field_stride=1,2,1", ranks=2)
+    first, last = (iteration(out, "snapshots", step)["meshes"] for step in (0, 40))
+    assert set(first) == set(last) == {"E", "B", "phi", "rho"}
+    assert np.any(last["B/x"])
+    assert_array_equal(first["B/x"], np.zeros_like(last["B/x"]), strict=True)
+    assert first["B/x"].id.get_storage_size() == 0
+    for name in ["B", "B/x"]:
+        np.testing.assert_equal(dict(first[name].attrs), dict(last[name].attrs))
+
+
 @pytest.mark.parametrize(
     "arguments, message",
     [
@@ -302,6 +314,14 @@ def test_snapshots_have_their_cadences_a_filter_and_the_electrodes(run, terminal
 def test_a_check_refuses(terminal, arguments, message):
     terminal.write("deck.inp", BEAM)
     assert message in terminal.run(f"rondo check deck.inp {arguments}", status=2).stderr
+
+
+@pytest.mark.parametrize("keys, bytes_each", [("of=z", 8), ("of=z filter=x>0.5", 16), ("of=energy_ev", 32)])
+def test_a_check_counts_the_arrays_of_a_histogram(terminal, keys, bytes_each):
+    terminal.write("deck.inp", GAS + "[histogram.h]\nrange = 0 1\n" + keys.replace(" ", "\n"))
+    said = terminal.run("rondo check -n 2 deck.inp species.gas.per_cell=2^26").stdout
+    (line,) = (line.split() for line in said.splitlines() if line.lstrip().startswith("diagnostics"))
+    assert (float(line[1]), line[2], float(line[3]), line[4]) == (bytes_each, "GiB", bytes_each / 2, "GiB")
 
 
 def test_an_average_that_the_run_does_not_reach_gets_a_warning(terminal):

@@ -56,7 +56,7 @@ class Snapshots(unittest.TestCase):
         self.assertEqual((step.name, step.attrs["time"], step.attrs["dt"]), ("/data/40", row["time"], 1e-11))
         meshes = step[root["meshesPath"].decode()]
         units = {name: list(mesh.attrs["unitDimension"][:4]) for name, mesh in meshes.items()}
-        self.assertEqual(units, {"E": [1, 1, -3, -1], "phi": [2, 1, -3, -1], "rho": [-3, 0, 1, 1]})
+        self.assertEqual(units, {"E": [1, 1, -3, -1], "B": [0, 1, -2, -1], "phi": [2, 1, -3, -1], "rho": [-3, 0, 1, 1]})
         self.assertEqual(list(meshes["E"].attrs["axisLabels"]), [b"z", b"y", b"x"])
         self.assertEqual(meshes["E/x"].shape, (21, 13, 17))
         beam = step[root["particlesPath"].decode()]["beam"]

@@ -304,11 +304,12 @@ TEST_F(SelfFields, LeaveSlowBeamsAndHotPlasmasElectrostatic) {
        {"beam_injection.inp time.steps=200 species.beam.inject.per_cell=2",
         "thermal_walls.inp grid.cells=16,16,16 species.electrons.thermal_speed=c,c,c time.steps=8"}) {
     run(2, deck + " output.snapshot_every=200");
-    EXPECT_EQ(shell
-                  .run("ls out/snapshots/*.h5 | tail -1 | xargs /usr/bin/python3 -c \"import h5py, sys; "
-                       "print(*next(iter(h5py.File(sys.argv[1])['data'].values()))['meshes'])\"")
-                  .out,
-              "E phi rho\n");
+    EXPECT_EQ(
+        shell
+            .run("ls out/snapshots/*.h5 | tail -1 | xargs /usr/bin/python3 -c \"import h5py, sys; "
+                 "print(next(iter(h5py.File(sys.argv[1])['data'].values()))['meshes/B/x'].id.get_storage_size())\"")
+            .out,
+        "0\n");
   }
 }
 
