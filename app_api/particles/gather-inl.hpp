@@ -19,8 +19,8 @@ class GatherShapes {
   }
 
   /// Interpolates a vector of components, which begins with the one numbered `part`.
-  HWY_INLINE void interpolate(const FieldValues* fields, const GatherSettings& settings, int part, int length,
-                              FieldValues* results) const {
+  HWY_INLINE void interpolate(const FieldComponents* fields, const GatherSettings& settings, int part, int length,
+                              FieldComponents* results) const {
     hn::Mask<Doubles> is_staggered[Dimensions];
     for (int axis = 0; axis < Dimensions; ++axis) {
       is_staggered[axis] = load(settings.is_staggered[axis].components + part) != all(0);
@@ -50,7 +50,7 @@ class GatherShapes {
   }
 
   template <int Axis>
-  HWY_INLINE static V sum_along(const FieldValues* node, int part, const V (&weights)[Dimensions][Order + 1]) {
+  HWY_INLINE static V sum_along(const FieldComponents* node, int part, const V (&weights)[Dimensions][Order + 1]) {
     if constexpr (Axis < 0) {
       return load(node->components + part);
     } else if constexpr (Order == 1) {
@@ -73,9 +73,9 @@ class GatherShapes {
 };
 
 /// Turns each particle's fields into one array for each component of the forces.
-void set_forces(FieldValues* fields, int length, const GatherSettings& settings, ChunkArray* acceleration,
+void set_forces(FieldComponents* fields, int length, const GatherSettings& settings, ChunkArray* acceleration,
                 ChunkArray* gyration) {
-  const FieldValues uniform = settings.uniform;
+  const FieldComponents uniform = settings.uniform;
   const V factor = all(settings.charge_per_mass);
   for (int i = length; i % lanes != 0; ++i) fields[i] = {};
 #pragma GCC unroll 6
@@ -99,7 +99,7 @@ void set_forces(FieldValues* fields, int length, const GatherSettings& settings,
 template <int Order, int Dimensions>
 void gather(const Window& window, ParticleRange chunk, const GatherSettings& settings, ChunkArray* acceleration,
             ChunkArray* gyration) {
-  FieldValues fields[vector_chunk];
+  FieldComponents fields[vector_chunk];
   if (settings.components > 0) {
     const GatherShapes<Order, Dimensions> shapes(window, chunk);
     for (int part = 0; part < settings.components; part += lanes) {

@@ -86,7 +86,7 @@ void TileWindow::load(const FieldView<const Vec3>& electric, const FieldView<con
     const int tile_length = tile_cells(layout_.dimensions, 0);
     for_each_row(0, [&](Index3 node, Index3 index, int length) {
       const Vec3* const from = &field(node);
-      FieldValues* const to = &fields_[index.x + index.y * layout_.stride(1) + index.z * layout_.stride(2)];
+      FieldComponents* const to = &fields_[index.x + index.y * layout_.stride(1) + index.z * layout_.stride(2)];
       for (int i = 0; i < length; ++i) std::memcpy(to[i].components + first_component, from + i * stride, sizeof(Vec3));
       // The next tile mostly lies further along the same rows.
       const int rest = stored_.hi[window_.axes[0]] - node[window_.axes[0]] - length;

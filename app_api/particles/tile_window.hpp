@@ -60,7 +60,7 @@ class TileWindow {
   const VectorKernels& kernels_;
   Box stored_;
   Index3 cells_;
-  std::vector<FieldValues> fields_;
+  std::vector<FieldComponents> fields_;
   std::vector<double> sums_;
   Window window_;
   PrefetchQueue queue_;
