@@ -193,10 +193,6 @@ bool fills_periodic_axes(const Particles& particles) {
 
 Reduced<bool> fills_periodic_axes_later(const Particles& particles) {
   const Grid& grid = particles.grid();
-<<<<<<< HEAD
-=======
-  const std::vector<double> own = sampled_weights(particles);
->>>>>>> scale
   // A sample has few digits, and this is the largest part of the step's reduction.
   const std::vector<double> own = sampled_weights(particles);
   const std::vector<float> rounded(own.begin(), own.end());
