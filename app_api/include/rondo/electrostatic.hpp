@@ -31,7 +31,7 @@ class Electrostatic : public FieldSolver {
   detail::EnergyShare own_energy() const;
 
   void store_in(Checkpoint& checkpoint) override;
-  /// As E and phi, and B once there is a beam.
+  /// As E, phi and B, which is 0 while there is no beam.
   void store_in(Snapshot& snapshot) const override;
 
   /// A program may add to it between `collect` and `solve`.
