@@ -151,6 +151,12 @@ HistogramSpec histogram_spec(const Parameters& parameters, const std::string& na
   const Key<std::string> of = keys.of.of(name);
   if (job::History::is_reserved(name) || name == "particles_per_rank")
     parameters.refuse(of, fmt::format("the run writes {}.csv itself; give the histogram another name", name));
+  // units.csv has arrays and columns under the same names.
+  for (const std::string_view column : {"time", "length", "kinetic_energy", "field_energy", "total_energy"}) {
+    if (name == column)
+      parameters.refuse(of,
+                        fmt::format("the run has a quantity named {} itself; give the histogram another name", name));
+  }
   const std::vector<double> range = numbers_in_key(parameters, keys.range.of(name));
   if (range.size() != 2 && range.size() != 4)
     parameters.refuse(keys.range.of(name),
@@ -244,6 +250,7 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
 
   for (const std::string& name : parameters.instances("probe")) {
     const int points = probe_spec(parameters, name, Geometry(grid)).points;
+    require_own_columns(parameters, (points == 1 ? ProbeKeys().at : ProbeKeys().from).of(name), name, "species");
     for (const MeasuredField& field : listed_fields(parameters, ProbeKeys().of.of(name), offered)) {
       columns += points * field.width;
       bytes_on_each_rank += points * field.width * bytes_of_probe_value;
@@ -290,6 +297,13 @@ std::vector<std::string> declared_instances(const Job& job, const std::string& s
 }
 
 }  // namespace
+
+void require_own_columns(const Parameters& parameters, const AnyKey& key, const std::string& name,
+                         std::string_view other_section) {
+  if (std::ranges::count(parameters.instances(other_section), name) == 0) return;
+  parameters.refuse(key, fmt::format("the columns {0}.* are those of {1}.{0}; give one of the two another name", name,
+                                     other_section));
+}
 
 KeyGroup diagnostic_keys() {
   const ProbeKeys probe;

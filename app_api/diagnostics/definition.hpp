@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include <rondo/checkpoint.hpp>
+#include <rondo/job.hpp>
 
 // A measurement keeps a text that defines it in each checkpoint, to find out whether a restart has changed it.
 
@@ -15,6 +17,8 @@ Definition keep_definition(Checkpoint& checkpoint, const std::string& section, c
 
 /// Does the same for a measurement that records arrays, and throws an `InputError` for a change, since the earlier rows
 /// would be read with the new axes.
-void keep_axes(Checkpoint& checkpoint, const std::string& section, const std::string& text);
+/// That includes the rows of a measurement that an earlier restart has removed.
+void keep_axes(Job& job, Checkpoint& checkpoint, const std::string& section, const std::string& text,
+               std::span<const std::string> arrays);
 
 }  // namespace rondo::detail

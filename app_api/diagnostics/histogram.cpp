@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 
 #include <rondo/histogram.hpp>
 
@@ -91,7 +92,20 @@ Histogram::Histogram(Job& job, HistogramSpec spec, const Species& species, const
 
 void Histogram::record() {
   Job::State& state = Job::State::of(job_);
-  if (!job_.recording() || !state.clock().is_due(spec_.every)) return;
+  if (!job_.recording()) return;
+  if (state.clock().is_due(spec_.every)) add_row();
+  if (!state.clock().is_over() || job_.step().number == 0 || !job_.is_root()) return;
+  // This waits behind the rows whose sums are still on their way.
+  state.rows().add(job_.step().number, [name = spec_.name, has_counted = has_counted_](const job::RowValues& /*row*/) {
+    if (*has_counted) return;
+    fmt::print(stderr,
+               "warning: histogram.{} is empty in every row, since no particle passed its filter within its range\n",
+               name);
+  });
+}
+
+void Histogram::add_row() {
+  Job::State& state = Job::State::of(job_);
   const double time = job_.step().time;
   const ParticleSelection counted =
       ParticleSelection(particles_, mass_, momenta_ ? momenta_() : Storage<Vec3>()).where(spec_.filter, time);
@@ -101,8 +115,12 @@ void Histogram::record() {
     axes.at(i) = {axis.value.values(counted, time), axis.lo, axis.hi, axis.bins};
   }
   const std::vector<double> own = own_bins(counted, axes[0], axes[1], rounder_of_weights(counted, particles_.grid()));
-  const auto set_row = [name = spec_.name, all = state.step_reduction()->add_each(own, Sum{})](
-                           const job::RowValues& row) { row.set(name, all()); };
+  const auto set_row = [name = spec_.name, all = state.step_reduction()->add_each(own, Sum{}),
+                        has_counted = has_counted_](const job::RowValues& row) {
+    const std::vector<double> bins = all();
+    if (std::ranges::count(bins, 0.0) < std::ssize(bins)) *has_counted = true;
+    row.set(name, bins);
+  };
   state.rows().add_reduced(job_.step().number, set_row);
 }
 
@@ -111,7 +129,9 @@ void Histogram::store_in(Checkpoint& checkpoint) {
   for (const HistogramAxis& axis : spec_.axes)
     text += fmt::format("{};{};{};{};", axis.quantity, axis.lo, axis.hi, axis.bins);
   std::erase_if(text, deck::is_blank);
-  detail::keep_axes(checkpoint, "histogram." + spec_.name, text);
+  const std::string section = "histogram." + spec_.name;
+  detail::keep_axes(job_, checkpoint, section, text, std::span(&spec_.name, 1));
+  if (checkpoint.holds(section + ".has_counted")) checkpoint.keep(section + ".has_counted", *has_counted_);
 }
 
 }  // namespace rondo

@@ -164,9 +164,12 @@ void Probe::record() {
 
 void Probe::store_in(Checkpoint& checkpoint) {
   if (spec_.points == 1) return;
-  detail::keep_axes(checkpoint, "probe." + spec_.name,
+  std::vector<std::string> arrays(sums_->columns.size());
+  std::ranges::transform(sums_->columns, arrays.begin(), &Sums::Column::name);
+  detail::keep_axes(job_, checkpoint, "probe." + spec_.name,
                     fmt::format("{} {} {} {} {} {} {}", spec_.from.x, spec_.from.y, spec_.from.z, spec_.to.x,
-                                spec_.to.y, spec_.to.z, spec_.points));
+                                spec_.to.y, spec_.to.z, spec_.points),
+                    arrays);
 }
 
 }  // namespace rondo

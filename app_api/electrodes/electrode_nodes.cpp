@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app_api/electrodes/node_positions.hpp"
 #include "app_api/profiles/formula.hpp"
 
 namespace rondo::detail {
@@ -23,14 +24,13 @@ bool may_hold(const Profile& inside, Vec3 lo, Vec3 hi) {
 }
 
 /// Does what `may_hold` does for the points that are nearest to some nodes.
-bool may_hold_near(const Profile& inside, const Geometry& geometry, const Box& nodes) {
-  Vec3 lo = geometry.position(nodes.lo);
-  Vec3 hi = geometry.position(nodes.hi - Index3{1, 1, 1});
+bool may_hold_near(const Profile& inside, const Geometry& geometry, const NodePositions& position, const Box& nodes) {
+  Vec3 reach;
+  for (int axis = 0; axis < 3; ++axis) reach[axis] = geometry.resolved(axis) ? 0.5 : 0;
+  const Vec3 lo = position(nodes.lo, reach * -1.0);
+  Vec3 hi = position(nodes.hi - Index3{1, 1, 1}, reach);
   for (int axis = 0; axis < 3; ++axis) {
-    if (!geometry.resolved(axis)) continue;
-    const bool wraps = nodes.lo[axis] == 0 && !geometry.has_walls(axis);
-    lo[axis] -= geometry.spacing()[axis] / 2;
-    hi[axis] = wraps ? geometry.hi()[axis] : hi[axis] + geometry.spacing()[axis] / 2;
+    if (geometry.resolved(axis) && nodes.lo[axis] == 0 && !geometry.has_walls(axis)) hi[axis] = geometry.hi()[axis];
   }
   return may_hold(inside, lo, hi);
 }
@@ -52,7 +52,7 @@ bool holds_between(const Profile& inside, Vec3 lo, Vec3 hi) {
 
 /// Whether what crosses an edge goes on into a face beside it, along each other axis. A sheet does, and a wire does
 /// not. A node would make a wire a cell thick, and a mesh of them opaque.
-bool is_sheet(const Profile& inside, const Geometry& geometry, Index3 start, int axis) {
+bool is_sheet(const Profile& inside, const Geometry& geometry, const NodePositions& position, Index3 start, int axis) {
   // The path runs round a part of the face, and its far side lies where no regular mesh has a wire.
   const auto goes_on = [&](int other, double reach) {
     if (geometry.on_wall(start, other) && (reach > 0) == (start[other] > 0)) return false;
@@ -60,7 +60,7 @@ bool is_sheet(const Profile& inside, const Geometry& geometry, Index3 start, int
       Vec3 fraction;
       fraction[axis] = along;
       fraction[other] = across;
-      return geometry.position(start, fraction);
+      return position(start, fraction);
     };
     const auto leaves_end = [&](double end) {
       return holds_between(inside, corner(end, std::min(reach, 0.0)), corner(end, std::max(reach, 0.0)));
@@ -74,38 +74,41 @@ bool is_sheet(const Profile& inside, const Geometry& geometry, Index3 start, int
 
 /// Whether a sheet of an electrode crosses the half of an edge that is nearer to this node, and has neither end of that
 /// edge.
-bool passes_beside(std::span<const ElectrodeSpec> specs, int number, const Geometry& geometry, Index3 node, Face side) {
+bool passes_beside(std::span<const ElectrodeSpec> specs, int number, const Geometry& geometry,
+                   const NodePositions& position, Index3 node, Face side) {
   const int axis = axis_of(side);
   if (!geometry.resolved(axis) || (geometry.on_wall(node, axis) && is_high(side) == (node[axis] > 0))) return false;
   if (!is_high(side) && node[axis] == 0) node[axis] = geometry.cells()[axis];
   Index3 neighbour = node;
   neighbour[axis] = (node[axis] + (is_high(side) ? 1 : -1)) % geometry.nodes()[axis];
-  if (electrode_at_point(specs, geometry.position(neighbour)) >= 0) return false;
+  if (electrode_at_point(specs, position(neighbour)) >= 0) return false;
   Vec3 lo;
   Vec3 hi;
   (is_high(side) ? hi : lo)[axis] = is_high(side) ? 0.5 : -0.5;
-  if (!holds_between(specs[number].inside, geometry.position(node, lo), geometry.position(node, hi))) return false;
+  if (!holds_between(specs[number].inside, position(node, lo), position(node, hi))) return false;
   if (!is_high(side)) --node[axis];
-  return is_sheet(specs[number].inside, geometry, node, axis);
+  return is_sheet(specs[number].inside, geometry, position, node, axis);
 }
 
 }  // namespace
 
 int electrode_of_node(std::span<const ElectrodeSpec> specs, const Geometry& geometry, Index3 node) {
-  if (const int own = electrode_at_point(specs, geometry.position(node)); own >= 0) return own;
+  const NodePositions position(geometry);
+  if (const int own = electrode_at_point(specs, position(node)); own >= 0) return own;
   for (auto number = static_cast<int>(specs.size()) - 1; number >= 0; --number) {
-    if (!may_hold_near(specs[number].inside, geometry, {node, node + Index3{1, 1, 1}})) continue;
-    const auto passes = [&](Face side) { return passes_beside(specs, number, geometry, node, side); };
+    if (!may_hold_near(specs[number].inside, geometry, position, {node, node + Index3{1, 1, 1}})) continue;
+    const auto passes = [&](Face side) { return passes_beside(specs, number, geometry, position, node, side); };
     if (std::ranges::any_of(all_faces, passes)) return number;
   }
   return -1;
 }
 
 bool has_node(std::span<const ElectrodeSpec> specs, int number, const Geometry& geometry) {
+  const NodePositions position(geometry);
   for (std::vector<Box> boxes{{{}, geometry.nodes()}}; !boxes.empty();) {
     const Box box = boxes.back();
     boxes.pop_back();
-    if (!may_hold_near(specs[number].inside, geometry, box)) continue;
+    if (!may_hold_near(specs[number].inside, geometry, position, box)) continue;
     if (box.size() == 1) {
       if (electrode_of_node(specs, geometry, box.lo) == number) return true;
       continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
@@ -54,6 +55,10 @@ class Job::State {
   bool declares(const AnyKey& key) const { return values_->role_of(key.name, parameters_).has_value(); }
   bool is_check() const { return purpose_ != Purpose::run; }
   bool starts_afresh() const { return plan_.kind == job::StartPlan::Kind::afresh; }
+  /// Whether the checkpoint has rows of this table. Only rank 0 knows, and only until the parts have been restored.
+  bool resumes_table(const std::string& name) const {
+    return std::ranges::count(plan_.tables, name, &job::SavedTable::name) > 0;
+  }
   bool has_reached_loop() const { return has_reached_loop_; }
   bool is_step_open() const { return is_step_open_; }
   /// Whether the open step gets a row in the history.

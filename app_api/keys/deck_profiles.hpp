@@ -22,6 +22,7 @@ class DeckProfiles {
   Profile make(const deck::Entry& entry, const deck::Expression& expression, const KeyRules& rules);
 
   /// Throws an `InputError` if any of the profiles has had a value that its key does not allow. It goes on doing so.
+  /// NaN in an expression of a particle only gets one warning, since no run should be lost for a measurement.
   void refuse_faults() const;
   /// A check on a coarser grid sets a function that reports only what the deck's own grid would meet.
   void find_faults_with(FindFault find) { find_fault_ = std::move(find); }

@@ -125,6 +125,22 @@ std::string plain_formula(std::string_view formula) {
   return plain;
 }
 
+/// A constant wins over a key's extra variable, which nobody who writes `energy_ev > 1e3` as a filter expects.
+void report_hidden_variables(const deck::Entry& item, const AnyKey& key, const deck::Deck& deck, bool is_root) {
+  if (key.rules.variables.empty() || item.is_stored) return;
+  const std::vector<std::string> names = deck::names_in(item.value);
+  for (const std::string& name : key.rules.variables) {
+    const deck::Entry* const constant = deck.find(std::string(deck::constants_section) + name);
+    if (constant == nullptr || std::ranges::count(names, name) == 0) continue;
+    const std::string reason =
+        fmt::format("{0} is the constant {1} ({2}) here, which hides the variable {0}; give the constant another name",
+                    name, constant->key, constant->place);
+    // Decks of version 0.1.0 may have this key, in which such a name could only be a constant.
+    if (key.name != "output.particle_filter") item.refuse(reason);
+    if (is_root) fmt::print(stderr, "warning: {}: {} = {}: {}\n", item.place, item.key, item.value, reason);
+  }
+}
+
 }  // namespace
 
 InputFile file_in_resolved_deck(std::string_view text, const deck::Entry& entry) {
@@ -260,6 +276,7 @@ KeyItem KeyValues::read_item(const deck::Entry& item, const AnyKey& key) {
 }
 
 Profile KeyValues::read_profile(const deck::Entry& item, const AnyKey& key) const {
+  report_hidden_variables(item, key, deck_, is_root_);
   const deck::Expression expression(item, deck_.constants(), deck_.profile_constants(), key.rules.variables);
   return expression.uses_variables() ? profiles_.make(item, expression, key.rules)
                                      : Profile(within_bounds(deck_.number(item), item, key));

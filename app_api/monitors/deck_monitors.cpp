@@ -7,6 +7,7 @@
 
 #include <rondo/monitors.hpp>
 
+#include "app_api/diagnostics/deck_diagnostics.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/job_state.hpp"
 #include "app_api/monitors/surfaces.hpp"
@@ -135,6 +136,8 @@ DeckMonitors read_monitors(const Parameters& parameters, const Geometry& geometr
   for (const std::string& name : parameters.instances("monitor")) {
     const MonitorSpec spec{name, plane_of_monitor(parameters, name, geometry), parameters[keys.direction.of(name)],
                            parameters[keys.save.of(name)]};
+    for (const std::string_view section : {"species", "probe"})
+      require_own_columns(parameters, keys.place.at(spec.plane.axis).of(name), name, section);
     const std::vector<std::string> species = moving_species_selected(parameters, keys.species.of(name));
     if (species.empty()) parameters.refuse(keys.species.of(name), "the monitor has no species that moves");
     for (const std::string& one : species) wanted.monitors.emplace_back(one, spec);

@@ -7,6 +7,7 @@
 #include <rondo/monitors.hpp>
 
 #include "app_api/array/host_copy.hpp"
+#include "app_api/job/job_state.hpp"
 #include "app_api/monitors/particle_rows.hpp"
 #include "app_api/particles/particle_store.hpp"
 #include "app_api/sources/ids.hpp"
@@ -107,10 +108,18 @@ void ParticleTracks::choose_more(const Step& step) {
 }
 
 void ParticleTracks::observe(const Step& step) {
-  const double mass = species_.spec().mass;
+  add_rows(step);
+  if (step.number > 0 && Job::State::of(job_).clock().is_over()) warn_of_missing();
+}
+
+void ParticleTracks::add_rows(const Step& step) {
+  const auto add_row = [&](double time, const Particle& particle) {
+    detail::add_particle_row(table_, time, particle, species_.spec().mass);
+    if (!spec_.ids.empty()) met_.insert(particle.id);
+  };
   for (const Landing& landing : *landings_) {
     if (!std::ranges::binary_search(chosen_, landing.particle.id)) continue;
-    detail::add_particle_row(table_, landing.time, landing.particle, mass);
+    add_row(landing.time, landing.particle);
   }
   landings_->clear();
   if (step.number % spec_.every != 0) return;
@@ -118,19 +127,47 @@ void ParticleTracks::observe(const Step& step) {
   choose_more(step);
   const std::vector<std::int64_t> places = places_of_tracked(species_.particles(), {chosen_slots_});
   for (const Particle& particle : species_.centred_particles(places, fields_.surroundings())) {
-    detail::add_particle_row(table_, step.time, particle, mass);
+    add_row(step.time, particle);
   }
 
   if (step.number > 0 || spec_.ids.empty() || species_.spec().injection || job_.resuming()) return;
   const std::int64_t found = species_.particles().grid().ranks().allreduce(std::ssize(places));
   if (found >= std::ssize(chosen_) || !job_.is_root()) return;
+  met_.insert(chosen_.begin(), chosen_.end());
   fmt::print(stderr,
              "warning: track.{}: species.{} starts with only {} of the {} ids; a snapshot has those that exist\n",
              spec_.name, species_.spec().name, found, chosen_.size());
 }
 
+std::vector<std::uint64_t> ParticleTracks::all_met() const {
+  const std::vector<std::uint64_t> own(met_.begin(), met_.end());
+  std::vector<std::uint64_t> all = species_.particles().grid().ranks().allgatherv(own);
+  std::ranges::sort(all);
+  all.erase(std::ranges::unique(all).begin(), all.end());
+  return all;
+}
+
+void ParticleTracks::warn_of_missing() const {
+  if (spec_.ids.empty()) {
+    if (!chosen_.empty() || !job_.is_root()) return;
+    return fmt::print(stderr, "warning: track.{} is empty, since it found no particle to choose\n", spec_.name);
+  }
+  std::vector<std::uint64_t> missing;
+  std::ranges::set_difference(chosen_, all_met(), std::back_inserter(missing));
+  if (missing.empty() || !job_.is_root()) return;
+  fmt::print(stderr,
+             "warning: track.{}: species.{} never had {} of the {} ids, such as {}; a snapshot has those that exist\n",
+             spec_.name, species_.spec().name, missing.size(), chosen_.size(), missing.front());
+}
+
 void ParticleTracks::store_in(Checkpoint& checkpoint) {
-  if (!spec_.ids.empty()) return;
+  if (!spec_.ids.empty()) {
+    const std::string name = fmt::format("track.{}.{}.met", spec_.name, species_.spec().name);
+    std::vector<std::uint64_t> met = all_met();
+    if (checkpoint.holds(name)) checkpoint.keep(name, met);
+    if (job_.is_root()) met_.insert(met.begin(), met.end());
+    return;
+  }
   // What the set-up of a resumed run has chosen is never kept, since the checkpoint replaces those particles.
   const std::string name = fmt::format("track.{}.{}.ids", spec_.name, species_.spec().name);
   if (checkpoint.is_restoring()) chosen_.clear();

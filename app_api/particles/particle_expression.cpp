@@ -46,6 +46,21 @@ Storage<double> ParticleExpression::values(const ParticleSelection& particles, d
     point.variables[id_variable] = static_cast<double>(one.id);
     return point;
   };
+  if (profile_.formula() != nullptr && profile_.formula()->allowed().has_infinities()) {
+    // NaN stays what it is, since 0 in its place would fall into a bin.
+    const detail::FormulaView formula = profile_.formula()->view(time);
+    detail::for_each_chunk(
+        "particle expression", 0, particles.size(), KOKKOS_LAMBDA(detail::Chunk chunk) {
+          detail::FormulaRegisters registers;
+          for (int i = 0; i < chunk.length; ++i) registers.set_point(i, point_of(chunk.first + i));
+          formula.run(chunk, registers);
+          for (int i = 0; i < chunk.length; ++i) {
+            const double value = results(chunk.first + i) = registers.values[detail::result_register][i];
+            if (!formula.allowed.contains(value)) formula.note_fault(value, registers.point(i));
+          }
+        });
+    return results;
+  }
   detail::for_each_value(
       "particle expression", profile_, time, particles.size(), point_of,
       KOKKOS_LAMBDA(std::int64_t i, double value) { results(i) = value; });

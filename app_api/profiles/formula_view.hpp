@@ -12,6 +12,8 @@ namespace rondo::detail {
 /// The values that a formula may have. By default those are all finite ones.
 struct AllowedValues {
   KOKKOS_FUNCTION bool contains(double value) const { return lowest <= value && value <= highest; }
+  /// An expression of a particle whose key has no bounds may be infinite, and goes on after NaN.
+  bool has_infinities() const { return highest > std::numeric_limits<double>::max(); }
 
   double lowest = std::numeric_limits<double>::lowest();
   double highest = std::numeric_limits<double>::max();
@@ -62,6 +64,12 @@ struct FormulaView {
   /// one loop over the points. A value depends on its point alone, and is 0 in place of one that is not allowed.
   [[gnu::flatten, gnu::noinline]] KOKKOS_FUNCTION const double* evaluate(Chunk chunk,
                                                                          FormulaRegisters& registers) const {
+    run(chunk, registers);
+    return checked_results(chunk, registers);
+  }
+
+  /// Does the first part of `evaluate`, which leaves any value in the result's register.
+  KOKKOS_FUNCTION void run(Chunk chunk, FormulaRegisters& registers) const {
     for (int step = 0; step < length; ++step) {
       const Instruction& instruction = program[step];
       const double* const a = registers.values[instruction.operands[0]];
@@ -72,7 +80,6 @@ struct FormulaView {
         for_each_in(chunk, [&](int i) { result[i] = function(a[i], b[i], c[i]); });
       });
     }
-    return checked_results(chunk, registers);
   }
 
   /// Does the last part of `evaluate`, for a caller that has run the program itself.
@@ -85,10 +92,14 @@ struct FormulaView {
     }
     for (int i = 0; passed < 2 * chunk.length && i < chunk.length; ++i) {
       if (allowed.contains(values[i])) continue;
-      if (Kokkos::atomic_exchange(&slot->is_taken, 1) == 0) slot->fault = {values[i], registers.point(i), time};
+      note_fault(values[i], registers.point(i));
       values[i] = 0;
     }
     return values;
+  }
+
+  KOKKOS_FUNCTION void note_fault(double value, Vec3 point) const {
+    if (Kokkos::atomic_exchange(&slot->is_taken, 1) == 0) slot->fault = {value, point, time};
   }
 
   const Instruction* program = nullptr;

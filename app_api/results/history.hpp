@@ -32,6 +32,8 @@ class History {
 
   void set_unit(std::string_view name, std::string_view unit);
   void set_axes(std::string_view name, std::span<const ArrayAxis> axes);
+  /// Returns the text of each file of axes that is yet to be written, by the file's name.
+  const std::map<std::string, std::string>& new_axes() const { return new_axes_; }
 
   /// Makes the table if there is none of this name.
   HistoryTable& table(std::string_view name);

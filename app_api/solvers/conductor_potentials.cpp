@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app_api/electrodes/node_positions.hpp"
 #include "app_api/profiles/for_each_value.hpp"
 #include "app_api/solvers/conductors.hpp"
 
@@ -9,11 +10,11 @@ namespace rondo::detail {
 namespace {
 
 void add_potential(const Profile& potential, double time, const Storage<Index3>& nodes, Field<double>& field) {
-  const Geometry geometry = field.grid().geometry();
+  const NodePositions position(field.grid().geometry());
   const FieldView<double> values = field.view();
   for_each_value(
       "conductor potential", potential, time, static_cast<std::int64_t>(nodes.size()),
-      KOKKOS_LAMBDA(std::int64_t i) { return geometry.position(nodes(i)); },
+      KOKKOS_LAMBDA(std::int64_t i) { return position(nodes(i)); },
       KOKKOS_LAMBDA(std::int64_t i, double value) { values(nodes(i)) += value; });
 }
 

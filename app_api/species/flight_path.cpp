@@ -8,6 +8,10 @@
 namespace rondo::detail {
 namespace {
 
+/// A point that misses the side or the node of an electrode's box by this part of a cell has missed it through
+/// round-off.
+constexpr double contact_round_off = 1e-7;
+
 Vec3 with_signs(Vec3 vector, Vec3 signs) { return {vector.x * signs.x, vector.y * signs.y, vector.z * signs.z}; }
 
 Vec3 folded_into_domain(Vec3 point, const Geometry& geometry) {
@@ -152,30 +156,47 @@ void FlightPath::add_crossings(Plane plane, std::vector<Crossing>& crossings) co
   double share = 0;
   double position = flight_.start[axis];
   std::int64_t next = images.next_above(0, position);
-  const auto go_to = [&](double end_share, double end, std::int64_t copy, double folded) {
-    const std::int64_t last = images.next_above(copy, folded);
+  const auto go_to = [&](double end_share, double end, std::int64_t last) {
     const int way = last > next ? 1 : -1;
     for (; next != last; next += way) {
       const std::int64_t image = way > 0 ? next : next - 1;
       const double part = end == position ? 0 : (images.position_in(image) - position) / (end - position);
-      add(share + (end_share - share) * std::clamp(part, 0.0, 1.0), image, images.is_mirrored(image) ? -way : way);
+      add(std::lerp(share, end_share, std::clamp(part, 0.0, 1.0)), image, images.is_mirrored(image) ? -way : way);
     }
     share = end_share;
     position = end;
   };
-  const auto go_to_point = [&](double end_share, Vec3 end, Vec3 folded) {
-    go_to(end_share, end[axis], images.copy_of(end[axis], folded[axis]), folded[axis]);
+  const auto next_above = [&](Vec3 point, Vec3 folded) {
+    return images.next_above(images.copy_of(point[axis], folded[axis]), folded[axis]);
+  };
+  // A particle that moves onto the side of an electrode's box also passes a plane between that side and the node.
+  const auto next_after_contact = [&](Vec3 point, double motion) {
+    const std::int64_t above = next_above(point, folded_into_domain(point, geometry));
+    if (motion == 0) return above;
+    const double depth = std::abs(images.position_in(motion > 0 ? above : above - 1) - point[axis]);
+    if (depth > (0.5 + contact_round_off) * geometry.spacing()[axis]) return above;
+    return motion > 0 ? above + 1 : above - 1;
   };
 
   if (flight_.has_entered && lies_on(plane, scene_.entry, geometry)) add(0, 0, is_high(scene_.entry) ? -1 : 1);
+  double sign = 1;
   for (const Corner& corner : corners_) {
-    go_to_point(corner.share, corner.position, folded_into_domain(corner.position, geometry));
+    const double motion = corner.signs[axis] != sign ? stride_[axis] * sign : 0;
+    // At the corner's own share the particle has turned already.
+    go_to(std::nextafter(corner.share, -1.0), corner.position[axis], next_after_contact(corner.position, motion));
+    share = corner.share;
+    sign = corner.signs[axis];
   }
-  if (surface_ < 0) return go_to_point(1, pushed_.position, wrapped_into_domain(reflected_, geometry));
+  if (surface_ < 0) {
+    return go_to(1, pushed_.position[axis], next_above(pushed_.position, wrapped_into_domain(reflected_, geometry)));
+  }
   const Vec3 end = point_at(last_share_).position;
-  if (!face_hit_ || axis_of(*face_hit_) != axis)
-    return go_to_point(last_share_, end, folded_into_domain(end, geometry));
-  go_to(last_share_, end[axis], last_copy(axis), position_of(*face_hit_, geometry));
+  if (!face_hit_ || axis_of(*face_hit_) != axis) {
+    const double place = geometry.in_cells(end)[axis];
+    const bool is_on_side = !face_hit_ && std::abs(place - std::floor(place) - 0.5) < contact_round_off;
+    return go_to(last_share_, end[axis], next_after_contact(end, is_on_side ? stride_[axis] * sign : 0));
+  }
+  go_to(last_share_, end[axis], images.next_above(last_copy(axis), position_of(*face_hit_, geometry)));
   if (lies_on(plane, *face_hit_, geometry)) add(last_share_, last_copy(axis), is_high(*face_hit_) ? 1 : -1);
 }
 

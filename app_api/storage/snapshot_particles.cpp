@@ -34,7 +34,7 @@ std::vector<double> shown_records(const detail::ParticleStore& store, const stor
     const std::span<double> record = std::span(records).subspan(p * columns, columns);
     Particle particle = detail::particle_in(record);
     if (selection.particle_fraction < 1 && thinning.uniform(particle.id).x >= selection.particle_fraction) continue;
-    if (!passes.empty() && passes[p] <= 0) continue;
+    if (!passes.empty() && !(passes[p] > 0)) continue;
     particle.weight /= selection.particle_fraction;
     if (kind != nullptr) particle.momentum = kind->mass * momenta[p];
     std::memcpy(record.data(), &particle, sizeof particle);

@@ -187,6 +187,11 @@ void append_keys(const Map& map, std::vector<std::string>& names) {
   std::vector<std::string> known(variables.begin(), variables.end());
   append_keys(constants, known);
   append_keys(profiles, known);
+  if (is_one_of(name, {"px", "py", "pz"}) && std::ranges::count(variables, "uz") > 0) {
+    entry.refuse(fmt::format("unknown name {0}; the momentum is the mass times u{1}, as in m_e * u{1}", name, name[1]));
+  }
+  // A name of one letter is one slip from any of two that has it, and means something else.
+  std::erase_if(known, [&](const std::string& other) { return other.size() == 1 && name.size() > 1; });
   refuse_unknown(entry, "name", name, known,
                  variables.size() > variable_names.size()
                      ? fmt::format("this key knows {} and the [constants]", fmt::join(variables, ", "))

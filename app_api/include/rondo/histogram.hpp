@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -47,12 +48,16 @@ class Histogram : public Measurement {
   using Measurement::store_in;
 
  private:
+  void add_row();
+
   Job& job_;
   HistogramSpec spec_;
   const Particles& particles_;
   double mass_;
   /// This is empty if the stored momenta serve.
   std::function<Storage<Vec3>()> momenta_;
+  /// Whether any row has had a particle. The rows that are held back share it.
+  std::shared_ptr<bool> has_counted_ = std::make_shared<bool>();
 };
 
 }  // namespace rondo

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -131,6 +132,10 @@ class ParticleTracks : public Measurement {
   using Measurement::store_in;
 
  private:
+  void add_rows(const Step& step);
+  void warn_of_missing() const;
+  /// Returns the ids that any rank has met, in rising order. Collective.
+  std::vector<std::uint64_t> all_met() const;
   void choose_more(const Step& step);
   void set_chosen(std::vector<std::uint64_t> ids);
 
@@ -142,6 +147,8 @@ class ParticleTracks : public Measurement {
   /// All ranks have the same ids, in rising order and as a hash table for kernels.
   std::vector<std::uint64_t> chosen_;
   Storage<std::uint64_t> chosen_slots_;
+  /// These are the listed ids that need no warning at the end of the run.
+  std::set<std::uint64_t> met_;
   ResultTable table_;
 };
 

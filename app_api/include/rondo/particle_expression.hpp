@@ -81,7 +81,7 @@ class ParticleExpression {
   bool needs_momenta() const;
   bool needs_mass() const;
 
-  /// Returns a value for each of the selection.
+  /// Returns a value for each of the selection. It may be infinite or NaN, unless the key has bounds.
   Storage<double> values(const ParticleSelection& particles, double time) const;
 
   /// This is public because CUDA allows no kernel lambda in a private member function.
