@@ -152,7 +152,7 @@ HistogramSpec histogram_spec(const Parameters& parameters, const std::string& na
   if (job::History::is_reserved(name) || name == "particles_per_rank")
     parameters.refuse(of, fmt::format("the run writes {}.csv itself; give the histogram another name", name));
   // units.csv has arrays and columns under the same names.
-  for (const std::string_view column : {"time", "length", "kinetic_energy", "field_energy", "total_energy"}) {
+  for (const std::string_view column : {"time", "length", "kinetic_energy", "field_energy", "gauss_error"}) {
     if (name == column)
       parameters.refuse(of,
                         fmt::format("the run has a quantity named {} itself; give the histogram another name", name));

@@ -1,7 +1,9 @@
 """Runs `pic` on small decks, and reads what it has written."""
 
+import csv
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -13,6 +15,15 @@ Q_E = 1.602176634e-19
 M_E = 9.1093837139e-31
 EPSILON0 = 8.8541878188e-12
 REST_EV = M_E * C**2 / Q_E
+
+
+def table(path: Path) -> dict[str, Any]:
+    """Returns the columns of a CSV file, by their names."""
+    header, *rows = csv.reader(path.read_text().splitlines())
+    texts = {"surface", "note", "column", "quantity", "unit"}
+    return {
+        name: np.array([row[i] for row in rows], dtype=str if name in texts else float) for i, name in enumerate(header)
+    }
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,7 @@ class Particles:
 class Pic:
     def __init__(self, terminal: Terminal, deck: str) -> None:
         self.terminal = terminal
-        terminal.write("a.inp", "app = pic\n" + deck)
+        terminal.write("a.inp", "app = pic\n" + deck.removeprefix("app = pic\n"))
 
     def run(self, *overrides: str, ranks: int = 1, verb: str = "run", status: int = 0, out: str = "out") -> str:
         """Returns what it printed."""
@@ -45,8 +56,7 @@ class Pic:
         return self.run(*overrides, verb=verb, status=2)
 
     def history(self, out: str = "out") -> dict[str, Any]:
-        header, *rows = self.terminal.read(f"{out}/history.csv").splitlines()
-        return dict(zip(header.split(","), np.loadtxt(rows, delimiter=",", ndmin=2).T))
+        return table(self.terminal.folder / out / "history.csv")
 
     def last_snapshot(self, out: str = "out") -> Any:
         name = max(name for name in self.terminal.files_in(f"{out}/snapshots") if name.endswith(".h5"))

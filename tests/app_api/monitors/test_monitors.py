@@ -1,34 +1,25 @@
 """Monitors, currents at surfaces, absorbed particles and tracks, held to orbits and balances that are known exactly."""
 
+import shlex
 from typing import Any
 
 import numpy as np
 import pytest
 from numpy.typing import NDArray
 from pytest import approx
+from support.pic_runs import M_E, Q_E, C, Pic, table
 from support.terminal import Terminal
 
 Array = NDArray[Any]
 Table = dict[str, Array]
 
-C, Q_E, M_E = 299792458.0, 1.602176634e-19, 9.1093837139e-31
-
-
-def table(terminal: Terminal, name: str) -> Table:
-    """Returns the columns of a CSV file, by their names."""
-    header, *rows = (line.split(",") for line in terminal.read(name).splitlines())
-    return {
-        column: np.array([row[i] for row in rows], dtype=str if column == "surface" else float)
-        for i, column in enumerate(header)
-    }
-
 
 def run(
     terminal: Terminal, deck: str, overrides: str = "", ranks: int = 1, folder: str = "out", options: str = ""
 ) -> Table:
-    terminal.write("deck.inp", deck)
-    terminal.run(f"rondo run -n {ranks} {options} deck.inp output.directory={folder} {overrides}")
-    return table(terminal, f"{folder}/history.csv")
+    pic = Pic(terminal, deck)
+    pic.run(*shlex.split(overrides), ranks=ranks, verb=f"run {options}", out=folder)
+    return pic.history(folder)
 
 
 def write_particles(terminal: Terminal, positions: Array, momenta: Array) -> None:
@@ -207,7 +198,9 @@ def test_crossings_and_landings_are_right_to_second_order(terminal: Terminal, el
     errors = []
     for dt in [0.05, 0.025]:
         run(terminal, HELIX, f"fields.external_e=0,0,2 fields.external_b=0,0,4 time.dt={dt} time.end=1 {electrode}")
-        crossed, absorbed = table(terminal, "out/crossings/m.e.csv"), table(terminal, "out/absorbed/e.csv")
+        crossed, absorbed = table(terminal.folder / "out/crossings/m.e.csv"), table(
+            terminal.folder / "out/absorbed/e.csv"
+        )
         assert set(absorbed["surface"]) == {"plate" if electrode else "z_hi"}
         assert np.array_equal(crossed["step"], np.ceil(crossed["time"] / dt))
         planes = [(crossed, 0.6), (absorbed, surface)]
@@ -221,7 +214,7 @@ def test_a_step_in_parts_gives_what_short_steps_do(terminal: Terminal) -> None:
     fields = "fields.external_e=0,0,2 fields.external_b=0,0,10 time.dt=0.25 time.end=1"
     assert "9 parts" in terminal.run(f"rondo run -n 2 deck.inp output.directory=out {fields}").stdout
     for name, plane in [("crossings/m.e", 0.6), ("absorbed/e", 1)]:
-        errors = errors_at_plane(table(terminal, f"out/{name}.csv"), plane, positions, momenta, 10)
+        errors = errors_at_plane(table(terminal.folder / f"out/{name}.csv"), plane, positions, momenta, 10)
         assert (errors < [1e-4, 5e-4, 3e-3]).all()
 
 
@@ -250,7 +243,7 @@ def test_fast_particles_cross_as_often_as_their_paths_do(
     write_particles(terminal, positions, momenta)
     deck = LISTED + f"[monitor.m]\nz = {plane}\nsave = true\n[monitor.down]\nz = {plane}\ndirection = negative\n"
     history = run(terminal, deck, f"time.dt=0.9 time.steps=3 {overrides}", ranks=3)
-    found = table(terminal, "out/crossings/m.e.csv")
+    found = table(terminal.folder / "out/crossings/m.e.csv")
 
     copies = range(-20, 21)
     images = [(plane + n, 1) for n in copies]
@@ -272,11 +265,31 @@ def test_fast_particles_cross_as_often_as_their_paths_do(
     assert integral(history, "down.e.current") / 1e-30 == approx(signs.count(-1))
 
 
+@pytest.mark.parametrize("action", ["absorb", "reflect"])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_plane_on_an_electrode_counts_all_that_meet_it(terminal: Terminal, action: str, way: int) -> None:
+    """The boxes of the first nodes begin 0.25 from the middle, and the nodes lie at 0.3."""
+    random = np.random.default_rng(3)
+    momenta = random.uniform([-1, -1, 0.5], [1, 1, 0.9], (200, 3)) * way
+    write_particles(terminal, random.uniform(0.4, 0.6, (200, 3)), momenta)
+    deck = LISTED + f"boundary.p = {action}\n[electrode.p]\ninside = {way} * (z - 0.5) > 0.27\n"
+    planes = {"before": 0.249, "early": 0.25 - 1e-15, "side": 0.25, "late": 0.25 + 1e-15, "node": 0.3, "deep": 0.31}
+    for name, distance in planes.items():
+        deck += f"[monitor.{name}]\nz = {0.5 + way * distance}\nsave = true\n"
+    history = run(terminal, deck, "time.dt=0.1 time.steps=8", ranks=2)
+    assert history["deep.e.count"].sum() == 0
+    for name in list(planes)[:-1]:
+        found = table(terminal.folder / f"out/crossings/{name}.e.csv")
+        assert sorted(found["id"][found["uz"] * way > 0]) == list(range(200)), name
+        assert sorted(found["id"][found["uz"] * way < 0]) == list(range(200 if action == "reflect" else 0)), name
+        assert integral(history, f"{name}.e.current") / 1e-30 == approx(200 * way * (action == "absorb"), abs=1e-9)
+
+
 def test_a_particle_that_ends_a_step_on_the_plane_crosses_once(terminal: Terminal) -> None:
     write_particles(terminal, np.array([[0.5, 0.5, 0.25], [0.5, 0.5, 0.75]]), np.array([[0, 0, 1], [0, 0, -1]]))
     deck = LISTED.replace("charge = 1e-30", "charge = 0") + "[monitor.m]\nz = 0.5\nsave = true\n[monitor.w]\nz = 1\n"
     history = run(terminal, deck, "time.dt=0.125 time.steps=8")
-    assert list(table(terminal, "out/crossings/m.e.csv")["time"]) == [0.25, 0.25]
+    assert list(table(terminal.folder / "out/crossings/m.e.csv")["time"]) == [0.25, 0.25]
     assert history["w.e.count"].sum() == 1
 
 
@@ -297,7 +310,9 @@ absorbed = e
     history = run(terminal, deck, "fields.external_e=0,0,0.01 time.dt=1 time.steps=3", ranks=2)
     for column in ["entry.e.current", "m.e.current", "e.current.z_lo"]:
         assert history[column][-1] == approx(1e-30, rel=0.01, abs=0)
-    entered, absorbed = table(terminal, "out/crossings/entry.e.csv"), table(terminal, "out/absorbed/e.csv")
+    entered, absorbed = table(terminal.folder / "out/crossings/entry.e.csv"), table(
+        terminal.folder / "out/absorbed/e.csv"
+    )
     entry_time = dict(zip(entered["id"], entered["time"]))
     assert entered["uz"] == approx(-10, rel=1e-12)
     assert absorbed["time"] - [entry_time[number] for number in absorbed["id"]] == approx(0.1, rel=1e-3)
@@ -347,7 +362,7 @@ filter = (energy_ev > 1.5e5) * (t > 2e-11)
 def test_charge_and_energy_balance_at_walls_and_electrodes(terminal: Terminal, solver: str) -> None:
     """Only a magnetic field acts, so the particles keep their energy."""
     history = run(terminal, WATCHED, f"fields.solver={solver} reproducible=false", ranks=3)
-    absorbed = table(terminal, "out/absorbed/e.csv")
+    absorbed = table(terminal.folder / "out/absorbed/e.csv")
     assert set(absorbed["surface"]) == {"x_hi", "z_lo", "z_hi", "rod"}
     landed = 0.0
     for surface in ["x_lo", "x_hi", "z_lo", "z_hi", "rod"]:
@@ -375,7 +390,7 @@ def test_all_files_are_the_same_on_any_ranks_and_after_restarts(terminal: Termin
     run(terminal, WATCHED, dense, ranks=4, options="--restart")
     for name in ["history.csv", "crossings/m.e.csv", "absorbed/e.csv", "tracks/some.csv"]:
         assert terminal.read(f"out/{name}") == terminal.read(f"whole/{name}"), name
-    assert len(set(table(terminal, "out/tracks/some.csv")["id"])) == 30
+    assert len(set(table(terminal.folder / "out/tracks/some.csv")["id"])) == 30
 
 
 def test_a_run_goes_on_after_a_grounded_electrode_has_absorbed_everything(terminal: Terminal) -> None:
@@ -404,7 +419,7 @@ def test_a_checkpoint_of_the_release_goes_on_with_currents_and_a_new_monitor(ter
         rondo run --restart -n 2 "$kept/deck.inp" output.directory=out output.history_every=4 \\
           monitor.entry.z=0 checkpoint.allow_changes=monitor"""
     )
-    history = table(terminal, "out/history.csv")
+    history = table(terminal.folder / "out/history.csv")
     assert list(history["step"][10:]) == [10, 12, 16, 20]
 
     def mean_rate(column: str) -> object:
@@ -427,7 +442,7 @@ every = 10
 filter = uz > 2.1
 """
     run(terminal, deck, "fields.external_e=0,0,2 fields.external_b=0,0,10 time.dt=0.005 time.end=1", ranks=3)
-    listed = table(terminal, "out/tracks/listed.csv")
+    listed = table(terminal.folder / "out/tracks/listed.csv")
     numbers = listed["id"].astype(int)
     place, velocity = helix(positions[numbers], momenta[numbers], 2, 10, listed["time"])
     # Momenta that were half a step behind would be off by 5e-3.
@@ -436,10 +451,10 @@ filter = uz > 2.1
         steps = listed["step"][numbers == number]
         assert list(steps) == list(range(len(steps))) and listed["z"][numbers == number][-1] == 1
 
-    few = table(terminal, "out/tracks/few.csv")
+    few = table(terminal.folder / "out/tracks/few.csv")
     assert len(set(few["id"])) == 5 == sum(few["step"] == 0) and set(few["step"][few["z"] < 1] % 10) == {0}
 
-    fast = table(terminal, "out/tracks/fast.csv")
+    fast = table(terminal.folder / "out/tracks/fast.csv")
     first_step = np.ceil((2.1 - momenta[:, 2]) / 2 / 0.005)
     is_in_time = helix(positions, momenta, 2, 10, first_step * 0.005)[0][:, 2] < 1
     chosen, first_rows = np.unique(fast["id"], return_index=True)
@@ -450,7 +465,7 @@ filter = uz > 2.1
 def run_own_program(terminal: Terminal, deck: str, overrides: str, folder: str = "out") -> Table:
     terminal.write("deck.inp", deck.replace("app = pic\n", ""))
     terminal.run(f'rondo run -n 2 "$BUILD/tests/bin/own_monitors" deck.inp output.directory={folder} {overrides}')
-    return table(terminal, f"{folder}/history.csv")
+    return table(terminal.folder / f"{folder}/history.csv")
 
 
 @pytest.mark.parametrize("shape", [1, 2, 3])
@@ -462,7 +477,7 @@ def test_the_kernels_of_a_device_find_what_the_vector_kernels_do(terminal: Termi
     for tiles in ["true", "false"]:
         run_own_program(terminal, HOT, f"{overrides} test.tiles={tiles}", folder=tiles)
     for name in ["crossings/m.e.csv", "crossings/n.e.csv", "absorbed/e.csv", "tracks/back.csv"]:
-        vector, device = table(terminal, f"true/{name}"), table(terminal, f"false/{name}")
+        vector, device = table(terminal.folder / f"true/{name}"), table(terminal.folder / f"false/{name}")
         assert len(vector["id"]) > 20 and np.array_equal(vector["id"], device["id"])
         for column in ["time", "x", "z", "energy_ev"]:
             assert device[column] == approx(vector[column], rel=1e-9, abs=0)
@@ -471,7 +486,7 @@ def test_the_kernels_of_a_device_find_what_the_vector_kernels_do(terminal: Termi
 def test_what_a_wall_rule_puts_back_is_not_absorbed(terminal: Terminal) -> None:
     write_particles(terminal, np.array([[0.5, 0.5, 0.5]]), np.array([[0, 0, 1]]))
     history = run_own_program(terminal, LISTED, "monitor.w.place=1 test.albedo=0.25 time.dt=0.2 time.steps=15")
-    absorbed = table(terminal, "out/absorbed/e.csv")
+    absorbed = table(terminal.folder / "out/absorbed/e.csv")
     assert list(absorbed["surface"]) == ["z_hi", "z_lo"] and list(absorbed["weight"]) == [0.75, 0.25]
     for current, power in [("e.current.z_hi", "e.power.z_hi"), ("w.e.current", "w.e.power")]:
         assert integral(history, current) / 1e-30 == approx(0.75)
@@ -482,6 +497,9 @@ def test_what_a_wall_rule_puts_back_is_not_absorbed(terminal: Terminal) -> None:
     "overrides, message",
     [
         ("monitor.m.z=0.03", "monitor.m.z = 0.03: that is outside the domain, which reaches from 0 to 0.02 m along z"),
+        ("monitor.e.z=0", "the columns e.* are those of species.e"),
+        ("monitor.m.z=0 probe.m.at=0,0,0", "the columns m.* are those of probe.m"),
+        ("constants.id=3 track.t.filter=id==3", "id is the constant constants.id"),
         ("monitor.m.y=0.5", "grid.cells is 1 along y"),
         ("monitor.m.x=0 monitor.m.z=0", "give only one of x, y and z"),
         ("monitor.m.save=true", "a monitor needs one of x, y and z"),
@@ -503,3 +521,14 @@ def test_ids_that_no_particle_has_get_a_warning(terminal: Terminal) -> None:
     helices(terminal)
     terminal.write("deck.inp", LISTED + "[track.t]\nids = 5 300\n[time]\ndt = 1\nsteps = 1\n")
     assert "starts with only 1 of the 2 ids" in terminal.run("rondo check deck.inp 2>&1").stdout
+
+
+def test_tracks_that_find_nothing_get_a_warning_at_the_end(terminal: Terminal) -> None:
+    """Particle 5 is absorbed before the restart."""
+    helices(terminal)
+    deck = LISTED + "[track.t]\nids = 5 300\n[track.f]\nfilter = uz < 0\n[track.all]\nids = 5\n[time]\ndt = 1\n"
+    pic = Pic(terminal, deck + "[checkpoint]\nevery = 3\n")
+    first = pic.run("time.steps=3", ranks=2)
+    assert first.count("track.t:") == 1 == first.count("track.f is empty")
+    second = pic.run("time.steps=4", "track.t.ids=5,301", "checkpoint.allow_changes=track", verb="run --restart")
+    assert "never had 1 of the 2 ids, such as 301" in second and "track.all" not in first + second
