@@ -45,7 +45,7 @@ class Particles:
 class Pic:
     def __init__(self, terminal: Terminal, deck: str) -> None:
         self.terminal = terminal
-        terminal.write("a.inp", "app = pic\n" + deck.removeprefix("app = pic\n"))
+        terminal.write("a.inp", "app = pic\n" + deck.replace("app = pic\n", ""))
 
     def run(self, *overrides: str, ranks: int = 1, verb: str = "run", status: int = 0, out: str = "out") -> str:
         """Returns what it printed."""

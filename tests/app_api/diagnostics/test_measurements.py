@@ -192,8 +192,9 @@ of = gas.temperature
 
 def test_the_temperature_of_a_fast_hot_gas_is_that_in_its_own_frame(terminal: Terminal) -> None:
     # Each particle has the weight that a boost to gamma = 5 gives it in a Maxwell-Juettner gas with kT = m c^2.
-    nodes, weights = np.polynomial.laguerre.laggauss(12)
-    cosines, shares = np.polynomial.legendre.leggauss(6)
+    polynomial: Any = np.polynomial
+    nodes, weights = polynomial.laguerre.laggauss(12)
+    cosines, shares = polynomial.legendre.leggauss(6)
     rows = ["x,y,z,ux,uy,uz,weight"]
     for u, weight in zip(nodes, weights):
         gamma = math.hypot(1, u)
