@@ -12,6 +12,8 @@ namespace {
 /// round-off.
 constexpr double contact_round_off = 1e-7;
 
+int outward(Face face) { return is_high(face) ? 1 : -1; }
+
 Vec3 with_signs(Vec3 vector, Vec3 signs) { return {vector.x * signs.x, vector.y * signs.y, vector.z * signs.z}; }
 
 Vec3 folded_into_domain(Vec3 point, const Geometry& geometry) {
@@ -24,7 +26,9 @@ Vec3 folded_into_domain(Vec3 point, const Geometry& geometry) {
 class PlaneImages {
  public:
   PlaneImages(Plane plane, const Geometry& geometry)
-      : plane_(plane.position),
+      : geometry_(geometry),
+        axis_(plane.axis),
+        plane_(plane.position),
         lo_(geometry.lo()[plane.axis]),
         hi_(geometry.hi()[plane.axis]),
         has_walls_(geometry.has_walls(plane.axis)) {}
@@ -46,7 +50,24 @@ class PlaneImages {
     return copy + (is_above != is_mirrored(copy) ? 1 : 0);
   }
 
+  std::int64_t next_above(Vec3 point, Vec3 folded) const {
+    return next_above(copy_of(point[axis_], folded[axis_]), folded[axis_]);
+  }
+
+  /// Does the same for a point on an electrode. A particle that moves onto the side of a box along the axis also passes
+  /// a plane between that side and the box's node.
+  std::int64_t next_after_contact(Vec3 point, double motion) const {
+    const std::int64_t above = next_above(point, folded_into_domain(point, geometry_));
+    const double place = geometry_.in_cells(point)[axis_];
+    if (motion == 0 || std::abs(place - std::floor(place) - 0.5) > contact_round_off) return above;
+    const double depth = std::abs(position_in(motion > 0 ? above : above - 1) - point[axis_]);
+    if (depth > (0.5 + contact_round_off) * geometry_.spacing()[axis_]) return above;
+    return motion > 0 ? above + 1 : above - 1;
+  }
+
  private:
+  const Geometry& geometry_;
+  int axis_;
   double plane_;
   double lo_;
   double hi_;
@@ -166,38 +187,28 @@ void FlightPath::add_crossings(Plane plane, std::vector<Crossing>& crossings) co
     share = end_share;
     position = end;
   };
-  const auto next_above = [&](Vec3 point, Vec3 folded) {
-    return images.next_above(images.copy_of(point[axis], folded[axis]), folded[axis]);
-  };
-  // A particle that moves onto the side of an electrode's box also passes a plane between that side and the node.
-  const auto next_after_contact = [&](Vec3 point, double motion) {
-    const std::int64_t above = next_above(point, folded_into_domain(point, geometry));
-    if (motion == 0) return above;
-    const double depth = std::abs(images.position_in(motion > 0 ? above : above - 1) - point[axis]);
-    if (depth > (0.5 + contact_round_off) * geometry.spacing()[axis]) return above;
-    return motion > 0 ? above + 1 : above - 1;
-  };
 
-  if (flight_.has_entered && lies_on(plane, scene_.entry, geometry)) add(0, 0, is_high(scene_.entry) ? -1 : 1);
+  if (flight_.has_entered && lies_on(plane, scene_.entry, geometry)) add(0, 0, -outward(scene_.entry));
   double sign = 1;
   for (const Corner& corner : corners_) {
-    const double motion = corner.signs[axis] != sign ? stride_[axis] * sign : 0;
+    // This is 0 if the corner turns another axis.
+    const double motion = stride_[axis] * (sign - corner.signs[axis]);
     // At the corner's own share the particle has turned already.
-    go_to(std::nextafter(corner.share, -1.0), corner.position[axis], next_after_contact(corner.position, motion));
+    go_to(std::nextafter(corner.share, -1.0), corner.position[axis],
+          images.next_after_contact(corner.position, motion));
     share = corner.share;
     sign = corner.signs[axis];
   }
   if (surface_ < 0) {
-    return go_to(1, pushed_.position[axis], next_above(pushed_.position, wrapped_into_domain(reflected_, geometry)));
+    return go_to(1, pushed_.position[axis],
+                 images.next_above(pushed_.position, wrapped_into_domain(reflected_, geometry)));
   }
   const Vec3 end = point_at(last_share_).position;
-  if (!face_hit_ || axis_of(*face_hit_) != axis) {
-    const double place = geometry.in_cells(end)[axis];
-    const bool is_on_side = !face_hit_ && std::abs(place - std::floor(place) - 0.5) < contact_round_off;
-    return go_to(last_share_, end[axis], next_after_contact(end, is_on_side ? stride_[axis] * sign : 0));
-  }
+  if (!face_hit_) return go_to(last_share_, end[axis], images.next_after_contact(end, stride_[axis] * sign));
+  if (axis_of(*face_hit_) != axis)
+    return go_to(last_share_, end[axis], images.next_above(end, folded_into_domain(end, geometry)));
   go_to(last_share_, end[axis], images.next_above(last_copy(axis), position_of(*face_hit_, geometry)));
-  if (lies_on(plane, *face_hit_, geometry)) add(last_share_, last_copy(axis), is_high(*face_hit_) ? 1 : -1);
+  if (lies_on(plane, *face_hit_, geometry)) add(last_share_, last_copy(axis), outward(*face_hit_));
 }
 
 }  // namespace rondo::detail
