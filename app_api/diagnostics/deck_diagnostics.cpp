@@ -1,7 +1,6 @@
 #include "app_api/diagnostics/deck_diagnostics.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,8 +19,12 @@
 #include "app_api/job/job_state.hpp"
 #include "app_api/keys/declared_keys.hpp"
 #include "app_api/keys/job_keys.hpp"
+#include "app_api/sources/injection.hpp"
+#include "app_api/sources/loading.hpp"
+#include "app_api/species/species_by_name.hpp"
+#include "app_api/tables/summary.hpp"
+#include "app_api/timing/step_clock.hpp"
 #include "launch/deck/deck.hpp"
-#include "launch/deck/text.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -83,7 +86,10 @@ std::vector<double> numbers_in_key(const Parameters& parameters, const Key<std::
 
 std::vector<MeasuredField> listed_fields(const Parameters& parameters, const Key<std::string>& key,
                                          const PlasmaFields& offered) {
-  if (!parameters.has(key) && !offered.solved().empty()) return {offered.solved().begin(), offered.solved().end()};
+  if (!parameters.has(key)) {
+    if (offered.solved().empty()) parameters.refuse(key, "name the fields; " + offered.absence_of("phi, E or B"));
+    return {offered.solved().begin(), offered.solved().end()};
+  }
   std::vector<MeasuredField> fields;
   std::set<const MeasuredField*> seen;
   for (const std::string& name : items_in_key(parameters, key)) {
@@ -133,17 +139,6 @@ ProbeSpec probe_spec(const Parameters& parameters, const std::string& name, cons
   return spec;
 }
 
-/// Returns the place among the deck's species of the one that a histogram counts.
-std::size_t counted_species(const Parameters& parameters, const std::string& name) {
-  const Key<std::string> key = HistogramKeys().species.of(name);
-  const std::vector<std::string> all = parameters.instances("species");
-  if (!parameters.has(key) && all.size() == 1) return 0;
-  const auto found = parameters.has(key) ? std::ranges::find(all, deck::lower_case(parameters[key])) : all.end();
-  if (found != all.end()) return found - all.begin();
-  parameters.refuse(key, all.empty() ? "the deck has no species"
-                                     : fmt::format("name one of the deck's species: {}", fmt::join(all, ", ")));
-}
-
 std::string unit_of_quantity(const std::string& quantity) {
   if (quantity == "energy_ev") return "eV";
   const bool ends_with_axis = axis_names.find(quantity.back()) != std::string_view::npos;
@@ -156,6 +151,12 @@ HistogramSpec histogram_spec(const Parameters& parameters, const std::string& na
   const Key<std::string> of = keys.of.of(name);
   if (job::History::is_reserved(name) || name == "particles_per_rank")
     parameters.refuse(of, fmt::format("the run writes {}.csv itself; give the histogram another name", name));
+  // units.csv has arrays and columns under the same names.
+  for (const std::string_view column : {"time", "length", "kinetic_energy", "field_energy", "gauss_error"}) {
+    if (name == column)
+      parameters.refuse(of,
+                        fmt::format("the run has a quantity named {} itself; give the histogram another name", name));
+  }
   const std::vector<double> range = numbers_in_key(parameters, keys.range.of(name));
   if (range.size() != 2 && range.size() != 4)
     parameters.refuse(keys.range.of(name),
@@ -210,6 +211,29 @@ int numbers_at_a_node(const MeasuredField& field) {
   return std::reduce(field.part_widths.begin(), field.part_widths.end());
 }
 
+/// Returns what a row of the histogram takes while it lasts: the momenta, the filter's list and each axis's values.
+MemoryEstimate memory_of_row(const Parameters& parameters, const HistogramSpec& spec, const Geometry& geometry) {
+  const std::vector<SpeciesSpec> all = species_specs(parameters);
+  const SpeciesSpec& species =
+      *std::ranges::find(all, one_species_in(parameters, HistogramKeys().species.of(spec.name)), &SpeciesSpec::name);
+  const Box cells{{}, geometry.cells()};
+  const std::int64_t steps = job::StepClock(parameters).last_step();
+  const double dt = parameters[job::job_keys.dt];
+  constexpr int samples = 16384;
+  const double injected =
+      expected_injected(species, geometry, cells, samples, {steps, static_cast<double>(steps) * dt, dt});
+  double particles = expected_loaded(species, geometry, cells, samples) + injected;
+  if (species.table && parameters.is_root())
+    particles += static_cast<double>(table::summarise(species, geometry, {&cells, 1}).rows_by_subdomain.front());
+
+  const auto needs_momenta = [](const HistogramAxis& axis) { return axis.value.needs_momenta(); };
+  const bool has_momenta = spec.filter.needs_momenta() || std::ranges::any_of(spec.axes, needs_momenta);
+  const auto bytes =
+      static_cast<double>((has_momenta ? sizeof(Vec3) : 0) + (spec.filter.selects_all() ? 0 : sizeof(std::int64_t)) +
+                          spec.axes.size() * sizeof(double));
+  return {bytes * particles, bytes * particles / parameters.ranks(), bytes * injected};
+}
+
 MemoryEstimate check_diagnostics(const Parameters& parameters) {
   // Rank 0 keeps the name, the value and the text of each column of an array. Every rank has the values that are on
   // their way, and a probe's up to eight terms for each.
@@ -222,9 +246,11 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
   double bytes_on_each_rank = 0;
   int doubles_kept = 0;
   int doubles_while_reading = 0;
+  MemoryEstimate largest_row;
 
   for (const std::string& name : parameters.instances("probe")) {
     const int points = probe_spec(parameters, name, Geometry(grid)).points;
+    require_own_columns(parameters, (points == 1 ? ProbeKeys().at : ProbeKeys().from).of(name), name, "species");
     for (const MeasuredField& field : listed_fields(parameters, ProbeKeys().of.of(name), offered)) {
       columns += points * field.width;
       bytes_on_each_rank += points * field.width * bytes_of_probe_value;
@@ -233,8 +259,9 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
     }
   }
   for (const std::string& name : parameters.instances("histogram")) {
-    counted_species(parameters, name);
     const HistogramSpec spec = histogram_spec(parameters, name);
+    const MemoryEstimate row = memory_of_row(parameters, spec, Geometry(grid));
+    if (row.total_bytes > largest_row.total_bytes) largest_row = row;
     double bins = 1;
     for (const HistogramAxis& axis : spec.axes) bins *= axis.bins;
     columns += bins;
@@ -253,8 +280,8 @@ MemoryEstimate check_diagnostics(const Parameters& parameters) {
     const Box block{{}, largest_block({{}, grid.cells}, choose_blocks(grid, parameters.ranks()))};
     bytes_on_each_rank += static_cast<double>(block.grown(halo_of(grid)).size()) * doubles * sizeof(double);
   }
-  return {bytes_on_each_rank * parameters.ranks() + columns * bytes_of_column,
-          bytes_on_each_rank + columns * bytes_of_column};
+  return {bytes_on_each_rank * parameters.ranks() + columns * bytes_of_column + largest_row.total_bytes,
+          bytes_on_each_rank + columns * bytes_of_column + largest_row.fullest_rank_bytes, largest_row.guessed_bytes};
 }
 
 /// A program that does not take `plasma_keys` may have sections of the same name, with a meaning of its own.
@@ -270,6 +297,13 @@ std::vector<std::string> declared_instances(const Job& job, const std::string& s
 }
 
 }  // namespace
+
+void require_own_columns(const Parameters& parameters, const AnyKey& key, const std::string& name,
+                         std::string_view other_section) {
+  if (std::ranges::count(parameters.instances(other_section), name) == 0) return;
+  parameters.refuse(key, fmt::format("the columns {0}.* are those of {1}.{0}; give one of the two another name", name,
+                                     other_section));
+}
 
 KeyGroup diagnostic_keys() {
   const ProbeKeys probe;
@@ -291,8 +325,8 @@ std::vector<std::unique_ptr<Measurement>> diagnostics_of(Job& job, const Grid& g
                                           listed_fields(job, ProbeKeys().of.of(name), offered)));
   }
   for (const std::string& name : declared_instances(job, "histogram")) {
-    all.push_back(
-        std::make_unique<Histogram>(job, histogram_spec(job, name), species[counted_species(job, name)], fields));
+    const Species& counted = species_named(species, one_species_in(job, HistogramKeys().species.of(name)));
+    all.push_back(std::make_unique<Histogram>(job, histogram_spec(job, name), counted, fields));
   }
   for (const std::string& name : declared_instances(job, "average")) {
     all.push_back(std::make_unique<Average>(job, grid, average_spec(job, name),

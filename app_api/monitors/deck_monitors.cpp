@@ -1,18 +1,19 @@
 #include "app_api/monitors/deck_monitors.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
 
 #include <rondo/monitors.hpp>
 
+#include "app_api/diagnostics/deck_diagnostics.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/job_state.hpp"
 #include "app_api/monitors/surfaces.hpp"
 #include "app_api/sources/ids.hpp"
 #include "app_api/species/flight_recorder.hpp"
+#include "app_api/species/species_by_name.hpp"
 #include "app_api/species/species_keys.hpp"
 #include "app_api/storage/snapshot_selection.hpp"
 #include "launch/deck/deck.hpp"
@@ -59,8 +60,11 @@ std::vector<std::string> names_selected(const Parameters& parameters, const Key<
   return names;
 }
 
-std::vector<std::string> species_selected(const Parameters& parameters, const Key<std::string>& key) {
-  return names_selected(parameters, key, parameters.instances("species"));
+/// A fixed species meets no plane and no surface, so it is left out.
+std::vector<std::string> moving_species_selected(const Parameters& parameters, const Key<std::string>& key) {
+  std::vector<std::string> names = names_selected(parameters, key, parameters.instances("species"));
+  std::erase_if(names, [&](const std::string& name) { return parameters[SpeciesKeys().fixed.of(name)]; });
+  return names;
 }
 
 Plane plane_of_monitor(const Parameters& parameters, const std::string& name, const Geometry& geometry) {
@@ -117,15 +121,6 @@ TrackSpec track_spec(const Parameters& parameters, const std::string& name) {
   return spec;
 }
 
-std::string species_of_track(const Parameters& parameters, const std::string& name) {
-  const Key<std::string> key = MonitorKeys().tracked.of(name);
-  const std::vector<std::string> all = parameters.instances("species");
-  const std::vector<std::string> names = parameters.given(key) ? species_selected(parameters, key) : all;
-  if (names.size() == 1) return names.front();
-  parameters.refuse(key, fmt::format("name one species; this deck has {}",
-                                     all.empty() ? "none" : fmt::to_string(fmt::join(all, ", "))));
-}
-
 /// What a deck asks for, each with the name of its species.
 struct DeckMonitors {
   std::vector<std::pair<std::string, MonitorSpec>> monitors;
@@ -141,18 +136,19 @@ DeckMonitors read_monitors(const Parameters& parameters, const Geometry& geometr
   for (const std::string& name : parameters.instances("monitor")) {
     const MonitorSpec spec{name, plane_of_monitor(parameters, name, geometry), parameters[keys.direction.of(name)],
                            parameters[keys.save.of(name)]};
-    std::vector<std::string> species = species_selected(parameters, keys.species.of(name));
-    std::erase_if(species, [&](const std::string& one) { return parameters[SpeciesKeys().fixed.of(one)]; });
+    for (const std::string_view section : {"species", "probe"})
+      require_own_columns(parameters, keys.place.at(spec.plane.axis).of(name), name, section);
+    const std::vector<std::string> species = moving_species_selected(parameters, keys.species.of(name));
     if (species.empty()) parameters.refuse(keys.species.of(name), "the monitor has no species that moves");
     for (const std::string& one : species) wanted.monitors.emplace_back(one, spec);
   }
   for (const std::string& name : parameters.instances("track")) {
-    wanted.tracks.emplace_back(species_of_track(parameters, name), track_spec(parameters, name));
+    wanted.tracks.emplace_back(one_species_in(parameters, keys.tracked.of(name)), track_spec(parameters, name));
   }
 
   std::vector<std::string> surfaces = surface_names(geometry, {});
   std::ranges::copy(parameters.instances("electrode"), std::back_inserter(surfaces));
-  wanted.absorbed = species_selected(parameters, keys.absorbed);
+  wanted.absorbed = moving_species_selected(parameters, keys.absorbed);
   wanted.absorbed_at = names_selected(parameters, keys.absorbed_at, surfaces);
   if (wanted.absorbed.empty() && parameters.given(keys.absorbed_at) && !parameters.given(keys.absorbed)) {
     parameters.refuse(keys.absorbed_at, "it has no effect without output.absorbed");
@@ -191,16 +187,14 @@ std::vector<std::unique_ptr<Measurement>> monitors_of(Job& job, const Grid& grid
   if (!Job::State::of(job).declares(MonitorKeys().absorbed_at)) return all;
 
   const DeckMonitors wanted = read_monitors(job, grid.geometry());
-  const auto named = [&](const std::string& name) -> Species& {
-    return *std::ranges::find(species, name, [](const Species& one) { return one.spec().name; });
-  };
   for (const auto& [name, spec] : wanted.monitors)
-    all.push_back(std::make_unique<PlaneMonitor>(job, named(name), spec));
+    all.push_back(std::make_unique<PlaneMonitor>(job, species_named(species, name), spec));
   for (const std::string& name : wanted.absorbed) {
-    all.push_back(std::make_unique<AbsorbedParticles>(job, named(name), fields.electrodes(), wanted.absorbed_at));
+    all.push_back(std::make_unique<AbsorbedParticles>(job, species_named(species, name), fields.electrodes(),
+                                                      wanted.absorbed_at));
   }
   for (const auto& [name, spec] : wanted.tracks) {
-    all.push_back(std::make_unique<ParticleTracks>(job, named(name), fields, spec));
+    all.push_back(std::make_unique<ParticleTracks>(job, species_named(species, name), fields, spec));
   }
   return all;
 }
