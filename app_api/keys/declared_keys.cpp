@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "app_api/keys/yielding_keys.hpp"
 #include "launch/deck/text.hpp"
 
 namespace rondo::job {
@@ -27,9 +28,12 @@ void declare(AnyKey key, std::vector<AnyKey>& keys) {
     throw Error(fmt::format("the key {} holds an enum, so its rules must list the keywords", key.name));
   }
   const auto earlier = std::ranges::find(keys, key.name, &AnyKey::name);
+  if (earlier == keys.end()) return keys.push_back(std::move(key));
+  if (detail::yields(key)) return;
   const auto* role = std::get_if<KeyRole>(&key.rules.role);
-  if (earlier != keys.end() && role != nullptr && *role == KeyRole::every_step) key.rules.role = earlier->rules.role;
-  (earlier == keys.end() ? keys.emplace_back() : *earlier) = std::move(key);
+  if (role != nullptr && *role == KeyRole::every_step && !detail::yields(*earlier))
+    key.rules.role = earlier->rules.role;
+  *earlier = std::move(key);
 }
 
 void flatten(std::span<const KeyGroup> groups, GroupsByName& unvisited, DeclaredKeys& flat) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "app_api/keys/declared_keys.hpp"
+#include "app_api/keys/yielding_keys.hpp"
 #include "launch/deck/expression.hpp"
 #include "launch/deck/syntax.hpp"
 #include "launch/deck/text.hpp"
@@ -112,6 +113,13 @@ std::vector<KeyItem> converted(std::span<const KeyItem> items) {
   }
   if (others.size() < items.size()) others.clear();
   return others;
+}
+
+/// Returns the value of a key that has yielded its name. Only one that has a default is read then.
+const KeyItem* zero_for(const AnyKey& key) {
+  static const KeyItem profile = Profile(0);
+  static const KeyItem integer = std::int64_t{0};
+  return key.type.kind == KeyKind::profile ? &profile : &integer;
 }
 
 /// Returns the formula without blanks, and without the zeros that lead an argument, which a stored deck may have and a
@@ -276,7 +284,9 @@ const KeyValues::Setting& KeyValues::setting(const AnyKey& key) const {
   if (found == settings_.end()) {
     throw Error(fmt::format("the program reads {}, which is not among the keys that it gave to rondo::run", key.name));
   }
-  return found->second;
+  // The program's own key has taken this name.
+  static const Setting not_given{};
+  return yields(key) && !yields(found->second.key) ? not_given : found->second;
 }
 
 void KeyValues::refuse_missing(const AnyKey& key) const {
@@ -288,6 +298,7 @@ void KeyValues::refuse_missing(const AnyKey& key) const {
 
 const KeyItem* KeyValues::items(const AnyKey& key) const {
   const Setting& found = setting(key);
+  if (yields(key) && !yields(found.key)) return zero_for(key);
   if (&found == watched_) has_read_watched_ = true;
   const auto& [declared, items, instance, others] = found;
   const auto is_read_as = [&](KeyKind from, KeyKind to) { return found.key.type.kind == from && key.type.kind == to; };

@@ -1,3 +1,5 @@
+rondo_program(own_keys SOURCES own_keys.cpp LIBRARIES Rondo::app_api)
+target_compile_options(own_keys PRIVATE -O0)
 rondo_python_test(test_openpmd_input.py)
 rondo_python_test(test_plain_keys.py)
 rondo_python_test(test_temperatures.py)
