@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <map>
 
@@ -70,10 +71,17 @@ std::string chosen_species(const Hdf5Object& particles, const SpeciesSpec& speci
 }  // namespace
 
 bool is_hdf5_file(const std::filesystem::path& file) {
+  // Reading a pipe would use it up.
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(file, unreadable) && has_hdf5_signature(file);
+}
+
+void refuse_if_named_as_openpmd(const std::filesystem::path& file) {
   const auto refuse = [&](std::string_view reason) { throw InputError(fmt::format("{}: {}", file.string(), reason)); };
   std::error_code unreadable;
   const std::string ending = deck::lower_case(file.extension().string());
-  if (ending.starts_with(".bp") || ending == ".sst" || std::filesystem::exists(file / "md.idx", unreadable) ||
+  constexpr std::array<std::string_view, 4> of_adios{".bp", ".bp4", ".bp5", ".sst"};
+  if (std::ranges::count(of_adios, ending) > 0 || std::filesystem::exists(file / "md.idx", unreadable) ||
       std::filesystem::exists(file.parent_path() / "md.idx", unreadable)) {
     refuse(
         "this is ADIOS data, and only openPMD files in HDF5 can be read; convert it with openpmd-pipe --infile IN.bp5 "
@@ -83,10 +91,9 @@ bool is_hdf5_file(const std::filesystem::path& file) {
   if (ending == ".pmd" || std::filesystem::is_directory(file, unreadable)) {
     refuse("this stands for many files; name one of them, such as snapshots/step_00000100.h5");
   }
-  // Reading a pipe would use it up.
-  if (std::filesystem::is_regular_file(file, unreadable) && has_hdf5_signature(file)) return true;
-  if (ending == ".h5" || ending == ".hdf5") refuse("it has the name of an HDF5 file, but is none");
-  return false;
+  if ((ending == ".h5" || ending == ".hdf5") && std::filesystem::exists(file, unreadable)) {
+    refuse("it has the name of an HDF5 file, but is none");
+  }
 }
 
 double number_or(const Hdf5Object& object, const std::string& attribute, double otherwise) {

@@ -9,8 +9,10 @@
 
 namespace rondo::table {
 
-/// Whether the file is HDF5. Throws an `InputError` for a folder, and for the other forms in which openPMD comes.
 bool is_hdf5_file(const std::filesystem::path& file);
+
+/// Throws an `InputError` with advice if a file that cannot be read is a folder, or is named as a form of openPMD is.
+void refuse_if_named_as_openpmd(const std::filesystem::path& file);
 
 /// The group of one species at one iteration of an openPMD file.
 struct OpenPmdSpecies {

@@ -22,12 +22,18 @@ ParticleFile::ParticleFile(const SpeciesSpec& species, const Geometry& geometry)
     blaming_input([&] { openpmd_.emplace(species, geometry); });
     return;
   }
+  // A table of text may have any name.
+  try {
+    text_.emplace(*species.table, geometry);
+  } catch (const Error&) {
+    refuse_if_named_as_openpmd(*species.table);
+    throw;
+  }
   if (!species.table_species.empty() || species.table_iteration) {
     throw InputError(fmt::format("{}: this is a table of text, so species.{}.table.{} has no effect",
                                  species.table->string(), species.name,
                                  species.table_iteration ? "iteration" : "species"));
   }
-  text_.emplace(*species.table, geometry);
 }
 
 std::optional<Particle> ParticleFile::next() {

@@ -139,6 +139,14 @@ def test_faults_in_a_file_are_named(terminal: Terminal, change: Callable[[Any], 
     assert message in Pic(terminal, DECK + "table = a.h5").refusal()
 
 
+@pytest.mark.parametrize("name", ["a.bpm", "a.json"])
+def test_a_table_of_text_may_have_any_name(terminal: Terminal, name: str) -> None:
+    terminal.write(name, "x,z,ux,uy,uz,weight\n0,0,0,0,0,5\n")
+    pic = Pic(terminal, DECK + f"table = {name}")
+    pic.run()
+    assert pic.particles().weight.tolist() == [5]
+
+
 def test_what_is_ambiguous_or_no_hdf5_is_refused(terminal: Terminal) -> None:
     pic = Pic(terminal, DECK + f"table = {WARPX}")
     assert "it has the iterations 0, 2; set species.e.table.iteration" in pic.refusal()
