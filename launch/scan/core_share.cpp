@@ -49,6 +49,8 @@ CoreShare share_cores(std::span<const ScanRun> runs) {
     if (!run.is_pending()) continue;
     if (options != nullptr && cores_asked_for(*options) != cores_asked_for(run.job->options)) return {};
     options = &run.job->options;
+    // A share of the cores would not fit the deck's blocks.
+    if (run.job->deck.find("grid.ranks") != nullptr && !options->ranks && !options->ranks_per_host) return {};
     ++pending;
     largest_bytes = std::max(largest_bytes, run.memory_bytes);
   }

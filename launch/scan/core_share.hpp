@@ -19,7 +19,7 @@ struct CoreShare {
 };
 
 /// Puts as many pending runs side by side as this machine's cores and memory allow. On other hosts, or if the runs ask
-/// for different cores, each run has all of them in turn.
+/// for different cores or fix their blocks, each run has all of them in turn.
 CoreShare share_cores(std::span<const ScanRun> runs);
 
 }  // namespace rondo::launch

@@ -7,6 +7,7 @@
 
 #include <rondo/error.hpp>
 
+#include "launch/deck/syntax.hpp"
 #include "launch/os/files.hpp"
 #include "launch/scan/program_reports.hpp"
 
@@ -17,6 +18,10 @@ bool shapes_results(std::string_view key) {
   constexpr std::array<std::string_view, 6> others{"app",        "launch",     "comm",
                                                    "checkpoint", "grid.ranks", "output.buffer_mib"};
   return std::ranges::count(others, key) + std::ranges::count(others, key.substr(0, key.find('.'))) == 0;
+}
+
+bool is_free_at_restart(std::string_view key) {
+  return key.starts_with("output.") || key == "time.steps" || key == "time.end";
 }
 
 std::vector<std::string> evaluated_items(const deck::Deck& deck, const deck::Entry& entry) {
@@ -60,7 +65,16 @@ std::optional<std::string> key_changed_in(const std::filesystem::path& results, 
                                           const KeyTypes& types) {
   const std::filesystem::path stored = results / "resolved.inp";
   const std::optional<std::string> text = read_file(stored);
-  return text ? changed_key(deck::Deck::stored(stored, *text), now, types) : std::nullopt;
+  if (!text) return std::nullopt;
+  const deck::Deck before = deck::Deck::stored(stored, *text);
+  // A run drops a key that an override stands in for, as time.cfl does for time.dt. Only the program knows such pairs,
+  // so any physics key that the run lacks is left to a restart.
+  deck::Deck kept = now;
+  for (const deck::Entry& entry : now.entries()) {
+    const bool is_constant = entry.key.starts_with(deck::constants_section);
+    if (before.find(entry.key) == nullptr && !is_constant && !is_free_at_restart(entry.key)) kept.remove(entry.key);
+  }
+  return changed_key(before, kept, types);
 }
 
 }  // namespace rondo::launch

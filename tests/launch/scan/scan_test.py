@@ -62,6 +62,18 @@ def test_a_vector_or_a_keyword_can_be_scanned_and_text_stays_text(terminal: Term
     assert energies(terminal) == pytest.approx([4, 4, 1, 1], rel=1e-9)
 
 
+def test_a_key_that_stands_in_for_one_of_the_deck_can_be_scanned(terminal: Terminal) -> None:
+    scan = "rondo scan gap.inp time.cfl=0.5,1"
+    assert "of which 2 had finished" in terminal.run(f"{scan}; {scan}").stdout
+    assert [float(cell) * 299792458 / 0.0025 for cell in table(terminal)["time"]] == pytest.approx([1, 2])
+
+
+def test_a_deck_that_fixes_its_blocks_gets_the_ranks_of_rondo_run(terminal: Terminal) -> None:
+    terminal.write("hosts", "localhost slots=2\n")
+    terminal.run("rondo scan --hostfile hosts gap.inp constants.v=1,2 grid.ranks=2,1,1")
+    assert energies(terminal) == pytest.approx([1, 4], rel=1e-9)
+
+
 def test_runs_are_side_by_side(terminal: Terminal) -> None:
     if "at a time" not in terminal.run("rondo scan gap.inp constants.v=1,2").stdout:
         assert len(os.sched_getaffinity(0)) == 1 or "\n   1  " not in terminal.run("rondo plan").stdout
