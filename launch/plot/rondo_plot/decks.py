@@ -24,6 +24,8 @@ class Setting:
     text: str
     # The numbers of an expression, or the checksum of an input file.
     comment: str = ""
+    # It is false for a default, and for a value that another key implies.
+    is_given: bool = True
 
     @property
     def numbers(self) -> tuple[float, ...]:
@@ -51,4 +53,4 @@ def read_deck(results: Path) -> Deck:
     with (results / "resolved.inp").open("rb") as stream:
         text = stream.read(MOST_DECK_BYTES).decode(errors="replace")
     entries = filter(None, map(ENTRY.fullmatch, text.split("\n")))
-    return Deck(text, {entry[2]: Setting(entry[3], entry[4] or "") for entry in entries})
+    return Deck(text, {entry[2]: Setting(entry[3], entry[4] or "", not entry[1]) for entry in entries})

@@ -56,7 +56,9 @@ def differences_between(decks: list[Deck]) -> list[Difference]:
     """The first is the one to draw against: of those that are numbers, the one with the most values."""
     keys = dict.fromkeys(key for deck in decks for key in deck.settings)
     found = list(filter(None, (difference_in(key, [deck.settings.get(key) for deck in decks]) for key in keys)))
-    found = [each for each in found if not INCIDENTAL.fullmatch(each.key)] or [
+    # A value that no deck gives only follows another key, as the step follows time.cfl and the cells.
+    given = {key for deck in decks for key, setting in deck.settings.items() if setting.is_given}
+    found = [each for each in found if each.key in given and not INCIDENTAL.fullmatch(each.key)] or [
         each for each in found if each.key != "output.directory"
     ]
     return sorted(found, key=lambda each: (each.numbers is None, -len(set(each.texts))))

@@ -39,6 +39,14 @@ def test_final_values_stand_against_what_differs(tmp_path: Path, drawn: dict[str
     assert report.runs[1] == ["4", "0", str(tmp_path / "20"), "step 2, t = 2 s", "2"]
 
 
+def test_a_value_that_another_key_implies_is_no_difference(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    """The step follows the cells, and must not split the lines."""
+    decks = {(n, v): f"constants.n = {n}\nconstants.v = {v}\n# time.dt = {1 / n}" for n in (1, 2, 4) for v in (1, 2)}
+    report = Comparison([run(tmp_path / f"{n}{v}", deck, n * v) for (n, v), deck in decks.items()])
+    assert report.summary == "The decks differ in constants.n, constants.v."
+    assert legend(drawn["final"]) == ["v = 1", "v = 2"]
+
+
 @pytest.mark.parametrize(
     "finals, scale",
     [((1, 2, 3), "linear"), ((1, 30, 1000), "log"), ((-1, -30, -1000), "log"), ((-1, 0, 1e3), "symlog")],
