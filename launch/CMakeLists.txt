@@ -39,7 +39,7 @@ add_library(rondo_launcher STATIC protocol/channel.cpp
             agent/watched_rank.cpp
             launcher/agent_table.cpp launcher/cluster.cpp launcher/connection_plan.cpp launcher/launcher.cpp
             launcher/parts.cpp launcher/rank_starter.cpp launcher/retries.cpp
-            scan/combinations.cpp scan/core_share.cpp scan/deck_difference.cpp scan/final_values.cpp
+            scan/combinations.cpp scan/core_share.cpp scan/deck_difference.cpp scan/final_row.cpp scan/final_values.cpp
             scan/process_pool.cpp scan/program_reports.cpp scan/scan.cpp scan/scan_checks.cpp scan/scan_runner.cpp
             command/command_line.cpp command/help.cpp command/internal_verbs.cpp command/job_request.cpp
             command/mpirun_options.cpp command/new_project.cpp command/plan_and_check.cpp command/plot.cpp

@@ -12,6 +12,7 @@
 #include <rondo/histogram.hpp>
 #include <rondo/probe.hpp>
 
+#include "app_api/diagnostics/electrode_shapes.hpp"
 #include "app_api/diagnostics/plasma_fields.hpp"
 #include "app_api/diagnostics/probe_points.hpp"
 #include "app_api/diagnostics/snapshot_extras.hpp"
@@ -300,6 +301,7 @@ std::vector<std::unique_ptr<Measurement>> diagnostics_of(Job& job, const Grid& g
   }
   if (storage::SnapshotSelection(job).wants_any())
     all.push_back(std::make_unique<SnapshotExtras>(grid, offered, fields));
+  if (!fields.electrodes().empty()) all.push_back(std::make_unique<ElectrodeShapes>(job, grid, fields));
   return all;
 }
 

@@ -1,5 +1,6 @@
 #include "app_api/diagnostics/snapshot_extras.hpp"
 
+#include "app_api/diagnostics/electrode_shapes.hpp"
 #include "app_api/storage/snapshot_writer.hpp"
 
 namespace rondo::detail {
@@ -12,11 +13,8 @@ void SnapshotExtras::store_in(Snapshot& snapshot) const {
     writer.write_field(field.label.name, field.label, grid_, values.patch);
   }
 
-  if (solver_.electrodes().empty() || !writer.wants_extra_field("electrodes", true)) return;
-  std::vector<std::string> names;
-  for (const ElectrodeSpec& electrode : solver_.electrodes()) names.push_back(electrode.name);
-  const IndexedArray<const float> marks = solver_.surroundings().electrodes.marks().nodes.array;
-  writer.write_field("electrodes", {}, grid_, PatchOf<float>{const_cast<float*>(marks.data), marks.layout}, names);
+  if (!solver_.electrodes().empty() && writer.wants_extra_field("electrodes", true))
+    write_electrodes(writer, grid_, solver_);
 }
 
 }  // namespace rondo::detail

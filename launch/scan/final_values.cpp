@@ -7,20 +7,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 #include "launch/deck/text.hpp"
+#include "launch/scan/final_row.hpp"
 #include "topology/base/descriptor.hpp"
 
 namespace rondo::launch {
 namespace {
-
-std::vector<std::string> cells_of(const std::string& line) {
-  std::vector<std::string> cells;
-  std::istringstream stream(line);
-  for (std::string cell; std::getline(stream, cell, ',');) cells.push_back(cell);
-  return cells;
-}
 
 bool looks_like_formula(const std::string& cell) {
   char* end = nullptr;
@@ -46,20 +39,12 @@ const char* status_of(const ScanRun& run) {
 
 }  // namespace
 
-bool FinalValues::read_last_row(const ScanRun& run) {
-  std::ifstream history(run.results / "history.csv");
-  std::string header;
-  std::string last;
-  if (!std::getline(history, header)) return false;
-  for (std::string line; std::getline(history, line);) last = line;
-  if (last.empty()) return true;
-
-  const std::vector<std::string> names = cells_of(header);
-  const std::vector<std::string> cells = cells_of(last);
-  if (cells.size() != names.size()) return false;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (std::ranges::count(columns_, names[i]) == 0) columns_.push_back(names[i]);
-    values_[&run - runs_.data()][names[i]] = cells[i];
+bool FinalValues::read(const ScanRun& run) {
+  const std::optional<FinalRow> row = read_final_row(run.results / "history.csv");
+  if (!row) return false;
+  for (const auto& [name, value] : *row) {
+    if (std::ranges::count(columns_, name) == 0) columns_.push_back(name);
+    values_[&run - runs_.data()][name] = value;
   }
   return true;
 }

@@ -10,7 +10,7 @@
 
 namespace rondo::launch {
 
-/// The table of a scan. A run's row has the values of the scanned keys, the last row of its history, its status and its
+/// The table of a scan. A run's row has the values of the scanned keys, its final values, its status and its
 /// results folder. The histories may differ in their columns.
 class FinalValues {
  public:
@@ -19,7 +19,7 @@ class FinalValues {
       : keys_(std::move(keys)), runs_(runs), values_(runs.size()) {}
 
   /// Returns false if the run's history cannot be read.
-  bool read_last_row(const ScanRun& run);
+  bool read(const ScanRun& run);
 
   /// Replaces the file whole, or throws and leaves it as it was.
   void write(const std::filesystem::path& file) const;

@@ -77,6 +77,21 @@ CheckReport::CheckReport(const std::string& text)
   }
 }
 
+/// A changed key has a line like "  grid.cells was 8 8 8, and is now 4 4 4: ...". Any other advice follows a semicolon.
+std::string why_not_resumed(std::string_view failure) {
+  std::string keys;
+  int count = 0;
+  std::istringstream lines{std::string(failure)};
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("  ") || line.find(", and is now ") == std::string::npos) continue;
+    keys += (count++ > 0 ? ", " : "") + line.substr(2, line.find(" was ") - 2);
+  }
+  if (count > 0) return keys + (count > 1 ? " have changed" : " has changed");
+  if (const std::string rest = rest_of_line(failure, ", so the change of "); !rest.empty())
+    return rest.substr(0, rest.find(" would ")) + " has changed";
+  return std::string(failure.substr(0, std::min(failure.find('\n'), failure.find("; "))));
+}
+
 std::string_view failure_in(std::string_view output) {
   if (output.ends_with('\n')) output.remove_suffix(1);
   constexpr std::string_view opening = "\nrondo: ";

@@ -51,4 +51,7 @@ struct CheckReport {
 /// The report of a job's failure, which ends its output. Without one, it is the last line.
 std::string_view failure_in(std::string_view output);
 
+/// Returns the cause in the failure of a restart, on one line. It leaves out what holds only for a restart.
+std::string why_not_resumed(std::string_view failure);
+
 }  // namespace rondo::launch

@@ -45,10 +45,7 @@ class ScanChecker {
 
   /// If a restart fails its check, that of a fresh run tells whether the earlier results or the deck are at fault.
   void take_failure(ScanRun& run, std::string_view failure) {
-    if (run.state == ScanRun::State::resumable) {
-      // The last of several lines is advice for a restart.
-      return start_afresh(run, std::string(failure.substr(0, failure.rfind('\n'))));
-    }
+    if (run.state == ScanRun::State::resumable) return start_afresh(run, why_not_resumed(failure));
     run.state = ScanRun::State::failed;
     run.reason = failure;
     report_failure(run);

@@ -125,9 +125,9 @@ class ScanRunner {
   }
 
   bool take_final_values(ScanRun& run) {
-    const bool is_read = table_.read_last_row(run);
+    const bool is_read = table_.read(run);
     run.state = is_read ? ScanRun::State::finished : ScanRun::State::failed;
-    if (!is_read) console_.report("cannot read the last row of " + (run.results / "history.csv").string());
+    if (!is_read) console_.report("cannot read the final values in " + (run.results / "history.csv").string());
     return is_read;
   }
 
