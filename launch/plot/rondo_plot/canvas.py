@@ -84,13 +84,25 @@ class Sheet:
         if legend:
             anchor = (0.5, (rows * row_height + legend_height) / size[1])
             add_legend(self.figure, legend, loc="upper center", bbox_to_anchor=anchor, ncol=legend_columns)
+        self._left = left
         self.panels: list[Any] = []
         for index in range(count):
             row, column = divmod(index, len(widths))
             box = [sum(cells[:column]) + left, (rows - 1 - row) * row_height + below, widths[column], height]
             self.panels.append(self.figure.add_axes(box / np.tile(size, 2)))
 
+    def _make_room_for_labels(self, axes: Any) -> None:
+        """Narrows a panel whose ticks have so many digits that they would push its label out of its room."""
+        ticks = axes.yaxis.get_major_formatter().format_ticks(axes.get_yticks())
+        digits = max((len(tick) - 0.5 * tick.count(".") + 0.3 * tick.count("−") for tick in ticks), default=0)
+        needed = 0.08 * digits + 0.17 + 0.15 * len(axes.get_ylabel().splitlines())
+        if (lack := (needed - self._left) / self.figure.get_figwidth()) > 0:
+            box = axes.get_position(original=True)
+            axes.set_position([box.x0 + lack, box.y0, box.width - lack, box.height])
+
     def finish(self, name: str, caption: str) -> Picture:
+        for axes in self.panels:
+            self._make_room_for_labels(axes)
         stream = io.BytesIO()
         self.figure.savefig(stream, format="png", dpi=DOTS_PER_INCH)
         return Picture(name, caption, stream.getvalue(), self.figure.get_figwidth())

@@ -1,9 +1,12 @@
 """Checks what `rondo plot` was asked, and writes the page and the pictures."""
 
+import csv
 import itertools
 import os
+import re
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import matplotlib
@@ -20,12 +23,36 @@ def say(message: str) -> None:
     print(f"rondo: {printable(message)}", file=sys.stderr)
 
 
+def runs_of_scan(table: Path) -> list[Path]:
+    """The folders that a scan's table names, as far as they have been made. It is empty for any other file."""
+    if table.suffix != ".csv" or not table.is_file():
+        return []
+    with table.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as stream, suppress(csv.Error):
+        rows = csv.reader(stream)
+        if next(rows, [])[-2:] == ["status", "results"]:
+            # A scan puts a ' before what a spreadsheet would evaluate.
+            folders = [table.parent / re.sub(r"^'(?=[-=+@])", "", row[-1]) for row in rows if row and row[-1]]
+            if found := list(filter(Path.is_dir, folders)):
+                return found
+            raise BadRequest(f"{table} is the table of a scan, but none of the folders of its runs is there")
+    return []
+
+
+def holds_results(folder: Path) -> bool:
+    return folder.is_dir() and bool(
+        {"history.csv", "snapshots", "resolved.inp", "trace.json"} & set(os.listdir(folder))
+    )
+
+
 def check_results(results: Path) -> None:
     if not results.exists():
         raise BadRequest(f"there is no folder {results}; a run names its results folder when it ends")
     if not results.is_dir():
-        raise BadRequest(f"{results} is a file; give the folder that the run wrote, such as {results.stem}.out")
-    if not {"history.csv", "snapshots", "resolved.inp", "trace.json"} & set(os.listdir(results)):
+        meant = next(filter(holds_results, [results.with_suffix(".out"), *results.parents[:2]]), None)
+        raise BadRequest(
+            f"{results} is a file; give the folder that the run wrote" + f", such as {meant}" * bool(meant)
+        )
+    if not holds_results(results):
         raise BadRequest(f"{results} holds no results: it has no history.csv, snapshots or trace.json")
 
 
@@ -58,6 +85,7 @@ def replace_file(file: Path, content: bytes) -> None:
 
 
 def plot(folders: list[Path], output: Path | None, step: int | None) -> int:
+    folders = [run for each in folders for run in runs_of_scan(each) or [each]]
     for folder in folders:
         check_results(folder)
     folders = list({folder.resolve(): folder for folder in folders}.values())

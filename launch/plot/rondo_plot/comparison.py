@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from .arrays import RecordedArray, read_array
 from .decks import Deck, read_deck
 from .differences import Difference, differences_between
-from .histories import by_owner, left_out, named_for, own_part, place_of_owner, title_of
+from .final_values import FinalValue, read_final_values
+from .histories import by_owner, has_meaning, left_out, named_for, own_part, place_of_owner, title_of
 from .lines import MOST_LINES, Line, Panel, Quantity, colours_in_order, dashes, is_blank, panel_pictures
 from .report import Report
 from .tables import Table, array_names, read_table, read_units
@@ -26,13 +27,23 @@ class Run:
     folder: Path
     deck: Deck
     history: Table
+    final_values: dict[str, FinalValue]
 
     @property
     def has_finished(self) -> bool:
         return (self.folder / "finished.txt").exists()
 
     def final_value(self, column: str) -> float:
-        return float(self.history.column(column)[-1]) if column in self.history.columns else np.nan
+        return self.final_values[column].value if column in self.final_values else np.nan
+
+    def earlier_rows(self) -> str:
+        """Says which final values are not from the last row."""
+        names = defaultdict(list)
+        for owner, columns in by_owner(list(self.final_values)).items():
+            steps = {self.final_values[column].step for column in columns}
+            if (step := min(steps)) < self.history.steps[-1]:
+                names[step].append(owner if len(steps) == 1 else f"the currents and powers of {owner}")
+        return "".join(f"; step {step} for {', '.join(each)}" for step, each in names.items())
 
 
 def styles_in_order(count: int) -> list[dict[str, Any]]:
@@ -58,7 +69,7 @@ class Comparison(Report):
         for folder in folders:
             with self.noting_faults(str(folder / "history.csv")):
                 history = read_table(folder / "history.csv", read_units(folder), len(folders))
-                runs.append(Run(folder, read_deck(folder), history))
+                runs.append(Run(folder, read_deck(folder), history, read_final_values(folder / "history.csv")))
         if not runs:
             return
         found = differences_between([run.deck for run in runs])
@@ -92,7 +103,9 @@ class Comparison(Report):
     def _add_histories(self) -> None:
         time = Quantity("t", self._runs[0].history.units.time)
         deck = Deck("", {key: value for run in self._runs for key, value in run.deck.settings.items()})
-        for owner, columns in by_owner(self._columns).items():
+        drawn = [column for column in self._columns if any(has_meaning(column, run.deck) for run in self._runs)]
+        blank_owners = []
+        for owner, columns in by_owner(drawn).items():
             overlays, blank = {}, []
             for column in columns:
                 lines = [
@@ -104,7 +117,7 @@ class Comparison(Report):
                     blank.append(own_part(column, owner))
                 else:
                     quantity = self._quantity(column, own_part(column, owner))
-                    overlays[column] = Panel(title_of(column, deck), time, quantity, lines)
+                    overlays[column] = Panel(title_of(column, deck), time, quantity, lines, is_history=True)
             title = place_of_owner(owner, [run.deck for run in self._runs], self._runs[0].history.units)
             whose = f" of {owner}" if owner else ""
             legend = legend_of(self._names, self._styles)
@@ -113,6 +126,9 @@ class Comparison(Report):
                 named_for(owner, "history"), caption, list(overlays.values()), title, legend
             )
             self._add_final_values(owner, title, overlays)
+            blank_owners += [] if overlays else [owner] if owner else columns
+        if blank_owners:
+            self.summary += f" Left out, for being zero or empty in all runs: {', '.join(blank_owners)}."
 
     def _series(self) -> dict[str, list[int]]:
         """The runs that differ only in the first key make a line. Keys that all vary together make just one."""
@@ -131,15 +147,23 @@ class Comparison(Report):
         # A line between categories would suggest values between them.
         marks = {"marker": "o", "markersize": 4, **({"linestyle": ""} if categories else {})}
         styles = [{**style, **marks} for style in styles_in_order(len(series))]
-        panels = []
+        panels, blank = [], []
         for column, overlay in overlays.items():
             y = np.array([run.final_value(column) for run in self._runs])
             lines = [Line(name, x[runs], y[runs], style) for (name, runs), style in zip(series.items(), styles)]
             if not all(is_blank(line.y) for line in lines):
                 across = Quantity(first.name, categories=categories)
-                panels.append(replace(overlay, across=across, lines=lines, has_runs_as_points=True))
+                panels.append(replace(overlay, across=across, lines=lines, has_runs_as_points=True, is_history=False))
+            else:
+                blank.append(own_part(column, owner))
         legend = legend_of(list(series), styles) if any(series) else []
-        caption = f"The last row of each history{f', for {owner}' if owner else ''}, against {first.key}."
+        caption = f"The final values{f' of {owner}' if owner else ''}, against {first.key}."
+        if any(run.earlier_rows() for run in self._runs):
+            caption += " The table of the runs says which are from a row before the last."
+        if blank and panels:
+            caption += f" Zero or without a value at the end: {', '.join(blank)}."
+        elif blank and series:
+            self.note(f"{owner or ', '.join(blank)} has no picture of final values, since all are zero or missing")
         self.sections["Final values"] += panel_pictures(named_for(owner, "final"), caption, panels, title, legend)
 
     def _add_arrays(self) -> None:
@@ -167,5 +191,5 @@ class Comparison(Report):
         self.runs = [[*(each.key for each in self._differences), "results", "last row", *headings]]
         for index, run in enumerate(self._runs):
             values = (f"{run.final_value(column):.6g}" for column in self._columns)
-            last_row = run.history.moment() + ("" if run.has_finished else ", not finished")
+            last_row = run.history.moment() + ("" if run.has_finished else ", not finished") + run.earlier_rows()
             self.runs.append([*(each.texts[index] for each in self._differences), str(run.folder), last_row, *values])

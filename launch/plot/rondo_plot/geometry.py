@@ -10,13 +10,13 @@ import numpy as np
 
 from .canvas import Sheet
 from .decks import Deck
+from .names import ON_OR_BESIDE, Names
 from .snapshots import Cut, Mesh, Snapshot
 from .text import label
 from .units import Array, Scale, scale_for
 
 # A plane that is longer than this for its width is not drawn to scale.
 MOST_ELONGATION = 6
-NAME_STYLE = {"fontsize": 8, "bbox": {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1.2}}
 
 # One axis or two, of which the first lies across the page.
 View = tuple[str, ...]
@@ -34,6 +34,13 @@ def spans_around(positions: dict[str, Array]) -> Spans:
     return {axis: (values.min(), values.max()) for axis, values in positions.items() if np.ptp(values) > 0}
 
 
+def padded_points(cut: Cut, factors: list[float]) -> list[Array]:
+    """A free node beyond each end closes the outlines."""
+    return [
+        np.pad(each / factor, 1, "reflect", reflect_type="odd") for each, factor in zip(cut.positions.values(), factors)
+    ]
+
+
 @dataclass(frozen=True)
 class Geometry:
     spans: Spans
@@ -41,6 +48,8 @@ class Geometry:
     electrode_names: list[str] = field(default_factory=list)
     # The number of each node's electrode, in the middle of the other axes.
     electrodes: dict[View, Cut] = field(default_factory=dict)
+    # Of the electrodes that a plane misses, by their number, at the points of its cut.
+    silhouettes: dict[View, dict[int, Array]] = field(default_factory=dict)
 
     def length(self, axis: str) -> float:
         return self.spans[axis][1] - self.spans[axis][0]
@@ -65,7 +74,13 @@ class Geometry:
         if not (mesh := snapshot.electrodes):
             return None
         cuts = {view: mesh.cut("", view) for view in self.views}
-        return Geometry(self.spans, self.length_unit, snapshot.electrode_names, cuts)
+        numbers = set(range(1, len(snapshot.electrode_names) + 1))
+        silhouettes = {
+            view: mesh.silhouettes(cut, numbers - set(np.unique(cut.values)))
+            for view, cut in cuts.items()
+            if len(view) == 2
+        }
+        return Geometry(self.spans, self.length_unit, snapshot.electrode_names, cuts, silhouettes)
 
     def shape_on_page(self, view: View) -> float:
         """Its width over its height."""
@@ -87,17 +102,13 @@ class Geometry:
             axes.set(**{f"{side}label": scale.axis_label(label(axis)), f"{side}lim": span / scale.factor})
         return scales
 
-    def draw_electrodes(self, axes: Any, view: View, factors: list[float], is_named: bool = False) -> list[Any]:
+    def draw_electrodes(self, axes: Any, view: View, factors: list[float]) -> list[Any]:
         """Each node fills the box around it. Returns what was drawn, and leaves the panel's limits as they are."""
         cut = self.electrodes.get(view)
         if cut is None or not cut.values.any():
             return []
         earlier, limits = set(axes.get_children()), {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
-        # A free node beyond each end closes the outlines.
-        points = [
-            np.pad(each / factor, 1, "reflect", reflect_type="odd")
-            for each, factor in zip(cut.positions.values(), factors)
-        ]
+        points = padded_points(cut, factors)
         numbers = np.pad(cut.values.round().astype(int), 1)
         if len(view) == 1:
             middles = (points[0][1:] + points[0][:-1]) / 2
@@ -108,23 +119,24 @@ class Geometry:
             axes.contourf(*points, (numbers > 0).T, [0.5, 1.5], colors="#b0b0b0", zorder=1.8)
             axes.contour(*points, (numbers > 0).T, [0.5], colors="#404040", linewidths=0.7, zorder=1.8)
         axes.set(**limits)
-        if is_named:
-            self._name_electrodes(axes, points, numbers)
         return [each for each in axes.get_children() if each not in earlier]
 
-    def _name_electrodes(self, axes: Any, points: list[Array], numbers: Array) -> None:
-        """Each at the one of its nodes that is nearest to its centre, and turned away from the panel's edges."""
+    def draw_silhouettes(self, axes: Any, view: View, factors: list[float]) -> None:
+        limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+        for covered in self.silhouettes.get(view, {}).values():
+            shape = (*padded_points(self.electrodes[view], factors), np.pad(covered, 1).T)
+            axes.contourf(*shape, [0.5, 1.5], colors="#b0b0b0", alpha=0.35, zorder=1.7)
+            axes.contour(*shape, [0.5], colors="#404040", linewidths=0.7, linestyles="dotted", zorder=1.7)
+        axes.set(**limits)
+
+    def name_electrodes(self, names: Names, view: View, factors: list[float]) -> None:
+        """Each at the one of its nodes that is nearest to its centre and has room."""
+        if (cut := self.electrodes.get(view)) is None:
+            return
         for number, name in enumerate(self.electrode_names, start=1):
-            nodes = np.argwhere(numbers == number)
+            nodes = np.argwhere(self.silhouettes[view].get(number, cut.values.round() == number))
             if len(nodes) == 0:
                 continue
-            node = nodes[np.square(nodes - nodes.mean(axis=0)).sum(axis=1).argmin()]
-            thirds = [*(3 * node // numbers.shape), 1]
-            place = [each[index] for each, index in zip(points, node)]
-            axes.text(
-                *[*place, np.mean(axes.get_ylim())][:2],
-                label(name, 16),
-                ha=("left", "center", "right")[thirds[0]],
-                va=("bottom", "center", "top")[thirds[1]],
-                **NAME_STYLE,
-            )
+            nodes = nodes[np.square(nodes - nodes.mean(axis=0)).sum(axis=1).argsort()[:: 1 + len(nodes) // 8]]
+            places = [each[index] / factor for each, index, factor in zip(cut.positions.values(), nodes.T, factors)]
+            names.add(name, np.transpose(places), ON_OR_BESIDE)

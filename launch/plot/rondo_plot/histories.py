@@ -53,11 +53,20 @@ def place_of_owner(owner: str, decks: Sequence[Deck], units: Units) -> str:
     return ""
 
 
+def is_moment_of_species(column: str, deck: Deck) -> bool:
+    owner, _, part = column.partition(".")
+    return owner in deck.instances("species") and family_of(part) in ("centre", "size", "emittance")
+
+
+def has_meaning(column: str, deck: Deck) -> bool:
+    """Positions have none along an axis with one cell."""
+    flat = tuple(f"_{axis}" for axis, cells in zip("xyz", deck.numbers("grid.cells")) if cells == 1)
+    return not (column.endswith(flat) and is_moment_of_species(column, deck))
+
+
 def title_of(name: str, deck: Deck) -> str:
     """The moments of a whole species are easily taken for those of the beam that leaves."""
-    owner, _, part = name.partition(".")
-    is_of_all = owner in deck.instances("species") and family_of(part) in ("centre", "size", "emittance")
-    return label(name, 24) + " of all in the domain" if is_of_all else name
+    return label(name, 24) + " of all in the domain" if is_moment_of_species(name, deck) else name
 
 
 def named_for(owner: str, stem: str) -> str:
@@ -84,11 +93,16 @@ def family_panels(table: Table, owner: str, columns: list[str]) -> Iterator[Pane
 def history_pictures(table: Table, deck: Deck) -> Iterator[Picture]:
     """A picture for the columns of each owner, and in it a panel for each family of columns that share a unit."""
     for owner, columns in by_owner(table.columns).items():
-        blank = [column for column in columns if is_blank(table.column(column))]
-        drawn = [column for column in columns if column not in blank]
-        panels = [replace(panel, title=title_of(panel.title, deck)) for panel in family_panels(table, owner, drawn)]
+        meant = [column for column in columns if has_meaning(column, deck)]
+        blank = [column for column in meant if is_blank(table.column(column))]
+        drawn = [column for column in meant if column not in blank]
+        panels = [
+            replace(panel, title=title_of(panel.title, deck), is_history=True)
+            for panel in family_panels(table, owner, drawn)
+        ]
         caption = f"The history{f' of {owner}' if owner else ''}.{table.thinning}"
         caption += left_out([own_part(column, owner) for column in blank])
+        caption += " Centres, sizes and emittances along axes with one cell are left out." * (meant != columns)
         yield from panel_pictures(
             named_for(owner, "history"), caption, panels, place_of_owner(owner, [deck], table.units)
         )

@@ -17,6 +17,8 @@ MOST_LINES = 10
 MOST_PANELS = 18
 # Lines share a panel only if each takes up this much of its height.
 LEAST_HEIGHT = 0.1
+# A spike at the start may be so many times as high as all that follows.
+MOST_SPIKE = 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Panel:
     is_linear: bool = False
     # Whether each point is a run, so that the points may have to be told apart as lines are.
     has_runs_as_points: bool = False
+    # Whether the lines start with the run, so that a spike at their start may go off the scale.
+    is_history: bool = False
 
 
 def is_blank(values: Array) -> bool:
@@ -126,6 +130,23 @@ def origin_of(curves: list[Array]) -> float:
     return float(values[0]) if 0 < np.ptp(values) < 1e-4 * largest_size(values) else 0
 
 
+def cut_first_spike(axes: Any, panel: Panel, placement: Placement) -> None:
+    """If the first tenth of the time would flatten the rest, a linear axis fits the rest, and names the peak."""
+    x, y = (np.concatenate(each) for each in zip(*map(placement.of, panel.lines)))
+    if axes.get_yscale() != "linear" or len(np.unique(x)) < 20:
+        return
+    later = y[x > x.min() + 0.1 * np.ptp(x)]
+    # A rise to a steady value is no spike, so the range that is kept reaches to zero.
+    low, high = min(later.min(), 0), max(later.max(), 0)
+    peak = y[np.abs(y).argmax()]
+    if np.ptp(later) == 0 or abs(peak) < MOST_SPIKE * (high - low):
+        return
+    margin = 0.05 * (high - low)
+    axes.set_ylim(low - margin * (10 if peak < 0 else 1), high + margin * (10 if peak > 0 else 1))
+    text = f"the start reaches {shown(peak * placement.y_factor, panel.up.unit, 3)}"
+    axes.set_title(f"{axes.get_title()}\n{text}", fontsize=8)
+
+
 def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> Placement:
     curves = [line.y for line in panel.lines if np.isfinite(line.y).any()] or [np.zeros(1)]
     origin = origin_of(curves)
@@ -150,6 +171,8 @@ def draw_panel(axes: Any, panel: Panel, has_legend: bool = True) -> Placement:
     quantity = scale.axis_label("−" * (scale.factor < 0) + label(panel.up.name, 22))
     axes.set_ylabel(f"{quantity}:\nchange from {shown(origin, panel.up.unit, 6)}" if origin else quantity)
     axes.grid(True)
+    if panel.is_history and not origin:
+        cut_first_spike(axes, panel, placement)
     if has_legend and any(line.name for line in panel.lines):
         add_legend(axes, entries)
     return placement

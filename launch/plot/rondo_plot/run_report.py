@@ -49,6 +49,9 @@ class RunReport(Report):
         # A program that is no simulation leaves only traces, and lacks nothing.
         names = {file.name for file in results.iterdir() if not file.match("trace*.json")}
         if step is not None or names - {"plots"}:
+            if not (results / "finished.txt").exists():
+                self.note("the run has not finished: it is still going or was cut short")
+            Series(results / "electrodes", self._units, self).last(self._take_geometry)
             self._add_snapshots(step)
             self._add_averages(step)
             self._add_history()
@@ -108,6 +111,10 @@ class RunReport(Report):
 
     def _add_geometry(self, tracks: dict[str, Tracks]) -> None:
         geometry, potential = self._geometry, self._fields.get(POTENTIAL)
+        if self._deck.instances("electrode") and not geometry.electrodes:
+            self.note(
+                "the electrodes are not drawn, since their shapes are missing; a run writes them in its first step"
+            )
         if len(geometry.spans) < 2 or not (geometry.electrodes or tracks):
             return
         if potential and not (potential.has_equipotentials and potential.geometry.spans == geometry.spans):
@@ -117,7 +124,6 @@ class RunReport(Report):
 
     def _add_phases(self) -> None:
         if not (self._results / "phases.csv").exists():
-            self.note("the run is still going or was cut short, so it has no time by phase")
             return
         with self.noting_faults("phases.csv"):
             self.sections["Time by phase"].append(phases_picture(read_phases(self._results / "phases.csv")))
@@ -141,7 +147,8 @@ class RunReport(Report):
         if not steps:
             self.note("there are no snapshots, so no fields or particles; run with output.snapshot_every=N")
             return
-        series.last(self._take_geometry)
+        if not self._geometry.electrodes:
+            series.last(self._take_geometry)
         self._fields = self._add_fields(series, "field", "Fields")
         species = series.last(self._add_particles) or []
         if not self._geometry.spans and self._samples:

@@ -16,6 +16,7 @@ from .units import Array, Units
 MOST_POINTS_IN_A_LINE = 100_000
 MOST_POINTS_ALONG_A_PLANE = 1000
 MOST_PARTICLES = 2_000_000
+MOST_POINTS_AT_ONCE = 4_000_000
 
 
 def find_snapshots(folder: Path) -> dict[int, Path]:
@@ -99,6 +100,24 @@ class Mesh:
         order = [list(positions).index(axis) for axis in axes]
         values = read_in_si(component, tuple(selection)).transpose(order)
         return Cut({axis: positions[axis] for axis in axes}, values, place, self._length_unit)
+
+    def silhouettes(self, cut: Cut, numbers: set[int]) -> dict[int, Array]:
+        """For each of these values of a scalar, the points of a plane `cut` before or behind which a node has it."""
+        component = self.components[""]
+        shape = shape_of(component)
+        places = [self._labels.index(axis) for axis in cut.positions]
+        strides = [math.ceil(shape[place] / MOST_POINTS_ALONG_A_PLANE) for place in places]
+        found: dict[int, Array] = {}
+        layers = max(1, MOST_POINTS_AT_ONCE // math.prod(shape[1:]))
+        for start in range(0, shape[0] if numbers else 0, layers):
+            values = read_in_si(component, (slice(start, start + layers),))
+            for number in numbers:
+                nodes = list(np.nonzero(values == number))
+                if len(nodes[0]):
+                    nodes[0] = nodes[0] + start
+                    points = tuple(nodes[place] // stride for place, stride in zip(places, strides))
+                    found.setdefault(number, np.zeros(cut.values.shape, dtype=bool))[points] = True
+        return found
 
     def _position(self, component: Any, axis: int, nodes: Array) -> Array:
         in_cells = nodes + component.attrs["position"][axis]

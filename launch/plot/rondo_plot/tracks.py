@@ -8,7 +8,8 @@ import numpy as np
 from .canvas import Picture, Sheet, add_colour_bar, add_legend, columns_for
 from .decks import Deck
 from .fields import Frame, draw_equipotentials, place_of, potential_levels
-from .geometry import NAME_STYLE, Geometry, View
+from .geometry import Geometry, View
+from .names import Names
 from .particle_tables import Columns, Tracks
 from .particles import MOST_DOTS, Coordinate, dot_style, set_up_projection
 from .snapshots import Sample
@@ -71,26 +72,27 @@ def draw_potential(sheet: Sheet, potential: Frame, factors: list[list[float]]) -
     add_colour_bar(sheet.panels[-1], bands, scale.axis_label(potential.name))
 
 
-def draw_measuring_places(axes: Any, view: View, factors: list[float], deck: Deck) -> bool:
+def draw_measuring_places(axes: Any, view: View, factors: list[float], deck: Deck, names: Names) -> bool:
     """Returns whether the deck has any monitor or probe that this view can show."""
     style = {"color": "black", "linewidth": 0.8, "markersize": 4, "scalex": False, "scaley": False, "clip_on": False}
-    names = []
+    lines = []
     for name, (side, axis) in itertools.product(deck.instances("monitor"), enumerate(view)):
         for at in deck.numbers(f"monitor.{name}.{axis}"):
             ends = np.array([axes.get_xlim(), axes.get_ylim()])
             ends[side] = at / factors[side]
             axes.plot(*ends, linestyle="--", **style)
-            names.append((name, ends[:, 0]))
+            lines.append((name, ends))
     for name in deck.instances("probe"):
         if points := [point for key in ("at", "from", "to") if len(point := deck.numbers(f"probe.{name}.{key}")) == 3]:
             ends = np.array(
                 [[point["xyz".index(axis)] / factor for point in points] for axis, factor in zip(view, factors)]
             )
             axes.plot(*ends, marker="o", linestyle=":", **style)
-            names.append((name, ends[:, 0]))
-    for name, place in names:
-        axes.annotate(label(name, 16), place, (4, 4), textcoords="offset points", **NAME_STYLE)
-    return bool(names)
+            lines.append((name, ends))
+    # A point has no choice of places, so it goes first.
+    for name, ends in sorted(lines, key=lambda line: line[1].shape[1]):
+        names.add(name, np.linspace(ends[:, 0], ends[:, -1], 12))
+    return bool(lines)
 
 
 def geometry_picture(
@@ -101,6 +103,8 @@ def geometry_picture(
     sheet = geometry.sheet_for(views, len(views), "", [len(views) - 1] if potential else [], height=4.2)
     factors = [[scale.factor for scale in geometry.set_up_axes(*each)] for each in zip(sheet.panels, views)]
     parts = ["electrodes in grey"] if geometry.electrodes else []
+    if any(geometry.silhouettes.values()):
+        parts.append("pale, dotted silhouettes of those that a plane misses")
     if potential:
         draw_potential(sheet, potential, factors)
         spacing = shown(np.diff(potential_levels(potential.cuts[""]))[0], potential.unit)
@@ -109,9 +113,10 @@ def geometry_picture(
     for axes, cut in zip(sheet.panels, cuts):
         axes.set_title(place_of(cut))
 
-    entries = {}
+    entries, has_places = {}, False
     for axes, view, own in zip(sheet.panels, views, factors):
-        geometry.draw_electrodes(axes, view, own, is_named=True)
+        geometry.draw_silhouettes(axes, view, own)
+        geometry.draw_electrodes(axes, view, own)
         for index, name in enumerate(tracks or samples):
             colour = TRACK_COLOURS[index % len(TRACK_COLOURS)]
             if tracks:
@@ -120,7 +125,10 @@ def geometry_picture(
                 sample = samples[name].thinned(MOST_DOTS // len(samples))
                 x, y = (sample.positions[axis] / factor for axis, factor in zip(view, own))
                 (entries[name],) = axes.plot(x, y, color=colour, **dot_style(len(x)))
-    if sum(draw_measuring_places(axes, view, own, deck) for axes, view, own in zip(sheet.panels, views, factors)):
+        names = Names(axes)
+        geometry.name_electrodes(names, view, own)
+        has_places |= draw_measuring_places(axes, view, own, deck, names)
+    if has_places:
         parts.append("monitors and probes in black")
     if len(entries) > 1:
         add_legend(sheet.panels[0], [(drawn, label(name, 30)) for name, drawn in entries.items()], markerscale=4)

@@ -1,5 +1,6 @@
 rondo_python_test(command_test.py)
 rondo_python_test(comparison_test.py)
 rondo_python_test(drawing_test.py)
+rondo_python_test(final_values_test.py)
 rondo_python_test(measurements_test.py)
 rondo_python_test(trace_test.py)

@@ -5,6 +5,7 @@ import re
 import sys
 from html.parser import HTMLParser
 
+import h5py
 import made_up
 import numpy as np
 import pytest
@@ -69,18 +70,43 @@ def test_a_run_is_drawn_while_it_goes_on(terminal: Terminal) -> None:
            kill -TSTP $run; rondo plot heat.out; kill -TERM $run; kill -CONT $run; wait $run""",
         status=143,
     )
-    assert outcome.stderr == "rondo: the run is still going or was cut short, so it has no time by phase\n"
+    assert outcome.stderr == "rondo: the run has not finished: it is still going or was cut short\n"
     assert terminal.files_in("heat.out/plots") == ["field-temperature.png", "history.png", "index.html"]
 
 
 def test_the_runs_of_a_scan_are_compared(terminal: Terminal) -> None:
     terminal.run(
         """cp "$SOURCE/examples/decks/heat.inp" '<b>$x$.inp'
-           rondo scan '<b>$x$.inp' 'heat.initial=x<y,x>y' grid.cells=8,8,1; rondo plot *.out"""
+           rondo scan '<b>$x$.inp' 'heat.initial=x<y,x>y' grid.cells=8,8,1; rondo plot *_scan_*.csv"""
     )
     assert terminal.files_in("comparison") == ["final.png", "history.png", "index.html"]
     page = terminal.read("comparison/index.html")
     assert "The decks differ in heat.initial." in page and "<td>x&lt;y</td><td>&lt;b&gt;$x$_" in page
+
+
+def test_for_a_file_only_a_folder_that_has_results_is_suggested(terminal: Terminal) -> None:
+    terminal.write("r.out/history.csv", HISTORY)
+    for file, ending in (("r.inp", "such as r.out"), ("r.out/units.csv", "such as r.out"), ("s.csv", "the run wrote")):
+        assert terminal.run(f"touch {file}; rondo plot {file}", status=2).stderr.endswith(f"{ending}\n")
+
+
+def test_electrodes_need_no_snapshots_and_show_off_the_middle_planes(terminal: Terminal) -> None:
+    terminal.write(
+        "ball.inp",
+        """app = pic
+           grid.cells = 8 8 8
+           grid.hi = 8 8 8
+           time.dt = 1
+           time.steps = 1
+           fields.boundary = conductor conductor conductor
+           electrode.ball.inside = hypot(x - 1, y - 2, z - 6) < 0.1
+           output.field_stride = 4 4 4
+        """,
+    )
+    assert "not finished" not in terminal.run("rondo run -n 2 ball.inp; rondo plot ball.out").stderr
+    with h5py.File(terminal.folder / "ball.out/electrodes/step_00000000.h5") as file:
+        assert np.argwhere(file["data/0/meshes/electrodes"][()]).tolist() == [[6, 2, 1]]
+    assert "electrodes in grey; pale, dotted silhouettes" in terminal.read("ball.out/plots/index.html")
 
 
 def test_the_step_and_the_output_can_be_chosen(terminal: Terminal) -> None:

@@ -39,6 +39,17 @@ def test_final_values_stand_against_what_differs(tmp_path: Path, drawn: dict[str
     assert report.runs[1] == ["4", "0", str(tmp_path / "20"), "step 2, t = 2 s", "2"]
 
 
+def test_a_bunch_that_has_passed_keeps_its_picture(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    folders = [run(tmp_path / str(v), f"constants.v = {v}", v) for v in (1, 2)]
+    for v, folder in enumerate(folders, start=1):
+        columns = {"m.b.count": [0, 9, 0], "m.b.energy_spread_ev": [np.nan, v, np.nan]}
+        columns |= {"far.b.count": [0] * 3, "far.b.energy_spread_ev": [np.nan] * 3}
+        made_up.write_table(folder / "history.csv", np.arange(3), columns)
+    report = Comparison(folders)
+    assert drawn["final-m.b"].axes[1].lines[0].get_xydata().tolist() == [[1, 1], [2, 2]]
+    assert report.runs[1][2] == "step 2, t = 2 s; step 1 for m.b" and "in all runs: far.b." in report.summary
+
+
 def test_a_value_that_another_key_implies_is_no_difference(tmp_path: Path, drawn: dict[str, Any]) -> None:
     """The step follows the cells, and must not split the lines."""
     decks = {(n, v): f"constants.n = {n}\nconstants.v = {v}\n# time.dt = {1 / n}" for n in (1, 2, 4) for v in (1, 2)}

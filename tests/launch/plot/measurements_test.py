@@ -7,8 +7,10 @@ import made_up
 import numpy as np
 import pytest
 from figures import captions, labels, legend, titles
-from rondo_plot import particle_tables
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from rondo_plot import particle_tables, snapshots
 from rondo_plot.run_report import RunReport
+from rondo_plot.units import Units
 
 pytest_plugins = ["unrendered"]
 
@@ -98,13 +100,56 @@ def test_the_geometry_has_electrodes_equipotentials_and_tracks(tmp_path: Path, d
     assert "field-electrodes" not in drawn and labels(drawn["tracks-t"])[-1] == ("t (s)", "energy (eV)")
     (axes,) = drawn["geometry"].axes
     assert labels(drawn["geometry"]) == [("z (mm)", "x (mm)")] and axes.get_xlim() == (-2, 6)
-    assert [text.get_text() for text in axes.texts] == ["plate", "m", "p"]
+    assert [text.get_text() for text in axes.texts] == ["plate", "p", "m"]
     assert [line.get_xydata().tolist() for line in axes.lines[2:]] == [[[4, -2], [4, 2]], [[2, 1]]]
     paths = [(each.get_zorder(), path.vertices) for each in axes.collections for path in each.get_paths()]
     plate = np.concatenate([points for order, points in paths if order == 1.8])
     assert [*plate.min(axis=0), *plate.max(axis=0)] == pytest.approx([2.5, 0.5, 3.5, 2.5])
     assert [points[0, 0] for order, points in paths if order == 1.5] == pytest.approx(np.arange(-1.5, 6, 0.5))
     assert axes.lines[1].get_ydata() == pytest.approx([1, 1.9, np.nan, -1.9], nan_ok=True)
+
+
+def test_names_lie_inside_the_geometry_and_apart(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    places = {"high_face": 6e-3, "near": 5.9e-3, "nearer": 5.95e-3, "low_face": -2e-3}
+    (tmp_path / "resolved.inp").write_text(GRID + "".join(f"monitor.{m}.z = {z}\n" for m, z in places.items()))
+    with made_up.snapshot(tmp_path, 0, "electrodes") as iteration:
+        made_up.add_mesh(iteration, "electrodes", "zx", {"": np.indices((9, 5))[0] // 8})
+        iteration["meshes/electrodes"].attrs["names"] = np.array(["collector"], dtype="S")
+    RunReport(tmp_path, None)
+    (axes,) = drawn["geometry"].axes
+    boxes = [text.get_window_extent(FigureCanvasAgg(axes.figure).get_renderer()) for text in axes.texts]
+    assert len(boxes) == 5 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
+
+
+def test_an_electrode_off_the_middle_has_a_silhouette(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(snapshots, "MOST_POINTS_AT_ONCE", 1)
+    numbers = np.zeros((9, 5, 7))
+    numbers[2], numbers[7, 1, 5] = 1, 2
+    with made_up.snapshot(tmp_path, 0) as iteration:
+        made_up.add_mesh(iteration, "electrodes", "zyx", {"": numbers})
+        mesh = snapshots.Mesh("electrodes", iteration["meshes/electrodes"], Units())
+        found = mesh.silhouettes(mesh.cut("", ("x", "z")), {2, 3})
+    assert list(found) == [2] and np.argwhere(found[2]).tolist() == [[5, 7]]
+
+
+def test_many_digits_push_no_label_off_the_picture(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    rows = [(n, n, 1, -0.6418672, 0, n, 0, 0, 1, 1, 5) for n in range(3)]
+    made_up.write_rows(tmp_path / "tracks/t.csv", PARTICLES, rows)
+    RunReport(tmp_path, None)
+    figure = drawn["tracks-t"]
+    assert figure.axes[0].yaxis.get_tightbbox(FigureCanvasAgg(figure).get_renderer()).x0 > 0
+
+
+def test_neither_flat_axes_nor_a_first_spike_hide_a_current(tmp_path: Path, drawn: dict[str, Any]) -> None:
+    (tmp_path / "resolved.inp").write_text("grid.cells = 1 1 8\nspecies.e.density = 1\n")
+    steady = 2 + np.sin(np.arange(50))
+    columns = {"e.size_x": steady, "e.size_z": steady, "e.current.z_lo": -np.r_[0, 40, steady[2:]]}
+    made_up.write_table(tmp_path / "history.csv", np.arange(50), {**columns, "e.count": np.r_[0, steady[1:] + 99]})
+    RunReport(tmp_path, None)
+    size, current, count = drawn["history-e"].axes
+    assert size.get_ylabel() == "size_z" and count.get_ylim()[0] < 0
+    assert -5 < current.get_ylim()[0] < -3 and current.get_title().endswith("the start reaches -40")
 
 
 def test_long_tracks_keep_their_ends(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

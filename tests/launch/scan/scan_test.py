@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 
 import pytest
 from support.terminal import Terminal
@@ -116,9 +117,17 @@ def test_an_interrupted_scan_goes_on(terminal: Terminal) -> None:
 @pytest.mark.parametrize("change, energy", [("s/gap = 0.01/gap = 0.02/", 0.5), ("s/steps = n/steps = 1/", 1)])
 def test_results_of_another_deck_are_kept_but_not_taken(terminal: Terminal, change: str, energy: float) -> None:
     scan = "rondo scan gap.inp constants.v=1"
-    assert "Starting constants.v=1 again" in terminal.run(f"{scan}; sed -i '{change}' gap.inp; {scan}").stdout
+    output = terminal.run(f"{scan}; sed -i '{change}' gap.inp; {scan}").stdout
+    assert re.search(r"Starting constants.v=1 again: [^\n;]*\nFinished", output)
     assert energies(terminal) == pytest.approx([energy], rel=1e-9)
     assert "step 2" in terminal.read("gap_constants.v=1.out.1/finished.txt")
+
+
+def test_a_changed_input_file_is_named_without_advice_for_a_restart(terminal: Terminal) -> None:
+    scan = "rondo scan gap.inp constants.v=1 species.e.particle=electron species.e.table=e.csv checkpoint.every=2"
+    write = "printf 'x,y,z,ux,uy,uz,weight\\n0.005,0.5,0.5,0,0,0,%d\\n' >e.csv"
+    output = terminal.run(f"{write} 1; {scan}; {write} 2; {scan}").stdout
+    assert " again: species.e.table has changed\nFinished" in output
 
 
 def test_a_deck_that_changes_stops_the_scan(terminal: Terminal) -> None:
