@@ -17,8 +17,8 @@ MOST_LINES = 10
 MOST_PANELS = 18
 # Lines share a panel only if each takes up this much of its height.
 LEAST_HEIGHT = 0.1
-# A spike at the start may be so many times as high as all that follows.
-MOST_SPIKE = 5
+# A spike at the start is cut if it is so many times as high as all that follows. A higher one is the signal itself.
+LEAST_SPIKE, MOST_SPIKE = 5, 100
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def cut_first_spike(axes: Any, panel: Panel, placement: Placement) -> None:
     # A rise to a steady value is no spike, so the range that is kept reaches to zero.
     low, high = min(later.min(), 0), max(later.max(), 0)
     peak = y[np.abs(y).argmax()]
-    if np.ptp(later) == 0 or abs(peak) < MOST_SPIKE * (high - low):
+    if np.ptp(later) == 0 or not LEAST_SPIKE <= abs(peak) / (high - low) <= MOST_SPIKE:
         return
     margin = 0.05 * (high - low)
     axes.set_ylim(low - margin * (10 if peak < 0 else 1), high + margin * (10 if peak > 0 else 1))

@@ -10,7 +10,7 @@ from support.terminal import Terminal
 
 DECK = "app = pic\nconstants.v = 0\ngrid.cells = 4 1 1\ngrid.hi = 1 + v, 1, 1\ntime.dt = 1e-9\ntime.steps = 1\n"
 # The times of the rows, a monitor's counts, and the rows of a wall's current and of the monitor.
-CASES = [
+CASES: list[tuple[list[float], list[int], int, int]] = [
     ([0, 0.1, 0.2, 0.3], [0, 5, 5, 5], 3, 3),
     ([0, 1, 2, 2.01], [0, 5, 5, 1], 2, 2),
     ([0, 1, 2, 3], [0, 5, 0, 0], 3, 1),
