@@ -126,7 +126,7 @@ class Geometry:
         for covered in self.silhouettes.get(view, {}).values():
             shape = (*padded_points(self.electrodes[view], factors), np.pad(covered, 1).T)
             axes.contourf(*shape, [0.5, 1.5], colors="#b0b0b0", alpha=0.35, zorder=1.7)
-            axes.contour(*shape, [0.5], colors="#404040", linewidths=0.7, linestyles="dotted", zorder=1.7)
+            axes.contour(*shape, [0.5], colors="#404040", linewidths=0.7, linestyles="dotted", zorder=1.9)
         axes.set(**limits)
 
     def name_electrodes(self, names: Names, view: View, factors: list[float]) -> None:

@@ -31,18 +31,25 @@ class Names:
         self._panel = np.array([(0, 0), 72 * axes.get_position().size * axes.figure.get_size_inches()])
         self._boxes: list[Array] = []
 
+    def _in_points(self, place: Array) -> Array:
+        lows, highs = np.transpose([self._axes.get_xlim(), self._axes.get_ylim()])
+        return np.asarray((place - lows) / (highs - lows) * self._panel[1])
+
+    def keep_clear(self, place: Array) -> None:
+        """For a marker."""
+        self._boxes.append(self._in_points(place) + np.array([[-GAP], [GAP]]))
+
     def add(self, name: str, places: Array, sides: list[tuple[int, int]] = BESIDE) -> None:
         """At the first of the places and sides that has room, or else where the least of it is hidden."""
         text = label(name, 16)
         width = text_to_path.get_text_width_height_descent(text, FontProperties(size=FONT_SIZE), False)[0]
         half = (np.array([width, FONT_SIZE]) + GAP) / 2
-        lows, highs = np.transpose([self._axes.get_xlim(), self._axes.get_ylim()])
 
         def offset(side: tuple[int, int]) -> Array:
             return np.asarray(np.multiply(side, half + GAP))
 
         def box(place: Array, side: tuple[int, int]) -> Array:
-            centre = (place - lows) / (highs - lows) * self._panel[1] + offset(side)
+            centre = self._in_points(place) + offset(side)
             return np.array([centre - half, centre + half])
 
         def hidden(own: Array) -> int:

@@ -88,6 +88,8 @@ def draw_measuring_places(axes: Any, view: View, factors: list[float], deck: Dec
                 [[point["xyz".index(axis)] / factor for point in points] for axis, factor in zip(view, factors)]
             )
             axes.plot(*ends, marker="o", linestyle=":", **style)
+            for point in ends.T:
+                names.keep_clear(point)
             lines.append((name, ends))
     # A point has no choice of places, so it goes first.
     for name, ends in sorted(lines, key=lambda line: line[1].shape[1]):
@@ -126,8 +128,8 @@ def geometry_picture(
                 x, y = (sample.positions[axis] / factor for axis, factor in zip(view, own))
                 (entries[name],) = axes.plot(x, y, color=colour, **dot_style(len(x)))
         names = Names(axes)
-        geometry.name_electrodes(names, view, own)
         has_places |= draw_measuring_places(axes, view, own, deck, names)
+        geometry.name_electrodes(names, view, own)
     if has_places:
         parts.append("monitors and probes in black")
     if len(entries) > 1:

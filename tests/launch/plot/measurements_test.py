@@ -100,7 +100,7 @@ def test_the_geometry_has_electrodes_equipotentials_and_tracks(tmp_path: Path, d
     assert "field-electrodes" not in drawn and labels(drawn["tracks-t"])[-1] == ("t (s)", "energy (eV)")
     (axes,) = drawn["geometry"].axes
     assert labels(drawn["geometry"]) == [("z (mm)", "x (mm)")] and axes.get_xlim() == (-2, 6)
-    assert [text.get_text() for text in axes.texts] == ["plate", "p", "m"]
+    assert [text.get_text() for text in axes.texts] == ["p", "m", "plate"]
     assert [line.get_xydata().tolist() for line in axes.lines[2:]] == [[[4, -2], [4, 2]], [[2, 1]]]
     paths = [(each.get_zorder(), path.vertices) for each in axes.collections for path in each.get_paths()]
     plate = np.concatenate([points for order, points in paths if order == 1.8])
