@@ -88,8 +88,8 @@ def draw_measuring_places(axes: Any, view: View, factors: list[float], deck: Dec
                 [[point["xyz".index(axis)] / factor for point in points] for axis, factor in zip(view, factors)]
             )
             axes.plot(*ends, marker="o", linestyle=":", **style)
-            for point in ends.T:
-                names.keep_clear(point)
+            for marker in ends.T:
+                names.keep_clear(marker)
             lines.append((name, ends))
     # A point has no choice of places, so it goes first.
     for name, ends in sorted(lines, key=lambda line: line[1].shape[1]):
