@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 
 import pytest
 from support.terminal import Terminal
@@ -62,6 +63,18 @@ def test_a_vector_or_a_keyword_can_be_scanned_and_text_stays_text(terminal: Term
     assert energies(terminal) == pytest.approx([4, 4, 1, 1], rel=1e-9)
 
 
+def test_a_key_that_stands_in_for_one_of_the_deck_can_be_scanned(terminal: Terminal) -> None:
+    scan = "rondo scan gap.inp time.cfl=0.5,1"
+    assert "of which 2 had finished" in terminal.run(f"{scan}; {scan}").stdout
+    assert [float(cell) * 299792458 / 0.0025 for cell in table(terminal)["time"]] == pytest.approx([1, 2])
+
+
+def test_a_deck_that_fixes_its_blocks_gets_the_ranks_of_rondo_run(terminal: Terminal) -> None:
+    terminal.write("hosts", "localhost slots=2\n")
+    terminal.run("rondo scan --hostfile hosts gap.inp constants.v=1,2 grid.ranks=2,1,1")
+    assert energies(terminal) == pytest.approx([1, 4], rel=1e-9)
+
+
 def test_runs_are_side_by_side(terminal: Terminal) -> None:
     if "at a time" not in terminal.run("rondo scan gap.inp constants.v=1,2").stdout:
         assert len(os.sched_getaffinity(0)) == 1 or "\n   1  " not in terminal.run("rondo plan").stdout
@@ -104,9 +117,17 @@ def test_an_interrupted_scan_goes_on(terminal: Terminal) -> None:
 @pytest.mark.parametrize("change, energy", [("s/gap = 0.01/gap = 0.02/", 0.5), ("s/steps = n/steps = 1/", 1)])
 def test_results_of_another_deck_are_kept_but_not_taken(terminal: Terminal, change: str, energy: float) -> None:
     scan = "rondo scan gap.inp constants.v=1"
-    assert "Starting constants.v=1 again" in terminal.run(f"{scan}; sed -i '{change}' gap.inp; {scan}").stdout
+    output = terminal.run(f"{scan}; sed -i '{change}' gap.inp; {scan}").stdout
+    assert re.search(r"Starting constants.v=1 again: [^\n;]*\nFinished", output)
     assert energies(terminal) == pytest.approx([energy], rel=1e-9)
     assert "step 2" in terminal.read("gap_constants.v=1.out.1/finished.txt")
+
+
+def test_a_changed_input_file_is_named_without_advice_for_a_restart(terminal: Terminal) -> None:
+    scan = "rondo scan gap.inp constants.v=1 species.e.particle=electron species.e.table=e.csv checkpoint.every=2"
+    write = "printf 'x,y,z,ux,uy,uz,weight\\n0.005,0.5,0.5,0,0,0,%d\\n' >e.csv"
+    output = terminal.run(f"{write} 1; {scan}; {write} 2; {scan}").stdout
+    assert " again: species.e.table has changed\nFinished" in output
 
 
 def test_a_deck_that_changes_stops_the_scan(terminal: Terminal) -> None:
