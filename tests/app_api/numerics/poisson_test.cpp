@@ -1,3 +1,4 @@
+#include "app_api/electrodes/node_positions.hpp"
 #include "tests/app_api/numerics/grids.hpp"
 
 namespace rondo::test {
@@ -33,7 +34,7 @@ double mean_wall_potential(const Geometry& geometry, Index3 node, double time) {
   for (int axis = 0; axis < 3; ++axis) {
     const Face face = face_of(axis, node[axis] > 0);
     if (!geometry.on_wall(node, axis) || geometry.boundary(face) != conductor) continue;
-    sum += uneven_walls().wall_potentials[static_cast<int>(face)](geometry.position(node), time);
+    sum += uneven_walls().wall_potentials[static_cast<int>(face)](detail::NodePositions(geometry)(node), time);
     ++count;
   }
   return sum / count;
