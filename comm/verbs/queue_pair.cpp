@@ -12,8 +12,13 @@ namespace {
 /// With 7, the greatest value, Soft-RoCE would retry for ever.
 constexpr std::uint8_t transport_retries = 6;
 constexpr std::uint8_t endless_retries = 7;
-/// This is the code for 1.28 ms.
-constexpr std::uint8_t pause_when_receiver_is_busy = 14;
+
+/// Returns the code for 1.28 ms, or for 41 ms on Soft-RoCE. There the kernel sends each retry, and those of dozens of
+/// senders would take the core that the receiver needs to free its buffers.
+std::uint8_t pause_when_receiver_is_busy(const Port& port) {
+  constexpr std::uint32_t soft_roce_vendor = 0xffffff;
+  return port.limits.vendor_id == soft_roce_vendor ? 24 : 14;
+}
 
 /// The device waits this long, times a power of 2, for each try.
 constexpr double timeout_unit_seconds = 4.096e-6;
@@ -63,7 +68,7 @@ bool QueuePair::try_connect(const PeerInfo& other, const Gid& own_gid, const Gid
   attributes.rq_psn = other.first_packet;
   attributes.sq_psn = info_.first_packet;
   attributes.max_dest_rd_atomic = attributes.max_rd_atomic = 1;
-  attributes.min_rnr_timer = pause_when_receiver_is_busy;
+  attributes.min_rnr_timer = pause_when_receiver_is_busy(device_->port());
   attributes.rnr_retry = endless_retries;
   attributes.retry_cnt = transport_retries;
   attributes.timeout = timeout_exponent(settings.host_timeout_seconds);
