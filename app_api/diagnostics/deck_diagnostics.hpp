@@ -15,8 +15,4 @@ KeyGroup diagnostic_keys();
 std::vector<std::unique_ptr<Measurement>> diagnostics_of(Job& job, const Grid& grid, std::span<Species> species,
                                                          const FieldSolver& fields);
 
-/// Refuses the key of a measurement whose columns begin with its name, if the other section has that name too.
-void require_own_columns(const Parameters& parameters, const AnyKey& key, const std::string& name,
-                         std::string_view other_section);
-
 }  // namespace rondo::detail

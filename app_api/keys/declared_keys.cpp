@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <map>
 
-#include "app_api/keys/yielding_keys.hpp"
 #include "launch/deck/text.hpp"
 
 namespace rondo::job {
@@ -29,10 +28,9 @@ void declare(AnyKey key, std::vector<AnyKey>& keys) {
   }
   const auto earlier = std::ranges::find(keys, key.name, &AnyKey::name);
   if (earlier == keys.end()) return keys.push_back(std::move(key));
-  if (detail::yields(key)) return;
+  if (key.rules.yields) return;
   const auto* role = std::get_if<KeyRole>(&key.rules.role);
-  if (role != nullptr && *role == KeyRole::every_step && !detail::yields(*earlier))
-    key.rules.role = earlier->rules.role;
+  if (role != nullptr && *role == KeyRole::every_step && !earlier->rules.yields) key.rules.role = earlier->rules.role;
   *earlier = std::move(key);
 }
 

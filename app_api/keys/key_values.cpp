@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "app_api/keys/declared_keys.hpp"
-#include "app_api/keys/yielding_keys.hpp"
 #include "launch/deck/expression.hpp"
 #include "launch/deck/syntax.hpp"
 #include "launch/deck/text.hpp"
@@ -303,7 +302,7 @@ const KeyValues::Setting& KeyValues::setting(const AnyKey& key) const {
   }
   // The program's own key has taken this name.
   static const Setting not_given{};
-  return yields(key) && !yields(found->second.key) ? not_given : found->second;
+  return key.rules.yields && !found->second.key.rules.yields ? not_given : found->second;
 }
 
 void KeyValues::refuse_missing(const AnyKey& key) const {
@@ -315,7 +314,7 @@ void KeyValues::refuse_missing(const AnyKey& key) const {
 
 const KeyItem* KeyValues::items(const AnyKey& key) const {
   const Setting& found = setting(key);
-  if (yields(key) && !yields(found.key)) return zero_for(key);
+  if (key.rules.yields && !found.key.rules.yields) return zero_for(key);
   if (&found == watched_) has_read_watched_ = true;
   const auto& [declared, items, instance, others] = found;
   const auto is_read_as = [&](KeyKind from, KeyKind to) { return found.key.type.kind == from && key.type.kind == to; };

@@ -7,7 +7,7 @@
 
 #include <rondo/monitors.hpp>
 
-#include "app_api/diagnostics/deck_diagnostics.hpp"
+#include "app_api/diagnostics/measurement_keys.hpp"
 #include "app_api/grid/grid_keys.hpp"
 #include "app_api/job/job_state.hpp"
 #include "app_api/monitors/surfaces.hpp"

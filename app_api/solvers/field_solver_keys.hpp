@@ -2,8 +2,6 @@
 
 #include <rondo/field_solver.hpp>
 
-#include "app_api/keys/yielding_keys.hpp"
-
 namespace rondo::detail {
 
 enum class SolverKind { electrostatic, yee, none };
@@ -12,8 +10,9 @@ enum class SolverKind { electrostatic, yee, none };
 double step_from_cfl(const Parameters& parameters, const std::string& instance);
 
 struct FieldSolverKeys {
-  Key<double> cfl{"time.cfl", "in place of time.dt, the step as a part of the Courant limit of light on this grid",
-                  yielding({.optional = true, .above = 0, .implies = {{"time.dt", step_from_cfl}}})};
+  Key<double> cfl{"time.cfl",
+                  "in place of time.dt, the step as a part of the Courant limit of light on this grid",
+                  {.optional = true, .above = 0, .implies = {{"time.dt", step_from_cfl}}, .yields = true}};
   Key<SolverKind> solver{
       "fields.solver",
       "Poisson's equation, Maxwell's on the Yee grid, or no fields but the external ones",

@@ -322,7 +322,8 @@ KeyRules detail::rules_of_particle() {
   };
   KeyRules rules{.optional = true,
                  .implies = {{"species.*.charge", value_of(&ParticleKind::charge)},
-                             {"species.*.mass", value_of(&ParticleKind::mass)}}};
+                             {"species.*.mass", value_of(&ParticleKind::mass)}},
+                 .yields = true};
   for (const ParticleKind& kind : particle_kinds) rules.keywords.emplace_back(kind.name);
   return rules;
 }

@@ -2,8 +2,6 @@
 
 #include <rondo/species.hpp>
 
-#include "app_api/keys/yielding_keys.hpp"
-
 namespace rondo::detail {
 
 /// The seed, and the thermal speed or temperature of a species that has no other for it, also shape what is injected.
@@ -29,11 +27,12 @@ struct SpeciesKeys {
       "fields.external_b", "a magnetic field beside the solved one, in T", {.fallback = "0 0 0"}};
 
   Key<ParticleNumber> particle{"species.*.particle", "sets charge and mass, where those are not given",
-                               yielding(rules_of_particle())};
+                               rules_of_particle()};
   Key<double> charge{"species.*.charge", "of one real particle, in C; or give particle", {.role = KeyRole::fixed}};
   Key<double> mass{"species.*.mass", "of one real particle, in kg; or give particle", {.above = 0}};
-  Key<bool> fixed{"species.*.fixed", "whether it is a background that never moves",
-                  yielding({.fallback = "false", .role = KeyRole::fixed})};
+  Key<bool> fixed{"species.*.fixed",
+                  "whether it is a background that never moves",
+                  {.fallback = "false", .role = KeyRole::fixed, .yields = true}};
   Key<WallAction> boundary{"species.*.boundary",
                            "what walls do to the particles, except that a neumann face reflects",
                            {.fallback = "absorb", .keywords = {"absorb", "reflect"}}};
@@ -58,7 +57,7 @@ struct SpeciesKeys {
                                             {.fallback = "0 0 0", .at_least = 0, .role = role_of_thermal_speed}};
   Key<Profile> temperature_ev{"species.*.temperature_ev",
                               "of a Maxwell-Juettner gas in its rest frame, in eV, in place of thermal_speed",
-                              yielding({.fallback = "0", .at_least = 0, .role = role_of_thermal_speed})};
+                              {.fallback = "0", .at_least = 0, .role = role_of_thermal_speed, .yields = true}};
   Key<std::array<Profile, 3>> drift{
       "species.*.drift",
       "the mean of gamma v at the start, in m/s; with temperature_ev, the gamma v of the rest frame",
@@ -89,10 +88,10 @@ struct SpeciesKeys {
       {.optional = true, .role = KeyRole::initial_state}};
   Key<std::string> table_species{"species.*.table.species",
                                  "which species of an openPMD file; without it, the only one or that of the same name",
-                                 yielding({.optional = true, .role = KeyRole::initial_state})};
+                                 {.optional = true, .role = KeyRole::initial_state, .yields = true}};
   Key<std::int64_t> table_iteration{"species.*.table.iteration",
                                     "which iteration of an openPMD file, if it has several",
-                                    yielding({.optional = true, .at_least = 0, .role = KeyRole::initial_state})};
+                                    {.optional = true, .at_least = 0, .role = KeyRole::initial_state, .yields = true}};
 
   Key<Face> face{"species.*.inject.face",
                  "the face through which particles enter",
@@ -112,7 +111,7 @@ struct SpeciesKeys {
       {.optional = true, .at_least = 0}};
   Key<Profile> inject_temperature_ev{"species.*.inject.temperature_ev",
                                      "that of the gas behind the face in eV; without it, temperature_ev",
-                                     yielding({.optional = true, .at_least = 0})};
+                                     {.optional = true, .at_least = 0, .yields = true}};
 };
 
 }  // namespace rondo::detail

@@ -66,6 +66,9 @@ struct KeyRules {
   std::vector<std::string> variables{};
   /// If the deck gives this key, it sets those of these that the deck leaves out. A restart compares their values.
   std::vector<ImpliedKey> implies{};
+  /// This key gives its name up to a program's own, so that a deck's value is not applied twice. It then reads as not
+  /// given, and as 0 or false.
+  bool yields = false;
 };
 #pragma GCC diagnostic pop
 
