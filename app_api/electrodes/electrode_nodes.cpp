@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "app_api/electrodes/node_positions.hpp"
 #include "app_api/profiles/formula.hpp"
 
 namespace rondo::detail {
@@ -92,8 +91,8 @@ bool passes_beside(std::span<const ElectrodeSpec> specs, int number, const Geome
 
 }  // namespace
 
-int electrode_of_node(std::span<const ElectrodeSpec> specs, const Geometry& geometry, Index3 node) {
-  const NodePositions position(geometry);
+int electrode_of_node(std::span<const ElectrodeSpec> specs, const Geometry& geometry, const NodePositions& position,
+                      Index3 node) {
   if (const int own = electrode_at_point(specs, position(node)); own >= 0) return own;
   for (auto number = static_cast<int>(specs.size()) - 1; number >= 0; --number) {
     if (!may_hold_near(specs[number].inside, geometry, position, {node, node + Index3{1, 1, 1}})) continue;
@@ -110,7 +109,7 @@ bool has_node(std::span<const ElectrodeSpec> specs, int number, const Geometry& 
     boxes.pop_back();
     if (!may_hold_near(specs[number].inside, geometry, position, box)) continue;
     if (box.size() == 1) {
-      if (electrode_of_node(specs, geometry, box.lo) == number) return true;
+      if (electrode_of_node(specs, geometry, position, box.lo) == number) return true;
       continue;
     }
     const int axis = std::ranges::max({0, 1, 2}, {}, [&](int a) { return box.extent(a); });

@@ -31,8 +31,9 @@ std::vector<detail::ElectrodeRun> runs_of(const detail::HostCopy<float>& marks, 
 Electrodes::Electrodes(const Grid& grid, std::vector<ElectrodeSpec> specs) : specs_(std::move(specs)) {
   if (specs_.empty()) return;
   const detail::HostCopy marks(marks_.emplace(grid, "electrodes").view());
+  const detail::NodePositions position(grid.geometry());
   detail::for_each_on_host(grid.nodes(), [&](Index3 node) {
-    marks(node) = static_cast<float>(detail::electrode_of_node(specs_, grid.geometry(), node) + 1);
+    marks(node) = static_cast<float>(detail::electrode_of_node(specs_, grid.geometry(), position, node) + 1);
   });
   const std::vector<detail::ElectrodeRun> runs = runs_of(marks, grid);
   runs_ = detail::to_kernels<detail::ElectrodeRun>(runs);

@@ -16,7 +16,6 @@
 #include "app_api/species/species_by_name.hpp"
 #include "app_api/species/species_keys.hpp"
 #include "app_api/storage/snapshot_selection.hpp"
-#include "launch/deck/deck.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -112,9 +111,9 @@ TrackSpec track_spec(const Parameters& parameters, const std::string& name) {
     return spec;
   }
   if (spec.count || has_filter) parameters.refuse(ids, "these are all the particles, so give no count or filter");
-  for (const deck::Entry& item : deck::Entry{ids.name, parameters[ids], "the deck"}.items()) {
-    const std::optional<std::uint64_t> id = id_in(item.value);
-    if (!id) parameters.refuse(ids, fmt::format("'{}' is no id, which is a whole number from 0 up", item.value));
+  for (const std::string& item : items_in_key(parameters, ids)) {
+    const std::optional<std::uint64_t> id = id_in(item);
+    if (!id) parameters.refuse(ids, fmt::format("'{}' is no id, which is a whole number from 0 up", item));
     spec.ids.push_back(*id);
   }
   if (spec.ids.empty()) parameters.refuse(ids, "the list is empty");

@@ -107,6 +107,7 @@ void refuse_buried_injection(const Parameters& parameters, const SpeciesSpec& sp
   const int axis = axis_of(face);
   const double end_time = static_cast<double>(job::StepClock(parameters).last_step()) * parameters[job::job_keys.dt];
   std::map<std::int64_t, int> covers;
+  const detail::NodePositions node_position(geometry);
   const auto cover_at = [&](Vec3 point) {
     Index3 node;
     for (int a = 0; a < 3; ++a)
@@ -115,8 +116,8 @@ void refuse_buried_injection(const Parameters& parameters, const SpeciesSpec& sp
     if (!is_new) return found->second;
     Index3 inner = node;
     if (geometry.has_walls(axis)) inner[axis] += is_high(face) ? -1 : 1;
-    if (detail::electrode_of_node(electrodes, geometry, inner) < 0) return -1;
-    return found->second = detail::electrode_of_node(electrodes, geometry, node);
+    if (detail::electrode_of_node(electrodes, geometry, node_position, inner) < 0) return -1;
+    return found->second = detail::electrode_of_node(electrodes, geometry, node_position, node);
   };
 
   int cover = -1;
